@@ -1,0 +1,202 @@
+/* Keeps traced work until a flush, then hands it to the client in the client's buffers. */
+#include "library.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+struct pending {
+    struct pending *next;
+    struct sim_work work;
+};
+
+struct client {
+    CUpti_BuffersCallbackRequestFunc request;
+    CUpti_BuffersCallbackCompleteFunc complete;
+    uint64_t (*timestamp)(void);
+};
+
+/* `flush_lock` makes a flush wait for one in progress, whose records it must not overtake. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, flush_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct client registered;
+static struct pending *queue, **queue_end = &queue, *delivering;
+static size_t queue_length, queue_limit;
+static _Atomic uint64_t enabled_kinds;
+static _Atomic size_t dropped;
+
+/* The parent's lists may be half changed, so they are only kept in sight of leak checkers. */
+void sim_forget_activities(void) {
+    static struct pending *volatile inherited[2];
+    inherited[0] = queue;
+    inherited[1] = delivering;
+    (void)inherited[0];
+    pthread_mutex_init(&lock, NULL);
+    pthread_mutex_init(&flush_lock, NULL);
+    registered = (struct client){0};
+    queue = delivering = NULL;
+    queue_end = &queue;
+    enabled_kinds = 0;
+    dropped = queue_length = 0;
+}
+
+static bool is_enabled(CUpti_ActivityKind kind) {
+    return (enabled_kinds >> kind) & 1;
+}
+
+void sim_on_work(const struct sim_work *work) {
+    bool is_node = work->graph_id != 0 && work->kind != SIM_GRAPH;
+    if (!is_enabled(sim_record_kind(work)) ||
+        (is_node && is_enabled(CUPTI_ACTIVITY_KIND_GRAPH_TRACE))) {
+        return;
+    }
+    pthread_mutex_lock(&lock);
+    struct pending *item = queue_length < queue_limit ? malloc(sizeof *item) : NULL;
+    if (item) {
+        *item = (struct pending){NULL, *work};
+        *queue_end = item;
+        queue_end = &item->next;
+        queue_length++;
+    } else {
+        dropped++;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* Under the lock. Moves the work that is over by `until_ns` to `delivering`. */
+static void take_finished(uint64_t until_ns) {
+    struct pending **taken_end = &delivering;
+    for (queue_end = &queue; *queue_end;) {
+        struct pending *item = *queue_end;
+        if (item->work.end_ns > until_ns) {
+            queue_end = &item->next;
+            continue;
+        }
+        *queue_end = item->next;
+        queue_length--;
+        item->next = NULL;
+        *taken_end = item;
+        taken_end = &item->next;
+    }
+}
+
+/* What to add to a driver time to get the client's. The real default is the wall clock too. */
+static uint64_t clock_offset_ns(const struct client *client) {
+    uint64_t before_ns = sim_now_ns();
+    uint64_t client_ns = client->timestamp ? client->timestamp() : sim_clock_ns(CLOCK_REALTIME);
+    bool same_clock = before_ns <= client_ns && client_ns <= sim_now_ns();
+    return same_clock ? 0 : client_ns - before_ns;
+}
+
+static void discard_first(void) {
+    struct pending *item = delivering;
+    delivering = item->next;
+    free(item);
+}
+
+static void deliver_one_buffer(const struct client *client, uint64_t now_ns, uint64_t offset_ns) {
+    uint8_t *buffer = NULL;
+    size_t size = 0, max_count = 0, used = 0;
+    client->request(&buffer, &size, &max_count);
+    for (size_t count = 0; buffer && delivering && (max_count == 0 || count < max_count); count++) {
+        struct sim_work *work = &delivering->work;
+        size_t record_size = sim_record_size(sim_record_kind(work));
+        if (record_size > size - used) {
+            break;
+        }
+        bool finished = work->end_ns <= now_ns;
+        work->start_ns = finished ? work->start_ns + offset_ns : 0;
+        work->end_ns = finished ? work->end_ns + offset_ns : 0;
+        union sim_record record;
+        sim_fill_record(&record, work);
+        memcpy(buffer + used, &record, record_size);
+        used += record_size;
+        discard_first();
+    }
+    if (used == 0) {
+        discard_first();
+        dropped++;
+    }
+    if (buffer) {
+        client->complete(NULL, 0, buffer, size, used);
+    }
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+    pthread_mutex_lock(&flush_lock);
+    pthread_mutex_lock(&lock);
+    struct client client = registered;
+    uint64_t now_ns = sim_now_ns();
+    if (client.request) {
+        take_finished(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? UINT64_MAX : now_ns);
+    }
+    pthread_mutex_unlock(&lock);
+    uint64_t offset_ns = clock_offset_ns(&client);
+    while (client.request && delivering) {
+        deliver_one_buffer(&client, now_ns, offset_ns);
+    }
+    pthread_mutex_unlock(&flush_lock);
+    return client.request ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+    if (!request || !complete) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    pthread_mutex_lock(&lock);
+    registered.request = request;
+    registered.complete = complete;
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(uint64_t (*timestamp)(void)) {
+    pthread_mutex_lock(&lock);
+    registered.timestamp = timestamp;
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    CUptiResult result = sim_refusal();
+    if (result != CUPTI_SUCCESS || sim_record_size(kind) == 0) {
+        return result != CUPTI_SUCCESS ? result : CUPTI_ERROR_INVALID_KIND;
+    }
+    pthread_mutex_lock(&lock);
+    queue_limit = sim_setting("SIM_CUPTI_MAX_PENDING", UINT32_MAX);
+    enabled_kinds |= UINT64_C(1) << kind;
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    if (sim_record_size(kind) == 0) {
+        return CUPTI_ERROR_INVALID_KIND;
+    }
+    enabled_kinds &= ~(UINT64_C(1) << kind);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t valid_size,
+                                       CUpti_Activity **record) {
+    if (!buffer || !record) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    uint8_t *next = *record ? (uint8_t *)*record + sim_record_size((*record)->kind) : buffer;
+    if (next >= buffer + valid_size) {
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    }
+    *record = (CUpti_Activity *)(void *)next;
+    return sim_record_size((*record)->kind) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream_id,
+                                              size_t *count) {
+    (void)context;
+    (void)stream_id;
+    if (!count) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    *count = atomic_exchange(&dropped, 0);
+    return CUPTI_SUCCESS;
+}

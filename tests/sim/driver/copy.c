@@ -1,0 +1,130 @@
+/* Copies and memsets. The bytes move at submission; only the time is modelled. */
+#include "driver.h"
+
+#include <string.h>
+
+/* Near the speed of memmove, so that the real move seldom outlasts the modelled one. */
+enum {
+    LATENCY_NS = 2000,
+    BYTES_PER_NS = 10
+};
+
+static void move_bytes(const struct sim_work *work) {
+    memmove(work->dst.address, work->src.address, work->size_bytes);
+}
+
+static void fill_bytes(const struct sim_work *work) {
+    memset(work->dst.address, (int)work->value, work->size_bytes);
+}
+
+static void fill_words(const struct sim_work *work) {
+    for (size_t i = 0; i < work->size_bytes; i += sizeof work->value) {
+        memcpy(work->dst.address + i, &work->value, sizeof work->value);
+    }
+}
+
+static CUresult transfer(struct sim_work work, CUdeviceptr dst, CUdeviceptr src, CUstream stream) {
+    SIM_REQUIRE(dst && (src || work.kind == SIM_MEMSET));
+    work.dst = sim_locate(dst);
+    work.src = sim_locate(src);
+    work.duration_ns = LATENCY_NS + work.size_bytes / BYTES_PER_NS;
+    return sim_submit(stream, &work);
+}
+
+CUresult do_cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t size) {
+    struct sim_work work = {
+        .kind = SIM_COPY, .effect = move_bytes, .size_bytes = size, .blocking = true};
+    return transfer(work, dst, src, NULL);
+}
+
+CUresult do_cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream) {
+    struct sim_work work = {.kind = SIM_COPY, .effect = move_bytes, .size_bytes = size};
+    return transfer(work, dst, src, stream);
+}
+
+CUresult do_cuMemcpyHtoD_v2(CUdeviceptr dst, const void *src, size_t size) {
+    return do_cuMemcpy(dst, (uintptr_t)src, size);
+}
+
+CUresult do_cuMemcpyDtoH_v2(void *dst, CUdeviceptr src, size_t size) {
+    return do_cuMemcpy((uintptr_t)dst, src, size);
+}
+
+CUresult do_cuMemcpyDtoD_v2(CUdeviceptr dst, CUdeviceptr src, size_t size) {
+    return do_cuMemcpy(dst, src, size);
+}
+
+CUresult do_cuMemcpyHtoDAsync_v2(CUdeviceptr dst, const void *src, size_t size, CUstream stream) {
+    return do_cuMemcpyAsync(dst, (uintptr_t)src, size, stream);
+}
+
+CUresult do_cuMemcpyDtoHAsync_v2(void *dst, CUdeviceptr src, size_t size, CUstream stream) {
+    return do_cuMemcpyAsync((uintptr_t)dst, src, size, stream);
+}
+
+CUresult do_cuMemcpyDtoDAsync_v2(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream) {
+    return do_cuMemcpyAsync(dst, src, size, stream);
+}
+
+CUresult do_cuMemcpyPeer(CUdeviceptr dst, CUcontext dst_context, CUdeviceptr src,
+                         CUcontext src_context, size_t size) {
+    return dst_context && src_context ? do_cuMemcpy(dst, src, size) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult do_cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
+                                  void *attributes, size_t *attribute_starts,
+                                  size_t attribute_count, CUstream stream) {
+    SIM_REQUIRE(dsts && srcs && sizes &&
+                (attribute_count == 0 || (attributes && attribute_starts)));
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
+        result = do_cuMemcpyAsync(dsts[i], srcs[i], sizes[i], stream);
+    }
+    return result;
+}
+
+CUresult do_cuMemcpy3D_v2(const CUDA_MEMCPY3D *c) {
+    SIM_REQUIRE(c);
+    CUdeviceptr dst = c->dstMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)c->dstHost : c->dstDevice;
+    CUdeviceptr src = c->srcMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)c->srcHost : c->srcDevice;
+    struct sim_work work = {
+        .kind = SIM_COPY, .size_bytes = c->WidthInBytes * c->Height * c->Depth, .blocking = true};
+    CUresult result = transfer(work, dst, src, NULL);
+    for (size_t z = 0; result == CUDA_SUCCESS && z < c->Depth; z++) {
+        for (size_t y = 0; y < c->Height; y++) {
+            size_t dst_row = (c->dstZ + z) * c->dstHeight + c->dstY + y;
+            size_t src_row = (c->srcZ + z) * c->srcHeight + c->srcY + y;
+            memmove((char *)(uintptr_t)dst + dst_row * c->dstPitch + c->dstXInBytes,
+                    (char *)(uintptr_t)src + src_row * c->srcPitch + c->srcXInBytes,
+                    c->WidthInBytes);
+        }
+    }
+    return result;
+}
+
+CUresult do_cuMemcpy2D_v2(const CUDA_MEMCPY2D *c) {
+    SIM_REQUIRE(c);
+#define SAME(field) .field = c->field
+#define SIDE(s)                                                                                    \
+    SAME(s##XInBytes), SAME(s##Y), SAME(s##MemoryType), SAME(s##Host), SAME(s##Device),            \
+        SAME(s##Pitch)
+    CUDA_MEMCPY3D copy = {SIDE(src), SIDE(dst), SAME(WidthInBytes), SAME(Height), .Depth = 1};
+    return do_cuMemcpy3D_v2(&copy);
+}
+
+CUresult do_cuMemsetD8_v2(CUdeviceptr dst, unsigned char value, size_t count) {
+    struct sim_work work = {.kind = SIM_MEMSET,
+                            .effect = fill_bytes,
+                            .size_bytes = count,
+                            .value = value,
+                            .blocking = true};
+    return transfer(work, dst, 0, NULL);
+}
+
+CUresult do_cuMemsetD32Async(CUdeviceptr dst, unsigned value, size_t count, CUstream stream) {
+    struct sim_work work = {.kind = SIM_MEMSET,
+                            .effect = fill_words,
+                            .size_bytes = count * sizeof value,
+                            .value = value};
+    return transfer(work, dst, 0, stream);
+}

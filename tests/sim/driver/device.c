@@ -1,0 +1,128 @@
+/* Initialisation, the visible devices, and their primary contexts. */
+#include "driver.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+static struct sim_context contexts[SIM_DEVICE_COUNT];
+static int visible_count;
+static _Atomic CUresult init_result = CUDA_ERROR_NOT_INITIALIZED;
+static _Thread_local CUcontext current;
+
+/* As with the real driver, the list ends at its first bad entry. */
+static void choose_devices(const char *list) {
+    while (visible_count < SIM_DEVICE_COUNT) {
+        char *end;
+        long physical = strtol(list, &end, 10);
+        if (end == list || physical < 0 || physical >= SIM_DEVICE_COUNT ||
+            (visible_count > 0 && physical == contexts[0].physical)) {
+            return;
+        }
+        CUcontext context = &contexts[visible_count];
+        context->ordinal = visible_count++;
+        context->physical = (int)physical;
+        context->legacy_stream =
+            (struct sim_stream){.context = context, .id = (uint32_t)visible_count};
+        list = *end == ',' ? end + 1 : "";
+    }
+}
+
+static void initialize(void) {
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    choose_devices(list ? list : "0,1");
+    if (visible_count == 0) {
+        init_result = CUDA_ERROR_NO_DEVICE;
+    } else {
+        init_result = sim_open_engines() ? CUDA_SUCCESS : CUDA_ERROR_OPERATING_SYSTEM;
+    }
+}
+
+bool sim_initialized(void) {
+    return init_result == CUDA_SUCCESS;
+}
+
+/* A thread with no context works on device 0, as it would under the runtime. */
+CUcontext sim_context(void) {
+    return current ? current : &contexts[0];
+}
+
+static CUresult check_device(const void *out, CUdevice device) {
+    SIM_REQUIRE(out);
+    return device >= 0 && device < visible_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult do_cuInit(unsigned flags) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    SIM_REQUIRE(flags == 0);
+    pthread_once(&once, initialize);
+    return init_result;
+}
+
+CUresult do_cuDriverGetVersion(int *version) {
+    SIM_REQUIRE(version);
+    *version = 13000;
+    return CUDA_SUCCESS;
+}
+
+CUresult do_cuDeviceGetCount(int *count) {
+    SIM_REQUIRE(count);
+    *count = visible_count;
+    return CUDA_SUCCESS;
+}
+
+CUresult do_cuDeviceGet(CUdevice *out, int ordinal) {
+    CUresult result = check_device(out, ordinal);
+    if (result == CUDA_SUCCESS) {
+        *out = ordinal;
+    }
+    return result;
+}
+
+/* Physical device 0 has the bytes a0 a1 ... af, and device 1 has b0 b1 ... bf. */
+CUresult do_cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
+    CUresult result = check_device(uuid, device);
+    for (int i = 0; result == CUDA_SUCCESS && i < 16; i++) {
+        uuid->bytes[i] = (char)(0xa0 + 16 * contexts[device].physical + i);
+    }
+    return result;
+}
+
+CUresult do_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+    return do_cuDeviceGetUuid(uuid, device);
+}
+
+CUresult do_cuDeviceGetName(char *name, int size, CUdevice device) {
+    CUresult result = check_device(size > 0 ? name : NULL, device);
+    if (result == CUDA_SUCCESS) {
+        snprintf(name, (size_t)size, "Simulated GPU");
+    }
+    return result;
+}
+
+CUresult do_cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) {
+    CUresult result = check_device(out, device);
+    if (result == CUDA_SUCCESS) {
+        *out = &contexts[device];
+    }
+    return result;
+}
+
+CUresult do_cuCtxSetCurrent(CUcontext context) {
+    current = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult do_cuCtxGetCurrent(CUcontext *out) {
+    SIM_REQUIRE(out);
+    *out = current;
+    return CUDA_SUCCESS;
+}
+
+CUresult do_cuCtxGetDevice_v2(CUdevice *out, CUcontext context) {
+    context = context ? context : current;
+    return context ? do_cuDeviceGet(out, context->ordinal) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult do_cuCtxGetDevice(CUdevice *out) {
+    return do_cuCtxGetDevice_v2(out, NULL);
+}

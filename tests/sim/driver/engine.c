@@ -1,0 +1,65 @@
+/* The compute engines, on which the processes that map SIM_GPU_FILE take turns. */
+#include "driver.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SWITCH_NS = 137000,
+    TICKETS = 64
+};
+
+/* An engine is one word, busy_until_ns * TICKETS + its last user's ticket, so that there is no lock
+ * for a killed process to leave held. An empty file is a valid start. */
+struct engines {
+    _Atomic uint64_t next_ticket, state[SIM_DEVICE_COUNT];
+};
+
+static struct engines private_engines, *engines = &private_engines;
+static uint64_t ticket, turn_start_ns[SIM_DEVICE_COUNT];
+static bool has_ticket;
+
+static void forget_ticket(void) {
+    has_ticket = false;
+}
+
+bool sim_open_engines(void) {
+    const char *path = getenv("SIM_GPU_FILE");
+    if (!path || !*path) {
+        return true;
+    }
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        return false;
+    }
+    void *map = MAP_FAILED;
+    if (ftruncate(fd, sizeof *engines) == 0) {
+        map = mmap(NULL, sizeof *engines, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    }
+    close(fd);
+    if (map == MAP_FAILED) {
+        return false;
+    }
+    engines = map;
+    return pthread_atfork(NULL, NULL, forget_ticket) == 0;
+}
+
+/* Returns the kernel's start. Within one turn, a process's streams run side by side. */
+uint64_t sim_take_turn(int physical, uint64_t ready_ns, uint64_t duration_ns) {
+    if (!has_ticket) {
+        ticket = engines->next_ticket++ % TICKETS;
+        has_ticket = true;
+    }
+    uint64_t seen = engines->state[physical], wanted, start_ns;
+    do {
+        if (seen % TICKETS != ticket) {
+            turn_start_ns[physical] = seen / TICKETS + SWITCH_NS;
+        }
+        start_ns = sim_later(ready_ns, turn_start_ns[physical]);
+        wanted = sim_later(seen / TICKETS, start_ns + duration_ns) * TICKETS + ticket;
+    } while (!atomic_compare_exchange_weak(&engines->state[physical], &seen, wanted));
+    return start_ns;
+}

@@ -1,0 +1,62 @@
+/* The private link by which the simulated CUPTI watches the simulated driver. */
+#ifndef SIM_OBSERVER_H
+#define SIM_OBSERVER_H
+
+#include "cuda_api.h"
+
+#include <stdbool.h>
+
+/* One driver call in progress. Ids start at 1. */
+struct sim_call {
+    uint32_t id, correlation_id;
+    CUcontext context;
+    int device;
+    CUresult result;
+    uint64_t observer_data;
+};
+
+enum sim_memory {
+    SIM_PAGEABLE,
+    SIM_PINNED,
+    SIM_DEVICE,
+    SIM_MANAGED
+};
+
+struct sim_place {
+    char *address;
+    enum sim_memory memory;
+    int device;
+};
+
+/* One piece of work for a stream. SIM_GRAPH spans a graph's nodes, and is reported after them. */
+struct sim_work {
+    enum {
+        SIM_KERNEL,
+        SIM_COPY,
+        SIM_MEMSET,
+        SIM_HOST_FUNCTION,
+        SIM_GRAPH
+    } kind;
+    uint64_t duration_ns, start_ns, end_ns;
+    uint32_t correlation_id, stream_id, graph_id;
+    int device;
+    bool blocking;
+    void (*effect)(const struct sim_work *work); /* what it does to memory */
+    const char *name;
+    CUlaunchConfig config;
+    struct sim_place dst, src;
+    size_t size_bytes;
+    uint32_t value;
+    CUhostFn host_function;
+};
+
+/* Both are called on the submitting thread, with no lock of the driver held. */
+struct sim_observer {
+    void (*on_call)(struct sim_call *call, bool returning);
+    void (*on_work)(const struct sim_work *work);
+};
+
+SIM_EXPORT void sim_observe(const struct sim_observer *observer);
+SIM_EXPORT const char *sim_call_name(uint32_t id); /* NULL if there is no such call */
+
+#endif
