@@ -1,0 +1,61 @@
+// The rows of calls.def as data. A trace names the calls that it uses, so rows may be reordered.
+#ifndef GPUI_FORMAT_CALLS_H
+#define GPUI_FORMAT_CALLS_H
+
+#include "common/format/records.h"
+
+enum gpui_argument {
+    GPUI_ARG_NONE, // ends the list
+    GPUI_ARG_IGNORED,
+    GPUI_ARG_STREAM,
+    GPUI_ARG_OBJECT,
+    GPUI_ARG_FUNCTION,
+    GPUI_ARG_SHAPE, // the next of: grid x, y, z, block x, y, z, shared bytes
+    GPUI_ARG_BYTES,
+    GPUI_ARG_SHORTS,
+    GPUI_ARG_INTS,
+    GPUI_ARG_ROWS, // multiplies the size before it
+    GPUI_ARG_FROM_POINTER,
+    GPUI_ARG_FROM_DEVICE,
+    GPUI_ARG_FROM_ARRAY,
+    GPUI_ARG_TO_POINTER,
+    GPUI_ARG_TO_DEVICE,
+    GPUI_ARG_TO_ARRAY,
+    GPUI_ARG_TO_PEER,
+    // From here on, pointers into the program: followed only once the driver has accepted them.
+    GPUI_ARG_NEW_OBJECT,
+    GPUI_ARG_KERNEL_NAME,
+    GPUI_ARG_LAUNCH_CONFIG,
+    GPUI_ARG_LAUNCH_LIST, // followed by its length
+    GPUI_ARG_COPY_2D,
+    GPUI_ARG_COPY_3D,
+    GPUI_ARG_COPY_3D_PEER,
+    GPUI_ARG_OPERANDS_3D,
+    GPUI_ARG_BATCH,    // destinations, followed by sources, sizes and their number
+    GPUI_ARG_BATCH_3D, // a number, followed by that many GPUI_ARG_OPERANDS_3D
+};
+
+enum gpui_api_id {
+#define GPUI_API(name, ...) GPUI_API_##name,
+#include "common/format/calls.def"
+    GPUI_API_COUNT
+};
+
+enum {
+    GPUI_MAX_ARGUMENTS = 11 // cuLaunchKernel's
+};
+
+struct gpui_api {
+    const char *name;
+    bool per_thread_stream; // what the null stream means in this variant
+    enum gpui_op op;
+    const char *runtime_name;
+    uint8_t arguments[GPUI_MAX_ARGUMENTS];
+};
+
+extern const struct gpui_api gpui_apis[GPUI_API_COUNT];
+
+// The row with exactly this name, or -1.
+int gpui_api_find(const char *name);
+
+#endif

@@ -1,0 +1,181 @@
+// The records of a trace. Each is a list of 64-bit fields, to which later versions only append.
+#ifndef GPUI_FORMAT_RECORDS_H
+#define GPUI_FORMAT_RECORDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// The numbers of every enum in this file are stored in traces.
+enum gpui_kind {
+    GPUI_CALL_LAUNCH,
+    GPUI_CALL_COPY,
+    GPUI_CALL_SYNC,
+    GPUI_CALL_ALLOC,
+    GPUI_CALL_OTHER,
+    GPUI_WORK_KERNEL,
+    GPUI_WORK_COPY,
+    GPUI_WORK_MEMSET,
+    GPUI_WORK_GRAPH,
+    GPUI_THREAD_SAMPLE,
+    GPUI_EVENT_KINDS = 16, // kinds below this are events: they start with a gpui_span
+
+    GPUI_NAME_TEXT = 32, // tail: the text
+    GPUI_NAME_API,       // tail: driver name, NUL, runtime name
+    GPUI_NAME_DEVICE,    // tail: 16 bytes of UUID, then the model
+    GPUI_NAME_MODULE,    // tail: build id, then the path
+    GPUI_NAME_STACK,     // tail: varint pairs of module and address, innermost first
+    GPUI_NAME_SYMBOL,    // merged files only; tail: function, NUL, file
+};
+
+enum {
+    GPUI_CALL_KINDS = 5,
+    GPUI_CALL_MASK = (1 << GPUI_CALL_KINDS) - 1,
+    GPUI_COMPUTE_MASK = 1 << GPUI_WORK_KERNEL | 1 << GPUI_WORK_GRAPH,
+    GPUI_WORK_MASK = GPUI_COMPUTE_MASK | 1 << GPUI_WORK_COPY | 1 << GPUI_WORK_MEMSET,
+    GPUI_UUID_BYTES = 16,
+    GPUI_MAX_FRAMES = 48,
+    // One fast call in this many, at random, has its stack taken.
+    GPUI_STACK_SAMPLE_INTERVAL = 64,
+};
+
+static inline bool gpui_kind_in(unsigned kind, unsigned mask) {
+    return kind < GPUI_EVENT_KINDS && (mask >> kind & 1);
+}
+
+// What a wrapped call does. The upper half of the byte is its kind of record.
+enum gpui_op {
+    GPUI_OP_KERNEL = GPUI_CALL_LAUNCH << 4,
+    GPUI_OP_GRAPH,
+    GPUI_OP_HOST_FUNCTION,
+    GPUI_OP_COPY = GPUI_CALL_COPY << 4,
+    GPUI_OP_COPY_ASYNC,
+    GPUI_OP_MEMSET,
+    GPUI_OP_SYNC = GPUI_CALL_SYNC << 4,
+    GPUI_OP_POLL,
+    GPUI_OP_ALLOC = GPUI_CALL_ALLOC << 4,
+    GPUI_OP_FREE,
+    GPUI_OP_PIN,
+    GPUI_OP_UNPIN,
+    GPUI_OP_SETUP = GPUI_CALL_OTHER << 4,
+    GPUI_OP_EVENT_RECORD,
+    GPUI_OP_EVENT_WAIT,
+    GPUI_OP_STREAM_GATE, // holds a stream until something that the trace cannot see
+    GPUI_OP_PREFETCH,
+    GPUI_OP_LOAD,
+    GPUI_OP_UNLOAD,
+    GPUI_OP_GET_FUNCTION,
+    GPUI_OP_GET_KERNEL,
+    GPUI_OP_CAPTURE_BEGIN,
+    GPUI_OP_CAPTURE_END,
+    GPUI_OP_LOOKUP, // cuGetProcAddress: never recorded
+};
+
+static inline enum gpui_kind gpui_op_kind(enum gpui_op op) {
+    return (enum gpui_kind)(op >> 4);
+}
+
+enum gpui_memory {
+    GPUI_MEMORY_UNKNOWN,
+    GPUI_MEMORY_PAGEABLE,
+    GPUI_MEMORY_PINNED,
+    GPUI_MEMORY_DEVICE,
+    GPUI_MEMORY_ARRAY,
+    GPUI_MEMORY_MANAGED,
+    GPUI_MEMORY_PEER,  // the far side of a copy between devices
+    GPUI_MEMORY_MIXED, // a batch whose members differ
+    GPUI_MEMORY_KINDS,
+};
+
+enum gpui_call_flag {
+    GPUI_CAPTURED = 1 << 0,      // went into a graph under capture, and ran nothing
+    GPUI_STACK_SAMPLED = 1 << 1, // stands for GPUI_STACK_SAMPLE_INTERVAL fast calls
+};
+
+// The driver's own handles for the two default streams. Zero is "no stream".
+enum {
+    GPUI_STREAM_LEGACY = 1,
+    GPUI_STREAM_PER_THREAD = 2,
+};
+
+struct gpui_span {
+    uint64_t start_ns;
+    uint64_t duration_ns;
+};
+
+static inline uint64_t gpui_span_end(struct gpui_span span) {
+    return span.start_ns + span.duration_ns;
+}
+
+struct gpui_shape {
+    uint64_t grid[3];
+    uint64_t block[3];
+    uint64_t shared_bytes;
+};
+
+// Fields that change most often come first, which keeps the mask of changed fields short.
+struct gpui_call {
+    struct gpui_span span;
+    uint64_t correlation; // joins it to its GPU work; 0: none
+    uint64_t api;
+    uint64_t name; // of the kernel
+    uint64_t stack;
+    uint64_t flags;
+    struct gpui_shape shape;
+    uint64_t stream;
+    uint64_t bytes;
+    uint64_t source; // enum gpui_memory
+    uint64_t destination;
+    uint64_t object; // the event, graph, allocation or host buffer
+    uint64_t count;  // polls in a folded loop, or members of a batch
+    uint64_t result;
+    uint64_t device; // ordinal + 1; 0: no context
+    uint64_t tid;
+};
+
+// A kernel, copy, memset or graph as the GPU ran it. A zero duration means no usable times.
+struct gpui_work {
+    struct gpui_span span;
+    uint64_t correlation;
+    uint64_t name;
+    uint64_t threads; // of a kernel, in all
+    uint64_t bytes;
+    uint64_t stream; // CUPTI's number
+    uint64_t source;
+    uint64_t destination;
+    uint64_t device; // ordinal + 1
+};
+
+// What one thread did between two looks at it.
+struct gpui_thread_sample {
+    struct gpui_span span;
+    uint64_t tid;
+    uint64_t on_core_ns;
+    uint64_t runnable_ns; // waiting for a core
+    uint64_t core;        // where it last ran
+    uint64_t state;       // the letter in /proc, at the span's end
+    uint64_t in_call;     // inside a wrapped call, at the span's end
+    uint64_t affinity;    // text, such as "0-3,8"
+    uint64_t name;
+};
+
+// Every record from GPUI_NAME_TEXT on.
+struct gpui_name {
+    uint64_t id;      // a device's is its ordinal + 1; a symbol's is its module
+    uint64_t detail;  // api: enum gpui_op; module: bytes of build id; symbol: line
+    uint64_t address; // symbol only
+};
+
+enum {
+    GPUI_MAX_FIELDS = sizeof(struct gpui_call) / sizeof(uint64_t)
+};
+
+union gpui_fields {
+    uint64_t words[GPUI_MAX_FIELDS];
+    struct gpui_span span;
+    struct gpui_call call;
+    struct gpui_work work;
+    struct gpui_thread_sample thread;
+    struct gpui_name name;
+};
+
+#endif

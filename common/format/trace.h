@@ -1,0 +1,97 @@
+// The layout of one process's trace: a header, then equal chunks of records (docs/formats.md).
+#ifndef GPUI_FORMAT_TRACE_H
+#define GPUI_FORMAT_TRACE_H
+
+#include <stdint.h>
+
+#include "common/format/records.h"
+
+#define GPUI_TRACE_MAGIC "GPUITRC\n"
+#define GPUI_TRACE_SUFFIX ".gpui"
+#define GPUI_DEFAULT_DIR "gpuinterpose-traces"
+
+enum {
+    GPUI_MAGIC_BYTES = 8,
+    GPUI_TRACE_VERSION = 1,
+    GPUI_HEADER_BYTES = 8192,
+    GPUI_CHUNK_BYTES = 32768,
+    GPUI_CHUNK_MAGIC = 0x4b4e4843, // "CHNK"
+};
+
+enum gpui_level {
+    GPUI_LEVEL_OFF,
+    GPUI_LEVEL_LIGHT,
+    GPUI_LEVEL_FULL,
+};
+
+enum gpui_ending {
+    GPUI_ENDING_NONE, // still running, or stopped with no chance to say so
+    GPUI_ENDING_EXIT,
+    GPUI_ENDING_EXEC,
+};
+
+enum gpui_header_flag {
+    GPUI_NO_SCHEDSTAT = 1 << 0, // the kernel does not tell threads' time on a core
+    GPUI_GRAPH_NODES = 1 << 1,  // graphs were timed node by node
+};
+
+struct gpui_header {
+    char magic[GPUI_MAGIC_BYTES];
+    uint32_t version;
+    uint32_t level; // the level in force last
+    uint32_t flags;
+    uint32_t ending;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t uid;
+    int32_t rank; // -1: none
+    uint32_t cupti_version;
+    uint32_t driver_version;
+    uint64_t pid_namespace;
+    uint64_t start_ticks; // as in /proc/PID/stat; tells a reused pid apart
+    uint64_t anchor_ns;   // CLOCK_MONOTONIC_RAW when recording began
+    uint64_t anchor_wall_ns;
+    uint64_t alive_ns;             // the last sign of life
+    uint64_t overwritten_until_ns; // events before this time may have given way
+    uint64_t cupti_dropped;        // GPU records that CUPTI itself lost
+    uint64_t unwrapped_lookups;    // unknown variants of wrapped calls, passed through
+    uint64_t dropped[GPUI_EVENT_KINDS];
+    char boot_id[40];
+    char host[72];
+    char user[64];
+    char label[256];
+    char job[256];
+    char light_reason[256]; // why a full recording fell back to light
+    char unwinder[128];
+    char executable[1024];
+    char command[4096];
+};
+
+struct gpui_chunk_header {
+    uint32_t magic;
+    uint32_t committed_bytes; // published last: all before it is whole
+    uint64_t sequence;        // order of allocation; changes when the chunk is reused
+    uint64_t first_ns;        // earliest start of an event here
+    uint64_t last_ns;         // latest end
+    uint64_t open_start_ns;   // non-zero while the owning thread is inside a call
+    uint32_t open_api;
+    uint32_t open_tid;
+    uint32_t holds_names; // names are never overwritten
+    uint32_t reserved;
+    uint32_t counts[GPUI_EVENT_KINDS];
+};
+
+enum {
+    GPUI_CHUNK_PAYLOAD_BYTES = GPUI_CHUNK_BYTES - sizeof(struct gpui_chunk_header)
+};
+
+struct gpui_chunk {
+    struct gpui_chunk_header header;
+    uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
+};
+
+_Static_assert(sizeof(struct gpui_header) == 6432, "the header's layout is released");
+_Static_assert(sizeof(struct gpui_chunk_header) == 120, "the chunk's layout is released");
+_Static_assert(sizeof(struct gpui_chunk) == GPUI_CHUNK_BYTES, "chunks have no padding");
+
+#endif

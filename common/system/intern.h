@@ -1,0 +1,33 @@
+// Numbers distinct byte strings 1, 2, 3 and so on, each with a word of its user's beside it.
+#ifndef GPUI_SYSTEM_INTERN_H
+#define GPUI_SYSTEM_INTERN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct gpui_interned {
+    uint64_t hash;
+    uint64_t value; // the user's; starts at 0
+    size_t size;
+    char *key; // with a NUL after it
+};
+
+// All zeros is an empty table. Not thread-safe.
+struct gpui_intern {
+    struct gpui_interned *entries; // that of id N is entries[N - 1]
+    uint32_t *slots;
+    uint32_t count;
+    uint32_t slot_count;
+};
+
+uint64_t gpui_hash(const void *key, size_t size);
+
+// The key's id, or 0 if it is not there.
+uint32_t gpui_intern_find(const struct gpui_intern *table, const void *key, size_t size);
+
+// The key's id, added if need be; 0 only when memory runs out.
+uint32_t gpui_intern_add(struct gpui_intern *table, const void *key, size_t size);
+
+void gpui_intern_free(struct gpui_intern *table);
+
+#endif

@@ -1,0 +1,161 @@
+#include "libgpuinterpose/hooks/call.h"
+
+#include <errno.h>
+
+#include "common/system/clock.h"
+#include "libgpuinterpose/hooks/describe.h"
+#include "libgpuinterpose/hooks/wrappers.h"
+#include "libgpuinterpose/lifetime/process.h"
+#include "libgpuinterpose/recorder/file.h"
+#include "libgpuinterpose/recorder/lane.h"
+#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/cuda_abi.h"
+#include "libgpuinterpose/sources/cupti.h"
+#include "libgpuinterpose/sources/stacks.h"
+
+// A stack costs about a microsecond, a small part of a call this slow.
+#define SLOW_CALL_NS (100 * GPUI_US)
+
+// Polls further apart than this are separate checks, not a loop that waits.
+#define MAX_POLL_GAP_NS (50 * GPUI_MS)
+
+__attribute__((no_sanitize("undefined"))) static int invoke(gpui_driver_function *real,
+                                                            const uint64_t *a) {
+    return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
+}
+
+// At random, since a fixed stride would keep hitting the same calls of a periodic program.
+static bool is_sampled(struct gpui_lane *lane) {
+    lane->random = lane->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (lane->random >> 33) % GPUI_STACK_SAMPLE_INTERVAL == 0;
+}
+
+static void add_stack(struct gpui_lane *lane, struct gpui_call *call, bool first_of_its_api) {
+    bool failed = call->result != GPUI_CU_SUCCESS && call->result != GPUI_CU_NOT_READY;
+    if (call->span.duration_ns >= SLOW_CALL_NS || failed || first_of_its_api) {
+        call->stack = gpui_stack_take();
+    } else if (is_sampled(lane)) {
+        call->stack = gpui_stack_take();
+        call->flags |= GPUI_STACK_SAMPLED;
+    }
+}
+
+// Adds a query to the loop under way. The loop may look at other streams and events too, and ends
+// when the one that it began with is ready.
+static void extend_polling(struct gpui_lane *lane, enum gpui_api_id api, uint64_t handle,
+                           int result, uint64_t end_ns) {
+    struct gpui_call *loop = &lane->poll.call;
+    loop->span.duration_ns = end_ns - loop->span.start_ns;
+    loop->count++;
+    if (loop->span.duration_ns >= SLOW_CALL_NS && !loop->stack) {
+        loop->stack = gpui_stack_take();
+    } else if (loop->span.duration_ns >= SLOW_CALL_NS) {
+        loop->flags &= ~(uint64_t)GPUI_STACK_SAMPLED;
+    }
+    bool awaited = loop->api == api && loop->object == handle;
+    if (result != GPUI_CU_NOT_READY && (awaited || result != GPUI_CU_SUCCESS)) {
+        loop->result = (uint32_t)result;
+        gpui_lane_end_polling(lane);
+    }
+}
+
+static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t *arguments,
+                   int result, struct gpui_span span, bool first_of_its_api) {
+    const struct gpui_api *row = &gpui_apis[api];
+    union gpui_fields fields = {.call = {.span = span,
+                                         .correlation = gpui_cupti_correlation,
+                                         .api = api,
+                                         .result = (uint32_t)result,
+                                         .tid = lane->tid}};
+    gpui_describe(row, arguments, &fields.call);
+    add_stack(lane, &fields.call, first_of_its_api);
+    if (row->op == GPUI_OP_POLL) {
+        fields.call.count = 1;
+        fields.call.object = arguments[0];
+    }
+    if (row->op == GPUI_OP_POLL && result == GPUI_CU_NOT_READY) {
+        gpui_lane_keep_polling(lane, &fields);
+    } else {
+        gpui_lane_record(lane, gpui_op_kind(row->op), &fields);
+    }
+}
+
+static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_function *real,
+                 const uint64_t *arguments, int *program_errno) {
+    bool continues_polling = lane->polling && gpui_apis[api].op == GPUI_OP_POLL &&
+                             gpui_now_ns() - gpui_span_end(lane->poll.span) < MAX_POLL_GAP_NS;
+    bool first_of_its_api = gpui_name_api(api);
+    uint64_t start_ns = 0;
+    if (!continues_polling) {
+        gpui_lane_end_polling(lane);
+        gpui_writer_prepare(&lane->writer);
+        gpui_cupti_correlation = 0;
+        start_ns = gpui_now_ns();
+        gpui_lane_enter(lane, api, start_ns);
+    }
+
+    errno = *program_errno;
+    int result = invoke(real, arguments);
+    *program_errno = errno;
+
+    uint64_t end_ns = gpui_now_ns();
+    if (continues_polling) {
+        extend_polling(lane, api, arguments[0], result, end_ns);
+    } else {
+        record(lane, api, arguments, result, (struct gpui_span){start_ns, end_ns - start_ns},
+               first_of_its_api);
+    }
+    return result;
+}
+
+static int look_up(gpui_driver_function *real, const uint64_t *arguments) {
+    int result = invoke(real, arguments);
+    const char *name = (const char *)arguments[0];
+    void **function = (void **)arguments[1];
+    if (result == GPUI_CU_SUCCESS && name && function && *function) {
+        int saved_errno = errno;
+        *function = gpui_wrap_variant(name, *function);
+        errno = saved_errno;
+    }
+    return result;
+}
+
+static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
+                         const uint64_t *arguments) {
+    int program_errno = errno;
+    bool recording = gpui_process_recording();
+    struct gpui_lane *lane = recording ? gpui_lane_acquire() : NULL;
+    if (!lane) {
+        if (recording) {
+            gpui_file_count_dropped(gpui_op_kind(gpui_apis[api].op), 1);
+        }
+        errno = program_errno;
+        return invoke(real, arguments);
+    }
+    if (api != GPUI_API_cuInit) { // the driver may have been started out of our sight
+        gpui_process_attach_gpu();
+    }
+    gpui_report_unwrapped();
+    int result = trace(lane, api, real, arguments, &program_errno);
+    if (api == GPUI_API_cuInit && result == GPUI_CU_SUCCESS) {
+        gpui_process_attach_gpu();
+    }
+    errno = program_errno;
+    return result;
+}
+
+int gpui_call(enum gpui_api_id api, gpui_driver_function *real, const uint64_t *arguments) {
+    if (!real) {
+        return GPUI_CU_NOT_FOUND;
+    }
+    if (gpui_inside) {
+        return invoke(real, arguments);
+    }
+    if (gpui_apis[api].op == GPUI_OP_LOOKUP) {
+        return look_up(real, arguments);
+    }
+    gpui_inside = true;
+    int result = call_as_guest(api, real, arguments);
+    gpui_inside = false;
+    return result;
+}

@@ -1,0 +1,109 @@
+#include "libgpuinterpose/hooks/describe.h"
+
+#include "libgpuinterpose/hooks/describe_copy.h"
+#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/cuda_abi.h"
+#include "libgpuinterpose/sources/driver.h"
+#include "libgpuinterpose/sources/kernel_names.h"
+
+// While this is zero, no launch pays for asking whether its stream is being captured.
+static int open_captures;
+
+static void set_shape(struct gpui_shape *shape, int position, uint32_t value) {
+    if (position < 3) {
+        shape->grid[position] = value;
+    } else if (position < 6) {
+        shape->block[position - 3] = value;
+    } else {
+        shape->shared_bytes = value;
+    }
+}
+
+static void describe_launch(const struct gpui_cu_launch_config *config, struct gpui_call *call) {
+    for (int position = 0; position < 7; position++) {
+        set_shape(&call->shape, position, config->shape[position]);
+    }
+    call->stream = config->stream;
+}
+
+// Returns whether the call names a stream.
+static bool read_arguments(const struct gpui_api *api, const uint64_t *arguments,
+                           struct gpui_call *call) {
+    bool accepted = call->result == GPUI_CU_SUCCESS;
+    bool has_stream = false;
+    int shape_position = 0;
+    for (int i = 0; i < GPUI_MAX_ARGUMENTS && api->arguments[i] != GPUI_ARG_NONE; i++) {
+        enum gpui_argument role = api->arguments[i];
+        uint64_t value = arguments[i];
+        if (role >= GPUI_ARG_NEW_OBJECT && (!accepted || !value)) {
+            continue;
+        }
+        switch (role) {
+        case GPUI_ARG_IGNORED:
+            break;
+        case GPUI_ARG_STREAM:
+            call->stream = value;
+            has_stream = true;
+            break;
+        case GPUI_ARG_OBJECT:
+            call->object = value;
+            break;
+        case GPUI_ARG_NEW_OBJECT:
+            call->object = *(const uint64_t *)value;
+            break;
+        case GPUI_ARG_FUNCTION:
+            call->name = gpui_kernel_name(value, accepted);
+            break;
+        case GPUI_ARG_KERNEL_NAME:
+            call->name = gpui_name_text((const char *)value);
+            break;
+        case GPUI_ARG_SHAPE:
+            set_shape(&call->shape, shape_position++, (uint32_t)value);
+            break;
+        case GPUI_ARG_LAUNCH_CONFIG:
+            describe_launch((const struct gpui_cu_launch_config *)value, call);
+            break;
+        case GPUI_ARG_LAUNCH_LIST: {
+            const struct gpui_cu_launch_params *first = (const struct gpui_cu_launch_params *)value;
+            describe_launch(&first->config, call);
+            call->name = gpui_kernel_name(first->function, true);
+            call->count = (uint32_t)arguments[i + 1];
+            break;
+        }
+        default:
+            gpui_describe_copy(role, &arguments[i], call);
+            break;
+        }
+    }
+    return has_stream;
+}
+
+static void follow_driver_state(enum gpui_op op, const struct gpui_call *call) {
+    if (call->result != GPUI_CU_SUCCESS) {
+        return;
+    }
+    if (op == GPUI_OP_GET_FUNCTION || op == GPUI_OP_GET_KERNEL) {
+        gpui_kernel_names_learn(call->object, (uint32_t)call->name, op == GPUI_OP_GET_KERNEL);
+    } else if (op == GPUI_OP_UNLOAD) {
+        gpui_kernel_names_invalidate();
+    } else if (op == GPUI_OP_CAPTURE_BEGIN || op == GPUI_OP_CAPTURE_END) {
+        // A capture that fails to end stays counted, which only costs the question.
+        __atomic_fetch_add(&open_captures, op == GPUI_OP_CAPTURE_BEGIN ? 1 : -1, __ATOMIC_RELAXED);
+    }
+}
+
+void gpui_describe(const struct gpui_api *api, const uint64_t *arguments, struct gpui_call *call) {
+    bool makes_work = gpui_op_kind(api->op) <= GPUI_CALL_COPY;
+    if ((read_arguments(api, arguments, call) || makes_work) && !call->stream) {
+        call->stream = api->per_thread_stream ? GPUI_STREAM_PER_THREAD : GPUI_STREAM_LEGACY;
+    }
+    follow_driver_state(api->op, call);
+    if (api->op != GPUI_OP_SETUP && api->op != GPUI_OP_UNLOAD) { // these need no context
+        call->device = gpui_driver_current_device();
+    }
+    if (makes_work && call->result == GPUI_CU_SUCCESS &&
+        __atomic_load_n(&open_captures, __ATOMIC_RELAXED) &&
+        gpui_driver_is_capturing(call->stream)) {
+        call->flags |= GPUI_CAPTURED;
+    }
+}

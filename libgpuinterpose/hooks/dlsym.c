@@ -1,0 +1,96 @@
+// Interposes dlsym, through which the CUDA runtime and most frameworks reach the driver.
+#include <dlfcn.h>
+#include <errno.h>
+#include <stddef.h>
+
+#include "common/system/dynamic.h"
+#include "libgpuinterpose/hooks/profilers.h"
+#include "libgpuinterpose/hooks/wrappers.h"
+#include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/sources/modules.h"
+
+// Returned in two registers.
+struct gpui_lookup {
+    void *symbol;
+    gpui_dlsym_function *pass_to; // if set, libc answers instead
+};
+
+struct gpui_lookup gpui_intercept_dlsym(void *handle, const char *name, void *caller);
+
+// libc reads its caller's address for RTLD_NEXT and RTLD_DEFAULT, so passing a look-up on must be
+// a jump. Only assembly promises that at every level of optimisation.
+#if defined(__x86_64__)
+__asm__(".pushsection .text\n"
+        ".globl dlsym\n"
+        ".type dlsym, @function\n"
+        "dlsym:\n"
+        "    .cfi_startproc\n"
+        "    endbr64\n"
+        "    mov (%rsp), %rdx\n"
+        "    sub $24, %rsp\n"
+        "    .cfi_adjust_cfa_offset 24\n"
+        "    mov %rdi, (%rsp)\n"
+        "    mov %rsi, 8(%rsp)\n"
+        "    call gpui_intercept_dlsym\n"
+        "    mov (%rsp), %rdi\n"
+        "    mov 8(%rsp), %rsi\n"
+        "    add $24, %rsp\n"
+        "    .cfi_adjust_cfa_offset -24\n"
+        "    test %rdx, %rdx\n"
+        "    jz 1f\n"
+        "    jmp *%rdx\n"
+        "1:  ret\n"
+        "    .cfi_endproc\n"
+        ".size dlsym, . - dlsym\n"
+        ".popsection\n");
+#else
+#error "the preloaded library supports x86-64 only; 'make tool' builds the tool alone"
+#endif
+
+// A search of the global scope always finds our export. Programs probe that way for a driver or
+// CUPTI, so find what they would have found: in a later library, or among the caller's own.
+static void *behind_own_export(void *handle, const char *name, void *caller) {
+    void *symbol = gpui_find_symbol(RTLD_NEXT, name);
+    Dl_info info;
+    if (!symbol && handle == RTLD_DEFAULT && dladdr(caller, &info)) {
+        void *library = gpui_open_library(info.dli_fname, true);
+        symbol = gpui_find_symbol(library, name);
+        if (library) {
+            dlclose(library);
+        }
+    }
+    if (symbol && !gpui_is_own_code((uintptr_t)symbol)) {
+        return symbol;
+    }
+    return gpui_real_dlsym()(RTLD_NEXT, name); // fails again, to leave its message for dlerror
+}
+
+__attribute__((noinline)) static struct gpui_lookup intercept_cuda(void *handle, const char *name,
+                                                                   void *caller) {
+    int api = gpui_api_find(name);
+    if (api < 0 && !gpui_is_profiler_entry(name)) {
+        return (struct gpui_lookup){.pass_to = gpui_real_dlsym()};
+    }
+    int saved_errno = errno;
+    void *symbol = gpui_real_dlsym()(handle, name);
+    if (gpui_is_own_code((uintptr_t)symbol)) {
+        symbol = behind_own_export(handle, name, caller);
+    }
+    if (symbol && !gpui_inside) {
+        symbol = api >= 0 ? gpui_wrap((enum gpui_api_id)api, symbol)
+                          : gpui_wrap_profiler_entry(name, symbol);
+    }
+    errno = saved_errno;
+    return (struct gpui_lookup){.symbol = symbol};
+}
+
+__attribute__((used)) GPUI_UNSANITIZED struct gpui_lookup
+gpui_intercept_dlsym(void *handle, const char *name, void *caller) {
+    if (handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u') {
+        return intercept_cuda(handle, name, caller);
+    }
+    struct gpui_lookup lookup;
+    lookup.symbol = NULL;
+    lookup.pass_to = gpui_real_dlsym();
+    return lookup;
+}

@@ -1,0 +1,92 @@
+#include "libgpuinterpose/hooks/wrappers.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "common/system/dynamic.h"
+#include "libgpuinterpose/hooks/call.h"
+#include "libgpuinterpose/lifetime/settings.h"
+#include "libgpuinterpose/recorder/file.h"
+#include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/sources/driver.h"
+
+// What the program would have reached without us. A linked call may pass through another preloaded
+// library, and a looked-up one does not; keeping them apart also keeps that library from looping.
+static void *linked_targets[GPUI_API_COUNT];
+static void *driver_targets[GPUI_API_COUNT];
+static uint64_t unwrapped_lookups;
+
+static void *driver_target(enum gpui_api_id api) {
+    void *target = __atomic_load_n(&driver_targets[api], __ATOMIC_RELAXED);
+    if (!target) {
+        target = gpui_driver_symbol(gpui_apis[api].name);
+        __atomic_store_n(&driver_targets[api], target, __ATOMIC_RELAXED);
+    }
+    return target;
+}
+
+static void *linked_target(enum gpui_api_id api) {
+    void *target = __atomic_load_n(&linked_targets[api], __ATOMIC_RELAXED);
+    if (!target) {
+        int saved_errno = errno;
+        // A plug-in opened with RTLD_LOCAL keeps its driver out of RTLD_NEXT's sight.
+        void *in_driver = driver_target(api);
+        target = gpui_find_symbol(RTLD_NEXT, gpui_apis[api].name);
+        target = target ? target : in_driver;
+        __atomic_store_n(&linked_targets[api], target, __ATOMIC_RELAXED);
+        errno = saved_errno;
+    }
+    return target;
+}
+
+#define FORWARD(api, target)                                                                       \
+    const uint64_t arguments[GPUI_MAX_ARGUMENTS] = {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10};  \
+    return gpui_call(api, __extension__(gpui_driver_function *) target(api), arguments)
+
+#define GPUI_API(name, ...)                                                                        \
+    GPUI_EXPORT gpui_driver_function name;                                                         \
+    int name(GPUI_PARAMETERS) {                                                                    \
+        FORWARD(GPUI_API_##name, linked_target);                                                   \
+    }                                                                                              \
+    static int looked_up_##name(GPUI_PARAMETERS) {                                                 \
+        FORWARD(GPUI_API_##name, driver_target);                                                   \
+    }
+#include "common/format/calls.def"
+
+static gpui_driver_function *const looked_up[GPUI_API_COUNT] = {
+#define GPUI_API(name, ...) looked_up_##name,
+#include "common/format/calls.def"
+};
+
+void *gpui_wrap(enum gpui_api_id api, void *function) {
+    if (function != driver_target(api) || gpui_switched_off()) {
+        return function;
+    }
+    return __extension__(void *) looked_up[api];
+}
+
+void *gpui_wrap_variant(const char *base_name, void *function) {
+    size_t length = strlen(base_name);
+    bool has_variants = false;
+    for (enum gpui_api_id api = 0; api < GPUI_API_COUNT; api++) {
+        const char *name = gpui_apis[api].name;
+        if (strncmp(name, base_name, length) == 0 && (!name[length] || name[length] == '_')) {
+            if (function == driver_target(api)) {
+                return gpui_wrap(api, function);
+            }
+            has_variants = true;
+        }
+    }
+    if (has_variants) {
+        __atomic_fetch_add(&unwrapped_lookups, 1, __ATOMIC_RELAXED);
+    }
+    return function;
+}
+
+void gpui_report_unwrapped(void) {
+    if (__atomic_load_n(&unwrapped_lookups, __ATOMIC_RELAXED)) {
+        uint64_t count = __atomic_exchange_n(&unwrapped_lookups, 0, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&gpui_file_header->unwrapped_lookups, count, __ATOMIC_RELAXED);
+    }
+}

@@ -1,0 +1,73 @@
+#include "libgpuinterpose/lifetime/background.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/system/clock.h"
+#include "libgpuinterpose/recorder/guest.h"
+
+// Far above a flush's few milliseconds, even on a crowded core.
+#define DRAIN_LIMIT_NS (2 * GPUI_SECOND)
+
+// From the kernel's interface, which older headers lack.
+enum {
+    CLOSE_RANGE_CALL = 436,
+    CLOSE_RANGE_AND_UNSHARE = 2,
+};
+
+static bool wait_for(sem_t *semaphore, uint64_t limit_ns) {
+    struct timespec deadline = gpui_timespec(gpui_clock_ns(CLOCK_REALTIME) + limit_ns);
+    int result = 0;
+    do {
+        result = sem_timedwait(semaphore, &deadline);
+    } while (result != 0 && errno == EINTR);
+    return result == 0;
+}
+
+static void *run(void *argument) {
+    struct gpui_background *background = argument;
+    gpui_inside = true;
+    pthread_setname_np(pthread_self(), background->name);
+    gpui_private_descriptors = background->private_descriptors &&
+                               syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_RANGE_AND_UNSHARE) == 0;
+    background->work(false);
+    for (bool last = false; !last;) {
+        bool asked = wait_for(&background->wake, background->interval_ns);
+        last = asked && __atomic_load_n(&background->stopping, __ATOMIC_ACQUIRE);
+        background->work(last);
+        if (asked) {
+            sem_post(&background->done);
+        }
+    }
+    return NULL;
+}
+
+void gpui_background_start(struct gpui_background *background) {
+    sem_init(&background->wake, 0, 0);
+    sem_init(&background->done, 0, 0);
+    background->stopping = false;
+    // The new thread inherits a full mask, so none of the program's signals is delivered to it.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    background->running = pthread_create(&thread, NULL, run, background) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (background->running) {
+        pthread_detach(thread);
+    }
+}
+
+void gpui_background_drain(struct gpui_background *background, bool last) {
+    if (background->running &&
+        !__atomic_exchange_n(&background->stopping, last, __ATOMIC_ACQ_REL)) {
+        sem_post(&background->wake);
+        wait_for(&background->done, DRAIN_LIMIT_NS);
+    } else {
+        __atomic_store_n(&background->stopping, true, __ATOMIC_RELEASE);
+    }
+}

@@ -1,0 +1,26 @@
+// A thread of the library's that does one job at intervals, and once more when the process ends.
+#ifndef GPUI_LIFETIME_BACKGROUND_H
+#define GPUI_LIFETIME_BACKGROUND_H
+
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct gpui_background {
+    const char *name;
+    void (*work)(bool last);
+    uint64_t interval_ns;
+    bool private_descriptors; // its files never take a number that the program could notice
+    bool running;
+    bool stopping;
+    sem_t wake;
+    sem_t done;
+};
+
+void gpui_background_start(struct gpui_background *background);
+
+// Has the job done now, for the last time if `last`. Waits a bounded time for that, so a stuck
+// driver cannot keep the program from ending. Safe in a signal handler.
+void gpui_background_drain(struct gpui_background *background, bool last);
+
+#endif

@@ -1,0 +1,17 @@
+// Starts recording at the process's first CUDA call, and follows it through fork, exec and exit.
+#ifndef GPUI_LIFETIME_PROCESS_H
+#define GPUI_LIFETIME_PROCESS_H
+
+#include "common/format/trace.h"
+
+// Whether calls are being recorded. The first call makes the trace and starts the sampler.
+bool gpui_process_recording(void);
+
+// Names the devices and starts CUPTI, once cuInit has succeeded. Cheap after that.
+void gpui_process_attach_gpu(void);
+
+// Collects what is outstanding, and notes how the process ends. Safe in a signal handler, and does
+// nothing in a vfork child. After a failed exec, GPUI_ENDING_NONE takes the note back.
+void gpui_process_ending(enum gpui_ending ending);
+
+#endif

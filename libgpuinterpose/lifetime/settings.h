@@ -1,0 +1,22 @@
+// Reads the GPUI_* variables.
+#ifndef GPUI_LIFETIME_SETTINGS_H
+#define GPUI_LIFETIME_SETTINGS_H
+
+#include "common/format/trace.h"
+
+struct gpui_settings {
+    enum gpui_level level;
+    const char *folder;
+    const char *label; // NULL: none
+    const char *cupti; // NULL: search for it
+    uint64_t max_bytes;
+    bool graph_nodes;
+};
+
+// A value that makes no sense costs a warning, and its default is used.
+struct gpui_settings gpui_settings_read(void);
+
+// Whether GPUI_LEVEL is "off". Prints nothing, so it may be asked before CUDA is touched.
+bool gpui_switched_off(void);
+
+#endif

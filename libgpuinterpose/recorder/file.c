@@ -1,0 +1,194 @@
+#include "libgpuinterpose/recorder/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/system/folders.h"
+#include "libgpuinterpose/recorder/guest.h"
+
+enum {
+    // Disk space is reserved before it is written, since a full disk under a mapping is SIGBUS.
+    GROWTH_CHUNKS = 8,
+    MAX_NAME_TRIES = 10000,
+};
+
+struct gpui_header *gpui_file_header;
+
+// No descriptor is kept, so the program can close or reuse any number.
+static struct {
+    pthread_mutex_t lock;
+    char path[PATH_MAX];
+    ino_t inode;
+    struct gpui_chunk *chunks;
+    size_t max_chunks;
+    size_t reserved_chunks;
+    size_t used_chunks;
+    uint64_t sequence;
+    uint32_t *retired; // a ring of full chunks, oldest first
+    size_t retired_first;
+    size_t retired_count;
+    bool warned;
+} file = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static size_t bytes_for(size_t chunks) {
+    return GPUI_HEADER_BYTES + chunks * GPUI_CHUNK_BYTES;
+}
+
+// Growing past the process's file size limit would raise SIGXFSZ.
+static int reserve(int descriptor, size_t from_bytes, size_t to_bytes) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && to_bytes > limit.rlim_cur) {
+        return EFBIG;
+    }
+    int error = EINTR;
+    while (error == EINTR) {
+        error = posix_fallocate(descriptor, (off_t)from_bytes, (off_t)(to_bytes - from_bytes));
+    }
+    return error;
+}
+
+static int open_new(const char *folder, const struct gpui_header *header) {
+    const char *slash = strrchr(header->executable, '/');
+    const char *program = slash ? slash + 1 : "process";
+    for (int attempt = 0; attempt < MAX_NAME_TRIES; attempt++) {
+        char serial[16] = "";
+        if (attempt) {
+            snprintf(serial, sizeof serial, ".%d", attempt);
+        }
+        int length = snprintf(file.path, sizeof file.path, "%s/%.64s.%u%s" GPUI_TRACE_SUFFIX,
+                              folder, program + strspn(program, "."), header->pid, serial);
+        if (length >= (int)sizeof file.path) {
+            errno = ENAMETOOLONG;
+            return -1;
+        }
+        int descriptor = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 || errno != EEXIST) {
+            return descriptor;
+        }
+    }
+    return -1;
+}
+
+static int map_new(int descriptor, const struct gpui_header *header) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0) {
+        return errno;
+    }
+    int error = reserve(descriptor, 0, GPUI_HEADER_BYTES);
+    if (error) {
+        return error;
+    }
+    file.retired = calloc(file.max_chunks, sizeof *file.retired);
+    if (!file.retired) {
+        return ENOMEM;
+    }
+    size_t size = bytes_for(file.max_chunks);
+    char *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (mapping == MAP_FAILED) {
+        return errno;
+    }
+    memcpy(mapping, header, sizeof *header);
+    file.inode = status.st_ino;
+    file.chunks = (struct gpui_chunk *)(void *)(mapping + GPUI_HEADER_BYTES);
+    gpui_file_header = (struct gpui_header *)(void *)mapping;
+    return 0;
+}
+
+bool gpui_file_create(const char *folder, uint64_t max_bytes, const struct gpui_header *header) {
+    char absolute[PATH_MAX];
+    file.max_chunks = (max_bytes - GPUI_HEADER_BYTES) / GPUI_CHUNK_BYTES;
+    int descriptor = gpui_make_folder(folder, absolute) ? open_new(absolute, header) : -1;
+    int error = descriptor < 0 ? errno : map_new(descriptor, header);
+    if (descriptor >= 0) {
+        close(descriptor);
+        if (error) {
+            unlink(file.path);
+        }
+    }
+    if (error) {
+        gpui_warn("cannot write a trace in %s: %s; the program runs untraced", folder,
+                  strerror(error));
+    }
+    return !error;
+}
+
+static void grow(void) {
+    size_t chunks = file.reserved_chunks + GROWTH_CHUNKS;
+    chunks = chunks < file.max_chunks ? chunks : file.max_chunks;
+    int descriptor = open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    int error = errno;
+    if (descriptor >= 0) {
+        struct stat status;
+        bool same = fstat(descriptor, &status) == 0 && status.st_ino == file.inode;
+        error =
+            same ? reserve(descriptor, bytes_for(file.reserved_chunks), bytes_for(chunks)) : ESTALE;
+        close(descriptor);
+    }
+    if (!error) {
+        file.reserved_chunks = chunks;
+    } else if (!file.warned) {
+        file.warned = gpui_warn("cannot grow %s: %s; its oldest events give way", file.path,
+                                strerror(error));
+    }
+}
+
+static struct gpui_chunk *reclaim_oldest(void) {
+    struct gpui_chunk *chunk = &file.chunks[file.retired[file.retired_first]];
+    file.retired_first = (file.retired_first + 1) % file.max_chunks;
+    file.retired_count--;
+    __atomic_store_n(&chunk->header.magic, 0, __ATOMIC_SEQ_CST);
+    for (int kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
+        gpui_file_count_dropped((enum gpui_kind)kind, chunk->header.counts[kind]);
+    }
+    if (chunk->header.last_ns > gpui_file_header->overwritten_until_ns) {
+        gpui_file_header->overwritten_until_ns = chunk->header.last_ns;
+    }
+    return chunk;
+}
+
+struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names) {
+    // open and close are cancellation points, and a cancelled thread would keep the lock.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&file.lock);
+    if (full && !full->header.holds_names) {
+        size_t last = (file.retired_first + file.retired_count++) % file.max_chunks;
+        file.retired[last] = (uint32_t)(full - file.chunks);
+    }
+    if (file.used_chunks == file.reserved_chunks && file.used_chunks < file.max_chunks) {
+        grow();
+    }
+    struct gpui_chunk *chunk = NULL;
+    if (file.used_chunks < file.reserved_chunks) {
+        chunk = &file.chunks[file.used_chunks++];
+    } else if (file.retired_count) {
+        chunk = reclaim_oldest();
+    }
+    if (chunk) {
+        chunk->header = (struct gpui_chunk_header){
+            .sequence = ++file.sequence, .first_ns = UINT64_MAX, .holds_names = for_names};
+        __atomic_store_n(&chunk->header.magic, GPUI_CHUNK_MAGIC, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&file.lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    return chunk;
+}
+
+void gpui_file_count_dropped(enum gpui_kind kind, uint64_t count) {
+    __atomic_fetch_add(&gpui_file_header->dropped[kind], count, __ATOMIC_RELAXED);
+}
+
+void gpui_file_forget(void) {
+    gpui_file_header = NULL;
+    memset(&file, 0, sizeof file);
+    pthread_mutex_init(&file.lock, NULL);
+}

@@ -1,0 +1,20 @@
+// What keeps the library apart from the program: knowing its own calls, and warning sparingly.
+#ifndef GPUI_RECORDER_GUEST_H
+#define GPUI_RECORDER_GUEST_H
+
+#include <stdbool.h>
+
+// The general TLS model may allocate on first use, and costs a call on every use.
+#define GPUI_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define GPUI_EXPORT __attribute__((visibility("default")))
+
+// Set while this thread works for the library; CUDA calls made then are not the program's.
+extern GPUI_THREAD_LOCAL bool gpui_inside;
+
+// Set on a thread whose descriptors are its own, so that 2 is not the program's stderr.
+extern GPUI_THREAD_LOCAL bool gpui_private_descriptors;
+
+// One line on stderr. False if this thread cannot reach it.
+bool gpui_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

@@ -1,0 +1,107 @@
+#include "libgpuinterpose/recorder/lane.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libgpuinterpose/recorder/guest.h"
+
+static struct gpui_lane *all_lanes;
+static GPUI_THREAD_LOCAL struct gpui_lane *own_lane;
+static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void release_at_thread_exit(void *unused) {
+    (void)unused;
+    if (own_lane) {
+        gpui_lane_end_polling(own_lane);
+        __atomic_store_n(&own_lane->tid, 0, __ATOMIC_RELEASE);
+        own_lane = NULL;
+    }
+}
+
+static void make_exit_key(void) {
+    has_exit_key = pthread_key_create(&exit_key, release_at_thread_exit) == 0;
+}
+
+static struct gpui_lane *claim(uint32_t tid) {
+    struct gpui_lane *lane = __atomic_load_n(&all_lanes, __ATOMIC_ACQUIRE);
+    for (; lane; lane = lane->next) {
+        uint32_t none = 0;
+        if (__atomic_compare_exchange_n(&lane->tid, &none, tid, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED)) {
+            return lane;
+        }
+    }
+    lane = calloc(1, sizeof *lane);
+    if (lane) {
+        lane->tid = tid;
+        lane->random = tid;
+        while (!__atomic_compare_exchange_n(&all_lanes, &lane->next, lane, false, __ATOMIC_RELEASE,
+                                            __ATOMIC_RELAXED)) {
+        }
+    }
+    return lane;
+}
+
+struct gpui_lane *gpui_lane_acquire(void) {
+    if (!own_lane) {
+        own_lane = claim((uint32_t)syscall(SYS_gettid));
+        pthread_once(&exit_key_once, make_exit_key);
+        if (has_exit_key) {
+            pthread_setspecific(exit_key, own_lane);
+        }
+    }
+    return own_lane;
+}
+
+void gpui_lane_enter(struct gpui_lane *lane, uint32_t api, uint64_t start_ns) {
+    __atomic_store_n(&lane->in_call, true, __ATOMIC_RELAXED);
+    if (lane->writer.chunk) {
+        struct gpui_chunk_header *header = &lane->writer.chunk->header;
+        header->open_api = api;
+        header->open_tid = lane->tid;
+        __atomic_store_n(&header->open_start_ns, start_ns, __ATOMIC_RELEASE);
+    }
+}
+
+void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call) {
+    __atomic_store_n(&lane->in_call, false, __ATOMIC_RELAXED);
+    if (lane->writer.chunk) {
+        __atomic_store_n(&lane->writer.chunk->header.open_start_ns, 0, __ATOMIC_RELEASE);
+    }
+    gpui_write_event(&lane->writer, kind, call);
+}
+
+void gpui_lane_keep_polling(struct gpui_lane *lane, const union gpui_fields *query) {
+    lane->poll = *query;
+    lane->polling = true;
+}
+
+void gpui_lane_end_polling(struct gpui_lane *lane) {
+    if (lane->polling) {
+        lane->polling = false;
+        gpui_lane_record(lane, GPUI_CALL_SYNC, &lane->poll);
+    }
+}
+
+void gpui_lane_flush_own(void) {
+    if (own_lane) {
+        gpui_lane_end_polling(own_lane);
+    }
+}
+
+const struct gpui_lane *gpui_lane_of(uint32_t tid) {
+    const struct gpui_lane *lane = __atomic_load_n(&all_lanes, __ATOMIC_ACQUIRE);
+    while (lane && __atomic_load_n(&lane->tid, __ATOMIC_RELAXED) != tid) {
+        lane = lane->next;
+    }
+    return lane;
+}
+
+void gpui_lanes_forget(void) {
+    all_lanes = NULL;
+    own_lane = NULL;
+}

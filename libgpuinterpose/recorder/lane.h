@@ -1,0 +1,39 @@
+// A thread's calls: its writer, the call that it is in now, and its unfinished polling loop.
+// A lane outlives its thread and serves the next, so short-lived threads do not cost a chunk each.
+#ifndef GPUI_RECORDER_LANE_H
+#define GPUI_RECORDER_LANE_H
+
+#include "libgpuinterpose/recorder/writer.h"
+
+struct gpui_lane {
+    struct gpui_lane *next;
+    uint32_t tid; // 0: free
+    bool in_call;
+    bool polling;
+    uint64_t random; // the state of the choice of calls that get a stack
+    union gpui_fields poll;
+    struct gpui_writer writer;
+};
+
+// This thread's lane, or NULL if memory has run out.
+struct gpui_lane *gpui_lane_acquire(void);
+
+// Shows in the file that a call is under way, until gpui_lane_record or gpui_lane_keep_polling.
+void gpui_lane_enter(struct gpui_lane *lane, uint32_t api, uint64_t start_ns);
+void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call);
+
+// Holds back a query that was answered "not ready", as the start of a polling loop.
+void gpui_lane_keep_polling(struct gpui_lane *lane, const union gpui_fields *query);
+
+// Records the polling loop, if there is one, as one wait.
+void gpui_lane_end_polling(struct gpui_lane *lane);
+
+// The same for the calling thread's lane, if it has one.
+void gpui_lane_flush_own(void);
+
+// The lane that a thread holds, or NULL. Another thread may read only `in_call`, atomically.
+const struct gpui_lane *gpui_lane_of(uint32_t tid);
+
+void gpui_lanes_forget(void);
+
+#endif

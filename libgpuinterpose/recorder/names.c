@@ -1,0 +1,59 @@
+#include "libgpuinterpose/recorder/names.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/system/intern.h"
+#include "libgpuinterpose/recorder/writer.h"
+
+static struct {
+    pthread_mutex_t lock;
+    struct gpui_writer writer;
+    struct gpui_intern texts; // value: whether it has reached the file
+    bool api_named[GPUI_API_COUNT];
+} names = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+uint32_t gpui_name_text(const char *text) {
+    if (!text || !text[0]) {
+        return 0;
+    }
+    size_t size = strlen(text);
+    pthread_mutex_lock(&names.lock);
+    uint32_t id = gpui_intern_add(&names.texts, text, size);
+    if (id) {
+        uint64_t *written = &names.texts.entries[id - 1].value;
+        *written = *written ||
+                   gpui_write_name(&names.writer, GPUI_NAME_TEXT, (struct gpui_name){.id = id},
+                                   (struct gpui_bytes){(const uint8_t *)text, size});
+        id = *written ? id : 0;
+    }
+    pthread_mutex_unlock(&names.lock);
+    return id;
+}
+
+bool gpui_name_define(enum gpui_kind kind, struct gpui_name name, const void *tail, size_t size) {
+    pthread_mutex_lock(&names.lock);
+    bool written = gpui_write_name(&names.writer, kind, name, (struct gpui_bytes){tail, size});
+    pthread_mutex_unlock(&names.lock);
+    return written;
+}
+
+bool gpui_name_api(enum gpui_api_id api) {
+    if (__atomic_load_n(&names.api_named[api], __ATOMIC_ACQUIRE)) {
+        return false;
+    }
+    const struct gpui_api *row = &gpui_apis[api];
+    char tail[128];
+    int size = snprintf(tail, sizeof tail, "%s%c%s", row->name, '\0', row->runtime_name);
+    // Two threads may both get here; a name written twice does no harm.
+    bool written = gpui_name_define(GPUI_NAME_API, (struct gpui_name){.id = api, .detail = row->op},
+                                    tail, (size_t)size);
+    __atomic_store_n(&names.api_named[api], written, __ATOMIC_RELEASE);
+    return written;
+}
+
+void gpui_names_forget(void) {
+    memset(&names, 0, sizeof names);
+    pthread_mutex_init(&names.lock, NULL);
+}

@@ -1,0 +1,19 @@
+// Writes each name to the trace once, so that events can refer to it by number.
+#ifndef GPUI_RECORDER_NAMES_H
+#define GPUI_RECORDER_NAMES_H
+
+#include "common/format/calls.h"
+#include "common/format/codec.h"
+
+// The text's id; 0 for no text, or if there is no room for it.
+uint32_t gpui_name_text(const char *text);
+
+// Makes sure that the trace describes this row of the table. True the first time.
+bool gpui_name_api(enum gpui_api_id api);
+
+// For names that their caller numbers: devices, modules and stacks.
+bool gpui_name_define(enum gpui_kind kind, struct gpui_name name, const void *tail, size_t size);
+
+void gpui_names_forget(void);
+
+#endif

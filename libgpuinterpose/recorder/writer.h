@@ -1,0 +1,25 @@
+// Appends records to a chunk of its own, with no lock; one thread at a time uses a writer.
+#ifndef GPUI_RECORDER_WRITER_H
+#define GPUI_RECORDER_WRITER_H
+
+#include "common/format/codec.h"
+#include "common/format/trace.h"
+
+// All zeros is a writer that has written nothing.
+struct gpui_writer {
+    struct gpui_chunk *chunk;
+    struct gpui_codec codec;
+};
+
+// The header of a chunk with room for one more event, or NULL if the file has none to give.
+struct gpui_chunk_header *gpui_writer_prepare(struct gpui_writer *writer);
+
+// An event that finds no room is counted as dropped.
+void gpui_write_event(struct gpui_writer *writer, enum gpui_kind kind,
+                      const union gpui_fields *fields);
+
+// A writer takes either events or names. A tail is cut at GPUI_MAX_TAIL_BYTES.
+bool gpui_write_name(struct gpui_writer *writer, enum gpui_kind kind, struct gpui_name name,
+                     struct gpui_bytes tail);
+
+#endif

@@ -1,0 +1,85 @@
+// The few parts of the CUDA driver's binary interface that the library reads, so that it builds
+// with no CUDA headers. tests/abi checks every offset and value against the real ones.
+#ifndef GPUI_SOURCES_CUDA_ABI_H
+#define GPUI_SOURCES_CUDA_ABI_H
+
+#include <stdint.h>
+
+enum {
+    GPUI_CU_SUCCESS = 0,
+    GPUI_CU_NOT_FOUND = 500,
+    GPUI_CU_NOT_READY = 600,
+};
+
+enum {
+    GPUI_CU_MEMORY_HOST = 1,
+    GPUI_CU_MEMORY_DEVICE = 2,
+    GPUI_CU_MEMORY_ARRAY = 3,
+    GPUI_CU_MEMORY_UNIFIED = 4,
+    GPUI_CU_POINTER_MEMORY_TYPE = 2,
+    GPUI_CU_POINTER_IS_MANAGED = 8,
+    GPUI_CU_OPERAND_POINTER = 1,
+};
+
+struct gpui_cu_launch_config {
+    uint32_t shape[7];
+    uint64_t stream;
+};
+
+struct gpui_cu_launch_params {
+    uint64_t function;
+    struct gpui_cu_launch_config config;
+    uint64_t parameters;
+};
+
+struct gpui_cu_location {
+    uint32_t memory_type;
+    uint64_t host;
+    uint64_t device;
+    uint64_t array;
+};
+
+struct gpui_cu_side_2d {
+    uint64_t origin[2];
+    struct gpui_cu_location location;
+    uint64_t pitch;
+};
+
+struct gpui_cu_copy_2d {
+    struct gpui_cu_side_2d source;
+    struct gpui_cu_side_2d destination;
+    uint64_t width_bytes;
+    uint64_t height;
+};
+
+struct gpui_cu_side_3d {
+    uint64_t origin[4];
+    struct gpui_cu_location location;
+    uint64_t context; // peer copies only
+    uint64_t pitch;
+    uint64_t height;
+};
+
+struct gpui_cu_copy_3d {
+    struct gpui_cu_side_3d source;
+    struct gpui_cu_side_3d destination;
+    uint64_t width_bytes;
+    uint64_t height;
+    uint64_t depth;
+};
+
+struct gpui_cu_operand {
+    uint32_t type;
+    uint64_t pointer; // or an array
+    uint64_t layout[3];
+};
+
+struct gpui_cu_operands_3d {
+    struct gpui_cu_operand source;
+    struct gpui_cu_operand destination;
+    uint64_t extent[3]; // in bytes between pointers, else in the array's elements
+    uint32_t access_order;
+    uint32_t flags;
+};
+
+#endif

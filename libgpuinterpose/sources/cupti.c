@@ -1,0 +1,234 @@
+#include "libgpuinterpose/sources/cupti.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/system/clock.h"
+#include "common/system/dynamic.h"
+#include "libgpuinterpose/recorder/file.h"
+#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/cupti_abi.h"
+#include "libgpuinterpose/sources/cupti_library.h"
+#include "libgpuinterpose/sources/cupti_records.h"
+
+enum {
+    // Small, because a flush holds back any buffer that has one unfinished record.
+    BUFFER_BYTES = 256 * 1024,
+    // Ids are looked up by name, so this need only exceed CUPTI's highest (about 850 in CUDA 13).
+    CALLBACK_ID_LIMIT = 2048,
+};
+
+typedef void api_callback(void *user, int domain, uint32_t id, const void *data);
+typedef void buffer_requested(uint8_t **buffer, size_t *size, size_t *max_records);
+typedef void buffer_completed(void *context, uint32_t stream, uint8_t *buffer, size_t size,
+                              size_t valid_size);
+
+static struct {
+    int (*version)(uint32_t *version);
+    int (*result_string)(int result, const char **text);
+    int (*subscribe)(void **subscriber, api_callback *callback, void *user);
+    int (*unsubscribe)(void *subscriber);
+    int (*callback_name)(int domain, uint32_t id, const char **name);
+    int (*enable_callback)(uint32_t enable, void *subscriber, int domain, uint32_t id);
+    int (*register_clock)(uint64_t (*clock)(void));
+    int (*register_buffers)(buffer_requested *requested, buffer_completed *completed);
+    int (*enable)(int kind);
+    int (*disable)(int kind);
+    int (*flush)(uint32_t flags);
+    int (*next_record)(uint8_t *buffer, size_t valid_size, void **record);
+    int (*dropped_records)(void *context, uint32_t stream, size_t *count);
+} cupti;
+
+// While GRAPH_TRACE is on, CUPTI times a graph as a whole and not its nodes.
+static const int activity_kinds[] = {GPUI_CUPTI_CONCURRENT_KERNEL, GPUI_CUPTI_MEMCPY,
+                                     GPUI_CUPTI_MEMSET, GPUI_CUPTI_PEER_MEMCPY,
+                                     GPUI_CUPTI_GRAPH_TRACE};
+
+static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool active;
+static const char *unavailable; // why CUPTI must not be started
+static void *subscriber;
+
+static pthread_mutex_t writer_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct gpui_writer writer;
+
+GPUI_THREAD_LOCAL uint32_t gpui_cupti_correlation;
+
+static void on_driver_call(void *user, int domain, uint32_t id, const void *data) {
+    (void)user, (void)id;
+    const struct gpui_cupti_callback *call = data;
+    if (domain == GPUI_CUPTI_DRIVER_DOMAIN && call->site == GPUI_CUPTI_API_ENTER &&
+        !gpui_cupti_correlation) {
+        gpui_cupti_correlation = call->correlation;
+    }
+}
+
+static void on_buffer_requested(uint8_t **buffer, size_t *size, size_t *max_records) {
+    *buffer = malloc(BUFFER_BYTES);
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+}
+
+static void on_buffer_completed(void *context, uint32_t stream, uint8_t *buffer, size_t size,
+                                size_t valid_size) {
+    (void)size;
+    if (!gpui_file_header) { // CUPTI's exit handler, in a forked child
+        return;
+    }
+    pthread_mutex_lock(&writer_lock);
+    uint64_t now_ns = gpui_now_ns();
+    void *record = NULL;
+    while (valid_size && cupti.next_record(buffer, valid_size, &record) == GPUI_CUPTI_SUCCESS) {
+        gpui_write_cupti_record(&writer, record, now_ns);
+    }
+    size_t dropped = 0;
+    if (cupti.dropped_records &&
+        cupti.dropped_records(context, stream, &dropped) == GPUI_CUPTI_SUCCESS) {
+        gpui_file_header->cupti_dropped += dropped;
+    }
+    pthread_mutex_unlock(&writer_lock);
+    free(buffer);
+}
+
+__attribute__((format(printf, 1, 2))) static bool fall_back(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(gpui_file_header->light_reason, sizeof gpui_file_header->light_reason, format,
+              arguments);
+    va_end(arguments);
+    gpui_file_header->level = GPUI_LEVEL_LIGHT;
+    return false;
+}
+
+static bool accepted(int result, const char *request) {
+    if (result == GPUI_CUPTI_SUCCESS) {
+        return true;
+    }
+    const char *text = NULL;
+    if (cupti.result_string) {
+        cupti.result_string(result, &text);
+    }
+    return fall_back("CUPTI refused to %s: %s (%d)", request, text ? text : "error", result);
+}
+
+static bool bind(void *library) {
+    (void)GPUI_BIND(cupti.result_string, library, "cuptiGetResultString");
+    (void)GPUI_BIND(cupti.dropped_records, library, "cuptiActivityGetNumDroppedRecords");
+    return GPUI_BIND(cupti.version, library, "cuptiGetVersion") &&
+           GPUI_BIND(cupti.subscribe, library, "cuptiSubscribe") &&
+           GPUI_BIND(cupti.unsubscribe, library, "cuptiUnsubscribe") &&
+           GPUI_BIND(cupti.callback_name, library, "cuptiGetCallbackName") &&
+           GPUI_BIND(cupti.enable_callback, library, "cuptiEnableCallback") &&
+           GPUI_BIND(cupti.register_clock, library, "cuptiActivityRegisterTimestampCallback") &&
+           GPUI_BIND(cupti.register_buffers, library, "cuptiActivityRegisterCallbacks") &&
+           GPUI_BIND(cupti.enable, library, "cuptiActivityEnable") &&
+           GPUI_BIND(cupti.disable, library, "cuptiActivityDisable") &&
+           GPUI_BIND(cupti.flush, library, "cuptiActivityFlushAll") &&
+           GPUI_BIND(cupti.next_record, library, "cuptiActivityGetNextRecord");
+}
+
+static bool load(const char *chosen) {
+    void *library = gpui_cupti_open(chosen, gpui_file_header->driver_version);
+    if (!library && chosen) {
+        return fall_back("CUPTI could not be loaded from GPUI_CUPTI=%s", chosen);
+    }
+    if (!library) {
+        return fall_back("CUPTI was not found; set GPUI_CUPTI to the path of libcupti.so");
+    }
+    if (!bind(library)) {
+        return fall_back("this CUPTI lacks a needed function; use that of CUDA 11.8 to 13");
+    }
+    uint32_t version = 0;
+    cupti.version(&version);
+    gpui_file_header->cupti_version = version;
+    return gpui_cupti_version_known(version) ||
+           fall_back("CUPTI version %u is unknown; use that of CUDA 11.8 to 13", version);
+}
+
+// Only calls that make GPU work need an id; a callback on any other would be pure cost.
+static void enable_correlation(void) {
+    for (uint32_t id = 1; id < CALLBACK_ID_LIMIT; id++) {
+        const char *name = NULL;
+        if (cupti.callback_name(GPUI_CUPTI_DRIVER_DOMAIN, id, &name) != GPUI_CUPTI_SUCCESS ||
+            !name) {
+            continue;
+        }
+        int api = gpui_api_find(name);
+        if (api >= 0 && gpui_op_kind(gpui_apis[api].op) <= GPUI_CALL_COPY) {
+            cupti.enable_callback(1, subscriber, GPUI_CUPTI_DRIVER_DOMAIN, id);
+        }
+    }
+}
+
+static void disable_activities(void) {
+    for (size_t i = 0; i < sizeof activity_kinds / sizeof *activity_kinds; i++) {
+        cupti.disable(activity_kinds[i]);
+    }
+}
+
+static bool enable_activities(bool graph_nodes) {
+    if (!accepted(cupti.register_clock(gpui_now_ns), "take a clock") ||
+        !accepted(cupti.register_buffers(on_buffer_requested, on_buffer_completed),
+                  "take buffers")) {
+        return false;
+    }
+    for (size_t i = 0; i < sizeof activity_kinds / sizeof *activity_kinds; i++) {
+        if (activity_kinds[i] == GPUI_CUPTI_GRAPH_TRACE) {
+            if (graph_nodes || cupti.enable(GPUI_CUPTI_GRAPH_TRACE) != GPUI_CUPTI_SUCCESS) {
+                __atomic_fetch_or(&gpui_file_header->flags, GPUI_GRAPH_NODES, __ATOMIC_RELAXED);
+            }
+        } else if (!accepted(cupti.enable(activity_kinds[i]), "time GPU work")) {
+            disable_activities();
+            return false;
+        }
+    }
+    return true;
+}
+
+bool gpui_cupti_start(const char *chosen_library, bool graph_nodes) {
+    pthread_mutex_lock(&control_lock);
+    if (unavailable) {
+        fall_back("%s", unavailable);
+    } else if (load(chosen_library) &&
+               accepted(cupti.subscribe(&subscriber, on_driver_call, NULL), "subscribe")) {
+        active = enable_activities(graph_nodes);
+        if (active) {
+            enable_correlation();
+        } else {
+            cupti.unsubscribe(subscriber);
+        }
+    }
+    bool started = active;
+    pthread_mutex_unlock(&control_lock);
+    return started;
+}
+
+void gpui_cupti_flush(bool force) {
+    pthread_mutex_lock(&control_lock);
+    if (active) {
+        cupti.flush(force ? GPUI_CUPTI_FLUSH_FORCED : 0);
+    }
+    pthread_mutex_unlock(&control_lock);
+}
+
+void gpui_cupti_hand_over(void) {
+    pthread_mutex_lock(&control_lock);
+    unavailable = "another profiler in the program took CUPTI";
+    if (active) {
+        active = false;
+        disable_activities();
+        cupti.flush(GPUI_CUPTI_FLUSH_FORCED);
+        cupti.unsubscribe(subscriber);
+        fall_back("%s after %.1f s", unavailable,
+                  (double)(gpui_now_ns() - gpui_file_header->anchor_ns) / GPUI_SECOND);
+    }
+    pthread_mutex_unlock(&control_lock);
+}
+
+void gpui_cupti_forget(void) {
+    pthread_mutex_init(&control_lock, NULL);
+    active = false;
+    unavailable = "CUPTI does not work in a child forked after its parent used CUDA";
+}

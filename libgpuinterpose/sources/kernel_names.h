@@ -1,0 +1,19 @@
+// Turns the handle in a launch into the id of the kernel's name.
+#ifndef GPUI_SOURCES_KERNEL_NAMES_H
+#define GPUI_SOURCES_KERNEL_NAMES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// 0 if unknown. The driver is asked only about a handle that it has just accepted.
+uint32_t gpui_kernel_name(uint64_t handle, bool accepted);
+
+// Remembers the name that the program asked for: drivers before CUDA 12.3 cannot be asked back.
+void gpui_kernel_names_learn(uint64_t handle, uint32_t name, bool is_kernel_handle);
+
+// After an unload, since handles are reused.
+void gpui_kernel_names_invalidate(void);
+
+void gpui_kernel_names_forget(void);
+
+#endif

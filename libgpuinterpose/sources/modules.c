@@ -1,0 +1,97 @@
+#include "libgpuinterpose/sources/modules.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <string.h>
+
+#include "common/system/intern.h"
+#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/mappings.h"
+
+enum {
+    MAX_BUILD_ID_BYTES = 64,
+    // Reading the mappings takes milliseconds, so a stack of stray addresses must not repeat it.
+    MAX_FRUITLESS_READS = 16,
+};
+
+// The linker's marks for the start of this library and the end of its code.
+extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+static struct {
+    struct gpui_mappings mappings;
+    struct gpui_intern modules; // by the address of the image; value: its load bias
+    int fruitless_reads;
+} state;
+
+bool gpui_is_own_code(uintptr_t address) {
+    return address >= (uintptr_t)own_start && address < (uintptr_t)own_code_end;
+}
+
+static size_t padded(size_t size) {
+    return (size + 3) & ~(size_t)3;
+}
+
+static size_t find_build_id(const char *notes, size_t size, char *build_id) {
+    Elf64_Nhdr note;
+    for (size_t at = 0; at + sizeof note <= size;) {
+        memcpy(&note, notes + at, sizeof note);
+        size_t content = at + sizeof note + padded(note.n_namesz);
+        at = content + padded(note.n_descsz);
+        if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_descsz <= MAX_BUILD_ID_BYTES) {
+            memcpy(build_id, notes + content, note.n_descsz);
+            return note.n_descsz;
+        }
+    }
+    return 0;
+}
+
+// Writes the module's name to the trace, and returns its load bias.
+static uint64_t define_module(uint32_t id, const struct gpui_mapping *mapping) {
+    const char *image = (const char *)mapping->image;
+    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)mapping->image;
+    bool is_elf = memcmp(image, ELFMAG, SELFMAG) == 0 &&
+                  elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) <= mapping->image_bytes;
+    char tail[MAX_BUILD_ID_BYTES + PATH_MAX];
+    size_t build_id_bytes = 0;
+    uint64_t bias = mapping->image;
+    for (size_t i = is_elf ? elf->e_phnum : 0; i-- > 0;) {
+        Elf64_Phdr segment;
+        memcpy(&segment, image + elf->e_phoff + i * sizeof segment, sizeof segment);
+        if (segment.p_type == PT_LOAD) { // the first one, met last, decides
+            bias = mapping->image - (segment.p_vaddr - segment.p_offset);
+        } else if (segment.p_type == PT_NOTE && !build_id_bytes &&
+                   segment.p_offset + segment.p_filesz <= mapping->image_bytes) {
+            build_id_bytes = find_build_id(image + segment.p_offset, segment.p_filesz, tail);
+        }
+    }
+    size_t path_bytes = strnlen(mapping->path, PATH_MAX);
+    memcpy(tail + build_id_bytes, mapping->path, path_bytes);
+    gpui_name_define(GPUI_NAME_MODULE, (struct gpui_name){.id = id, .detail = build_id_bytes}, tail,
+                     build_id_bytes + path_bytes);
+    return bias;
+}
+
+struct gpui_place gpui_place_of(uintptr_t address) {
+    const struct gpui_mapping *mapping = gpui_mappings_find(&state.mappings, address);
+    if (!mapping && state.fruitless_reads < MAX_FRUITLESS_READS) {
+        gpui_mappings_read(&state.mappings);
+        mapping = gpui_mappings_find(&state.mappings, address);
+        state.fruitless_reads += !mapping;
+    }
+    uint32_t known = state.modules.count;
+    uint32_t id = mapping && mapping->image
+                      ? gpui_intern_add(&state.modules, &mapping->image, sizeof mapping->image)
+                      : 0;
+    if (!id) {
+        return (struct gpui_place){0, address};
+    }
+    if (id > known) {
+        state.modules.entries[id - 1].value = define_module(id, mapping);
+    }
+    return (struct gpui_place){id, address - state.modules.entries[id - 1].value};
+}
+
+void gpui_modules_forget(void) {
+    memset(&state, 0, sizeof state);
+}

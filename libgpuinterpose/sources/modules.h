@@ -1,0 +1,19 @@
+// Places a code address in its ELF file, so that the tool can resolve it later and elsewhere.
+#ifndef GPUI_SOURCES_MODULES_H
+#define GPUI_SOURCES_MODULES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct gpui_place {
+    uint32_t module;  // 0: in no file
+    uint64_t address; // as the file's own symbols count
+};
+
+// Writes a module to the trace when first met. The caller serialises these functions.
+struct gpui_place gpui_place_of(uintptr_t address);
+
+bool gpui_is_own_code(uintptr_t address);
+void gpui_modules_forget(void);
+
+#endif
