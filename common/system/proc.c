@@ -93,9 +93,9 @@ void gpui_read_affinity(int tid, char *buffer, size_t size) {
             core++;
         }
         const char *comma = length ? "," : "";
-        length += (size_t)(first == core
-                               ? snprintf(buffer + length, size - length, "%s%zu", comma, first)
-                               : snprintf(buffer + length, size - length, "%s%zu-%zu", comma,
-                                          first, core));
+        length +=
+            (size_t)(first == core ? snprintf(buffer + length, size - length, "%s%zu", comma, first)
+                                   : snprintf(buffer + length, size - length, "%s%zu-%zu", comma,
+                                              first, core));
     }
 }

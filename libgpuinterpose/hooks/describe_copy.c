@@ -34,8 +34,7 @@ static enum gpui_memory location_kind(const struct gpui_cu_location *location,
 static void add_member(struct gpui_call *call, uint64_t source, uint64_t destination) {
     bool first = call->source == GPUI_MEMORY_UNKNOWN;
     call->source = first || call->source == source ? source : GPUI_MEMORY_MIXED;
-    call->destination =
-        first || call->destination == destination ? destination : GPUI_MEMORY_MIXED;
+    call->destination = first || call->destination == destination ? destination : GPUI_MEMORY_MIXED;
 }
 
 static void describe_batch(const uint64_t *arguments, struct gpui_call *call) {

@@ -136,8 +136,8 @@ static void grow(void) {
     if (!error) {
         file.reserved_chunks = chunks;
     } else if (!file.warned) {
-        file.warned = gpui_warn("cannot grow %s: %s; its oldest events give way", file.path,
-                                strerror(error));
+        file.warned =
+            gpui_warn("cannot grow %s: %s; its oldest events give way", file.path, strerror(error));
     }
 }
 

@@ -23,9 +23,9 @@ uint32_t gpui_name_text(const char *text) {
     uint32_t id = gpui_intern_add(&names.texts, text, size);
     if (id) {
         uint64_t *written = &names.texts.entries[id - 1].value;
-        *written = *written ||
-                   gpui_write_name(&names.writer, GPUI_NAME_TEXT, (struct gpui_name){.id = id},
-                                   (struct gpui_bytes){(const uint8_t *)text, size});
+        *written =
+            *written || gpui_write_name(&names.writer, GPUI_NAME_TEXT, (struct gpui_name){.id = id},
+                                        (struct gpui_bytes){(const uint8_t *)text, size});
         id = *written ? id : 0;
     }
     pthread_mutex_unlock(&names.lock);

@@ -51,8 +51,9 @@ static void list_threads(void) {
         struct thread *grown = found.tid ? realloc(threads, (count + 1) * sizeof found) : NULL;
         if (grown) {
             const struct thread *known =
-                sampler.count ? bsearch(&found, sampler.threads, sampler.count, sizeof found, by_tid)
-                              : NULL;
+                sampler.count
+                    ? bsearch(&found, sampler.threads, sampler.count, sizeof found, by_tid)
+                    : NULL;
             threads = grown;
             threads[count++] = known ? *known : found;
         }

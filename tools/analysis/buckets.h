@@ -1,0 +1,19 @@
+// The buckets of a ledger, which between them hold all of the steady time.
+#ifndef GPUI_ANALYSIS_BUCKETS_H
+#define GPUI_ANALYSIS_BUCKETS_H
+
+enum gpui_bucket {
+    GPUI_BUCKET_KERNEL,
+    GPUI_BUCKET_COPY,
+    GPUI_BUCKET_QUEUED,
+    GPUI_BUCKET_GPU_WAIT, // stands for the three above where there are no GPU times
+    // From here on the GPU has nothing from the process, and its submitting thread is:
+    GPUI_BUCKET_IN_CALL,
+    GPUI_BUCKET_ON_CORE,
+    GPUI_BUCKET_RUNNABLE,
+    GPUI_BUCKET_ASLEEP,
+    GPUI_BUCKET_UNSAMPLED, // outside calls, in a state that the host did not tell
+    GPUI_BUCKETS,
+};
+
+#endif

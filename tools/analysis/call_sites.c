@@ -1,0 +1,104 @@
+#include "tools/analysis/call_sites.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "tools/trace/symbols.h"
+
+enum {
+    MAX_SITES = 20
+};
+
+// Frames that only carry a call to the driver: CUDA's libraries, and its runtime linked in.
+static const char *const cuda_modules[] = {
+    "*/libcuda.so*", "*/libcudart*",   "*/libcublas*",   "*/libcudnn*", "*/libcufft*",
+    "*/libcurand*",  "*/libcusparse*", "*/libcusolver*", "*/libcupti*",
+};
+static const char *const cuda_functions[] = {
+    "cuda[A-Z]*", "cudaError cuda[A-Z]*", "*cudart*", "__cudaLaunch*", "*__device_stub_*",
+};
+
+static bool matches_any(const char *text, const char *const *patterns, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (fnmatch(patterns[i], text, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_cuda(const struct gpui_frame *frame) {
+    return matches_any(frame->module, cuda_modules, GPUI_COUNT_OF(cuda_modules)) ||
+           matches_any(frame->symbol.function, cuda_functions, GPUI_COUNT_OF(cuda_functions));
+}
+
+static void resolve_frames(struct gpui_process *process, uint64_t stack_id,
+                           struct gpui_call_site *site) {
+    struct gpui_stack stack = gpui_stack_of(&process->names, stack_id);
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct gpui_module *module = gpui_module_of(&process->names, stack.frames[i].module);
+        const gpui_symbols *symbols = gpui_resolve(process, stack.frames[i]);
+        for (size_t j = 0; j < symbols->count; j++) {
+            *GPUI_APPEND(site->frames) = (struct gpui_frame){
+                symbols->items[j], module ? module->path : "", stack.frames[i].address};
+        }
+    }
+    // Up to the last of CUDA's frames, across nameless ones; a named one is the program's.
+    size_t first = 0;
+    for (size_t i = 0; i + 1 < site->frames.count; i++) {
+        if (is_cuda(&site->frames.items[i])) {
+            first = i + 1;
+        } else if (site->frames.items[i].symbol.function[0]) {
+            break;
+        }
+    }
+    if (first) {
+        site->frames.count -= first;
+        memmove(site->frames.items, site->frames.items + first,
+                site->frames.count * sizeof *site->frames.items);
+    }
+}
+
+static int by_total_falling(const void *left, const void *right) {
+    const struct gpui_call_site *a = left;
+    const struct gpui_call_site *b = right;
+    return GPUI_ORDER(b->total_ns, a->total_ns);
+}
+
+gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary) {
+    gpui_call_sites sites = {0};
+    struct gpui_intern index = {0};
+    for (size_t i = 0; i < summary->stacks.rows.count; i++) {
+        const struct gpui_row *row = &summary->stacks.rows.items[i];
+        uint16_t api = (uint16_t)row->key;
+        struct gpui_call_site found = {.api = gpui_api_of(&summary->process->names, api)};
+        resolve_frames(summary->process, row->key >> 16, &found);
+        uint64_t identity[1 + 2 * GPUI_SITE_FRAMES] = {api};
+        for (size_t j = 0; j < found.frames.count && j < GPUI_SITE_FRAMES; j++) {
+            identity[1 + 2 * j] = (uintptr_t)found.frames.items[j].module;
+            identity[2 + 2 * j] = found.frames.items[j].address;
+        }
+        struct gpui_call_site *site = GPUI_KEYED(sites, index, identity, sizeof identity);
+        if (site->api) {
+            free(found.frames.items);
+        } else {
+            *site = found;
+        }
+        site->calls += row->calls;
+        site->total_ns += row->times.total_ns;
+        site->max_ns = gpui_max(site->max_ns, row->times.max_ns);
+    }
+    gpui_intern_free(&index);
+    GPUI_SORT(sites, by_total_falling);
+    for (; sites.count > MAX_SITES; sites.count--) {
+        free(sites.items[sites.count - 1].frames.items);
+    }
+    return sites;
+}
+
+void gpui_call_sites_free(gpui_call_sites *sites) {
+    for (size_t i = 0; i < sites->count; i++) {
+        free(sites->items[i].frames.items);
+    }
+    free(sites->items);
+}

@@ -1,0 +1,33 @@
+// The places in the program whose calls took longest.
+#ifndef GPUI_ANALYSIS_CALL_SITES_H
+#define GPUI_ANALYSIS_CALL_SITES_H
+
+#include "tools/analysis/summary.h"
+
+enum {
+    // A site is told from another by this many frames: the first is often a thin wrapper.
+    GPUI_SITE_FRAMES = 3
+};
+
+// Its strings belong to the process.
+struct gpui_frame {
+    struct gpui_symbol symbol;
+    const char *module;
+    uint64_t address;
+};
+
+struct gpui_call_site {
+    const struct gpui_api_name *api;
+    uint64_t calls; // exact for slow calls, and scaled up from a sample for fast ones
+    uint64_t total_ns;
+    uint64_t max_ns;
+    GPUI_ARRAY(struct gpui_frame) frames; // from the program's own code outwards
+};
+
+typedef GPUI_ARRAY(struct gpui_call_site) gpui_call_sites;
+
+// The largest totals first.
+gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary);
+void gpui_call_sites_free(gpui_call_sites *sites);
+
+#endif

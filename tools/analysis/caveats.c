@@ -1,0 +1,82 @@
+#include "tools/analysis/caveats.h"
+
+#include <inttypes.h>
+
+#include "common/system/clock.h"
+
+static double seconds_between(uint64_t from_ns, uint64_t to_ns) {
+    return (double)gpui_between(from_ns, to_ns) / GPUI_SECOND;
+}
+
+static void note_gpu_times(const struct gpui_summary *summary, gpui_notes *notes) {
+    const struct gpui_header *header = &summary->process->header;
+    if (header->light_reason[0]) {
+        gpui_add_note(notes, "light-level", NULL,
+                      "Pid %u was recorded at the light level, without GPU times: %s.", header->pid,
+                      header->light_reason);
+    } else if (header->level == GPUI_LEVEL_FULL && !summary->has_gpu_times &&
+               summary->first_submission_ns) {
+        gpui_add_note(notes, "light-level", NULL,
+                      "CUPTI delivered GPU times for too little of the work of pid %u, so it is "
+                      "judged by its calls alone.",
+                      header->pid);
+    }
+    if (summary->untimed_work) {
+        gpui_add_note(notes, "untimed-work", NULL,
+                      "%" PRIu64 " GPU records of pid %u have no usable times, as when work is "
+                      "unfinished at exit. They are counted, and not timed.",
+                      summary->untimed_work, header->pid);
+    }
+}
+
+static void note_losses(const struct gpui_process *process, gpui_notes *notes) {
+    const struct gpui_header *header = &process->header;
+    uint64_t dropped = gpui_process_dropped(process);
+    if (header->overwritten_until_ns) {
+        gpui_add_note(notes, "dropped-events", "Raise GPUI_MAX_MB to keep more.",
+                      "The trace of pid %u reached its bound, and %" PRIu64 " events gave way. It "
+                      "has full detail from %.1f s on.",
+                      header->pid, dropped,
+                      seconds_between(header->anchor_ns, header->overwritten_until_ns));
+    } else if (dropped) {
+        gpui_add_note(notes, "dropped-events", NULL,
+                      "%" PRIu64 " events of pid %u were lost, %" PRIu64 " of them inside CUPTI.",
+                      dropped, header->pid, header->cupti_dropped);
+    }
+    if (process->damaged) {
+        gpui_add_note(notes, "damaged-trace", NULL,
+                      "Part of the trace of pid %u could not be read.", header->pid);
+    }
+    if (header->unwrapped_lookups) {
+        gpui_add_note(notes, "unwrapped-calls", "Update gpuinterpose.",
+                      "%" PRIu64 " times, the driver gave pid %u a form of a call that this "
+                      "version does not know. Such calls are not in the trace.",
+                      header->unwrapped_lookups, header->pid);
+    }
+}
+
+static void note_open_calls(const struct gpui_process *process, gpui_notes *notes) {
+    for (size_t i = 0; process->ended != GPUI_ENDED_EXIT && i < process->chunks.count; i++) {
+        const struct gpui_chunk_header *chunk = &process->chunks.items[i].header;
+        if (chunk->open_start_ns) {
+            gpui_add_note(notes, "open-call", NULL,
+                          "When the trace of pid %u ends, thread %u has been in %s for %.3f s.",
+                          process->header.pid, chunk->open_tid,
+                          gpui_api_of(&process->names, chunk->open_api)->name,
+                          seconds_between(chunk->open_start_ns, process->end_ns));
+        }
+    }
+}
+
+void gpui_add_caveats(const struct gpui_summary *summary, gpui_notes *notes) {
+    const struct gpui_process *process = summary->process;
+    note_gpu_times(summary, notes);
+    note_losses(process, notes);
+    note_open_calls(process, notes);
+    if (process->header.flags & GPUI_NO_SCHEDSTAT) {
+        gpui_add_note(notes, "no-thread-states", NULL,
+                      "The host of pid %u has no /proc/PID/task/TID/schedstat, so waiting for a "
+                      "core cannot be seen.",
+                      process->header.pid);
+    }
+}

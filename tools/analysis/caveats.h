@@ -1,0 +1,10 @@
+// Notes on what a recording could not see, so that a gap is never read as an all-clear.
+#ifndef GPUI_ANALYSIS_CAVEATS_H
+#define GPUI_ANALYSIS_CAVEATS_H
+
+#include "tools/analysis/findings.h"
+#include "tools/analysis/summary.h"
+
+void gpui_add_caveats(const struct gpui_summary *summary, gpui_notes *notes);
+
+#endif

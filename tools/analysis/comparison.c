@@ -1,0 +1,165 @@
+#include "tools/analysis/comparison.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "tools/analysis/caveats.h"
+#include "tools/analysis/diagnosis.h"
+
+struct periods {
+    struct gpui_period alone;
+    struct gpui_period shared;
+};
+
+static bool both_found(struct periods periods) {
+    return periods.alone.marker.signature && periods.shared.marker.signature;
+}
+
+// A ratio of step times means something only if both runs count the same thing as a step.
+static struct periods common_period(struct gpui_comparison *comparison, const char *step_kernel) {
+    const struct gpui_pair *pair = &comparison->pair;
+    struct periods periods = {0};
+    if (step_kernel) {
+        periods.alone = gpui_period_of_kernel(pair->alone, step_kernel);
+        periods.shared = gpui_period_of_kernel(pair->shared, step_kernel);
+        if (both_found(periods)) {
+            return periods;
+        }
+        gpui_add_note(&comparison->notes, "step-not-found", NULL,
+                      "The runs do not both launch a kernel named %s more than once, so the step "
+                      "was found from their calls.",
+                      step_kernel);
+    }
+    struct periods own = {.alone = gpui_find_period(pair->alone, NULL)};
+    if (own.alone.marker.signature) {
+        periods = (struct periods){own.alone, gpui_find_period(pair->shared, &own.alone.marker)};
+        if (both_found(periods)) {
+            return periods;
+        }
+    }
+    own.shared = gpui_find_period(pair->shared, NULL);
+    if (own.shared.marker.signature) {
+        periods = (struct periods){gpui_find_period(pair->alone, &own.shared.marker), own.shared};
+        if (both_found(periods)) {
+            return periods;
+        }
+    }
+    return both_found(own) ? own : (struct periods){0};
+}
+
+static void add_kernels(struct gpui_comparison *comparison, const struct gpui_ledger *ledger,
+                        struct gpui_intern *index) {
+    for (size_t i = 0; i < ledger->kernels.rows.count; i++) {
+        const struct gpui_row *row = &ledger->kernels.rows.items[i];
+        char *title = gpui_kernel_title(ledger->summary->process, row->key);
+        struct gpui_kernel_pair *kernel =
+            GPUI_KEYED(comparison->kernels, *index, title, strlen(title));
+        free(kernel->title);
+        kernel->title = title;
+        const struct gpui_durations **side =
+            ledger == &comparison->alone ? &kernel->alone : &kernel->shared;
+        *side = *side ? *side : &row->times;
+    }
+}
+
+// Returns the shared run's work, in the time that it would have taken alone, over the lone run's.
+static double compare_kernels(struct gpui_comparison *comparison) {
+    struct gpui_intern index = {0};
+    add_kernels(comparison, &comparison->shared, &index);
+    add_kernels(comparison, &comparison->alone, &index);
+    gpui_intern_free(&index);
+    // Both sides are weighted by the shared run's counts, so a change of mix is no change of time.
+    double mean_ns[2] = {0};
+    double median_ns[2] = {0};
+    double alone_total_ns = 0;
+    for (size_t i = 0; i < comparison->kernels.count; i++) {
+        const struct gpui_kernel_pair *kernel = &comparison->kernels.items[i];
+        if (!kernel->alone || !kernel->shared) {
+            continue;
+        }
+        const struct gpui_durations *sides[] = {kernel->alone, kernel->shared};
+        for (int side = 0; side < 2; side++) {
+            double count = (double)kernel->shared->count;
+            mean_ns[side] += count * gpui_durations_mean_ns(sides[side]);
+            median_ns[side] += count * gpui_durations_percentile_ns(sides[side], 0.5);
+        }
+        alone_total_ns += (double)kernel->alone->total_ns;
+    }
+    comparison->kernels_compared = mean_ns[0] > 0;
+    comparison->kernel_mean_change = gpui_ratio(mean_ns[1], mean_ns[0]) - 1;
+    comparison->kernel_median_change = gpui_ratio(median_ns[1], median_ns[0]) - 1;
+    return gpui_ratio(mean_ns[0], alone_total_ns);
+}
+
+static void note_differences(struct gpui_comparison *comparison) {
+    const struct gpui_period *alone = &comparison->alone.steps.period;
+    const struct gpui_period *shared = &comparison->shared.steps.period;
+    const struct gpui_pair *pair = &comparison->pair;
+    if (!alone->marker.signature) {
+        gpui_add_note(&comparison->notes, "no-step",
+                      "Name a kernel that runs once a step with --step.",
+                      "The runs have no step in common, so they are compared by the work that "
+                      "they share, and times are given for each launch.");
+    } else if (alone->length != shared->length) {
+        gpui_add_note(&comparison->notes, "different-work",
+                      "If these are different jobs, tell them apart with GPUI_LABEL or --pair.",
+                      "A step has %" PRIu64 " launches alone and %" PRIu64 " here, so the runs do "
+                      "not do the same work.",
+                      alone->length, shared->length);
+    }
+    if (pair->alone->has_gpu_times != pair->shared->has_gpu_times) {
+        gpui_add_note(&comparison->notes, "different-levels", "Record both at the same level.",
+                      "Only one of the runs has GPU times. They are compared by their calls, and "
+                      "the cost of CUPTI is part of the difference.");
+    }
+}
+
+static void judge(struct gpui_comparison *comparison) {
+    double alone_ns = gpui_step_ns(&comparison->alone);
+    double shared_ns = gpui_step_ns(&comparison->shared);
+    comparison->slowdown = shared_ns / alone_ns;
+    if (fabs(shared_ns - alone_ns) <= gpui_noticeable_ns(&comparison->shared, &comparison->alone)) {
+        comparison->verdict = GPUI_SAME_SPEED;
+    } else {
+        comparison->verdict = shared_ns > alone_ns ? GPUI_SLOWER : GPUI_FASTER;
+    }
+    comparison->findings =
+        gpui_diagnose(&comparison->shared, &comparison->alone, &comparison->notes);
+    comparison->unexplained = 1;
+    for (size_t i = 0; i < comparison->findings.count; i++) {
+        comparison->unexplained =
+            fmax(0, comparison->unexplained - comparison->findings.items[i].share);
+    }
+}
+
+struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
+                                    const gpui_processes *shared_run, const char *step_kernel) {
+    struct gpui_comparison comparison = {.pair = pair};
+    struct periods periods = common_period(&comparison, step_kernel);
+    bool coarse = !pair.alone->has_gpu_times || !pair.shared->has_gpu_times;
+    comparison.alone = gpui_draw_ledger(pair.alone, periods.alone, coarse, alone_run);
+    comparison.shared = gpui_draw_ledger(pair.shared, periods.shared, coarse, shared_run);
+    if (comparison.alone.steps.steady_count && comparison.shared.steps.steady_count) {
+        double work_ratio = compare_kernels(&comparison);
+        if (!both_found(periods) && work_ratio > 0) {
+            comparison.shared.units = comparison.alone.units * work_ratio;
+        }
+        judge(&comparison);
+        note_differences(&comparison);
+    }
+    gpui_add_caveats(pair.alone, &comparison.notes);
+    gpui_add_caveats(pair.shared, &comparison.notes);
+    return comparison;
+}
+
+void gpui_comparison_free(struct gpui_comparison *comparison) {
+    for (size_t i = 0; i < comparison->kernels.count; i++) {
+        free(comparison->kernels.items[i].title);
+    }
+    free(comparison->kernels.items);
+    gpui_notes_free(&comparison->notes);
+    gpui_findings_free(&comparison->findings);
+    gpui_ledger_free(&comparison->alone);
+    gpui_ledger_free(&comparison->shared);
+}

@@ -1,0 +1,43 @@
+// All that `compare` says of one process against its run alone.
+#ifndef GPUI_ANALYSIS_COMPARISON_H
+#define GPUI_ANALYSIS_COMPARISON_H
+
+#include "tools/analysis/findings.h"
+#include "tools/analysis/ledger.h"
+#include "tools/analysis/pairing.h"
+
+enum gpui_verdict {
+    GPUI_UNMEASURED, // one of the runs did too little work
+    GPUI_SAME_SPEED,
+    GPUI_SLOWER,
+    GPUI_FASTER,
+};
+
+// One kernel in the steady steps of both runs. A run that lacks it has NULL.
+struct gpui_kernel_pair {
+    char *title;
+    const struct gpui_durations *alone;
+    const struct gpui_durations *shared;
+};
+
+struct gpui_comparison {
+    struct gpui_pair pair;
+    struct gpui_ledger alone;
+    struct gpui_ledger shared;
+    enum gpui_verdict verdict;
+    double slowdown;
+    double unexplained; // share of the lost time
+    gpui_findings findings;
+    gpui_notes notes;
+    GPUI_ARRAY(struct gpui_kernel_pair) kernels; // the largest in the shared run first
+    bool kernels_compared;
+    double kernel_mean_change; // these two over the kernels of both runs; 0.1 is 10% longer
+    double kernel_median_change;
+};
+
+// `step_kernel` may be NULL.
+struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
+                                    const gpui_processes *shared_run, const char *step_kernel);
+void gpui_comparison_free(struct gpui_comparison *comparison);
+
+#endif

@@ -1,0 +1,100 @@
+#include "tools/analysis/join.h"
+
+#include "tools/analysis/calls.h"
+
+struct caller {
+    struct gpui_span last_call;
+    uint64_t idle_since_ns;
+    uint64_t idle_in_call_ns;
+};
+
+struct gpui_join {
+    struct gpui_process *process;
+    struct gpui_cursor *cursor;
+    struct gpui_submission *submissions;
+    GPUI_ARRAY(struct caller) callers;
+    struct gpui_intern caller_index;
+    struct gpui_intern gated_streams;
+    uint64_t busy_until_ns;
+};
+
+struct gpui_join *gpui_join_open(struct gpui_process *process) {
+    struct gpui_join *join = gpui_allocate(1, sizeof *join);
+    join->process = process;
+    join->cursor = gpui_cursor_open(process, GPUI_CALL_MASK | GPUI_WORK_MASK, 0);
+    join->submissions = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *join->submissions);
+    return join;
+}
+
+// A call is settled at the thread's next one, when all the work that started during it is known.
+static const struct caller *settle_caller(struct gpui_join *join, const struct gpui_call *call) {
+    struct caller *caller =
+        GPUI_KEYED(join->callers, join->caller_index, &call->tid, sizeof call->tid);
+    if (caller->idle_since_ns != join->busy_until_ns) {
+        caller->idle_since_ns = join->busy_until_ns;
+        caller->idle_in_call_ns = 0;
+    }
+    caller->idle_in_call_ns +=
+        gpui_between(gpui_max(caller->last_call.start_ns, join->busy_until_ns),
+                     gpui_span_end(caller->last_call));
+    caller->last_call = call->span;
+    return caller;
+}
+
+// Returns whether the stream was gated before this call.
+static bool swap_gate(struct gpui_join *join, const struct gpui_call *call, bool gated) {
+    if (!gated && !join->gated_streams.count) {
+        return false;
+    }
+    uint64_t stream[] = {call->stream, call->stream == GPUI_STREAM_PER_THREAD ? call->tid : 0};
+    uint64_t *state = gpui_lookup(&join->gated_streams, stream, sizeof stream);
+    bool before = *state;
+    *state = gated;
+    return before;
+}
+
+static void add_call(struct gpui_join *join, const struct gpui_call *call) {
+    const struct caller *caller = settle_caller(join, call);
+    enum gpui_op op = gpui_op_of(join->process, call);
+    if (op == GPUI_OP_HOST_FUNCTION || op == GPUI_OP_STREAM_GATE) {
+        swap_gate(join, call, true);
+    } else if (gpui_call_submits(op, call)) {
+        join->submissions[call->correlation % GPUI_JOIN_SLOTS] = (struct gpui_submission){
+            .span = call->span,
+            .idle_since_ns = caller->idle_since_ns,
+            .idle_in_call_ns = caller->idle_in_call_ns,
+            .correlation = (uint32_t)call->correlation,
+            .tid = (uint32_t)call->tid,
+            .waits = gpui_call_waits(op, call),
+            .gated = swap_gate(join, call, false),
+        };
+    }
+}
+
+bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined) {
+    for (const struct gpui_event *event; (event = gpui_cursor_next(join->cursor));) {
+        const struct gpui_work *work = &event->fields.work;
+        if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
+            add_call(join, &event->fields.call);
+        } else if (work->span.duration_ns) {
+            const struct gpui_submission *call =
+                &join->submissions[work->correlation % GPUI_JOIN_SLOTS];
+            *joined = (struct gpui_joined_work){.kind = event->kind, .work = *work};
+            if (work->correlation && call->correlation == work->correlation) {
+                joined->call = *call;
+            }
+            join->busy_until_ns = gpui_max(join->busy_until_ns, gpui_span_end(work->span));
+            return true;
+        }
+    }
+    return false;
+}
+
+void gpui_join_close(struct gpui_join *join) {
+    gpui_cursor_close(join->cursor);
+    gpui_intern_free(&join->caller_index);
+    gpui_intern_free(&join->gated_streams);
+    free(join->callers.items);
+    free(join->submissions);
+    free(join);
+}

@@ -1,0 +1,181 @@
+#include "tools/analysis/pairing.h"
+
+#include <string.h>
+
+// Two programs on one framework share some kernels; two runs of one program share nearly all.
+#define MIN_KERNEL_LIKENESS 0.5
+
+// A process that had company for less than this of its work was alone.
+#define MIN_OVERLAP_SHARE 0.1
+
+static struct gpui_intern kernel_names(const struct gpui_summary *summary) {
+    struct gpui_intern names = {0};
+    for (size_t i = 0; i < summary->kernels.rows.count; i++) {
+        const char *name = gpui_text(&summary->process->names, summary->kernels.rows.items[i].key);
+        if (name[0]) {
+            gpui_key_number(&names, name, strlen(name));
+        }
+    }
+    return names;
+}
+
+// The share of their kernels that both have.
+static double kernel_likeness(const struct gpui_summary *a, const struct gpui_summary *b) {
+    struct gpui_intern in_a = kernel_names(a);
+    struct gpui_intern in_b = kernel_names(b);
+    uint32_t in_both = 0;
+    for (uint32_t i = 0; i < in_a.count; i++) {
+        in_both += gpui_intern_find(&in_b, in_a.entries[i].key, in_a.entries[i].size) != 0;
+    }
+    double likeness = gpui_ratio(in_both, in_a.count + in_b.count - in_both);
+    // A trace may lack the names: a light one of graphs, or of a program that only copies.
+    if ((!in_a.count || !in_b.count) && !a->kernels.rows.count == !b->kernels.rows.count) {
+        likeness = MIN_KERNEL_LIKENESS;
+    }
+    gpui_intern_free(&in_a);
+    gpui_intern_free(&in_b);
+    return likeness;
+}
+
+static bool same_label(const struct gpui_summary *a, const struct gpui_summary *b) {
+    const char *label = a->process->header.label;
+    return label[0] && strcmp(label, b->process->header.label) == 0;
+}
+
+static bool label_is_among(const struct gpui_summary *summary, const gpui_summaries *others) {
+    for (size_t i = 0; i < others->count; i++) {
+        if (same_label(summary, others->items[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The share of the longer command line that the two have in common at their two ends.
+static double command_likeness(const struct gpui_summary *first,
+                               const struct gpui_summary *second) {
+    const char *a = first->process->header.command;
+    const char *b = second->process->header.command;
+    size_t a_length = strlen(a);
+    size_t b_length = strlen(b);
+    size_t shorter = gpui_min(a_length, b_length);
+    size_t same = 0;
+    while (same < shorter && a[same] == b[same]) {
+        same++;
+    }
+    for (size_t back = 1; same < shorter && a[a_length - back] == b[b_length - back]; back++) {
+        same++;
+    }
+    return gpui_ratio((double)same, (double)gpui_max(a_length, b_length));
+}
+
+// Compared in order, the first difference deciding.
+struct fit {
+    double scores[6];
+};
+
+static bool fits_better(struct fit a, struct fit b) {
+    for (size_t i = 0; i < GPUI_COUNT_OF(a.scores); i++) {
+        int order = GPUI_ORDER(a.scores[i], b.scores[i]);
+        if (order) {
+            return order > 0;
+        }
+    }
+    return false;
+}
+
+static struct gpui_pair find_baseline(const struct gpui_summary *process,
+                                      const gpui_summaries *alone, const gpui_summaries *shared) {
+    const struct gpui_header *own = &process->process->header;
+    bool by_label = label_is_among(process, alone);
+    struct gpui_pair pair = {NULL, process, by_label ? "label" : "executable"};
+    struct fit best = {{-1}};
+    for (size_t i = 0; i < alone->count; i++) {
+        const struct gpui_summary *candidate = alone->items[i];
+        const struct gpui_header *other = &candidate->process->header;
+        bool same_program =
+            strcmp(gpui_base_name(own->executable), gpui_base_name(other->executable)) == 0;
+        double likeness = kernel_likeness(candidate, process);
+        // A baseline whose label found its job is that job's, and no look-alike's.
+        bool eligible = by_label ? same_label(candidate, process)
+                                 : same_program && likeness >= MIN_KERNEL_LIKENESS &&
+                                       !label_is_among(candidate, shared);
+        bool is_itself = strcmp(candidate->process->id, process->process->id) == 0;
+        struct fit fit = {{!is_itself, same_program, other->rank == own->rank, likeness,
+                           command_likeness(candidate, process), (double)other->anchor_wall_ns}};
+        if (eligible && candidate->first_submission_ns && fits_better(fit, best)) {
+            best = fit;
+            pair.alone = candidate;
+        }
+    }
+    return pair;
+}
+
+static int by_likeness_falling(const void *left, const void *right) {
+    const struct gpui_pair *a = left;
+    const struct gpui_pair *b = right;
+    int order =
+        GPUI_ORDER(command_likeness(b->alone, b->shared), command_likeness(a->alone, a->shared));
+    return order ? order
+                 : GPUI_ORDER(gpui_process_wall_start_ns(a->shared->process),
+                              gpui_process_wall_start_ns(b->shared->process));
+}
+
+gpui_pairs gpui_pair_processes(const gpui_summaries *alone, const gpui_summaries *shared) {
+    gpui_pairs pairs = {0};
+    for (size_t i = 0; i < shared->count; i++) {
+        struct gpui_pair pair = find_baseline(shared->items[i], alone, shared);
+        if (pair.alone && pair.shared->first_submission_ns) {
+            *GPUI_APPEND(pairs) = pair;
+        }
+    }
+    GPUI_SORT(pairs, by_likeness_falling);
+    return pairs;
+}
+
+const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const char *name,
+                                             const char *run_name) {
+    const struct gpui_summary *found = NULL;
+    size_t matches = 0;
+    for (size_t i = 0; i < among->count; i++) {
+        const struct gpui_process *process = among->items[i]->process;
+        char *pid = gpui_format("%u", process->header.pid);
+        if (strcmp(name, process->id) == 0 || strcmp(name, pid) == 0 ||
+            (name[0] && strcmp(name, process->header.label) == 0)) {
+            found = among->items[i];
+            matches++;
+        }
+        free(pid);
+    }
+    if (matches != 1) {
+        gpui_message("--pair: '%s' names %zu processes of the %s run; give one pid, label or id, "
+                     "as report shows them",
+                     name, matches, run_name);
+    }
+    return matches == 1 ? found : NULL;
+}
+
+static bool had_company(const struct gpui_summary *a, const struct gpui_summary *b) {
+    const struct gpui_header *first = &a->process->header;
+    const struct gpui_header *second = &b->process->header;
+    bool ranks_of_one_job = first->rank >= 0 && second->rank >= 0 && first->rank != second->rank &&
+                            first->parent_pid == second->parent_pid;
+    // To its end, since a host that runs ahead makes its last launch long before its work is done.
+    uint64_t overlap_ns =
+        gpui_between(gpui_max(a->first_submission_ns, b->process->header.anchor_ns),
+                     gpui_min(a->process->end_ns, b->process->end_ns));
+    return a != b && !ranks_of_one_job && b->first_submission_ns &&
+           gpui_same_host(a->process, b->process) &&
+           (double)overlap_ns >
+               MIN_OVERLAP_SHARE * (double)gpui_between(a->first_submission_ns, a->process->end_ns);
+}
+
+void gpui_split_runs(const gpui_summaries *all, gpui_summaries *alone, gpui_summaries *shared) {
+    for (size_t i = 0; i < all->count; i++) {
+        gpui_summaries *run = alone;
+        for (size_t j = 0; j < all->count; j++) {
+            run = had_company(all->items[i], all->items[j]) ? shared : run;
+        }
+        *GPUI_APPEND(*run) = all->items[i];
+    }
+}

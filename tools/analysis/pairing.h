@@ -1,0 +1,27 @@
+// Decides which process of the run alone is the baseline of each process of the shared run.
+#ifndef GPUI_ANALYSIS_PAIRING_H
+#define GPUI_ANALYSIS_PAIRING_H
+
+#include "tools/analysis/summary.h"
+
+typedef GPUI_ARRAY(struct gpui_summary *) gpui_summaries;
+
+struct gpui_pair {
+    const struct gpui_summary *alone;
+    const struct gpui_summary *shared;
+    const char *paired_by; // "request", "label" or "executable"
+};
+
+typedef GPUI_ARRAY(struct gpui_pair) gpui_pairs;
+
+// Pairs with the same arguments come first.
+gpui_pairs gpui_pair_processes(const gpui_summaries *alone, const gpui_summaries *shared);
+
+// The one process with this id, pid or label. NULL, with a message, if there is none or several.
+const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const char *name,
+                                             const char *run_name);
+
+// Sorts one folder's processes by whether another job's work overlapped theirs.
+void gpui_split_runs(const gpui_summaries *all, gpui_summaries *alone, gpui_summaries *shared);
+
+#endif

@@ -1,0 +1,59 @@
+#include "tools/analysis/report.h"
+
+#include <math.h>
+
+#include "tools/analysis/caveats.h"
+#include "tools/analysis/diagnosis.h"
+
+static struct gpui_period choose_period(struct gpui_report *report, const char *step_kernel) {
+    if (step_kernel) {
+        struct gpui_period period = gpui_period_of_kernel(report->summary, step_kernel);
+        if (period.marker.signature) {
+            return period;
+        }
+        gpui_add_note(&report->notes, "step-not-found", NULL,
+                      "It does not launch a kernel named %s more than once, so its step was found "
+                      "from its calls.",
+                      step_kernel);
+    }
+    return gpui_find_period(report->summary, NULL);
+}
+
+struct gpui_report gpui_make_report(struct gpui_process *process, const gpui_processes *run,
+                                    const char *step_kernel) {
+    const struct gpui_process *first = run->items[0];
+    struct gpui_report report = {.summary = gpui_summarize(process)};
+    report.ledger = gpui_draw_ledger(report.summary, choose_period(&report, step_kernel),
+                                     !report.summary->has_gpu_times, run);
+    report.findings = gpui_diagnose(&report.ledger, NULL, &report.notes);
+    report.call_sites = gpui_find_call_sites(report.summary);
+    report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
+                                             gpui_process_wall_start_ns(process));
+    // With no GPU times, what a rival on the GPU cost cannot be told from this run.
+    if (gpui_has_period(&report.ledger.steps) && report.ledger.gpu.waited_ns <= 0) {
+        report.alone_ns = gpui_step_ns(&report.ledger);
+        for (size_t i = 0; i < report.findings.count; i++) {
+            report.alone_ns = fmax(0, report.alone_ns - report.findings.items[i].ns_per_step);
+        }
+    }
+    if (report.ledger.steps.steady_count && !gpui_has_period(&report.ledger.steps)) {
+        gpui_add_note(&report.notes, "no-step", "Name a kernel that runs once a step with --step.",
+                      "Its calls do not repeat, so times are given for each launch.");
+    }
+    gpui_add_caveats(report.summary, &report.notes);
+    if (!gpui_same_host(process, first)) {
+        gpui_add_note(&report.notes, "other-host", NULL,
+                      "It ran on another host or boot than pid %u, so its start is placed by the "
+                      "two wall clocks, and is off by as much as they differ.",
+                      first->header.pid);
+    }
+    return report;
+}
+
+void gpui_report_free(struct gpui_report *report) {
+    gpui_call_sites_free(&report->call_sites);
+    gpui_notes_free(&report->notes);
+    gpui_findings_free(&report->findings);
+    gpui_ledger_free(&report->ledger);
+    gpui_summary_free(report->summary);
+}

@@ -1,0 +1,72 @@
+#include "tools/analysis/sequence.h"
+
+#include <string.h>
+
+#include "tools/analysis/calls.h"
+
+// Copies are left out of lengths, since a prefetch thread makes them at its own pace; unless there
+// are this many to a launch, when the launches may be only set-up.
+enum {
+    COPIES_PER_STRAY_LAUNCH = 16
+};
+
+static uint64_t signature_of(enum gpui_op op, uint64_t detail) {
+    uint64_t parts[] = {op, detail};
+    return gpui_hash(parts, sizeof parts) | 1;
+}
+
+uint64_t gpui_launch_signature(const char *kernel_name) {
+    return signature_of(GPUI_OP_KERNEL, gpui_hash(kernel_name, strlen(kernel_name)));
+}
+
+struct gpui_sequence gpui_sequence_start(const struct gpui_summary *summary, bool busiest_thread) {
+    return (struct gpui_sequence){
+        .summary = summary,
+        .only_tid = busiest_thread && summary->threads.count ? summary->threads.items[0].tid : 0,
+        .kernel_signatures = gpui_allocate(summary->process->names.texts.count, sizeof(uint64_t)),
+    };
+}
+
+bool gpui_sequence_counts(const struct gpui_sequence *sequence, enum gpui_op op) {
+    const uint64_t *counts = sequence->summary->process->counts;
+    bool launches = counts[GPUI_CALL_LAUNCH] * COPIES_PER_STRAY_LAUNCH > counts[GPUI_CALL_COPY];
+    return gpui_op_kind(op) == GPUI_CALL_LAUNCH ||
+           (gpui_op_kind(op) == GPUI_CALL_COPY && !launches);
+}
+
+static uint64_t kernel_signature(struct gpui_sequence *sequence, uint64_t name) {
+    const struct gpui_names *names = &sequence->summary->process->names;
+    uint64_t *signature = &sequence->kernel_signatures[name < names->texts.count ? name : 0];
+    if (!*signature) {
+        *signature = gpui_launch_signature(gpui_text(names, name));
+    }
+    return *signature;
+}
+
+uint64_t gpui_sequence_add(struct gpui_sequence *sequence, const struct gpui_call *call) {
+    enum gpui_op op = gpui_op_of(sequence->summary->process, call);
+    bool submits = gpui_call_submits(op, call);
+    bool waits = gpui_call_waits(op, call);
+    // Whether a poll has to loop depends on timing; that it ends in "ready" recurs.
+    bool recurs = submits || waits || (op == GPUI_OP_POLL && !call->result);
+    if ((sequence->only_tid && call->tid != sequence->only_tid) || !recurs) {
+        return 0;
+    }
+    uint64_t signature = op == GPUI_OP_KERNEL
+                             ? kernel_signature(sequence, call->name)
+                             : signature_of(op, gpui_copy_key(call->source, call->destination));
+    struct gpui_position *position = &sequence->position;
+    if (submits && gpui_sequence_counts(sequence, op)) {
+        position->length++;
+        position->content += signature;
+    }
+    position->copies += gpui_op_kind(op) == GPUI_CALL_COPY;
+    position->waits += waits;
+    position->blocked_ns += gpui_call_blocked(op, call) ? call->span.duration_ns : 0;
+    position->time_ns = call->span.start_ns;
+    return signature;
+}
+
+void gpui_sequence_end(struct gpui_sequence *sequence) {
+    free(sequence->kernel_signatures);
+}

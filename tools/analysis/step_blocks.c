@@ -1,0 +1,93 @@
+#include "tools/analysis/step_blocks.h"
+
+#include <math.h>
+
+#include "tools/trace/support.h"
+
+enum {
+    // Neighbouring steps are not independent, so noise is measured between this many batches.
+    NOISE_BATCHES = 10,
+    // However short the run, this many steps may be warm-up.
+    MIN_WARM_UP_BLOCKS = 3,
+};
+
+// Warm-up is sought in the first tenth of the run, against the two tenths after it. A neighbour
+// that leaves early slows both, and so is not taken for warm-up.
+#define WARM_UP_SHARE 0.1
+#define REFERENCE_SHARE 0.3
+#define WARM_UP_SLOWDOWN 1.5
+// One block that outweighs the rest of those two tenths is a pause before the real work.
+#define PAUSE_SLOWDOWN 10.0
+
+static void absorb(struct gpui_block *into, struct gpui_block block) {
+    into->steps += block.steps;
+    into->time_ns += block.time_ns;
+    into->blocked_ns += block.blocked_ns;
+}
+
+void gpui_blocks_add(struct gpui_blocks *blocks, struct gpui_block block) {
+    struct gpui_block *items = blocks->items;
+    if (blocks->count == GPUI_MAX_BLOCKS) {
+        for (size_t i = 0; i < GPUI_MAX_BLOCKS / 2; i++) {
+            items[i] = items[2 * i];
+            absorb(&items[i], items[2 * i + 1]);
+        }
+        blocks->count /= 2;
+        blocks->doublings++;
+    }
+    if (blocks->count && items[blocks->count - 1].steps >> blocks->doublings == 0) {
+        absorb(&items[blocks->count - 1], block);
+    } else {
+        items[blocks->count++] = block;
+    }
+}
+
+static struct gpui_block sum(const struct gpui_blocks *blocks, size_t from, size_t to) {
+    struct gpui_block total = {.start_ns = from < to ? blocks->items[from].start_ns : 0};
+    for (size_t i = from; i < to; i++) {
+        absorb(&total, blocks->items[i]);
+    }
+    return total;
+}
+
+static double mean_ns(struct gpui_block block) {
+    return gpui_ratio((double)block.time_ns, (double)block.steps);
+}
+
+static size_t first_steady(const struct gpui_blocks *blocks) {
+    size_t count = blocks->count;
+    if (count < 2 || blocks->items[0].steps * 2 > sum(blocks, 0, count).steps) {
+        return 0;
+    }
+    size_t first = 1; // the first step loads modules, however fast it looks
+    size_t warm_up_end = gpui_max((size_t)((double)count * WARM_UP_SHARE), MIN_WARM_UP_BLOCKS);
+    warm_up_end = gpui_min(warm_up_end, count / 2);
+    size_t reference_end = gpui_max((size_t)((double)count * REFERENCE_SHARE), warm_up_end + 1);
+    struct gpui_block reference = sum(blocks, warm_up_end, reference_end);
+    for (size_t i = first; i < warm_up_end; i++) {
+        first = mean_ns(blocks->items[i]) > WARM_UP_SLOWDOWN * mean_ns(reference) ? i + 1 : first;
+    }
+    double after_ns = mean_ns(sum(blocks, reference_end, count));
+    for (size_t i = warm_up_end; after_ns > 0 && i < reference_end; i++) {
+        bool is_pause = mean_ns(blocks->items[i]) > PAUSE_SLOWDOWN * after_ns &&
+                        blocks->items[i].time_ns * 2 > reference.time_ns;
+        first = is_pause ? i + 1 : first;
+    }
+    return first;
+}
+
+struct gpui_block gpui_blocks_steady(const struct gpui_blocks *blocks, double *noise) {
+    size_t first = first_steady(blocks);
+    struct gpui_block steady = sum(blocks, first, blocks->count);
+    size_t count = blocks->count - first;
+    size_t batches = gpui_min(count, NOISE_BATCHES);
+    double squares = 0;
+    for (size_t i = 0; i < batches; i++) {
+        struct gpui_block batch =
+            sum(blocks, first + count * i / batches, first + count * (i + 1) / batches);
+        squares += pow(mean_ns(batch) - mean_ns(steady), 2);
+    }
+    double variance = gpui_ratio(squares, (double)batches * ((double)batches - 1));
+    *noise = gpui_ratio(sqrt(variance), mean_ns(steady));
+    return steady;
+}

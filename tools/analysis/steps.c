@@ -1,0 +1,175 @@
+#include "tools/analysis/steps.h"
+
+#include "tools/analysis/calls.h"
+#include "tools/analysis/sequence.h"
+#include "tools/analysis/step_blocks.h"
+
+enum {
+    // A step with more than twice the typical copies, and this many more, saves a checkpoint.
+    SPARE_COPIES = 8
+};
+
+// Totals at a boundary between steps.
+struct boundary {
+    uint64_t time_ns;
+    uint64_t steps;
+    uint64_t odd_steps;
+    uint64_t blocked_ns;
+    uint64_t correlation; // of the marker call
+};
+
+enum timing {
+    BY_MARKER_CALL,
+    BY_MARKER_WORK, // the host runs ahead of the GPU, so its times are not the steps'
+    BY_WAITS,       // the same with no GPU times: the two are level only after a wait
+};
+
+struct marking {
+    struct gpui_steps steps;
+    enum timing timing;
+    uint64_t length_at_signature;
+    bool signature_seen;
+    struct gpui_position at_marker;
+    struct boundary latest; // at the last marker call
+    struct boundary closed; // at the last one that was timed
+    struct boundary *awaiting_work;
+    struct gpui_blocks blocks;
+};
+
+static void close_steps(struct marking *marking, struct boundary to) {
+    struct boundary from = marking->closed;
+    if (to.steps <= from.steps || to.time_ns < from.time_ns) {
+        return;
+    }
+    marking->closed = to;
+    if (!from.steps || (to.odd_steps != from.odd_steps && marking->timing != BY_WAITS)) {
+        return;
+    }
+    gpui_blocks_add(&marking->blocks, (struct gpui_block){from.time_ns, to.steps - from.steps,
+                                                          to.time_ns - from.time_ns,
+                                                          to.blocked_ns - from.blocked_ns});
+    struct gpui_steps *steps = &marking->steps;
+    if (!steps->steady.count ||
+        steps->steady.items[steps->steady.count - 1].end_ns != from.time_ns) {
+        GPUI_APPEND(steps->steady)->start_ns = from.time_ns;
+    }
+    steps->steady.items[steps->steady.count - 1].end_ns = to.time_ns;
+}
+
+static bool is_marker(struct marking *marking, const struct gpui_sequence *sequence,
+                      uint64_t signature, enum gpui_op op) {
+    const struct gpui_marker *marker = &marking->steps.period.marker;
+    if (!marker->signature) {
+        return signature && gpui_sequence_counts(sequence, op);
+    }
+    if (signature != marker->signature) {
+        return false;
+    }
+    uint64_t gap = sequence->position.length - marking->length_at_signature + 1;
+    bool matches = marker->gap ? marking->signature_seen && gap == marker->gap
+                               : !marking->signature_seen || gap > 1;
+    marking->signature_seen = true;
+    marking->length_at_signature = sequence->position.length;
+    return matches;
+}
+
+static void mark(struct marking *marking, const struct gpui_position *position,
+                 const struct gpui_call *call) {
+    const struct gpui_period *period = &marking->steps.period;
+    bool typical =
+        !period->length ||
+        (gpui_similar_length(position->length - marking->at_marker.length, period->length) &&
+         position->copies - marking->at_marker.copies <= 2 * period->copies + SPARE_COPIES);
+    marking->at_marker = *position;
+    marking->latest = (struct boundary){position->time_ns, marking->latest.steps + 1,
+                                        marking->latest.odd_steps + !typical, position->blocked_ns,
+                                        call->correlation};
+    if (marking->timing == BY_MARKER_WORK) {
+        marking->awaiting_work[call->correlation % GPUI_JOIN_SLOTS] = marking->latest;
+    } else if (marking->timing == BY_MARKER_CALL || marking->latest.steps == 1) {
+        close_steps(marking, marking->latest);
+    }
+}
+
+static void add_call(struct marking *marking, struct gpui_sequence *sequence,
+                     const struct gpui_call *call) {
+    uint64_t waits_before = sequence->position.waits;
+    uint64_t signature = gpui_sequence_add(sequence, call);
+    if (is_marker(marking, sequence, signature, gpui_op_of(sequence->summary->process, call))) {
+        mark(marking, &sequence->position, call);
+    }
+    if (marking->timing == BY_WAITS && marking->latest.steps &&
+        sequence->position.waits > waits_before) {
+        // The step under way is over too, so this is where the next one starts.
+        close_steps(marking, (struct boundary){.time_ns = gpui_span_end(call->span),
+                                               .steps = marking->latest.steps + 1,
+                                               .blocked_ns = sequence->position.blocked_ns});
+    }
+}
+
+static void add_work(struct marking *marking, const struct gpui_work *work) {
+    struct boundary boundary = marking->awaiting_work[work->correlation % GPUI_JOIN_SLOTS];
+    if (boundary.correlation == work->correlation && work->span.duration_ns) {
+        boundary.time_ns = work->span.start_ns;
+        close_steps(marking, boundary);
+    }
+}
+
+static void keep_steady(struct marking *marking) {
+    struct gpui_steps *steps = &marking->steps;
+    struct gpui_block steady = gpui_blocks_steady(&marking->blocks, &steps->noise);
+    steps->count = marking->latest.steps;
+    steps->steady_count = steady.time_ns ? steady.steps : 0;
+    steps->steady_ns = steady.time_ns;
+    steps->blocked_ns = steady.blocked_ns;
+    size_t kept = 0;
+    for (size_t i = 0; i < steps->steady.count; i++) {
+        struct gpui_interval interval = steps->steady.items[i];
+        interval.start_ns = gpui_max(interval.start_ns, steady.start_ns);
+        if (interval.start_ns < interval.end_ns) {
+            steps->steady.items[kept++] = interval;
+        }
+    }
+    steps->steady.count = kept;
+}
+
+struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary,
+                                     struct gpui_period period) {
+    struct gpui_process *process = summary->process;
+    struct marking marking = {.steps.period = period};
+    unsigned mask = GPUI_CALL_MASK;
+    if (!period.waits && summary->has_gpu_times) {
+        marking.timing = BY_MARKER_WORK;
+        marking.awaiting_work = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *marking.awaiting_work);
+        mask |= GPUI_WORK_MASK;
+    } else if (!period.waits) {
+        marking.timing = BY_WAITS;
+    }
+    // A process that was killed has calls for a moment longer than it has GPU times.
+    bool cut_off = summary->has_gpu_times && summary->last_submission_ns > process->work_end_ns;
+    struct gpui_sequence sequence = gpui_sequence_start(summary, period.marker.busiest_thread);
+    struct gpui_cursor *cursor =
+        gpui_cursor_open(process, mask, process->header.overwritten_until_ns);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        if (cut_off && event->fields.span.start_ns > process->work_end_ns) {
+            break;
+        }
+        if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
+            add_call(&marking, &sequence, &event->fields.call);
+        } else if (marking.awaiting_work) {
+            add_work(&marking, &event->fields.work);
+        }
+    }
+    if (marking.timing == BY_WAITS && marking.closed.steps * 2 < marking.latest.steps) {
+        close_steps(&marking, marking.latest); // it never waited: a full queue paces the host
+    }
+    gpui_cursor_close(cursor);
+    gpui_sequence_end(&sequence);
+    free(marking.awaiting_work);
+    keep_steady(&marking);
+    return marking.steps;
+}
+
+void gpui_steps_free(struct gpui_steps *steps) {
+    free(steps->steady.items);
+}

@@ -1,0 +1,215 @@
+#include "tools/analysis/summary.h"
+
+#include "tools/analysis/calls.h"
+#include "tools/trace/demangle.h"
+
+// A prefetch thread submits a few copies a step, and a backward pass a good part of the kernels.
+#define MIN_SUBMITTER_SHARE 0.1
+
+struct pass {
+    struct gpui_summary *summary;
+    struct gpui_table copy_calls;
+    struct gpui_intern thread_index;
+    uint32_t *correlations;
+};
+
+static struct gpui_thread *thread_of(struct pass *pass, uint64_t tid) {
+    struct gpui_thread *thread =
+        GPUI_KEYED(pass->summary->threads, pass->thread_index, &tid, sizeof tid);
+    thread->tid = tid;
+    return thread;
+}
+
+static void note_device(struct gpui_summary *summary, uint64_t device) {
+    for (size_t i = 0; i < summary->devices.count; i++) {
+        if (summary->devices.items[i] == device) {
+            return;
+        }
+    }
+    if (gpui_device_of(&summary->process->names, device)) {
+        *GPUI_APPEND(summary->devices) = device;
+    }
+}
+
+static void add_copy(struct gpui_table *table, bool is_memset, uint64_t source,
+                     uint64_t destination, uint64_t bytes, uint64_t duration_ns) {
+    uint64_t key = is_memset
+                       ? gpui_copy_key(GPUI_MEMORY_KINDS, GPUI_MEMORY_DEVICE)
+                       : gpui_copy_key(source % GPUI_MEMORY_KINDS, destination % GPUI_MEMORY_KINDS);
+    struct gpui_row *row = gpui_table_row(table, key);
+    row->bytes += bytes;
+    gpui_durations_add(&row->times, duration_ns);
+}
+
+static void count_launch(struct gpui_summary *summary, enum gpui_op op,
+                         const struct gpui_call *call) {
+    if (call->result) {
+        summary->launches.failed++;
+    } else if (call->flags & GPUI_CAPTURED) {
+        summary->launches.captured++;
+    } else if (op == GPUI_OP_HOST_FUNCTION) {
+        summary->launches.host_functions++;
+    } else if (op == GPUI_OP_GRAPH) {
+        summary->launches.graphs++;
+        if (!(summary->process->header.flags & GPUI_GRAPH_NODES)) {
+            gpui_table_row(&summary->kernels, GPUI_GRAPH_KEY)->calls++;
+        }
+    } else {
+        summary->launches.kernels++;
+        struct gpui_row *row = gpui_table_row(&summary->kernels, call->name);
+        row->calls++;
+        row->shape = call->shape;
+    }
+}
+
+static void add_call(struct pass *pass, const struct gpui_call *call) {
+    struct gpui_summary *summary = pass->summary;
+    enum gpui_op op = gpui_op_of(summary->process, call);
+    struct gpui_row *row = gpui_table_row(&summary->apis, call->api);
+    gpui_durations_add(&row->times, call->span.duration_ns);
+    row->calls += op == GPUI_OP_POLL ? call->count : 1;
+    row->failed += gpui_call_failed(call);
+    row->bytes += call->result ? 0 : call->bytes;
+    if (call->stack) {
+        uint64_t weight = call->flags & GPUI_STACK_SAMPLED ? GPUI_STACK_SAMPLE_INTERVAL : 1;
+        row = gpui_table_row(&summary->stacks, call->stack << 16 | (uint16_t)call->api);
+        row->calls += weight;
+        row->times.total_ns += weight * call->span.duration_ns;
+        row->times.max_ns = gpui_max(row->times.max_ns, call->span.duration_ns);
+    }
+    if (gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
+        count_launch(summary, op, call);
+    }
+    struct gpui_thread *thread = thread_of(pass, call->tid);
+    thread->calls++;
+    if (!gpui_call_submits(op, call)) {
+        return;
+    }
+    thread->submissions++;
+    note_device(summary, call->device);
+    pass->correlations[call->correlation % GPUI_JOIN_SLOTS] = (uint32_t)call->correlation;
+    summary->last_submission_ns = call->span.start_ns;
+    if (!summary->first_submission_ns) {
+        summary->first_submission_ns = call->span.start_ns;
+    }
+    if (gpui_op_kind(op) == GPUI_CALL_COPY) {
+        add_copy(&pass->copy_calls, op == GPUI_OP_MEMSET, call->source, call->destination,
+                 call->bytes, call->span.duration_ns);
+    }
+}
+
+static void add_work(struct pass *pass, enum gpui_kind kind, const struct gpui_work *work) {
+    struct gpui_summary *summary = pass->summary;
+    uint64_t duration_ns = work->span.duration_ns;
+    if (!duration_ns) {
+        summary->untimed_work++;
+        return;
+    }
+    uint32_t submitted = pass->correlations[work->correlation % GPUI_JOIN_SLOTS];
+    summary->joined_work += submitted && submitted == work->correlation;
+    note_device(summary, work->device);
+    if (kind == GPUI_WORK_GRAPH) {
+        gpui_durations_add(&gpui_table_row(&summary->kernels, GPUI_GRAPH_KEY)->times, duration_ns);
+    } else if (kind == GPUI_WORK_KERNEL) {
+        gpui_durations_add(&gpui_table_row(&summary->kernels, work->name)->times, duration_ns);
+        uint64_t identity[] = {work->name, work->threads};
+        uint64_t *fastest_ns = gpui_lookup(&summary->fastest_kernels, identity, sizeof identity);
+        *fastest_ns = *fastest_ns ? gpui_min(*fastest_ns, duration_ns) : duration_ns;
+    } else {
+        add_copy(&summary->copies, kind == GPUI_WORK_MEMSET, work->source, work->destination,
+                 work->bytes, duration_ns);
+    }
+}
+
+static void add_sample(struct pass *pass, const struct gpui_thread_sample *sample) {
+    struct gpui_thread *thread = thread_of(pass, sample->tid);
+    thread->name = sample->name;
+    thread->affinity = sample->affinity;
+    thread->on_core_ns += sample->on_core_ns;
+    thread->runnable_ns += sample->runnable_ns;
+}
+
+static int by_activity_falling(const void *left, const void *right) {
+    const struct gpui_thread *a = left;
+    const struct gpui_thread *b = right;
+    int order = GPUI_ORDER(b->submissions, a->submissions);
+    order = order ? order : GPUI_ORDER(b->on_core_ns, a->on_core_ns);
+    return order ? order : GPUI_ORDER(a->tid, b->tid);
+}
+
+static void finish(struct pass *pass) {
+    struct gpui_summary *summary = pass->summary;
+    const struct gpui_process *process = summary->process;
+    uint64_t midpoint_ns = summary->first_submission_ns / 2 + summary->last_submission_ns / 2;
+    summary->has_gpu_times = process->header.level == GPUI_LEVEL_FULL &&
+                             summary->joined_work > summary->untimed_work &&
+                             process->work_end_ns > midpoint_ns;
+    if (summary->has_gpu_times) {
+        gpui_table_free(&pass->copy_calls);
+    } else {
+        gpui_table_free(&summary->copies);
+        summary->copies = pass->copy_calls;
+    }
+    gpui_table_rank(&summary->kernels);
+    gpui_table_rank(&summary->copies);
+    gpui_table_rank(&summary->apis);
+    gpui_table_rank(&summary->stacks);
+    GPUI_SORT(summary->threads, by_activity_falling);
+    gpui_intern_free(&pass->thread_index);
+    free(pass->correlations);
+}
+
+struct gpui_summary *gpui_summarize(struct gpui_process *process) {
+    struct pass pass = {.summary = gpui_allocate(1, sizeof *pass.summary),
+                        .correlations = gpui_allocate(GPUI_JOIN_SLOTS, sizeof(uint32_t))};
+    pass.summary->process = process;
+    struct gpui_cursor *cursor =
+        gpui_cursor_open(process, GPUI_CALL_MASK | GPUI_WORK_MASK | 1 << GPUI_THREAD_SAMPLE, 0);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
+            add_call(&pass, &event->fields.call);
+        } else if (event->kind == GPUI_THREAD_SAMPLE) {
+            add_sample(&pass, &event->fields.thread);
+        } else {
+            add_work(&pass, event->kind, &event->fields.work);
+        }
+    }
+    gpui_cursor_close(cursor);
+    finish(&pass);
+    return pass.summary;
+}
+
+void gpui_summary_free(struct gpui_summary *summary) {
+    gpui_table_free(&summary->kernels);
+    gpui_table_free(&summary->copies);
+    gpui_table_free(&summary->apis);
+    gpui_table_free(&summary->stacks);
+    gpui_intern_free(&summary->fastest_kernels);
+    free(summary->threads.items);
+    free(summary->devices.items);
+    free(summary);
+}
+
+uint64_t gpui_fastest_run_ns(const struct gpui_summary *summary, const struct gpui_work *work) {
+    uint64_t identity[] = {work->name, work->threads};
+    uint32_t id = gpui_intern_find(&summary->fastest_kernels, identity, sizeof identity);
+    return id ? summary->fastest_kernels.entries[id - 1].value : 0;
+}
+
+char *gpui_kernel_title(const struct gpui_process *process, uint64_t key) {
+    const char *name = key == GPUI_GRAPH_KEY ? "(graphs)" : gpui_text(&process->names, key);
+    return gpui_demangle(name[0] ? name : "(unnamed kernel)");
+}
+
+bool gpui_is_submitter(const struct gpui_summary *summary, uint64_t tid) {
+    const struct gpui_thread *threads = summary->threads.items;
+    for (size_t i = 0; i < summary->threads.count; i++) {
+        if ((double)threads[i].submissions < MIN_SUBMITTER_SHARE * (double)threads[0].submissions) {
+            break;
+        }
+        if (threads[i].tid == tid) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,63 @@
+// One pass over a whole trace: the profiler's tables, and what later passes need to know first.
+#ifndef GPUI_ANALYSIS_SUMMARY_H
+#define GPUI_ANALYSIS_SUMMARY_H
+
+#include "tools/analysis/table.h"
+#include "tools/trace/process.h"
+
+// The key of the row that graphs timed whole have among the kernels.
+#define GPUI_GRAPH_KEY UINT64_MAX
+
+struct gpui_thread {
+    uint64_t tid;
+    uint64_t name;
+    uint64_t affinity;
+    uint64_t calls;
+    uint64_t submissions;
+    uint64_t on_core_ns;
+    uint64_t runnable_ns;
+};
+
+struct gpui_launch_counts {
+    uint64_t kernels; // the first three count launches that the driver accepted and ran
+    uint64_t graphs;
+    uint64_t host_functions;
+    uint64_t captured;
+    uint64_t failed;
+};
+
+struct gpui_summary {
+    struct gpui_process *process;
+    struct gpui_table kernels; // by name; GPU times
+    struct gpui_table copies;  // by gpui_copy_key; GPU times, or without those the calls'
+    struct gpui_table apis;    // by api; host times
+    struct gpui_table stacks;  // by stack << 16 | api; calls, total and maximum only
+    struct gpui_launch_counts launches;
+    uint64_t joined_work;
+    uint64_t untimed_work;
+    GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first
+    GPUI_ARRAY(uint64_t) devices;           // those that it gave work
+    struct gpui_intern fastest_kernels;     // by name and threads; value: nanoseconds
+    uint64_t first_submission_ns;
+    uint64_t last_submission_ns;
+    bool has_gpu_times; // for most of the run, so that a ledger can rest on them
+};
+
+struct gpui_summary *gpui_summarize(struct gpui_process *process);
+void gpui_summary_free(struct gpui_summary *summary);
+
+// A copy from GPUI_MEMORY_KINDS is a memset.
+static inline uint64_t gpui_copy_key(uint64_t source, uint64_t destination) {
+    return source << 8 | destination;
+}
+
+// The shortest time that this kernel took at this size; 0 for a graph.
+uint64_t gpui_fastest_run_ns(const struct gpui_summary *summary, const struct gpui_work *work);
+
+// The row's kernel, demangled, as a new string.
+char *gpui_kernel_title(const struct gpui_process *process, uint64_t key);
+
+// Whether the thread submits enough of the work for its waits to be the process's.
+bool gpui_is_submitter(const struct gpui_summary *summary, uint64_t tid);
+
+#endif

@@ -1,0 +1,31 @@
+// Rows of timed things (kernels, copies, calls), found by a key while counting and then ranked.
+#ifndef GPUI_ANALYSIS_TABLE_H
+#define GPUI_ANALYSIS_TABLE_H
+
+#include "common/format/records.h"
+#include "tools/analysis/durations.h"
+#include "tools/trace/support.h"
+
+struct gpui_row {
+    uint64_t key;
+    struct gpui_durations times;
+    uint64_t calls;
+    uint64_t failed;
+    uint64_t bytes;
+    struct gpui_shape shape; // of a kernel's last launch
+};
+
+struct gpui_table {
+    GPUI_ARRAY(struct gpui_row) rows;
+    struct gpui_intern index;
+};
+
+// Makes the row if need be. Its address holds until the next new row.
+struct gpui_row *gpui_table_row(struct gpui_table *table, uint64_t key);
+
+// Puts the largest total first. No row is looked up or added after this.
+void gpui_table_rank(struct gpui_table *table);
+
+void gpui_table_free(struct gpui_table *table);
+
+#endif

@@ -1,0 +1,154 @@
+#include "tools/analysis/timeline.h"
+
+#include "tools/analysis/calls.h"
+#include "tools/analysis/join.h"
+
+enum {
+    // The work that ends a gap need not be what was submitted first: another stream's copy can
+    // slip ahead of a waiting kernel. This many pieces are searched for the first.
+    LOOK_AHEAD = 8,
+    MAX_SEGMENTS_PER_WORK = 4,
+};
+
+struct gpui_timeline {
+    const struct gpui_summary *summary;
+    struct gpui_cursor *calls; // coarse
+    struct gpui_join *join;    // otherwise
+    struct gpui_joined_work ahead[LOOK_AHEAD];
+    size_t ahead_first;
+    size_t ahead_count;
+    struct gpui_segment ready[MAX_SEGMENTS_PER_WORK];
+    size_t ready_next;
+    size_t ready_count;
+    uint64_t now_ns;
+    uint64_t last_tid;
+};
+
+struct gpui_timeline *gpui_timeline_open(const struct gpui_summary *summary, bool coarse) {
+    struct gpui_timeline *timeline = gpui_allocate(1, sizeof *timeline);
+    timeline->summary = summary;
+    timeline->last_tid = summary->threads.count ? summary->threads.items[0].tid : 0;
+    if (coarse) {
+        timeline->calls = gpui_cursor_open(summary->process, GPUI_CALL_MASK, 0);
+    } else {
+        timeline->join = gpui_join_open(summary->process);
+    }
+    return timeline;
+}
+
+// Adds the segment from now until `end_ns`. Of the empty ones, only those of work are kept.
+static void extend(struct gpui_timeline *timeline, struct gpui_segment segment, uint64_t end_ns) {
+    segment.start_ns = timeline->now_ns;
+    segment.end_ns = gpui_max(end_ns, timeline->now_ns);
+    segment.in_call_ns = gpui_min(segment.in_call_ns, segment.end_ns - segment.start_ns);
+    if (segment.end_ns > segment.start_ns || segment.kind <= GPUI_SEGMENT_COPY) {
+        timeline->ready[timeline->ready_count++] = segment;
+        timeline->now_ns = segment.end_ns;
+    }
+}
+
+static struct gpui_joined_work *ahead(struct gpui_timeline *timeline, size_t distance) {
+    return &timeline->ahead[(timeline->ahead_first + distance) % LOOK_AHEAD];
+}
+
+static bool is_unblocked(struct gpui_timeline *timeline, size_t distance) {
+    const struct gpui_joined_work *joined = ahead(timeline, distance);
+    for (size_t earlier = 0; earlier < distance; earlier++) {
+        if (ahead(timeline, earlier)->work.stream == joined->work.stream) {
+            return false;
+        }
+    }
+    return joined->call.correlation && !joined->call.gated;
+}
+
+static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
+    const struct gpui_joined_work *first = NULL;
+    for (size_t i = 0; i < timeline->ahead_count; i++) {
+        if (is_unblocked(timeline, i) &&
+            (!first || ahead(timeline, i)->call.span.start_ns < first->call.span.start_ns)) {
+            first = ahead(timeline, i);
+        }
+    }
+    struct gpui_segment segment = {.kind = GPUI_SEGMENT_HOST, .tid = timeline->last_tid};
+    if (!first) {
+        extend(timeline, segment, gap_end_ns);
+        return;
+    }
+    const struct gpui_submission *call = &first->call;
+    segment.tid = timeline->last_tid = call->tid;
+    segment.device = first->work.device;
+    segment.work_kind = first->kind;
+    segment.in_call_ns = call->idle_since_ns == timeline->now_ns ? call->idle_in_call_ns : 0;
+    extend(timeline, segment, gpui_min(call->span.start_ns, gap_end_ns));
+    segment.in_call_ns = UINT64_MAX;
+    segment.maybe_queued = call->waits;
+    extend(timeline, segment, gpui_min(gpui_span_end(call->span), gap_end_ns));
+    segment.kind = GPUI_SEGMENT_QUEUED;
+    extend(timeline, segment, gap_end_ns);
+}
+
+static bool refill_from_work(struct gpui_timeline *timeline) {
+    while (timeline->ahead_count < LOOK_AHEAD &&
+           gpui_join_next(timeline->join, ahead(timeline, timeline->ahead_count))) {
+        timeline->ahead_count++;
+    }
+    if (!timeline->ahead_count) {
+        return false;
+    }
+    const struct gpui_joined_work *next = ahead(timeline, 0);
+    if (next->work.span.start_ns > timeline->now_ns) {
+        explain_gap(timeline, next->work.span.start_ns);
+    }
+    bool computes = gpui_kind_in(next->kind, GPUI_COMPUTE_MASK);
+    extend(timeline,
+           (struct gpui_segment){.kind = computes ? GPUI_SEGMENT_KERNEL : GPUI_SEGMENT_COPY,
+                                 .device = next->work.device,
+                                 .work_kind = next->kind,
+                                 .work = next->work},
+           gpui_span_end(next->work.span));
+    timeline->ahead_first++;
+    timeline->ahead_count--;
+    return true;
+}
+
+static bool refill_from_calls(struct gpui_timeline *timeline) {
+    const struct gpui_event *event = gpui_cursor_next(timeline->calls);
+    if (!event) {
+        return false;
+    }
+    const struct gpui_call *call = &event->fields.call;
+    if (gpui_is_submitter(timeline->summary, call->tid)) {
+        struct gpui_segment segment = {
+            .kind = GPUI_SEGMENT_HOST, .tid = call->tid, .device = call->device};
+        extend(timeline, segment, call->span.start_ns);
+        if (gpui_call_blocked(gpui_op_of(timeline->summary->process, call), call)) {
+            segment.kind = GPUI_SEGMENT_WAIT;
+        }
+        segment.in_call_ns = UINT64_MAX;
+        extend(timeline, segment, gpui_span_end(call->span));
+    }
+    return true;
+}
+
+struct gpui_segment gpui_timeline_next(struct gpui_timeline *timeline) {
+    while (timeline->ready_next == timeline->ready_count) {
+        timeline->ready_next = 0;
+        timeline->ready_count = 0;
+        if (!(timeline->calls ? refill_from_calls(timeline) : refill_from_work(timeline))) {
+            return (struct gpui_segment){.kind = GPUI_SEGMENT_HOST,
+                                         .start_ns = timeline->now_ns,
+                                         .end_ns = UINT64_MAX,
+                                         .tid = timeline->last_tid};
+        }
+    }
+    return timeline->ready[timeline->ready_next++];
+}
+
+void gpui_timeline_close(struct gpui_timeline *timeline) {
+    if (timeline->calls) {
+        gpui_cursor_close(timeline->calls);
+    } else {
+        gpui_join_close(timeline->join);
+    }
+    free(timeline);
+}

@@ -1,0 +1,38 @@
+// Cuts a process's time into segments that follow each other with no gap, by what held it up.
+#ifndef GPUI_ANALYSIS_TIMELINE_H
+#define GPUI_ANALYSIS_TIMELINE_H
+
+#include "tools/analysis/summary.h"
+
+enum gpui_segment_kind {
+    GPUI_SEGMENT_KERNEL, // or a graph
+    GPUI_SEGMENT_COPY,   // or a memset
+    GPUI_SEGMENT_QUEUED, // work is submitted and unblocked, and none runs
+    GPUI_SEGMENT_HOST,   // the GPU has nothing from this process
+    GPUI_SEGMENT_WAIT,   // with no GPU times: a call waits for the GPU
+};
+
+struct gpui_segment {
+    enum gpui_segment_kind kind;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t device;
+    uint64_t tid;        // HOST and WAIT: the thread that the GPU's next work waits for
+    uint64_t in_call_ns; // HOST: how much of it that thread spent inside calls
+    // HOST: inside a call that outlasts its own work, so that the moment of submission is unknown.
+    bool maybe_queued;
+    enum gpui_kind work_kind; // KERNEL and COPY: what runs; otherwise what is next
+    struct gpui_work work;    // a segment is empty where earlier work covers all of this
+};
+
+struct gpui_timeline;
+
+// A coarse timeline is drawn from calls alone.
+struct gpui_timeline *gpui_timeline_open(const struct gpui_summary *summary, bool coarse);
+
+// After the last work or call comes one HOST segment that never ends.
+struct gpui_segment gpui_timeline_next(struct gpui_timeline *timeline);
+
+void gpui_timeline_close(struct gpui_timeline *timeline);
+
+#endif

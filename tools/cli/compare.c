@@ -1,0 +1,196 @@
+// gpuinterpose compare.
+#include <math.h>
+#include <string.h>
+
+#include "tools/cli/commands.h"
+#include "tools/output/outputs.h"
+#include "tools/trace/inputs.h"
+
+struct request {
+    bool as_json;
+    const char *step;
+    double fail_above; // 0: no gate
+    GPUI_ARRAY(char *) pairs;
+    char **inputs;
+    int input_count;
+};
+
+struct input {
+    gpui_processes processes;
+    gpui_summaries summaries;
+};
+
+static double parse_ratio(const char *text) {
+    char *end = NULL;
+    double ratio = strtod(text, &end);
+    if (*end || !isfinite(ratio) || ratio <= 0) {
+        gpui_wrong_call(&gpui_compare_command, "--fail-above takes a ratio such as 1.1, not '%s'",
+                        text);
+    }
+    return ratio;
+}
+
+static void read_request(int argc, char **argv, struct request *request) {
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'J'},       {"step", required_argument, NULL, 'S'},
+        {"pair", required_argument, NULL, 'P'}, {"fail-above", required_argument, NULL, 'F'},
+        {"help", no_argument, NULL, 'h'},       {0}};
+    const struct gpui_command *self = &gpui_compare_command;
+    for (int option; (option = gpui_next_option(self, argc, argv, ":h", options)) != -1;) {
+        if (option == 'J') {
+            request->as_json = true;
+        } else if (option == 'S') {
+            request->step = optarg;
+        } else if (option == 'F') {
+            request->fail_above = parse_ratio(optarg);
+        } else if (strchr(optarg, '=')) {
+            *GPUI_APPEND(request->pairs) = optarg;
+        } else {
+            gpui_wrong_call(self, "--pair takes ALONE=SHARED, not '%s'", optarg);
+        }
+    }
+    request->inputs = argv + optind;
+    request->input_count = argc - optind;
+    if (request->input_count < 1 || request->input_count > 2) {
+        gpui_wrong_call(self, "it takes ALONE and SHARED, or one folder with both; got %d inputs",
+                        request->input_count);
+    }
+}
+
+static bool open_input(char *path, struct input *input) {
+    bool opened = gpui_open_inputs(&path, 1, &input->processes);
+    for (size_t i = 0; i < input->processes.count; i++) {
+        *GPUI_APPEND(input->summaries) = gpui_summarize(input->processes.items[i]);
+    }
+    return opened;
+}
+
+static void close_input(struct input *input) {
+    for (size_t i = 0; i < input->summaries.count; i++) {
+        gpui_summary_free(input->summaries.items[i]);
+    }
+    free(input->summaries.items);
+    gpui_close_inputs(&input->processes);
+}
+
+// Empty, with a message, if any of them is wrong.
+static gpui_pairs requested_pairs(const struct request *request, const gpui_summaries *alone,
+                                  const gpui_summaries *shared) {
+    gpui_pairs pairs = {0};
+    for (size_t i = 0; i < request->pairs.count; i++) {
+        char *equals = strchr(request->pairs.items[i], '=');
+        *equals = '\0';
+        struct gpui_pair pair = {gpui_find_process(alone, request->pairs.items[i], "lone"), NULL,
+                                 "request"};
+        pair.shared = pair.alone ? gpui_find_process(shared, equals + 1, "shared") : NULL;
+        if (!pair.shared) {
+            pairs.count = 0;
+            break;
+        }
+        *GPUI_APPEND(pairs) = pair;
+    }
+    return pairs;
+}
+
+static gpui_pairs pair_within(const struct request *request, const gpui_summaries *all) {
+    gpui_summaries alone = {0};
+    gpui_summaries shared = {0};
+    gpui_split_runs(all, &alone, &shared);
+    gpui_pairs pairs = gpui_pair_processes(&alone, &shared);
+    if (!pairs.count) {
+        gpui_message("%s: no job there ran both alone and beside another traced one (%zu alone, "
+                     "%zu shared); give ALONE and SHARED, or use --pair",
+                     request->inputs[0], alone.count, shared.count);
+    }
+    free(alone.items);
+    free(shared.items);
+    return pairs;
+}
+
+static gpui_pairs find_pairs(const struct request *request, const struct input *alone,
+                             const struct input *shared) {
+    if (request->pairs.count) {
+        return requested_pairs(request, &alone->summaries, &shared->summaries);
+    }
+    if (alone == shared) {
+        return pair_within(request, &alone->summaries);
+    }
+    gpui_pairs pairs = gpui_pair_processes(&alone->summaries, &shared->summaries);
+    if (!pairs.count) {
+        gpui_message("nothing in %s has the label, or the program and kernels, of a process in %s; "
+                     "use --pair ALONE=SHARED",
+                     request->inputs[1], request->inputs[0]);
+    }
+    return pairs;
+}
+
+// A gate that could not be measured has not been passed.
+static int gate_status(const struct request *request, const struct gpui_comparison *comparison) {
+    uint32_t pid = comparison->pair.shared->process->header.pid;
+    if (request->fail_above > 0 && comparison->verdict == GPUI_UNMEASURED) {
+        gpui_message("--fail-above: pid %u did too little GPU work to be measured", pid);
+        return GPUI_EXIT_ERROR;
+    }
+    if (request->fail_above > 0 && comparison->slowdown > request->fail_above) {
+        gpui_message("pid %u is %.3fx slower, above %g", pid, comparison->slowdown,
+                     request->fail_above);
+        return GPUI_EXIT_THRESHOLD;
+    }
+    return 0;
+}
+
+static int print_comparisons(const struct request *request, const gpui_pairs *pairs,
+                             const struct input *alone, const struct input *shared) {
+    int status = 0;
+    struct gpui_json json =
+        request->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
+    for (size_t i = 0; i < pairs->count; i++) {
+        struct gpui_comparison comparison =
+            gpui_compare(pairs->items[i], &alone->processes, &shared->processes, request->step);
+        if (request->as_json) {
+            gpui_json_comparison(&json, &comparison);
+        } else {
+            fputs(i ? "\n\n" : "", stdout);
+            gpui_text_comparison(&comparison);
+        }
+        int gate = gate_status(request, &comparison);
+        status = status == GPUI_EXIT_THRESHOLD || !gate ? status : gate;
+        gpui_comparison_free(&comparison);
+    }
+    if (request->as_json) {
+        gpui_json_end_document(&json);
+    }
+    return status;
+}
+
+static int run(int argc, char **argv) {
+    struct request request = {0};
+    read_request(argc, argv, &request);
+    struct input inputs[2] = {0};
+    bool opened = open_input(request.inputs[0], &inputs[0]);
+    if (request.input_count == 2) {
+        opened &= open_input(request.inputs[1], &inputs[1]);
+    }
+    const struct input *shared = &inputs[request.input_count - 1];
+    gpui_pairs pairs = opened ? find_pairs(&request, &inputs[0], shared) : (gpui_pairs){0};
+    int status =
+        pairs.count ? print_comparisons(&request, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;
+    free(pairs.items);
+    free(request.pairs.items);
+    close_input(&inputs[0]);
+    close_input(&inputs[1]);
+    return status;
+}
+
+const struct gpui_command gpui_compare_command = {
+    "compare", "say what each process lost against its run alone, and why",
+    "usage: gpuinterpose compare [OPTION...] ALONE SHARED\n"
+    "       gpuinterpose compare [OPTION...] FOLDER\n\n"
+    "Says how much slower each job of SHARED is than in ALONE, through what, and because of which\n"
+    "process. Each is a folder, a trace or a merged file. Given one, it finds both runs in it.\n\n"
+    "  --json               print JSON\n"
+    "  --pair ALONE=SHARED  compare just these two, each a pid, label or id; may be repeated\n"
+    "  --step KERNEL        a step is from one launch of this kernel to the next\n"
+    "  --fail-above RATIO   exit with status 1 if a slowdown is above RATIO\n\n"
+    "example: gpuinterpose compare alone shared\n",
+    run};

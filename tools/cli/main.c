@@ -1,0 +1,57 @@
+// gpuinterpose: chooses the subcommand.
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/cli/commands.h"
+
+#define VERSION "0.1.0"
+
+static const struct gpui_command *const commands[] = {
+    &gpui_record_command,
+    &gpui_merge_command,
+    &gpui_report_command,
+    &gpui_compare_command,
+};
+
+static void print_usage(FILE *out) {
+    fputs("usage: gpuinterpose COMMAND [OPTION...]\n\n"
+          "Says why a CUDA job is slower beside another, and which process takes the time.\n\n",
+          out);
+    for (size_t i = 0; i < GPUI_COUNT_OF(commands); i++) {
+        fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs("\n'gpuinterpose COMMAND --help' has the options and an example.\n", out);
+}
+
+static int run(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return GPUI_EXIT_ERROR;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("gpuinterpose " VERSION);
+        return 0;
+    }
+    for (size_t i = 0; i < GPUI_COUNT_OF(commands); i++) {
+        if (strcmp(argv[1], commands[i]->name) == 0) {
+            return commands[i]->run(argc - 1, argv + 1);
+        }
+    }
+    gpui_message("unknown command '%s'; see 'gpuinterpose --help'", argv[1]);
+    return GPUI_EXIT_ERROR;
+}
+
+int main(int argc, char **argv) {
+    int status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        gpui_message("cannot write the result: %s", strerror(errno));
+        return GPUI_EXIT_ERROR;
+    }
+    return status;
+}

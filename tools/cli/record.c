@@ -1,0 +1,114 @@
+// gpuinterpose record: sets the variables and becomes the command, so that its signals, its exit
+// status and its pid are the command's own.
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/format/trace.h"
+#include "common/system/folders.h"
+#include "tools/cli/commands.h"
+
+#define LIBRARY "libgpuinterpose.so"
+
+// As shells report them.
+enum {
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+static void add_to_list(const char *variable, const char *item) {
+    const char *before = getenv(variable);
+    char *list = before && before[0] ? gpui_format("%s:%s", before, item) : gpui_format("%s", item);
+    setenv(variable, list, 1);
+    free(list);
+}
+
+static bool preload_library(void) {
+    char folder[PATH_MAX] = "";
+    char *slash =
+        readlink("/proc/self/exe", folder, sizeof folder - 1) > 0 ? strrchr(folder, '/') : NULL;
+    if (!slash) {
+        gpui_message("cannot find " LIBRARY ", since /proc/self/exe cannot be read");
+        return false;
+    }
+    *slash = '\0';
+    char *path = gpui_format("%s/" LIBRARY, folder);
+    bool found = access(path, R_OK) == 0;
+    if (!found) {
+        gpui_message("%s: %s; it belongs beside the tool", path, strerror(errno));
+    } else if (strchr(path, ':')) {
+        gpui_message("%s: the loader cannot preload a path with a colon in it", path);
+        found = false;
+    } else if (strchr(path, ' ')) { // LD_PRELOAD is split at spaces; the search path is not
+        add_to_list("LD_LIBRARY_PATH", folder);
+        add_to_list("LD_PRELOAD", LIBRARY);
+    } else {
+        add_to_list("LD_PRELOAD", path);
+    }
+    free(path);
+    return found;
+}
+
+// Absolute, so that a command which changes folder still writes here.
+static bool prepare_folder(const char *folder) {
+    char absolute[PATH_MAX];
+    if (!gpui_make_folder(folder, absolute) || access(absolute, W_OK | X_OK) != 0) {
+        gpui_message("cannot write traces in %s: %s", folder, strerror(errno));
+        return false;
+    }
+    setenv("GPUI_DIR", absolute, 1);
+    return true;
+}
+
+static bool is_one_of(const char *value, const char *a, const char *b) {
+    return strcmp(value, a) == 0 || strcmp(value, b) == 0;
+}
+
+static int run(int argc, char **argv) {
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"level", required_argument, NULL, 'L'},
+        {"label", required_argument, NULL, 'N'},  {"graphs", required_argument, NULL, 'G'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    const struct gpui_command *self = &gpui_record_command;
+    const char *folder = getenv("GPUI_DIR");
+    folder = folder && folder[0] ? folder : GPUI_DEFAULT_DIR;
+    for (int option; (option = gpui_next_option(self, argc, argv, "+:ho:", options)) != -1;) {
+        if (option == 'o') {
+            folder = optarg;
+        } else if (option == 'N') {
+            setenv("GPUI_LABEL", optarg, 1);
+        } else if (option == 'G' && is_one_of(optarg, "whole", "nodes")) {
+            setenv("GPUI_GRAPHS", optarg, 1);
+        } else if (option == 'G') {
+            gpui_wrong_call(self, "--graphs is whole or nodes, not '%s'", optarg);
+        } else if (is_one_of(optarg, "full", "light") || strcmp(optarg, "off") == 0) {
+            setenv("GPUI_LEVEL", optarg, 1);
+        } else {
+            gpui_wrong_call(self, "--level is full, light or off, not '%s'", optarg);
+        }
+    }
+    if (optind == argc) {
+        gpui_wrong_call(self, "no command to run");
+    }
+    const char *level = getenv("GPUI_LEVEL");
+    bool off = level && strcasecmp(level, "off") == 0;
+    if (!off && (!preload_library() || !prepare_folder(folder))) {
+        return GPUI_EXIT_ERROR;
+    }
+    execvp(argv[optind], argv + optind);
+    int error = errno;
+    gpui_message("cannot run %s: %s", argv[optind], strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+const struct gpui_command gpui_record_command = {
+    "record", "run a command, and write one trace for each of its CUDA processes",
+    "usage: gpuinterpose record [OPTION...] -- COMMAND [ARGUMENT...]\n\n"
+    "Runs COMMAND with the library preloaded. Its signals and exit status are its own.\n\n"
+    "  -o, --output DIR   the folder for traces (default: GPUI_DIR, or ./" GPUI_DEFAULT_DIR ")\n"
+    "  --level LEVEL      full (default), light (no GPU times, and cheaper) or off\n"
+    "  --label NAME       a name for the job, by which compare pairs its runs\n"
+    "  --graphs HOW       time graphs whole (default), or their nodes\n\n"
+    "example: gpuinterpose record -o alone -- caffe train -solver a.prototxt\n",
+    run};

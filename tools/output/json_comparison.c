@@ -1,0 +1,61 @@
+// compare --json, for one pair.
+#include <math.h>
+
+#include "tools/output/json_parts.h"
+
+static void write_side(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger,
+                       const struct gpui_durations *durations) {
+    if (!durations) {
+        gpui_json_text(json, key, NULL);
+        return;
+    }
+    gpui_json_open(json, key, '{');
+    gpui_json_number(json, "per_step", gpui_per_step(ledger, (double)durations->count));
+    gpui_json_durations(json, durations);
+    gpui_json_close(json, '}');
+}
+
+static void write_kernels(struct gpui_json *json, const struct gpui_comparison *comparison) {
+    bool known = comparison->kernels_compared;
+    gpui_json_number(json, "kernel_mean_change", known ? comparison->kernel_mean_change : NAN);
+    gpui_json_number(json, "kernel_median_change", known ? comparison->kernel_median_change : NAN);
+    gpui_json_open(json, "kernels", '[');
+    for (size_t i = 0; i < comparison->kernels.count; i++) {
+        const struct gpui_kernel_pair *kernel = &comparison->kernels.items[i];
+        gpui_json_open(json, NULL, '{');
+        gpui_json_text(json, "name", kernel->title);
+        write_side(json, "baseline", &comparison->alone, kernel->alone);
+        write_side(json, "shared", &comparison->shared, kernel->shared);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
+void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *comparison) {
+    static const char *const verdicts[] = {[GPUI_UNMEASURED] = NULL,
+                                           [GPUI_SAME_SPEED] = "same",
+                                           [GPUI_SLOWER] = "slower",
+                                           [GPUI_FASTER] = "faster"};
+    const struct gpui_process *alone = comparison->pair.alone->process;
+    const struct gpui_process *shared = comparison->pair.shared->process;
+    enum gpui_verdict verdict = comparison->verdict;
+    gpui_json_open(json, NULL, '{');
+    gpui_json_text(json, "id", shared->id);
+    gpui_json_count(json, "pid", shared->header.pid);
+    gpui_json_text(json, "baseline_id", alone->id);
+    gpui_json_count(json, "baseline_pid", alone->header.pid);
+    gpui_json_text(json, "command", shared->header.command);
+    gpui_json_text(json, "label", shared->header.label);
+    gpui_json_text(json, "paired_by", comparison->pair.paired_by);
+    gpui_json_text(json, "verdict", verdicts[verdict]);
+    gpui_json_number(json, "slowdown", verdict != GPUI_UNMEASURED ? comparison->slowdown : NAN);
+    gpui_json_findings(json, &comparison->findings);
+    gpui_json_notes(json, &comparison->notes);
+    gpui_json_number(json, "unexplained", verdict == GPUI_SLOWER ? comparison->unexplained : NAN);
+    gpui_json_steps(json, "steps", &comparison->shared);
+    gpui_json_steps(json, "baseline_steps", &comparison->alone);
+    gpui_json_ledger(json, "ledger", &comparison->shared);
+    gpui_json_ledger(json, "baseline_ledger", &comparison->alone);
+    write_kernels(json, comparison);
+    gpui_json_close(json, '}');
+}

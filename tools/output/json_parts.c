@@ -1,0 +1,103 @@
+#include "tools/output/json_parts.h"
+
+#include <math.h>
+
+#include "tools/output/words.h"
+
+enum {
+    SCHEMA = 1
+};
+
+struct gpui_json gpui_json_begin_document(const char *list_key) {
+    struct gpui_json json = {.out = stdout};
+    gpui_json_open(&json, NULL, '{');
+    gpui_json_count(&json, "schema", SCHEMA);
+    gpui_json_open(&json, list_key, '[');
+    return json;
+}
+
+void gpui_json_end_document(struct gpui_json *json) {
+    gpui_json_close(json, ']');
+    gpui_json_close(json, '}');
+}
+
+void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger) {
+    bool known = gpui_has_period(&ledger->steps);
+    gpui_json_open(json, key, '{');
+    gpui_json_number(json, "count", known ? (double)ledger->steps.count : NAN);
+    gpui_json_seconds(json, "seconds", known ? gpui_step_ns(ledger) : NAN);
+    gpui_json_number(json, "steady", known ? (double)ledger->steps.steady_count : NAN);
+    gpui_json_close(json, '}');
+}
+
+void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger) {
+    if (!ledger->steps.steady_count) {
+        gpui_json_text(json, key, NULL);
+        return;
+    }
+    gpui_json_open(json, key, '{');
+    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        double time_ns = gpui_per_step(ledger, ledger->bucket_ns[bucket]);
+        gpui_json_seconds(json, gpui_bucket_names[bucket].key,
+                          gpui_ledger_has(ledger, bucket) ? time_ns : NAN);
+    }
+    gpui_json_close(json, '}');
+}
+
+static void write_culprit(struct gpui_json *json, const struct gpui_culprit *culprit) {
+    const struct gpui_header *header = &culprit->process->header;
+    gpui_json_open(json, NULL, '{');
+    gpui_json_text(json, "id", culprit->process->id);
+    gpui_json_count(json, "pid", header->pid);
+    gpui_json_text(json, "command", header->command);
+    gpui_json_text(json, "label", header->label);
+    gpui_json_text(json, "user", header->user);
+    gpui_json_text(json, "job", header->job);
+    gpui_json_number(json, "share", culprit->share);
+    gpui_json_flag(json, "suspected", culprit->suspected);
+    gpui_json_close(json, '}');
+}
+
+void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings) {
+    gpui_json_open(json, "findings", '[');
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct gpui_finding *finding = &findings->items[i];
+        gpui_json_open(json, NULL, '{');
+        gpui_json_text(json, "cause", finding->cause);
+        gpui_json_seconds(json, "seconds_per_step", finding->ns_per_step);
+        gpui_json_number(json, "share", finding->share);
+        gpui_json_open(json, "culprits", '[');
+        for (size_t j = 0; j < finding->culprits.count; j++) {
+            write_culprit(json, &finding->culprits.items[j]);
+        }
+        gpui_json_close(json, ']');
+        gpui_json_text(json, "evidence", finding->evidence);
+        gpui_json_text(json, "advice", finding->advice);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
+void gpui_json_notes(struct gpui_json *json, const gpui_notes *notes) {
+    gpui_json_open(json, "notes", '[');
+    for (size_t i = 0; i < notes->count; i++) {
+        gpui_json_open(json, NULL, '{');
+        gpui_json_text(json, "cause", notes->items[i].cause);
+        gpui_json_text(json, "evidence", notes->items[i].evidence);
+        gpui_json_text(json, "advice", notes->items[i].advice);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
+void gpui_json_durations(struct gpui_json *json, const struct gpui_durations *durations) {
+    double unknown = durations->count ? 0 : NAN; // added to each, which makes them null
+    gpui_json_count(json, "count", durations->count);
+    gpui_json_seconds(json, "total_seconds", unknown + (double)durations->total_ns);
+    gpui_json_seconds(json, "mean_seconds", unknown + gpui_durations_mean_ns(durations));
+    gpui_json_seconds(json, "min_seconds", unknown + (double)durations->min_ns);
+    gpui_json_seconds(json, "p50_seconds", unknown + gpui_durations_percentile_ns(durations, 0.5));
+    gpui_json_seconds(json, "p90_seconds", unknown + gpui_durations_percentile_ns(durations, 0.9));
+    gpui_json_seconds(json, "p99_seconds", unknown + gpui_durations_percentile_ns(durations, 0.99));
+    gpui_json_seconds(json, "max_seconds", unknown + (double)durations->max_ns);
+}

@@ -1,0 +1,15 @@
+// The JSON that reports and comparisons have in common.
+#ifndef GPUI_OUTPUT_JSON_PARTS_H
+#define GPUI_OUTPUT_JSON_PARTS_H
+
+#include "tools/output/outputs.h"
+
+void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
+void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
+void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings);
+void gpui_json_notes(struct gpui_json *json, const gpui_notes *notes);
+
+// As members of the open object.
+void gpui_json_durations(struct gpui_json *json, const struct gpui_durations *durations);
+
+#endif

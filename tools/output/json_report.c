@@ -1,0 +1,183 @@
+// report --json, for one process.
+#include <math.h>
+
+#include "tools/output/json_parts.h"
+#include "tools/output/words.h"
+
+static void write_identity(struct gpui_json *json, const struct gpui_report *report) {
+    const struct gpui_process *process = report->summary->process;
+    const struct gpui_header *header = &process->header;
+    gpui_json_text(json, "id", process->id);
+    gpui_json_count(json, "pid", header->pid);
+    gpui_json_text(json, "host", header->host);
+    gpui_json_text(json, "command", header->command);
+    gpui_json_number(json, "rank", header->rank >= 0 ? (double)header->rank : NAN);
+    gpui_json_text(json, "label", header->label);
+    gpui_json_text(json, "user", header->user);
+    gpui_json_text(json, "job", header->job);
+    gpui_json_text(json, "level", gpui_level_name(process));
+    gpui_json_text(json, "unwinder", header->unwinder);
+    gpui_json_number(json, "cupti_version",
+                     header->cupti_version ? (double)header->cupti_version : NAN);
+    gpui_json_seconds(json, "started_seconds", report->started_ns);
+    gpui_json_seconds(json, "seconds", (double)gpui_between(header->anchor_ns, process->end_ns));
+    gpui_json_text(json, "ended", gpui_ended_name(process->ended));
+    gpui_json_count(json, "dropped", gpui_process_dropped(process));
+}
+
+static void write_counts(struct gpui_json *json, const struct gpui_summary *summary) {
+    static const char *const call_keys[GPUI_CALL_KINDS] = {"launch", "copy", "sync", "alloc",
+                                                           "other"};
+    const struct gpui_process *process = summary->process;
+    gpui_json_open(json, "calls", '{');
+    for (unsigned kind = 0; kind < GPUI_CALL_KINDS; kind++) {
+        gpui_json_count(json, call_keys[kind], gpui_process_count(process, 1U << kind));
+    }
+    gpui_json_close(json, '}');
+    gpui_json_open(json, "launches", '{');
+    gpui_json_count(json, "kernels", summary->launches.kernels);
+    gpui_json_count(json, "graphs", summary->launches.graphs);
+    gpui_json_count(json, "host_functions", summary->launches.host_functions);
+    gpui_json_count(json, "captured", summary->launches.captured);
+    gpui_json_count(json, "failed", summary->launches.failed);
+    gpui_json_close(json, '}');
+    gpui_json_open(json, "gpu", '{');
+    gpui_json_count(json, "kernels", gpui_process_count(process, 1 << GPUI_WORK_KERNEL));
+    gpui_json_count(json, "copies",
+                    gpui_process_count(process, 1 << GPUI_WORK_COPY | 1 << GPUI_WORK_MEMSET));
+    gpui_json_count(json, "graphs", gpui_process_count(process, 1 << GPUI_WORK_GRAPH));
+    gpui_json_count(json, "joined", summary->joined_work);
+    gpui_json_count(json, "untimed", summary->untimed_work);
+    gpui_json_close(json, '}');
+}
+
+static void write_devices(struct gpui_json *json, const struct gpui_summary *summary) {
+    gpui_json_open(json, "devices", '[');
+    for (size_t i = 0; i < summary->devices.count; i++) {
+        uint64_t id = summary->devices.items[i];
+        const struct gpui_device *device = gpui_device_of(&summary->process->names, id);
+        gpui_json_open(json, NULL, '{');
+        gpui_json_count(json, "ordinal", id - 1);
+        gpui_json_text(json, "uuid", device->uuid);
+        gpui_json_text(json, "name", device->model);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
+static void write_threads(struct gpui_json *json, const struct gpui_summary *summary) {
+    const struct gpui_names *names = &summary->process->names;
+    gpui_json_open(json, "threads", '[');
+    for (size_t i = 0; i < summary->threads.count; i++) {
+        const struct gpui_thread *thread = &summary->threads.items[i];
+        bool sampled = thread->name || thread->affinity;
+        gpui_json_open(json, NULL, '{');
+        gpui_json_count(json, "tid", thread->tid);
+        gpui_json_text(json, "name", gpui_text(names, thread->name));
+        gpui_json_text(json, "cores", gpui_text(names, thread->affinity));
+        gpui_json_count(json, "calls", thread->calls);
+        gpui_json_seconds(json, "on_core_seconds", sampled ? (double)thread->on_core_ns : NAN);
+        gpui_json_seconds(json, "runnable_seconds", sampled ? (double)thread->runnable_ns : NAN);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
+static void write_dimensions(struct gpui_json *json, const char *key, const uint64_t *sizes) {
+    if (!sizes[0]) {
+        gpui_json_text(json, key, NULL);
+        return;
+    }
+    gpui_json_open(json, key, '[');
+    for (int i = 0; i < 3; i++) {
+        gpui_json_count(json, NULL, sizes[i]);
+    }
+    gpui_json_close(json, ']');
+}
+
+static void write_kernel(struct gpui_json *json, const struct gpui_summary *summary,
+                         const struct gpui_row *row) {
+    char *title = gpui_kernel_title(summary->process, row->key);
+    gpui_json_text(json, "name", title);
+    free(title);
+    gpui_json_count(json, "launches", row->calls);
+    write_dimensions(json, "grid", row->shape.grid);
+    write_dimensions(json, "block", row->shape.block);
+    gpui_json_number(json, "shared_bytes",
+                     row->shape.block[0] ? (double)row->shape.shared_bytes : NAN);
+}
+
+static void write_copy(struct gpui_json *json, const struct gpui_summary *summary,
+                       const struct gpui_row *row) {
+    gpui_json_text(json, "direction", gpui_copy_direction(row->key));
+    gpui_json_text(json, "host_memory", gpui_copy_host_memory(row->key));
+    gpui_json_count(json, "bytes", row->bytes);
+    gpui_json_text(json, "timed_on", summary->has_gpu_times ? "gpu" : "host");
+}
+
+static void write_api(struct gpui_json *json, const struct gpui_summary *summary,
+                      const struct gpui_row *row) {
+    const struct gpui_api_name *api = gpui_api_of(&summary->process->names, row->key);
+    gpui_json_text(json, "name", api->name);
+    gpui_json_text(json, "runtime_name", api->runtime_name);
+    gpui_json_count(json, "calls", row->calls);
+    gpui_json_count(json, "failed", row->failed);
+    gpui_json_count(json, "bytes", row->bytes);
+}
+
+static void write_table(struct gpui_json *json, const char *key, const struct gpui_summary *summary,
+                        const struct gpui_table *table, __typeof__(write_api) *write_row) {
+    gpui_json_open(json, key, '[');
+    for (size_t i = 0; i < table->rows.count; i++) {
+        gpui_json_open(json, NULL, '{');
+        write_row(json, summary, &table->rows.items[i]);
+        gpui_json_durations(json, &table->rows.items[i].times);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
+static void write_call_site(struct gpui_json *json, const struct gpui_call_site *site) {
+    gpui_json_open(json, NULL, '{');
+    gpui_json_text(json, "call", site->api->name);
+    gpui_json_text(json, "runtime_name", site->api->runtime_name);
+    gpui_json_count(json, "count", site->calls);
+    gpui_json_seconds(json, "total_seconds", (double)site->total_ns);
+    gpui_json_seconds(json, "max_seconds", (double)site->max_ns);
+    gpui_json_open(json, "stack", '[');
+    for (size_t i = 0; i < site->frames.count; i++) {
+        const struct gpui_frame *frame = &site->frames.items[i];
+        gpui_json_open(json, NULL, '{');
+        gpui_json_text(json, "function", frame->symbol.function);
+        gpui_json_text(json, "file", frame->symbol.file);
+        gpui_json_number(json, "line", frame->symbol.line ? (double)frame->symbol.line : NAN);
+        gpui_json_text(json, "module", frame->module);
+        gpui_json_count(json, "address", frame->address);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+    gpui_json_close(json, '}');
+}
+
+void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) {
+    const struct gpui_summary *summary = report->summary;
+    gpui_json_open(json, NULL, '{');
+    write_identity(json, report);
+    write_counts(json, summary);
+    gpui_json_steps(json, "steps", &report->ledger);
+    gpui_json_seconds(json, "alone_seconds", report->alone_ns > 0 ? report->alone_ns : NAN);
+    gpui_json_ledger(json, "ledger", &report->ledger);
+    gpui_json_findings(json, &report->findings);
+    gpui_json_notes(json, &report->notes);
+    write_devices(json, summary);
+    write_threads(json, summary);
+    write_table(json, "kernels", summary, &summary->kernels, write_kernel);
+    write_table(json, "copies", summary, &summary->copies, write_copy);
+    write_table(json, "apis", summary, &summary->apis, write_api);
+    gpui_json_open(json, "call_sites", '[');
+    for (size_t i = 0; i < report->call_sites.count; i++) {
+        write_call_site(json, &report->call_sites.items[i]);
+    }
+    gpui_json_close(json, ']');
+    gpui_json_close(json, '}');
+}

@@ -1,0 +1,121 @@
+#include "tools/output/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static struct gpui_phrase scaled(double value, const char *const *units, size_t unit_count) {
+    size_t unit = 0;
+    for (; fabs(value) >= 999.5 && unit + 1 < unit_count; unit++) {
+        value /= 1000;
+    }
+    int decimals = unit ? (fabs(value) < 99.95) + (fabs(value) < 9.995) : 0;
+    struct gpui_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", decimals, value, units[unit]);
+    return phrase;
+}
+
+struct gpui_phrase gpui_time_phrase(double nanoseconds) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    return scaled(nanoseconds, units, GPUI_COUNT_OF(units));
+}
+
+struct gpui_phrase gpui_size_phrase(double bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    return scaled(bytes, units, GPUI_COUNT_OF(units));
+}
+
+static bool continues_character(char byte) {
+    return ((uint8_t)byte & 0xc0) == 0x80;
+}
+
+static size_t columns_of(const char *text, size_t bytes) {
+    size_t columns = 0;
+    for (size_t i = 0; i < bytes; i++) {
+        columns += !continues_character(text[i]);
+    }
+    return columns;
+}
+
+static const char *after_columns(const char *text, size_t columns) {
+    for (; columns; columns--) {
+        text += gpui_utf8_length(text);
+    }
+    return text;
+}
+
+struct gpui_phrase gpui_fit(const char *text, size_t columns) {
+    struct gpui_phrase phrase;
+    char *safe = gpui_printable(text);
+    size_t length = columns_of(safe, strlen(safe));
+    if (length <= columns) {
+        snprintf(phrase.text, sizeof phrase.text, "%s", safe);
+    } else {
+        size_t head = (columns - 3) * 2 / 3;
+        snprintf(phrase.text, sizeof phrase.text, "%.*s...%s",
+                 (int)(after_columns(safe, head) - safe), safe,
+                 after_columns(safe, length - (columns - 3 - head)));
+    }
+    free(safe);
+    return phrase;
+}
+
+// Removes what lies inside each outermost pair of brackets, and the brackets too unless kept.
+static void hollow_out(char *name, char open, char close, bool keep_brackets) {
+    char *out = name;
+    int depth = 0;
+    for (const char *in = name; *in; in++) {
+        bool closes = depth && *in == close;
+        depth -= closes;
+        if (!depth && (keep_brackets || (!closes && *in != open))) {
+            *out++ = *in;
+        }
+        depth += *in == open;
+    }
+    *out = '\0';
+}
+
+struct gpui_phrase gpui_fit_function(const char *name, size_t columns) {
+    char *brief = gpui_format("%s", name + (strncmp(name, "void ", 5) == 0 ? 5 : 0));
+    static const char anonymous[] = "(anonymous namespace)::";
+    for (char *found; (found = strstr(brief, anonymous));) {
+        memmove(found, found + strlen(anonymous), strlen(found) - strlen(anonymous) + 1);
+    }
+    if (brief[0] != '(') { // else a placeholder, such as "(graphs)"
+        hollow_out(brief, '(', ')', false);
+    }
+    if (strlen(brief) > columns) {
+        // A generic kernel's name says little without the start of its arguments.
+        const char *arguments = strchr(brief, '<');
+        if (!arguments || (size_t)(arguments - brief) > columns * 2 / 3) {
+            hollow_out(brief, '<', '>', true);
+        }
+    }
+    struct gpui_phrase phrase = gpui_fit(brief, columns);
+    free(brief);
+    return phrase;
+}
+
+void gpui_print_paragraph(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = gpui_format_list(format, arguments);
+    va_end(arguments);
+    char *safe = gpui_printable(text);
+    size_t column = 0;
+    for (const char *word = safe; *word; word += strspn(word, " ")) {
+        size_t bytes = strcspn(word, " ");
+        size_t columns = columns_of(word, bytes);
+        if (column) {
+            bool fits = column + 1 + columns <= GPUI_COLUMNS;
+            putchar(fits ? ' ' : '\n');
+            column = fits ? column + 1 : 0;
+        }
+        fwrite(word, 1, bytes, stdout);
+        column += columns;
+        word += bytes;
+    }
+    putchar('\n');
+    free(safe);
+    free(text);
+}

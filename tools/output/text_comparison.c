@@ -1,0 +1,116 @@
+// compare, as text, for one pair.
+#include <math.h>
+
+#include "tools/output/text_parts.h"
+#include "tools/output/words.h"
+
+// Clocks and caches move kernel times by this much between two runs of one job.
+#define UNCHANGED_SHARE 0.03
+
+enum {
+    KERNEL_NAME_COLUMNS = 46
+};
+
+static void print_verdict(const struct gpui_comparison *comparison) {
+    struct gpui_phrase name = gpui_process_phrase(comparison->pair.shared->process, 50);
+    struct gpui_phrase alone = gpui_time_phrase(gpui_step_ns(&comparison->alone));
+    struct gpui_phrase shared = gpui_time_phrase(gpui_step_ns(&comparison->shared));
+    const char *unit = gpui_unit_name(&comparison->shared);
+    double slowdown = comparison->slowdown;
+    if (comparison->verdict == GPUI_UNMEASURED) {
+        gpui_print_paragraph("%s cannot be compared: the %s run did too little GPU work.",
+                             name.text, comparison->alone.steps.steady_count ? "shared" : "lone");
+    } else if (comparison->verdict == GPUI_SAME_SPEED) {
+        gpui_print_paragraph("%s is as fast as alone (%.2fx): %s -> %s a %s", name.text, slowdown,
+                             alone.text, shared.text, unit);
+    } else {
+        gpui_print_paragraph("%s is %.2fx %s: %s -> %s a %s", name.text,
+                             fmax(slowdown, 1 / slowdown), slowdown > 1 ? "slower" : "faster",
+                             alone.text, shared.text, unit);
+    }
+}
+
+static void print_kernel_verdict(const struct gpui_comparison *comparison) {
+    double mean = 100 * comparison->kernel_mean_change;
+    double median = 100 * comparison->kernel_median_change;
+    if (!comparison->kernels_compared) {
+        puts(comparison->shared.coarse ? "Kernel times are not known at the light level."
+                                       : "The steps have no kernel in common.");
+    } else if (fabs(comparison->kernel_mean_change) < UNCHANGED_SHARE) {
+        printf("Kernel times are unchanged (%+.1f%%).%s\n", mean,
+               comparison->verdict == GPUI_SLOWER ? " The time is lost between kernels." : "");
+    } else if (fabs(comparison->kernel_median_change) < UNCHANGED_SHARE) {
+        printf("Most kernels are unchanged (median %+.1f%%), but some take %s (mean %+.1f%%).\n",
+               median, mean > 0 ? "longer" : "less time", mean);
+    } else {
+        printf("Kernel times are %s (median %+.1f%%, mean %+.1f%%).\n",
+               mean > 0 ? "longer" : "shorter", median, mean);
+    }
+}
+
+static void print_losses(const struct gpui_comparison *comparison) {
+    double lost_ns = gpui_step_ns(&comparison->shared) - gpui_step_ns(&comparison->alone);
+    gpui_print_findings_table(&comparison->shared, &comparison->findings);
+    gpui_print_finding_row(lost_ns * comparison->unexplained, comparison->unexplained,
+                           "unexplained", "");
+}
+
+static void print_ledgers(const struct gpui_comparison *comparison) {
+    printf("\n  %8s %8s %9s  where a %s's time goes\n", "alone", "shared", "change",
+           gpui_unit_name(&comparison->shared));
+    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        double alone_ns = gpui_per_step(&comparison->alone, comparison->alone.bucket_ns[bucket]);
+        double shared_ns = gpui_per_step(&comparison->shared, comparison->shared.bucket_ns[bucket]);
+        if (alone_ns > 0 || shared_ns > 0) {
+            char *change = gpui_format("%s%s", shared_ns >= alone_ns ? "+" : "",
+                                       gpui_time_phrase(shared_ns - alone_ns).text);
+            printf("  %8s %8s %9s  %s\n", gpui_time_phrase(alone_ns).text,
+                   gpui_time_phrase(shared_ns).text, change, gpui_bucket_names[bucket].title);
+            free(change);
+        }
+    }
+}
+
+static struct gpui_phrase kernel_time(const struct gpui_durations *times, bool median) {
+    if (!times) {
+        return (struct gpui_phrase){"-"};
+    }
+    return gpui_time_phrase(median ? gpui_durations_percentile_ns(times, 0.5)
+                                   : gpui_durations_mean_ns(times));
+}
+
+static void print_kernels(const struct gpui_comparison *comparison) {
+    if (!comparison->kernels.count) {
+        return;
+    }
+    printf("\n  %17s  %17s  %11s\n", "median", "mean", "count");
+    printf("  %8s %8s  %8s %8s  %11s  kernel\n", "alone", "shared", "alone", "shared",
+           gpui_has_period(&comparison->shared.steps) ? "a step" : "a launch");
+    for (size_t i = 0; i < comparison->kernels.count && i < GPUI_TABLE_ROWS; i++) {
+        const struct gpui_kernel_pair *kernel = &comparison->kernels.items[i];
+        double count = kernel->shared ? (double)kernel->shared->count : 0;
+        printf("  %8s %8s  %8s %8s  %11.1f  %s\n", kernel_time(kernel->alone, true).text,
+               kernel_time(kernel->shared, true).text, kernel_time(kernel->alone, false).text,
+               kernel_time(kernel->shared, false).text, gpui_per_step(&comparison->shared, count),
+               gpui_fit_function(kernel->title, KERNEL_NAME_COLUMNS).text);
+    }
+    gpui_print_rows_left_out(comparison->kernels.count);
+}
+
+void gpui_text_comparison(const struct gpui_comparison *comparison) {
+    bool measured = comparison->verdict != GPUI_UNMEASURED;
+    print_verdict(comparison);
+    if (measured) {
+        print_kernel_verdict(comparison);
+    }
+    if (comparison->verdict == GPUI_SLOWER) {
+        print_losses(comparison);
+    }
+    gpui_print_explanations(&comparison->findings, &comparison->notes);
+    if (measured) {
+        print_ledgers(comparison);
+        print_kernels(comparison);
+    }
+    printf("\nBaseline, paired by %s: %s\n", comparison->pair.paired_by,
+           gpui_process_phrase(comparison->pair.alone->process, 68).text);
+}

@@ -1,0 +1,91 @@
+#include "tools/output/text_parts.h"
+
+#include <string.h>
+
+enum {
+    CULPRIT_COLUMNS = 58,
+    MAX_CULPRITS_SHOWN = 8,
+};
+
+struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns) {
+    const struct gpui_header *header = &process->header;
+    // The program's folder is the least telling part of a command.
+    const char *command = header->command;
+    for (const char *at = command; *at && *at != ' '; at++) {
+        command = *at == '/' ? at + 1 : command;
+    }
+    char pid[32];
+    size_t pid_columns = (size_t)snprintf(pid, sizeof pid, " (pid %u)", header->pid);
+    char *name = gpui_format("%s%s%s", header->label, header->label[0] ? ": " : "", command);
+    struct gpui_phrase phrase = gpui_fit(name, columns - pid_columns);
+    memcpy(phrase.text + strlen(phrase.text), pid, pid_columns + 1);
+    free(name);
+    return phrase;
+}
+
+const char *gpui_unit_name(const struct gpui_ledger *ledger) {
+    return gpui_has_period(&ledger->steps) ? "step" : "launch";
+}
+
+void gpui_print_finding_row(double lost_ns, double share, const char *cause, const char *culprit) {
+    printf("  %13s  %4.0f%%  %-*s%s\n", gpui_time_phrase(lost_ns).text, 100 * share,
+           culprit[0] ? 16 : 0, cause, culprit);
+}
+
+static void print_finding(const struct gpui_finding *finding) {
+    size_t count = finding->culprits.count;
+    if (!count) {
+        gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause,
+                               "no traced process");
+    }
+    for (size_t i = 0; i < count && i < MAX_CULPRITS_SHOWN; i++) {
+        const struct gpui_culprit *culprit = &finding->culprits.items[i];
+        char share[16] = "";
+        if (count > 1 || culprit->share < 0.9) {
+            snprintf(share, sizeof share, ", %.0f%%", 100 * culprit->share);
+        }
+        const char *doubt = culprit->suspected ? ", suspected" : "";
+        size_t columns = CULPRIT_COLUMNS - strlen(share) - strlen(doubt);
+        char *text = gpui_format("%s%s%s", gpui_process_phrase(culprit->process, columns).text,
+                                 share, doubt);
+        if (i == 0) {
+            gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause, text);
+        } else {
+            printf("%40s%s\n", "", text);
+        }
+        free(text);
+    }
+    if (count > MAX_CULPRITS_SHOWN) {
+        printf("%40sand %zu more\n", "", count - MAX_CULPRITS_SHOWN);
+    }
+}
+
+void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_findings *findings) {
+    printf("\n  %*s%s  share  cause           caused by\n",
+           13 - (int)strlen(gpui_unit_name(ledger)), "lost a ", gpui_unit_name(ledger));
+    for (size_t i = 0; i < findings->count; i++) {
+        print_finding(&findings->items[i]);
+    }
+}
+
+static void explain(const char *prefix, const char *cause, const char *evidence,
+                    const char *advice) {
+    putchar('\n');
+    gpui_print_paragraph("%s%s: %s %s", prefix, cause, evidence, advice ? advice : "");
+}
+
+void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *notes) {
+    for (size_t i = 0; i < findings->count; i++) {
+        explain("", findings->items[i].cause, findings->items[i].evidence,
+                findings->items[i].advice);
+    }
+    for (size_t i = 0; i < notes->count; i++) {
+        explain("note, ", notes->items[i].cause, notes->items[i].evidence, notes->items[i].advice);
+    }
+}
+
+void gpui_print_rows_left_out(size_t rows) {
+    if (rows > GPUI_TABLE_ROWS) {
+        printf("  and %zu more; --json has them all\n", rows - GPUI_TABLE_ROWS);
+    }
+}

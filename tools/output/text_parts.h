@@ -1,0 +1,23 @@
+// The text that reports and comparisons have in common.
+#ifndef GPUI_OUTPUT_TEXT_PARTS_H
+#define GPUI_OUTPUT_TEXT_PARTS_H
+
+#include "tools/output/outputs.h"
+#include "tools/output/text.h"
+
+enum {
+    GPUI_TABLE_ROWS = 10 // the JSON has them all
+};
+
+// "label: command (pid 12)".
+struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns);
+
+// "step", or "launch" where there is no period.
+const char *gpui_unit_name(const struct gpui_ledger *ledger);
+
+void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_findings *findings);
+void gpui_print_finding_row(double lost_ns, double share, const char *cause, const char *culprit);
+void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *notes);
+void gpui_print_rows_left_out(size_t rows);
+
+#endif

@@ -1,0 +1,173 @@
+// report, as text, for one process.
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/output/text_parts.h"
+#include "tools/output/words.h"
+
+enum {
+    NAME_COLUMNS = 47,
+    SITES_SHOWN = 5,
+};
+
+static void print_heading(const struct gpui_report *report) {
+    const struct gpui_summary *summary = report->summary;
+    const struct gpui_process *process = summary->process;
+    const struct gpui_header *header = &process->header;
+    printf("%s\n", gpui_process_phrase(process, GPUI_COLUMNS).text);
+    gpui_print_paragraph(
+        "On %s from +%.3f s for %s, at the %s level; ended: %s; id %s.", header->host,
+        report->started_ns / 1e9,
+        gpui_time_phrase((double)gpui_between(header->anchor_ns, process->end_ns)).text,
+        gpui_level_name(process), gpui_ended_name(process->ended), process->id);
+    for (size_t i = 0; i < summary->devices.count; i++) {
+        const struct gpui_device *device =
+            gpui_device_of(&process->names, summary->devices.items[i]);
+        gpui_print_paragraph("GPU %" PRIu64 ": %s, %s", summary->devices.items[i] - 1,
+                             device->model, device->uuid);
+    }
+    gpui_print_paragraph("Calls: %" PRIu64 " launches, %" PRIu64 " copies, %" PRIu64
+                         " syncs, %" PRIu64 " to allocate or free, %" PRIu64 " others.",
+                         gpui_process_count(process, 1 << GPUI_CALL_LAUNCH),
+                         gpui_process_count(process, 1 << GPUI_CALL_COPY),
+                         gpui_process_count(process, 1 << GPUI_CALL_SYNC),
+                         gpui_process_count(process, 1 << GPUI_CALL_ALLOC),
+                         gpui_process_count(process, 1 << GPUI_CALL_OTHER));
+}
+
+static void print_ledger(const struct gpui_report *report) {
+    const struct gpui_ledger *ledger = &report->ledger;
+    if (!ledger->steps.steady_count) {
+        puts("It did too little GPU work to have steps.");
+        return;
+    }
+    printf("A %s takes %s (the mean of %" PRIu64 " steady ones, of %" PRIu64 ")",
+           gpui_unit_name(ledger), gpui_time_phrase(gpui_step_ns(ledger)).text,
+           ledger->steps.steady_count, ledger->steps.count);
+    if (report->findings.count && report->alone_ns > 0) {
+        printf("; alone, about %s", gpui_time_phrase(report->alone_ns).text);
+    }
+    printf(".\n\n  %9s  share  where the time goes\n", "time");
+    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        if (ledger->bucket_ns[bucket] > 0) {
+            printf("  %9s  %4.0f%%  %s\n",
+                   gpui_time_phrase(gpui_per_step(ledger, ledger->bucket_ns[bucket])).text,
+                   100 * ledger->bucket_ns[bucket] / (double)ledger->steps.steady_ns,
+                   gpui_bucket_names[bucket].title);
+        }
+    }
+    if (report->findings.count) {
+        gpui_print_findings_table(ledger, &report->findings);
+    }
+}
+
+static struct gpui_phrase kernel_name(const struct gpui_summary *summary,
+                                      const struct gpui_row *row) {
+    char *title = gpui_kernel_title(summary->process, row->key);
+    struct gpui_phrase phrase = gpui_fit_function(title, NAME_COLUMNS);
+    free(title);
+    return phrase;
+}
+
+static struct gpui_phrase copy_name(const struct gpui_summary *summary,
+                                    const struct gpui_row *row) {
+    const char *memory = gpui_copy_host_memory(row->key);
+    char rate[32] = "";
+    if (summary->has_gpu_times) {
+        double per_second = gpui_ratio((double)row->bytes * 1e9, (double)row->times.total_ns);
+        snprintf(rate, sizeof rate, " at %.16s/s", gpui_size_phrase(per_second).text);
+    }
+    char *name = gpui_format("%s%s%s, %s%s", gpui_copy_direction(row->key), memory ? ", " : "",
+                             memory ? memory : "", gpui_size_phrase((double)row->bytes).text, rate);
+    struct gpui_phrase phrase = gpui_fit(name, NAME_COLUMNS);
+    free(name);
+    return phrase;
+}
+
+static char *both_names(const struct gpui_api_name *api) {
+    return api->runtime_name[0] ? gpui_format("%s (%s)", api->runtime_name, api->name)
+                                : gpui_format("%s", api->name);
+}
+
+static struct gpui_phrase api_name(const struct gpui_summary *summary, const struct gpui_row *row) {
+    char *name = both_names(gpui_api_of(&summary->process->names, row->key));
+    struct gpui_phrase phrase = gpui_fit(name, NAME_COLUMNS);
+    free(name);
+    return phrase;
+}
+
+static void print_table(const char *title, const struct gpui_summary *summary,
+                        const struct gpui_table *table, __typeof__(api_name) *name_of) {
+    if (!table->rows.count) {
+        return;
+    }
+    printf("\n  %7s %8s %7s %7s %7s %7s  %s\n", "total", "count", "mean", "p50", "p90", "p99",
+           title);
+    for (size_t i = 0; i < table->rows.count && i < GPUI_TABLE_ROWS; i++) {
+        const struct gpui_row *row = &table->rows.items[i];
+        const struct gpui_durations *times = &row->times;
+        if (!times->count) {
+            printf("  %7s %8" PRIu64 " %31s  %s\n", "-", row->calls, "",
+                   name_of(summary, row).text);
+            continue;
+        }
+        printf("  %7s %8" PRIu64 " %7s %7s %7s %7s  %s\n",
+               gpui_time_phrase((double)times->total_ns).text, times->count,
+               gpui_time_phrase(gpui_durations_mean_ns(times)).text,
+               gpui_time_phrase(gpui_durations_percentile_ns(times, 0.5)).text,
+               gpui_time_phrase(gpui_durations_percentile_ns(times, 0.9)).text,
+               gpui_time_phrase(gpui_durations_percentile_ns(times, 0.99)).text,
+               name_of(summary, row).text);
+    }
+    gpui_print_rows_left_out(table->rows.count);
+}
+
+static void print_failures(const struct gpui_summary *summary) {
+    for (size_t i = 0; i < summary->apis.rows.count; i++) {
+        const struct gpui_row *row = &summary->apis.rows.items[i];
+        if (row->failed) {
+            printf("  %" PRIu64 " failed: %s\n", row->failed, api_name(summary, row).text);
+        }
+    }
+}
+
+static void print_frame(const struct gpui_frame *frame, bool innermost) {
+    const struct gpui_symbol *symbol = &frame->symbol;
+    char *place = symbol->file[0]
+                      ? gpui_format("%s:%" PRIu64, gpui_base_name(symbol->file), symbol->line)
+                      : gpui_format("%s+0x%" PRIx64, gpui_base_name(frame->module), frame->address);
+    struct gpui_phrase where = gpui_fit(place, 34);
+    const char *function = symbol->function[0] ? symbol->function : "?";
+    printf("%22s%4s %s, %s\n", "", innermost ? "in" : "from",
+           gpui_fit_function(function, 70 - gpui_min(strlen(where.text), 34)).text, where.text);
+    free(place);
+}
+
+static void print_call_sites(const gpui_call_sites *sites) {
+    if (sites->count) {
+        printf("\n  %7s %8s  call sites that waited longest\n", "total", "count");
+    }
+    for (size_t i = 0; i < sites->count && i < SITES_SHOWN; i++) {
+        const struct gpui_call_site *site = &sites->items[i];
+        char *name = both_names(site->api);
+        printf("  %7s %8" PRIu64 "  %s\n", gpui_time_phrase((double)site->total_ns).text,
+               site->calls, gpui_fit(name, 78).text);
+        free(name);
+        for (size_t j = 0; j < site->frames.count && j < GPUI_SITE_FRAMES; j++) {
+            print_frame(&site->frames.items[j], j == 0);
+        }
+    }
+}
+
+void gpui_text_report(const struct gpui_report *report) {
+    const struct gpui_summary *summary = report->summary;
+    print_heading(report);
+    print_ledger(report);
+    gpui_print_explanations(&report->findings, &report->notes);
+    print_table("kernels, on the GPU", summary, &summary->kernels, kernel_name);
+    print_table(summary->has_gpu_times ? "copies, on the GPU" : "copies, timed by their calls",
+                summary, &summary->copies, copy_name);
+    print_table("calls, on the host", summary, &summary->apis, api_name);
+    print_failures(summary);
+    print_call_sites(&report->call_sites);
+}

@@ -1,0 +1,24 @@
+// Streams a process's events in order of their start. Only the chunks that overlap the present
+// moment are in memory, so its size follows the number of threads, not the length of the trace.
+#ifndef GPUI_TRACE_CURSOR_H
+#define GPUI_TRACE_CURSOR_H
+
+#include "tools/trace/process.h"
+
+struct gpui_event {
+    enum gpui_kind kind;
+    uint32_t position; // in its chunk
+    union gpui_fields fields;
+};
+
+struct gpui_cursor;
+
+// Over the kinds in `mask`, leaving out events that end before `from_ns`.
+struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask, uint64_t from_ns);
+
+// NULL at the end. The event holds until the next call.
+const struct gpui_event *gpui_cursor_next(struct gpui_cursor *cursor);
+
+void gpui_cursor_close(struct gpui_cursor *cursor);
+
+#endif

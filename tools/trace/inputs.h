@@ -1,0 +1,13 @@
+// Opens the folders, traces and merged files that a user names, as one set of processes.
+#ifndef GPUI_TRACE_INPUTS_H
+#define GPUI_TRACE_INPUTS_H
+
+#include "tools/trace/process.h"
+
+// Fills `processes` in order of their start, each once. A bad file inside a folder is skipped with
+// a warning. False, with a message, if a named input gives nothing.
+bool gpui_open_inputs(char *const *paths, size_t count, gpui_processes *processes);
+
+void gpui_close_inputs(gpui_processes *processes);
+
+#endif

@@ -1,0 +1,188 @@
+#include "tools/trace/names.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// Ids are given out in sequence, so a far leap is damage, and must not size an array.
+enum {
+    MAX_ID_LEAP = 4096,
+    MAX_API_ID = 4095,
+};
+
+#define REACH(array, id)                                                                           \
+    while ((array).count <= (id)) {                                                                \
+        (void)GPUI_APPEND(array);                                                                  \
+    }
+
+// The text from `offset` in the tail, up to a NUL or the end.
+static char *text_at(struct gpui_bytes tail, size_t offset) {
+    offset = gpui_min(offset, tail.size);
+    return memcpy(gpui_allocate(tail.size - offset + 1, 1), tail.data + offset, tail.size - offset);
+}
+
+static bool add_text(struct gpui_names *names, uint64_t id, struct gpui_bytes tail) {
+    if (id > names->texts.count + MAX_ID_LEAP) {
+        return false;
+    }
+    REACH(names->texts, id)
+    free(names->texts.items[id]);
+    names->texts.items[id] = text_at(tail, 0);
+    return true;
+}
+
+static bool add_api(struct gpui_names *names, struct gpui_name name, struct gpui_bytes tail) {
+    if (name.id > MAX_API_ID || name.detail > UINT8_MAX) {
+        return false;
+    }
+    REACH(names->apis, name.id)
+    struct gpui_api_name *api = &names->apis.items[name.id];
+    if (!api->name) {
+        api->name = text_at(tail, 0);
+        api->runtime_name = text_at(tail, strlen(api->name) + 1);
+        api->op = (enum gpui_op)name.detail;
+    }
+    return true;
+}
+
+static bool add_device(struct gpui_names *names, uint64_t id, struct gpui_bytes tail) {
+    if (id == 0 || id > MAX_ID_LEAP || tail.size < GPUI_UUID_BYTES) {
+        return false;
+    }
+    REACH(names->devices, id)
+    struct gpui_device *device = &names->devices.items[id];
+    char *out = stpcpy(device->uuid, "GPU");
+    for (int i = 0; i < GPUI_UUID_BYTES; i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        out += snprintf(out, sizeof "-ff", "%s%02x", starts_group ? "-" : "", tail.data[i]);
+    }
+    free(device->model);
+    device->model = text_at(tail, GPUI_UUID_BYTES);
+    return true;
+}
+
+static bool add_module(struct gpui_names *names, struct gpui_name name, struct gpui_bytes tail) {
+    if (name.id > names->modules.count + MAX_ID_LEAP || name.detail > tail.size ||
+        name.detail > sizeof names->modules.items->build_id) {
+        return false;
+    }
+    REACH(names->modules, name.id)
+    struct gpui_module *module = &names->modules.items[name.id];
+    memcpy(module->build_id, tail.data, name.detail);
+    module->build_id_bytes = name.detail;
+    free(module->path);
+    module->path = text_at(tail, name.detail);
+    return true;
+}
+
+static bool add_stack(struct gpui_names *names, uint64_t id, struct gpui_bytes tail) {
+    if (id > names->stacks.count + MAX_ID_LEAP) {
+        return false;
+    }
+    REACH(names->stacks, id)
+    free((void *)names->stacks.items[id].data);
+    names->stacks.items[id] = (struct gpui_bytes){(uint8_t *)text_at(tail, 0), tail.size};
+    return true;
+}
+
+static void add_symbol(struct gpui_names *names, struct gpui_name name, struct gpui_bytes tail) {
+    gpui_symbols *symbols = gpui_symbols_at(names, (struct gpui_address){name.id, name.address});
+    char *function = text_at(tail, 0);
+    *GPUI_APPEND(*symbols) =
+        (struct gpui_symbol){function, text_at(tail, strlen(function) + 1), name.detail};
+}
+
+bool gpui_names_add(struct gpui_names *names, const struct gpui_record *record) {
+    struct gpui_name name = record->fields.name;
+    switch (record->kind) {
+    case GPUI_NAME_TEXT:
+        return add_text(names, name.id, record->tail);
+    case GPUI_NAME_API:
+        return add_api(names, name, record->tail);
+    case GPUI_NAME_DEVICE:
+        return add_device(names, name.id, record->tail);
+    case GPUI_NAME_MODULE:
+        return add_module(names, name, record->tail);
+    case GPUI_NAME_STACK:
+        return add_stack(names, name.id, record->tail);
+    case GPUI_NAME_SYMBOL:
+        add_symbol(names, name, record->tail);
+        return true;
+    default:
+        return true; // a later version's
+    }
+}
+
+static void free_symbols(gpui_symbols *symbols) {
+    for (size_t i = 0; i < symbols->count; i++) {
+        free(symbols->items[i].function);
+        free(symbols->items[i].file);
+    }
+    free(symbols->items);
+}
+
+void gpui_names_free(struct gpui_names *names) {
+    for (size_t i = 0; i < names->texts.count; i++) {
+        free(names->texts.items[i]);
+    }
+    for (size_t i = 0; i < names->apis.count; i++) {
+        free(names->apis.items[i].name);
+        free(names->apis.items[i].runtime_name);
+    }
+    for (size_t i = 0; i < names->devices.count; i++) {
+        free(names->devices.items[i].model);
+    }
+    for (size_t i = 0; i < names->modules.count; i++) {
+        free(names->modules.items[i].path);
+    }
+    for (size_t i = 0; i < names->stacks.count; i++) {
+        free((void *)names->stacks.items[i].data);
+    }
+    for (size_t i = 0; i < names->symbols.count; i++) {
+        free_symbols(&names->symbols.items[i]);
+    }
+    free(names->texts.items);
+    free(names->apis.items);
+    free(names->devices.items);
+    free(names->modules.items);
+    free(names->stacks.items);
+    free(names->symbols.items);
+    gpui_intern_free(&names->symbol_index);
+}
+
+const char *gpui_text(const struct gpui_names *names, uint64_t id) {
+    return id < names->texts.count && names->texts.items[id] ? names->texts.items[id] : "";
+}
+
+const struct gpui_api_name *gpui_api_of(const struct gpui_names *names, uint64_t id) {
+    static char name[] = "(unnamed call)";
+    static const struct gpui_api_name unknown = {name, name + sizeof name - 1, GPUI_OP_SETUP};
+    return id < names->apis.count && names->apis.items[id].name ? &names->apis.items[id] : &unknown;
+}
+
+const struct gpui_device *gpui_device_of(const struct gpui_names *names, uint64_t id) {
+    bool known = id < names->devices.count && names->devices.items[id].model;
+    return known ? &names->devices.items[id] : NULL;
+}
+
+const struct gpui_module *gpui_module_of(const struct gpui_names *names, uint64_t id) {
+    bool known = id < names->modules.count && names->modules.items[id].path;
+    return known ? &names->modules.items[id] : NULL;
+}
+
+struct gpui_stack gpui_stack_of(const struct gpui_names *names, uint64_t id) {
+    struct gpui_stack stack = {0};
+    struct gpui_bytes packed = {0};
+    if (id < names->stacks.count) {
+        packed = names->stacks.items[id];
+    }
+    while (stack.count < GPUI_MAX_FRAMES &&
+           gpui_varint_take(&packed, &stack.frames[stack.count].module) &&
+           gpui_varint_take(&packed, &stack.frames[stack.count].address)) {
+        stack.count++;
+    }
+    return stack;
+}
+
+gpui_symbols *gpui_symbols_at(struct gpui_names *names, struct gpui_address address) {
+    return GPUI_KEYED(names->symbols, names->symbol_index, &address, sizeof address);
+}

@@ -1,0 +1,68 @@
+// The names that a process's events refer to by number.
+#ifndef GPUI_TRACE_NAMES_H
+#define GPUI_TRACE_NAMES_H
+
+#include "common/format/codec.h"
+#include "tools/trace/support.h"
+
+struct gpui_api_name {
+    char *name;
+    char *runtime_name; // empty: the runtime has no such call
+    enum gpui_op op;
+};
+
+struct gpui_device {
+    char uuid[48]; // as nvidia-smi and CUDA_VISIBLE_DEVICES write it
+    char *model;
+};
+
+struct gpui_module {
+    char *path;
+    uint8_t build_id[64];
+    size_t build_id_bytes;
+};
+
+struct gpui_address {
+    uint64_t module;
+    uint64_t address;
+};
+
+struct gpui_stack {
+    struct gpui_address frames[GPUI_MAX_FRAMES];
+    size_t count;
+};
+
+struct gpui_symbol {
+    char *function; // these two are empty where unknown
+    char *file;
+    uint64_t line;
+};
+
+// What is at one address: the innermost inlined function first.
+typedef GPUI_ARRAY(struct gpui_symbol) gpui_symbols;
+
+struct gpui_names {
+    GPUI_ARRAY(char *) texts;
+    GPUI_ARRAY(struct gpui_api_name) apis;
+    GPUI_ARRAY(struct gpui_device) devices; // by ordinal + 1
+    GPUI_ARRAY(struct gpui_module) modules;
+    GPUI_ARRAY(struct gpui_bytes) stacks;
+    GPUI_ARRAY(gpui_symbols) symbols;
+    struct gpui_intern symbol_index; // by gpui_address
+};
+
+// False if the record is beyond the format's limits.
+bool gpui_names_add(struct gpui_names *names, const struct gpui_record *record);
+void gpui_names_free(struct gpui_names *names);
+
+// An unknown id gives "", a placeholder, NULL, NULL and an empty stack, in this order.
+const char *gpui_text(const struct gpui_names *names, uint64_t id);
+const struct gpui_api_name *gpui_api_of(const struct gpui_names *names, uint64_t id);
+const struct gpui_device *gpui_device_of(const struct gpui_names *names, uint64_t id);
+const struct gpui_module *gpui_module_of(const struct gpui_names *names, uint64_t id);
+struct gpui_stack gpui_stack_of(const struct gpui_names *names, uint64_t id);
+
+// The symbols kept for an address, empty at first. Holds until the next new address.
+gpui_symbols *gpui_symbols_at(struct gpui_names *names, struct gpui_address address);
+
+#endif

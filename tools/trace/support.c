@@ -1,0 +1,110 @@
+#include "tools/trace/support.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static _Noreturn void out_of_memory(void) {
+    fputs("gpuinterpose: out of memory\n", stderr);
+    exit(GPUI_EXIT_ERROR);
+}
+
+static void *checked(void *memory) {
+    if (!memory) {
+        out_of_memory();
+    }
+    return memory;
+}
+
+void *gpui_allocate(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *gpui_grow(void *items, size_t count, size_t *capacity, size_t size) {
+    if (count == *capacity) {
+        *capacity = count ? count * 2 : 4;
+        items = checked(reallocarray(items, *capacity, size));
+    }
+    memset((char *)items + count * size, 0, size);
+    return items;
+}
+
+char *gpui_format_list(const char *format, va_list arguments) {
+    char *text = NULL;
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *gpui_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = gpui_format_list(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+size_t gpui_key_number(struct gpui_intern *table, const void *key, size_t size) {
+    uint32_t id = gpui_intern_add(table, key, size);
+    if (!id) {
+        out_of_memory();
+    }
+    return id - 1;
+}
+
+uint64_t *gpui_lookup(struct gpui_intern *table, const void *key, size_t size) {
+    size_t number = gpui_key_number(table, key, size);
+    return &table->entries[number].value;
+}
+
+size_t gpui_utf8_length(const char *text) {
+    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80) {
+        return 1;
+    }
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) {
+        return 0;
+    }
+    size_t length = (size_t)2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < lowest[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+char *gpui_printable(const char *text) {
+    char *copy = gpui_allocate(strlen(text) * 4 + 1, 1);
+    char *out = copy;
+    while (*text) {
+        uint8_t first = (uint8_t)text[0];
+        size_t length = gpui_utf8_length(text);
+        bool control = first < 0x20 || first == 0x7f || (first == 0xc2 && (uint8_t)text[1] < 0xa0);
+        if (length && !control) {
+            out = mempcpy(out, text, length);
+            text += length;
+        } else {
+            out += snprintf(out, sizeof "\\xff", "\\x%02x", first);
+            text++;
+        }
+    }
+    return copy;
+}
+
+const char *gpui_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+void gpui_message(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = gpui_format_list(format, arguments);
+    va_end(arguments);
+    char *safe = gpui_printable(text);
+    fprintf(stderr, "gpuinterpose: %s\n", safe);
+    free(safe);
+    free(text);
+}

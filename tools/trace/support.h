@@ -1,0 +1,91 @@
+// What every part of the tool needs: memory that never fails, growing arrays, and messages.
+#ifndef GPUI_TRACE_SUPPORT_H
+#define GPUI_TRACE_SUPPORT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "common/system/intern.h"
+
+#define GPUI_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define GPUI_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+// All zeros is an empty array.
+#define GPUI_ARRAY(type)                                                                           \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+// Appends a zeroed item, and gives its address, which holds until the next append.
+#define GPUI_APPEND(array)                                                                         \
+    ((array).items = gpui_grow((array).items, (array).count, &(array).capacity,                    \
+                               sizeof(__typeof__(*(array).items))),                                \
+     &(array).items[(array).count++])
+
+// For an array with a gpui_intern index: the item under a key, appended if the key is new.
+#define GPUI_KEYED(array, index, key, size)                                                        \
+    __extension__({                                                                                \
+        size_t place_ = gpui_key_number(&(index), key, size);                                      \
+        place_ < (array).count ? &(array).items[place_] : GPUI_APPEND(array);                      \
+    })
+
+#define GPUI_SORT(array, order)                                                                    \
+    ((array).count                                                                                 \
+         ? qsort((array).items, (array).count, sizeof(__typeof__(*(array).items)), order)          \
+         : (void)0)
+
+// For sorting: negative if a < b.
+#define GPUI_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+enum {
+    GPUI_EXIT_THRESHOLD = 1,
+    GPUI_EXIT_ERROR = 2,
+};
+
+static inline uint64_t gpui_min(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static inline uint64_t gpui_max(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+// The length from one time to another; 0 if they are the wrong way round.
+static inline uint64_t gpui_between(uint64_t from_ns, uint64_t to_ns) {
+    return to_ns > from_ns ? to_ns - from_ns : 0;
+}
+
+static inline double gpui_ratio(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
+}
+
+// These end the program with a message when memory runs out.
+void *gpui_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *gpui_grow(void *items, size_t count, size_t *capacity, size_t size)
+    __attribute__((returns_nonnull));
+char *gpui_format(const char *format, ...) GPUI_PRINTF(1, 2) __attribute__((returns_nonnull));
+char *gpui_format_list(const char *format, va_list arguments) GPUI_PRINTF(1, 0);
+
+// Numbers keys from 0, in the order in which they are first seen.
+size_t gpui_key_number(struct gpui_intern *table, const void *key, size_t size);
+
+// The word kept under a key, which starts at 0. Its address holds until the next new key.
+uint64_t *gpui_lookup(struct gpui_intern *table, const void *key, size_t size);
+
+// Bytes in the valid UTF-8 character that starts `text`, or 0 if there is none.
+size_t gpui_utf8_length(const char *text);
+
+// A copy that is safe on a terminal: control characters and invalid bytes become \xNN.
+char *gpui_printable(const char *text);
+
+const char *gpui_base_name(const char *path);
+
+// One line on stderr.
+void gpui_message(const char *format, ...) GPUI_PRINTF(1, 2);
+
+#endif
