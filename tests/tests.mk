@@ -1,4 +1,22 @@
+# Builds and runs the tests that need no GPU.
+
 TEST_CFLAGS = $(ALL_CFLAGS)
 TEST_LDFLAGS = $(ALL_LDFLAGS)
+PYTHON ?= python3
+
+# Each adds what it builds to TEST_TARGETS.
+TEST_TARGETS = $(SIM_TARGETS)
 include tests/sim/sim.mk
-sim: $(SIM_TARGETS)
+-include tests/unit/unit.mk
+-include tests/e2e/e2e.mk
+
+.PHONY: test-programs run-tests
+test-programs: all $(TEST_TARGETS)
+
+# The sanitizer's runtime must be the first library of a program that preloads ours.
+ASAN_RUNTIME = $(if $(findstring address,$(SANITIZE)),$(shell $(CC) -print-file-name=libasan.so))
+
+# ONLY=pattern runs just the tests whose names contain it.
+run-tests: test-programs
+	@GPUI_TEST_BUILD=$(BUILD) GPUI_TEST_ASAN=$(ASAN_RUNTIME) \
+		$(PYTHON) -m tests.run --only '$(ONLY)' unit checks e2e recordings

@@ -1,0 +1,73 @@
+"""What every folder of tests needs: where the build is, and the tool's answers."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any, Dict, List, Union
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("GPUI_TEST_BUILD", "build")
+TOOL = BUILD / "gpuinterpose"
+LIBRARY = BUILD / "libgpuinterpose.so"
+ASAN_RUNTIME = os.environ.get("GPUI_TEST_ASAN", "")
+TIMEOUT_SECONDS = 120
+
+Json = Dict[str, Any]
+Argument = Union[str, int, float, Path]
+
+
+def clean_environment() -> Dict[str, str]:
+    """This process's variables, without those that would change what is recorded."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GPUI_", "SIM_")) and name != "LD_PRELOAD"
+    }
+
+
+def tool(*arguments: Argument) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(
+        [str(TOOL), *map(str, arguments)],
+        env=clean_environment(),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=TIMEOUT_SECONDS,
+    )
+
+
+def tool_json(command: str, *arguments: Argument) -> Json:
+    done = tool(command, "--json", *arguments)
+    if done.returncode != 0:
+        raise AssertionError(f"{command} ended with {done.returncode}: {done.stderr}")
+    document: Json = json.loads(done.stdout)
+    return document
+
+
+def report(*arguments: Argument) -> List[Json]:
+    return list(tool_json("report", *arguments)["processes"])
+
+
+def compare(*arguments: Argument) -> List[Json]:
+    return list(tool_json("compare", *arguments)["pairs"])
+
+
+def share_blamed(answer: Json, cause: str, pid: int) -> float:
+    """The share that a pair or a process puts on this cause and this culprit."""
+    return sum(
+        float(finding["share"] * culprit["share"])
+        for finding in answer["findings"]
+        for culprit in finding["culprits"]
+        if finding["cause"] == cause and culprit["pid"] == pid
+    )
+
+
+class ScratchTest(unittest.TestCase):
+    """A test with an empty folder of its own."""
+
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory(prefix="gpui-test-")
+        self.addCleanup(folder.cleanup)
+        self.scratch = Path(folder.name)
