@@ -29,28 +29,36 @@ TOOL_LIBRARIES := $(if $(HAVE_LIBDW),-ldw) $(if $(HAVE_ZSTD_H),-lzstd,-l:libzstd
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 LIBRARY := $(BUILD)/libgpuinterpose.so
 TOOL := $(BUILD)/gpuinterpose
+EXAMPLE_JOB := $(BUILD)/examples/job
 
 .PHONY: all library tool demo test test-gpu clean FORCE
 .DELETE_ON_ERROR:
 
-all: library tool
+all: library tool $(EXAMPLE_JOB)
 library: $(LIBRARY)
 tool: $(TOOL)
 
 # nodelete: the program may hold wrappers, and threads run here, after a dlclose.
 $(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) libgpuinterpose/exports.map
-	$(CC) -shared $(filter %.o,$^) -o $@ $(ALL_LDFLAGS) -ldl \
+	@echo "LD $@"
+	@$(CC) -shared $(filter %.o,$^) -o $@ $(ALL_LDFLAGS) -ldl \
 		-Wl,-soname,$(@F),-z,nodelete,--version-script=libgpuinterpose/exports.map
 
 $(TOOL): $(call objects,$(TOOL_SOURCES))
-	$(CC) $^ -o $@ $(ALL_LDFLAGS) $(TOOL_LIBRARIES)
+	@echo "LD $@"
+	@$(CC) $^ -o $@ $(ALL_LDFLAGS) $(TOOL_LIBRARIES)
 	$(if $(HAVE_LIBDW),,@echo "note: without libdw-dev, call sites show as file+offset")
+
+$(EXAMPLE_JOB): $(call objects,examples/job.c)
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $^ -o $@ $(ALL_LDFLAGS) -ldl
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(ALL_CFLAGS) $(if $(HAVE_ZSTD_H),-DGPUI_HAVE_ZSTD_H) -fPIC -fvisibility=hidden \
-		-fasynchronous-unwind-tables -MMD -MP -c $< -o $@
+		-fasynchronous-unwind-tables -fdebug-prefix-map='$(CURDIR)'=. -MMD -MP -c $< -o $@
 
 # Changes when the compiler, the flags or the libraries found do, and so rebuilds everything.
 SETTINGS = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $(TOOL_LIBRARIES)
@@ -69,7 +77,7 @@ test:
 	@$(MAKE) --no-print-directory run-tests
 
 test-gpu: all
-	@tests/gpu/run $(BUILD)
+	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.run --only '$(ONLY)' gpu
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,94 @@
+"""Runs jobs on the real GPU, bare or traced, and keeps their recordings on request."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Dict, Optional, Sequence
+
+from tests.answers import check_pair
+from tests.harness import (
+    BUILD,
+    LIBRARY,
+    Argument,
+    Json,
+    ScratchTest,
+    clean_environment,
+    compare,
+    share_blamed,
+    tool,
+)
+
+PROGRAMS = Path(__file__).parent / "programs"
+JOB = BUILD / "examples" / "job"
+KEEP = os.environ.get("GPUI_TEST_KEEP")
+SECONDS = float(os.environ.get("GPUI_TEST_SECONDS", "2"))
+TIMEOUT_SECONDS = 180
+
+
+def start(
+    command: Sequence[Argument],
+    folder: Optional[Path],
+    core: Optional[int] = None,
+    **variables: str,
+) -> "subprocess.Popen[str]":
+    """Starts a command, traced into the folder if there is one."""
+    environment: Dict[str, str] = {**clean_environment(), **variables}
+    if folder:
+        environment.update(LD_PRELOAD=str(LIBRARY), GPUI_DIR=str(folder))
+    pinning = [] if core is None else ["taskset", "-c", str(core)]
+    return subprocess.Popen(
+        [*pinning, *map(str, command)],
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process: "subprocess.Popen[str]", given: str = "") -> "subprocess.CompletedProcess[str]":
+    try:
+        out, errors = process.communicate(given, timeout=TIMEOUT_SECONDS)
+    finally:
+        process.kill()
+    if process.returncode != 0:
+        raise AssertionError(f"{process.args!r} ended with {process.returncode}: {errors[-2000:]}")
+    return subprocess.CompletedProcess(process.args, 0, out, errors)
+
+
+def print_figure(text: str) -> None:
+    print(f"\n    figure: {text}", end=" ", flush=True)
+
+
+class GpuTest(ScratchTest):
+    @property
+    def alone(self) -> Path:
+        return self.scratch / "alone"
+
+    @property
+    def shared(self) -> Path:
+        return self.scratch / "shared"
+
+    def keep(self, truth: Json) -> None:
+        """With GPUI_TEST_KEEP, saves the test's runs, merged, beside what is known of them."""
+        if KEEP:
+            kept = Path(KEEP) / self._testMethodName[len("test_"):].replace("_", "-")
+            kept.mkdir(parents=True, exist_ok=True)
+            (kept / "truth.json").write_text(json.dumps(truth, indent=2) + "\n")
+            for run in self.scratch.iterdir():
+                if run.is_dir():
+                    tool("merge", run, "-o", kept / f"{run.name}.gpui")
+
+    def check_answer(self, truth: Json) -> Json:
+        """Compares the two runs, against the job's own timing and the staged cause."""
+        self.keep(truth)
+        (pair,) = [pair for pair in compare(self.alone, self.shared) if pair["pid"] == truth["pid"]]
+        blamed = share_blamed(pair, truth["cause"], truth["culprit_pid"]) if truth["cause"] else 0
+        print_figure(
+            f"own {truth['slowdown']:.3f}x, compare {pair['slowdown']:.3f}x, "
+            f"{blamed:.1%} on {truth['cause']}, kernels {pair['kernel_median_change']} "
+            f"{pair['kernel_mean_change']}, step {pair['baseline_steps']['seconds']}"
+        )
+        check_pair(self, pair, truth)
+        return pair
