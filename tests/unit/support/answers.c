@@ -1,0 +1,123 @@
+#include "tests/unit/support/answers.h"
+
+#include <string.h>
+
+#include "tests/unit/support/unit.h"
+#include "tools/trace/inputs.h"
+
+#define DEFINE_KEEPER(name, type, release)                                                         \
+    static void release_##name(void *object) {                                                     \
+        release(object);                                                                           \
+    }                                                                                              \
+    static __typeof__(type) *name(type value) {                                                    \
+        void *object = unit_defer(free, gpui_allocate(1, sizeof value));                           \
+        return unit_defer(release_##name, memcpy(object, &value, sizeof value));                   \
+    }
+
+static void free_summaries(gpui_summaries *summaries) {
+    for (size_t i = 0; i < summaries->count; i++) {
+        gpui_summary_free(summaries->items[i]);
+    }
+    free(summaries->items);
+}
+
+DEFINE_KEEPER(keep_processes, gpui_processes, gpui_close_inputs)
+DEFINE_KEEPER(keep_summaries, gpui_summaries, free_summaries)
+DEFINE_KEEPER(keep_steps, struct gpui_steps, gpui_steps_free)
+DEFINE_KEEPER(keep_report, struct gpui_report, gpui_report_free)
+DEFINE_KEEPER(keep_comparison, struct gpui_comparison, gpui_comparison_free)
+
+gpui_processes *open_run(const char *run) {
+    char *path = unit_path(run);
+    gpui_processes *processes = keep_processes((gpui_processes){0});
+    assert_true(gpui_open_inputs(&path, 1, processes));
+    return processes;
+}
+
+static gpui_summaries *summarize(const gpui_processes *processes) {
+    gpui_summaries summaries = {0};
+    for (size_t i = 0; i < processes->count; i++) {
+        *GPUI_APPEND(summaries) = gpui_summarize(processes->items[i]);
+    }
+    return keep_summaries(summaries);
+}
+
+gpui_summaries *summarize_run(const char *run) {
+    return summarize(open_run(run));
+}
+
+static size_t place_of(const gpui_processes *processes, uint32_t pid) {
+    for (size_t i = 0; i < processes->count; i++) {
+        if (processes->items[i]->header.pid == pid) {
+            return i;
+        }
+    }
+    fail_msg("the run has no pid %u", pid);
+    return 0;
+}
+
+struct gpui_steps *steps_of(const char *run, uint32_t pid) {
+    const gpui_processes *processes = open_run(run);
+    const struct gpui_summary *summary = summarize(processes)->items[place_of(processes, pid)];
+    return keep_steps(gpui_measure_steps(summary, gpui_find_period(summary, NULL)));
+}
+
+struct gpui_report *report_of(const char *run, uint32_t pid) {
+    const gpui_processes *processes = open_run(run);
+    struct gpui_process *process = processes->items[place_of(processes, pid)];
+    return keep_report(gpui_make_report(process, processes, NULL));
+}
+
+struct gpui_comparison *comparison_of(uint32_t pid) {
+    const gpui_processes *alone = open_run("alone");
+    const gpui_processes *shared = open_run("shared");
+    assert_int_equal(alone->count, 1);
+    struct gpui_pair pair = {.alone = summarize(alone)->items[0],
+                             .shared = summarize(shared)->items[place_of(shared, pid)],
+                             .paired_by = "request"};
+    return keep_comparison(gpui_compare(pair, alone, shared, NULL));
+}
+
+static struct gpui_finding find(const gpui_findings *findings, const char *cause) {
+    for (size_t i = 0; i < findings->count; i++) {
+        if (strcmp(findings->items[i].cause, cause) == 0) {
+            return findings->items[i];
+        }
+    }
+    return (struct gpui_finding){0};
+}
+
+double lost_to_ns(const gpui_findings *findings, const char *cause) {
+    return find(findings, cause).ns_per_step;
+}
+
+double share_of(const gpui_findings *findings, const char *cause) {
+    return find(findings, cause).share;
+}
+
+double share_blamed(const gpui_findings *findings, const char *cause, uint32_t pid) {
+    struct gpui_finding finding = find(findings, cause);
+    for (size_t i = 0; i < finding.culprits.count; i++) {
+        if (finding.culprits.items[i].process->header.pid == pid) {
+            return finding.share * finding.culprits.items[i].share;
+        }
+    }
+    return 0;
+}
+
+size_t culprit_count(const gpui_findings *findings) {
+    size_t count = 0;
+    for (size_t i = 0; i < findings->count; i++) {
+        count += findings->items[i].culprits.count;
+    }
+    return count;
+}
+
+bool has_note(const gpui_notes *notes, const char *cause) {
+    for (size_t i = 0; i < notes->count; i++) {
+        if (strcmp(notes->items[i].cause, cause) == 0) {
+            return true;
+        }
+    }
+    return false;
+}

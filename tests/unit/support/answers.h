@@ -1,0 +1,25 @@
+// Asks the analysis about the runs that a case has written. Answers last until the case ends.
+#ifndef GPUI_UNIT_ANSWERS_H
+#define GPUI_UNIT_ANSWERS_H
+
+#include "tools/analysis/comparison.h"
+#include "tools/analysis/report.h"
+
+gpui_processes *open_run(const char *run);
+gpui_summaries *summarize_run(const char *run);
+
+struct gpui_steps *steps_of(const char *run, uint32_t pid);
+struct gpui_report *report_of(const char *run, uint32_t pid);
+
+// The process with this pid in the run "shared", against the only one in the run "alone".
+struct gpui_comparison *comparison_of(uint32_t pid);
+
+// Each is 0 where the cause is not among the findings.
+double lost_to_ns(const gpui_findings *findings, const char *cause);
+double share_of(const gpui_findings *findings, const char *cause);
+double share_blamed(const gpui_findings *findings, const char *cause, uint32_t pid);
+
+size_t culprit_count(const gpui_findings *findings);
+bool has_note(const gpui_notes *notes, const char *cause);
+
+#endif

@@ -1,0 +1,257 @@
+#include "tests/unit/support/job.h"
+
+#include "common/format/calls.h"
+
+#define SAMPLE_NS (20 * GPUI_MS)
+
+// The GPU switches between kernels this short, and in the middle of longer ones.
+#define UNSPLIT_KERNEL_NS (50 * GPUI_US)
+
+enum {
+    WORK_LANE = JOB_THREADS,
+    SAMPLE_LANE,
+    DEVICE = 1,
+    FIRST_STREAM = 16,
+    COPY_BYTES = 1 << 20,
+};
+
+enum activity {
+    WORKING,
+    CALLING,
+    PREEMPTED_IN_CALL,
+    SLEEPING,
+};
+
+static void write_names(struct trace *trace, uint8_t gpu) {
+    const uint8_t device[GPUI_UUID_BYTES + 1] = {0xab, gpu, [GPUI_UUID_BYTES] = 'G'};
+    trace_name(trace, GPUI_NAME_DEVICE, (struct gpui_name){.id = DEVICE}, device, sizeof device);
+    for (unsigned id = 0; id < GPUI_API_COUNT; id++) {
+        const struct gpui_api *api = &gpui_apis[id];
+        char tail[256];
+        int size = snprintf(tail, sizeof tail, "%s%c%s", api->name, '\0', api->runtime_name);
+        trace_name(trace, GPUI_NAME_API, (struct gpui_name){id, api->op, 0}, tail, (size_t)size);
+    }
+}
+
+static struct thread *add_thread(struct job *job, struct thread thread) {
+    assert_true(job->thread_count < JOB_THREADS);
+    thread.job = job;
+    thread.number = job->thread_count++;
+    thread.sample.span.start_ns = thread.now_ns;
+    job->threads[thread.number] = thread;
+    return &job->threads[thread.number];
+}
+
+struct thread *job_start(struct job_options options) {
+    struct job *job = gpui_allocate(1, sizeof *job);
+    job->options = options;
+    job->trace = trace_start(options.run, options.pid);
+    job->trace->header.level = options.light ? GPUI_LEVEL_LIGHT : GPUI_LEVEL_FULL;
+    job->trace->header.flags = options.unsampled ? GPUI_NO_SCHEDSTAT : 0;
+    write_names(job->trace, options.gpu);
+    return add_thread(
+        job, (struct thread){.now_ns = START_NS, .core = options.core, .on_core = options.on_core});
+}
+
+struct thread *job_add_thread(struct thread *parent, uint64_t core, unsigned stream) {
+    return add_thread(parent->job,
+                      (struct thread){.now_ns = parent->now_ns, .core = core, .stream = stream});
+}
+
+static uint64_t tid_of(const struct thread *thread) {
+    return thread->job->options.pid + thread->number;
+}
+
+static void close_sample(struct thread *thread) {
+    struct trace *trace = thread->job->trace;
+    struct gpui_thread_sample *sample = &thread->sample;
+    char affinity[24];
+    snprintf(affinity, sizeof affinity, "%u", (unsigned)thread->core);
+    sample->span.duration_ns = thread->now_ns - sample->span.start_ns;
+    sample->tid = tid_of(thread);
+    sample->core = thread->core;
+    sample->affinity = trace_text(trace, affinity);
+    sample->name = trace_text(trace, "job");
+    if (sample->span.duration_ns && !thread->job->options.unsampled) {
+        trace_event(trace, SAMPLE_LANE, GPUI_THREAD_SAMPLE, (union gpui_fields){.thread = *sample});
+    }
+    *sample = (struct gpui_thread_sample){.span.start_ns = thread->now_ns};
+}
+
+static void pass_time(struct thread *thread, uint64_t until_ns, enum activity activity) {
+    struct gpui_thread_sample *sample = &thread->sample;
+    while (thread->now_ns < until_ns) {
+        uint64_t due_ns = sample->span.start_ns + SAMPLE_NS;
+        uint64_t end_ns = gpui_min(until_ns, due_ns);
+        if (activity != SLEEPING) {
+            uint64_t held_ns = activity == PREEMPTED_IN_CALL
+                                   ? 0
+                                   : turns_held_ns(thread->on_core, thread->now_ns, end_ns);
+            sample->on_core_ns += held_ns;
+            sample->runnable_ns += end_ns - thread->now_ns - held_ns;
+        }
+        sample->state = activity == SLEEPING ? 'S' : 'R';
+        sample->in_call = activity == CALLING || activity == PREEMPTED_IN_CALL;
+        thread->now_ns = end_ns;
+        if (end_ns == due_ns) {
+            close_sample(thread);
+        }
+    }
+}
+
+uint64_t job_finish(struct thread *thread) {
+    struct job *job = thread->job;
+    uint64_t duration_ns = elapsed_ns(thread);
+    for (unsigned i = 0; i < job->thread_count; i++) {
+        close_sample(&job->threads[i]);
+    }
+    trace_finish(job->trace);
+    free(job);
+    return duration_ns;
+}
+
+void compute(struct thread *thread, uint64_t work_ns) {
+    pass_time(thread, turns_finish_ns(thread->on_core, thread->now_ns, work_ns), WORKING);
+}
+
+void sleep_for(struct thread *thread, uint64_t duration_ns) {
+    pass_time(thread, thread->now_ns + duration_ns, SLEEPING);
+}
+
+void wait_for_thread(struct thread *thread, const struct thread *other) {
+    pass_time(thread, other->now_ns, SLEEPING);
+}
+
+static struct stream *stream_of(struct thread *thread) {
+    return &thread->job->streams[thread->stream];
+}
+
+// A call starts and returns only while its thread has a core.
+static void run_until(struct thread *thread, uint64_t time_ns, enum activity activity) {
+    time_ns = gpui_max(time_ns, thread->now_ns);
+    pass_time(thread, turn_from(thread->on_core, time_ns).start_ns, activity);
+}
+
+static struct gpui_call enter(struct thread *thread, enum gpui_api_id api) {
+    run_until(thread, thread->now_ns, WORKING);
+    struct gpui_call call = {
+        .span.start_ns = thread->now_ns,
+        .correlation = thread->job->options.light ? 0 : ++thread->job->correlation,
+        .api = api,
+        .stream = FIRST_STREAM + thread->stream,
+        .device = DEVICE,
+        .tid = tid_of(thread),
+    };
+    pass_time(thread, turns_finish_ns(thread->on_core, thread->now_ns, CALL_NS), CALLING);
+    return call;
+}
+
+static void leave(struct thread *thread, struct gpui_call call) {
+    call.span.duration_ns = thread->now_ns - call.span.start_ns;
+    trace_event(thread->job->trace, thread->number, gpui_op_kind(gpui_apis[call.api].op),
+                (union gpui_fields){.call = call});
+}
+
+static struct gpui_span schedule_kernel(struct turns turns, uint64_t ready_ns, uint64_t work_ns) {
+    struct turn turn = turn_from(turns, ready_ns);
+    if (work_ns <= UNSPLIT_KERNEL_NS && work_ns > turn.end_ns - turn.start_ns) {
+        turn = turn_from(turns, turn.end_ns);
+    }
+    uint64_t end_ns = turns_finish_ns(turns, turn.start_ns, work_ns);
+    return (struct gpui_span){turn.start_ns, end_ns - turn.start_ns};
+}
+
+static void submit(struct thread *thread, const struct gpui_call *call, enum gpui_kind kind,
+                   uint64_t work_ns) {
+    struct job *job = thread->job;
+    struct stream *stream = stream_of(thread);
+    uint64_t *slot_ns = &stream->ends_ns[stream->submitted++ % QUEUE_DEPTH];
+    run_until(thread, *slot_ns, CALLING);
+    struct gpui_span span = {gpui_max(thread->now_ns + LATENCY_NS, stream->done_ns), work_ns};
+    if (kind == GPUI_WORK_KERNEL) { // copies have an engine of their own
+        span = schedule_kernel(job->options.on_gpu, span.start_ns, work_ns);
+    }
+    *slot_ns = stream->done_ns = gpui_span_end(span);
+    struct gpui_work work = {
+        .span = span,
+        .correlation = call->correlation,
+        .name = call->name,
+        .threads = kind == GPUI_WORK_KERNEL,
+        .bytes = call->bytes,
+        .stream = call->stream,
+        .source = call->source,
+        .destination = call->destination,
+        .device = DEVICE,
+    };
+    if (!job->options.light) {
+        trace_event(job->trace, WORK_LANE, kind, (union gpui_fields){.work = work});
+    }
+}
+
+static void wait_for_stream(struct thread *thread) {
+    run_until(thread, stream_of(thread)->done_ns + LATENCY_NS, CALLING);
+}
+
+void launch(struct thread *thread, const char *kernel, uint64_t work_ns) {
+    struct gpui_call call = enter(thread, GPUI_API_cuLaunchKernel);
+    call.name = trace_text(thread->job->trace, kernel);
+    call.shape = (struct gpui_shape){{1, 1, 1}, {1, 1, 1}, 0};
+    submit(thread, &call, GPUI_WORK_KERNEL, work_ns);
+    leave(thread, call);
+}
+
+void launch_host_function(struct thread *thread, uint64_t work_ns) {
+    struct stream *stream = stream_of(thread);
+    leave(thread, enter(thread, GPUI_API_cuLaunchHostFunc));
+    stream->done_ns = gpui_max(stream->done_ns, thread->now_ns) + work_ns;
+}
+
+void upload(struct thread *thread, uint64_t work_ns) {
+    struct gpui_call call = enter(thread, GPUI_API_cuMemcpyHtoDAsync_v2);
+    call.bytes = COPY_BYTES;
+    call.source = GPUI_MEMORY_PINNED;
+    call.destination = GPUI_MEMORY_DEVICE;
+    submit(thread, &call, GPUI_WORK_COPY, work_ns);
+    leave(thread, call);
+}
+
+void download(struct thread *thread, uint64_t work_ns) {
+    struct gpui_call call = enter(thread, GPUI_API_cuMemcpyDtoH_v2);
+    call.bytes = COPY_BYTES;
+    call.source = GPUI_MEMORY_DEVICE;
+    call.destination = GPUI_MEMORY_PAGEABLE;
+    submit(thread, &call, GPUI_WORK_COPY, work_ns);
+    wait_for_stream(thread);
+    leave(thread, call);
+}
+
+void allocate(struct thread *thread, uint64_t work_ns) {
+    struct gpui_call call = enter(thread, GPUI_API_cuMemAlloc_v2);
+    pass_time(thread, turns_finish_ns(thread->on_core, thread->now_ns, work_ns - CALL_NS), CALLING);
+    leave(thread, call);
+}
+
+void synchronize_preempted(struct thread *thread, uint64_t preempted_ns) {
+    struct gpui_call call = enter(thread, GPUI_API_cuStreamSynchronize);
+    pass_time(thread, thread->now_ns + preempted_ns, PREEMPTED_IN_CALL);
+    wait_for_stream(thread);
+    leave(thread, call);
+}
+
+void synchronize(struct thread *thread) {
+    synchronize_preempted(thread, 0);
+}
+
+void poll_until_done(struct thread *thread) {
+    struct gpui_call call = enter(thread, GPUI_API_cuStreamQuery);
+    wait_for_stream(thread);
+    call.count = (thread->now_ns - call.span.start_ns) / CALL_NS;
+    leave(thread, call);
+}
+
+void plain_step(struct thread *thread, const char *kernel, int launches, uint64_t work_ns) {
+    for (int i = 0; i < launches; i++) {
+        launch(thread, kernel, work_ns);
+    }
+    synchronize(thread);
+}

@@ -1,0 +1,83 @@
+// Plays a CUDA program on clocks of its own, and writes the trace that the library would.
+#ifndef GPUI_UNIT_JOB_H
+#define GPUI_UNIT_JOB_H
+
+#include "tests/unit/support/trace_builder.h"
+#include "tests/unit/support/turns.h"
+
+#define CALL_NS (4 * GPUI_US)    // a call that does not wait
+#define LATENCY_NS (2 * GPUI_US) // from a call's return to its work, and from the work to a sync's
+
+// What one launch and one sync add to the time of a kernel.
+#define ROUND_TRIP_NS (CALL_NS + 2 * LATENCY_NS)
+
+enum {
+    JOB_THREADS = 3,
+    JOB_STREAMS = 2,
+    QUEUE_DEPTH = 1024, // a launch waits while this much of its stream's work is unfinished
+};
+
+struct job_options {
+    const char *run;
+    uint32_t pid;
+    bool light;
+    bool unsampled; // the host tells nothing of threads
+    uint8_t gpu;    // tells the UUID; its ordinal is always 0
+    struct turns on_gpu;
+    uint64_t core; // the main thread's
+    struct turns on_core;
+};
+
+struct thread {
+    struct job *job;
+    unsigned number;
+    unsigned stream;
+    uint64_t now_ns;
+    uint64_t core;
+    struct turns on_core;
+    struct gpui_thread_sample sample; // the open one
+};
+
+struct job {
+    struct job_options options;
+    struct trace *trace;
+    struct thread threads[JOB_THREADS];
+    unsigned thread_count;
+    uint64_t correlation;
+    struct stream {
+        uint64_t done_ns;
+        uint64_t submitted;
+        uint64_t ends_ns[QUEUE_DEPTH];
+    } streams[JOB_STREAMS];
+};
+
+// Returns the main thread.
+struct thread *job_start(struct job_options options);
+struct thread *job_add_thread(struct thread *parent, uint64_t core, unsigned stream);
+
+// Writes the trace, frees the job, and returns how long this thread ran.
+uint64_t job_finish(struct thread *thread);
+
+static inline uint64_t elapsed_ns(const struct thread *thread) {
+    return thread->now_ns - START_NS;
+}
+
+void compute(struct thread *thread, uint64_t work_ns);
+void sleep_for(struct thread *thread, uint64_t duration_ns);
+void wait_for_thread(struct thread *thread, const struct thread *other);
+
+void launch(struct thread *thread, const char *kernel, uint64_t work_ns);
+void launch_host_function(struct thread *thread, uint64_t work_ns);
+void upload(struct thread *thread, uint64_t work_ns);   // asynchronous
+void download(struct thread *thread, uint64_t work_ns); // blocking
+void allocate(struct thread *thread, uint64_t work_ns);
+
+// These spin until the thread's stream is done.
+void synchronize(struct thread *thread);
+void synchronize_preempted(struct thread *thread, uint64_t preempted_ns); // as the wait begins
+void poll_until_done(struct thread *thread);
+
+// The plainest step: this many launches of one kernel, and a sync.
+void plain_step(struct thread *thread, const char *kernel, int launches, uint64_t work_ns);
+
+#endif

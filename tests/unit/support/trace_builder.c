@@ -1,0 +1,102 @@
+#include "tests/unit/support/trace_builder.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define WALL_START_NS (1700000000 * GPUI_SECOND)
+
+enum {
+    NAMES_LANE = TRACE_LANES - 1
+};
+
+struct trace *trace_start(const char *run, uint32_t pid) {
+    const char *folder = unit_path(run);
+    mkdir(folder, S_IRWXU); // it may be there already; if it cannot be made, fopen fails
+    char *path = gpui_format("%s/%u" GPUI_TRACE_SUFFIX, folder, pid);
+    struct trace *trace = gpui_allocate(1, sizeof *trace);
+    trace->file = fopen(path, "wx");
+    free(path);
+    assert_non_null(trace->file);
+    trace->header = (struct gpui_header){
+        .version = GPUI_TRACE_VERSION,
+        .level = GPUI_LEVEL_FULL,
+        .ending = GPUI_ENDING_EXIT,
+        .pid = pid,
+        .parent_pid = 1,
+        .rank = -1,
+        .anchor_ns = START_NS,
+        .anchor_wall_ns = WALL_START_NS,
+        .boot_id = "first-boot",
+        .host = "host",
+        .executable = "/bin/job",
+        .command = "job",
+    };
+    memcpy(trace->header.magic, GPUI_TRACE_MAGIC, sizeof trace->header.magic);
+    return trace;
+}
+
+static void write_at(struct trace *trace, uint64_t offset, const void *data, size_t size) {
+    assert_int_equal(fseek(trace->file, (long)offset, SEEK_SET), 0);
+    assert_int_equal(fwrite(data, size, 1, trace->file), 1);
+}
+
+void trace_end_chunk(struct trace *trace, unsigned lane) {
+    struct gpui_chunk *chunk = &trace->lanes[lane].chunk;
+    if (chunk->header.magic) {
+        write_at(trace, GPUI_HEADER_BYTES + (chunk->header.sequence - 1) * GPUI_CHUNK_BYTES, chunk,
+                 sizeof *chunk);
+        memset(&trace->lanes[lane], 0, sizeof trace->lanes[lane]);
+    }
+}
+
+static struct gpui_chunk_header *append(struct trace *trace, unsigned lane, unsigned kind,
+                                        union gpui_fields fields, struct gpui_bytes tail) {
+    struct gpui_chunk *chunk = &trace->lanes[lane].chunk;
+    if (chunk->header.committed_bytes + GPUI_MAX_PACKED_BYTES + tail.size > sizeof chunk->payload) {
+        trace_end_chunk(trace, lane);
+    }
+    if (!chunk->header.magic) {
+        chunk->header = (struct gpui_chunk_header){
+            .magic = GPUI_CHUNK_MAGIC, .sequence = ++trace->chunks, .first_ns = UINT64_MAX};
+    }
+    chunk->header.committed_bytes +=
+        (uint32_t)gpui_encode(&trace->lanes[lane].codec, kind, &fields, tail,
+                              chunk->payload + chunk->header.committed_bytes);
+    return &chunk->header;
+}
+
+void trace_name(struct trace *trace, enum gpui_kind kind, struct gpui_name name, const void *tail,
+                size_t tail_bytes) {
+    union gpui_fields fields = {.name = name};
+    append(trace, NAMES_LANE, kind, fields, (struct gpui_bytes){tail, tail_bytes})->holds_names = 1;
+}
+
+uint64_t trace_text(struct trace *trace, const char *text) {
+    uint32_t known = trace->texts.count;
+    uint32_t id = gpui_intern_add(&trace->texts, text, strlen(text));
+    if (id > known) {
+        trace_name(trace, GPUI_NAME_TEXT, (struct gpui_name){.id = id}, text, strlen(text));
+    }
+    return id;
+}
+
+void trace_event(struct trace *trace, unsigned lane, unsigned kind, union gpui_fields fields) {
+    assert_in_range(lane, 0, NAMES_LANE - 1);
+    struct gpui_chunk_header *chunk = append(trace, lane, kind, fields, (struct gpui_bytes){0});
+    chunk->first_ns = gpui_min(chunk->first_ns, fields.span.start_ns);
+    chunk->last_ns = gpui_max(chunk->last_ns, gpui_span_end(fields.span));
+    chunk->counts[kind]++;
+    trace->header.alive_ns = gpui_max(trace->header.alive_ns, chunk->last_ns);
+}
+
+void trace_finish(struct trace *trace) {
+    for (unsigned lane = 0; lane < TRACE_LANES; lane++) {
+        trace_end_chunk(trace, lane);
+    }
+    uint8_t header[GPUI_HEADER_BYTES] = {0};
+    memcpy(header, &trace->header, sizeof trace->header);
+    write_at(trace, 0, header, sizeof header);
+    assert_int_equal(fclose(trace->file), 0);
+    gpui_intern_free(&trace->texts);
+    free(trace);
+}

@@ -1,0 +1,42 @@
+"""Makes each case of the cmocka program one test, in a class named after its file."""
+
+import subprocess
+from pathlib import Path
+from typing import Callable, Dict
+
+from tests import harness
+
+PROGRAM = harness.BUILD / "tests" / "unit-tests"
+
+
+def runner(case: str) -> Callable[[harness.ScratchTest], None]:
+    def run(test: harness.ScratchTest) -> None:
+        done = subprocess.run(
+            [str(PROGRAM), case],
+            env={**harness.clean_environment(), "TMPDIR": str(test.scratch)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            timeout=harness.TIMEOUT_SECONDS,
+        )
+        test.assertEqual(done.returncode, 0, "\n" + done.stdout)
+
+    return run
+
+
+def test_classes() -> Dict[str, type]:
+    listing = subprocess.check_output([str(PROGRAM), "--list"], encoding="utf-8")
+    classes: Dict[str, type] = {}
+    for line in listing.splitlines():
+        file, case = line.split()
+        name = Path(file).stem.replace("test_", "", 1).title().replace("_", "")
+        if name not in classes:
+            classes[name] = type(name, (harness.ScratchTest,), {"__module__": __name__})
+        setattr(classes[name], f"test_{case}", runner(case))
+    if not classes:
+        raise RuntimeError(f"{PROGRAM} lists no cases")
+    return classes
+
+
+globals().update(test_classes())

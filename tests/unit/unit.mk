@@ -1,0 +1,10 @@
+# One cmocka program holds every unit test; test_unit.py runs its cases one by one.
+
+UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/*/*.c) $(filter-out tools/cli/%,$(TOOL_SOURCES))
+UNIT_PROGRAM := $(BUILD)/tests/unit-tests
+TEST_TARGETS += $(UNIT_PROGRAM)
+
+$(UNIT_PROGRAM): $(call objects,$(UNIT_SOURCES))
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $^ -o $@ $(TEST_LDFLAGS) $(TOOL_LIBRARIES) -lcmocka
