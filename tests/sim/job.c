@@ -20,7 +20,7 @@ enum {
 struct options {
     uint64_t steps, kernels, kernel_us, host_us, sleep_us, upload_bytes, eval_every;
     const char *kernel_name;
-    bool no_sync, graph;
+    bool no_sync, graph, last_device;
 };
 
 struct job {
@@ -41,10 +41,10 @@ static void check(CUresult result, const char *call) {
 }
 
 static _Noreturn void usage(void) {
-    fputs(
-        "usage: job [--steps N] [--kernels N] [--kernel-us N] [--host-us N] [--sleep-us N]\n"
-        "           [--upload-bytes N] [--kernel-name S] [--eval-every N] [--no-sync] [--graph]\n",
-        stderr);
+    fputs("usage: job [--steps N] [--kernels N] [--kernel-us N] [--host-us N] [--sleep-us N]\n"
+          "           [--upload-bytes N] [--kernel-name S] [--eval-every N] [--no-sync] [--graph]\n"
+          "           [--last-device]\n",
+          stderr);
     exit(2);
 }
 
@@ -60,17 +60,12 @@ static uint64_t parse_count(const char *text) {
 static struct options parse_options(int argc, char **argv) {
     /* An option that takes a count gives its index in `counts`. */
     static const struct option known[] = {
-        {"steps", required_argument, NULL, 0},
-        {"kernels", required_argument, NULL, 1},
-        {"kernel-us", required_argument, NULL, 2},
-        {"host-us", required_argument, NULL, 3},
-        {"sleep-us", required_argument, NULL, 4},
-        {"upload-bytes", required_argument, NULL, 5},
-        {"eval-every", required_argument, NULL, 6},
-        {"kernel-name", required_argument, NULL, 'k'},
-        {"no-sync", no_argument, NULL, 'n'},
-        {"graph", no_argument, NULL, 'g'},
-        {0},
+        {"steps", required_argument, NULL, 0},      {"kernels", required_argument, NULL, 1},
+        {"kernel-us", required_argument, NULL, 2},  {"host-us", required_argument, NULL, 3},
+        {"sleep-us", required_argument, NULL, 4},   {"upload-bytes", required_argument, NULL, 5},
+        {"eval-every", required_argument, NULL, 6}, {"kernel-name", required_argument, NULL, 'k'},
+        {"no-sync", no_argument, NULL, 'n'},        {"graph", no_argument, NULL, 'g'},
+        {"last-device", no_argument, NULL, 'l'},    {0},
     };
     struct options o = {
         .steps = 100, .kernels = 10, .kernel_us = 100, .kernel_name = "step_kernel"};
@@ -83,6 +78,8 @@ static struct options parse_options(int argc, char **argv) {
             o.no_sync = true;
         } else if (option == 'g') {
             o.graph = true;
+        } else if (option == 'l') {
+            o.last_device = true;
         } else if (option == '?') {
             usage();
         } else {
@@ -117,11 +114,13 @@ static void launch(struct job *job, CUfunction kernel, uint64_t count) {
 
 static void start_up(struct job *job) {
     const struct options *o = &job->options;
+    int device_count;
     CUdevice device;
     CUcontext context;
     CUmodule module;
     CHECK(cuInit(0));
-    CHECK(cuDeviceGet(&device, 0));
+    CHECK(cuDeviceGetCount(&device_count));
+    CHECK(cuDeviceGet(&device, o->last_device ? device_count - 1 : 0));
     CHECK(cuDevicePrimaryCtxRetain(&context, device));
     CHECK(cuCtxSetCurrent(context));
     CHECK(cuModuleLoadData(&module, "image"));

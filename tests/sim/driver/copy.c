@@ -71,6 +71,12 @@ CUresult do_cuMemcpyPeer(CUdeviceptr dst, CUcontext dst_context, CUdeviceptr src
     return dst_context && src_context ? do_cuMemcpy(dst, src, size) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
+CUresult do_cuMemcpyPeerAsync(CUdeviceptr dst, CUcontext dst_context, CUdeviceptr src,
+                              CUcontext src_context, size_t size, CUstream stream) {
+    return dst_context && src_context ? do_cuMemcpyAsync(dst, src, size, stream)
+                                      : CUDA_ERROR_INVALID_CONTEXT;
+}
+
 CUresult do_cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
                                   void *attributes, size_t *attribute_starts,
                                   size_t attribute_count, CUstream stream) {
@@ -83,13 +89,14 @@ CUresult do_cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *
     return result;
 }
 
-CUresult do_cuMemcpy3D_v2(const CUDA_MEMCPY3D *c) {
+static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream, bool blocking) {
     SIM_REQUIRE(c);
     CUdeviceptr dst = c->dstMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)c->dstHost : c->dstDevice;
     CUdeviceptr src = c->srcMemoryType == CU_MEMORYTYPE_HOST ? (uintptr_t)c->srcHost : c->srcDevice;
-    struct sim_work work = {
-        .kind = SIM_COPY, .size_bytes = c->WidthInBytes * c->Height * c->Depth, .blocking = true};
-    CUresult result = transfer(work, dst, src, NULL);
+    struct sim_work work = {.kind = SIM_COPY,
+                            .size_bytes = c->WidthInBytes * c->Height * c->Depth,
+                            .blocking = blocking};
+    CUresult result = transfer(work, dst, src, stream);
     for (size_t z = 0; result == CUDA_SUCCESS && z < c->Depth; z++) {
         for (size_t y = 0; y < c->Height; y++) {
             size_t dst_row = (c->dstZ + z) * c->dstHeight + c->dstY + y;
@@ -102,14 +109,30 @@ CUresult do_cuMemcpy3D_v2(const CUDA_MEMCPY3D *c) {
     return result;
 }
 
-CUresult do_cuMemcpy2D_v2(const CUDA_MEMCPY2D *c) {
+static CUresult copy_2d(const CUDA_MEMCPY2D *c, CUstream stream, bool blocking) {
     SIM_REQUIRE(c);
 #define SAME(field) .field = c->field
 #define SIDE(s)                                                                                    \
     SAME(s##XInBytes), SAME(s##Y), SAME(s##MemoryType), SAME(s##Host), SAME(s##Device),            \
         SAME(s##Pitch)
     CUDA_MEMCPY3D copy = {SIDE(src), SIDE(dst), SAME(WidthInBytes), SAME(Height), .Depth = 1};
-    return do_cuMemcpy3D_v2(&copy);
+    return copy_3d(&copy, stream, blocking);
+}
+
+CUresult do_cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy) {
+    return copy_2d(copy, NULL, true);
+}
+
+CUresult do_cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy) {
+    return copy_3d(copy, NULL, true);
+}
+
+CUresult do_cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream) {
+    return copy_2d(copy, stream, false);
+}
+
+CUresult do_cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream) {
+    return copy_3d(copy, stream, false);
 }
 
 CUresult do_cuMemsetD8_v2(CUdeviceptr dst, unsigned char value, size_t count) {
@@ -119,6 +142,21 @@ CUresult do_cuMemsetD8_v2(CUdeviceptr dst, unsigned char value, size_t count) {
                             .value = value,
                             .blocking = true};
     return transfer(work, dst, 0, NULL);
+}
+
+CUresult do_cuMemsetD2D16_v2(CUdeviceptr dst, size_t pitch, unsigned short value, size_t width,
+                             size_t height) {
+    struct sim_work work = {.kind = SIM_MEMSET,
+                            .size_bytes = width * height * sizeof value,
+                            .value = value,
+                            .blocking = true};
+    CUresult result = transfer(work, dst, 0, NULL);
+    for (size_t y = 0; result == CUDA_SUCCESS && y < height; y++) {
+        for (size_t x = 0; x < width; x++) {
+            memcpy((char *)(uintptr_t)dst + y * pitch + x * sizeof value, &value, sizeof value);
+        }
+    }
+    return result;
 }
 
 CUresult do_cuMemsetD32Async(CUdeviceptr dst, unsigned value, size_t count, CUstream stream) {

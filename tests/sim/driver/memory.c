@@ -1,6 +1,10 @@
 /* Allocations and pinned ranges, all of them really host memory. */
 #include "driver.h"
 
+enum {
+    PITCH_BYTES = 512
+};
+
 struct region {
     struct region *next;
     struct sim_place place;
@@ -76,6 +80,23 @@ struct sim_place sim_locate(CUdeviceptr address) {
 
 CUresult do_cuMemAlloc_v2(CUdeviceptr *out, size_t size) {
     return allocate(out, size, SIM_DEVICE);
+}
+
+CUresult do_cuMemAllocPitch_v2(CUdeviceptr *out, size_t *pitch, size_t width, size_t height,
+                               unsigned element_size) {
+    SIM_REQUIRE(pitch && element_size > 0);
+    *pitch = (width + PITCH_BYTES - 1) / PITCH_BYTES * PITCH_BYTES;
+    return allocate(out, *pitch * height, SIM_DEVICE);
+}
+
+CUresult do_cuMemAllocAsync(CUdeviceptr *out, size_t size, CUstream stream) {
+    (void)stream;
+    return allocate(out, size, SIM_DEVICE);
+}
+
+CUresult do_cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    (void)stream;
+    return do_cuMemFree_v2(address);
 }
 
 CUresult do_cuMemAllocManaged(CUdeviceptr *out, size_t size, unsigned flags) {
