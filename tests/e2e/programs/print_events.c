@@ -1,0 +1,112 @@
+// Prints the events of the inputs as JSON lines, read as the tool reads them. Names are not
+// escaped.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tools/trace/cursor.h"
+#include "tools/trace/inputs.h"
+
+static void number(const char *key, uint64_t value) {
+    printf(", \"%s\": %" PRIu64, key, value);
+}
+
+static void text(const char *key, const char *value) {
+    printf(", \"%s\": \"%s\"", key, value);
+}
+
+static void triple(const char *key, const uint64_t *values) {
+    printf(", \"%s\": [%" PRIu64 ", %" PRIu64 ", %" PRIu64 "]", key, values[0], values[1],
+           values[2]);
+}
+
+static void memory(const char *key, uint64_t kind) {
+    static const char *const names[GPUI_MEMORY_KINDS] = {
+        [GPUI_MEMORY_UNKNOWN] = "",      [GPUI_MEMORY_PAGEABLE] = "pageable",
+        [GPUI_MEMORY_PINNED] = "pinned", [GPUI_MEMORY_DEVICE] = "device",
+        [GPUI_MEMORY_ARRAY] = "array",   [GPUI_MEMORY_MANAGED] = "managed",
+        [GPUI_MEMORY_PEER] = "peer",     [GPUI_MEMORY_MIXED] = "mixed"};
+    text(key, kind < GPUI_MEMORY_KINDS ? names[kind] : "?");
+}
+
+static void device(const struct gpui_names *names, uint64_t id) {
+    const struct gpui_device *known = gpui_device_of(names, id);
+    printf(", \"device\": %d", (int)id - 1);
+    text("uuid", known ? known->uuid : "");
+}
+
+static void print_call(const struct gpui_names *names, const struct gpui_call *call) {
+    text("api", gpui_api_of(names, call->api)->name);
+    text("name", gpui_text(names, call->name));
+    number("tid", call->tid);
+    number("result", call->result);
+    number("correlation", call->correlation);
+    number("captured", (call->flags & GPUI_CAPTURED) != 0);
+    number("sampled", (call->flags & GPUI_STACK_SAMPLED) != 0);
+    number("frames", gpui_stack_of(names, call->stack).count);
+    triple("grid", call->shape.grid);
+    triple("block", call->shape.block);
+    number("shared_bytes", call->shape.shared_bytes);
+    number("stream", call->stream);
+    number("bytes", call->bytes);
+    memory("source", call->source);
+    memory("destination", call->destination);
+    number("object", call->object);
+    number("count", call->count);
+    device(names, call->device);
+}
+
+static void print_work(const struct gpui_names *names, const struct gpui_work *work) {
+    text("name", gpui_text(names, work->name));
+    number("correlation", work->correlation);
+    number("threads", work->threads);
+    number("stream", work->stream);
+    number("bytes", work->bytes);
+    memory("source", work->source);
+    memory("destination", work->destination);
+    device(names, work->device);
+}
+
+static void print_sample(const struct gpui_names *names, const struct gpui_thread_sample *sample) {
+    text("name", gpui_text(names, sample->name));
+    text("affinity", gpui_text(names, sample->affinity));
+    number("tid", sample->tid);
+    number("on_core_ns", sample->on_core_ns);
+    number("runnable_ns", sample->runnable_ns);
+    number("core", sample->core);
+    number("in_call", sample->in_call);
+}
+
+static void print_event(const struct gpui_process *process, const struct gpui_event *event) {
+    static const char *const kinds[GPUI_EVENT_KINDS] = {
+        [GPUI_CALL_LAUNCH] = "launch",   [GPUI_CALL_COPY] = "copy",
+        [GPUI_CALL_SYNC] = "sync",       [GPUI_CALL_ALLOC] = "alloc",
+        [GPUI_CALL_OTHER] = "other",     [GPUI_WORK_KERNEL] = "gpu-kernel",
+        [GPUI_WORK_COPY] = "gpu-copy",   [GPUI_WORK_MEMSET] = "gpu-memset",
+        [GPUI_WORK_GRAPH] = "gpu-graph", [GPUI_THREAD_SAMPLE] = "sample"};
+    printf("{\"pid\": %u", process->header.pid);
+    text("kind", kinds[event->kind] ? kinds[event->kind] : "?");
+    number("start_ns", event->fields.span.start_ns);
+    number("end_ns", gpui_span_end(event->fields.span));
+    if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
+        print_call(&process->names, &event->fields.call);
+    } else if (gpui_kind_in(event->kind, GPUI_WORK_MASK)) {
+        print_work(&process->names, &event->fields.work);
+    } else if (event->kind == GPUI_THREAD_SAMPLE) {
+        print_sample(&process->names, &event->fields.thread);
+    }
+    puts("}");
+}
+
+int main(int argc, char **argv) {
+    gpui_processes processes = {0};
+    bool opened = gpui_open_inputs(argv + 1, (size_t)argc - 1, &processes);
+    for (size_t i = 0; i < processes.count; i++) {
+        struct gpui_cursor *cursor = gpui_cursor_open(processes.items[i], ~0U, 0);
+        for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+            print_event(processes.items[i], event);
+        }
+        gpui_cursor_close(cursor);
+    }
+    gpui_close_inputs(&processes);
+    return opened ? 0 : GPUI_EXIT_ERROR;
+}

@@ -1,0 +1,114 @@
+// Waits at a known place, also under the conditions in which libunwind is unsafe.
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/wait.h>
+
+#include "tests/e2e/programs/program.h"
+
+// A rebuilt program has another function at the same address.
+#ifdef REBUILT
+#define MANGLED_NAME "_ZN5other6Solver4StepEi"
+#else
+#define MANGLED_NAME "_ZN5caffe6Solver4StepEi"
+#endif
+
+enum {
+    DESCRIPTORS = 32,
+    CHILD_LIMIT_SECONDS = 20,
+};
+
+static struct gpu gpu;
+static sem_t lock_held, child_done;
+
+void solver_step(int repeats) __asm__(MANGLED_NAME);
+
+__attribute__((noinline)) void solver_step(int repeats) {
+    for (int i = 0; i < repeats; i++) {
+        launch(&gpu, 10 * MS);
+        CHECK(cuStreamSynchronize(gpu.stream)); // the wait
+    }
+}
+
+static void wait_in_step(const char *unused) {
+    (void)unused;
+    gpu = open_gpu(0);
+    solver_step(3); // the caller
+    FACT("done", 1);
+}
+
+// On stack pages that libunwind has not seen, which makes it test them through its pipe.
+static void *step_in_thread(void *unused) {
+    solver_step(3);
+    return unused;
+}
+
+// As a daemon does. Odd descriptors read "input", and even ones append to "output".
+static void reuse_descriptors(const char *unused) {
+    (void)unused;
+    gpu = open_gpu(0);
+    solver_step(1);
+    for (int descriptor = STDERR_FILENO + 1; descriptor < DESCRIPTORS; descriptor++) {
+        close(descriptor);
+    }
+    for (int descriptor = STDERR_FILENO + 1; descriptor < DESCRIPTORS; descriptor++) {
+        int opened = descriptor % 2 ? open("input", O_RDONLY)
+                                    : open("output", O_WRONLY | O_APPEND | O_CREAT, 0600);
+        REQUIRE(opened == descriptor);
+    }
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, step_in_thread, NULL));
+    CHECK(pthread_join(thread, NULL));
+    for (int descriptor = STDERR_FILENO + 1; descriptor + 1 < DESCRIPTORS; descriptor += 2) {
+        char text[64];
+        ssize_t size = read(descriptor, text, sizeof text);
+        REQUIRE(size >= 0 && write(descriptor + 1, text, (size_t)size) == size);
+    }
+    FACT("copies", (DESCRIPTORS - STDERR_FILENO - 1) / 2);
+}
+
+static int hold_lock(struct dl_phdr_info *library, size_t size, void *unused) {
+    (void)library, (void)size, (void)unused;
+    sem_post(&lock_held);
+    sem_wait(&child_done);
+    return 1;
+}
+
+static void *iterate_libraries(void *unused) {
+    dl_iterate_phdr(hold_lock, NULL);
+    return unused;
+}
+
+static void fork_under_lock(const char *unused) {
+    (void)unused;
+    gpu = open_gpu(0);
+    solver_step(1);
+    sem_init(&lock_held, 0, 0);
+    sem_init(&child_done, 0, 0);
+    pthread_t holder;
+    CHECK(pthread_create(&holder, NULL, iterate_libraries, NULL));
+    sem_wait(&lock_held);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(CHILD_LIMIT_SECONDS);
+        solver_step(3);
+        _exit(0);
+    }
+    int status = 0;
+    REQUIRE(waitpid(child, &status, 0) == child);
+    sem_post(&child_done);
+    CHECK(pthread_join(holder, NULL));
+    FACT("child", child);
+    FACT("child_status", status);
+}
+
+int main(int argc, char **argv) {
+    static const struct scenario scenarios[] = {
+        {"wait", wait_in_step},
+        {"reuse-descriptors", reuse_descriptors},
+        {"fork-under-lock", fork_under_lock},
+        {0},
+    };
+    return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,54 @@
+"""Without CUPTI's help the recording goes on at the light level, and the report says why."""
+
+from tests.e2e.support import JOB, PROGRAMS, SHORT_JOB, Run, TraceTest, note
+
+
+class CuptiTest(TraceTest):
+    def assert_light(self, run: Run, launches: int, reason: str) -> None:
+        process = run.report()
+        self.assertEqual((process["level"], run.stderr), ("light", ""))
+        self.assertEqual(process["calls"]["launch"], launches)
+        self.assertIn(reason, note(process, "light-level"))
+        self.assertIn("without GPU times", " ".join(self.text_of("report", run.folder).split()))
+
+    def test_missing(self) -> None:
+        run = self.traced(*SHORT_JOB, GPUI_CUPTI="./missing/libcupti.so")
+        self.assert_light(run, 92, "GPUI_CUPTI=./missing/libcupti.so")
+        self.assertEqual(run.report()["steps"]["count"], 23)
+
+    def test_another_library_in_its_place(self) -> None:
+        run = self.traced(*SHORT_JOB, GPUI_CUPTI=PROGRAMS / "plugin_base.so")
+        self.assert_light(run, 92, "lacks a needed function")
+
+    def test_refusing(self) -> None:
+        run = self.traced(*SHORT_JOB, SIM_CUPTI_REFUSE=35)
+        self.assert_light(run, 92, "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES")
+
+    def test_unknown_version(self) -> None:
+        run = self.traced(*SHORT_JOB, SIM_CUPTI_VERSION=990000)
+        self.assert_light(run, 92, "version 990000")
+        self.assertEqual(run.report()["gpu"]["kernels"], 0)
+
+    def test_dropped_records_are_counted(self) -> None:
+        run = self.traced(JOB, "--steps", 20, "--kernels", 50, SIM_CUPTI_MAX_PENDING=10)
+        process = run.report()
+        kept = process["gpu"]["kernels"] + process["gpu"]["copies"]
+        self.assertGreater(process["dropped"], kept)
+        self.assertEqual(kept + process["dropped"], run.account["launches"] + 2)
+        self.assertIn(f"{process['dropped']} of them inside CUPTI", note(process, "dropped-events"))
+
+    def test_a_run_that_lost_most_gpu_times_is_judged_by_its_calls(self) -> None:
+        process = self.traced(
+            JOB, "--steps", 20, "--kernels", 50, SIM_CUPTI_MAX_PENDING=10
+        ).report()
+        self.assertIn("too little", note(process, "light-level"))
+        self.assertEqual(process["steps"]["count"], 23)
+
+    def test_handed_over_to_the_programs_own_profiler(self) -> None:
+        for when, launches, timed in [("before", 5, 0), ("midway", 8, 3)]:
+            for lookup in ["linked", "dlsym"]:
+                with self.subTest(when=when, lookup=lookup):
+                    run = self.traced(PROGRAMS / "profiler", when, lookup)
+                    self.assertEqual(run.facts, {"records": 5})
+                    self.assert_light(run, launches, "another profiler")
+                    self.assertEqual(run.report()["gpu"]["kernels"], timed)

@@ -1,0 +1,102 @@
+"""Call stacks: how they are taken without harm, and how the tool names their frames."""
+
+import ctypes
+import json
+import shutil
+from pathlib import Path
+from typing import List
+
+from tests.e2e.support import (
+    JOB, MS, PROGRAMS, SOURCES, Run, TraceTest, columns, one, select,
+)
+from tests.harness import Json, report, tool
+
+STACKS = PROGRAMS / "stacks"
+STEP = "caffe::Solver::Step(int)"
+
+
+def line_marked(comment: str) -> int:
+    lines = (SOURCES / "stacks.c").read_text().splitlines()
+    (number,) = [index + 1 for index, line in enumerate(lines) if line.endswith(f"// {comment}")]
+    return number
+
+
+def longest_wait(process: Json) -> List[Json]:
+    return list(select(process["call_sites"], call="cuStreamSynchronize")[0]["stack"])
+
+
+class StackTest(TraceTest):
+    def trace_a_copy(self) -> Run:
+        self.program = Path(shutil.copy(STACKS, self.scratch))
+        return self.traced(self.program, "wait")
+
+    def assert_waited_in_step(self, process: Json) -> None:
+        frame = longest_wait(process)[0]
+        self.assert_fields(frame, function=STEP, line=line_marked("the wait"))
+        self.assertEqual(Path(frame["file"]).name, "stacks.c")
+
+    def test_function_file_and_line(self) -> None:
+        run = self.traced(STACKS, "wait")
+        process = run.report()
+        self.assert_waited_in_step(process)
+        caller = longest_wait(process)[1]
+        self.assert_fields(caller, function="wait_in_step", line=line_marked("the caller"))
+        self.assertRegex(
+            self.text_of("report", run.folder),
+            rf"in caffe::Solver::Step.*, stacks.c:{line_marked('the wait')}\n",
+        )
+
+    def test_libunwind_is_used_when_present(self) -> None:
+        try:
+            ctypes.CDLL("libunwind.so.8")
+        except OSError:
+            self.skipTest("libunwind is not installed")
+        self.assertEqual(self.traced(STACKS, "wait").report()["unwinder"], "libunwind")
+
+    def test_slow_calls_have_stacks_and_fast_ones_are_sampled(self) -> None:
+        calls = self.traced(JOB, "--steps", 7, "--kernels", 1280, "--kernel-us", 10).calls()
+        slow = [call for call in calls if call["end_ns"] - call["start_ns"] > MS]
+        self.assertEqual(set(columns(slow, "sampled")), {0})
+        sampled = select(calls, sampled=1)
+        self.assertNotIn(0, columns(slow + sampled, "frames"))
+        # One in 64 of 12,800, give or take seven standard deviations.
+        self.assertAlmostEqual(len(sampled), 200, delta=100)
+
+    def test_reused_descriptors_are_left_alone(self) -> None:
+        (self.scratch / "input").write_text("0123456789\n")
+        run = self.traced(STACKS, "reuse-descriptors")
+        self.assertEqual((self.scratch / "output").read_text(), "0123456789\n" * 14)
+        self.assertEqual((run.facts, run.stderr), ({"copies": 14}, ""))
+        process = run.report()
+        self.assertRegex(process["unwinder"], "^libgcc")
+        self.assertNotIn(0, columns(run.events(kind="sync"), "frames"))
+        self.assert_waited_in_step(process)
+
+    def test_a_child_forked_under_the_loaders_lock_does_not_hang(self) -> None:
+        run = self.traced(STACKS, "fork-under-lock")
+        self.assertEqual(run.facts["child_status"], 0)
+        child = one(report(run.folder), pid=run.facts["child"])
+        self.assert_fields(child["calls"], launch=3, sync=3)
+        self.assertIn("forked child", child["unwinder"])
+        # Before glibc 2.35 libgcc takes that lock too, and the child has no stacks.
+        if hasattr(ctypes.CDLL(None), "_dl_find_object"):
+            self.assert_waited_in_step(child)
+
+    def test_a_rebuilt_program_is_not_resolved_wrongly(self) -> None:
+        run = self.trace_a_copy()
+        shutil.copy(PROGRAMS / "stacks_rebuilt", self.program)
+        done = tool("report", "--json", run.folder)
+        self.assertEqual(done.returncode, 0)
+        self.assert_one_line(done.stderr, self.program, "not the build")
+        frame = longest_wait(json.loads(done.stdout)["processes"][0])[0]
+        self.assert_fields(frame, function=None, file=None, line=None, module=str(self.program))
+
+    def test_a_merged_file_keeps_names_after_the_program_is_gone(self) -> None:
+        run = self.trace_a_copy()
+        merged, again = self.scratch / "merged.gpui", self.scratch / "again.gpui"
+        self.assertEqual(tool("merge", run.folder, "-o", merged).returncode, 0)
+        self.program.unlink()
+        self.assertIsNone(longest_wait(run.report())[0]["function"])
+        self.assert_waited_in_step(one(report(merged)))
+        self.assertEqual(tool("merge", run.folder, merged, "-o", again).returncode, 0)
+        self.assert_waited_in_step(one(report(again)))
