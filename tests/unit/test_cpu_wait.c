@@ -23,7 +23,7 @@ static struct job_options placed(uint32_t pid, uint64_t core, struct turns turns
 // Returns the mean step by the job's own clock.
 static double run(struct job_options options) {
     struct thread *thread = job_start(options);
-    double steps = 0;
+    int steps = 0;
     for (; elapsed_ns(thread) < RUN_NS; steps++) {
         compute(thread, HOST_WORK_NS);
         plain_step(thread, "work", 1, 50 * GPUI_US);

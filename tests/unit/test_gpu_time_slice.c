@@ -32,7 +32,7 @@ static struct thread *start(uint32_t pid, struct turns turns, struct workload wo
 
 // Returns the mean step by the job's own clock.
 static double run(struct thread *thread, struct workload workload, uint64_t duration_ns) {
-    double steps = 0;
+    int steps = 0;
     for (; elapsed_ns(thread) < duration_ns; steps++) {
         plain_step(thread, "work", workload.launches, workload.kernel_ns);
     }

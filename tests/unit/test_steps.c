@@ -43,7 +43,7 @@ static void expect_steps(uint64_t count, uint64_t step_ns, double tolerance) {
     expect_step_time(step_ns, tolerance);
     const struct gpui_steps *steps = steps_of("run", PID);
     assert_between(steps->count, count - 2, count + 1);
-    assert_between(steps->steady_count, count / 2, count);
+    assert_between(steps->steady_count, 0.5 * (double)count, count);
 }
 
 // For a job whose steps are alike, and which does nothing else.
