@@ -11,7 +11,7 @@
 
 // Work is counted in dependent operations, not in time, so that an interruption delays it.
 enum {
-    GPU_ROUNDS_PER_US = 110, // on an H100
+    GPU_ROUNDS_PER_US = 145, // on an H100
     HOST_ROUNDS_PER_US = 500,
     WARM_UP_STEPS = 3,
 };

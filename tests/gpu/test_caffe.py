@@ -87,6 +87,9 @@ class Caffe(GpuTest):
     def test_caffe_other_twins(self) -> None:
         self.stage(OTHER_SOLVER, OTHER_SOLVER, "gpu-time-slice")
 
+    def test_caffe_one_core(self) -> None:
+        self.stage(SOLVER, SOLVER, "cpu-wait", CORE)
+
     def test_caffe_equal(self) -> None:
         short = finish(start(self.train(OTHER_SOLVER, ITERATIONS), self.alone)).stderr
         job = start(self.train(OTHER_SOLVER, 2 * ITERATIONS), self.shared)
