@@ -54,7 +54,8 @@ def run_beside(job: Command, folder: Path, own: Settings, neighbours: Settings) 
 
 
 def experiment(job: Command, folder: Path, own: Settings, neighbours: Settings) -> Experiment:
-    own, neighbours = ({**side, "SIM_GPU_FILE": folder / "gpu"} for side in [own, neighbours])
+    gpus: Settings = {"SIM_GPU_FILE": folder / "gpu"}
+    own, neighbours = {**own, **gpus}, {**neighbours, **gpus}
     # What else the machine does can only lengthen a run, so the shorter one is the truer baseline.
     lone = [run([*job, "--steps", STEPS], folder / f"alone-{i}", 0, **own) for i in range(2)]
     alone = min(lone, key=lambda done: float(done.account["step_seconds"]))

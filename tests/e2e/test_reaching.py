@@ -82,11 +82,10 @@ class OtherLibrariesTest(TraceTest):
         )
 
     def test_dlsym_still_sees_its_own_caller(self) -> None:
-        for start in [self.untraced, self.traced]:
-            self.assertEqual(
-                start(LOOKUPS, "plugin", PROGRAMS / "plugin.so").facts,
-                {"default_layer": 1, "next_layer": 2, "finds_unwrapped_call": 1},
-            )
+        command = (LOOKUPS, "plugin", PROGRAMS / "plugin.so")
+        expected = {"default_layer": 1, "next_layer": 2, "finds_unwrapped_call": 1}
+        self.assertEqual(self.untraced(*command).facts, expected)
+        self.assertEqual(self.traced(*command).facts, expected)
 
     def test_a_second_wrapper_and_the_library_each_see_a_call_once(self) -> None:
         orders = itertools.permutations([LIBRARY, PROGRAMS / "shim.so"])
@@ -122,10 +121,8 @@ class TransparencyTest(TraceTest):
     def test_errno_survives_the_librarys_own_failures(self) -> None:
         expected = self.untraced(CALLS, "failures").facts
         (self.scratch / "file").touch()
-        for name in ["GPUI_DIR", "GPUI_CUPTI"]:
-            with self.subTest(name):
-                settings = {name: self.scratch / "file/below"}
-                self.assertEqual(self.traced(CALLS, "failures", **settings).facts, expected)
+        self.assertEqual(self.traced(CALLS, "failures", GPUI_DIR="file/below").facts, expected)
+        self.assertEqual(self.traced(CALLS, "failures", GPUI_CUPTI="file/below").facts, expected)
 
     def test_the_drivers_errno_reaches_the_program(self) -> None:
         run = self.traced(CALLS, "start", SIM_GPU_FILE=self.scratch / "missing/gpu")

@@ -112,7 +112,7 @@ static void deliver_one_buffer(const struct client *client, uint64_t now_ns, uin
         used += record_size;
         discard_first();
     }
-    if (used == 0) {
+    if (used == 0 && delivering) {
         discard_first();
         dropped++;
     }

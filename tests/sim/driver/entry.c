@@ -26,7 +26,7 @@ static const struct entry {
     any_function address;
 } entries[ID_END] = {
 #define ROW(base, symbol, since, per_thread)                                                       \
-    [ID_##symbol] = {#base, #symbol, since, per_thread, (any_function)symbol},
+    [ID_##symbol] = {#base, #symbol, since, per_thread, (any_function)(symbol)},
 #define CALL(base, suffix, since, params, args) ROW(base, base##suffix, since, false)
 #define TWIN(base, suffix, twin, since, params, args)                                              \
     ROW(base, base##suffix, since, false) ROW(base, base##suffix##twin, since, true)
@@ -78,7 +78,7 @@ static bool may_run(uint32_t id) {
         struct sim_call call = {.id = ID_##symbol, .correlation_id = ++last_correlation_id};       \
         current_call = &call;                                                                      \
         notify(&call, false);                                                                      \
-        call.result = may_run(call.id) ? invocation : CUDA_ERROR_NOT_INITIALIZED;                  \
+        call.result = may_run(call.id) ? (invocation) : CUDA_ERROR_NOT_INITIALIZED;                \
         notify(&call, true);                                                                       \
         current_call = outer;                                                                      \
         return call.result;                                                                        \

@@ -49,7 +49,8 @@ static CUfunction find_or_add(CUmodule module, const char *name) {
     }
     spare->module = module;
     /* The old name stays valid: activity records may still point to it. */
-    spare->name = strcpy(sim_new(strlen(name) + 1), name);
+    size_t size_bytes = strlen(name) + 1;
+    spare->name = memcpy(sim_new(size_bytes), name, size_bytes);
     return spare;
 }
 
