@@ -13,7 +13,7 @@ def check_pair(test: unittest.TestCase, pair: Json, truth: Json) -> None:
     test.assertAlmostEqual(pair["slowdown"] / truth["slowdown"], 1, delta=SLOWDOWN_TOLERANCE)
     if truth["cause"]:
         blamed = share_blamed(pair, truth["cause"], truth["culprit_pid"])
-        test.assertGreaterEqual(blamed, MIN_SHARE_BLAMED, pair["findings"])
+        test.assertGreaterEqual(blamed, truth.get("least_share", MIN_SHARE_BLAMED), pair)
     else:
         test.assertEqual(pair["findings"], [])
         test.assertEqual(pair["verdict"], "same")

@@ -1,5 +1,5 @@
 // The few parts of the CUDA driver's binary interface that the library reads, so that it builds
-// with no CUDA headers. tests/abi checks every offset and value against the real ones.
+// with no CUDA headers. tests/checks checks every offset and value against the real ones.
 #ifndef GPUI_SOURCES_CUDA_ABI_H
 #define GPUI_SOURCES_CUDA_ABI_H
 

@@ -1,5 +1,5 @@
-// The leading fields of CUPTI's records, which are the same from CUDA 11.8 to 13. tests/abi checks
-// every offset and value against the real headers.
+// The leading fields of CUPTI's records, which are the same from CUDA 11.8 to 13. tests/checks
+// checks every offset and value against the real headers.
 #ifndef GPUI_SOURCES_CUPTI_ABI_H
 #define GPUI_SOURCES_CUPTI_ABI_H
 

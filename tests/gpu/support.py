@@ -85,10 +85,12 @@ class GpuTest(ScratchTest):
         self.keep(truth)
         (pair,) = [pair for pair in compare(self.alone, self.shared) if pair["pid"] == truth["pid"]]
         blamed = share_blamed(pair, truth["cause"], truth["culprit_pid"]) if truth["cause"] else 0
+        kernel = pair["kernels"][0]["baseline"] if pair["kernels"] else None
         print_figure(
             f"own {truth['slowdown']:.3f}x, compare {pair['slowdown']:.3f}x, "
-            f"{blamed:.1%} on {truth['cause']}, kernels {pair['kernel_median_change']} "
-            f"{pair['kernel_mean_change']}, step {pair['baseline_steps']['seconds']}"
+            f"{blamed:.1%} on {truth['cause']}; alone, a step takes "
+            f"{pair['baseline_steps']['seconds'] * 1e3:.2f} ms"
+            + (f" and the top kernel {kernel['p50_seconds'] * 1e6:.1f} us" if kernel else "")
         )
         check_pair(self, pair, truth)
         return pair

@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 from typing import List, Optional
 
-from tests.answers import check_every_launch_was_seen
+from tests.answers import MIN_SHARE_BLAMED, check_every_launch_was_seen
 from tests.gpu.support import SECONDS, GpuTest, finish, print_figure, start
 from tests.harness import Argument, report
 
@@ -60,7 +60,7 @@ class Caffe(GpuTest):
         self.assertTrue(any("Iteration 0" in line for line in neighbour.stderr))
         return neighbour
 
-    def stage(self, solver: str, other: str, cause: str, core: Optional[int] = None) -> None:
+    def stage(self, solver: str, other: str, core: Optional[int] = None) -> None:
         command = self.train(solver, ITERATIONS)
         alone = step_seconds(finish(start(command, self.alone, core)).stderr)
         neighbour = self.start_neighbour(other, core)
@@ -73,22 +73,24 @@ class Caffe(GpuTest):
                 "pid": job.pid,
                 "slowdown": shared / alone,
                 "alone_seconds": alone,
-                "cause": cause,
+                "cause": "gpu-time-slice" if core is None else "cpu-wait",
+                # On one core they still share the GPU too, which takes a part of the loss.
+                "least_share": MIN_SHARE_BLAMED if core is None else 0.8,
                 "culprit_pid": neighbour.pid,
             }
         )
 
     def test_caffe_twins(self) -> None:
-        self.stage(SOLVER, SOLVER, "gpu-time-slice")
+        self.stage(SOLVER, SOLVER)
 
     def test_caffe_beside_other(self) -> None:
-        self.stage(SOLVER, OTHER_SOLVER, "gpu-time-slice")
+        self.stage(SOLVER, OTHER_SOLVER)
 
     def test_caffe_other_twins(self) -> None:
-        self.stage(OTHER_SOLVER, OTHER_SOLVER, "gpu-time-slice")
+        self.stage(OTHER_SOLVER, OTHER_SOLVER)
 
     def test_caffe_one_core(self) -> None:
-        self.stage(SOLVER, SOLVER, "cpu-wait", CORE)
+        self.stage(SOLVER, SOLVER, CORE)
 
     def test_caffe_equal(self) -> None:
         short = finish(start(self.train(OTHER_SOLVER, ITERATIONS), self.alone)).stderr

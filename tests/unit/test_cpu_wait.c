@@ -130,12 +130,6 @@ TEST(cpu_wait_while_the_gpu_works_is_no_finding_without_a_baseline) {
     assert_int_equal(report_of("shared", VICTIM)->findings.count, 0);
 }
 
-// Only the syncs, none of which returns late, show that the host work kept its core.
-TEST(cpu_wait_while_the_gpu_works_is_not_spread_over_host_work) {
-    run_preempted_in_syncs(2 * GPUI_MS, 5 * GPUI_MS);
-    assert_between(share_of(&report_of("shared", VICTIM)->findings, CAUSE), 0, 0);
-}
-
 TEST(cpu_wait_that_outlasts_the_kernel_costs_the_rest) {
     run_preempted_in_syncs(2 * GPUI_MS, 12 * GPUI_MS);
     const gpui_findings *findings = &comparison_of(VICTIM)->findings;

@@ -112,7 +112,7 @@ TEST(step_of_copies_alone) {
     finish_and_expect_steps(thread, 1e-9);
 }
 
-static void run_nested_loops(bool layers_wait) {
+static struct thread *run_nested_loops(bool layers_wait) {
     struct thread *thread = start(false);
     for (int step = 0; step < STEPS; step++) {
         launch(thread, "embed", KERNEL_NS);
@@ -125,15 +125,22 @@ static void run_nested_loops(bool layers_wait) {
         }
         plain_step(thread, "update", 1, KERNEL_NS);
     }
-    finish_and_expect_steps(thread, 1e-9);
+    return thread;
 }
 
 TEST(step_is_the_outer_of_nested_loops) {
-    run_nested_loops(false);
+    finish_and_expect_steps(run_nested_loops(false), 1e-9);
 }
 
-TEST(step_is_the_outer_of_nested_loops_that_both_wait) {
-    run_nested_loops(true);
+// By their calls, layers that each wait are steps with an evaluation after every twelfth.
+TEST(step_of_nested_loops_that_both_wait_is_flagged_and_can_be_named) {
+    job_finish(run_nested_loops(true));
+    assert_true(has_note(&report_of("run", PID)->notes, "steps-left-out"));
+    const gpui_processes *run = open_run("run");
+    struct gpui_report named = gpui_make_report(run->items[0], run, "update");
+    assert_int_equal(named.ledger.steps.count, STEPS);
+    assert_false(has_note(&named.notes, "steps-left-out"));
+    gpui_report_free(&named);
 }
 
 TEST(step_time_leaves_out_evaluation) {

@@ -10,7 +10,8 @@
 #define GPUI_STALLED_CALL_NS (100 * GPUI_US)
 
 enum {
-    GPUI_NOT_READY = 600, // CUDA's answer to a query, and no failure
+    GPUI_DEINITIALIZED = 4, // what the runtime's clean-up is told at exit, and no failure
+    GPUI_NOT_READY = 600,   // CUDA's answer to a query, and no failure
     // GPU work is joined to its call through a table with this many slots, by correlation id. A
     // slot is lost only to a call that many ids later, made while the work is still queued.
     GPUI_JOIN_SLOTS = 1 << 18,
@@ -22,7 +23,7 @@ static inline enum gpui_op gpui_op_of(const struct gpui_process *process,
 }
 
 static inline bool gpui_call_failed(const struct gpui_call *call) {
-    return call->result && call->result != GPUI_NOT_READY;
+    return call->result && call->result != GPUI_NOT_READY && call->result != GPUI_DEINITIALIZED;
 }
 
 // Whether it gave the GPU a kernel, graph, copy or memset to run.

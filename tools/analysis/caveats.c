@@ -4,6 +4,9 @@
 
 #include "common/system/clock.h"
 
+// Less than this, left out, can hardly move the answer.
+#define MIN_NOTABLE_LEFT_OUT 0.1
+
 static double seconds_between(uint64_t from_ns, uint64_t to_ns) {
     return (double)gpui_between(from_ns, to_ns) / GPUI_SECOND;
 }
@@ -68,8 +71,28 @@ static void note_open_calls(const struct gpui_process *process, gpui_notes *note
     }
 }
 
-void gpui_add_caveats(const struct gpui_summary *summary, gpui_notes *notes) {
+static void note_steps_left_out(const struct gpui_ledger *ledger, gpui_notes *notes) {
+    const struct gpui_steps *steps = &ledger->steps;
+    if (!steps->steady.count) {
+        return;
+    }
+    uint64_t span_ns =
+        steps->steady.items[steps->steady.count - 1].end_ns - steps->steady.items[0].start_ns;
+    double left_out = 1 - (double)steps->steady_ns / (double)span_ns;
+    if (left_out > MIN_NOTABLE_LEFT_OUT) {
+        gpui_add_note(
+            notes, "steps-left-out",
+            "If they are part of each step, name a kernel that runs once a step with --step.",
+            "Pid %u spends %.0f%% of its time in %zu stretches unlike its step, such as "
+            "evaluation. They are left out.",
+            ledger->summary->process->header.pid, 100 * left_out, steps->steady.count - 1);
+    }
+}
+
+void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes) {
+    const struct gpui_summary *summary = ledger->summary;
     const struct gpui_process *process = summary->process;
+    note_steps_left_out(ledger, notes);
     note_gpu_times(summary, notes);
     note_losses(process, notes);
     note_open_calls(process, notes);

@@ -3,8 +3,8 @@
 #define GPUI_ANALYSIS_CAVEATS_H
 
 #include "tools/analysis/findings.h"
-#include "tools/analysis/summary.h"
+#include "tools/analysis/ledger.h"
 
-void gpui_add_caveats(const struct gpui_summary *summary, gpui_notes *notes);
+void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes);
 
 #endif

@@ -7,6 +7,9 @@
 #include "tools/analysis/caveats.h"
 #include "tools/analysis/diagnosis.h"
 
+// Kernels that differ by this factor, beyond what taking turns explains, do other work.
+#define DIFFERENT_KERNEL_FACTOR 1.5
+
 struct periods {
     struct gpui_period alone;
     struct gpui_period shared;
@@ -92,6 +95,15 @@ static double compare_kernels(struct gpui_comparison *comparison) {
     return gpui_ratio(mean_ns[0], alone_total_ns);
 }
 
+static bool does_different_work(const struct gpui_comparison *comparison) {
+    double kernel_ratio = comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1;
+    double sharers = 1 + (double)comparison->shared.gpu.rivals.count;
+    return !gpui_similar_length(comparison->shared.steps.period.length,
+                                comparison->alone.steps.period.length) ||
+           kernel_ratio * DIFFERENT_KERNEL_FACTOR < 1 ||
+           kernel_ratio > DIFFERENT_KERNEL_FACTOR * sharers;
+}
+
 static void note_differences(struct gpui_comparison *comparison) {
     const struct gpui_period *alone = &comparison->alone.steps.period;
     const struct gpui_period *shared = &comparison->shared.steps.period;
@@ -101,12 +113,14 @@ static void note_differences(struct gpui_comparison *comparison) {
                       "Name a kernel that runs once a step with --step.",
                       "The runs have no step in common, so they are compared by the work that "
                       "they share, and times are given for each launch.");
-    } else if (alone->length != shared->length) {
+    }
+    if (comparison->different_work || alone->length != shared->length) {
         gpui_add_note(&comparison->notes, "different-work",
                       "If these are different jobs, tell them apart with GPUI_LABEL or --pair.",
-                      "A step has %" PRIu64 " launches alone and %" PRIu64 " here, so the runs do "
-                      "not do the same work.",
-                      alone->length, shared->length);
+                      "The runs may not do the same work: a step has %" PRIu64
+                      " launches alone and %" PRIu64 " here, and kernels take %.2f times as long.",
+                      alone->length, shared->length,
+                      comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1);
     }
     if (pair->alone->has_gpu_times != pair->shared->has_gpu_times) {
         gpui_add_note(&comparison->notes, "different-levels", "Record both at the same level.",
@@ -145,11 +159,12 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
         if (!both_found(periods) && work_ratio > 0) {
             comparison.shared.units = comparison.alone.units * work_ratio;
         }
+        comparison.different_work = does_different_work(&comparison);
         judge(&comparison);
         note_differences(&comparison);
     }
-    gpui_add_caveats(pair.alone, &comparison.notes);
-    gpui_add_caveats(pair.shared, &comparison.notes);
+    gpui_add_caveats(&comparison.alone, &comparison.notes);
+    gpui_add_caveats(&comparison.shared, &comparison.notes);
     return comparison;
 }
 

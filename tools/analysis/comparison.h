@@ -25,6 +25,7 @@ struct gpui_comparison {
     struct gpui_ledger alone;
     struct gpui_ledger shared;
     enum gpui_verdict verdict;
+    bool different_work; // more unlike than a neighbour can make two runs
     double slowdown;
     double unexplained; // share of the lost time
     gpui_findings findings;

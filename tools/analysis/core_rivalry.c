@@ -25,10 +25,7 @@ void gpui_core_rivalry_add(struct gpui_core_rivalry *rivalry, uint64_t start_ns,
             }
         }
     }
-    // Two threads that wait for one core at once still leave only one core's time to others.
-    double capacity_ns = CPU_COUNT(&submitters->cores) * (double)(end_ns - start_ns);
-    rivalry->vacated_ns +=
-        weight * fmin(submitters->runnable_ns, fmax(0, capacity_ns - submitters->on_core_ns));
+    rivalry->vacated_ns += costly_ns;
     rivalry->own_held_ns += weight * submitters->others_on_core_ns;
     rivalry->runnable_ns += submitters->runnable_ns;
     rivalry->affinity = submitters->affinity ? submitters->affinity : rivalry->affinity;

@@ -51,13 +51,25 @@ static struct gpui_holding ask_rivals(struct gpui_gpu_rivalry *rivalry,
     return sum;
 }
 
-static void blame(struct gpui_gpu_rivalry *rivalry, double lost_ns, uint64_t held_ns, bool guess) {
-    double per_held_ns = lost_ns / (double)held_ns;
+// A rival's long kernel spans the turns of other rivals too, as far as those are known.
+static double turns_of(const struct gpui_holding *own, uint64_t all_nested_ns) {
+    uint64_t others_ns = all_nested_ns - own->nested_ns;
+    return (double)(own->nested_ns + gpui_between(others_ns, own->held_ns - own->nested_ns));
+}
+
+static void blame(struct gpui_gpu_rivalry *rivalry, double lost_ns, uint64_t all_nested_ns,
+                  bool guess) {
+    double all_ns = 0;
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        all_ns += turns_of(&rivalry->rivals.items[i].latest, all_nested_ns);
+    }
     for (size_t i = 0; i < rivalry->rivals.count; i++) {
         struct gpui_gpu_rival *rival = &rivalry->rivals.items[i];
-        rival->blamed_ns += per_held_ns * (double)rival->latest.held_ns;
-        rival->guessed_ns +=
-            per_held_ns * (double)(guess ? rival->latest.held_ns : rival->latest.guessed_ns);
+        double blamed_ns = lost_ns * gpui_ratio(turns_of(&rival->latest, all_nested_ns), all_ns);
+        double guessed =
+            gpui_ratio((double)rival->latest.guessed_ns, (double)rival->latest.held_ns);
+        rival->blamed_ns += blamed_ns;
+        rival->guessed_ns += guess ? blamed_ns : guessed * blamed_ns;
     }
 }
 
@@ -80,8 +92,8 @@ static double stretch_ns(const struct gpui_gpu_rivalry *rivalry, const struct gp
 
 void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, struct gpui_segment *segment) {
     uint64_t length_ns = segment->end_ns - segment->start_ns;
-    if (length_ns < MIN_DELAY_NS || segment->kind == GPUI_SEGMENT_COPY ||
-        (segment->kind == GPUI_SEGMENT_HOST && !segment->maybe_queued)) {
+    bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
+    if (length_ns < MIN_DELAY_NS || (takes_no_turn && !segment->maybe_queued)) {
         return;
     }
     int competing = 0;
@@ -107,7 +119,7 @@ void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, struct gpui_segment 
         rivalry->queued_ns += lost_ns;
         rivalry->delays++;
     }
-    blame(rivalry, lost_ns, holding.held_ns, segment->kind == GPUI_SEGMENT_WAIT);
+    blame(rivalry, lost_ns, holding.nested_ns, segment->kind == GPUI_SEGMENT_WAIT);
 }
 
 void gpui_gpu_rivalry_finish(struct gpui_gpu_rivalry *rivalry) {

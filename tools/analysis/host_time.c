@@ -48,9 +48,22 @@ static bool is_submitter(const struct gpui_host_time *host, uint64_t tid) {
            thread->time_ns >= fmin(MIN_SUBMITTER_SHARE, 0.5 / (double)host->threads.count) * all_ns;
 }
 
+static double on_these_cores_ns(const struct gpui_host_time *host, const cpu_set_t *cores,
+                                bool submitters) {
+    double sum_ns = 0;
+    for (size_t i = 0; i < host->usage.window.count; i++) {
+        const struct gpui_thread_sample *sample = &host->usage.window.items[i];
+        if (CPU_ISSET(sample->core, cores) && is_submitter(host, sample->tid) == submitters) {
+            sum_ns += (double)sample->on_core_ns;
+        }
+    }
+    return sum_ns;
+}
+
 // Threads that hand a step to each other, as a forward and a backward pass do, are summed: one
 // sleeping while the other works is not the step sleeping. False if none was sampled.
-static bool sum_submitters(struct gpui_host_time *host, struct gpui_submitters *sum) {
+static bool sum_submitters(struct gpui_host_time *host, double window_ns,
+                           struct gpui_submitters *sum) {
     const struct gpui_thread_sample *samples = host->usage.window.items;
     bool sampled = false;
     for (size_t i = 0; i < host->usage.window.count; i++) {
@@ -67,11 +80,12 @@ static bool sum_submitters(struct gpui_host_time *host, struct gpui_submitters *
         host->sleeps_seen += samples[i].state != 'R';
         host->sleeps_seen_in_call += samples[i].state != 'R' && samples[i].in_call;
     }
-    for (size_t i = 0; i < host->usage.window.count; i++) {
-        if (!is_submitter(host, samples[i].tid) && CPU_ISSET(samples[i].core, &sum->cores)) {
-            sum->others_on_core_ns += (double)samples[i].on_core_ns;
-        }
+    if (host->threads.count > 1) { // while one waits for a core that another has, the step goes on
+        double left_ns =
+            CPU_COUNT(&sum->cores) * window_ns - on_these_cores_ns(host, &sum->cores, true);
+        sum->runnable_ns = fmin(sum->runnable_ns, fmax(0, left_ns));
     }
+    sum->others_on_core_ns = on_these_cores_ns(host, &sum->cores, false);
     return sampled;
 }
 
@@ -107,8 +121,9 @@ void gpui_host_time_close_window(struct gpui_host_time *host, uint64_t start_ns,
                                  double *bucket_ns, struct gpui_core_rivalry *rivalry) {
     gpui_thread_usage_read(&host->usage, start_ns, end_ns);
     struct gpui_submitters sum = {0};
-    if (sum_submitters(host, &sum)) {
-        double costly_ns = divide(host, (double)(end_ns - start_ns), &sum, bucket_ns);
+    double window_ns = (double)(end_ns - start_ns);
+    if (sum_submitters(host, window_ns, &sum)) {
+        double costly_ns = divide(host, window_ns, &sum, bucket_ns);
         // With no GPU times, any of the waiting may have made a sync return late.
         costly_ns = fmin(sum.runnable_ns, costly_ns + host->waiting_ns);
         gpui_core_rivalry_add(rivalry, start_ns, end_ns, &sum, costly_ns);

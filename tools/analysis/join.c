@@ -2,6 +2,11 @@
 
 #include "tools/analysis/calls.h"
 
+enum {
+    HELD_BY_EVENT = 1,
+    HELD_BY_GATE = 2,
+};
+
 struct caller {
     struct gpui_span last_call;
     uint64_t idle_since_ns;
@@ -14,7 +19,7 @@ struct gpui_join {
     struct gpui_submission *submissions;
     GPUI_ARRAY(struct caller) callers;
     struct gpui_intern caller_index;
-    struct gpui_intern gated_streams;
+    struct gpui_intern holds;
     uint64_t busy_until_ns;
 };
 
@@ -41,24 +46,20 @@ static const struct caller *settle_caller(struct gpui_join *join, const struct g
     return caller;
 }
 
-// Returns whether the stream was gated before this call.
-static bool swap_gate(struct gpui_join *join, const struct gpui_call *call, bool gated) {
-    if (!gated && !join->gated_streams.count) {
-        return false;
-    }
+// What a stream has been told to wait for since its last work.
+static uint64_t *holds_of(struct gpui_join *join, const struct gpui_call *call) {
     uint64_t stream[] = {call->stream, call->stream == GPUI_STREAM_PER_THREAD ? call->tid : 0};
-    uint64_t *state = gpui_lookup(&join->gated_streams, stream, sizeof stream);
-    bool before = *state;
-    *state = gated;
-    return before;
+    return gpui_lookup(&join->holds, stream, sizeof stream);
 }
 
 static void add_call(struct gpui_join *join, const struct gpui_call *call) {
     const struct caller *caller = settle_caller(join, call);
     enum gpui_op op = gpui_op_of(join->process, call);
-    if (op == GPUI_OP_HOST_FUNCTION || op == GPUI_OP_STREAM_GATE) {
-        swap_gate(join, call, true);
+    if (op == GPUI_OP_HOST_FUNCTION || op == GPUI_OP_STREAM_GATE || op == GPUI_OP_EVENT_WAIT) {
+        *holds_of(join, call) |= op == GPUI_OP_EVENT_WAIT ? HELD_BY_EVENT : HELD_BY_GATE;
     } else if (gpui_call_submits(op, call)) {
+        uint64_t *holds = holds_of(join, call);
+        bool legacy = call->stream == GPUI_STREAM_LEGACY;
         join->submissions[call->correlation % GPUI_JOIN_SLOTS] = (struct gpui_submission){
             .span = call->span,
             .idle_since_ns = caller->idle_since_ns,
@@ -66,8 +67,11 @@ static void add_call(struct gpui_join *join, const struct gpui_call *call) {
             .correlation = (uint32_t)call->correlation,
             .tid = (uint32_t)call->tid,
             .waits = gpui_call_waits(op, call),
-            .gated = swap_gate(join, call, false),
+            .on_legacy_stream = legacy,
+            .follows_other_streams = legacy || (*holds & HELD_BY_EVENT),
+            .gated = *holds & HELD_BY_GATE,
         };
+        *holds = 0;
     }
 }
 
@@ -93,7 +97,7 @@ bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined) {
 void gpui_join_close(struct gpui_join *join) {
     gpui_cursor_close(join->cursor);
     gpui_intern_free(&join->caller_index);
-    gpui_intern_free(&join->gated_streams);
+    gpui_intern_free(&join->holds);
     free(join->callers.items);
     free(join->submissions);
     free(join);

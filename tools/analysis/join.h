@@ -10,7 +10,9 @@ struct gpui_submission {
     uint64_t idle_in_call_ns; // how long the thread had been inside calls since then
     uint32_t correlation;     // 0: the call is not in the trace
     uint32_t tid;
-    bool waits; // it returns only after its work
+    bool waits;                 // it returns only after its work
+    bool on_legacy_stream;      // which other streams may wait for with no call to say so
+    bool follows_other_streams; // through an event, or as the legacy stream does
     bool gated; // behind a host function or a wait on memory, whose end the trace does not show
 };
 

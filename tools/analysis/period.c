@@ -46,7 +46,7 @@ struct candidate {
     struct gpui_marker marker;
     struct gpui_position last;
     uint64_t occurrences;
-    uint64_t stretch_count;
+    struct stretches all;
     struct stretches exact[KINDS_OF_STRETCH];
     struct stretches similar[KINDS_OF_STRETCH];
 };
@@ -71,6 +71,15 @@ static uint64_t mean_length(const struct stretches *kind) {
     return (kind->length + kind->count / 2) / kind->count;
 }
 
+static void count_stretch(struct stretches *kind, const struct gpui_position *from,
+                          const struct gpui_position *to) {
+    kind->count++;
+    kind->waiting += to->waits > from->waits;
+    kind->length += to->length - from->length;
+    kind->copies += to->copies - from->copies;
+    kind->time_ns += to->time_ns - from->time_ns;
+}
+
 static void add_stretch(struct stretches *kinds, bool exact, const struct gpui_position *from,
                         const struct gpui_position *to) {
     uint64_t length = to->length - from->length;
@@ -88,11 +97,7 @@ static void add_stretch(struct stretches *kinds, bool exact, const struct gpui_p
         kind = rarest;
         *kind = (struct stretches){.content = content};
     }
-    kind->count++;
-    kind->waiting += to->waits > from->waits;
-    kind->length += length;
-    kind->copies += to->copies - from->copies;
-    kind->time_ns += to->time_ns - from->time_ns;
+    count_stretch(kind, from, to);
 }
 
 // Returns the gap that this occurrence has; 0 for the first.
@@ -109,7 +114,7 @@ static uint64_t add_occurrence(struct search *search, struct gpui_marker marker,
     if (gap > 1) {
         add_stretch(candidate->exact, true, &candidate->last, position);
         add_stretch(candidate->similar, false, &candidate->last, position);
-        candidate->stretch_count++;
+        count_stretch(&candidate->all, &candidate->last, position);
     }
     if (gap != 1) { // a repeat with no launch in between is the same occurrence
         candidate->last = *position;
@@ -157,7 +162,7 @@ static bool waits(struct option option) {
 
 // The share of its stretches, after start-up, that are not typical.
 static double breaks_of(struct option option) {
-    uint64_t all = option.candidate->stretch_count;
+    uint64_t all = option.candidate->all.count;
     return gpui_ratio((double)gpui_between(option.typical->count + START_UP_STRETCHES, all),
                       (double)all);
 }
@@ -182,7 +187,12 @@ static bool is_better(struct option a, struct option b) {
         order = GPUI_ORDER(mean_length(a.typical), mean_length(b.typical));
         order = is_whole_step(a) ? -order : order;
     }
+    // Of equal periods, the marker that start-up and evaluation have least to do with.
+    order = order ? order
+                  : GPUI_ORDER(b.candidate->all.count - b.typical->count,
+                               a.candidate->all.count - a.typical->count);
     order = order ? order : GPUI_ORDER(a.typical->count, b.typical->count);
+    order = order ? order : GPUI_ORDER(b.candidate->occurrences, a.candidate->occurrences);
     order = order ? order : GPUI_ORDER(!a.candidate->marker.gap, !b.candidate->marker.gap);
     return order > 0;
 }
@@ -190,6 +200,28 @@ static bool is_better(struct option a, struct option b) {
 static struct gpui_period period_of(struct option option) {
     return (struct gpui_period){option.candidate->marker, mean_length(option.typical),
                                 option.typical->copies / option.typical->count, waits(option)};
+}
+
+// A loop that runs a varying number of times a step leaves no typical stretch, but the step still
+// ends in a wait. Its period has no length, since every step is as typical as another.
+static struct gpui_period varying_period(const struct search *search) {
+    const struct candidate *best = NULL;
+    for (size_t i = 0; i < search->candidates.count; i++) {
+        const struct candidate *candidate = &search->candidates.items[i];
+        const struct stretches *all = &candidate->all;
+        if (!candidate->marker.gap && all->count >= MIN_SIMILAR_STEPS &&
+            all->waiting == all->count &&
+            (double)all->length >= MIN_RELATIVE_COVERAGE * (double)search->total_length &&
+            (!best || all->count > best->all.count)) {
+            best = candidate;
+        }
+    }
+    if (!best) {
+        return (struct gpui_period){0};
+    }
+    struct gpui_period period = {.marker = best->marker, .waits = true};
+    period.marker.varies = true;
+    return period;
 }
 
 static struct gpui_period choose(const struct search *search, const struct gpui_marker *wanted) {
@@ -217,6 +249,10 @@ static struct gpui_period choose(const struct search *search, const struct gpui_
         }
     }
     struct gpui_period period = best ? period_of(*best) : (struct gpui_period){0};
+    if (best ? !is_whole_step(*best) : wanted && wanted->varies) {
+        struct gpui_period varying = varying_period(search);
+        period = varying.marker.signature ? varying : period;
+    }
     free(options.items);
     return period;
 }

@@ -9,6 +9,7 @@ struct gpui_marker {
     uint64_t signature; // 0: none
     uint64_t gap;       // if not 0, only where it follows its own kind by gap - 1 launches
     bool busiest_thread;
+    bool varies; // the launches between its occurrences do
 };
 
 // With no marker there is no period, and each launch counts as a unit of work.

@@ -40,7 +40,7 @@ struct gpui_report gpui_make_report(struct gpui_process *process, const gpui_pro
         gpui_add_note(&report.notes, "no-step", "Name a kernel that runs once a step with --step.",
                       "Its calls do not repeat, so times are given for each launch.");
     }
-    gpui_add_caveats(report.summary, &report.notes);
+    gpui_add_caveats(&report.ledger, &report.notes);
     if (!gpui_same_host(process, first)) {
         gpui_add_note(&report.notes, "other-host", NULL,
                       "It ran on another host or boot than pid %u, so its start is placed by the "

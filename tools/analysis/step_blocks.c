@@ -16,6 +16,7 @@ enum {
 #define WARM_UP_SHARE 0.1
 #define REFERENCE_SHARE 0.3
 #define WARM_UP_SLOWDOWN 1.5
+#define STEP_VARIATION 1.2
 // One block that outweighs the rest of those two tenths is a pause before the real work.
 #define PAUSE_SLOWDOWN 10.0
 
@@ -64,8 +65,14 @@ static size_t first_steady(const struct gpui_blocks *blocks) {
     warm_up_end = gpui_min(warm_up_end, count / 2);
     size_t reference_end = gpui_max((size_t)((double)count * REFERENCE_SHARE), warm_up_end + 1);
     struct gpui_block reference = sum(blocks, warm_up_end, reference_end);
+    // Against the slowest, since under contention single steps are often several times the mean.
+    double slowest_ns = 0;
+    for (size_t i = warm_up_end; i < reference_end; i++) {
+        slowest_ns = fmax(slowest_ns, mean_ns(blocks->items[i]));
+    }
+    double limit_ns = fmax(WARM_UP_SLOWDOWN * mean_ns(reference), STEP_VARIATION * slowest_ns);
     for (size_t i = first; i < warm_up_end; i++) {
-        first = mean_ns(blocks->items[i]) > WARM_UP_SLOWDOWN * mean_ns(reference) ? i + 1 : first;
+        first = mean_ns(blocks->items[i]) > limit_ns ? i + 1 : first;
     }
     double after_ns = mean_ns(sum(blocks, reference_end, count));
     for (size_t i = warm_up_end; after_ns > 0 && i < reference_end; i++) {

@@ -30,8 +30,9 @@ struct marking {
     uint64_t length_at_signature;
     bool signature_seen;
     struct gpui_position at_marker;
-    struct boundary latest; // at the last marker call
-    struct boundary closed; // at the last one that was timed
+    struct boundary latest;  // at the last marker call
+    struct boundary closed;  // at the last one that was timed
+    struct boundary stalled; // at the first launch that found the queue full
     struct boundary *awaiting_work;
     struct gpui_blocks blocks;
 };
@@ -94,9 +95,15 @@ static void mark(struct marking *marking, const struct gpui_position *position,
 static void add_call(struct marking *marking, struct gpui_sequence *sequence,
                      const struct gpui_call *call) {
     uint64_t waits_before = sequence->position.waits;
+    uint64_t blocked_before_ns = sequence->position.blocked_ns;
     uint64_t signature = gpui_sequence_add(sequence, call);
     if (is_marker(marking, sequence, signature, gpui_op_of(sequence->summary->process, call))) {
         mark(marking, &sequence->position, call);
+    }
+    // The first step's launches are slow for another reason: they load modules.
+    if (!marking->stalled.steps && marking->latest.steps > 1 &&
+        sequence->position.blocked_ns > blocked_before_ns) {
+        marking->stalled = marking->latest;
     }
     if (marking->timing == BY_WAITS && marking->latest.steps &&
         sequence->position.waits > waits_before) {
@@ -161,7 +168,12 @@ struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary,
         }
     }
     if (marking.timing == BY_WAITS && marking.closed.steps * 2 < marking.latest.steps) {
-        close_steps(&marking, marking.latest); // it never waited: a full queue paces the host
+        // It never waited, so the host keeps the GPU's pace only once the queue is full.
+        if (marking.stalled.steps > marking.closed.steps &&
+            marking.stalled.steps < marking.latest.steps) {
+            marking.closed = marking.stalled;
+        }
+        close_steps(&marking, marking.latest);
     }
     gpui_cursor_close(cursor);
     gpui_sequence_end(&sequence);

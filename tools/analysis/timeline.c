@@ -7,7 +7,7 @@ enum {
     // The work that ends a gap need not be what was submitted first: another stream's copy can
     // slip ahead of a waiting kernel. This many pieces are searched for the first.
     LOOK_AHEAD = 8,
-    MAX_SEGMENTS_PER_WORK = 4,
+    MAX_SEGMENTS_PER_WORK = 6,
 };
 
 struct gpui_timeline {
@@ -17,6 +17,7 @@ struct gpui_timeline {
     struct gpui_joined_work ahead[LOOK_AHEAD];
     size_t ahead_first;
     size_t ahead_count;
+    struct gpui_joined_work copy; // of those started, the one that ends last
     struct gpui_segment ready[MAX_SEGMENTS_PER_WORK];
     size_t ready_next;
     size_t ready_count;
@@ -36,12 +37,12 @@ struct gpui_timeline *gpui_timeline_open(const struct gpui_summary *summary, boo
     return timeline;
 }
 
-// Adds the segment from now until `end_ns`. Of the empty ones, only those of work are kept.
+// Adds the segment from now until `end_ns`. Of the empty ones, only those of kernels are kept.
 static void extend(struct gpui_timeline *timeline, struct gpui_segment segment, uint64_t end_ns) {
     segment.start_ns = timeline->now_ns;
     segment.end_ns = gpui_max(end_ns, timeline->now_ns);
     segment.in_call_ns = gpui_min(segment.in_call_ns, segment.end_ns - segment.start_ns);
-    if (segment.end_ns > segment.start_ns || segment.kind <= GPUI_SEGMENT_COPY) {
+    if (segment.end_ns > segment.start_ns || segment.kind == GPUI_SEGMENT_KERNEL) {
         timeline->ready[timeline->ready_count++] = segment;
         timeline->now_ns = segment.end_ns;
     }
@@ -61,14 +62,44 @@ static bool is_unblocked(struct gpui_timeline *timeline, size_t distance) {
     return joined->call.correlation && !joined->call.gated;
 }
 
-static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
+static const struct gpui_joined_work *first_unblocked(struct gpui_timeline *timeline,
+                                                      unsigned mask) {
     const struct gpui_joined_work *first = NULL;
     for (size_t i = 0; i < timeline->ahead_count; i++) {
-        if (is_unblocked(timeline, i) &&
-            (!first || ahead(timeline, i)->call.span.start_ns < first->call.span.start_ns)) {
-            first = ahead(timeline, i);
+        const struct gpui_joined_work *joined = ahead(timeline, i);
+        if (gpui_kind_in(joined->kind, mask) && is_unblocked(timeline, i) &&
+            (!first || joined->call.span.start_ns < first->call.span.start_ns)) {
+            first = joined;
         }
     }
+    return first;
+}
+
+static bool may_depend(const struct gpui_joined_work *kernel, const struct gpui_joined_work *copy) {
+    return kernel->work.span.start_ns >= gpui_span_end(copy->work.span) &&
+           (kernel->work.stream == copy->work.stream || kernel->call.follows_other_streams ||
+            copy->call.on_legacy_stream);
+}
+
+// A copy counts only while no kernel runs, and must not hide a kernel that waits for its turn.
+static void add_copying(struct gpui_timeline *timeline, uint64_t until_ns) {
+    uint64_t end_ns = gpui_min(gpui_span_end(timeline->copy.work.span), until_ns);
+    if (end_ns <= timeline->now_ns) {
+        return;
+    }
+    struct gpui_segment segment = {.kind = GPUI_SEGMENT_COPY};
+    const struct gpui_joined_work *kernel = first_unblocked(timeline, GPUI_COMPUTE_MASK);
+    if (kernel && !may_depend(kernel, &timeline->copy)) {
+        extend(timeline, segment, gpui_min(gpui_span_end(kernel->call.span), end_ns));
+        segment.maybe_queued = true;
+        segment.device = kernel->work.device;
+        segment.work_kind = kernel->kind;
+    }
+    extend(timeline, segment, end_ns);
+}
+
+static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
+    const struct gpui_joined_work *first = first_unblocked(timeline, GPUI_WORK_MASK);
     struct gpui_segment segment = {.kind = GPUI_SEGMENT_HOST, .tid = timeline->last_tid};
     if (!first) {
         extend(timeline, segment, gap_end_ns);
@@ -93,19 +124,25 @@ static bool refill_from_work(struct gpui_timeline *timeline) {
         timeline->ahead_count++;
     }
     if (!timeline->ahead_count) {
-        return false;
+        add_copying(timeline, UINT64_MAX);
+        return timeline->ready_count != 0;
     }
     const struct gpui_joined_work *next = ahead(timeline, 0);
+    uint64_t end_ns = gpui_span_end(next->work.span);
+    add_copying(timeline, next->work.span.start_ns);
     if (next->work.span.start_ns > timeline->now_ns) {
         explain_gap(timeline, next->work.span.start_ns);
     }
-    bool computes = gpui_kind_in(next->kind, GPUI_COMPUTE_MASK);
-    extend(timeline,
-           (struct gpui_segment){.kind = computes ? GPUI_SEGMENT_KERNEL : GPUI_SEGMENT_COPY,
-                                 .device = next->work.device,
-                                 .work_kind = next->kind,
-                                 .work = next->work},
-           gpui_span_end(next->work.span));
+    if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK)) {
+        extend(timeline,
+               (struct gpui_segment){.kind = GPUI_SEGMENT_KERNEL,
+                                     .device = next->work.device,
+                                     .work_kind = next->kind,
+                                     .work = next->work},
+               end_ns);
+    } else if (end_ns > gpui_span_end(timeline->copy.work.span)) {
+        timeline->copy = *next;
+    }
     timeline->ahead_first++;
     timeline->ahead_count--;
     return true;

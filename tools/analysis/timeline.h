@@ -20,9 +20,10 @@ struct gpui_segment {
     uint64_t tid;        // HOST and WAIT: the thread that the GPU's next work waits for
     uint64_t in_call_ns; // HOST: how much of it that thread spent inside calls
     // HOST: inside a call that outlasts its own work, so that the moment of submission is unknown.
+    // COPY: a kernel that does not need this copy is ready.
     bool maybe_queued;
-    enum gpui_kind work_kind; // KERNEL and COPY: what runs; otherwise what is next
-    struct gpui_work work;    // a segment is empty where earlier work covers all of this
+    enum gpui_kind work_kind; // KERNEL: what runs; otherwise what is next
+    struct gpui_work work;    // KERNEL; the segment is empty where earlier kernels cover all of it
 };
 
 struct gpui_timeline;

@@ -139,27 +139,50 @@ static int gate_status(const struct request *request, const struct gpui_comparis
     return 0;
 }
 
+// A neighbour may run the same program on other work. Once a baseline has met its own job, which
+// comes first, such a process is only its look-alike.
+static bool is_look_alike(const struct gpui_comparison *comparison, struct gpui_intern *matched) {
+    const struct gpui_process *baseline = comparison->pair.alone->process;
+    const struct gpui_process *process = comparison->pair.shared->process;
+    uint64_t *has_met_its_job = gpui_lookup(matched, baseline->id, strlen(baseline->id));
+    *has_met_its_job |= !comparison->different_work;
+    bool look_alike = comparison->different_work && *has_met_its_job &&
+                      strcmp(comparison->pair.paired_by, "executable") == 0 &&
+                      strcmp(baseline->header.command, process->header.command) != 0;
+    if (look_alike) {
+        gpui_message("pid %u runs the program of pid %u on other work, so it is not compared; "
+                     "--pair %u=%u would",
+                     process->header.pid, baseline->header.pid, baseline->header.pid,
+                     process->header.pid);
+    }
+    return look_alike;
+}
+
 static int print_comparisons(const struct request *request, const gpui_pairs *pairs,
                              const struct input *alone, const struct input *shared) {
     int status = 0;
+    struct gpui_intern matched = {0};
     struct gpui_json json =
         request->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
     for (size_t i = 0; i < pairs->count; i++) {
         struct gpui_comparison comparison =
             gpui_compare(pairs->items[i], &alone->processes, &shared->processes, request->step);
-        if (request->as_json) {
-            gpui_json_comparison(&json, &comparison);
-        } else {
-            fputs(i ? "\n\n" : "", stdout);
-            gpui_text_comparison(&comparison);
+        if (!is_look_alike(&comparison, &matched)) {
+            if (request->as_json) {
+                gpui_json_comparison(&json, &comparison);
+            } else {
+                fputs(i ? "\n\n" : "", stdout);
+                gpui_text_comparison(&comparison);
+            }
+            int gate = gate_status(request, &comparison);
+            status = status == GPUI_EXIT_THRESHOLD || !gate ? status : gate;
         }
-        int gate = gate_status(request, &comparison);
-        status = status == GPUI_EXIT_THRESHOLD || !gate ? status : gate;
         gpui_comparison_free(&comparison);
     }
     if (request->as_json) {
         gpui_json_end_document(&json);
     }
+    gpui_intern_free(&matched);
     return status;
 }
 

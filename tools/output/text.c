@@ -60,35 +60,52 @@ struct gpui_phrase gpui_fit(const char *text, size_t columns) {
     return phrase;
 }
 
-// Removes what lies inside each outermost pair of brackets, and the brackets too unless kept.
-static void hollow_out(char *name, char open, char close, bool keep_brackets) {
+// Leaves "<>" of each outermost list of template arguments.
+static void drop_template_arguments(char *name) {
     char *out = name;
     int depth = 0;
     for (const char *in = name; *in; in++) {
-        bool closes = depth && *in == close;
-        depth -= closes;
-        if (!depth && (keep_brackets || (!closes && *in != open))) {
+        depth -= depth && *in == '>';
+        if (!depth) {
             *out++ = *in;
         }
-        depth += *in == open;
+        depth += *in == '<';
     }
     *out = '\0';
 }
 
+// Drops the return type before a function's name, and its parameters and qualifiers after.
+static void keep_only_name(char *function) {
+    char *start = function;
+    char *parameters = NULL;
+    int depth = 0;
+    for (char *at = function; *at; at++) {
+        if (!depth && *at == ' ' && !parameters &&
+            !memmem(start, (size_t)(at - start), "operator", 8)) {
+            start = at + 1;
+        } else if (!depth && *at == '(' && at > function) {
+            parameters = at; // the last list: a lambda's name holds its parent's
+        }
+        depth += (strchr("<([{", *at) != NULL) - (depth && strchr(">)]}", *at));
+    }
+    if (parameters) {
+        *parameters = '\0';
+        memmove(function, start, strlen(start) + 1);
+    }
+}
+
 struct gpui_phrase gpui_fit_function(const char *name, size_t columns) {
-    char *brief = gpui_format("%s", name + (strncmp(name, "void ", 5) == 0 ? 5 : 0));
+    char *brief = gpui_format("%s", name);
     static const char anonymous[] = "(anonymous namespace)::";
     for (char *found; (found = strstr(brief, anonymous));) {
         memmove(found, found + strlen(anonymous), strlen(found) - strlen(anonymous) + 1);
     }
-    if (brief[0] != '(') { // else a placeholder, such as "(graphs)"
-        hollow_out(brief, '(', ')', false);
-    }
+    keep_only_name(brief);
     if (strlen(brief) > columns) {
         // A generic kernel's name says little without the start of its arguments.
         const char *arguments = strchr(brief, '<');
         if (!arguments || (size_t)(arguments - brief) > columns * 2 / 3) {
-            hollow_out(brief, '<', '>', true);
+            drop_template_arguments(brief);
         }
     }
     struct gpui_phrase phrase = gpui_fit(brief, columns);

@@ -101,7 +101,7 @@ bool gpui_read_merged_file(const char *path, int descriptor, gpui_processes *pro
 }
 
 static bool write_mark(FILE *out, enum section_kind kind) {
-    return fwrite(&(struct section){.kind = kind}, sizeof(struct section), 1, out) == 1;
+    return fwrite(&(struct section){.kind = (uint16_t)kind}, sizeof(struct section), 1, out) == 1;
 }
 
 static bool write_section(FILE *out, struct section section, const struct gpui_chunk_header *chunk,

@@ -7,11 +7,22 @@
 // Below this, the part that no traced neighbour explains is within the error of the samples.
 #define MIN_NOTABLE_SHARE 0.2
 
+// Its own threads are worth a note from this share of a step.
+#define MIN_OWN_SHARE 0.05
+
 struct holders {
     double traced_ns; // each a step
     double own_ns;
     double unseen_ns;
 };
+
+static double all_of(struct holders holders) {
+    return holders.traced_ns + holders.own_ns + holders.unseen_ns;
+}
+
+static const char *allowed_cores(const struct gpui_ledger *ledger) {
+    return gpui_text(&ledger->summary->process->names, ledger->cores.affinity);
+}
 
 static struct holders holders_of(const struct gpui_ledger *ledger) {
     double traced_ns = 0;
@@ -24,12 +35,27 @@ static struct holders holders_of(const struct gpui_ledger *ledger) {
                             gpui_per_step(ledger, unseen_ns)};
 }
 
+// What its own threads take from each other, it would lose alone too.
+static double lost_to_others_ns(struct gpui_case *inquiry) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    struct holders holders = holders_of(ledger);
+    double runnable_ns = gpui_per_step(ledger, ledger->bucket_ns[GPUI_BUCKET_RUNNABLE]);
+    double own_ns = runnable_ns * gpui_ratio(holders.own_ns, all_of(holders));
+    if (own_ns > MIN_OWN_SHARE * gpui_step_ns(ledger)) {
+        gpui_add_note(inquiry->notes, "own-threads", "Allow it more cores.",
+                      "For %.0f%% of a step, its submitting threads wait while its other threads, "
+                      "the tracer's among them, have their cores (%s).",
+                      100 * own_ns / gpui_step_ns(ledger), allowed_cores(ledger));
+    }
+    return runnable_ns - own_ns;
+}
+
 // Sets `uncertain` if most of it is a longer wait for the GPU, which may have other reasons too.
 static double lost_ns(struct gpui_case *inquiry, bool *uncertain) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     const struct gpui_ledger *baseline = inquiry->baseline;
     if (!baseline) {
-        return gpui_per_step(ledger, ledger->bucket_ns[GPUI_BUCKET_RUNNABLE]);
+        return lost_to_others_ns(inquiry);
     }
     // Waiting while the GPU works costs nothing, and makes none of these pools grow.
     double waited_ns = gpui_per_step(ledger, ledger->cores.runnable_ns) -
@@ -42,8 +68,8 @@ static double lost_ns(struct gpui_case *inquiry, bool *uncertain) {
 
 static char *describe(const struct gpui_ledger *ledger, const struct gpui_finding *finding,
                       struct holders holders) {
-    const char *cores = gpui_text(&ledger->summary->process->names, ledger->cores.affinity);
-    double all_ns = holders.traced_ns + holders.own_ns + holders.unseen_ns;
+    const char *cores = allowed_cores(ledger);
+    double all_ns = all_of(holders);
     char *culprits = gpui_finding_name_culprits(finding);
     char *traced = gpui_format(" Of the time that others ran there, %.0f%% went to %s.",
                                100 * gpui_ratio(holders.traced_ns, all_ns), culprits);
@@ -73,8 +99,10 @@ void gpui_cause_cpu_wait(struct gpui_case *inquiry, struct gpui_finding *finding
         struct holders before = holders_of(inquiry->baseline);
         holders.own_ns = fmax(0, holders.own_ns - before.own_ns);
         holders.unseen_ns = fmax(0, holders.unseen_ns - before.unseen_ns);
+    } else {
+        holders.own_ns = 0;
     }
-    double all_ns = holders.traced_ns + holders.own_ns + holders.unseen_ns;
+    double all_ns = all_of(holders);
     for (size_t i = 0; i < ledger->cores.rivals.count; i++) {
         const struct gpui_core_rival *rival = &ledger->cores.rivals.items[i];
         gpui_finding_blame(finding, rival->process,
