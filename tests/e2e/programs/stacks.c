@@ -3,6 +3,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "tests/e2e/programs/program.h"
@@ -16,7 +17,7 @@
 
 enum {
     DESCRIPTORS = 32,
-    CHILD_LIMIT_SECONDS = 20,
+    CHILD_LIMIT_MS = 20000,
 };
 
 static struct gpu gpu;
@@ -80,6 +81,19 @@ static void *iterate_libraries(void *unused) {
     return unused;
 }
 
+// An alarm in the child would not do: libunwind blocks signals while it waits for the lock.
+static int wait_or_kill(pid_t child) {
+    int status = 0;
+    uint64_t deadline_ns = sim_now_ns() + CHILD_LIMIT_MS * MS;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        if (sim_now_ns() > deadline_ns) {
+            kill(child, SIGKILL);
+        }
+        sim_sleep_until(sim_now_ns() + 5 * MS);
+    }
+    return status;
+}
+
 static void fork_under_lock(const char *unused) {
     (void)unused;
     gpu = open_gpu(0);
@@ -91,12 +105,11 @@ static void fork_under_lock(const char *unused) {
     sem_wait(&lock_held);
     pid_t child = fork();
     if (child == 0) {
-        alarm(CHILD_LIMIT_SECONDS);
         solver_step(3);
         _exit(0);
     }
-    int status = 0;
-    REQUIRE(waitpid(child, &status, 0) == child);
+    REQUIRE(child > 0);
+    int status = wait_or_kill(child);
     sem_post(&child_done);
     CHECK(pthread_join(holder, NULL));
     FACT("child", child);
