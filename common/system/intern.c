@@ -46,7 +46,9 @@ static bool grow(struct gpui_intern *table) {
         return false;
     }
     free(table->slots);
-    *table = (struct gpui_intern){entries, slots, table->count, slot_count};
+    table->entries = entries;
+    table->slots = slots;
+    table->slot_count = slot_count;
     for (uint32_t i = 0; i < table->count; i++) {
         *slot_of(table, entries[i].hash, entries[i].key, entries[i].size) = i + 1;
     }

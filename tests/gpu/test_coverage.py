@@ -94,7 +94,8 @@ class Coverage(GpuTest):
     def test_linked_driver(self) -> None:
         table = (ROOT / "common/format/calls.def").read_text()
         names = sorted(set(re.findall(r"^[A-Z]{4}\((cu[A-Za-z0-9]+)", table, re.MULTILINE)))
-        process = self.trace_unchanged([self.compile("linked_driver.cu", "-lcuda")], " ".join(names))
+        program = self.compile("linked_driver.cu", "-lcuda")
+        process = self.trace_unchanged([program], " ".join(names))
         self.assertEqual((process["calls"]["copy"], process["gpu"]["joined"]), (2, 2))
 
     def test_pytorch(self) -> None:

@@ -71,7 +71,8 @@ class Recordings(ScratchTest):
         check_every_launch_was_seen(self, caffe)
         self.assertEqual(caffe["findings"], [])
         frames = [frame for site in caffe["call_sites"] for frame in site["stack"]]
-        solver = [frame for frame in frames if frame["function"] == "caffe::Solver<float>::Step(int)"]
+        step = "caffe::Solver<float>::Step(int)"
+        solver = [frame for frame in frames if frame["function"] == step]
         self.assertTrue(solver)
         self.assertTrue(all(frame["file"].endswith("solver.cpp") for frame in solver))
 

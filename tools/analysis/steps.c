@@ -30,10 +30,10 @@ struct marking {
     uint64_t length_at_signature;
     bool signature_seen;
     struct gpui_position at_marker;
-    struct boundary latest;  // at the last marker call
-    struct boundary closed;  // at the last one that was timed
-    struct boundary stalled; // at the first launch that found the queue full
-    struct boundary *awaiting_work;
+    struct boundary latest;         // at the last marker call
+    struct boundary closed;         // at the last one that was timed
+    struct boundary stalled;        // at the first launch that found the queue full
+    struct boundary *awaiting_work; // BY_MARKER_WORK only
     struct gpui_blocks blocks;
 };
 
@@ -85,7 +85,7 @@ static void mark(struct marking *marking, const struct gpui_position *position,
     marking->latest = (struct boundary){position->time_ns, marking->latest.steps + 1,
                                         marking->latest.odd_steps + !typical, position->blocked_ns,
                                         call->correlation};
-    if (marking->timing == BY_MARKER_WORK) {
+    if (marking->awaiting_work) {
         marking->awaiting_work[call->correlation % GPUI_JOIN_SLOTS] = marking->latest;
     } else if (marking->timing == BY_MARKER_CALL || marking->latest.steps == 1) {
         close_steps(marking, marking->latest);

@@ -123,6 +123,10 @@ void gpui_print_paragraph(const char *format, ...) {
     for (const char *word = safe; *word; word += strspn(word, " ")) {
         size_t bytes = strcspn(word, " ");
         size_t columns = columns_of(word, bytes);
+        if (columns > GPUI_COLUMNS) {
+            columns = GPUI_COLUMNS;
+            bytes = (size_t)(after_columns(word, columns) - word);
+        }
         if (column) {
             bool fits = column + 1 + columns <= GPUI_COLUMNS;
             putchar(fits ? ' ' : '\n');

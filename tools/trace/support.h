@@ -11,7 +11,7 @@
 #include "common/system/intern.h"
 
 #define GPUI_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
-#define GPUI_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define GPUI_COUNT_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
 // All zeros is an empty array.
 #define GPUI_ARRAY(type)                                                                           \
