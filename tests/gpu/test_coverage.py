@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Dict, List, Sequence, Tuple
 
 from tests.answers import check_every_launch_was_seen
-from tests.gpu.support import PROGRAMS, GpuTest, finish, print_figure, start
+from tests.gpu.support import JOB, PROGRAMS, GpuTest, finish, print_figure, start
 from tests.harness import ROOT, Argument, Json, report
 
 
@@ -97,6 +97,13 @@ class Coverage(GpuTest):
         program = self.compile("linked_driver.cu", "-lcuda")
         process = self.trace_unchanged([program], " ".join(names))
         self.assertEqual((process["calls"]["copy"], process["gpu"]["joined"]), (2, 2))
+
+    def test_the_device_is_known_by_the_uuid_that_selects_it(self) -> None:
+        listing = finish(start(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], None))
+        uuid = listing.stdout.split()[-1]
+        finish(start([JOB, "--seconds", 0], self.alone, CUDA_VISIBLE_DEVICES=uuid))
+        (process,) = report(self.alone)
+        self.assertEqual([device["uuid"] for device in process["devices"]], [uuid])
 
     def test_pytorch(self) -> None:
         process = self.trace_unchanged(self.python("torchvision", "torch_job.py"))

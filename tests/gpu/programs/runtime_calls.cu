@@ -69,6 +69,40 @@ void copy_in_every_way(int *device, int *pinned, cudaStream_t stream) {
     check(cudaFree(second));
 }
 
+void use_other_memory(int *device, cudaStream_t stream) {
+    std::vector<int> registered(kCount, 3);
+    check(cudaHostRegister(registered.data(), kBytes, cudaHostRegisterDefault));
+    cudaArray_t array = nullptr;
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+    check(cudaMallocArray(&array, &format, kWidth, kWidth));
+    check(cudaMemcpy2DToArray(array, 0, 0, registered.data(), kRowBytes, kRowBytes, kWidth,
+                              cudaMemcpyHostToDevice));
+    check(cudaDeviceSynchronize());
+    int *pooled = nullptr;
+    check(cudaMallocAsync(&pooled, kBytes, stream));
+    check(cudaMemsetAsync(pooled, 4, kBytes, stream));
+    check(cudaMemcpy2DFromArrayAsync(pooled, kRowBytes, array, 0, 0, kRowBytes, kWidth / 2,
+                                     cudaMemcpyDeviceToDevice, stream));
+    cudaMemcpy3DPeerParms peer = {};
+    peer.srcPtr = make_cudaPitchedPtr(pooled, kRowBytes, kWidth, kWidth);
+    peer.dstPtr = make_cudaPitchedPtr(device, kRowBytes, kWidth, kWidth);
+    peer.extent = make_cudaExtent(kRowBytes, kWidth, 1);
+    check(cudaMemcpy3DPeerAsync(&peer, stream));
+#if CUDART_VERSION >= 13000
+    cudaMemcpy3DBatchOp operation = {};
+    operation.src.type = operation.dst.type = cudaMemcpyOperandTypePointer;
+    operation.src.op.ptr.ptr = registered.data();
+    operation.dst.op.ptr.ptr = device;
+    operation.extent = make_cudaExtent(kRowBytes, 3, 2);
+    operation.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    check(cudaMemcpy3DBatchAsync(1, &operation, 0, stream));
+#endif
+    check(cudaFreeAsync(pooled, stream));
+    check(cudaStreamSynchronize(stream));
+    check(cudaFreeArray(array));
+    check(cudaHostUnregister(registered.data()));
+}
+
 void launch_in_every_way(int *device, cudaStream_t stream) {
     dim3 grid(kCount / 256);
     for (int i = 0; i < 1000; i++) {
@@ -126,6 +160,7 @@ int main() {
     check(cudaMallocHost(&pinned, kBytes));
     check(cudaStreamCreate(&stream));
     copy_in_every_way(device, pinned, stream);
+    use_other_memory(device, stream);
     launch_in_every_way(device, stream);
     run_a_graph(device, stream);
     wait_in_every_way(stream);

@@ -19,10 +19,12 @@ def train(steps: int) -> float:
     torch.backends.cudnn.deterministic = True
     model = torchvision.models.resnet18(num_classes=10).cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    images = torch.randn(16, 3, 64, 64)
-    labels = torch.randint(10, (16,))
+    data = torch.utils.data.TensorDataset(
+        torch.randn(16 * steps, 3, 64, 64), torch.randint(10, (16 * steps,))
+    )
     total = 0.0
-    for _ in range(steps):
+    # The workers are forked from a process that is being traced.
+    for images, labels in torch.utils.data.DataLoader(data, 16, num_workers=2, pin_memory=True):
         optimizer.zero_grad()
         loss = torch.nn.functional.cross_entropy(model(images.cuda()), labels.cuda())
         loss.backward()
