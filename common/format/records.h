@@ -36,6 +36,8 @@ enum {
     GPUI_MAX_FRAMES = 48,
     // One fast call in this many, at random, has its stack taken.
     GPUI_STACK_SAMPLE_INTERVAL = 64,
+    // Polls further apart than this are separate checks, not a loop that waits.
+    GPUI_MAX_POLL_GAP_NS = 50 * 1000 * 1000,
 };
 
 static inline bool gpui_kind_in(unsigned kind, unsigned mask) {

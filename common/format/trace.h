@@ -77,7 +77,7 @@ struct gpui_chunk_header {
     uint32_t open_api;
     uint32_t open_tid;
     uint32_t holds_names; // names are never overwritten
-    uint32_t reserved;
+    uint32_t open_polls;  // the open call is a polling loop of this many, the latest at last_ns
     uint32_t counts[GPUI_EVENT_KINDS];
 };
 

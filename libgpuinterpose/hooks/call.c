@@ -16,9 +16,6 @@
 // A stack costs about a microsecond, a small part of a call this slow.
 #define SLOW_CALL_NS (100 * GPUI_US)
 
-// Polls further apart than this are separate checks, not a loop that waits.
-#define MAX_POLL_GAP_NS (50 * GPUI_MS)
-
 __attribute__((no_sanitize("undefined"))) static int invoke(gpui_driver_function *real,
                                                             const uint64_t *a) {
     return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
@@ -56,6 +53,8 @@ static void extend_polling(struct gpui_lane *lane, enum gpui_api_id api, uint64_
     if (result != GPUI_CU_NOT_READY && (awaited || result != GPUI_CU_SUCCESS)) {
         loop->result = (uint32_t)result;
         gpui_lane_end_polling(lane);
+    } else {
+        gpui_lane_publish_polling(lane);
     }
 }
 
@@ -83,7 +82,7 @@ static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t 
 static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_function *real,
                  const uint64_t *arguments, int *program_errno) {
     bool continues_polling = lane->polling && gpui_apis[api].op == GPUI_OP_POLL &&
-                             gpui_now_ns() - gpui_span_end(lane->poll.span) < MAX_POLL_GAP_NS;
+                             gpui_now_ns() - gpui_span_end(lane->poll.span) < GPUI_MAX_POLL_GAP_NS;
     bool first_of_its_api = gpui_name_api(api);
     uint64_t start_ns = 0;
     if (!continues_polling) {
@@ -95,7 +94,9 @@ static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_funct
     }
 
     errno = *program_errno;
+    gpui_in_driver = true;
     int result = invoke(real, arguments);
+    gpui_in_driver = false;
     *program_errno = errno;
 
     uint64_t end_ns = gpui_now_ns();
@@ -123,10 +124,10 @@ static int look_up(gpui_driver_function *real, const uint64_t *arguments) {
 static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
                          const uint64_t *arguments) {
     int program_errno = errno;
-    bool recording = gpui_process_recording();
-    struct gpui_lane *lane = recording ? gpui_lane_acquire() : NULL;
+    enum gpui_recording recording = gpui_process_recording();
+    struct gpui_lane *lane = recording == GPUI_RECORDING ? gpui_lane_acquire() : NULL;
     if (!lane) {
-        if (recording) {
+        if (recording != GPUI_NOT_RECORDING) {
             gpui_file_count_dropped(gpui_op_kind(gpui_apis[api].op), 1);
         }
         errno = program_errno;

@@ -5,6 +5,7 @@
 
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/hooks/profilers.h"
+#include "libgpuinterpose/hooks/scope.h"
 #include "libgpuinterpose/hooks/wrappers.h"
 #include "libgpuinterpose/recorder/guest.h"
 #include "libgpuinterpose/sources/modules.h"
@@ -50,19 +51,9 @@ __asm__(".pushsection .text\n"
 // A search of the global scope always finds our export. Programs probe that way for a driver or
 // CUPTI, so find what they would have found: in a later library, or among the caller's own.
 static void *behind_own_export(void *handle, const char *name, void *caller) {
-    void *symbol = gpui_find_symbol(RTLD_NEXT, name);
-    Dl_info info;
-    if (!symbol && handle == RTLD_DEFAULT && dladdr(caller, &info)) {
-        void *library = gpui_open_library(info.dli_fname, true);
-        symbol = gpui_find_symbol(library, name);
-        if (library) {
-            dlclose(library);
-        }
-    }
-    if (symbol && !gpui_is_own_code((uintptr_t)symbol)) {
-        return symbol;
-    }
-    return gpui_real_dlsym()(RTLD_NEXT, name); // fails again, to leave its message for dlerror
+    void *symbol = gpui_symbol_behind_ours(name, handle == RTLD_DEFAULT ? caller : NULL);
+    // Failing again leaves the message for dlerror.
+    return symbol ? symbol : gpui_real_dlsym()(RTLD_NEXT, name);
 }
 
 __attribute__((noinline)) static struct gpui_lookup intercept_cuda(void *handle, const char *name,
@@ -76,9 +67,10 @@ __attribute__((noinline)) static struct gpui_lookup intercept_cuda(void *handle,
     if (gpui_is_own_code((uintptr_t)symbol)) {
         symbol = behind_own_export(handle, name, caller);
     }
-    if (symbol && !gpui_inside) {
-        symbol = api >= 0 ? gpui_wrap((enum gpui_api_id)api, symbol)
-                          : gpui_wrap_profiler_entry(name, symbol);
+    if (symbol && api < 0) {
+        symbol = gpui_wrap_profiler_entry(name, symbol);
+    } else if (symbol && !gpui_inside) {
+        symbol = gpui_wrap((enum gpui_api_id)api, symbol);
     }
     errno = saved_errno;
     return (struct gpui_lookup){.symbol = symbol};

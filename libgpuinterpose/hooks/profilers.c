@@ -1,15 +1,18 @@
 #include "libgpuinterpose/hooks/profilers.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "common/system/dynamic.h"
+#include "libgpuinterpose/hooks/scope.h"
 #include "libgpuinterpose/sources/cupti.h"
 #include "libgpuinterpose/sources/cupti_library.h"
 
 #define PROFILER_ENTRIES(X)                                                                        \
     X(cuptiSubscribe)                                                                              \
     X(cuptiSubscribe_v2)                                                                           \
+    X(cuptiActivityEnable)                                                                         \
+    X(cuptiActivityEnableAndDump)                                                                  \
+    X(cuptiActivityEnableContext)                                                                  \
     X(cuptiActivityRegisterCallbacks)                                                              \
     X(cuptiActivityRegisterTimestampCallback)
 
@@ -26,24 +29,28 @@ static void *looked_up_targets[ENTRY_COUNT];
 
 __attribute__((no_sanitize("undefined"))) static int step_aside(void *target, void *a0, void *a1,
                                                                 void *a2, void *a3) {
-    if (!gpui_inside) {
+    bool was_inside = gpui_inside;
+    bool was_in_driver = gpui_in_driver;
+    if (!was_inside || was_in_driver) { // else it is CUPTI, calling itself on our behalf
         gpui_inside = true;
+        gpui_in_driver = false;
         gpui_cupti_hand_over();
-        gpui_inside = false;
+        gpui_inside = was_inside;
+        gpui_in_driver = was_in_driver;
     }
     entry_function *real = __extension__(entry_function *) target;
     return real ? real(a0, a1, a2, a3) : CUPTI_NOT_INITIALIZED;
 }
 
-static void *linked_target(const char *name) {
-    void *target = gpui_find_symbol(RTLD_NEXT, name);
+static void *linked_target(const char *name, void *caller) {
+    void *target = gpui_symbol_behind_ours(name, caller);
     return target ? target : gpui_find_symbol(gpui_cupti_loaded(), name);
 }
 
 #define DEFINE(name)                                                                               \
     GPUI_EXPORT entry_function name;                                                               \
     int name(void *a0, void *a1, void *a2, void *a3) {                                             \
-        return step_aside(linked_target(#name), a0, a1, a2, a3);                                   \
+        return step_aside(linked_target(#name, __builtin_return_address(0)), a0, a1, a2, a3);      \
     }                                                                                              \
     static int looked_up_##name(void *a0, void *a1, void *a2, void *a3) {                          \
         return step_aside(__atomic_load_n(&looked_up_targets[ENTRY_##name], __ATOMIC_RELAXED), a0, \

@@ -36,6 +36,9 @@ static void *run(void *argument) {
     background->work(false);
     for (bool last = false; !last;) {
         bool asked = wait_for(&background->wake, background->interval_ns);
+        if (__atomic_load_n(&background->dismissed, __ATOMIC_ACQUIRE)) {
+            break;
+        }
         last = asked && __atomic_load_n(&background->stopping, __ATOMIC_ACQUIRE);
         background->work(last);
         if (asked) {
@@ -49,25 +52,33 @@ void gpui_background_start(struct gpui_background *background) {
     sem_init(&background->wake, 0, 0);
     sem_init(&background->done, 0, 0);
     background->stopping = false;
+    background->dismissed = false;
     // The new thread inherits a full mask, so none of the program's signals is delivered to it.
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    background->running = pthread_create(&thread, NULL, run, background) == 0;
+    background->running = pthread_create(&background->thread, NULL, run, background) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (background->running) {
-        pthread_detach(thread);
+}
+
+void gpui_background_stop(struct gpui_background *background) {
+    if (__atomic_exchange_n(&background->running, false, __ATOMIC_ACQ_REL)) {
+        __atomic_store_n(&background->dismissed, true, __ATOMIC_RELEASE);
+        sem_post(&background->wake);
+        pthread_join(background->thread, NULL);
     }
 }
 
 void gpui_background_drain(struct gpui_background *background, bool last) {
-    if (background->running &&
-        !__atomic_exchange_n(&background->stopping, last, __ATOMIC_ACQ_REL)) {
-        sem_post(&background->wake);
-        wait_for(&background->done, DRAIN_LIMIT_NS);
-    } else {
-        __atomic_store_n(&background->stopping, true, __ATOMIC_RELEASE);
+    if (!__atomic_load_n(&background->running, __ATOMIC_ACQUIRE) ||
+        __atomic_fetch_or(&background->stopping, last, __ATOMIC_ACQ_REL)) {
+        return;
     }
+    // The wait is a cancellation point, which _exit and exec are not.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    sem_post(&background->wake);
+    wait_for(&background->done, DRAIN_LIMIT_NS);
+    pthread_setcancelstate(cancel_state, NULL);
 }

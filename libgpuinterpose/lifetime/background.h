@@ -2,6 +2,7 @@
 #ifndef GPUI_LIFETIME_BACKGROUND_H
 #define GPUI_LIFETIME_BACKGROUND_H
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,7 +13,9 @@ struct gpui_background {
     uint64_t interval_ns;
     bool private_descriptors; // its files never take a number that the program could notice
     bool running;
-    bool stopping;
+    unsigned stopping; // after the last job
+    bool dismissed;    // with no last job
+    pthread_t thread;
     sem_t wake;
     sem_t done;
 };
@@ -22,5 +25,8 @@ void gpui_background_start(struct gpui_background *background);
 // Has the job done now, for the last time if `last`. Waits a bounded time for that, so a stuck
 // driver cannot keep the program from ending. Safe in a signal handler.
 void gpui_background_drain(struct gpui_background *background, bool last);
+
+// Ends the thread and waits for that, in a process that goes on.
+void gpui_background_stop(struct gpui_background *background);
 
 #endif

@@ -43,7 +43,8 @@ static struct gpui_background flusher = {
 static pthread_mutex_t stage_lock = PTHREAD_MUTEX_INITIALIZER;
 static enum stage stage;
 static struct gpui_settings settings;
-static bool forked;
+
+static bool main_thread_left;
 
 void gpui_process_ending(enum gpui_ending ending) {
     if (!gpui_file_header || gpui_file_header->pid != (uint32_t)getpid()) {
@@ -61,7 +62,31 @@ void gpui_process_ending(enum gpui_ending ending) {
 // The file stays mapped, so calls from later exit handlers are still recorded.
 static void at_exit(void) {
     gpui_lane_flush_own();
+    if (__atomic_load_n(&main_thread_left, __ATOMIC_ACQUIRE) && !gpui_inside) {
+        gpui_inside = true;
+        gpui_cupti_flush(true);
+        gpui_inside = false;
+    }
     gpui_process_ending(GPUI_ENDING_EXIT);
+}
+
+// A process whose main thread calls pthread_exit ends with its last thread, which must not be ours.
+static void at_main_thread_exit(void *unused) {
+    (void)unused;
+    pthread_mutex_lock(&stage_lock);
+    __atomic_store_n(&main_thread_left, true, __ATOMIC_RELEASE);
+    gpui_background_stop(&flusher);
+    gpui_background_stop(&sampler);
+    pthread_mutex_unlock(&stage_lock);
+}
+
+static void start_background(struct gpui_background *background) {
+    if (!main_thread_left) {
+        gpui_background_start(background);
+    }
+    // Once for each, so that the later one runs before the driver's and CUPTI's own exit handlers.
+    atexit(at_exit);
+    at_quick_exit(at_exit);
 }
 
 static enum stage start_recording(void) {
@@ -75,9 +100,8 @@ static enum stage start_recording(void) {
         return NOT_RECORDING;
     }
     gpui_driver_bind();
-    gpui_unwinder_start(forked);
-    gpui_background_start(&sampler);
-    atexit(at_exit);
+    gpui_unwinder_start();
+    start_background(&sampler);
     return RECORDING;
 }
 
@@ -87,19 +111,16 @@ static enum stage attach_gpu(void) {
     }
     if (settings.level == GPUI_LEVEL_FULL &&
         gpui_cupti_start(settings.cupti, settings.graph_nodes)) {
-        gpui_background_start(&flusher);
-        // Again, to run before the exit handlers that the driver and CUPTI have just registered.
-        atexit(at_exit);
+        start_background(&flusher);
     }
     return ATTACHED;
 }
 
 static enum stage advance(enum stage from, enum stage (*step)(void)) {
     enum stage now = __atomic_load_n(&stage, __ATOMIC_ACQUIRE);
-    if (now == from) {
+    if (now == from && gpui_lock_or_give_up(&stage_lock)) {
         int cancel_state = 0;
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        pthread_mutex_lock(&stage_lock);
         now = stage == from ? step() : stage;
         __atomic_store_n(&stage, now, __ATOMIC_RELEASE);
         pthread_mutex_unlock(&stage_lock);
@@ -108,8 +129,12 @@ static enum stage advance(enum stage from, enum stage (*step)(void)) {
     return now;
 }
 
-bool gpui_process_recording(void) {
-    return advance(UNTOUCHED, start_recording) != NOT_RECORDING;
+enum gpui_recording gpui_process_recording(void) {
+    enum stage now = advance(UNTOUCHED, start_recording);
+    if (now == UNTOUCHED) {
+        return GPUI_NOT_YET_RECORDING;
+    }
+    return now == NOT_RECORDING ? GPUI_NOT_RECORDING : GPUI_RECORDING;
 }
 
 void gpui_process_attach_gpu(void) {
@@ -119,7 +144,8 @@ void gpui_process_attach_gpu(void) {
 // Any lock may be held by a thread that the child does not have, so all state is dropped, not
 // freed. A child that calls CUDA gets a trace of its own.
 static void in_forked_child(void) {
-    forked = true;
+
+    gpui_unwinder_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
     if (!gpui_file_header) {
         return;
@@ -136,6 +162,14 @@ static void in_forked_child(void) {
     gpui_file_forget();
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, in_forked_child);
+static void in_forking_parent(void) {
+    gpui_unwinder_after_fork(false);
+}
+
+__attribute__((constructor)) static void watch_process(void) {
+    pthread_key_t key;
+    if (pthread_key_create(&key, at_main_thread_exit) == 0) {
+        pthread_setspecific(key, &stage);
+    }
+    pthread_atfork(gpui_unwinder_before_fork, in_forking_parent, in_forked_child);
 }

@@ -4,8 +4,14 @@
 
 #include "common/format/trace.h"
 
+enum gpui_recording {
+    GPUI_NOT_RECORDING,
+    GPUI_NOT_YET_RECORDING, // another thread is stuck in starting it
+    GPUI_RECORDING,
+};
+
 // Whether calls are being recorded. The first call makes the trace and starts the sampler.
-bool gpui_process_recording(void);
+enum gpui_recording gpui_process_recording(void);
 
 // Names the devices and starts CUPTI, once cuInit has succeeded. Cheap after that.
 void gpui_process_attach_gpu(void);

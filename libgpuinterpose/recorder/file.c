@@ -36,6 +36,7 @@ static struct {
     uint32_t *retired; // a ring of full chunks, oldest first
     size_t retired_first;
     size_t retired_count;
+    uint64_t dropped_early[GPUI_EVENT_KINDS]; // before there was a file to count them in
     bool warned;
 } file = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -99,7 +100,11 @@ static int map_new(int descriptor, const struct gpui_header *header) {
     memcpy(mapping, header, sizeof *header);
     file.inode = status.st_ino;
     file.chunks = (struct gpui_chunk *)(void *)(mapping + GPUI_HEADER_BYTES);
-    gpui_file_header = (struct gpui_header *)(void *)mapping;
+    __atomic_store_n(&gpui_file_header, (struct gpui_header *)(void *)mapping, __ATOMIC_RELEASE);
+    for (int kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
+        gpui_file_count_dropped((enum gpui_kind)kind,
+                                __atomic_load_n(&file.dropped_early[kind], __ATOMIC_RELAXED));
+    }
     return 0;
 }
 
@@ -184,7 +189,9 @@ struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names)
 }
 
 void gpui_file_count_dropped(enum gpui_kind kind, uint64_t count) {
-    __atomic_fetch_add(&gpui_file_header->dropped[kind], count, __ATOMIC_RELAXED);
+    struct gpui_header *header = __atomic_load_n(&gpui_file_header, __ATOMIC_ACQUIRE);
+    __atomic_fetch_add(header ? &header->dropped[kind] : &file.dropped_early[kind], count,
+                       __ATOMIC_RELAXED);
 }
 
 void gpui_file_forget(void) {

@@ -1,7 +1,9 @@
-// What keeps the library apart from the program: knowing its own calls, and warning sparingly.
+// What keeps the library apart from the program: knowing its own calls, never blocking it for good,
+// and warning sparingly.
 #ifndef GPUI_RECORDER_GUEST_H
 #define GPUI_RECORDER_GUEST_H
 
+#include <pthread.h>
 #include <stdbool.h>
 
 // The general TLS model may allocate on first use, and costs a call on every use.
@@ -11,8 +13,15 @@
 // Set while this thread works for the library; CUDA calls made then are not the program's.
 extern GPUI_THREAD_LOCAL bool gpui_inside;
 
+// Set, besides, while the driver runs the program's call. It may start another profiler there.
+extern GPUI_THREAD_LOCAL bool gpui_in_driver;
+
 // Set on a thread whose descriptors are its own, so that 2 is not the program's stderr.
 extern GPUI_THREAD_LOCAL bool gpui_private_descriptors;
+
+// For a lock whose holder may call the loader, while this thread may be in a library's constructor
+// and so hold the loader's own lock. Gives up after a while, and from then on does not wait.
+bool gpui_lock_or_give_up(pthread_mutex_t *lock);
 
 // One line on stderr. False if this thread cannot reach it.
 bool gpui_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -58,17 +58,18 @@ struct gpui_lane *gpui_lane_acquire(void) {
 }
 
 void gpui_lane_enter(struct gpui_lane *lane, uint32_t api, uint64_t start_ns) {
-    __atomic_store_n(&lane->in_call, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&lane->in_call_until_ns, UINT64_MAX, __ATOMIC_RELAXED);
     if (lane->writer.chunk) {
         struct gpui_chunk_header *header = &lane->writer.chunk->header;
         header->open_api = api;
+        header->open_polls = 0;
         header->open_tid = lane->tid;
         __atomic_store_n(&header->open_start_ns, start_ns, __ATOMIC_RELEASE);
     }
 }
 
 void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call) {
-    __atomic_store_n(&lane->in_call, false, __ATOMIC_RELAXED);
+    __atomic_store_n(&lane->in_call_until_ns, 0, __ATOMIC_RELAXED);
     if (lane->writer.chunk) {
         __atomic_store_n(&lane->writer.chunk->header.open_start_ns, 0, __ATOMIC_RELEASE);
     }
@@ -78,6 +79,19 @@ void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union g
 void gpui_lane_keep_polling(struct gpui_lane *lane, const union gpui_fields *query) {
     lane->poll = *query;
     lane->polling = true;
+    gpui_lane_publish_polling(lane);
+}
+
+void gpui_lane_publish_polling(struct gpui_lane *lane) {
+    const struct gpui_call *loop = &lane->poll.call;
+    uint64_t end_ns = gpui_span_end(loop->span);
+    __atomic_store_n(&lane->in_call_until_ns, loop->count > 1 ? end_ns + GPUI_MAX_POLL_GAP_NS : 0,
+                     __ATOMIC_RELAXED);
+    if (lane->writer.chunk) {
+        lane->writer.chunk->header.open_polls =
+            loop->count < UINT32_MAX ? (uint32_t)loop->count : UINT32_MAX;
+        lane->writer.chunk->header.last_ns = end_ns;
+    }
 }
 
 void gpui_lane_end_polling(struct gpui_lane *lane) {

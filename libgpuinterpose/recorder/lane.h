@@ -8,7 +8,7 @@
 struct gpui_lane {
     struct gpui_lane *next;
     uint32_t tid; // 0: free
-    bool in_call;
+    uint64_t in_call_until_ns;
     bool polling;
     uint64_t random; // the state of the choice of calls that get a stack
     union gpui_fields poll;
@@ -25,13 +25,16 @@ void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union g
 // Holds back a query that was answered "not ready", as the start of a polling loop.
 void gpui_lane_keep_polling(struct gpui_lane *lane, const union gpui_fields *query);
 
+// Shows in the file how far the loop in lane->poll has come, in case it is never recorded.
+void gpui_lane_publish_polling(struct gpui_lane *lane);
+
 // Records the polling loop, if there is one, as one wait.
 void gpui_lane_end_polling(struct gpui_lane *lane);
 
 // The same for the calling thread's lane, if it has one.
 void gpui_lane_flush_own(void);
 
-// The lane that a thread holds, or NULL. Another thread may read only `in_call`, atomically.
+// The lane that a thread holds, or NULL. Another thread may read only in_call_until_ns.
 const struct gpui_lane *gpui_lane_of(uint32_t tid);
 
 void gpui_lanes_forget(void);

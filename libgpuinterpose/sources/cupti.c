@@ -188,11 +188,15 @@ static bool enable_activities(bool graph_nodes) {
 }
 
 bool gpui_cupti_start(const char *chosen_library, bool graph_nodes) {
+    // Loaded outside the lock, which a profiler's constructor may want while it holds the loader's.
+    if (!__atomic_load_n(&unavailable, __ATOMIC_ACQUIRE) && !load(chosen_library)) {
+        return false;
+    }
     pthread_mutex_lock(&control_lock);
-    if (unavailable) {
-        fall_back("%s", unavailable);
-    } else if (load(chosen_library) &&
-               accepted(cupti.subscribe(&subscriber, on_driver_call, NULL), "subscribe")) {
+    const char *obstacle = __atomic_load_n(&unavailable, __ATOMIC_ACQUIRE);
+    if (obstacle) {
+        fall_back("%s", obstacle);
+    } else if (accepted(cupti.subscribe(&subscriber, on_driver_call, NULL), "subscribe")) {
         active = enable_activities(graph_nodes);
         if (active) {
             enable_correlation();
@@ -213,15 +217,24 @@ void gpui_cupti_flush(bool force) {
     pthread_mutex_unlock(&control_lock);
 }
 
+// CUPTI's default, which it offers no way to restore.
+static uint64_t wall_clock_ns(void) {
+    return gpui_clock_ns(CLOCK_REALTIME);
+}
+
 void gpui_cupti_hand_over(void) {
-    pthread_mutex_lock(&control_lock);
-    unavailable = "another profiler in the program took CUPTI";
+    static const char reason[] = "another profiler in the program took CUPTI";
+    __atomic_store_n(&unavailable, reason, __ATOMIC_RELEASE);
+    if (!gpui_lock_or_give_up(&control_lock)) {
+        return;
+    }
     if (active) {
         active = false;
         disable_activities();
         cupti.flush(GPUI_CUPTI_FLUSH_FORCED);
         cupti.unsubscribe(subscriber);
-        fall_back("%s after %.1f s", unavailable,
+        cupti.register_clock(wall_clock_ns);
+        fall_back("%s after %.1f s", reason,
                   (double)(gpui_now_ns() - gpui_file_header->anchor_ns) / GPUI_SECOND);
     }
     pthread_mutex_unlock(&control_lock);

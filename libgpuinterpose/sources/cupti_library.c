@@ -63,6 +63,17 @@ static void *open_beside_program_libraries(uint32_t driver_version) {
             library = open_near(path, (int)(slash - path), "", driver_version);
         }
     }
+    // A package imported later would get our copy in place of its own, so prefer Python's.
+    for (size_t i = 0; !library && i < mappings.count; i++) {
+        const char *path = mappings.items[i].path;
+        const char *packages = strstr(path, "-packages/");
+        int length = packages ? (int)(packages - path) + (int)strlen("-packages") : 0;
+        if (packages && (!i || strncmp(path, mappings.items[i - 1].path, (size_t)length) != 0)) {
+            library = open_near(path, length, "/nvidia/cu13/lib", driver_version);
+            library = library ? library
+                              : open_near(path, length, "/nvidia/cuda_cupti/lib", driver_version);
+        }
+    }
     gpui_mappings_free(&mappings);
     return library;
 }

@@ -51,6 +51,7 @@ static void append(struct gpui_mappings *mappings, const struct maps_line *code,
         .end = code->end,
         .image = has_image ? image->start : 0,
         .image_bytes = image->end - image->start,
+        .inode = code->inode,
         .path = strdup(code->path),
     };
     mappings->count += items[mappings->count].path != NULL;

@@ -10,7 +10,8 @@ struct gpui_mapping {
     uintptr_t end;
     uintptr_t image;    // where the start of its file is mapped readable, or 0
     size_t image_bytes; // how much of it
-    char *path;         // empty for generated code
+    uint64_t inode;
+    char *path; // empty for generated code
 };
 
 struct gpui_mappings {

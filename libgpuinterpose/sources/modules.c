@@ -18,9 +18,14 @@ enum {
 extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
+struct module_key {
+    uint64_t image;
+    uint64_t inode;
+};
+
 static struct {
     struct gpui_mappings mappings;
-    struct gpui_intern modules; // by the address of the image; value: its load bias
+    struct gpui_intern modules; // by module_key; value: its load bias
     int fruitless_reads;
 } state;
 
@@ -72,24 +77,43 @@ static uint64_t define_module(uint32_t id, const struct gpui_mapping *mapping) {
     return bias;
 }
 
+static uint32_t known_module(const struct gpui_mapping *mapping) {
+    struct module_key key = {mapping->image, mapping->inode};
+    return gpui_intern_find(&state.modules, &key, sizeof key);
+}
+
+bool gpui_modules_refresh(void) {
+    struct gpui_mappings before = state.mappings;
+    state.mappings = (struct gpui_mappings){0};
+    gpui_mappings_read(&state.mappings);
+    bool lost = false;
+    for (size_t i = 0; i < before.count; i++) {
+        uint32_t id = known_module(&before.items[i]);
+        const struct gpui_mapping *now = gpui_mappings_find(&state.mappings, before.items[i].start);
+        lost |= id && (!now || known_module(now) != id);
+    }
+    gpui_mappings_free(&before);
+    return lost;
+}
+
 struct gpui_place gpui_place_of(uintptr_t address) {
     const struct gpui_mapping *mapping = gpui_mappings_find(&state.mappings, address);
-    if (!mapping && state.fruitless_reads < MAX_FRUITLESS_READS) {
+    uint32_t id = mapping ? known_module(mapping) : 0;
+    // A new module's header is read from memory, so the list that leads to it must be fresh.
+    if (!id && (mapping ? mapping->image != 0 : state.fruitless_reads < MAX_FRUITLESS_READS)) {
         gpui_mappings_read(&state.mappings);
         mapping = gpui_mappings_find(&state.mappings, address);
         state.fruitless_reads += !mapping;
+        uint32_t known = state.modules.count;
+        if (mapping && mapping->image) {
+            struct module_key key = {mapping->image, mapping->inode};
+            id = gpui_intern_add(&state.modules, &key, sizeof key);
+        }
+        if (id > known) {
+            state.modules.entries[id - 1].value = define_module(id, mapping);
+        }
     }
-    uint32_t known = state.modules.count;
-    uint32_t id = mapping && mapping->image
-                      ? gpui_intern_add(&state.modules, &mapping->image, sizeof mapping->image)
-                      : 0;
-    if (!id) {
-        return (struct gpui_place){0, address};
-    }
-    if (id > known) {
-        state.modules.entries[id - 1].value = define_module(id, mapping);
-    }
-    return (struct gpui_place){id, address - state.modules.entries[id - 1].value};
+    return (struct gpui_place){id, address - (id ? state.modules.entries[id - 1].value : 0)};
 }
 
 void gpui_modules_forget(void) {

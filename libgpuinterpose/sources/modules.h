@@ -13,6 +13,9 @@ struct gpui_place {
 // Writes a module to the trace when first met. The caller serialises these functions.
 struct gpui_place gpui_place_of(uintptr_t address);
 
+// Reads the mappings again. True if a module that has been met is no longer there.
+bool gpui_modules_refresh(void);
+
 bool gpui_is_own_code(uintptr_t address);
 void gpui_modules_forget(void);
 

@@ -15,6 +15,8 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gpui_intern stacks;
+static uint64_t unloads_seen;
+static uintptr_t era; // part of each key: after an unload, the same addresses may be other code
 
 static void define_stack(uint32_t id, void *const *frames, int count) {
     uint8_t tail[GPUI_MAX_FRAMES * 2 * GPUI_MAX_VARINT_BYTES];
@@ -28,27 +30,55 @@ static void define_stack(uint32_t id, void *const *frames, int count) {
     gpui_name_define(GPUI_NAME_STACK, (struct gpui_name){.id = id}, tail, size);
 }
 
-uint32_t gpui_stack_take(void) {
-    void *frames[MAX_OWN_FRAMES + GPUI_MAX_FRAMES];
-    int count = gpui_unwind(frames, MAX_OWN_FRAMES + GPUI_MAX_FRAMES);
-    int first = 0;
-    for (int i = 0; i < count && i < MAX_OWN_FRAMES; i++) {
-        first = gpui_is_own_code((uintptr_t)frames[i]) ? i + 1 : first;
+static void follow_unloads(void) {
+    uint64_t unloads = gpui_unwinder_count_unloads();
+    if (unloads <= __atomic_load_n(&unloads_seen, __ATOMIC_ACQUIRE)) {
+        return;
     }
-    count = count - first < GPUI_MAX_FRAMES ? count - first : GPUI_MAX_FRAMES;
-    if (count <= 0) {
-        return 0;
-    }
-    size_t size = (size_t)count * sizeof *frames;
     pthread_mutex_lock(&lock);
-    uint32_t id = gpui_intern_find(&stacks, frames + first, size);
+    bool lost_module = gpui_modules_refresh();
+    era += lost_module;
+    pthread_mutex_unlock(&lock);
+    if (lost_module) {
+        gpui_unwinder_code_was_unloaded();
+    }
+    __atomic_store_n(&unloads_seen, unloads, __ATOMIC_RELEASE);
+}
+
+// The word before `frames` is free to use.
+static uint32_t name_stack(void **frames, int count) {
+    size_t size = (size_t)(count + 1) * sizeof *frames;
+    pthread_mutex_lock(&lock);
+    frames[-1] = (void *)era;
+    uint32_t id = gpui_intern_find(&stacks, frames - 1, size);
     if (!id && stacks.count < MAX_STACKS) {
-        id = gpui_intern_add(&stacks, frames + first, size);
+        id = gpui_intern_add(&stacks, frames - 1, size);
         if (id) {
-            define_stack(id, frames + first, count);
+            define_stack(id, frames, count);
         }
     }
     pthread_mutex_unlock(&lock);
+    return id;
+}
+
+uint32_t gpui_stack_take(void) {
+    if (!gpui_unwinder_enter()) {
+        return 0;
+    }
+    // Unwinding reads files, which must not make a CUDA call a cancellation point.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    follow_unloads();
+    void *frames[MAX_OWN_FRAMES + GPUI_MAX_FRAMES];
+    int count = gpui_unwind(frames, MAX_OWN_FRAMES + GPUI_MAX_FRAMES);
+    gpui_unwinder_leave();
+    int first = 1;
+    for (int i = 1; i < count && i < MAX_OWN_FRAMES; i++) {
+        first = gpui_is_own_code((uintptr_t)frames[i]) ? i + 1 : first;
+    }
+    count = count - first < GPUI_MAX_FRAMES ? count - first : GPUI_MAX_FRAMES;
+    uint32_t id = count > 0 ? name_stack(frames + first, count) : 0;
+    pthread_setcancelstate(cancel_state, NULL);
     return id;
 }
 

@@ -76,7 +76,8 @@ static bool read_placement(const struct gpui_lane *lane, struct gpui_thread_samp
     if (!gpui_read_stat(text, &stat)) {
         return false;
     }
-    sample->in_call = lane && __atomic_load_n(&lane->in_call, __ATOMIC_RELAXED);
+    sample->in_call = lane && __atomic_load_n(&lane->in_call_until_ns, __ATOMIC_RELAXED) >
+                                  gpui_span_end(sample->span);
     sample->core = stat.core;
     sample->state = (uint8_t)stat.state;
     sample->name = gpui_name_text(stat.name);

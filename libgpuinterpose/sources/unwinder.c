@@ -5,13 +5,18 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <stdint.h>
+#include <link.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/system/clock.h"
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/recorder/file.h"
+
+// A walk takes microseconds. The bound is for a fork from a signal handler that interrupted one.
+#define FORK_WAIT_NS GPUI_SECOND
 
 // libgcc's _Unwind_Reason_Code.
 enum {
@@ -37,6 +42,55 @@ static struct {
     uintptr_t (*address)(void *context);
     bool usable;
 } libgcc;
+
+static bool in_forked_child;
+static int walks;
+static int forks;
+
+bool gpui_unwinder_enter(void) {
+    __atomic_fetch_add(&walks, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&forks, __ATOMIC_SEQ_CST)) {
+        gpui_unwinder_leave();
+        return false;
+    }
+    return true;
+}
+
+void gpui_unwinder_leave(void) {
+    __atomic_fetch_sub(&walks, 1, __ATOMIC_SEQ_CST);
+}
+
+void gpui_unwinder_before_fork(void) {
+    __atomic_fetch_add(&forks, 1, __ATOMIC_SEQ_CST);
+    uint64_t deadline_ns = gpui_now_ns() + FORK_WAIT_NS;
+    while (__atomic_load_n(&walks, __ATOMIC_SEQ_CST) > 0 && gpui_now_ns() < deadline_ns) {
+        sched_yield();
+    }
+}
+
+void gpui_unwinder_after_fork(bool in_child) {
+    if (in_child) {
+        in_forked_child = true;
+        walks = 0;
+        forks = 0;
+    } else {
+        __atomic_fetch_sub(&forks, 1, __ATOMIC_SEQ_CST);
+    }
+}
+
+static int read_unloads(struct dl_phdr_info *info, size_t size, void *unloads) {
+    (void)size;
+    *(uint64_t *)unloads = info->dlpi_subs;
+    return 1;
+}
+
+uint64_t gpui_unwinder_count_unloads(void) {
+    uint64_t unloads = 0;
+    if (!in_forked_child) {
+        dl_iterate_phdr(read_unloads, &unloads);
+    }
+    return unloads;
+}
 
 static bool pipe_is_intact(void) {
     for (int end = 0; end < 2; end++) {
@@ -71,8 +125,8 @@ static bool find_pipe(void) {
 }
 
 // Returns why libunwind is not to be used, or NULL.
-static const char *start_libunwind(bool forked) {
-    if (forked) {
+static const char *start_libunwind(void) {
+    if (in_forked_child) {
         return "libunwind is unsafe in a forked child";
     }
     // Opened privately, or its _Unwind_* symbols could displace libgcc's under C++ exceptions.
@@ -83,21 +137,32 @@ static const char *start_libunwind(bool forked) {
     return find_pipe() ? NULL : "libunwind's pipe cannot be watched";
 }
 
-static void describe_fallback(const char *reason) {
+static void fall_back(const char *reason) {
     snprintf(gpui_file_header->unwinder, sizeof gpui_file_header->unwinder, "%s (%s)",
              libgcc.usable ? "libgcc" : "none", reason);
 }
 
-void gpui_unwinder_start(bool forked) {
-    // Without _dl_find_object (glibc 2.35), libgcc takes the loader's lock too.
+static void give_up_libunwind(const char *reason) {
+    if (__atomic_exchange_n(&libunwind.usable, false, __ATOMIC_RELAXED)) {
+        fall_back(reason);
+    }
+}
+
+void gpui_unwinder_code_was_unloaded(void) {
+    give_up_libunwind("the program unloaded code that libunwind had seen");
+}
+
+void gpui_unwinder_start(void) {
+    // Loaded even if libunwind works, so that a forked child finds it there and need not load it.
     void *library = gpui_open_library("libgcc_s.so.1", false);
-    libgcc.usable = (!forked || gpui_find_symbol(RTLD_NEXT, "_dl_find_object")) &&
+    // Without _dl_find_object (glibc 2.35), libgcc takes the loader's lock too.
+    libgcc.usable = (!in_forked_child || gpui_find_symbol(RTLD_NEXT, "_dl_find_object")) &&
                     GPUI_BIND(libgcc.backtrace, library, "_Unwind_Backtrace") &&
                     GPUI_BIND(libgcc.address, library, "_Unwind_GetIP");
-    const char *obstacle = start_libunwind(forked);
+    const char *obstacle = start_libunwind();
     libunwind.usable = !obstacle;
     if (obstacle) {
-        describe_fallback(obstacle);
+        fall_back(obstacle);
     } else {
         snprintf(gpui_file_header->unwinder, sizeof gpui_file_header->unwinder, "libunwind");
     }
@@ -118,9 +183,7 @@ int gpui_unwind(void **frames, int max_frames) {
         if (pipe_is_intact()) {
             return libunwind.backtrace(frames, max_frames);
         }
-        if (__atomic_exchange_n(&libunwind.usable, false, __ATOMIC_RELAXED)) {
-            describe_fallback("the program closed libunwind's pipe");
-        }
+        give_up_libunwind("the program closed libunwind's pipe");
     }
     struct walk walk = {frames, 0, max_frames};
     if (libgcc.usable) {

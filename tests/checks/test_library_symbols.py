@@ -17,6 +17,9 @@ LIBC_ENTRIES = {
 CUPTI_ENTRIES = {
     "cuptiSubscribe",
     "cuptiSubscribe_v2",
+    "cuptiActivityEnable",
+    "cuptiActivityEnableAndDump",
+    "cuptiActivityEnableContext",
     "cuptiActivityRegisterCallbacks",
     "cuptiActivityRegisterTimestampCallback",
 }

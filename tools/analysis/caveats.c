@@ -61,7 +61,9 @@ static void note_losses(const struct gpui_process *process, gpui_notes *notes) {
 static void note_open_calls(const struct gpui_process *process, gpui_notes *notes) {
     for (size_t i = 0; process->ended != GPUI_ENDED_EXIT && i < process->chunks.count; i++) {
         const struct gpui_chunk_header *chunk = &process->chunks.items[i].header;
-        if (chunk->open_start_ns) {
+        bool still_polling = chunk->open_polls > 1 &&
+                             gpui_between(chunk->last_ns, process->end_ns) < GPUI_MAX_POLL_GAP_NS;
+        if (chunk->open_start_ns && (!chunk->open_polls || still_polling)) {
             gpui_add_note(notes, "open-call", NULL,
                           "When the trace of pid %u ends, thread %u has been in %s for %.3f s.",
                           process->header.pid, chunk->open_tid,

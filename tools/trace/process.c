@@ -92,6 +92,8 @@ void gpui_process_add_chunk(struct gpui_process *process, int descriptor,
         return;
     }
     process->end_ns = gpui_max(process->end_ns, header->last_ns);
+    // A polling loop that the trace ends in has no record, but its queries were made.
+    process->counts[GPUI_CALL_SYNC] += header->open_start_ns && header->open_polls;
     for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
         process->counts[kind] += header->counts[kind];
         if (header->counts[kind] && gpui_kind_in(kind, GPUI_WORK_MASK)) {
