@@ -11,6 +11,8 @@ struct program {
     uint64_t kernel_ns;
     uint64_t jitter_ns;
     int evaluate_every;
+    uint64_t evaluation_delay_ns;
+    int pause_at_step;
     bool light;
 };
 
@@ -23,8 +25,10 @@ static void run(const char *name, struct program program) {
         launch(thread, "forward", program.kernel_ns);
         plain_step(thread, "backward", 2, program.kernel_ns);
         if (program.evaluate_every && step % program.evaluate_every == 0) {
+            sleep_for(thread, program.evaluation_delay_ns);
             plain_step(thread, "accuracy", 40, program.kernel_ns);
         }
+        sleep_for(thread, step == program.pause_at_step ? 30 * GPUI_MS : 0);
     }
     job_finish(thread);
 }
@@ -91,4 +95,25 @@ TEST(a_run_with_no_work_is_unmeasured) {
     const struct gpui_comparison *comparison = comparison_of(PID);
     assert_int_equal(comparison->verdict, GPUI_UNMEASURED);
     assert_int_equal(comparison->findings.count, 0);
+}
+
+TEST(a_loss_in_evaluations_alone_shows_in_the_overall_slowdown) {
+    struct program program = {.steps = 200, .kernel_ns = GPUI_MS, .evaluate_every = 20};
+    run("alone", program);
+    program.steps = 600;
+    program.evaluation_delay_ns = 120 * GPUI_MS; // as long as 20 steps and their evaluation
+    run("shared", program);
+    const struct gpui_comparison *comparison = comparison_of(PID);
+    assert_near(comparison->slowdown, 1, 0.01);
+    assert_near(gpui_worst_slowdown(comparison), 2, 0.05);
+}
+
+TEST(a_difference_within_the_noise_is_not_called_equal_or_slower) {
+    struct program program = {.steps = 20, .kernel_ns = GPUI_MS};
+    run("alone", program);
+    program.pause_at_step = 15;
+    run("shared", program);
+    const struct gpui_comparison *comparison = comparison_of(PID);
+    assert_between(comparison->slowdown, 1.2, 2);
+    assert_int_equal(comparison->verdict, GPUI_WITHIN_NOISE);
 }

@@ -210,3 +210,68 @@ TEST(time_slice_is_not_a_long_queue_held_behind_a_host_function) {
 TEST(time_slice_is_not_slower_host_work) {
     expect_idle_time_unblamed(compute, 1);
 }
+
+static void run_labelled(const char *name, uint32_t pid, const char *label, struct turns turns) {
+    struct thread *thread = job_start(
+        (struct job_options){.run = name, .pid = pid, .core = pid / BASELINE, .on_gpu = turns});
+    struct gpui_header *header = &thread->job->trace->header;
+    snprintf(header->label, sizeof header->label, "%s", label);
+    run(thread, short_kernels, RUN_NS);
+}
+
+TEST(time_slice_spares_a_sibling_that_was_in_the_baseline_too) {
+    run_labelled("alone", BASELINE, "job", gpu_turns(0, 2));
+    run_labelled("alone", BASELINE + 1, "sibling", gpu_turns(1, 2));
+    run_labelled("shared", VICTIM, "job", gpu_turns(0, 3));
+    run_labelled("shared", NEIGHBOUR, "sibling", gpu_turns(1, 3));
+    run_labelled("shared", SECOND_NEIGHBOUR, "intruder", gpu_turns(2, 3));
+    gpui_pairs pairs = gpui_pair_processes(summarize_run("alone"), summarize_run("shared"));
+    assert_int_equal(pairs.count, 2);
+    struct gpui_pair pair = pairs.items[pairs.items[0].shared->process->header.pid != VICTIM];
+    free(pairs.items);
+    struct gpui_comparison comparison =
+        gpui_compare(pair, open_run("alone"), open_run("shared"), NULL);
+    assert_between(share_blamed(&comparison.findings, CAUSE, SECOND_NEIGHBOUR), 0.9, 1.001);
+    assert_between(share_blamed(&comparison.findings, CAUSE, NEIGHBOUR), 0, 0.05);
+    gpui_comparison_free(&comparison);
+}
+
+TEST(time_slice_is_found_though_the_baseline_paused_once) {
+    struct thread *thread = start(BASELINE, (struct turns){0}, medium_kernels);
+    for (int step = 0; step < 200; step++) {
+        sleep_for(thread, step == 150 ? 400 * GPUI_MS : 0);
+        plain_step(thread, "work", medium_kernels.launches, medium_kernels.kernel_ns);
+    }
+    job_finish(thread);
+    run(start(VICTIM, gpu_turns(0, 2), medium_kernels), medium_kernels, RUN_NS);
+    run(start(NEIGHBOUR, gpu_turns(1, 2), medium_kernels), medium_kernels, RUN_NS);
+    const struct gpui_comparison *comparison = comparison_of(VICTIM);
+    assert_int_equal(comparison->verdict, GPUI_SLOWER);
+    assert_between(share_blamed(&comparison->findings, CAUSE, NEIGHBOUR), 0.9, 1.001);
+}
+
+TEST(time_slice_is_not_charged_for_extra_kernels) {
+    const struct workload more = {6, medium_kernels.kernel_ns, false};
+    double alone_ns =
+        run(start(BASELINE, (struct turns){0}, medium_kernels), medium_kernels, RUN_NS);
+    double shared_ns = run(start(VICTIM, gpu_turns(0, 2), more), more, RUN_NS);
+    run(start(NEIGHBOUR, gpu_turns(1, 2), medium_kernels), medium_kernels, RUN_NS);
+    assert_near(lost_to_ns(&comparison_of(VICTIM)->findings, CAUSE), shared_ns - alone_ns * 6 / 4,
+                0.05);
+}
+
+TEST(time_slice_is_not_hidden_by_a_copy_on_another_stream) {
+    for (uint32_t pid = BASELINE; pid <= VICTIM; pid += VICTIM - BASELINE) {
+        struct thread *thread =
+            start(pid, pid == VICTIM ? gpu_turns(0, 2) : (struct turns){0}, short_kernels);
+        while (elapsed_ns(thread) < RUN_NS) {
+            thread->stream = 1;
+            upload(thread, 1800 * GPUI_US);
+            thread->stream = 0;
+            plain_step(thread, "work", short_kernels.launches, short_kernels.kernel_ns);
+        }
+        job_finish(thread);
+    }
+    run(start(NEIGHBOUR, gpu_turns(1, 2), short_kernels), short_kernels, RUN_NS);
+    assert_between(share_blamed(&comparison_of(VICTIM)->findings, CAUSE, NEIGHBOUR), 0.9, 1.001);
+}

@@ -112,3 +112,24 @@ TEST(pairing_leaves_out_helpers_that_do_no_gpu_work) {
     assert_int_equal(baseline_of(11), 1);
     assert_int_equal(baseline_of(12), 0);
 }
+
+TEST(pairing_takes_two_labels_for_two_jobs) {
+    RUN("alone", 1, "/bin/train", "abc", .label = "resnet");
+    RUN("shared", 11, "/bin/train", "abc", .label = "bert");
+    assert_int_equal(baseline_of(11), 0);
+}
+
+TEST(a_baseline_lacks_a_partner_unless_a_rerun_of_it_has_one) {
+    RUN("alone", 1, "/bin/train", "abc", .command = "train");
+    RUN("alone", 2, "/bin/train", "abc", .command = "train");
+    RUN("alone", 3, "/bin/serve", "xyz", .command = "serve");
+    RUN("shared", 11, "/bin/train", "abc", .command = "train");
+    const gpui_summaries *alone = summarize_run("alone");
+    gpui_pairs pairs = gpui_pair_processes(alone, summarize_run("shared"));
+    assert_int_equal(alone->count, 3);
+    for (size_t i = 0; i < alone->count; i++) {
+        assert_int_equal(gpui_lacks_partner(alone->items[i], &pairs),
+                         alone->items[i]->process->header.pid == 3);
+    }
+    free(pairs.items);
+}

@@ -7,6 +7,9 @@
 // Less than this, left out, can hardly move the answer.
 #define MIN_NOTABLE_LEFT_OUT 0.1
 
+// A kill finds most programs inside some call; only a longer one says anything.
+#define MIN_OPEN_CALL_NS (10 * GPUI_MS)
+
 static double seconds_between(uint64_t from_ns, uint64_t to_ns) {
     return (double)gpui_between(from_ns, to_ns) / GPUI_SECOND;
 }
@@ -63,7 +66,8 @@ static void note_open_calls(const struct gpui_process *process, gpui_notes *note
         const struct gpui_chunk_header *chunk = &process->chunks.items[i].header;
         bool still_polling = chunk->open_polls > 1 &&
                              gpui_between(chunk->last_ns, process->end_ns) < GPUI_MAX_POLL_GAP_NS;
-        if (chunk->open_start_ns && (!chunk->open_polls || still_polling)) {
+        bool long_open = gpui_between(chunk->open_start_ns, process->end_ns) >= MIN_OPEN_CALL_NS;
+        if (chunk->open_start_ns && long_open && (!chunk->open_polls || still_polling)) {
             gpui_add_note(notes, "open-call", NULL,
                           "When the trace of pid %u ends, thread %u has been in %s for %.3f s.",
                           process->header.pid, chunk->open_tid,
@@ -75,12 +79,8 @@ static void note_open_calls(const struct gpui_process *process, gpui_notes *note
 
 static void note_steps_left_out(const struct gpui_ledger *ledger, gpui_notes *notes) {
     const struct gpui_steps *steps = &ledger->steps;
-    if (!steps->steady.count) {
-        return;
-    }
-    uint64_t span_ns =
-        steps->steady.items[steps->steady.count - 1].end_ns - steps->steady.items[0].start_ns;
-    double left_out = 1 - (double)steps->steady_ns / (double)span_ns;
+    double left_out_ns = (double)gpui_left_out_ns(steps);
+    double left_out = gpui_ratio(left_out_ns, left_out_ns + (double)steps->steady_ns);
     if (left_out > MIN_NOTABLE_LEFT_OUT) {
         gpui_add_note(
             notes, "steps-left-out",
@@ -97,6 +97,9 @@ void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes) {
     note_steps_left_out(ledger, notes);
     note_gpu_times(summary, notes);
     note_losses(process, notes);
+    for (size_t i = 0; i < ledger->neighbours.count; i++) { // their gaps hide what they took
+        note_losses(ledger->neighbours.items[i], notes);
+    }
     note_open_calls(process, notes);
     if (process->header.flags & GPUI_NO_SCHEDSTAT) {
         gpui_add_note(notes, "no-thread-states", NULL,

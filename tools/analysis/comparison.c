@@ -10,6 +10,9 @@
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
 #define DIFFERENT_KERNEL_FACTOR 1.5
 
+// Odd steps are few, so their mean is rough.
+#define ODD_STEP_MARGIN 1.1
+
 struct periods {
     struct gpui_period alone;
     struct gpui_period shared;
@@ -90,6 +93,7 @@ static double compare_kernels(struct gpui_comparison *comparison) {
         alone_total_ns += (double)kernel->alone->total_ns;
     }
     comparison->kernels_compared = mean_ns[0] > 0;
+    comparison->kernel_stretch_ns = mean_ns[1] - mean_ns[0];
     comparison->kernel_mean_change = gpui_ratio(mean_ns[1], mean_ns[0]) - 1;
     comparison->kernel_median_change = gpui_ratio(median_ns[1], median_ns[0]) - 1;
     return gpui_ratio(mean_ns[0], alone_total_ns);
@@ -122,6 +126,10 @@ static void note_differences(struct gpui_comparison *comparison) {
                       alone->length, shared->length,
                       comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1);
     }
+    if (gpui_same_process(pair->alone->process, pair->shared->process)) {
+        gpui_add_note(&comparison->notes, "same-process", NULL,
+                      "It is in both inputs, and is compared with itself.");
+    }
     if (pair->alone->has_gpu_times != pair->shared->has_gpu_times) {
         gpui_add_note(&comparison->notes, "different-levels", "Record both at the same level.",
                       "Only one of the runs has GPU times. They are compared by their calls, and "
@@ -129,17 +137,43 @@ static void note_differences(struct gpui_comparison *comparison) {
     }
 }
 
-static void judge(struct gpui_comparison *comparison) {
-    double alone_ns = gpui_step_ns(&comparison->alone);
-    double shared_ns = gpui_step_ns(&comparison->shared);
-    comparison->slowdown = shared_ns / alone_ns;
-    if (fabs(shared_ns - alone_ns) <= gpui_noticeable_ns(&comparison->shared, &comparison->alone)) {
-        comparison->verdict = GPUI_SAME_SPEED;
-    } else {
-        comparison->verdict = shared_ns > alone_ns ? GPUI_SLOWER : GPUI_FASTER;
+// Both runs are taken to evaluate as often as the shared one, so their lengths do not matter.
+static double overall_slowdown(const struct gpui_ledger *alone, const struct gpui_ledger *shared) {
+    if (alone->steps.steady.count < 2 || shared->steps.steady.count < 2) {
+        return 0;
     }
-    comparison->findings =
-        gpui_diagnose(&comparison->shared, &comparison->alone, &comparison->notes);
+    double stretches = (double)shared->steps.steady.count - 1;
+    double alone_stretch_ns =
+        (double)gpui_left_out_ns(&alone->steps) / ((double)alone->steps.steady.count - 1);
+    return (double)(shared->steps.steady_ns + gpui_left_out_ns(&shared->steps)) /
+           (shared->units * gpui_step_ns(alone) + stretches * alone_stretch_ns);
+}
+
+static enum gpui_verdict verdict_of(const struct gpui_comparison *comparison) {
+    double change = fabs(comparison->slowdown - 1);
+    if (comparison->findings.count) {
+        return GPUI_SLOWER;
+    }
+    if (change <= GPUI_MIN_FINDING_SHARE * comparison->slowdown) {
+        return GPUI_SAME_SPEED;
+    }
+    if (change <= comparison->noise) {
+        return GPUI_WITHIN_NOISE;
+    }
+    return comparison->slowdown > 1 ? GPUI_SLOWER : GPUI_FASTER;
+}
+
+static void judge(struct gpui_comparison *comparison) {
+    const struct gpui_ledger *alone = &comparison->alone;
+    const struct gpui_ledger *shared = &comparison->shared;
+    comparison->slowdown = gpui_step_ns(shared) / gpui_step_ns(alone);
+    comparison->overall_slowdown = overall_slowdown(alone, shared);
+    comparison->noise =
+        GPUI_SIGNIFICANT_ERRORS *
+        hypot(alone->steps.noise.all, shared->steps.noise.all * comparison->slowdown);
+    comparison->findings = gpui_diagnose_against(
+        shared, alone, gpui_per_step(shared, comparison->kernel_stretch_ns), &comparison->notes);
+    comparison->verdict = verdict_of(comparison);
     comparison->unexplained = 1;
     for (size_t i = 0; i < comparison->findings.count; i++) {
         comparison->unexplained =
@@ -166,6 +200,11 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
     gpui_add_caveats(&comparison.alone, &comparison.notes);
     gpui_add_caveats(&comparison.shared, &comparison.notes);
     return comparison;
+}
+
+double gpui_worst_slowdown(const struct gpui_comparison *comparison) {
+    bool plainly_more = comparison->overall_slowdown > ODD_STEP_MARGIN * comparison->slowdown;
+    return plainly_more ? comparison->overall_slowdown : comparison->slowdown;
 }
 
 void gpui_comparison_free(struct gpui_comparison *comparison) {

@@ -9,6 +9,7 @@
 enum gpui_verdict {
     GPUI_UNMEASURED, // one of the runs did too little work
     GPUI_SAME_SPEED,
+    GPUI_WITHIN_NOISE, // they differ, but by no more than their own steps do
     GPUI_SLOWER,
     GPUI_FASTER,
 };
@@ -27,18 +28,24 @@ struct gpui_comparison {
     enum gpui_verdict verdict;
     bool different_work; // more unlike than a neighbour can make two runs
     double slowdown;
-    double unexplained; // share of the lost time
+    double noise;            // the ratio may be off by this much
+    double overall_slowdown; // with evaluations and other odd steps; 0: a run has none
+    double unexplained;      // share of the lost time
     gpui_findings findings;
     gpui_notes notes;
     GPUI_ARRAY(struct gpui_kernel_pair) kernels; // the largest in the shared run first
     bool kernels_compared;
     double kernel_mean_change; // these two over the kernels of both runs; 0.1 is 10% longer
     double kernel_median_change;
+    double kernel_stretch_ns; // what they grew by, in all of the steady steps
 };
 
 // `step_kernel` may be NULL.
 struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
                                     const gpui_processes *shared_run, const char *step_kernel);
+// The overall slowdown where odd steps slowed down plainly more than steady ones; else the usual.
+double gpui_worst_slowdown(const struct gpui_comparison *comparison);
+
 void gpui_comparison_free(struct gpui_comparison *comparison);
 
 #endif

@@ -24,7 +24,7 @@ static gpui_processes find_neighbours(const struct gpui_process *process, const 
     gpui_processes neighbours = {0};
     for (size_t i = 0; i < run->count; i++) {
         struct gpui_process *other = run->items[i];
-        if (other != process && gpui_same_host(process, other) &&
+        if (!gpui_same_process(process, other) && gpui_same_host(process, other) &&
             other->header.anchor_ns < end_ns && other->end_ns > start_ns) {
             *GPUI_APPEND(neighbours) = other;
         }

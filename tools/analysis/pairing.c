@@ -96,12 +96,14 @@ static struct gpui_pair find_baseline(const struct gpui_summary *process,
         bool same_program =
             strcmp(gpui_base_name(own->executable), gpui_base_name(other->executable)) == 0;
         double likeness = kernel_likeness(candidate, process);
-        // A baseline whose label found its job is that job's, and no look-alike's.
-        bool eligible = by_label ? same_label(candidate, process)
-                                 : same_program && likeness >= MIN_KERNEL_LIKENESS &&
-                                       !label_is_among(candidate, shared);
-        bool is_itself = strcmp(candidate->process->id, process->process->id) == 0;
-        struct fit fit = {{!is_itself, same_program, other->rank == own->rank, likeness,
+        // A baseline whose label found its job is that job's, and two labels name two jobs.
+        bool named_otherwise =
+            label_is_among(candidate, shared) || (own->label[0] && other->label[0]);
+        bool eligible = by_label
+                            ? same_label(candidate, process)
+                            : same_program && likeness >= MIN_KERNEL_LIKENESS && !named_otherwise;
+        bool is_itself = gpui_same_process(candidate->process, process->process);
+        struct fit fit = {{is_itself, same_program, other->rank == own->rank, likeness,
                            command_likeness(candidate, process), (double)other->anchor_wall_ns}};
         if (eligible && candidate->first_submission_ns && fits_better(fit, best)) {
             best = fit;
@@ -133,6 +135,19 @@ gpui_pairs gpui_pair_processes(const gpui_summaries *alone, const gpui_summaries
     return pairs;
 }
 
+bool gpui_lacks_partner(const struct gpui_summary *baseline, const gpui_pairs *pairs) {
+    const struct gpui_header *own = &baseline->process->header;
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct gpui_summary *used = pairs->items[i].alone;
+        bool is_rerun =
+            same_label(baseline, used) || strcmp(own->command, used->process->header.command) == 0;
+        if (used == baseline || (is_rerun && own->rank == used->process->header.rank)) {
+            return false;
+        }
+    }
+    return baseline->first_submission_ns != 0;
+}
+
 const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const char *name,
                                              const char *run_name) {
     const struct gpui_summary *found = NULL;
@@ -155,19 +170,22 @@ const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const 
     return matches == 1 ? found : NULL;
 }
 
+// A host that runs ahead makes its last launch long before its work is done.
+static uint64_t work_end_ns(const struct gpui_summary *summary) {
+    const struct gpui_process *process = summary->process;
+    return gpui_max(summary->last_submission_ns, process->work_end_ns);
+}
+
 static bool had_company(const struct gpui_summary *a, const struct gpui_summary *b) {
     const struct gpui_header *first = &a->process->header;
     const struct gpui_header *second = &b->process->header;
     bool ranks_of_one_job = first->rank >= 0 && second->rank >= 0 && first->rank != second->rank &&
                             first->parent_pid == second->parent_pid;
-    // To its end, since a host that runs ahead makes its last launch long before its work is done.
-    uint64_t overlap_ns =
-        gpui_between(gpui_max(a->first_submission_ns, b->process->header.anchor_ns),
-                     gpui_min(a->process->end_ns, b->process->end_ns));
-    return a != b && !ranks_of_one_job && b->first_submission_ns &&
-           gpui_same_host(a->process, b->process) &&
+    uint64_t overlap_ns = gpui_between(gpui_max(a->first_submission_ns, b->first_submission_ns),
+                                       gpui_min(work_end_ns(a), work_end_ns(b)));
+    return a != b && !ranks_of_one_job && gpui_same_host(a->process, b->process) &&
            (double)overlap_ns >
-               MIN_OVERLAP_SHARE * (double)gpui_between(a->first_submission_ns, a->process->end_ns);
+               MIN_OVERLAP_SHARE * (double)gpui_between(a->first_submission_ns, work_end_ns(a));
 }
 
 void gpui_split_runs(const gpui_summaries *all, gpui_summaries *alone, gpui_summaries *shared) {

@@ -17,6 +17,9 @@ typedef GPUI_ARRAY(struct gpui_pair) gpui_pairs;
 // Pairs with the same arguments come first.
 gpui_pairs gpui_pair_processes(const gpui_summaries *alone, const gpui_summaries *shared);
 
+// Whether it did GPU work, and neither it nor another run of its job is anyone's baseline.
+bool gpui_lacks_partner(const struct gpui_summary *baseline, const gpui_pairs *pairs);
+
 // The one process with this id, pid or label. NULL, with a message, if there is none or several.
 const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const char *name,
                                              const char *run_name);

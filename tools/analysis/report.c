@@ -25,7 +25,7 @@ struct gpui_report gpui_make_report(struct gpui_process *process, const gpui_pro
     struct gpui_report report = {.summary = gpui_summarize(process)};
     report.ledger = gpui_draw_ledger(report.summary, choose_period(&report, step_kernel),
                                      !report.summary->has_gpu_times, run);
-    report.findings = gpui_diagnose(&report.ledger, NULL, &report.notes);
+    report.findings = gpui_diagnose(&report.ledger, &report.notes);
     report.call_sites = gpui_find_call_sites(report.summary);
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));

@@ -83,18 +83,36 @@ static size_t first_steady(const struct gpui_blocks *blocks) {
     return first;
 }
 
-struct gpui_block gpui_blocks_steady(const struct gpui_blocks *blocks, double *noise) {
+static int rising(const void *left, const void *right) {
+    return GPUI_ORDER(*(const double *)left, *(const double *)right);
+}
+
+static double standard_error(const double *values, size_t count) {
+    double mean = 0;
+    for (size_t i = 0; i < count; i++) {
+        mean += values[i] / (double)count;
+    }
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        squares += pow(values[i] - mean, 2);
+    }
+    return sqrt(gpui_ratio(squares, (double)count * ((double)count - 1)));
+}
+
+struct gpui_block gpui_blocks_steady(const struct gpui_blocks *blocks, struct gpui_noise *noise) {
     size_t first = first_steady(blocks);
     struct gpui_block steady = sum(blocks, first, blocks->count);
     size_t count = blocks->count - first;
     size_t batches = gpui_min(count, NOISE_BATCHES);
-    double squares = 0;
+    double means[NOISE_BATCHES];
     for (size_t i = 0; i < batches; i++) {
         struct gpui_block batch =
             sum(blocks, first + count * i / batches, first + count * (i + 1) / batches);
-        squares += pow(mean_ns(batch) - mean_ns(steady), 2);
+        means[i] = gpui_ratio(mean_ns(batch), mean_ns(steady));
     }
-    double variance = gpui_ratio(squares, (double)batches * ((double)batches - 1));
-    *noise = gpui_ratio(sqrt(variance), mean_ns(steady));
+    qsort(means, batches, sizeof *means, rising);
+    size_t slowest_third = (batches + 1) / 3;
+    *noise = (struct gpui_noise){standard_error(means, batches),
+                                 standard_error(means, batches - slowest_third)};
     return steady;
 }

@@ -25,7 +25,13 @@ struct gpui_blocks {
 
 void gpui_blocks_add(struct gpui_blocks *blocks, struct gpui_block block);
 
-// The sum of the blocks after warm-up, and the standard error of their mean step, as a share of it.
-struct gpui_block gpui_blocks_steady(const struct gpui_blocks *blocks, double *noise);
+// Standard errors of the mean step, as shares of it.
+struct gpui_noise {
+    double all;
+    double usual; // without the odd pause
+};
+
+// The sum of the blocks after warm-up.
+struct gpui_block gpui_blocks_steady(const struct gpui_blocks *blocks, struct gpui_noise *noise);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "tools/analysis/calls.h"
 #include "tools/analysis/sequence.h"
-#include "tools/analysis/step_blocks.h"
 
 enum {
     // A step with more than twice the typical copies, and this many more, saves a checkpoint.

@@ -3,6 +3,7 @@
 #define GPUI_ANALYSIS_STEPS_H
 
 #include "tools/analysis/period.h"
+#include "tools/analysis/step_blocks.h"
 
 struct gpui_interval {
     uint64_t start_ns;
@@ -15,8 +16,8 @@ struct gpui_steps {
     uint64_t count;
     uint64_t steady_count; // 0: too little work to measure
     uint64_t steady_ns;
-    uint64_t blocked_ns;                     // of that, spent in calls that waited for the GPU
-    double noise;                            // the standard error of the mean, as a share of it
+    uint64_t blocked_ns; // of that, spent in calls that waited for the GPU
+    struct gpui_noise noise;
     GPUI_ARRAY(struct gpui_interval) steady; // in order; they add up to steady_ns
 };
 
@@ -25,6 +26,14 @@ void gpui_steps_free(struct gpui_steps *steps);
 
 static inline bool gpui_has_period(const struct gpui_steps *steps) {
     return steps->period.marker.signature && steps->steady_count;
+}
+
+// Between the first steady step and the last, the time of the stretches that were left out.
+static inline uint64_t gpui_left_out_ns(const struct gpui_steps *steps) {
+    size_t count = steps->steady.count;
+    return count ? steps->steady.items[count - 1].end_ns - steps->steady.items[0].start_ns -
+                       steps->steady_ns
+                 : 0;
 }
 
 #endif

@@ -15,6 +15,7 @@ void gpui_wrong_call(const struct gpui_command *command, const char *format, ...
 
 int gpui_next_option(const struct gpui_command *command, int argc, char **argv, const char *letters,
                      const struct option *options) {
+    int index_before = optind;
     int option = getopt_long(argc, argv, letters, options, NULL);
     if (option == 'h') {
         fputs(command->help, stdout);
@@ -23,11 +24,14 @@ int gpui_next_option(const struct gpui_command *command, int argc, char **argv, 
     if (option == ':') {
         gpui_wrong_call(command, "%s needs a value", argv[optind - 1]);
     }
-    if (option == '?' && strncmp(argv[optind - 1], "--", 2) != 0) {
+    if (option == '?' && (optind == index_before || strncmp(argv[optind - 1], "--", 2) != 0)) {
         gpui_wrong_call(command, "unknown option -%c", optopt);
     }
     if (option == '?') {
         gpui_wrong_call(command, "unknown option %s", argv[optind - 1]);
+    }
+    if (option != -1 && optarg && !optarg[0]) {
+        gpui_wrong_call(command, "an option was given an empty value");
     }
     return option;
 }

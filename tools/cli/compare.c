@@ -131,9 +131,9 @@ static int gate_status(const struct request *request, const struct gpui_comparis
         gpui_message("--fail-above: pid %u did too little GPU work to be measured", pid);
         return GPUI_EXIT_ERROR;
     }
-    if (request->fail_above > 0 && comparison->slowdown > request->fail_above) {
-        gpui_message("pid %u is %.3fx slower, above %g", pid, comparison->slowdown,
-                     request->fail_above);
+    double slowdown = gpui_worst_slowdown(comparison);
+    if (request->fail_above > 0 && slowdown > request->fail_above) {
+        gpui_message("pid %u is %.3fx slower, above %g", pid, slowdown, request->fail_above);
         return GPUI_EXIT_THRESHOLD;
     }
     return 0;
@@ -186,6 +186,20 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
     return status;
 }
 
+// Returns whether every job of the lone run was found in the shared one.
+static bool check_partners(const gpui_summaries *alone, const gpui_pairs *pairs) {
+    bool all_found = true;
+    for (size_t i = 0; i < alone->count; i++) {
+        if (gpui_lacks_partner(alone->items[i], pairs)) {
+            const struct gpui_header *header = &alone->items[i]->process->header;
+            gpui_message("pid %u of the lone run (%.60s) has no partner in the shared run",
+                         header->pid, header->command);
+            all_found = false;
+        }
+    }
+    return all_found;
+}
+
 static int run(int argc, char **argv) {
     struct request request = {0};
     read_request(argc, argv, &request);
@@ -198,6 +212,11 @@ static int run(int argc, char **argv) {
     gpui_pairs pairs = opened ? find_pairs(&request, &inputs[0], shared) : (gpui_pairs){0};
     int status =
         pairs.count ? print_comparisons(&request, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;
+    bool expects_all = pairs.count && request.input_count == 2 && !request.pairs.count;
+    if (expects_all && !check_partners(&inputs[0].summaries, &pairs) && request.fail_above > 0 &&
+        !status) {
+        status = GPUI_EXIT_ERROR;
+    }
     free(pairs.items);
     free(request.pairs.items);
     close_input(&inputs[0]);

@@ -34,6 +34,7 @@ static void write_kernels(struct gpui_json *json, const struct gpui_comparison *
 void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *comparison) {
     static const char *const verdicts[] = {[GPUI_UNMEASURED] = NULL,
                                            [GPUI_SAME_SPEED] = "same",
+                                           [GPUI_WITHIN_NOISE] = "noisy",
                                            [GPUI_SLOWER] = "slower",
                                            [GPUI_FASTER] = "faster"};
     const struct gpui_process *alone = comparison->pair.alone->process;
@@ -49,6 +50,9 @@ void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *
     gpui_json_text(json, "paired_by", comparison->pair.paired_by);
     gpui_json_text(json, "verdict", verdicts[verdict]);
     gpui_json_number(json, "slowdown", verdict != GPUI_UNMEASURED ? comparison->slowdown : NAN);
+    gpui_json_number(json, "noise", verdict != GPUI_UNMEASURED ? comparison->noise : NAN);
+    gpui_json_number(json, "overall_slowdown",
+                     comparison->overall_slowdown > 0 ? comparison->overall_slowdown : NAN);
     gpui_json_findings(json, &comparison->findings);
     gpui_json_notes(json, &comparison->notes);
     gpui_json_number(json, "unexplained", verdict == GPUI_SLOWER ? comparison->unexplained : NAN);

@@ -7,6 +7,9 @@
 // Clocks and caches move kernel times by this much between two runs of one job.
 #define UNCHANGED_SHARE 0.03
 
+// Up to this much of a loss may be in kernels while it is still fair to say that it is not.
+#define MINOR_SHARE 0.1
+
 enum {
     KERNEL_NAME_COLUMNS = 46
 };
@@ -23,22 +26,40 @@ static void print_verdict(const struct gpui_comparison *comparison) {
     } else if (comparison->verdict == GPUI_SAME_SPEED) {
         gpui_print_paragraph("%s is as fast as alone (%.2fx): %s -> %s a %s", name.text, slowdown,
                              alone.text, shared.text, unit);
+    } else if (comparison->verdict == GPUI_WITHIN_NOISE) {
+        gpui_print_paragraph("%s may be as fast as alone: %s -> %s a %s is %.2fx, but its steps "
+                             "vary so much that the ratio may be off by %.2f. Record longer runs.",
+                             name.text, alone.text, shared.text, unit, slowdown, comparison->noise);
     } else {
         gpui_print_paragraph("%s is %.2fx %s: %s -> %s a %s", name.text,
                              fmax(slowdown, 1 / slowdown), slowdown > 1 ? "slower" : "faster",
                              alone.text, shared.text, unit);
     }
+    if (gpui_worst_slowdown(comparison) > slowdown) {
+        printf("With its evaluations and other odd steps, it is %.2fx slower.\n",
+               comparison->overall_slowdown);
+    }
+}
+
+static bool lost_between_kernels(const struct gpui_comparison *comparison) {
+    const struct gpui_ledger *alone = &comparison->alone;
+    const struct gpui_ledger *shared = &comparison->shared;
+    double in_kernels_ns = gpui_per_step(shared, shared->bucket_ns[GPUI_BUCKET_KERNEL]) -
+                           gpui_per_step(alone, alone->bucket_ns[GPUI_BUCKET_KERNEL]);
+    return comparison->verdict == GPUI_SLOWER &&
+           in_kernels_ns < MINOR_SHARE * (gpui_step_ns(shared) - gpui_step_ns(alone));
 }
 
 static void print_kernel_verdict(const struct gpui_comparison *comparison) {
     double mean = 100 * comparison->kernel_mean_change;
     double median = 100 * comparison->kernel_median_change;
     if (!comparison->kernels_compared) {
-        puts(comparison->shared.coarse ? "Kernel times are not known at the light level."
-                                       : "The steps have no kernel in common.");
+        const char *why = comparison->kernels.count ? "The steps have no kernel in common."
+                                                    : "Its steps launch no kernels.";
+        puts(comparison->shared.coarse ? "Kernel times are not known at the light level." : why);
     } else if (fabs(comparison->kernel_mean_change) < UNCHANGED_SHARE) {
         printf("Kernel times are unchanged (%+.1f%%).%s\n", mean,
-               comparison->verdict == GPUI_SLOWER ? " The time is lost between kernels." : "");
+               lost_between_kernels(comparison) ? " The time is lost between kernels." : "");
     } else if (fabs(comparison->kernel_median_change) < UNCHANGED_SHARE) {
         printf("Most kernels are unchanged (median %+.1f%%), but some take %s (mean %+.1f%%).\n",
                median, mean > 0 ? "longer" : "less time", mean);
@@ -64,7 +85,8 @@ static void print_ledgers(const struct gpui_comparison *comparison) {
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         double alone_ns = gpui_per_step(&comparison->alone, comparison->alone.bucket_ns[bucket]);
         double shared_ns = gpui_per_step(&comparison->shared, comparison->shared.bucket_ns[bucket]);
-        if (alone_ns > 0 || shared_ns > 0) {
+        if (fmax(alone_ns, shared_ns) >=
+            GPUI_LEAST_SHARE_SHOWN * gpui_step_ns(&comparison->alone)) {
             char *change = gpui_format("%s%s", shared_ns >= alone_ns ? "+" : "",
                                        gpui_time_phrase(shared_ns - alone_ns).text);
             printf("  %8s %8s %9s  %s\n", gpui_time_phrase(alone_ns).text,

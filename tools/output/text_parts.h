@@ -9,6 +9,9 @@ enum {
     GPUI_TABLE_ROWS = 10 // the JSON has them all
 };
 
+// A bucket with less of a step than this gets no row.
+#define GPUI_LEAST_SHARE_SHOWN 0.0001
+
 // "label: command (pid 12)".
 struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns);
 

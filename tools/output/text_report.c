@@ -49,7 +49,7 @@ static void print_ledger(const struct gpui_report *report) {
     }
     printf(".\n\n  %9s  share  where the time goes\n", "time");
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        if (ledger->bucket_ns[bucket] > 0) {
+        if (ledger->bucket_ns[bucket] >= GPUI_LEAST_SHARE_SHOWN * (double)ledger->steps.steady_ns) {
             printf("  %9s  %4.0f%%  %s\n",
                    gpui_time_phrase(gpui_per_step(ledger, ledger->bucket_ns[bucket])).text,
                    100 * ledger->bucket_ns[bucket] / (double)ledger->steps.steady_ns,

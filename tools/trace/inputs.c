@@ -69,8 +69,9 @@ static bool open_folder(const char *path, gpui_processes *processes) {
     }
     free(entries);
     if (!count) {
-        gpui_message("%s: no traces (*%s) here; a program leaves one only if it calls CUDA", path,
-                     GPUI_TRACE_SUFFIX);
+        gpui_message(
+            "%s: no traces (*%s) directly in it; a program leaves one only if it calls CUDA", path,
+            GPUI_TRACE_SUFFIX);
     }
     return opened;
 }
@@ -88,7 +89,7 @@ static void drop_repeats(gpui_processes *processes) {
     GPUI_SORT(*processes, by_id_best_first);
     size_t kept = 0;
     for (size_t i = 0; i < processes->count; i++) {
-        if (kept && strcmp(processes->items[kept - 1]->id, processes->items[i]->id) == 0) {
+        if (kept && gpui_same_process(processes->items[kept - 1], processes->items[i])) {
             gpui_process_free(processes->items[i]);
         } else {
             processes->items[kept++] = processes->items[i];

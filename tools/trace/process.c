@@ -120,6 +120,10 @@ uint64_t gpui_process_dropped(const struct gpui_process *process) {
     return dropped;
 }
 
+bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *b) {
+    return strcmp(a->id, b->id) == 0;
+}
+
 bool gpui_same_host(const struct gpui_process *a, const struct gpui_process *b) {
     // Containers have host names of their own, so a name counts only where the boot id is hidden.
     return strcmp(a->header.boot_id, b->header.boot_id) == 0 &&

@@ -56,6 +56,9 @@ void gpui_process_mark_damaged(struct gpui_process *process, const char *how);
 uint64_t gpui_process_count(const struct gpui_process *process, unsigned mask);
 uint64_t gpui_process_dropped(const struct gpui_process *process);
 
+// Whether the two are one process, perhaps read from two files.
+bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *b);
+
 // Whether the two were on one clock.
 bool gpui_same_host(const struct gpui_process *a, const struct gpui_process *b);
 

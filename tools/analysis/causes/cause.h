@@ -23,8 +23,14 @@ struct gpui_case {
     const struct gpui_ledger *ledger;
     const struct gpui_ledger *baseline; // NULL: only directly visible waits count
     double unclaimed_ns[GPUI_POOLS];    // a step; with a baseline only
+    gpui_processes old_neighbours;      // for gpui_in_baseline
     gpui_notes *notes;
 };
+
+// The process that a neighbour was in the baseline, or NULL if it is new. What it took there too is
+// no part of the slowdown.
+const struct gpui_process *gpui_in_baseline(const struct gpui_case *inquiry,
+                                            const struct gpui_process *neighbour);
 
 // Takes up to `most_ns` from a pool, so that no later cause counts it again. Returns what it got.
 double gpui_claim(struct gpui_case *inquiry, enum gpui_pool pool, double most_ns);

@@ -89,6 +89,17 @@ static char *describe(const struct gpui_ledger *ledger, const struct gpui_findin
     return evidence;
 }
 
+// What the rival held in a step, beyond what it held in the baseline.
+static double held_by(const struct gpui_case *inquiry, const struct gpui_core_rival *rival) {
+    double held_ns = gpui_per_step(inquiry->ledger, rival->held_ns);
+    const struct gpui_process *before = gpui_in_baseline(inquiry, rival->process);
+    for (size_t i = 0; before && i < inquiry->baseline->cores.rivals.count; i++) {
+        const struct gpui_core_rival *old = &inquiry->baseline->cores.rivals.items[i];
+        held_ns -= old->process == before ? gpui_per_step(inquiry->baseline, old->held_ns) : 0;
+    }
+    return fmax(0, held_ns);
+}
+
 void gpui_cause_cpu_wait(struct gpui_case *inquiry, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     bool uncertain = false;
@@ -97,6 +108,10 @@ void gpui_cause_cpu_wait(struct gpui_case *inquiry, struct gpui_finding *finding
     struct holders holders = holders_of(ledger);
     if (inquiry->baseline) { // what it put up with alone too is not part of the slowdown
         struct holders before = holders_of(inquiry->baseline);
+        holders.traced_ns = 0;
+        for (size_t i = 0; i < ledger->cores.rivals.count; i++) {
+            holders.traced_ns += held_by(inquiry, &ledger->cores.rivals.items[i]);
+        }
         holders.own_ns = fmax(0, holders.own_ns - before.own_ns);
         holders.unseen_ns = fmax(0, holders.unseen_ns - before.unseen_ns);
     } else {
@@ -105,13 +120,13 @@ void gpui_cause_cpu_wait(struct gpui_case *inquiry, struct gpui_finding *finding
     double all_ns = all_of(holders);
     for (size_t i = 0; i < ledger->cores.rivals.count; i++) {
         const struct gpui_core_rival *rival = &ledger->cores.rivals.items[i];
-        gpui_finding_blame(finding, rival->process,
-                           gpui_ratio(gpui_per_step(ledger, rival->held_ns), all_ns), uncertain);
+        gpui_finding_blame(finding, rival->process, gpui_ratio(held_by(inquiry, rival), all_ns),
+                           uncertain);
     }
     gpui_finding_rank_culprits(finding);
 
     finding->evidence = describe(ledger, finding, holders);
-    if (finding->culprits.count) {
+    if (finding->culprits.count && holders.traced_ns > holders.unseen_ns) {
         finding->advice =
             gpui_format("Give each job cores of its own: taskset -acp CORES %u, with CORES outside "
                         "this job's; or start the jobs with fewer threads.",

@@ -7,13 +7,21 @@
 // With no GPU times and no baseline, waits that coincide with a rival's this much are worth a note.
 #define MIN_NOTABLE_SHARE 0.1
 
+static double claim_growth(struct gpui_case *inquiry, enum gpui_pool pool, double now_ns,
+                           double before_ns) {
+    return gpui_claim(inquiry, pool,
+                      gpui_per_step(inquiry->ledger, now_ns) -
+                          gpui_per_step(inquiry->baseline, before_ns));
+}
+
 static double lost_ns(struct gpui_case *inquiry) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     const struct gpui_gpu_rivalry *gpu = &ledger->gpu;
     if (inquiry->baseline) {
-        return gpui_claim(inquiry, GPUI_POOL_QUEUED, gpui_per_step(ledger, gpu->queued_ns)) +
-               gpui_claim(inquiry, GPUI_POOL_KERNEL, gpui_per_step(ledger, gpu->overlapped_ns)) +
-               gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, gpui_per_step(ledger, gpu->waited_ns));
+        const struct gpui_gpu_rivalry *before = &inquiry->baseline->gpu;
+        return claim_growth(inquiry, GPUI_POOL_QUEUED, gpu->queued_ns, before->queued_ns) +
+               claim_growth(inquiry, GPUI_POOL_KERNEL, gpu->overlapped_ns, before->overlapped_ns) +
+               claim_growth(inquiry, GPUI_POOL_GPU_WAIT, gpu->waited_ns, before->waited_ns);
     }
     // While its work is held up the host gets on with the step, and loses time only once it waits.
     double held_up_ns = gpu->queued_ns + gpu->stretched_ns;
@@ -23,17 +31,31 @@ static double lost_ns(struct gpui_case *inquiry) {
     return gpui_per_step(ledger, held_up_ns);
 }
 
+// What the rival took from a step, beyond what it took in the baseline.
+static double taken_by(const struct gpui_case *inquiry, const struct gpui_gpu_rival *rival) {
+    double taken_ns = gpui_per_step(inquiry->ledger, rival->blamed_ns);
+    const struct gpui_process *before = gpui_in_baseline(inquiry, rival->process);
+    for (size_t i = 0; before && i < inquiry->baseline->gpu.rivals.count; i++) {
+        const struct gpui_gpu_rival *old = &inquiry->baseline->gpu.rivals.items[i];
+        if (old->process == before && old->device == rival->device) {
+            taken_ns -= gpui_per_step(inquiry->baseline, old->blamed_ns);
+        }
+    }
+    return fmax(0, taken_ns);
+}
+
 // Returns the device on which most was lost.
-static uint64_t blame(const struct gpui_gpu_rivalry *gpu, struct gpui_finding *finding) {
+static uint64_t blame(const struct gpui_case *inquiry, struct gpui_finding *finding) {
+    const struct gpui_gpu_rivalry *gpu = &inquiry->ledger->gpu;
     double all_ns = 0;
     const struct gpui_gpu_rival *worst = &gpu->rivals.items[0];
     for (size_t i = 0; i < gpu->rivals.count; i++) {
-        all_ns += gpu->rivals.items[i].blamed_ns;
+        all_ns += taken_by(inquiry, &gpu->rivals.items[i]);
         worst = gpu->rivals.items[i].blamed_ns > worst->blamed_ns ? &gpu->rivals.items[i] : worst;
     }
     for (size_t i = 0; i < gpu->rivals.count; i++) {
         const struct gpui_gpu_rival *rival = &gpu->rivals.items[i];
-        gpui_finding_blame(finding, rival->process, gpui_ratio(rival->blamed_ns, all_ns),
+        gpui_finding_blame(finding, rival->process, gpui_ratio(taken_by(inquiry, rival), all_ns),
                            rival->guessed_ns * 2 > rival->blamed_ns);
     }
     gpui_finding_rank_culprits(finding);
@@ -111,7 +133,7 @@ void gpui_cause_gpu_time_slice(struct gpui_case *inquiry, struct gpui_finding *f
     if (finding->ns_per_step <= 0 && !unpriced) {
         return;
     }
-    finding->evidence = describe(ledger, finding, blame(&ledger->gpu, finding));
+    finding->evidence = describe(ledger, finding, blame(inquiry, finding));
     finding->advice = advise(ledger);
     if (unpriced) {
         gpui_add_note(inquiry->notes, finding->cause,
