@@ -4,14 +4,20 @@ E2E_SOURCE := tests/e2e/programs
 E2E_BUILD := $(BUILD)/tests/e2e
 E2E_NEEDS := $(wildcard $(E2E_SOURCE)/*.h) $(SIM_HEADERS) $(BUILD)/settings
 E2E_LINKED := $(addprefix $(E2E_BUILD)/,calls lifetime stacks)
-TEST_TARGETS += $(E2E_LINKED) $(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups \
-	print_events plugin.so plugin_base.so shim.so)
+E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
+E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so)
+E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
+TEST_TARGETS += $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
+	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups print_events plugin.so)
 
 # The tests of call sites need line numbers and a build id, whatever CFLAGS says.
 E2E_LINK = mkdir -p $(@D) && $(CC) $(TEST_CFLAGS) -g -Wl,--build-id $< -o $@
 
 $(E2E_LINKED): $(E2E_BUILD)/%: $(E2E_SOURCE)/%.c $(E2E_NEEDS) $(SIM_DRIVER)
 	$(E2E_LINK) $(SIM_DRIVER) $(TEST_LDFLAGS)
+
+$(E2E_EXPORTING): $(E2E_BUILD)/%: $(E2E_SOURCE)/%.c $(E2E_NEEDS) $(SIM_DRIVER)
+	$(E2E_LINK) -rdynamic $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
 
 $(E2E_BUILD)/stacks_rebuilt: $(E2E_SOURCE)/stacks.c $(E2E_NEEDS) $(SIM_DRIVER)
 	$(E2E_LINK) -DREBUILT $(SIM_DRIVER) $(TEST_LDFLAGS)
@@ -22,8 +28,11 @@ $(E2E_BUILD)/profiler: $(E2E_SOURCE)/profiler.c $(E2E_NEEDS) $(SIM_DRIVER) $(SIM
 $(E2E_BUILD)/lookups: $(E2E_SOURCE)/lookups.c $(E2E_NEEDS)
 	$(E2E_LINK) $(TEST_LDFLAGS) -ldl
 
-$(E2E_BUILD)/plugin_base.so $(E2E_BUILD)/shim.so: $(E2E_BUILD)/%.so: $(E2E_SOURCE)/%.c $(E2E_NEEDS)
+$(E2E_LIBRARIES): $(E2E_BUILD)/%.so: $(E2E_SOURCE)/%.c $(E2E_NEEDS)
 	$(E2E_LINK) -shared -fPIC -Wl,-soname,$(@F) $(TEST_LDFLAGS) -ldl
+
+$(E2E_SWAPPED): $(E2E_SOURCE)/swapped.c $(E2E_NEEDS)
+	$(E2E_LINK) -shared -fPIC $(if $(findstring second,$(@F)),-DSECOND) $(TEST_LDFLAGS)
 
 $(E2E_BUILD)/plugin.so: $(E2E_SOURCE)/plugin.c $(E2E_NEEDS) $(SIM_DRIVER) $(E2E_BUILD)/plugin_base.so
 	$(E2E_LINK) -shared -fPIC -Wl,-rpath,'$$ORIGIN',--no-as-needed $(E2E_BUILD)/plugin_base.so \

@@ -1,5 +1,7 @@
 """Without CUPTI's help the recording goes on at the light level, and the report says why."""
 
+import time
+
 from tests.e2e.support import JOB, PROGRAMS, SHORT_JOB, Run, TraceTest, note
 
 
@@ -52,3 +54,10 @@ class CuptiTest(TraceTest):
                     self.assertEqual(run.facts, {"records": 5})
                     self.assert_light(run, launches, "another profiler")
                     self.assertEqual(run.report()["gpu"]["kernels"], timed)
+
+    def test_a_profiler_that_enables_activities_before_it_has_buffers(self) -> None:
+        run = self.traced(PROGRAMS / "profiler", "enable-first")
+        self.assertEqual(run.facts["records"], 5)
+        self.assertAlmostEqual(run.facts["last_start_ns"] / 1e9, time.time(), delta=60)
+        self.assert_light(run, 8, "another profiler")
+        self.assertEqual(run.report()["gpu"]["kernels"], 3)

@@ -21,8 +21,14 @@ def total_ms(samples: List[Json], key: str) -> float:
 
 
 class EndingTest(TraceTest):
+    def report_of_polling(self, how: str, status: int) -> Json:
+        run = self.traced(LIFETIME, "end-while-polling", how, status=status)
+        if run.facts["delay_ns"] > 45 * MS:
+            self.skipTest("the machine is so busy that the polls may not count as one loop")
+        return run.report()
+
     def test_exit_with_and_without_handlers(self) -> None:
-        for how in ["exit", "_exit"]:
+        for how in ["exit", "_exit", "quick_exit"]:
             with self.subTest(how):
                 process = self.traced(LIFETIME, "end", how, status=STATUS).report()
                 self.assertEqual((process["ended"], process["gpu"]["kernels"]), ("exit", 5))
@@ -47,6 +53,33 @@ class EndingTest(TraceTest):
                 self.assertIn(
                     f"thread {job.pid} has been in cuStreamSynchronize", note(process, "open-call")
                 )
+
+    def test_killed_after_a_lone_query_is_not_in_a_call(self) -> None:
+        process = self.traced(LIFETIME, "end-after-query", "kill", status=-signal.SIGKILL).report()
+        self.assertEqual(process["ended"], "killed")
+        self.assertNotIn("open-call", columns(process["notes"], "cause"))
+
+    def test_a_polling_loop_cut_short_counts_as_one_sync(self) -> None:
+        process = self.report_of_polling("_exit", STATUS)
+        self.assertEqual((process["ended"], process["calls"]["sync"]), ("exit", 1))
+
+    def test_killed_in_a_polling_loop_is_in_a_call(self) -> None:
+        process = self.report_of_polling("kill", -signal.SIGKILL)
+        self.assertEqual(process["calls"]["sync"], 1)
+        self.assertIn("has been in cuStreamQuery", note(process, "open-call"))
+
+    def test_a_worker_outlives_the_main_thread(self) -> None:
+        for main_task, kernels in [("cuda", 10), ("nothing", 5)]:
+            with self.subTest(main_task):
+                run = self.traced(LIFETIME, "leave-main-thread", main_task)
+                self.assertEqual((run.facts, run.stderr), ({"worker_done": 1}, ""))
+                process = run.report()
+                self.assertEqual((process["ended"], process["gpu"]["kernels"]), ("exit", kernels))
+
+    def test_a_pending_cancellation_waits_until_after_the_calls(self) -> None:
+        run = self.traced(LIFETIME, "cancel")
+        self.assertEqual(run.facts, {"calls_returned": 1, "cancelled": 1})
+        self.assertGreater(one(run.calls(), api="cuMemFree_v2")["frames"], 0)
 
     def test_work_unfinished_at_exit_is_counted_and_not_timed(self) -> None:
         process = self.traced(LIFETIME, "unfinished").report()

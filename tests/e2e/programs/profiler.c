@@ -5,6 +5,7 @@
 #include "tests/sim/cupti_api.h"
 
 static uint64_t records;
+static uint64_t last_start_ns;
 
 static void on_call(void *user, uint32_t domain, uint32_t id, const void *data) {
     (void)user, (void)domain, (void)id, (void)data;
@@ -23,6 +24,7 @@ static void on_complete(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     CUpti_Activity *record = NULL;
     while (cuptiActivityGetNextRecord(buffer, valid_size, &record) == CUPTI_SUCCESS) {
         records++;
+        last_start_ns = ((const CUpti_ActivityKernel10 *)record)->start;
     }
 }
 
@@ -57,7 +59,23 @@ static void midway(const char *lookup) {
     profile(&gpu);
 }
 
+// Needs no subscription, and CUPTI allows these two calls in either order.
+static void enable_first(const char *unused) {
+    (void)unused;
+    struct gpu gpu = open_gpu(0);
+    launch_and_wait(&gpu, 3);
+    CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    CHECK(cuptiActivityRegisterCallbacks(on_request, on_complete));
+    profile(&gpu);
+    FACT("last_start_ns", last_start_ns);
+}
+
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {{"before", before_cuda}, {"midway", midway}, {0}};
+    static const struct scenario scenarios[] = {
+        {"before", before_cuda},
+        {"midway", midway},
+        {"enable-first", enable_first},
+        {0},
+    };
     return run_scenario(scenarios, argc, argv);
 }

@@ -1,0 +1,77 @@
+// Forks just when another thread holds the loader's lock to take a stack. To meet that moment, it
+// defines dl_iterate_phdr, which holds the lock, and lingers there.
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/wait.h>
+
+#include "tests/e2e/programs/program.h"
+
+enum {
+    LINGER_MS = 50,
+    CHILD_LIMIT_SECONDS = 20,
+};
+
+typedef int visitor(struct dl_phdr_info *library, size_t size, void *data);
+
+static __typeof__(dl_iterate_phdr) *iterate;
+static _Thread_local bool should_linger;
+static sem_t may_fork;
+
+static int stop(struct dl_phdr_info *library, size_t size, void *unused) {
+    (void)library, (void)size, (void)unused;
+    return 1;
+}
+
+static int linger(struct dl_phdr_info *library, size_t size, void *unused) {
+    sem_post(&may_fork);
+    sim_sleep_until(sim_now_ns() + LINGER_MS * MS);
+    return stop(library, size, unused);
+}
+
+// The sanitizer calls this before it is ready, and does without an answer.
+__attribute__((no_sanitize("address", "undefined"))) int dl_iterate_phdr(visitor *callback,
+                                                                         void *data) {
+    if (!iterate) {
+        return 0;
+    }
+    if (should_linger) {
+        should_linger = false;
+        iterate(linger, NULL);
+    }
+    return iterate(callback, data);
+}
+
+static void *take_a_stack(void *unused) {
+    should_linger = true;
+    REQUIRE(cuMemFree_v2(1) != CUDA_SUCCESS); // every failed call gets one
+    REQUIRE(!should_linger);
+    return unused;
+}
+
+// The child takes the lock, and loads the library if one is named.
+static void fork_in_walk(const char *library) {
+    iterate = AS(dl_iterate_phdr, dlsym(RTLD_NEXT, "dl_iterate_phdr"));
+    REQUIRE(iterate != NULL);
+    open_gpu(0);
+    sem_init(&may_fork, 0, 0);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, take_a_stack, NULL));
+    sem_wait(&may_fork);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(CHILD_LIMIT_SECONDS);
+        iterate(stop, NULL);
+        _exit(*library && !dlopen(library, RTLD_NOW));
+    }
+    int status = 0;
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
+    CHECK(pthread_join(thread, NULL));
+    FACT("child_status", status);
+}
+
+int main(int argc, char **argv) {
+    static const struct scenario scenarios[] = {{"fork", fork_in_walk}, {0}};
+    return run_scenario(scenarios, argc, argv);
+}

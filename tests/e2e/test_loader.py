@@ -1,0 +1,48 @@
+"""Programs that use the dynamic loader while the library needs it too."""
+
+from pathlib import Path
+from typing import Set, Tuple
+
+from tests.e2e.support import PROGRAMS, Run, TraceTest, note, select
+from tests.harness import ASAN_RUNTIME, Json
+
+LOADER = PROGRAMS / "loader"
+FIRST = ("swapped_first.so", "call_in_first")
+SECOND = ("swapped_second.so", "call_in_second")
+
+
+def places_of_waits(process: Json) -> Set[Tuple[str, str]]:
+    sites = select(process["call_sites"], call="cuCtxSynchronize")
+    frames = [site["stack"][0] for site in sites if site["stack"]]
+    return {(Path(frame["module"]).name, frame["function"]) for frame in frames}
+
+
+class LoaderTest(TraceTest):
+    def swap(self, scenario: str) -> Run:
+        run = self.traced(LOADER, scenario, PROGRAMS)
+        if run.facts["call_in_first"] != run.facts["call_in_second"]:
+            self.skipTest("the second library was not loaded where the first had been")
+        return run
+
+    def test_a_library_in_the_place_of_one_that_was_in_a_stack(self) -> None:
+        process = self.swap("swap").report()
+        self.assertEqual(places_of_waits(process), {FIRST, SECOND})
+        self.assertRegex(process["unwinder"], r"^libgcc \(.*(unloaded|not found)")
+
+    def test_a_library_in_the_place_of_one_that_was_in_no_stack(self) -> None:
+        process = self.swap("swap-unused").report()
+        self.assertEqual(places_of_waits(process), {SECOND})
+        self.assertNotIn("unloaded", process["unwinder"])
+
+    def test_a_constructor_that_calls_cuda_during_the_first_call(self) -> None:
+        run = self.traced(LOADER, "constructor", PROGRAMS)
+        process = run.report()
+        self.assert_fields(process, dropped=1, level="full")
+        self.assertIn("were lost", note(process, "dropped-events"))
+        self.assertEqual((len(run.events(api="cuInit")), process["gpu"]["kernels"]), (2, 3))
+
+    def test_a_child_forked_while_a_stack_is_taken_can_load_a_library(self) -> None:
+        # Loading allocates, and the sanitizer's allocator can be left locked by a fork.
+        library = "" if ASAN_RUNTIME else str(PROGRAMS / "plugin_base.so")
+        run = self.traced(PROGRAMS / "fork_in_walk", "fork", library)
+        self.assertEqual(run.facts, {"child_status": 0})
