@@ -75,6 +75,8 @@ class EndingTest(TraceTest):
                 self.assertEqual((run.facts, run.stderr), ({"worker_done": 1}, ""))
                 process = run.report()
                 self.assertEqual((process["ended"], process["gpu"]["kernels"]), ("exit", kernels))
+                self.assertIn("leave-main-thread", process["command"])
+                self.assertTrue(process["call_sites"][0]["stack"][0]["module"])
 
     def test_a_pending_cancellation_waits_until_after_the_calls(self) -> None:
         run = self.traced(LIFETIME, "cancel")

@@ -6,6 +6,7 @@
 
 #include "tools/analysis/caveats.h"
 #include "tools/analysis/diagnosis.h"
+#include "tools/analysis/named_period.h"
 
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
 #define DIFFERENT_KERNEL_FACTOR 1.5

@@ -24,10 +24,6 @@ struct gpui_period {
 struct gpui_period gpui_find_period(const struct gpui_summary *summary,
                                     const struct gpui_marker *wanted);
 
-// The period that a user names: from one launch of a kernel to the next. `name` is the kernel's
-// whole name, or else a part of the names of one or more, of which the least launched is taken.
-struct gpui_period gpui_period_of_kernel(const struct gpui_summary *summary, const char *name);
-
 // Whether a step of this length is of the same kind, with at most a little logging added.
 bool gpui_similar_length(uint64_t length, uint64_t typical);
 

@@ -4,6 +4,7 @@
 
 #include "tools/analysis/caveats.h"
 #include "tools/analysis/diagnosis.h"
+#include "tools/analysis/named_period.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_kernel) {
     if (step_kernel) {
