@@ -74,7 +74,7 @@ void gpui_read_boot_id(char *buffer, size_t size) {
 
 uint64_t gpui_own_pid_namespace(void) {
     struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+    return stat("/proc/thread-self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 void gpui_read_affinity(int tid, char *buffer, size_t size) {

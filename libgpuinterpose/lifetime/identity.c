@@ -26,7 +26,7 @@ static int32_t read_rank(void) {
 }
 
 static void read_command(char *command, size_t size) {
-    size_t length = gpui_read_small_file("/proc/self/cmdline", command, size);
+    size_t length = gpui_read_small_file("/proc/thread-self/cmdline", command, size);
     while (length && !command[length - 1]) {
         length--;
     }
@@ -63,7 +63,7 @@ static void read_job(char *job, size_t size) {
         return;
     }
     char groups[2048] = "\n";
-    gpui_read_small_file("/proc/self/cgroup", groups + 1, sizeof groups - 1);
+    gpui_read_small_file("/proc/thread-self/cgroup", groups + 1, sizeof groups - 1);
     const char *unified = strstr(groups, "\n0::");
     if (unified) {
         unified += strlen("\n0::");
@@ -92,7 +92,7 @@ void gpui_identify(const struct gpui_settings *settings, struct gpui_header *hea
     read_user(header->user, sizeof header->user);
     snprintf(header->label, sizeof header->label, "%s", settings->label ? settings->label : "");
     read_job(header->job, sizeof header->job);
-    if (readlink("/proc/self/exe", header->executable, sizeof header->executable - 1) < 0) {
+    if (readlink("/proc/thread-self/exe", header->executable, sizeof header->executable - 1) < 0) {
         header->executable[0] = '\0';
     }
     read_command(header->command, sizeof header->command);

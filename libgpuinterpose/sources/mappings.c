@@ -60,7 +60,7 @@ static void append(struct gpui_mappings *mappings, const struct maps_line *code,
 void gpui_mappings_read(struct gpui_mappings *mappings) {
     gpui_mappings_free(mappings);
     // /proc/self is the main thread's, and is empty once that has left by pthread_exit.
-    FILE *maps = fopen("/proc/self/maps", "rce");
+    FILE *maps = fopen("/proc/thread-self/maps", "rce");
     if (!maps) {
         return;
     }

@@ -67,7 +67,8 @@ static void print_kernel_verdict(const struct gpui_comparison *comparison) {
         printf("Kernel times are %s (median %+.1f%%, mean %+.1f%%).\n",
                mean > 0 ? "longer" : "shorter", median, mean);
     }
-    if (comparison->kernel_mean_change >= UNCHANGED_SHARE && comparison->shared.gpu.interruptions) {
+    if (comparison->kernel_mean_change >= UNCHANGED_SHARE &&
+        comparison->shared.gpu.stretched_ns > comparison->kernel_stretch_ns / 2) {
         puts("A kernel's time includes the turns that another process took in the middle of it.");
     }
 }
