@@ -74,7 +74,7 @@ demo:
 
 test:
 	@scripts/install-packages build test
-	@$(MAKE) --no-print-directory run-tests
+	@$(MAKE) --no-print-directory -s run-tests
 
 test-gpu: all
 	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.run --only '$(ONLY)' gpu

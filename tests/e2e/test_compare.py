@@ -21,6 +21,22 @@ class PairingTest(TraceTest):
         super().setUp()
         self.runs = [self.scratch / "alone", self.scratch / "shared"]
 
+    def test_a_look_alike_on_other_work_is_left_out(self) -> None:
+        alone, shared = self.job("alone", "conv"), self.job("shared", "conv")
+        command: List[Argument] = [JOB, "--steps", 10, "--kernel-name", "conv", "--kernels", 40]
+        other = run(command, self.runs[1]).pid
+        self.assertEqual(pids(*self.runs), [(alone, shared, "executable")])
+        self.assert_one_line(tool("compare", *self.runs).stderr, f"--pair {alone}={other}")
+
+    def test_a_job_with_no_partner_is_named_and_fails_the_gate(self) -> None:
+        lonely = self.job("alone", "gemm")
+        self.job("alone", "conv")
+        self.job("shared", "conv")
+        self.assertEqual(tool("compare", *self.runs).returncode, 0)
+        done = tool("compare", "--fail-above", 1000, *self.runs)
+        self.assertEqual(done.returncode, 2)
+        self.assert_one_line(done.stderr, f"pid {lonely}", "no partner")
+
     def test_by_kernels(self) -> None:
         first, second = self.job("alone", "conv"), self.job("alone", "gemm")
         expected = [
