@@ -93,7 +93,7 @@ static char *describe(const struct gpui_ledger *ledger, const struct gpui_findin
 static double held_by(const struct gpui_case *inquiry, const struct gpui_core_rival *rival) {
     double held_ns = gpui_per_step(inquiry->ledger, rival->held_ns);
     const struct gpui_process *before = gpui_in_baseline(inquiry, rival->process);
-    for (size_t i = 0; before && i < inquiry->baseline->cores.rivals.count; i++) {
+    for (size_t i = 0; inquiry->baseline && i < inquiry->baseline->cores.rivals.count; i++) {
         const struct gpui_core_rival *old = &inquiry->baseline->cores.rivals.items[i];
         held_ns -= old->process == before ? gpui_per_step(inquiry->baseline, old->held_ns) : 0;
     }

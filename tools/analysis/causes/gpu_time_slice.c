@@ -35,7 +35,7 @@ static double lost_ns(struct gpui_case *inquiry) {
 static double taken_by(const struct gpui_case *inquiry, const struct gpui_gpu_rival *rival) {
     double taken_ns = gpui_per_step(inquiry->ledger, rival->blamed_ns);
     const struct gpui_process *before = gpui_in_baseline(inquiry, rival->process);
-    for (size_t i = 0; before && i < inquiry->baseline->gpu.rivals.count; i++) {
+    for (size_t i = 0; inquiry->baseline && i < inquiry->baseline->gpu.rivals.count; i++) {
         const struct gpui_gpu_rival *old = &inquiry->baseline->gpu.rivals.items[i];
         if (old->process == before && old->device == rival->device) {
             taken_ns -= gpui_per_step(inquiry->baseline, old->blamed_ns);
