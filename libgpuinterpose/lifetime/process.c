@@ -43,7 +43,6 @@ static struct gpui_background flusher = {
 static pthread_mutex_t stage_lock = PTHREAD_MUTEX_INITIALIZER;
 static enum stage stage;
 static struct gpui_settings settings;
-
 static bool main_thread_left;
 
 void gpui_process_ending(enum gpui_ending ending) {
@@ -144,7 +143,6 @@ void gpui_process_attach_gpu(void) {
 // Any lock may be held by a thread that the child does not have, so all state is dropped, not
 // freed. A child that calls CUDA gets a trace of its own.
 static void in_forked_child(void) {
-
     gpui_unwinder_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
     if (!gpui_file_header) {

@@ -100,8 +100,12 @@ static double compare_kernels(struct gpui_comparison *comparison) {
     return gpui_ratio(mean_ns[0], alone_total_ns);
 }
 
+static double kernel_ratio_of(const struct gpui_comparison *comparison) {
+    return comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1;
+}
+
 static bool does_different_work(const struct gpui_comparison *comparison) {
-    double kernel_ratio = comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1;
+    double kernel_ratio = kernel_ratio_of(comparison);
     double sharers = 1 + (double)comparison->shared.gpu.rivals.count;
     return !gpui_similar_length(comparison->shared.steps.period.length,
                                 comparison->alone.steps.period.length) ||
@@ -124,8 +128,7 @@ static void note_differences(struct gpui_comparison *comparison) {
                       "If these are different jobs, tell them apart with GPUI_LABEL or --pair.",
                       "The runs may not do the same work: a step has %" PRIu64
                       " launches alone and %" PRIu64 " here, and kernels take %.2f times as long.",
-                      alone->length, shared->length,
-                      comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1);
+                      alone->length, shared->length, kernel_ratio_of(comparison));
     }
     if (gpui_same_process(pair->alone->process, pair->shared->process)) {
         gpui_add_note(&comparison->notes, "same-process", NULL,

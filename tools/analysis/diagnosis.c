@@ -30,8 +30,7 @@ double gpui_claim(struct gpui_case *inquiry, enum gpui_pool pool, double most_ns
 static bool is_same_job(const struct gpui_process *a, const struct gpui_process *b, bool exactly) {
     const struct gpui_header *x = &a->header;
     const struct gpui_header *y = &b->header;
-    return x->rank == y->rank && strcmp(x->label, y->label) == 0 &&
-           strcmp(gpui_base_name(x->executable), gpui_base_name(y->executable)) == 0 &&
+    return x->rank == y->rank && strcmp(x->label, y->label) == 0 && gpui_same_program(a, b) &&
            (!exactly || strcmp(x->command, y->command) == 0);
 }
 

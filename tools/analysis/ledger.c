@@ -20,12 +20,12 @@ struct pass {
 };
 
 static gpui_processes find_neighbours(const struct gpui_process *process, const gpui_processes *run,
-                                      uint64_t start_ns, uint64_t end_ns) {
+                                      struct gpui_interval span) {
     gpui_processes neighbours = {0};
     for (size_t i = 0; i < run->count; i++) {
         struct gpui_process *other = run->items[i];
         if (!gpui_same_process(process, other) && gpui_same_host(process, other) &&
-            other->header.anchor_ns < end_ns && other->end_ns > start_ns) {
+            other->header.anchor_ns < span.end_ns && other->end_ns > span.start_ns) {
             *GPUI_APPEND(neighbours) = other;
         }
     }
@@ -91,9 +91,9 @@ struct gpui_ledger gpui_draw_ledger(const struct gpui_summary *summary, struct g
         return ledger;
     }
     const struct gpui_interval *steady = ledger.steps.steady.items;
-    uint64_t from_ns = steady[0].start_ns;
-    ledger.neighbours = find_neighbours(summary->process, run, from_ns,
-                                        steady[ledger.steps.steady.count - 1].end_ns);
+    struct gpui_interval span = gpui_steady_span(&ledger.steps);
+    uint64_t from_ns = span.start_ns;
+    ledger.neighbours = find_neighbours(summary->process, run, span);
     ledger.gpu = gpui_gpu_rivalry_start(summary, &ledger.neighbours, from_ns);
     ledger.cores = gpui_core_rivalry_start(&ledger.neighbours, from_ns);
     struct pass pass = {.ledger = &ledger,

@@ -93,8 +93,7 @@ static struct gpui_pair find_baseline(const struct gpui_summary *process,
     for (size_t i = 0; i < alone->count; i++) {
         const struct gpui_summary *candidate = alone->items[i];
         const struct gpui_header *other = &candidate->process->header;
-        bool same_program =
-            strcmp(gpui_base_name(own->executable), gpui_base_name(other->executable)) == 0;
+        bool same_program = gpui_same_program(candidate->process, process->process);
         double likeness = kernel_likeness(candidate, process);
         // A baseline whose label found its job is that job's, and two labels name two jobs.
         bool named_otherwise =

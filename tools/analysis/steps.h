@@ -28,12 +28,18 @@ static inline bool gpui_has_period(const struct gpui_steps *steps) {
     return steps->period.marker.signature && steps->steady_count;
 }
 
-// Between the first steady step and the last, the time of the stretches that were left out.
-static inline uint64_t gpui_left_out_ns(const struct gpui_steps *steps) {
+// From the first steady step to the last; empty if there is none.
+static inline struct gpui_interval gpui_steady_span(const struct gpui_steps *steps) {
     size_t count = steps->steady.count;
-    return count ? steps->steady.items[count - 1].end_ns - steps->steady.items[0].start_ns -
-                       steps->steady_ns
-                 : 0;
+    return count ? (struct gpui_interval){steps->steady.items[0].start_ns,
+                                          steps->steady.items[count - 1].end_ns}
+                 : (struct gpui_interval){0};
+}
+
+// Within that span, the time of the stretches that were left out.
+static inline uint64_t gpui_left_out_ns(const struct gpui_steps *steps) {
+    struct gpui_interval span = gpui_steady_span(steps);
+    return span.end_ns - span.start_ns - steps->steady_ns;
 }
 
 #endif

@@ -124,6 +124,10 @@ bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *
     return strcmp(a->id, b->id) == 0;
 }
 
+bool gpui_same_program(const struct gpui_process *a, const struct gpui_process *b) {
+    return strcmp(gpui_base_name(a->header.executable), gpui_base_name(b->header.executable)) == 0;
+}
+
 bool gpui_same_host(const struct gpui_process *a, const struct gpui_process *b) {
     // Containers have host names of their own, so a name counts only where the boot id is hidden.
     return strcmp(a->header.boot_id, b->header.boot_id) == 0 &&

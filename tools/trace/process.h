@@ -59,6 +59,9 @@ uint64_t gpui_process_dropped(const struct gpui_process *process);
 // Whether the two are one process, perhaps read from two files.
 bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *b);
 
+// Whether the two run an executable of the same name, wherever it lies.
+bool gpui_same_program(const struct gpui_process *a, const struct gpui_process *b);
+
 // Whether the two were on one clock.
 bool gpui_same_host(const struct gpui_process *a, const struct gpui_process *b);
 

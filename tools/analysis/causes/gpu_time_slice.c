@@ -63,15 +63,13 @@ static uint64_t blame(const struct gpui_case *inquiry, struct gpui_finding *find
 }
 
 static bool neighbour_uses(const struct gpui_ledger *ledger, const char *uuid) {
-    const struct gpui_steps *steps = &ledger->steps;
-    uint64_t start_ns = steps->steady.items[0].start_ns;
-    uint64_t end_ns = steps->steady.items[steps->steady.count - 1].end_ns;
+    struct gpui_interval span = gpui_steady_span(&ledger->steps);
     bool used = false;
     for (size_t i = 0; !used && i < ledger->neighbours.count; i++) {
         struct gpui_gpu_holder *holder =
-            gpui_gpu_holder_open(ledger->neighbours.items[i], uuid, start_ns);
+            gpui_gpu_holder_open(ledger->neighbours.items[i], uuid, span.start_ns);
         if (holder) {
-            used = gpui_gpu_holder_during(holder, start_ns, end_ns).held_ns > 0;
+            used = gpui_gpu_holder_during(holder, span.start_ns, span.end_ns).held_ns > 0;
             gpui_gpu_holder_close(holder);
         }
     }
