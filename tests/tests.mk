@@ -9,6 +9,7 @@ TEST_TARGETS = $(SIM_TARGETS)
 include tests/sim/sim.mk
 -include tests/unit/unit.mk
 -include tests/e2e/e2e.mk
+include tests/accuracy/accuracy.mk
 
 .PHONY: test-programs run-tests
 test-programs: all $(TEST_TARGETS)
