@@ -32,8 +32,12 @@ static size_t field_count(unsigned kind) {
         bytes = sizeof(struct gpui_call);
     } else if (gpui_kind_in(kind, GPUI_WORK_MASK)) {
         bytes = sizeof(struct gpui_work);
-    } else if (kind == GPUI_THREAD_SAMPLE) {
+    } else if (kind == GPUI_THREAD_SAMPLE || kind == GPUI_HOST_THREAD) {
         bytes = sizeof(struct gpui_thread_sample);
+    } else if (kind == GPUI_HOST_PROCESS) {
+        bytes = sizeof(struct gpui_process_sample);
+    } else if (kind == GPUI_SIGNAL) {
+        bytes = sizeof(struct gpui_signal);
     }
     return bytes / sizeof(uint64_t);
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/format/samples.h"
+
 // The numbers of every enum in this file are stored in traces.
 enum gpui_kind {
     GPUI_CALL_LAUNCH,
@@ -16,7 +18,10 @@ enum gpui_kind {
     GPUI_WORK_COPY,
     GPUI_WORK_MEMSET,
     GPUI_WORK_GRAPH,
-    GPUI_THREAD_SAMPLE,
+    GPUI_THREAD_SAMPLE, // of the traced process, or of one of its descendants
+    GPUI_HOST_PROCESS,
+    GPUI_HOST_THREAD,
+    GPUI_SIGNAL,
     GPUI_EVENT_KINDS = 16, // kinds below this are events: they start with a gpui_span
 
     GPUI_NAME_TEXT = 32, // tail: the text
@@ -99,15 +104,6 @@ enum {
     GPUI_STREAM_PER_THREAD = 2,
 };
 
-struct gpui_span {
-    uint64_t start_ns;
-    uint64_t duration_ns;
-};
-
-static inline uint64_t gpui_span_end(struct gpui_span span) {
-    return span.start_ns + span.duration_ns;
-}
-
 struct gpui_shape {
     uint64_t grid[3];
     uint64_t block[3];
@@ -147,24 +143,17 @@ struct gpui_work {
     uint64_t device; // ordinal + 1
 };
 
-// What one thread did between two looks at it.
-struct gpui_thread_sample {
-    struct gpui_span span;
-    uint64_t tid;
-    uint64_t on_core_ns;
-    uint64_t runnable_ns; // waiting for a core
-    uint64_t core;        // where it last ran
-    uint64_t state;       // the letter in /proc, at the span's end
-    uint64_t in_call;     // inside a wrapped call, at the span's end
-    uint64_t affinity;    // text, such as "0-3,8"
-    uint64_t name;
+enum gpui_device_flag {
+    GPUI_DEVICE_MPS = 1 << 0,
+    GPUI_DEVICE_MIG = 1 << 1,
 };
 
 // Every record from GPUI_NAME_TEXT on.
 struct gpui_name {
-    uint64_t id;      // a device's is its ordinal + 1; a symbol's is its module
-    uint64_t detail;  // api: enum gpui_op; module: bytes of build id; symbol: line
-    uint64_t address; // symbol only
+    uint64_t id; // a device's is its ordinal + 1; a symbol's is its module
+    uint64_t
+        detail; // api: enum gpui_op; device: its flags; module: bytes of build id; symbol: line
+    uint64_t address; // of a symbol; of a device on the PCI bus, + 1
 };
 
 enum {
@@ -177,6 +166,8 @@ union gpui_fields {
     struct gpui_call call;
     struct gpui_work work;
     struct gpui_thread_sample thread;
+    struct gpui_process_sample process;
+    struct gpui_signal signal;
     struct gpui_name name;
 };
 

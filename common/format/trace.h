@@ -10,6 +10,12 @@
 #define GPUI_TRACE_SUFFIX ".gpui"
 #define GPUI_DEFAULT_DIR "gpuinterpose-traces"
 
+// The kernel's fixed number for the PID namespace from which every process can be seen.
+#define GPUI_ROOT_PID_NAMESPACE UINT64_C(0xEFFFFFFC)
+
+// `record --host` sets this to its own pid and loads the library, which unsets it once it records.
+#define GPUI_HOST_REQUEST "GPUI_HOST_REQUEST"
+
 enum {
     GPUI_MAGIC_BYTES = 8,
     GPUI_TRACE_VERSION = 1,
@@ -33,6 +39,11 @@ enum gpui_ending {
 enum gpui_header_flag {
     GPUI_NO_SCHEDSTAT = 1 << 0, // the kernel does not tell threads' time on a core
     GPUI_GRAPH_NODES = 1 << 1,  // graphs were timed node by node
+    GPUI_HOST_ONLY = 1 << 2,    // written by `record --host`, and of no CUDA process
+    GPUI_SCHEDULED = 1 << 3,    // under a batch scheduler, whose binding may be all that it grants
+    GPUI_NO_NVML = 1 << 4,
+    GPUI_NO_IO_COUNTS = 1 << 5, // the kernel does not count a thread's storage traffic
+    GPUI_NO_SYSCALLS = 1 << 6,  // nor tell what a thread is blocked in
 };
 
 struct gpui_header {

@@ -3,6 +3,7 @@
 #define GPUI_LIFETIME_BACKGROUND_H
 
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,6 +22,9 @@ struct gpui_background {
 };
 
 void gpui_background_start(struct gpui_background *background);
+
+// In a job: all the cores that the process could bind itself to.
+const cpu_set_t *gpui_background_granted_cores(void);
 
 // Has the job done now, for the last time if `last`. Waits a bounded time for that, so a stuck
 // driver cannot keep the program from ending. Safe in a signal handler.

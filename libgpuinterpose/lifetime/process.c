@@ -8,14 +8,15 @@
 #include "common/system/clock.h"
 #include "libgpuinterpose/lifetime/background.h"
 #include "libgpuinterpose/lifetime/identity.h"
+#include "libgpuinterpose/lifetime/sampling.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/lane.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti.h"
 #include "libgpuinterpose/sources/driver.h"
+#include "libgpuinterpose/sources/gpus.h"
 #include "libgpuinterpose/sources/kernel_names.h"
 #include "libgpuinterpose/sources/stacks.h"
-#include "libgpuinterpose/sources/threads.h"
 #include "libgpuinterpose/sources/unwinder.h"
 
 enum stage {
@@ -25,16 +26,14 @@ enum stage {
     ATTACHED,
 };
 
-static void sample(bool last) {
-    gpui_threads_sample(last);
-    __atomic_store_n(&gpui_file_header->alive_ns, gpui_now_ns(), __ATOMIC_RELAXED);
-}
-
 // Several looks in each of the analysis's windows; the kernel's counters move every 1 to 10 ms.
 static struct gpui_background sampler = {.name = "gpui-sampler",
-                                         .work = sample,
+                                         .work = gpui_sample_proc,
                                          .interval_ns = 25 * GPUI_MS,
                                          .private_descriptors = true};
+
+static struct gpui_background nvml_sampler = {
+    .name = "gpui-nvml", .work = gpui_sample_nvml, .interval_ns = 125 * GPUI_MS};
 
 // Bounds the GPU records that a kill can lose. CUPTI needs the program's descriptors.
 static struct gpui_background flusher = {
@@ -52,6 +51,7 @@ void gpui_process_ending(enum gpui_ending ending) {
     int saved_errno = errno;
     if (ending != GPUI_ENDING_NONE) {
         gpui_background_drain(&flusher, ending == GPUI_ENDING_EXIT);
+        gpui_background_drain(&nvml_sampler, ending == GPUI_ENDING_EXIT);
         gpui_background_drain(&sampler, ending == GPUI_ENDING_EXIT);
     }
     __atomic_store_n(&gpui_file_header->ending, ending, __ATOMIC_RELEASE);
@@ -75,6 +75,7 @@ static void at_main_thread_exit(void *unused) {
     pthread_mutex_lock(&stage_lock);
     __atomic_store_n(&main_thread_left, true, __ATOMIC_RELEASE);
     gpui_background_stop(&flusher);
+    gpui_background_stop(&nvml_sampler);
     gpui_background_stop(&sampler);
     pthread_mutex_unlock(&stage_lock);
 }
@@ -88,14 +89,16 @@ static void start_background(struct gpui_background *background) {
     at_quick_exit(at_exit);
 }
 
-static enum stage start_recording(void) {
-    settings = gpui_settings_read();
-    if (settings.level == GPUI_LEVEL_OFF) {
-        return NOT_RECORDING;
-    }
+static bool create_trace(uint32_t flags) {
     static struct gpui_header header; // too large for a small thread's stack
     gpui_identify(&settings, &header);
-    if (!gpui_file_create(settings.folder, settings.max_bytes, &header)) {
+    header.flags |= flags;
+    return gpui_file_create(settings.folder, settings.max_bytes, &header);
+}
+
+static enum stage start_recording(void) {
+    settings = gpui_settings_read();
+    if (settings.level == GPUI_LEVEL_OFF || !create_trace(0)) {
         return NOT_RECORDING;
     }
     gpui_driver_bind();
@@ -112,6 +115,7 @@ static enum stage attach_gpu(void) {
         gpui_cupti_start(settings.cupti, settings.graph_nodes)) {
         start_background(&flusher);
     }
+    start_background(&nvml_sampler);
     return ATTACHED;
 }
 
@@ -144,15 +148,17 @@ void gpui_process_attach_gpu(void) {
 // freed. A child that calls CUDA gets a trace of its own.
 static void in_forked_child(void) {
     gpui_unwinder_after_fork(true);
+    gpui_gpus_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
     if (!gpui_file_header) {
         return;
     }
     stage = UNTOUCHED;
     sampler.running = false;
+    nvml_sampler.running = false;
     flusher.running = false;
     gpui_cupti_forget();
-    gpui_threads_forget();
+    gpui_sampling_forget();
     gpui_stacks_forget();
     gpui_kernel_names_forget();
     gpui_lanes_forget();
@@ -160,8 +166,28 @@ static void in_forked_child(void) {
     gpui_file_forget();
 }
 
+static void before_fork(void) {
+    gpui_gpus_before_fork();
+    gpui_unwinder_before_fork();
+}
+
 static void in_forking_parent(void) {
     gpui_unwinder_after_fork(false);
+    gpui_gpus_after_fork(false);
+}
+
+static void record_host_if_asked(void) {
+    const char *request = getenv(GPUI_HOST_REQUEST);
+    if (!request || strtol(request, NULL, 10) != getpid()) {
+        return;
+    }
+    settings = gpui_settings_read();
+    stage = NOT_RECORDING; // of calls
+    if (settings.level != GPUI_LEVEL_OFF && create_trace(GPUI_HOST_ONLY)) {
+        unsetenv(GPUI_HOST_REQUEST);
+        start_background(&sampler);
+        start_background(&nvml_sampler);
+    }
 }
 
 __attribute__((constructor)) static void watch_process(void) {
@@ -169,5 +195,6 @@ __attribute__((constructor)) static void watch_process(void) {
     if (pthread_key_create(&key, at_main_thread_exit) == 0) {
         pthread_setspecific(key, &stage);
     }
-    pthread_atfork(gpui_unwinder_before_fork, in_forking_parent, in_forked_child);
+    pthread_atfork(before_fork, in_forking_parent, in_forked_child);
+    record_host_if_asked();
 }

@@ -126,6 +126,10 @@ bool gpui_file_create(const char *folder, uint64_t max_bytes, const struct gpui_
     return !error;
 }
 
+const char *gpui_file_path(void) {
+    return file.path;
+}
+
 static void grow(void) {
     size_t chunks = file.reserved_chunks + GROWTH_CHUNKS;
     chunks = chunks < file.max_chunks ? chunks : file.max_chunks;

@@ -10,6 +10,9 @@ extern struct gpui_header *gpui_file_header;
 // Makes a new file in `folder` that starts with `header`. Warns on failure.
 bool gpui_file_create(const char *folder, uint64_t max_bytes, const struct gpui_header *header);
 
+// Absolute.
+const char *gpui_file_path(void);
+
 // Retires a full chunk, if there is one, and returns an empty one, or NULL if none can be had.
 struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names);
 

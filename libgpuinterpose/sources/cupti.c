@@ -12,6 +12,7 @@
 #include "libgpuinterpose/sources/cupti_abi.h"
 #include "libgpuinterpose/sources/cupti_library.h"
 #include "libgpuinterpose/sources/cupti_records.h"
+#include "libgpuinterpose/sources/cupti_turns.h"
 
 enum {
     // Small, because a flush holds back any buffer that has one unfinished record.
@@ -83,6 +84,7 @@ static void on_buffer_completed(void *context, uint32_t stream, uint8_t *buffer,
     while (valid_size && cupti.next_record(buffer, valid_size, &record) == GPUI_CUPTI_SUCCESS) {
         gpui_write_cupti_record(&writer, record, now_ns);
     }
+    gpui_turns_write(&writer, now_ns);
     size_t dropped = 0;
     if (cupti.dropped_records &&
         cupti.dropped_records(context, stream, &dropped) == GPUI_CUPTI_SUCCESS) {
@@ -162,7 +164,14 @@ static void enable_correlation(void) {
     }
 }
 
+static bool has_switches(void) {
+    return gpui_file_header->cupti_version >= GPUI_CUPTI_FIRST_WITH_SWITCHES;
+}
+
 static void disable_activities(void) {
+    if (has_switches()) {
+        cupti.disable(GPUI_CUPTI_CONTEXT_SWITCH);
+    }
     for (size_t i = 0; i < sizeof activity_kinds / sizeof *activity_kinds; i++) {
         cupti.disable(activity_kinds[i]);
     }
@@ -183,6 +192,9 @@ static bool enable_activities(bool graph_nodes) {
             disable_activities();
             return false;
         }
+    }
+    if (has_switches()) { // a GPU or driver that refuses costs only precision
+        cupti.enable(GPUI_CUPTI_CONTEXT_SWITCH);
     }
     return true;
 }

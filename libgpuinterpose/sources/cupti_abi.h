@@ -10,6 +10,8 @@ enum {
     GPUI_CUPTI_DRIVER_DOMAIN = 1,
     GPUI_CUPTI_API_ENTER = 0,
     GPUI_CUPTI_FLUSH_FORCED = 1,
+    GPUI_CUPTI_SWITCH_OUT = 2,
+    GPUI_CUPTI_FIRST_WITH_SWITCHES = 130200,
 };
 
 enum gpui_cupti_kind {
@@ -18,6 +20,7 @@ enum gpui_cupti_kind {
     GPUI_CUPTI_CONCURRENT_KERNEL = 10,
     GPUI_CUPTI_PEER_MEMCPY = 22,
     GPUI_CUPTI_GRAPH_TRACE = 51,
+    GPUI_CUPTI_CONTEXT_SWITCH = 57, // since CUPTI 13.2
 };
 
 enum gpui_cupti_memory {
@@ -73,6 +76,13 @@ struct gpui_cupti_graph {
     uint32_t graph;
     uint32_t context;
     uint32_t stream;
+};
+
+struct gpui_cupti_switch {
+    uint32_t kind;
+    uint32_t context;
+    uint64_t time_ns;
+    uint32_t operation;
 };
 
 struct gpui_cupti_callback {

@@ -4,6 +4,7 @@
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti_abi.h"
+#include "libgpuinterpose/sources/cupti_turns.h"
 
 // CUPTI numbered its versions in sequence up to CUDA 12, and as MMmmpp since.
 enum {
@@ -50,6 +51,7 @@ static enum gpui_memory memory_kind(uint8_t kind) {
 }
 
 static struct gpui_work from_kernel(const struct gpui_cupti_kernel *kernel, uint64_t now_ns) {
+    gpui_turns_note_context(kernel->context, kernel->device);
     uint64_t threads = 1;
     for (int i = 0; i < 6; i++) {
         threads *= kernel->grid_and_block[i];
@@ -85,6 +87,7 @@ static struct gpui_work from_transfer(const struct gpui_cupti_transfer *copy, ui
 }
 
 static struct gpui_work from_graph(const struct gpui_cupti_graph *graph, uint64_t now_ns) {
+    gpui_turns_note_context(graph->context, graph->device);
     return (struct gpui_work){
         .span = checked_span(graph->start_ns, graph->end_ns, now_ns),
         .correlation = graph->correlation,
@@ -112,6 +115,9 @@ void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uin
     case GPUI_CUPTI_GRAPH_TRACE:
         fields.work = from_graph(record, now_ns);
         gpui_write_event(writer, GPUI_WORK_GRAPH, &fields);
+        break;
+    case GPUI_CUPTI_CONTEXT_SWITCH:
+        gpui_turns_add(record);
         break;
     default:
         break;

@@ -14,6 +14,7 @@ static struct {
     int (*device_count)(int *count);
     int (*device_uuid)(char *uuid, int device);
     int (*device_name)(char *name, int size, int device);
+    int (*device_attribute)(int *value, int attribute, int device);
     int (*context_device)(int *device);
     int (*pointer_attributes)(unsigned count, const int *names, void **values, uint64_t pointer);
     int (*is_capturing)(uint64_t stream, int *status);
@@ -45,11 +46,38 @@ void gpui_driver_bind(void) {
     (void)(GPUI_BIND(cuda.device_uuid, driver, "cuDeviceGetUuid_v2") ||
            GPUI_BIND(cuda.device_uuid, driver, "cuDeviceGetUuid"));
     (void)GPUI_BIND(cuda.device_name, driver, "cuDeviceGetName");
+    (void)GPUI_BIND(cuda.device_attribute, driver, "cuDeviceGetAttribute");
     (void)GPUI_BIND(cuda.context_device, driver, "cuCtxGetDevice");
     (void)GPUI_BIND(cuda.pointer_attributes, driver, "cuPointerGetAttributes");
     (void)GPUI_BIND(cuda.is_capturing, driver, "cuStreamIsCapturing");
     (void)GPUI_BIND(cuda.function_name, driver, "cuFuncGetName");
     (void)GPUI_BIND(cuda.kernel_name, driver, "cuKernelGetName");
+}
+
+static bool read_attribute(int device, int attribute, uint64_t *value) {
+    int answer = 0;
+    bool known = cuda.device_attribute &&
+                 cuda.device_attribute(&answer, attribute, device) == GPUI_CU_SUCCESS;
+    *value = known ? (unsigned)answer : 0;
+    return known;
+}
+
+static struct gpui_name describe_device(int device, const char *model) {
+    struct gpui_name name = {.id = (uint64_t)device + 1};
+    uint64_t domain = 0;
+    uint64_t bus = 0;
+    uint64_t slot = 0;
+    if (read_attribute(device, GPUI_CU_DEVICE_PCI_DOMAIN, &domain) &&
+        read_attribute(device, GPUI_CU_DEVICE_PCI_BUS, &bus) &&
+        read_attribute(device, GPUI_CU_DEVICE_PCI_DEVICE, &slot)) {
+        name.address = gpui_pci_address(domain, bus, slot);
+    }
+    uint64_t under_mps = 0;
+    read_attribute(device, GPUI_CU_DEVICE_MPS_ENABLED, &under_mps);
+    // The driver names an instance as in "NVIDIA A100-SXM4-40GB MIG 1g.5gb".
+    name.detail =
+        (under_mps ? GPUI_DEVICE_MPS : 0U) | (strstr(model, " MIG ") ? GPUI_DEVICE_MIG : 0U);
+    return name;
 }
 
 bool gpui_driver_describe_devices(void) {
@@ -70,7 +98,7 @@ bool gpui_driver_describe_devices(void) {
         if (cuda.device_name) {
             cuda.device_name(model, (int)sizeof tail - GPUI_UUID_BYTES - 1, device);
         }
-        gpui_name_define(GPUI_NAME_DEVICE, (struct gpui_name){.id = (uint64_t)device + 1}, tail,
+        gpui_name_define(GPUI_NAME_DEVICE, describe_device(device, model), tail,
                          GPUI_UUID_BYTES + strlen(model));
     }
     return true;

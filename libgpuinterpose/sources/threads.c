@@ -1,134 +1,166 @@
 #include "libgpuinterpose/sources/threads.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/system/clock.h"
-#include "common/system/proc.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/lane.h"
-#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/tasks.h"
 
-// Most threads of a framework's pools sleep, so those that did are left out of most sweeps.
 enum {
-    SWEEPS_PER_IDLE_LOOK = 4
+    // Most threads of a framework's pools sleep, so those that did are left out of most sweeps.
+    SWEEPS_PER_IDLE_LOOK = 4,
+    SWEEPS_PER_LISTING = 16,
+    MAX_PROCESSES = 256,
 };
 
-struct thread {
-    uint32_t tid;
-    bool idle;
-    uint64_t seen_ns; // 0: it is older than the trace, and its totals are not yet known
-    uint64_t on_core_ns;
-    uint64_t runnable_ns;
+// A thread that has been blocked on input for longer than this is no loader at work.
+#define LONGEST_INPUT_WAIT_NS (5 * GPUI_SECOND)
+
+struct process {
+    uint32_t pid; // 0: this one
+    struct gpui_roster threads;
 };
 
 static struct {
-    struct thread *threads; // by rising tid
-    size_t count;
-    uint64_t listed_ns;
+    struct process processes[MAX_PROCESSES]; // the first is this one
+    size_t descendants;
     uint64_t sweeps;
-    struct gpui_writer writer;
+    uint64_t last_pid; // the newest of the host, when children were last sought
+    struct gpui_proc_file load;
+    struct gpui_thread_sample busiest;
 } sampler;
 
-static int by_tid(const void *left, const void *right) {
-    uint32_t a = ((const struct thread *)left)->tid;
-    uint32_t b = ((const struct thread *)right)->tid;
-    return (a > b) - (a < b);
+static bool awaits_input(const struct gpui_task *task, uint64_t now_ns) {
+    return (task->blocker.wait == GPUI_WAIT_STORAGE || task->blocker.wait == GPUI_WAIT_NETWORK) &&
+           now_ns < task->ran_ns + LONGEST_INPUT_WAIT_NS;
 }
 
-static void list_threads(void) {
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks) {
+static void sample_thread(struct gpui_writer *writer, uint32_t pid, struct gpui_task *task) {
+    char folder[GPUI_FOLDER_BYTES];
+    gpui_task_folder(pid, task->member.id, folder);
+    union gpui_fields fields;
+    struct gpui_thread_sample *sample = &fields.thread;
+    if (!gpui_task_times(task, folder, sample)) {
         return;
     }
-    struct thread *threads = NULL;
-    size_t count = 0;
-    for (const struct dirent *entry = readdir(tasks); entry; entry = readdir(tasks)) {
-        struct thread found = {.tid = (uint32_t)strtoul(entry->d_name, NULL, 10),
-                               .seen_ns = sampler.listed_ns};
-        struct thread *grown = found.tid ? realloc(threads, (count + 1) * sizeof found) : NULL;
-        if (grown) {
-            const struct thread *known =
-                sampler.count
-                    ? bsearch(&found, sampler.threads, sampler.count, sizeof found, by_tid)
-                    : NULL;
-            threads = grown;
-            threads[count++] = known ? *known : found;
+    uint64_t now_ns = gpui_span_end(sample->span);
+    const struct gpui_lane *lane = pid ? NULL : gpui_lane_of(task->member.id);
+    bool ran = sample->on_core_ns || sample->runnable_ns;
+    task->idle = !ran && !lane && !awaits_input(task, now_ns);
+    if (!task->idle && gpui_task_place(task, folder, sample)) {
+        if (!ran && sample->state == 'R') {
+            return; // the kernel counts a wait for a core only when it ends: keep the span open
+        }
+        sample->pid = pid;
+        sample->in_call =
+            lane && __atomic_load_n(&lane->in_call_until_ns, __ATOMIC_RELAXED) > now_ns;
+        gpui_task_inspect(task, folder, sample);
+        gpui_write_event(writer, GPUI_THREAD_SAMPLE, &fields);
+        if (lane && sample->on_core_ns > sampler.busiest.on_core_ns) {
+            sampler.busiest = *sample;
         }
     }
-    closedir(tasks);
-    if (count) {
-        qsort(threads, count, sizeof *threads, by_tid);
-    }
-    free(sampler.threads);
-    sampler.threads = threads;
-    sampler.count = count;
-    sampler.listed_ns = gpui_now_ns();
+    gpui_task_advance(task, sample);
 }
 
-// Fills in where the thread is now. False if it has gone.
-static bool read_placement(const struct gpui_lane *lane, struct gpui_thread_sample *sample) {
-    char text[256];
-    struct gpui_proc_stat stat;
-    snprintf(text, sizeof text, "/proc/self/task/%u/stat", (unsigned)sample->tid);
-    if (!gpui_read_stat(text, &stat)) {
+static void adopt(uint32_t pid) {
+    for (size_t i = 1; i <= sampler.descendants; i++) {
+        if (sampler.processes[i].pid == pid) {
+            return;
+        }
+    }
+    if (sampler.descendants + 1 < MAX_PROCESSES) {
+        sampler.processes[++sampler.descendants] = (struct process){.pid = pid};
+    }
+}
+
+static void adopt_children(uint32_t pid, const struct gpui_task *task) {
+    char folder[GPUI_FOLDER_BYTES];
+    char text[2048];
+    gpui_task_folder(pid, task->member.id, folder);
+    struct gpui_proc_file file = {0};
+    gpui_reread(&file, folder, "children", text, sizeof text);
+    gpui_proc_file_close(&file);
+    char *rest = text;
+    for (unsigned long child; (child = strtoul(rest, &rest, 10)) && *rest == ' ';) {
+        adopt((uint32_t)child);
+    }
+}
+
+// False if the process has gone. Children are sought of the threads that ran from `since_ns` on.
+static bool sample_process(struct gpui_writer *writer, struct process *process, bool all,
+                           bool relist, uint64_t since_ns) {
+    char folder[GPUI_FOLDER_BYTES] = "/proc/self/task";
+    if (process->pid) {
+        snprintf(folder, sizeof folder, "/proc/%u/task", process->pid);
+    }
+    struct stat status = {0};
+    if (process->pid && all && stat(folder, &status) != 0) {
         return false;
     }
-    sample->in_call = lane && __atomic_load_n(&lane->in_call_until_ns, __ATOMIC_RELAXED) >
-                                  gpui_span_end(sample->span);
-    sample->core = stat.core;
-    sample->state = (uint8_t)stat.state;
-    sample->name = gpui_name_text(stat.name);
-    gpui_read_affinity((int)sample->tid, text, sizeof text);
-    sample->affinity = gpui_name_text(text);
+    bool first = !process->threads.listed_ns;
+    if (relist || first) {
+        gpui_roster_update(&process->threads, folder, sizeof(struct gpui_task), gpui_task_leave);
+    } else {
+        process->threads.listed_ns = gpui_now_ns();
+    }
+    struct gpui_task *tasks = process->threads.items;
+    for (size_t i = 0; i < process->threads.count; i++) {
+        if (all || !tasks[i].idle) {
+            sample_thread(writer, process->pid, &tasks[i]);
+        }
+        if (first || (relist && (tasks[i].ran_ns >= since_ns || !tasks[i].idle))) {
+            adopt_children(process->pid, &tasks[i]);
+        }
+    }
     return true;
 }
 
-static void sample_thread(struct thread *thread) {
-    char path[64];
-    struct thread now = {.tid = thread->tid};
-    snprintf(path, sizeof path, "/proc/self/task/%u/schedstat", thread->tid);
-    if (!gpui_read_schedstat(path, &now.on_core_ns, &now.runnable_ns)) {
-        return;
-    }
-    now.seen_ns = gpui_now_ns();
-    const struct gpui_lane *lane = gpui_lane_of(thread->tid);
-    bool ran = now.on_core_ns != thread->on_core_ns || now.runnable_ns != thread->runnable_ns;
-    bool tid_reused = now.on_core_ns < thread->on_core_ns || now.runnable_ns < thread->runnable_ns;
-    now.idle = !ran && !lane && thread->seen_ns;
-    union gpui_fields fields = {.thread = {
-                                    .span = {thread->seen_ns, now.seen_ns - thread->seen_ns},
-                                    .tid = thread->tid,
-                                    .on_core_ns = now.on_core_ns - thread->on_core_ns,
-                                    .runnable_ns = now.runnable_ns - thread->runnable_ns,
-                                }};
-    if (thread->seen_ns && !now.idle && !tid_reused && read_placement(lane, &fields.thread)) {
-        if (!ran && fields.thread.state == 'R') {
-            return; // the kernel counts a wait for a core only when it ends: keep the span open
-        }
-        gpui_write_event(&sampler.writer, GPUI_THREAD_SAMPLE, &fields);
-    }
-    *thread = now;
+static void flag_missing_signals(void) {
+    char text[256];
+    uint64_t ignored_ns = 0;
+    struct gpui_proc_io io;
+    gpui_read_small_file("/proc/thread-self/schedstat", text, sizeof text);
+    uint32_t flags = gpui_parse_schedstat(text, &ignored_ns, &ignored_ns) ? 0 : GPUI_NO_SCHEDSTAT;
+    gpui_read_small_file("/proc/thread-self/io", text, sizeof text);
+    flags |= gpui_parse_io(text, &io) ? 0 : GPUI_NO_IO_COUNTS;
+    flags |=
+        gpui_read_small_file("/proc/thread-self/syscall", text, sizeof text) ? 0 : GPUI_NO_SYSCALLS;
+    __atomic_fetch_or(&gpui_file_header->flags, flags, __ATOMIC_RELAXED);
 }
 
-void gpui_threads_sample(bool last) {
-    uint64_t ignored_ns = 0;
-    if (sampler.sweeps == 0 &&
-        !gpui_read_schedstat("/proc/thread-self/schedstat", &ignored_ns, &ignored_ns)) {
-        __atomic_fetch_or(&gpui_file_header->flags, GPUI_NO_SCHEDSTAT, __ATOMIC_RELAXED);
+void gpui_threads_sample(struct gpui_writer *writer, bool last) {
+    if (sampler.sweeps == 0) {
+        flag_missing_signals();
     }
-    bool look_at_all = sampler.sweeps++ % SWEEPS_PER_IDLE_LOOK == 0 || last;
+    bool all = sampler.sweeps++ % SWEEPS_PER_IDLE_LOOK == 0 || last;
     if (__atomic_load_n(&gpui_file_header->flags, __ATOMIC_RELAXED) & GPUI_NO_SCHEDSTAT) {
         return;
     }
-    list_threads();
-    for (size_t i = 0; i < sampler.count; i++) {
-        if (look_at_all || !sampler.threads[i].idle) {
-            sample_thread(&sampler.threads[i]);
+    uint64_t last_pid = gpui_read_load(&sampler.load).last_pid;
+    // Now and then regardless: a thread may be made just as the others are listed, or have ended.
+    bool relist =
+        !last_pid || last_pid != sampler.last_pid || sampler.sweeps % SWEEPS_PER_LISTING == 0;
+    sampler.last_pid = last_pid;
+    sampler.busiest.on_core_ns = 0;
+    uint64_t since_ns = sampler.processes[0].threads.listed_ns;
+    for (size_t i = 0; i <= sampler.descendants;) {
+        struct process *process = &sampler.processes[i];
+        if (sample_process(writer, process, all, relist, since_ns)) {
+            i++;
+        } else {
+            gpui_roster_clear(&process->threads, sizeof(struct gpui_task), gpui_task_leave);
+            *process = sampler.processes[sampler.descendants--];
         }
     }
+}
+
+uint32_t gpui_threads_busiest_core(void) {
+    return (uint32_t)sampler.busiest.core;
 }
 
 void gpui_threads_forget(void) {

@@ -1,11 +1,15 @@
-// Samples each of this process's threads: time on a core, time waiting for one, and which core.
+// Samples each thread of this process and of its descendants, such as a loader's workers: time on
+// a core and waiting for one, storage traffic, and what it is blocked on.
 #ifndef GPUI_SOURCES_THREADS_H
 #define GPUI_SOURCES_THREADS_H
 
-#include <stdbool.h>
+#include "libgpuinterpose/recorder/writer.h"
 
 // One look at the threads; always from the same thread. The last one leaves none out.
-void gpui_threads_sample(bool last);
+void gpui_threads_sample(struct gpui_writer *writer, bool last);
+
+// Where the busiest thread that calls CUDA last ran.
+uint32_t gpui_threads_busiest_core(void);
 
 void gpui_threads_forget(void);
 

@@ -62,16 +62,16 @@ TEST(the_kernels_own_stat_is_read) {
 TEST(schedstat_gives_its_two_totals) {
     uint64_t on_core_ns = 0;
     uint64_t runnable_ns = 0;
-    assert_true(gpui_read_schedstat(file_with("9000000000 12 3\n"), &on_core_ns, &runnable_ns));
+    assert_true(gpui_parse_schedstat("9000000000 12 3\n", &on_core_ns, &runnable_ns));
     assert_int_equal(on_core_ns, 9000000000);
     assert_int_equal(runnable_ns, 12);
 }
 
 TEST(absent_schedstat_is_not_read_as_zero) {
     uint64_t ignored_ns = 0;
-    assert_false(gpui_read_schedstat(unit_path("missing"), &ignored_ns, &ignored_ns));
-    assert_false(gpui_read_schedstat(file_with("0 0 0\n"), &(uint64_t){0}, &ignored_ns));
-    assert_true(gpui_read_schedstat(file_with("0 0 1\n"), &(uint64_t){0}, &ignored_ns));
+    assert_false(gpui_parse_schedstat("", &ignored_ns, &ignored_ns));
+    assert_false(gpui_parse_schedstat("0 0 0\n", &(uint64_t){0}, &ignored_ns));
+    assert_true(gpui_parse_schedstat("0 0 1\n", &(uint64_t){0}, &ignored_ns));
 }
 
 TEST(a_small_file_is_cut_to_the_buffer) {

@@ -122,6 +122,9 @@ static void add_work(struct pass *pass, enum gpui_kind kind, const struct gpui_w
 }
 
 static void add_sample(struct pass *pass, const struct gpui_thread_sample *sample) {
+    if (sample->pid) {
+        return;
+    }
     struct gpui_thread *thread = thread_of(pass, sample->tid);
     thread->name = sample->name;
     thread->affinity = sample->affinity;

@@ -1,7 +1,10 @@
 // gpuinterpose record: sets the variables and becomes the command, so that its signals, its exit
-// status and its pid are the command's own.
+// status and its pid are the command's own. With --host it runs the library's samplers itself.
+#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,30 +27,40 @@ static void add_to_list(const char *variable, const char *item) {
     free(list);
 }
 
-static bool preload_library(void) {
+// A new string; NULL, with a message, if it is not beside the tool.
+static char *find_library(void) {
     char folder[PATH_MAX] = "";
     char *slash =
         readlink("/proc/self/exe", folder, sizeof folder - 1) > 0 ? strrchr(folder, '/') : NULL;
     if (!slash) {
         gpui_message("cannot find " LIBRARY ", since /proc/self/exe cannot be read");
-        return false;
+        return NULL;
     }
     *slash = '\0';
     char *path = gpui_format("%s/" LIBRARY, folder);
-    bool found = access(path, R_OK) == 0;
-    if (!found) {
+    if (access(path, R_OK) != 0) {
         gpui_message("%s: %s; it belongs beside the tool", path, strerror(errno));
-    } else if (strchr(path, ':')) {
+        free(path);
+        return NULL;
+    }
+    return path;
+}
+
+static bool preload_library(void) {
+    char *path = find_library();
+    bool usable = path && !strchr(path, ':');
+    if (path && !usable) {
         gpui_message("%s: the loader cannot preload a path with a colon in it", path);
-        found = false;
-    } else if (strchr(path, ' ')) { // LD_PRELOAD is split at spaces; the search path is not
-        add_to_list("LD_LIBRARY_PATH", folder);
+    } else if (usable &&
+               strchr(path, ' ')) { // LD_PRELOAD is split at spaces; the search path is not
+        *strrchr(path, '/') = '\0';
+        add_to_list("LD_LIBRARY_PATH", path);
         add_to_list("LD_PRELOAD", LIBRARY);
-    } else {
+    } else if (usable) {
         add_to_list("LD_PRELOAD", path);
     }
     free(path);
-    return found;
+    return usable;
 }
 
 // Absolute, so that a command which changes folder still writes here.
@@ -61,21 +74,60 @@ static bool prepare_folder(const char *folder) {
     return true;
 }
 
+static bool start_host_samplers(void) {
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    setenv(GPUI_HOST_REQUEST, pid, 1);
+    setenv("GPUI_LEVEL", "light", 1);
+    char *path = find_library();
+    bool loaded = path && dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (path && !loaded) {
+        gpui_message("%s", dlerror());
+    }
+    free(path);
+    return loaded && !getenv(GPUI_HOST_REQUEST);
+}
+
+static int record_host(const char *folder) {
+    if (getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), LIBRARY)) {
+        gpui_message("record --host loads " LIBRARY " itself; take it out of LD_PRELOAD");
+        return GPUI_EXIT_ERROR;
+    }
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigprocmask(SIG_BLOCK, &endings, NULL);
+    if (!prepare_folder(folder) || !start_host_samplers()) {
+        return GPUI_EXIT_ERROR;
+    }
+    gpui_message("sampling this host into %s; stop with Ctrl-C or SIGTERM", folder);
+    while (sigwaitinfo(&endings, NULL) < 0) {
+    }
+    return 0;
+}
+
 static bool is_one_of(const char *value, const char *a, const char *b) {
     return strcmp(value, a) == 0 || strcmp(value, b) == 0;
 }
 
 static int run(int argc, char **argv) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"level", required_argument, NULL, 'L'},
-        {"label", required_argument, NULL, 'N'},  {"graphs", required_argument, NULL, 'G'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"level", required_argument, NULL, 'L'},
+                                            {"label", required_argument, NULL, 'N'},
+                                            {"graphs", required_argument, NULL, 'G'},
+                                            {"host", no_argument, NULL, 'H'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     const struct gpui_command *self = &gpui_record_command;
     const char *folder = getenv("GPUI_DIR");
     folder = folder && folder[0] ? folder : GPUI_DEFAULT_DIR;
+    bool host = false;
     for (int option; (option = gpui_next_option(self, argc, argv, "+:ho:", options)) != -1;) {
         if (option == 'o') {
             folder = optarg;
+        } else if (option == 'H') {
+            host = true;
         } else if (option == 'N') {
             setenv("GPUI_LABEL", optarg, 1);
         } else if (option == 'G' && is_one_of(optarg, "whole", "nodes")) {
@@ -87,6 +139,12 @@ static int run(int argc, char **argv) {
         } else {
             gpui_wrong_call(self, "--level is full, light or off, not '%s'", optarg);
         }
+    }
+    if (host && optind < argc) {
+        gpui_wrong_call(self, "--host takes no command; a traced command samples its host anyway");
+    }
+    if (host) {
+        return record_host(folder);
     }
     if (optind == argc) {
         gpui_wrong_call(self, "no command to run");
@@ -104,11 +162,14 @@ static int run(int argc, char **argv) {
 
 const struct gpui_command gpui_record_command = {
     "record", "run a command, and write one trace for each of its CUDA processes",
-    "usage: gpuinterpose record [OPTION...] -- COMMAND [ARGUMENT...]\n\n"
+    "usage: gpuinterpose record [OPTION...] -- COMMAND [ARGUMENT...]\n"
+    "       gpuinterpose record --host [-o DIR]\n\n"
     "Runs COMMAND with the library preloaded. Its signals and exit status are its own.\n\n"
     "  -o, --output DIR   the folder for traces (default: GPUI_DIR, or ./" GPUI_DEFAULT_DIR ")\n"
     "  --level LEVEL      full (default), light (no GPU times, and cheaper) or off\n"
     "  --label NAME       a name for the job, by which compare pairs its runs\n"
-    "  --graphs HOW       time graphs whole (default), or their nodes\n\n"
+    "  --graphs HOW       time graphs whole (default), or their nodes\n"
+    "  --host             run no command, and sample this host until stopped, for jobs that\n"
+    "                     cannot see out of their containers\n\n"
     "example: gpuinterpose record -o alone -- caffe train -solver a.prototxt\n",
     run};

@@ -44,7 +44,8 @@ static bool add_api(struct gpui_names *names, struct gpui_name name, struct gpui
     return true;
 }
 
-static bool add_device(struct gpui_names *names, uint64_t id, struct gpui_bytes tail) {
+static bool add_device(struct gpui_names *names, struct gpui_name name, struct gpui_bytes tail) {
+    uint64_t id = name.id;
     if (id == 0 || id > MAX_ID_LEAP || tail.size < GPUI_UUID_BYTES) {
         return false;
     }
@@ -55,6 +56,8 @@ static bool add_device(struct gpui_names *names, uint64_t id, struct gpui_bytes 
         bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
         out += snprintf(out, sizeof "-ff", "%s%02x", starts_group ? "-" : "", tail.data[i]);
     }
+    device->flags = name.detail;
+    device->address = name.address;
     free(device->model);
     device->model = text_at(tail, GPUI_UUID_BYTES);
     return true;
@@ -99,7 +102,7 @@ bool gpui_names_add(struct gpui_names *names, const struct gpui_record *record) 
     case GPUI_NAME_API:
         return add_api(names, name, record->tail);
     case GPUI_NAME_DEVICE:
-        return add_device(names, name.id, record->tail);
+        return add_device(names, name, record->tail);
     case GPUI_NAME_MODULE:
         return add_module(names, name, record->tail);
     case GPUI_NAME_STACK:

@@ -14,6 +14,8 @@ struct gpui_api_name {
 struct gpui_device {
     char uuid[48]; // as nvidia-smi and CUDA_VISIBLE_DEVICES write it
     char *model;
+    uint64_t flags;
+    uint64_t address; // on the PCI bus; 0: unknown
 };
 
 struct gpui_module {

@@ -1,0 +1,195 @@
+// The records that samplers write: what threads, processes, the host and its GPUs did between two
+// looks. Counters are differences over the span, and texts are ids of names.
+#ifndef GPUI_FORMAT_SAMPLES_H
+#define GPUI_FORMAT_SAMPLES_H
+
+#include <stdint.h>
+
+struct gpui_span {
+    uint64_t start_ns;
+    uint64_t duration_ns;
+};
+
+static inline uint64_t gpui_span_end(struct gpui_span span) {
+    return span.start_ns + span.duration_ns;
+}
+
+// The numbers of every enum in this file are stored in traces.
+enum gpui_wait {
+    GPUI_WAIT_UNKNOWN, // also while it runs
+    GPUI_WAIT_STORAGE,
+    GPUI_WAIT_NETWORK, // a network file system, or a connection that it opened
+    GPUI_WAIT_REQUEST, // a socket that it listens on or accepted
+    GPUI_WAIT_TIMER,
+    GPUI_WAIT_PARTNER, // a lock, a pipe or a local socket
+    GPUI_WAIT_DEVICE,  // inside a driver
+    GPUI_WAITS,
+};
+
+// The core of time that is known only for a process as a whole.
+#define GPUI_ANY_CORE UINT32_MAX
+
+struct gpui_thread_sample {
+    struct gpui_span span;
+    uint64_t tid;
+    uint64_t on_core_ns;
+    uint64_t runnable_ns; // waiting for a core
+    uint64_t core;        // where it last ran
+    uint64_t state;       // the letter in /proc, at the span's end
+    uint64_t in_call;     // inside a wrapped call, at the span's end
+    uint64_t affinity;    // text, such as "0-3,8"
+    uint64_t name;
+    uint64_t pid;         // 0: the traced process itself
+    uint64_t wait;        // at the span's end
+    uint64_t on;          // text: the disk, the mount or the remote address waited for
+    uint64_t asked_bytes; // by read calls, whether a cache had them or not
+    uint64_t read_bytes;  // these two reach storage
+    uint64_t written_bytes;
+    uint64_t major_faults;
+};
+
+enum gpui_process_flag {
+    GPUI_PROCESS_FORKED = 1 << 0, // still runs its parent's program
+    GPUI_PROCESS_KERNEL = 1 << 1,
+    GPUI_PROCESS_IO_HIDDEN = 1 << 2,
+    GPUI_PROCESS_BLOCKED = 1 << 3,     // a thread was in uninterruptible sleep, at the span's end
+    GPUI_PROCESS_USES_DRIVER = 1 << 4, // has the NVIDIA driver open
+};
+
+// Each sample repeats who the process is, so that the oldest may give way.
+struct gpui_process_sample {
+    struct gpui_span span;
+    uint64_t pid;
+    uint64_t on_core_ns;
+    uint64_t system_ns; // of that, in the kernel
+    uint64_t read_bytes;
+    uint64_t written_bytes;
+    uint64_t resident_bytes; // at the span's end
+    uint64_t major_faults;
+    uint64_t flags;
+    uint64_t disk;    // text: the last one that it was seen waiting for
+    uint64_t own_pid; // as it knows itself, inside a container
+    uint64_t start_ticks;
+    uint64_t parent_pid;
+    uint64_t pid_namespace; // 0: hidden
+    uint64_t command;
+    uint64_t user;
+    uint64_t job;
+};
+
+enum gpui_signal_type {
+    GPUI_SIGNAL_HOST = 1,
+    GPUI_SIGNAL_DISK,
+    GPUI_SIGNAL_GROUP,
+    GPUI_SIGNAL_GPU,
+    GPUI_SIGNAL_GPU_CLIENT, // has a context
+    GPUI_SIGNAL_GPU_USE,    // ran kernels
+    GPUI_SIGNAL_TURNS,
+};
+
+enum {
+    GPUI_IDLE_CORE_WORDS = 8
+};
+
+struct gpui_host_signal {
+    uint64_t cores;
+    uint64_t busy_ns;   // of all cores
+    uint64_t unseen_ns; // of that, what no visible process accounts for
+    uint64_t runnable_threads;
+    uint64_t cpu_stall_ns; // these three from the pressure files
+    uint64_t io_stall_ns;
+    uint64_t memory_stall_ns;
+    uint64_t available_bytes;
+    uint64_t reclaimed_bytes;
+    uint64_t refaulted_bytes; // read again soon after they were reclaimed
+    uint64_t probe_ns;        // a fixed read from memory, past the caches; 0: not measured
+    uint64_t idle_cores[GPUI_IDLE_CORE_WORDS];
+};
+
+struct gpui_disk_signal {
+    uint64_t name;
+    uint64_t read_bytes;
+    uint64_t written_bytes;
+    uint64_t busy_ns;
+};
+
+// The limits of the traced process itself.
+struct gpui_group_signal {
+    uint64_t granted_cores; // text: all that it could bind itself to
+    uint64_t quota_group;   // text: the cgroup whose quota is the tightest
+    uint64_t quota_us;      // 0: none
+    uint64_t period_us;
+    uint64_t throttled_periods;
+    uint64_t throttled_ns; // summed over cores
+    uint64_t memory_stall_ns;
+    uint64_t memory_limit_bytes; // 0: none
+    uint64_t memory_bytes;
+    uint64_t siblings; // text: the other hardware threads of the core that it last ran on
+};
+
+// NVML's reasons for low clocks, under its own numbers.
+enum gpui_clock_reason {
+    GPUI_CLOCK_POWER_CAP = 0x4,
+    GPUI_CLOCK_HARDWARE = 0x8,
+    GPUI_CLOCK_HEAT = 0x20,
+    GPUI_CLOCK_HARDWARE_HEAT = 0x40,
+    GPUI_CLOCK_POWER_BRAKE = 0x80,
+};
+
+enum gpui_gpu_flag {
+    GPUI_GPU_CLIENTS_LISTED = 1 << 0,
+    GPUI_GPU_USE_LISTED = 1 << 1,
+    GPUI_GPU_FOREIGN_PIDS = 1 << 2, // its pids are not those of the sampler's namespace
+    GPUI_GPU_MIG = 1 << 3,
+    GPUI_GPU_MPS = 1 << 4,
+};
+
+// Zero where NVML gave no answer.
+struct gpui_gpu_signal {
+    uint64_t uuid;    // text
+    uint64_t address; // on the PCI bus, + 1
+    uint64_t flags;
+    uint64_t clock_mhz;
+    uint64_t highest_clock_mhz;
+    uint64_t clock_reasons;
+    uint64_t busy_percent;
+    uint64_t celsius;
+    uint64_t milliwatts;
+    uint64_t link_generation;
+    uint64_t link_width;
+};
+
+struct gpui_client_signal {
+    uint64_t uuid;
+    uint64_t address;
+    uint64_t flags;
+    uint64_t pid;
+    uint64_t busy_percent; // GPUI_SIGNAL_GPU_USE only
+};
+
+// The traced process's turns of work on a GPU, from CUPTI's context switches.
+struct gpui_turns_signal {
+    uint64_t device; // ordinal + 1
+    uint64_t count;
+    uint64_t held_ns;
+    uint64_t away_ns; // from the end of each to its next turn
+};
+
+struct gpui_signal {
+    struct gpui_span span;
+    uint64_t type;
+    union {
+        struct gpui_host_signal host; // the largest first, so that an initialiser clears them all
+        struct gpui_disk_signal disk;
+        struct gpui_group_signal group;
+        struct gpui_gpu_signal gpu;
+        struct gpui_client_signal client;
+        struct gpui_turns_signal turns;
+    };
+};
+
+static inline uint64_t gpui_pci_address(uint64_t domain, uint64_t bus, uint64_t device) {
+    return (domain << 16 | bus << 8 | device) + 1;
+}
+
+#endif

@@ -1,0 +1,41 @@
+// NVML, opened at run time. Any of its functions may be missing, and is then NULL.
+#ifndef GPUI_SYSTEM_NVML_H
+#define GPUI_SYSTEM_NVML_H
+
+#include <stdbool.h>
+
+#include "common/system/nvml_abi.h"
+
+typedef int gpui_nvml_getter(void *gpu, unsigned *value);
+typedef int gpui_nvml_selector(void *gpu, int which, unsigned *value);
+typedef int gpui_nvml_lister(void *gpu, unsigned *count, struct gpui_nvml_client *clients);
+
+struct gpui_nvml {
+    int (*count)(unsigned *count); // these three are there if it opened
+    int (*handle)(unsigned index, void **gpu);
+    int (*uuid)(void *gpu, char *uuid, unsigned size);
+    int (*pci)(void *gpu, struct gpui_nvml_pci *pci);
+    int (*mig_mode)(void *gpu, unsigned *current, unsigned *pending);
+    int (*clock_reasons)(void *gpu, unsigned long long *reasons);
+    int (*load)(void *gpu, struct gpui_nvml_load *load);
+    int (*uses)(void *gpu, struct gpui_nvml_use *uses, unsigned *count,
+                unsigned long long since_us);
+    gpui_nvml_selector *clock;
+    gpui_nvml_selector *highest_clock;
+    gpui_nvml_selector *temperature;
+    gpui_nvml_getter *power;
+    gpui_nvml_getter *link_generation;
+    gpui_nvml_getter *link_width;
+    gpui_nvml_lister *compute_clients;
+    gpui_nvml_lister *graphics_clients;
+    gpui_nvml_lister *mps_clients;
+};
+
+// Loads and starts it, for good.
+bool gpui_nvml_open(struct gpui_nvml *nvml);
+
+// 0 if the function is missing or fails.
+unsigned gpui_nvml_get(gpui_nvml_getter *getter, void *gpu);
+unsigned gpui_nvml_select(gpui_nvml_selector *selector, void *gpu, int which);
+
+#endif

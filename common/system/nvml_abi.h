@@ -1,0 +1,43 @@
+// The parts of NVML's interface that the samplers use. tests/checks checks them against nvml.h.
+#ifndef GPUI_SYSTEM_NVML_ABI_H
+#define GPUI_SYSTEM_NVML_ABI_H
+
+#include <stdint.h>
+
+enum {
+    GPUI_NVML_SUCCESS = 0,
+    GPUI_NVML_NOT_FOUND = 6,
+    GPUI_NVML_CLOCK_SM = 1,
+    GPUI_NVML_TEMPERATURE_GPU = 0,
+    GPUI_NVML_MIG_ENABLED = 1,
+    GPUI_NVML_UUID_BYTES = 96,
+};
+
+struct gpui_nvml_pci {
+    char legacy_name[16];
+    uint32_t domain;
+    uint32_t bus;
+    uint32_t device;
+    uint32_t ids[2];
+    char name[32];
+};
+
+struct gpui_nvml_client {
+    uint32_t pid;
+    uint64_t memory_bytes;
+    uint32_t instances[2];
+};
+
+struct gpui_nvml_use {
+    uint32_t pid;
+    uint64_t wall_us;
+    uint32_t busy_percent;
+    uint32_t other_percents[3];
+};
+
+struct gpui_nvml_load {
+    uint32_t busy_percent;
+    uint32_t memory_percent;
+};
+
+#endif

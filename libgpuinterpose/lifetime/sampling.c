@@ -1,0 +1,77 @@
+#include "libgpuinterpose/lifetime/sampling.h"
+
+#include <string.h>
+
+#include "common/system/clock.h"
+#include "libgpuinterpose/lifetime/background.h"
+#include "libgpuinterpose/lifetime/election.h"
+#include "libgpuinterpose/recorder/file.h"
+#include "libgpuinterpose/sources/gpus.h"
+#include "libgpuinterpose/sources/host.h"
+#include "libgpuinterpose/sources/limits.h"
+#include "libgpuinterpose/sources/pace.h"
+#include "libgpuinterpose/sources/proc_files.h"
+#include "libgpuinterpose/sources/threads.h"
+#include "libgpuinterpose/sources/waits.h"
+
+// With NVML's share, the host's stays under 1% of a core, however large the host.
+#define HOST_CORE_SHARE 0.004
+#define THREADS_CORE_SHARE 0.01
+
+// About one of the analysis's windows.
+#define HOST_INTERVAL_NS (95 * GPUI_MS)
+
+static struct {
+    struct gpui_writer writer;
+    struct gpui_pace threads;
+    struct gpui_pace host;
+    uint64_t limits_seen_ns;
+    bool nvml_woken;
+} sampling;
+
+static void sample_limits_and_host(bool last) {
+    gpui_limits_sample(&sampling.writer, gpui_background_granted_cores(),
+                       gpui_threads_busiest_core());
+    sampling.host.core_share = HOST_CORE_SHARE;
+    if ((last ? gpui_elected() : gpui_stand_for_election()) &&
+        gpui_pace_begin(&sampling.host, last)) {
+        gpui_host_sample(&sampling.writer);
+        gpui_pace_end(&sampling.host);
+    }
+}
+
+void gpui_sample_proc(bool last) {
+    sampling.threads.core_share = THREADS_CORE_SHARE;
+    bool own_threads = !(gpui_file_header->flags & GPUI_HOST_ONLY);
+    if (own_threads && gpui_pace_begin(&sampling.threads, last)) {
+        gpui_threads_sample(&sampling.writer, last);
+        gpui_pace_end(&sampling.threads);
+    }
+    uint64_t now_ns = gpui_now_ns();
+    if (last || now_ns >= sampling.limits_seen_ns + HOST_INTERVAL_NS) {
+        sampling.limits_seen_ns = now_ns;
+        sample_limits_and_host(last);
+    }
+    if (last) {
+        gpui_resign();
+    }
+    __atomic_store_n(&gpui_file_header->alive_ns, gpui_now_ns(), __ATOMIC_RELAXED);
+}
+
+// Not at the first call: a process that is over in a moment need not load NVML at all.
+void gpui_sample_nvml(bool last) {
+    if (sampling.nvml_woken && gpui_elected()) {
+        gpui_gpus_sample(last);
+    }
+    sampling.nvml_woken = true;
+}
+
+void gpui_sampling_forget(void) {
+    memset(&sampling, 0, sizeof sampling);
+    gpui_election_forget();
+    gpui_threads_forget();
+    gpui_waits_forget();
+    gpui_limits_forget();
+    gpui_host_forget();
+    gpui_proc_files_forget();
+}

@@ -1,0 +1,13 @@
+// Runs the samplers, each at its own pace.
+#ifndef GPUI_LIFETIME_SAMPLING_H
+#define GPUI_LIFETIME_SAMPLING_H
+
+#include <stdbool.h>
+
+// The jobs of two background threads; only the first may have descriptors of its own.
+void gpui_sample_proc(bool last);
+void gpui_sample_nvml(bool last);
+
+void gpui_sampling_forget(void);
+
+#endif

@@ -1,0 +1,224 @@
+#include "libgpuinterpose/sources/gpus.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/system/clock.h"
+#include "common/system/nvml.h"
+#include "libgpuinterpose/recorder/file.h"
+#include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/pace.h"
+#include "libgpuinterpose/sources/processes.h"
+
+enum {
+    MAX_GPUS = 32,
+    MAX_CLIENTS = 128,
+    MAX_USES = 1024, // NVML refuses less room than its whole buffer of samples
+};
+
+// Each of these questions takes the driver's lock, which other processes then wait for.
+#define USE_INTERVAL_NS (350 * GPUI_MS)
+#define SLOW_INTERVAL_NS (5 * GPUI_SECOND)
+
+#define CORE_SHARE 0.004
+
+struct gpu {
+    void *handle;
+    struct gpui_gpu_signal signal; // keeps what is seldom asked for
+    uint64_t seen_ns;
+    uint64_t slow_seen_ns;
+    uint64_t use_asked_ns;
+    uint64_t use_wall_us; // of NVML's newest sample
+    bool has_graphics;
+    bool has_mps;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GPUI_THREAD_LOCAL bool locked_for_fork;
+
+static struct {
+    bool tried;
+    bool pids_are_ours;
+    struct gpui_nvml nvml;
+    struct gpu gpus[MAX_GPUS];
+    size_t count;
+    struct gpui_pace pace;
+    struct gpui_writer writer;
+} sampler;
+
+static void add_gpu(unsigned index) {
+    const struct gpui_nvml *nvml = &sampler.nvml;
+    struct gpu gpu = {0};
+    char uuid[GPUI_NVML_UUID_BYTES] = "";
+    if (nvml->handle(index, &gpu.handle) != GPUI_NVML_SUCCESS ||
+        nvml->uuid(gpu.handle, uuid, sizeof uuid) != GPUI_NVML_SUCCESS) {
+        return; // as for a GPU that this job may not use
+    }
+    struct gpui_nvml_pci pci;
+    if (nvml->pci && nvml->pci(gpu.handle, &pci) == GPUI_NVML_SUCCESS) {
+        gpu.signal.address = gpui_pci_address(pci.domain, pci.bus, pci.device);
+    }
+    unsigned modes[2] = {0};
+    if (nvml->mig_mode && nvml->mig_mode(gpu.handle, &modes[0], &modes[1]) == GPUI_NVML_SUCCESS &&
+        modes[0] == GPUI_NVML_MIG_ENABLED) {
+        gpu.signal.flags = GPUI_GPU_MIG;
+    }
+    gpu.signal.uuid = gpui_name_text(uuid);
+    gpu.signal.highest_clock_mhz =
+        gpui_nvml_select(nvml->highest_clock, gpu.handle, GPUI_NVML_CLOCK_SM);
+    gpu.seen_ns = gpui_now_ns();
+    gpu.use_asked_ns = gpu.seen_ns;
+    gpu.use_wall_us = gpui_clock_ns(CLOCK_REALTIME) / GPUI_US;
+    sampler.gpus[sampler.count++] = gpu;
+}
+
+static void start(void) {
+    unsigned count = 0;
+    if (gpui_nvml_open(&sampler.nvml) && sampler.nvml.count(&count) == GPUI_NVML_SUCCESS) {
+        for (unsigned index = 0; index < count && index < MAX_GPUS; index++) {
+            add_gpu(index);
+        }
+    }
+    if (!sampler.count) {
+        __atomic_fetch_or(&gpui_file_header->flags, GPUI_NO_NVML, __ATOMIC_RELAXED);
+    }
+    sampler.tried = true;
+    sampler.pids_are_ours = gpui_file_header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
+    sampler.pace.core_share = CORE_SHARE;
+}
+
+static void write_client(const struct gpu *gpu, enum gpui_signal_type type, struct gpui_span span,
+                         struct gpui_client_signal client) {
+    client.uuid = gpu->signal.uuid;
+    client.address = gpu->signal.address;
+    client.flags |= sampler.pids_are_ours ? 0 : GPUI_GPU_FOREIGN_PIDS;
+    union gpui_fields fields = {.signal = {.span = span, .type = type}};
+    fields.signal.client = client;
+    gpui_write_event(&sampler.writer, GPUI_SIGNAL, &fields);
+    if (sampler.pids_are_ours) {
+        gpui_processes_want((uint32_t)client.pid);
+    }
+}
+
+// Returns how many there are, or -1.
+static int sample_clients(const struct gpu *gpu, gpui_nvml_lister *list, uint64_t flags,
+                          struct gpui_span span) {
+    struct gpui_nvml_client clients[MAX_CLIENTS];
+    unsigned count = MAX_CLIENTS;
+    if (!list || list(gpu->handle, &count, clients) != GPUI_NVML_SUCCESS || count > MAX_CLIENTS) {
+        return -1;
+    }
+    // In a container, some drivers give its own pids and some the host's.
+    for (unsigned i = 0; i < count; i++) {
+        sampler.pids_are_ours |=
+            clients[i].pid == gpui_file_header->pid && !(gpui_file_header->flags & GPUI_HOST_ONLY);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        write_client(gpu, GPUI_SIGNAL_GPU_CLIENT, span,
+                     (struct gpui_client_signal){.flags = flags, .pid = clients[i].pid});
+    }
+    return (int)count;
+}
+
+static void sample_uses(struct gpu *gpu, uint64_t now_ns) {
+    static struct gpui_nvml_use uses[MAX_USES];
+    unsigned count = MAX_USES;
+    int result =
+        sampler.nvml.uses ? sampler.nvml.uses(gpu->handle, uses, &count, gpu->use_wall_us) : -1;
+    gpu->use_asked_ns = now_ns;
+    if (result != GPUI_NVML_SUCCESS || count > MAX_USES) {
+        gpu->signal.flags |= result == GPUI_NVML_NOT_FOUND ? GPUI_GPU_USE_LISTED : 0;
+        return;
+    }
+    gpu->signal.flags |= GPUI_GPU_USE_LISTED;
+    uint64_t wall_ns = gpui_clock_ns(CLOCK_REALTIME);
+    uint64_t since_us = gpu->use_wall_us;
+    for (unsigned i = 0; i < count; i++) {
+        gpu->use_wall_us = uses[i].wall_us > gpu->use_wall_us ? uses[i].wall_us : gpu->use_wall_us;
+        uint64_t start_ns = now_ns - (wall_ns - since_us * GPUI_US);
+        struct gpui_span span = {start_ns, (uses[i].wall_us - since_us) * GPUI_US};
+        // A wall clock that was set in between gives no span.
+        bool sane = uses[i].wall_us > since_us && start_ns < now_ns &&
+                    gpui_span_end(span) < now_ns + GPUI_SECOND;
+        if (sane && uses[i].busy_percent) {
+            write_client(gpu, GPUI_SIGNAL_GPU_USE, span,
+                         (struct gpui_client_signal){.pid = uses[i].pid,
+                                                     .busy_percent = uses[i].busy_percent});
+        }
+    }
+}
+
+static void sample_state(struct gpu *gpu, bool slow_too) {
+    const struct gpui_nvml *nvml = &sampler.nvml;
+    struct gpui_gpu_signal *signal = &gpu->signal;
+    unsigned long long reasons = 0;
+    struct gpui_nvml_load load = {0};
+    signal->clock_mhz = gpui_nvml_select(nvml->clock, gpu->handle, GPUI_NVML_CLOCK_SM);
+    signal->clock_reasons =
+        nvml->clock_reasons && nvml->clock_reasons(gpu->handle, &reasons) == GPUI_NVML_SUCCESS
+            ? reasons
+            : 0;
+    signal->busy_percent =
+        nvml->load && nvml->load(gpu->handle, &load) == GPUI_NVML_SUCCESS ? load.busy_percent : 0;
+    signal->milliwatts = gpui_nvml_get(nvml->power, gpu->handle);
+    signal->celsius = gpui_nvml_select(nvml->temperature, gpu->handle, GPUI_NVML_TEMPERATURE_GPU);
+    if (slow_too) {
+        signal->link_generation = gpui_nvml_get(nvml->link_generation, gpu->handle);
+        signal->link_width = gpui_nvml_get(nvml->link_width, gpu->handle);
+    }
+}
+
+static void sample_gpu(struct gpu *gpu, bool last) {
+    const struct gpui_nvml *nvml = &sampler.nvml;
+    uint64_t now_ns = gpui_now_ns();
+    struct gpui_span span = {gpu->seen_ns, now_ns - gpu->seen_ns};
+    bool slow_too = !gpu->slow_seen_ns || now_ns > gpu->slow_seen_ns + SLOW_INTERVAL_NS;
+    gpu->slow_seen_ns = slow_too ? now_ns : gpu->slow_seen_ns;
+    gpu->seen_ns = now_ns;
+    sample_state(gpu, slow_too);
+    int clients = sample_clients(gpu, nvml->compute_clients, 0, span);
+    if (slow_too || gpu->has_graphics) {
+        gpu->has_graphics = sample_clients(gpu, nvml->graphics_clients, 0, span) > 0;
+    }
+    if (slow_too || gpu->has_mps) {
+        gpu->has_mps = sample_clients(gpu, nvml->mps_clients, GPUI_GPU_MPS, span) > 0;
+    }
+    if ((clients || gpu->has_graphics) && (last || now_ns > gpu->use_asked_ns + USE_INTERVAL_NS)) {
+        sample_uses(gpu, now_ns);
+    }
+    union gpui_fields fields = {.signal = {.span = span, .type = GPUI_SIGNAL_GPU}};
+    fields.signal.gpu = gpu->signal;
+    fields.signal.gpu.flags |= (clients >= 0 ? GPUI_GPU_CLIENTS_LISTED : 0U) |
+                               (gpu->has_mps ? GPUI_GPU_MPS : 0U) |
+                               (sampler.pids_are_ours ? 0U : GPUI_GPU_FOREIGN_PIDS);
+    gpui_write_event(&sampler.writer, GPUI_SIGNAL, &fields);
+}
+
+void gpui_gpus_sample(bool last) {
+    pthread_mutex_lock(&lock);
+    if (!sampler.tried && !last) {
+        start();
+    } else if (sampler.count && gpui_pace_begin(&sampler.pace, last)) {
+        for (size_t i = 0; i < sampler.count; i++) {
+            sample_gpu(&sampler.gpus[i], last);
+        }
+        gpui_pace_end(&sampler.pace);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void gpui_gpus_before_fork(void) {
+    locked_for_fork = !gpui_inside && gpui_lock_or_give_up(&lock);
+}
+
+void gpui_gpus_after_fork(bool in_child) {
+    if (in_child) {
+        pthread_mutex_init(&lock, NULL);
+        if (sampler.tried) {
+            memset(&sampler, 0, sizeof sampler);
+        }
+    } else if (locked_for_fork) {
+        pthread_mutex_unlock(&lock);
+    }
+}

@@ -1,0 +1,14 @@
+// Samples every GPU of the host through NVML: who is on it, its clocks, and its link.
+#ifndef GPUI_SOURCES_GPUS_H
+#define GPUI_SOURCES_GPUS_H
+
+#include <stdbool.h>
+
+// Always from the same thread, which has the program's descriptors: the program may use NVML too.
+void gpui_gpus_sample(bool last);
+
+// A child forked in the middle of an NVML call would find NVML's locks taken.
+void gpui_gpus_before_fork(void);
+void gpui_gpus_after_fork(bool in_child);
+
+#endif

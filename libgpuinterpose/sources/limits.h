@@ -1,0 +1,14 @@
+// Samples what limits this process: its cgroup's quota and memory, and the cores that it may have.
+#ifndef GPUI_SOURCES_LIMITS_H
+#define GPUI_SOURCES_LIMITS_H
+
+#include <sched.h>
+
+#include "libgpuinterpose/recorder/writer.h"
+
+// `core` is where the process does its work.
+void gpui_limits_sample(struct gpui_writer *writer, const cpu_set_t *granted, uint32_t core);
+
+void gpui_limits_forget(void);
+
+#endif

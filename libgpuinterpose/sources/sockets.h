@@ -1,0 +1,13 @@
+// Tells a server's socket from a client's: waiting for a request costs nothing, and waiting for an
+// answer does.
+#ifndef GPUI_SOURCES_SOCKETS_H
+#define GPUI_SOURCES_SOCKETS_H
+
+#include "libgpuinterpose/sources/waits.h"
+
+// `link` is the socket's entry in the fd folder of the thread in `folder`.
+struct gpui_blocker gpui_on_socket(const char *folder, const char *link, uint64_t inode);
+
+void gpui_sockets_forget(void);
+
+#endif

@@ -1,0 +1,93 @@
+#include "libgpuinterpose/sources/strangers.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/system/command.h"
+#include "common/system/owner.h"
+#include "libgpuinterpose/recorder/names.h"
+
+enum {
+    // Names never give way, so a host that starts processes all week must not fill the trace.
+    MAX_NEW_NAMES = 8192,
+    COMMAND_BYTES = 512,
+    // The driver is opened early, and so has a low number.
+    MAX_DESCRIPTORS_SEARCHED = 64,
+};
+
+static struct {
+    uint32_t newest_name;
+    unsigned new_names;
+    uint64_t uid_plus_one; // of the last user looked up
+    uint32_t user;
+} strangers;
+
+static uint32_t name_within_bound(const char *text) {
+    if (strangers.new_names >= MAX_NEW_NAMES) {
+        return 0;
+    }
+    uint32_t id = gpui_name_text(text);
+    strangers.new_names += id > strangers.newest_name;
+    strangers.newest_name = id > strangers.newest_name ? id : strangers.newest_name;
+    return id;
+}
+
+// The last of the line NSpid.
+static uint32_t innermost_pid(const char *status) {
+    const char *line = strstr(status, "\nNSpid:");
+    const char *last = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
+    return (uint32_t)(last ? strtoul(last, NULL, 10) : gpui_number_after(status, "\nPid:"));
+}
+
+struct gpui_stranger gpui_identify_stranger(const char *folder, const struct gpui_proc_stat *stat) {
+    char path[64];
+    char text[2048];
+    snprintf(path, sizeof path, "%s/status", folder);
+    bool known = gpui_read_small_file(path, text, sizeof text);
+    uint64_t uid = gpui_number_after(text, "\nUid:");
+    struct gpui_stranger stranger = {.pid_namespace = gpui_pid_namespace(folder),
+                                     .own_pid = innermost_pid(text)};
+    if (known && strangers.uid_plus_one != uid + 1) {
+        gpui_read_user((unsigned)uid, text, sizeof text);
+        strangers.uid_plus_one = uid + 1;
+        strangers.user = gpui_name_text(text);
+    }
+    stranger.user = known ? strangers.user : 0;
+
+    char slurm_job[32] = "";
+    if (known && uid == getuid()) {
+        gpui_read_command(folder, text, COMMAND_BYTES);
+        stranger.command = name_within_bound(text);
+        gpui_read_slurm_job(folder, slurm_job, sizeof slurm_job);
+    }
+    stranger.command = stranger.command ? stranger.command : gpui_name_text(stat->name);
+    gpui_read_job(folder, slurm_job, text, COMMAND_BYTES);
+    stranger.job = name_within_bound(text);
+    return stranger;
+}
+
+bool gpui_has_driver_open(const char *folder) {
+    static const char device[] = "/dev/nvidiactl";
+    char path[64];
+    snprintf(path, sizeof path, "%s/fd", folder);
+    DIR *descriptors = opendir(path);
+    if (!descriptors) {
+        return false;
+    }
+    bool found = false;
+    const struct dirent *entry = NULL;
+    for (int i = 0; !found && i < MAX_DESCRIPTORS_SEARCHED && (entry = readdir(descriptors)); i++) {
+        char target[sizeof device] = "";
+        found = readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target - 1) > 0 &&
+                strcmp(target, device) == 0;
+    }
+    closedir(descriptors);
+    return found;
+}
+
+void gpui_strangers_forget(void) {
+    memset(&strangers, 0, sizeof strangers);
+}

@@ -1,0 +1,21 @@
+// Tells what a sleeping thread is blocked on, from the system call that /proc shows it in. It never
+// touches the file or socket itself, which could block the sampler too.
+#ifndef GPUI_SOURCES_WAITS_H
+#define GPUI_SOURCES_WAITS_H
+
+#include "common/format/samples.h"
+
+struct gpui_blocker {
+    enum gpui_wait wait;
+    uint32_t on;        // text
+    uint64_t call_hash; // with this, an answer serves again while the thread is in a like call
+    uint64_t found_ns;
+};
+
+// `call` is the text of the thread's syscall file, and `before` its last answer.
+struct gpui_blocker gpui_find_blocker(const char *folder, char state, const char *call,
+                                      struct gpui_blocker before);
+
+void gpui_waits_forget(void);
+
+#endif
