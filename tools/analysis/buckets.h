@@ -11,7 +11,14 @@ enum gpui_bucket {
     GPUI_BUCKET_IN_CALL,
     GPUI_BUCKET_ON_CORE,
     GPUI_BUCKET_RUNNABLE,
-    GPUI_BUCKET_ASLEEP,
+    GPUI_BUCKET_THROTTLED, // by a quota
+    // From here to ASLEEP it sleeps, for:
+    GPUI_BUCKET_STORAGE,
+    GPUI_BUCKET_NETWORK,
+    GPUI_BUCKET_LOADER, // a thread or worker of its own that is busy
+    GPUI_BUCKET_IDLE,   // a request or a timer
+    GPUI_BUCKET_ASLEEP, // anything else
+
     GPUI_BUCKET_UNSAMPLED, // outside calls, in a state that the host did not tell
     GPUI_BUCKETS,
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/system/clock.h"
+#include "tools/analysis/blind_spots.h"
 
 // Less than this, left out, can hardly move the answer.
 #define MIN_NOTABLE_LEFT_OUT 0.1
@@ -101,10 +102,5 @@ void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes) {
         note_losses(ledger->neighbours.items[i], notes);
     }
     note_open_calls(process, notes);
-    if (process->header.flags & GPUI_NO_SCHEDSTAT) {
-        gpui_add_note(notes, "no-thread-states", NULL,
-                      "The host of pid %u has no /proc/PID/task/TID/schedstat, so waiting for a "
-                      "core cannot be seen.",
-                      process->header.pid);
-    }
+    gpui_add_blind_spots(ledger, notes);
 }

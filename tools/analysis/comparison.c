@@ -7,6 +7,7 @@
 #include "tools/analysis/caveats.h"
 #include "tools/analysis/diagnosis.h"
 #include "tools/analysis/named_period.h"
+#include "tools/analysis/serving.h"
 
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
 #define DIFFERENT_KERNEL_FACTOR 1.5
@@ -143,7 +144,7 @@ static void note_differences(struct gpui_comparison *comparison) {
 
 // Both runs are taken to evaluate as often as the shared one, so their lengths do not matter.
 static double overall_slowdown(const struct gpui_ledger *alone, const struct gpui_ledger *shared) {
-    if (alone->steps.steady.count < 2 || shared->steps.steady.count < 2) {
+    if (alone->serves || alone->steps.steady.count < 2 || shared->steps.steady.count < 2) {
         return 0;
     }
     double stretches = (double)shared->steps.steady.count - 1;
@@ -167,6 +168,15 @@ static enum gpui_verdict verdict_of(const struct gpui_comparison *comparison) {
     return comparison->slowdown > 1 ? GPUI_SLOWER : GPUI_FASTER;
 }
 
+static bool has_new_kernels(const struct gpui_comparison *comparison) {
+    for (size_t i = 0; i < comparison->kernels.count; i++) {
+        if (!comparison->kernels.items[i].alone) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void judge(struct gpui_comparison *comparison) {
     const struct gpui_ledger *alone = &comparison->alone;
     const struct gpui_ledger *shared = &comparison->shared;
@@ -176,7 +186,10 @@ static void judge(struct gpui_comparison *comparison) {
         GPUI_SIGNIFICANT_ERRORS *
         hypot(alone->steps.noise.all, shared->steps.noise.all * comparison->slowdown);
     comparison->findings = gpui_diagnose_against(
-        shared, alone, gpui_per_step(shared, comparison->kernel_stretch_ns), &comparison->notes);
+        shared, alone,
+        (struct gpui_kernel_change){gpui_per_step(shared, comparison->kernel_stretch_ns),
+                                    has_new_kernels(comparison)},
+        &comparison->notes);
     comparison->verdict = verdict_of(comparison);
     comparison->unexplained = 1;
     for (size_t i = 0; i < comparison->findings.count; i++) {
@@ -190,13 +203,16 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
     struct gpui_comparison comparison = {.pair = pair};
     struct periods periods = common_period(&comparison, step_kernel);
     bool coarse = !pair.alone->has_gpu_times || !pair.shared->has_gpu_times;
-    comparison.alone = gpui_draw_ledger(pair.alone, periods.alone, coarse, alone_run);
-    comparison.shared = gpui_draw_ledger(pair.shared, periods.shared, coarse, shared_run);
+    comparison.alone = gpui_draw_ledger(pair.alone, gpui_measure_steps(pair.alone, periods.alone),
+                                        coarse, alone_run);
+    comparison.shared = gpui_draw_ledger(
+        pair.shared, gpui_measure_steps(pair.shared, periods.shared), coarse, shared_run);
     if (comparison.alone.steps.steady_count && comparison.shared.steps.steady_count) {
         double work_ratio = compare_kernels(&comparison);
         if (!both_found(periods) && work_ratio > 0) {
             comparison.shared.units = comparison.alone.units * work_ratio;
         }
+        gpui_recognise_servers(&comparison.alone, &comparison.shared);
         comparison.different_work = does_different_work(&comparison);
         judge(&comparison);
         note_differences(&comparison);

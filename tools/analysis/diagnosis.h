@@ -2,8 +2,7 @@
 #ifndef GPUI_ANALYSIS_DIAGNOSIS_H
 #define GPUI_ANALYSIS_DIAGNOSIS_H
 
-#include "tools/analysis/findings.h"
-#include "tools/analysis/ledger.h"
+#include "tools/analysis/inquiry.h"
 
 // Less than this of a step is not worth anyone's time, and two runs differ by about as much.
 #define GPUI_MIN_FINDING_SHARE 0.03
@@ -14,9 +13,13 @@
 // The largest first. Only the waits that are directly visible.
 gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, gpui_notes *notes);
 
-// `stretch_ns` is what the kernels of both runs grew by in a step; other growth is more work.
+// The same for what grew against a baseline.
 gpui_findings gpui_diagnose_against(const struct gpui_ledger *ledger,
-                                    const struct gpui_ledger *baseline, double stretch_ns,
-                                    gpui_notes *notes);
+                                    const struct gpui_ledger *baseline,
+                                    struct gpui_kernel_change kernels, gpui_notes *notes);
+
+// Puts what was measured against the run's own quiet stretches in place of estimates.
+void gpui_refine_by_quiet(gpui_findings *findings, const struct gpui_ledger *ledger,
+                          const struct gpui_ledger *quiet);
 
 #endif

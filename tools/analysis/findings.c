@@ -1,23 +1,24 @@
 #include "tools/analysis/findings.h"
 
 #include <math.h>
+#include <string.h>
 
 // Samples place a thread on a core only roughly, so a smaller share may be a passer-by's.
 #define MIN_CULPRIT_SHARE 0.03
 
-void gpui_finding_blame(struct gpui_finding *finding, const struct gpui_process *process,
-                        double share, bool suspected) {
+void gpui_finding_blame(struct gpui_finding *finding, const struct gpui_actor *actor, double share,
+                        bool suspected) {
     if (share <= 0) {
         return;
     }
     for (size_t i = 0; i < finding->culprits.count; i++) {
-        if (finding->culprits.items[i].process == process) {
+        if (finding->culprits.items[i].actor == actor) {
             finding->culprits.items[i].share += share;
             finding->culprits.items[i].suspected &= suspected;
             return;
         }
     }
-    *GPUI_APPEND(finding->culprits) = (struct gpui_culprit){process, share, suspected};
+    *GPUI_APPEND(finding->culprits) = (struct gpui_culprit){actor, share, suspected};
 }
 
 static int by_share_falling(const void *left, const void *right) {
@@ -35,14 +36,33 @@ void gpui_finding_rank_culprits(struct gpui_finding *finding) {
     }
 }
 
-char *gpui_finding_name_culprits(const struct gpui_finding *finding) {
+char *gpui_finding_name_culprits(const struct gpui_finding *finding, const struct gpui_actor *job) {
     if (!finding->culprits.count) {
         return gpui_format("another process");
     }
-    uint32_t pid = finding->culprits.items[0].process->header.pid;
-    return finding->culprits.count == 1
-               ? gpui_format("pid %u", pid)
-               : gpui_format("pid %u and %zu more", pid, finding->culprits.count - 1);
+    const struct gpui_actor *actor = finding->culprits.items[0].actor;
+    bool other_user = actor->user[0] && strcmp(actor->user, job->user) != 0;
+    bool other_job = actor->job[0] && strcmp(actor->job, job->job) != 0;
+    char *text = gpui_format("pid %u", actor->pid);
+    if (other_user || other_job) {
+        gpui_say(&text, "(%s%s%s%s)", other_user ? "user " : "", other_user ? actor->user : "",
+                 other_user && other_job ? ", " : "", other_job ? actor->job : "");
+    }
+    if (finding->culprits.count > 1) {
+        gpui_say(&text, "and %zu more", finding->culprits.count - 1);
+    }
+    return text;
+}
+
+void gpui_say(char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *sentence = gpui_format_list(format, arguments);
+    va_end(arguments);
+    char *joined = gpui_format("%s%s%s", *text ? *text : "", *text ? " " : "", sentence);
+    free(sentence);
+    free(*text);
+    *text = joined;
 }
 
 void gpui_finding_free(struct gpui_finding *finding) {
@@ -62,13 +82,15 @@ void gpui_add_note(gpui_notes *notes, const char *cause, const char *advice, con
                    ...) {
     va_list arguments;
     va_start(arguments, format);
-    *GPUI_APPEND(*notes) = (struct gpui_note){cause, gpui_format_list(format, arguments), advice};
+    *GPUI_APPEND(*notes) = (struct gpui_note){cause, gpui_format_list(format, arguments),
+                                              advice ? gpui_format("%s", advice) : NULL};
     va_end(arguments);
 }
 
 void gpui_notes_free(gpui_notes *notes) {
     for (size_t i = 0; i < notes->count; i++) {
         free(notes->items[i].evidence);
+        free(notes->items[i].advice);
     }
     free(notes->items);
 }

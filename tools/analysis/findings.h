@@ -2,18 +2,19 @@
 #ifndef GPUI_ANALYSIS_FINDINGS_H
 #define GPUI_ANALYSIS_FINDINGS_H
 
-#include "tools/trace/process.h"
+#include "tools/analysis/host/actor.h"
 
 struct gpui_culprit {
-    const struct gpui_process *process;
-    double share; // of the finding
+    const struct gpui_actor *actor; // of the ledger that the finding is drawn from
+    double share;                   // of the finding
     bool suspected;
 };
 
 struct gpui_finding {
     const char *cause;
     double ns_per_step;
-    double share; // of the lost time in a comparison, else of the step
+    double alone_ns; // of that, what it would lose with no neighbour too
+    double share;    // of the lost time in a comparison, else of the step
     GPUI_ARRAY(struct gpui_culprit) culprits;
     char *evidence;
     char *advice;
@@ -22,26 +23,30 @@ struct gpui_finding {
 struct gpui_note {
     const char *cause;
     char *evidence;
-    const char *advice; // may be NULL
+    char *advice; // may be NULL
 };
 
 typedef GPUI_ARRAY(struct gpui_finding) gpui_findings;
 typedef GPUI_ARRAY(struct gpui_note) gpui_notes;
 
-// Adds to the process's share. It stays suspected only if all that is added for it is.
-void gpui_finding_blame(struct gpui_finding *finding, const struct gpui_process *process,
-                        double share, bool suspected);
+// Adds to the actor's share. It stays suspected only if all that is added for it is.
+void gpui_finding_blame(struct gpui_finding *finding, const struct gpui_actor *actor, double share,
+                        bool suspected);
 
 // Puts the largest culprit first, and drops those too small to be sure of.
 void gpui_finding_rank_culprits(struct gpui_finding *finding);
 
-// "pid 12", or "pid 12 and 2 more", as a new string.
-char *gpui_finding_name_culprits(const struct gpui_finding *finding);
+// "pid 12", or "pid 12 (user ana, slurm job 7) and 2 more", as a new string. The user and the job
+// are given where they are not those of `job`.
+char *gpui_finding_name_culprits(const struct gpui_finding *finding, const struct gpui_actor *job);
+
+// Appends a sentence to a text that may be NULL.
+void gpui_say(char **text, const char *format, ...) GPUI_PRINTF(2, 3);
 
 void gpui_finding_free(struct gpui_finding *finding);
 void gpui_findings_free(gpui_findings *findings);
 
-// `cause` and `advice` are constants; the rest is the evidence.
+// `cause` is a constant, and `advice` is copied; the rest is the evidence.
 void gpui_add_note(gpui_notes *notes, const char *cause, const char *advice, const char *format,
                    ...) GPUI_PRINTF(4, 5);
 void gpui_notes_free(gpui_notes *notes);

@@ -1,7 +1,6 @@
 #include "tools/analysis/ledger.h"
 
 #include "common/system/clock.h"
-#include "tools/analysis/host_time.h"
 
 // Many ticks of the kernel's counters, yet short enough to follow a neighbour that comes and goes.
 #define WINDOW_NS (100 * GPUI_MS)
@@ -17,6 +16,10 @@ struct pass {
     struct gpui_segment segment; // the first that is not yet over
     bool examined;
     struct gpui_host_time host;
+    struct gpui_scene scene;
+    struct gpui_crew crew;
+    gpui_strangers strangers;
+    size_t block;
 };
 
 static gpui_processes find_neighbours(const struct gpui_process *process, const gpui_processes *run,
@@ -35,7 +38,8 @@ static gpui_processes find_neighbours(const struct gpui_process *process, const 
 // What is judged by the whole segment, once, however many windows it spans.
 static void examine(struct pass *pass) {
     struct gpui_segment *segment = &pass->segment;
-    gpui_gpu_rivalry_add(&pass->ledger->gpu, segment);
+    gpui_link_rivalry_add(&pass->ledger->link, pass->ledger->cast, &pass->strangers, segment);
+    gpui_gpu_rivalry_add(&pass->ledger->gpu, &pass->strangers, segment);
     if (segment->kind == GPUI_SEGMENT_KERNEL) {
         uint64_t key = segment->work_kind == GPUI_WORK_GRAPH ? GPUI_GRAPH_KEY : segment->work.name;
         gpui_durations_add(&gpui_table_row(&pass->ledger->kernels, key)->times,
@@ -60,64 +64,125 @@ static void book(struct pass *pass, uint64_t inside_ns) {
     }
 }
 
-static void fill_window(struct pass *pass, uint64_t start_ns, uint64_t end_ns) {
+static void book_segments(struct pass *pass, struct gpui_interval window) {
     for (;;) {
         const struct gpui_segment *segment = &pass->segment;
-        uint64_t inside_ns =
-            gpui_between(gpui_max(segment->start_ns, start_ns), gpui_min(segment->end_ns, end_ns));
-        bool starts_inside = segment->start_ns >= start_ns && segment->start_ns < end_ns;
+        uint64_t inside_ns = gpui_between(gpui_max(segment->start_ns, window.start_ns),
+                                          gpui_min(segment->end_ns, window.end_ns));
+        bool starts_inside =
+            segment->start_ns >= window.start_ns && segment->start_ns < window.end_ns;
         if (!pass->examined && (inside_ns || starts_inside)) {
             examine(pass);
         }
-        if (inside_ns) {
+        if (inside_ns && segment->kind != GPUI_SEGMENT_HIDDEN) {
             book(pass, inside_ns);
         }
-        if (segment->end_ns > end_ns || segment->start_ns >= end_ns) {
+        if (segment->end_ns > window.end_ns || segment->start_ns >= window.end_ns) {
             break;
         }
         pass->segment = gpui_timeline_next(pass->timeline);
         pass->examined = false;
     }
-    gpui_host_time_close_window(&pass->host, start_ns, end_ns, pass->ledger->bucket_ns,
-                                &pass->ledger->cores);
 }
 
-struct gpui_ledger gpui_draw_ledger(const struct gpui_summary *summary, struct gpui_period period,
+static void book_host_time(struct pass *pass) {
+    struct gpui_ledger *ledger = pass->ledger;
+    gpui_crew_read(&pass->crew, &pass->scene);
+    struct gpui_loader_window loaders = gpui_follow_loaders(&pass->crew);
+    struct gpui_submitters submitters =
+        gpui_host_time_close_window(&pass->host, &pass->scene, &pass->crew, &loaders);
+    for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        ledger->bucket_ns[bucket] += submitters.bucket_ns[bucket];
+    }
+    ledger->request_ns += submitters.request_ns;
+    ledger->blocked_ns[GPUI_BUCKET_STORAGE] += submitters.waits_ns[GPUI_WAIT_STORAGE];
+    ledger->blocked_ns[GPUI_BUCKET_NETWORK] += submitters.waits_ns[GPUI_WAIT_NETWORK];
+    gpui_loaders_add(&ledger->loaders, &loaders, pass->crew.throttled_share,
+                     submitters.bucket_ns[GPUI_BUCKET_LOADER]);
+    gpui_core_rivalry_add(&ledger->cores, &pass->scene, &pass->crew, &submitters);
+    gpui_storage_rivalry_add(&ledger->storage, &pass->scene, &pass->crew,
+                             submitters.waits_ns[GPUI_WAIT_STORAGE] +
+                                 loaders.state_ns[GPUI_BUCKET_STORAGE]);
+}
+
+static double gpu_time_ns(const struct gpui_ledger *ledger) {
+    return ledger->bucket_ns[GPUI_BUCKET_KERNEL] + ledger->bucket_ns[GPUI_BUCKET_GPU_WAIT];
+}
+
+static void fill_window(struct pass *pass, struct gpui_interval window) {
+    struct gpui_ledger *ledger = pass->ledger;
+    gpui_scene_read(&pass->scene, window);
+    gpui_strangers_read(&pass->strangers, ledger->summary, &pass->scene);
+    gpui_gpu_rivalry_add_window(&ledger->gpu, &pass->strangers);
+    double before_ns = gpu_time_ns(ledger);
+    book_segments(pass, window);
+    book_host_time(pass);
+    gpui_driver_rivalry_add(&ledger->driver, &pass->scene);
+    gpui_conditions_add(&ledger->conditions, ledger->summary, &pass->scene,
+                        gpu_time_ns(ledger) - before_ns,
+                        gpui_steps_within(&ledger->steps, window, &pass->block));
+}
+
+static struct pass begin(struct gpui_ledger *ledger, const gpui_processes *run) {
+    const struct gpui_summary *summary = ledger->summary;
+    struct gpui_interval span = gpui_steady_span(&ledger->steps);
+    ledger->neighbours = find_neighbours(summary->process, run, span);
+    ledger->cast = gpui_allocate(1, sizeof *ledger->cast);
+    *ledger->cast = gpui_gather_cast(summary, &ledger->neighbours, span);
+    ledger->gpu = gpui_gpu_rivalry_start(summary, ledger->cast, span.start_ns,
+                                         (double)ledger->steps.steady_ns);
+    ledger->link = gpui_link_rivalry_start(summary, ledger->cast, span.start_ns);
+    ledger->driver = gpui_driver_rivalry_start(summary, ledger->cast, span.start_ns);
+    struct pass pass = {.ledger = ledger,
+                        .timeline = gpui_timeline_open(summary, ledger->coarse),
+                        .scene = gpui_scene_open(ledger->cast, span.start_ns),
+                        .crew.summary = summary};
+    pass.segment = gpui_timeline_next(pass.timeline);
+    return pass;
+}
+
+static void finish(struct pass *pass) {
+    struct gpui_ledger *ledger = pass->ledger;
+    gpui_host_time_finish(&pass->host);
+    gpui_timeline_close(pass->timeline);
+    gpui_scene_close(&pass->scene);
+    gpui_crew_free(&pass->crew);
+    gpui_strangers_free(&pass->strangers);
+    gpui_gpu_rivalry_finish(&ledger->gpu);
+    gpui_link_rivalry_finish(&ledger->link, ledger->cast);
+    gpui_driver_rivalry_finish(&ledger->driver);
+    gpui_storage_rivalry_finish(&ledger->storage, ledger->cast);
+    gpui_table_rank(&ledger->kernels);
+}
+
+struct gpui_ledger gpui_draw_ledger(const struct gpui_summary *summary, struct gpui_steps steps,
                                     bool coarse, const gpui_processes *run) {
     struct gpui_ledger ledger = {
-        .summary = summary, .steps = gpui_measure_steps(summary, period), .coarse = coarse};
-    ledger.units = (double)ledger.steps.steady_count;
-    if (!ledger.steps.steady_count) {
+        .summary = summary, .steps = steps, .coarse = coarse, .units = (double)steps.steady_count};
+    if (!steps.steady_count) {
         return ledger;
     }
-    const struct gpui_interval *steady = ledger.steps.steady.items;
-    struct gpui_interval span = gpui_steady_span(&ledger.steps);
-    uint64_t from_ns = span.start_ns;
-    ledger.neighbours = find_neighbours(summary->process, run, span);
-    ledger.gpu = gpui_gpu_rivalry_start(summary, &ledger.neighbours, from_ns);
-    ledger.cores = gpui_core_rivalry_start(&ledger.neighbours, from_ns);
-    struct pass pass = {.ledger = &ledger,
-                        .timeline = gpui_timeline_open(summary, coarse),
-                        .host = gpui_host_time_start(summary->process, from_ns)};
-    pass.segment = gpui_timeline_next(pass.timeline);
-    uint64_t window_ns = gpui_max(WINDOW_NS, ledger.steps.steady_ns / MAX_WINDOWS);
-    for (size_t i = 0; i < ledger.steps.steady.count; i++) {
-        for (uint64_t at_ns = steady[i].start_ns; at_ns < steady[i].end_ns; at_ns += window_ns) {
-            fill_window(&pass, at_ns, gpui_min(at_ns + window_ns, steady[i].end_ns));
+    struct pass pass = begin(&ledger, run);
+    uint64_t window_ns = gpui_max(WINDOW_NS, steps.steady_ns / MAX_WINDOWS);
+    for (size_t i = 0; i < steps.steady.count; i++) {
+        struct gpui_interval steady = steps.steady.items[i];
+        for (uint64_t at_ns = steady.start_ns; at_ns < steady.end_ns; at_ns += window_ns) {
+            fill_window(&pass,
+                        (struct gpui_interval){at_ns, gpui_min(at_ns + window_ns, steady.end_ns)});
         }
     }
-    gpui_host_time_finish(&pass.host);
-    gpui_timeline_close(pass.timeline);
-    gpui_gpu_rivalry_finish(&ledger.gpu);
-    gpui_core_rivalry_finish(&ledger.cores);
-    gpui_table_rank(&ledger.kernels);
+    finish(&pass);
     return ledger;
 }
 
 void gpui_ledger_free(struct gpui_ledger *ledger) {
     gpui_steps_free(&ledger->steps);
     gpui_table_free(&ledger->kernels);
+    gpui_conditions_free(&ledger->conditions);
+    if (ledger->cast) {
+        gpui_cast_free(ledger->cast);
+    }
+    free(ledger->cast);
     free(ledger->neighbours.items);
     free(ledger->gpu.rivals.items);
-    free(ledger->cores.rivals.items);
 }

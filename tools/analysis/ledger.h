@@ -1,10 +1,14 @@
-// Divides a process's steady time into buckets, and measures who held its GPU and cores meanwhile.
+// Divides a process's steady time into buckets, and measures who held what it waited for.
 #ifndef GPUI_ANALYSIS_LEDGER_H
 #define GPUI_ANALYSIS_LEDGER_H
 
 #include "tools/analysis/buckets.h"
-#include "tools/analysis/core_rivalry.h"
-#include "tools/analysis/gpu_rivalry.h"
+#include "tools/analysis/host/conditions.h"
+#include "tools/analysis/rivalry/cores.h"
+#include "tools/analysis/rivalry/driver.h"
+#include "tools/analysis/rivalry/gpu.h"
+#include "tools/analysis/rivalry/link.h"
+#include "tools/analysis/rivalry/storage.h"
 #include "tools/analysis/steps.h"
 
 // Its times are sums over the steady steps.
@@ -16,12 +20,22 @@ struct gpui_ledger {
     double bucket_ns[GPUI_BUCKETS];
     struct gpui_table kernels;
     gpui_processes neighbours; // on the same host at the same time; not owned
+    struct gpui_cast *cast;    // NULL with no steady steps
+    struct gpui_conditions conditions;
+    struct gpui_loaders loaders;
+    double blocked_ns[GPUI_BUCKETS]; // on storage and the network, whether or not the GPU had work
+    double request_ns;               // of the idle time
+    bool serves;                     // it waits for requests, and that time is no part of its step
+    double idle_ns;                  // that time, which the bucket then lacks
     struct gpui_gpu_rivalry gpu;
+    struct gpui_link_rivalry link;
+    struct gpui_driver_rivalry driver;
     struct gpui_core_rivalry cores;
+    struct gpui_storage_rivalry storage;
 };
 
-// `run` holds the processes that may have been its neighbours.
-struct gpui_ledger gpui_draw_ledger(const struct gpui_summary *summary, struct gpui_period period,
+// Takes `steps` over. `run` holds the processes that may have been its neighbours.
+struct gpui_ledger gpui_draw_ledger(const struct gpui_summary *summary, struct gpui_steps steps,
                                     bool coarse, const gpui_processes *run);
 void gpui_ledger_free(struct gpui_ledger *ledger);
 
@@ -30,7 +44,11 @@ static inline double gpui_per_step(const struct gpui_ledger *ledger, double sum)
 }
 
 static inline double gpui_step_ns(const struct gpui_ledger *ledger) {
-    return gpui_per_step(ledger, (double)ledger->steps.steady_ns);
+    return gpui_per_step(ledger, (double)ledger->steps.steady_ns - ledger->idle_ns);
+}
+
+static inline double gpui_percent_of_run(const struct gpui_ledger *ledger, double time_ns) {
+    return 100 * gpui_ratio(time_ns, (double)ledger->steps.steady_ns);
 }
 
 #endif

@@ -264,10 +264,23 @@ static struct gpui_period search_among(const struct gpui_summary *summary, bool 
     return period;
 }
 
+// Two threads that each launch and wait about as much are each a loop of their own.
+static bool has_parallel_loops(const struct gpui_summary *summary) {
+    const struct gpui_thread *threads = summary->threads.items;
+    return summary->threads.count > 1 && threads[1].submissions * 2 > threads[0].submissions &&
+           threads[0].waits * 2 > threads[1].waits && threads[1].waits * 2 > threads[0].waits;
+}
+
 struct gpui_period gpui_find_period(const struct gpui_summary *summary,
                                     const struct gpui_marker *wanted) {
     if (wanted) {
         return search_among(summary, wanted->busiest_thread, wanted);
+    }
+    if (has_parallel_loops(summary)) {
+        struct gpui_period own = search_among(summary, true, NULL);
+        if (own.marker.signature && own.waits) {
+            return own;
+        }
     }
     // Threads that share a step show it together; independent ones blur each other's.
     struct gpui_period period = search_among(summary, false, NULL);

@@ -5,6 +5,8 @@
 #include "tools/analysis/caveats.h"
 #include "tools/analysis/diagnosis.h"
 #include "tools/analysis/named_period.h"
+#include "tools/analysis/quiet.h"
+#include "tools/analysis/serving.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_kernel) {
     if (step_kernel) {
@@ -20,23 +22,43 @@ static struct gpui_period choose_period(struct gpui_report *report, const char *
     return gpui_find_period(report->summary, NULL);
 }
 
+static void find_losses(struct gpui_report *report, const gpui_processes *run) {
+    const struct gpui_ledger *ledger = &report->ledger;
+    report->findings = gpui_diagnose(ledger, &report->notes);
+    if (!gpui_has_period(&ledger->steps)) {
+        return;
+    }
+    // A server's pace follows its load.
+    struct gpui_steps quiet_steps =
+        ledger->serves ? (struct gpui_steps){0} : gpui_quiet_steps(&ledger->steps);
+    struct gpui_ledger quiet = gpui_draw_ledger(ledger->summary, quiet_steps, ledger->coarse, run);
+    if (quiet.cast) {
+        gpui_refine_by_quiet(&report->findings, ledger, &quiet);
+    }
+    // With no GPU times, what a rival on the GPU cost cannot be told from a run that it never left.
+    if (ledger->gpu.loss.waited_ns <= 0 ||
+        quiet.gpu.loss.waited_ns < quiet.bucket_ns[GPUI_BUCKET_GPU_WAIT] / 2) {
+        report->alone_ns = gpui_step_ns(ledger);
+        for (size_t i = 0; i < report->findings.count; i++) {
+            const struct gpui_finding *finding = &report->findings.items[i];
+            report->alone_ns = fmax(0, report->alone_ns - finding->ns_per_step + finding->alone_ns);
+        }
+    }
+    gpui_ledger_free(&quiet);
+}
+
 struct gpui_report gpui_make_report(struct gpui_process *process, const gpui_processes *run,
                                     const char *step_kernel) {
     const struct gpui_process *first = run->items[0];
     struct gpui_report report = {.summary = gpui_summarize(process)};
-    report.ledger = gpui_draw_ledger(report.summary, choose_period(&report, step_kernel),
-                                     !report.summary->has_gpu_times, run);
-    report.findings = gpui_diagnose(&report.ledger, &report.notes);
+    report.ledger = gpui_draw_ledger(
+        report.summary, gpui_measure_steps(report.summary, choose_period(&report, step_kernel)),
+        !report.summary->has_gpu_times, run);
+    gpui_recognise_server(&report.ledger);
+    find_losses(&report, run);
     report.call_sites = gpui_find_call_sites(report.summary);
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));
-    // With no GPU times, what a rival on the GPU cost cannot be told from this run.
-    if (gpui_has_period(&report.ledger.steps) && report.ledger.gpu.waited_ns <= 0) {
-        report.alone_ns = gpui_step_ns(&report.ledger);
-        for (size_t i = 0; i < report.findings.count; i++) {
-            report.alone_ns = fmax(0, report.alone_ns - report.findings.items[i].ns_per_step);
-        }
-    }
     if (report.ledger.steps.steady_count && !gpui_has_period(&report.ledger.steps)) {
         gpui_add_note(&report.notes, "no-step", "Name a kernel that runs once a step with --step.",
                       "Its calls do not repeat, so times are given for each launch.");

@@ -12,7 +12,7 @@ struct gpui_report {
     gpui_findings findings;
     gpui_notes notes;
     gpui_call_sites call_sites;
-    double alone_ns;   // the step less its findings; 0: not known
+    double alone_ns;   // the step less what neighbours took; 0: not known
     double started_ns; // after the first process of the run
 };
 

@@ -24,6 +24,7 @@ static void absorb(struct gpui_block *into, struct gpui_block block) {
     into->steps += block.steps;
     into->time_ns += block.time_ns;
     into->blocked_ns += block.blocked_ns;
+    into->pause_ns += block.pause_ns;
 }
 
 void gpui_blocks_add(struct gpui_blocks *blocks, struct gpui_block block) {
@@ -43,19 +44,23 @@ void gpui_blocks_add(struct gpui_blocks *blocks, struct gpui_block block) {
     }
 }
 
-static struct gpui_block sum(const struct gpui_blocks *blocks, size_t from, size_t to) {
-    struct gpui_block total = {.start_ns = from < to ? blocks->items[from].start_ns : 0};
-    for (size_t i = from; i < to; i++) {
-        absorb(&total, blocks->items[i]);
+struct gpui_block gpui_sum_blocks(const struct gpui_block *blocks, size_t count) {
+    struct gpui_block total = {.start_ns = count ? blocks[0].start_ns : 0};
+    for (size_t i = 0; i < count; i++) {
+        absorb(&total, blocks[i]);
     }
     return total;
+}
+
+static struct gpui_block sum(const struct gpui_blocks *blocks, size_t from, size_t to) {
+    return gpui_sum_blocks(blocks->items + from, gpui_between(from, to));
 }
 
 static double mean_ns(struct gpui_block block) {
     return gpui_ratio((double)block.time_ns, (double)block.steps);
 }
 
-static size_t first_steady(const struct gpui_blocks *blocks) {
+size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
     size_t count = blocks->count;
     if (count < 2 || blocks->items[0].steps * 2 > sum(blocks, 0, count).steps) {
         return 0;
@@ -99,20 +104,24 @@ static double standard_error(const double *values, size_t count) {
     return sqrt(gpui_ratio(squares, (double)count * ((double)count - 1)));
 }
 
-struct gpui_block gpui_blocks_steady(const struct gpui_blocks *blocks, struct gpui_noise *noise) {
-    size_t first = first_steady(blocks);
-    struct gpui_block steady = sum(blocks, first, blocks->count);
-    size_t count = blocks->count - first;
+static double mean_of(const struct gpui_block *blocks, size_t count, bool without_pauses) {
+    struct gpui_block total = gpui_sum_blocks(blocks, count);
+    total.time_ns = gpui_between(without_pauses ? total.pause_ns : 0, total.time_ns);
+    return mean_ns(total);
+}
+
+struct gpui_noise gpui_noise_of(const struct gpui_block *blocks, size_t count,
+                                bool without_pauses) {
     size_t batches = gpui_min(count, NOISE_BATCHES);
+    double whole_ns = mean_of(blocks, count, without_pauses);
     double means[NOISE_BATCHES];
     for (size_t i = 0; i < batches; i++) {
-        struct gpui_block batch =
-            sum(blocks, first + count * i / batches, first + count * (i + 1) / batches);
-        means[i] = gpui_ratio(mean_ns(batch), mean_ns(steady));
+        size_t from = count * i / batches;
+        means[i] = gpui_ratio(
+            mean_of(blocks + from, count * (i + 1) / batches - from, without_pauses), whole_ns);
     }
     qsort(means, batches, sizeof *means, rising);
     size_t slowest_third = (batches + 1) / 3;
-    *noise = (struct gpui_noise){standard_error(means, batches),
-                                 standard_error(means, batches - slowest_third)};
-    return steady;
+    return (struct gpui_noise){standard_error(means, batches),
+                               standard_error(means, batches - slowest_third)};
 }

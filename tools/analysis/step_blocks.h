@@ -2,6 +2,7 @@
 #ifndef GPUI_ANALYSIS_STEP_BLOCKS_H
 #define GPUI_ANALYSIS_STEP_BLOCKS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,6 +15,7 @@ struct gpui_block {
     uint64_t steps;
     uint64_t time_ns;
     uint64_t blocked_ns;
+    uint64_t pause_ns; // the longest gap between calls in each step
 };
 
 // All zeros is empty.
@@ -31,7 +33,12 @@ struct gpui_noise {
     double usual; // without the odd pause
 };
 
-// The sum of the blocks after warm-up.
-struct gpui_block gpui_blocks_steady(const struct gpui_blocks *blocks, struct gpui_noise *noise);
+// The first block after warm-up.
+size_t gpui_first_steady_block(const struct gpui_blocks *blocks);
+
+struct gpui_block gpui_sum_blocks(const struct gpui_block *blocks, size_t count);
+
+// A server's pauses are its waits for requests, and so no noise.
+struct gpui_noise gpui_noise_of(const struct gpui_block *blocks, size_t count, bool without_pauses);
 
 #endif

@@ -1,11 +1,15 @@
 #include "tools/analysis/steps.h"
 
+#include <math.h>
+
 #include "tools/analysis/calls.h"
 #include "tools/analysis/sequence.h"
 
 enum {
     // A step with more than twice the typical copies, and this many more, saves a checkpoint.
-    SPARE_COPIES = 8
+    SPARE_COPIES = 8,
+    // The first steps load modules and fill caches, which would look like a server's tail.
+    COLD_STEPS = 10,
 };
 
 // Totals at a boundary between steps.
@@ -15,6 +19,7 @@ struct boundary {
     uint64_t odd_steps;
     uint64_t blocked_ns;
     uint64_t correlation; // of the marker call
+    uint64_t pause_ns;
 };
 
 enum timing {
@@ -34,6 +39,9 @@ struct marking {
     struct boundary stalled;        // at the first launch that found the queue full
     struct boundary *awaiting_work; // BY_MARKER_WORK only
     struct gpui_blocks blocks;
+    uint64_t calls_until_ns;
+    uint64_t pause_ns; // the longest since the last marker call
+    double pauses[3];  // their count, sum and sum of squares
 };
 
 static void close_steps(struct marking *marking, struct boundary to) {
@@ -45,9 +53,10 @@ static void close_steps(struct marking *marking, struct boundary to) {
     if (!from.steps || (to.odd_steps != from.odd_steps && marking->timing != BY_WAITS)) {
         return;
     }
-    gpui_blocks_add(&marking->blocks, (struct gpui_block){from.time_ns, to.steps - from.steps,
-                                                          to.time_ns - from.time_ns,
-                                                          to.blocked_ns - from.blocked_ns});
+    gpui_blocks_add(&marking->blocks,
+                    (struct gpui_block){from.time_ns, to.steps - from.steps,
+                                        to.time_ns - from.time_ns, to.blocked_ns - from.blocked_ns,
+                                        gpui_between(from.pause_ns, to.pause_ns)});
     struct gpui_steps *steps = &marking->steps;
     if (!steps->steady.count ||
         steps->steady.items[steps->steady.count - 1].end_ns != from.time_ns) {
@@ -73,6 +82,16 @@ static bool is_marker(struct marking *marking, const struct gpui_sequence *seque
     return matches;
 }
 
+static void count_pause(struct marking *marking, uint64_t step_ns) {
+    if (marking->latest.steps > COLD_STEPS) {
+        double pause_ns = (double)marking->pause_ns;
+        marking->pauses[0]++;
+        marking->pauses[1] += pause_ns;
+        marking->pauses[2] += pause_ns * pause_ns;
+        gpui_durations_add(&marking->steps.services, gpui_between(marking->pause_ns, step_ns));
+    }
+}
+
 static void mark(struct marking *marking, const struct gpui_position *position,
                  const struct gpui_call *call) {
     const struct gpui_period *period = &marking->steps.period;
@@ -80,10 +99,17 @@ static void mark(struct marking *marking, const struct gpui_position *position,
         !period->length ||
         (gpui_similar_length(position->length - marking->at_marker.length, period->length) &&
          position->copies - marking->at_marker.copies <= 2 * period->copies + SPARE_COPIES);
+    if (typical) {
+        count_pause(marking, gpui_between(marking->at_marker.time_ns, position->time_ns));
+    }
     marking->at_marker = *position;
-    marking->latest = (struct boundary){position->time_ns, marking->latest.steps + 1,
-                                        marking->latest.odd_steps + !typical, position->blocked_ns,
-                                        call->correlation};
+    marking->latest = (struct boundary){position->time_ns,
+                                        marking->latest.steps + 1,
+                                        marking->latest.odd_steps + !typical,
+                                        position->blocked_ns,
+                                        call->correlation,
+                                        marking->latest.pause_ns + marking->pause_ns};
+    marking->pause_ns = 0;
     if (marking->awaiting_work) {
         marking->awaiting_work[call->correlation % GPUI_JOIN_SLOTS] = marking->latest;
     } else if (marking->timing == BY_MARKER_CALL || marking->latest.steps == 1) {
@@ -96,6 +122,11 @@ static void add_call(struct marking *marking, struct gpui_sequence *sequence,
     uint64_t waits_before = sequence->position.waits;
     uint64_t blocked_before_ns = sequence->position.blocked_ns;
     uint64_t signature = gpui_sequence_add(sequence, call);
+    if (signature) {
+        marking->pause_ns =
+            gpui_max(marking->pause_ns, gpui_between(marking->calls_until_ns, call->span.start_ns));
+        marking->calls_until_ns = gpui_max(marking->calls_until_ns, gpui_span_end(call->span));
+    }
     if (is_marker(marking, sequence, signature, gpui_op_of(sequence->summary->process, call))) {
         mark(marking, &sequence->position, call);
     }
@@ -121,17 +152,30 @@ static void add_work(struct marking *marking, const struct gpui_work *work) {
     }
 }
 
-static void keep_steady(struct marking *marking) {
-    struct gpui_steps *steps = &marking->steps;
-    struct gpui_block steady = gpui_blocks_steady(&marking->blocks, &steps->noise);
-    steps->count = marking->latest.steps;
+// Returns the start of the first block.
+static uint64_t total_blocks(struct gpui_steps *steps) {
+    struct gpui_block steady = gpui_sum_blocks(steps->blocks.items, steps->blocks.count);
     steps->steady_count = steady.time_ns ? steady.steps : 0;
     steps->steady_ns = steady.time_ns;
     steps->blocked_ns = steady.blocked_ns;
+    steps->noise = gpui_noise_of(steps->blocks.items, steps->blocks.count, false);
+    return steady.start_ns;
+}
+
+static void keep_steady(struct marking *marking) {
+    struct gpui_steps *steps = &marking->steps;
+    for (size_t i = gpui_first_steady_block(&marking->blocks); i < marking->blocks.count; i++) {
+        *GPUI_APPEND(steps->blocks) = marking->blocks.items[i];
+    }
+    uint64_t start_ns = total_blocks(steps);
+    steps->count = marking->latest.steps;
+    const double *pauses = marking->pauses;
+    steps->pause_variation =
+        sqrt(fmax(0, gpui_ratio(pauses[0] * pauses[2], pauses[1] * pauses[1]) - 1));
     size_t kept = 0;
     for (size_t i = 0; i < steps->steady.count; i++) {
         struct gpui_interval interval = steps->steady.items[i];
-        interval.start_ns = gpui_max(interval.start_ns, steady.start_ns);
+        interval.start_ns = gpui_max(interval.start_ns, start_ns);
         if (interval.start_ns < interval.end_ns) {
             steps->steady.items[kept++] = interval;
         }
@@ -181,6 +225,55 @@ struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary,
     return marking.steps;
 }
 
+static uint64_t block_end_ns(const struct gpui_steps *steps, size_t block) {
+    return block + 1 < steps->blocks.count ? steps->blocks.items[block + 1].start_ns : UINT64_MAX;
+}
+
+struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *chosen) {
+    struct gpui_steps part = {.period = steps->period, .count = steps->count};
+    size_t first = 0;
+    for (size_t block = 0; block < steps->blocks.count; block++) {
+        uint64_t start_ns = steps->blocks.items[block].start_ns;
+        uint64_t end_ns = block_end_ns(steps, block);
+        while (first < steps->steady.count && steps->steady.items[first].end_ns <= start_ns) {
+            first++;
+        }
+        for (size_t i = first;
+             chosen[block] && i < steps->steady.count && steps->steady.items[i].start_ns < end_ns;
+             i++) {
+            uint64_t from_ns = gpui_max(start_ns, steps->steady.items[i].start_ns);
+            if (!part.steady.count || part.steady.items[part.steady.count - 1].end_ns != from_ns) {
+                GPUI_APPEND(part.steady)->start_ns = from_ns;
+            }
+            part.steady.items[part.steady.count - 1].end_ns =
+                gpui_min(end_ns, steps->steady.items[i].end_ns);
+        }
+        if (chosen[block]) {
+            *GPUI_APPEND(part.blocks) = steps->blocks.items[block];
+        }
+    }
+    total_blocks(&part);
+    return part;
+}
+
+double gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
+                         size_t *block) {
+    double count = 0;
+    for (; *block < steps->blocks.count; ++*block) {
+        const struct gpui_block *at = &steps->blocks.items[*block];
+        uint64_t end_ns = block_end_ns(steps, *block);
+        uint64_t inside_ns =
+            gpui_between(gpui_max(at->start_ns, window.start_ns), gpui_min(end_ns, window.end_ns));
+        count += (double)inside_ns * gpui_ratio((double)at->steps, (double)at->time_ns);
+        if (end_ns >= window.end_ns) {
+            break;
+        }
+    }
+    return count;
+}
+
 void gpui_steps_free(struct gpui_steps *steps) {
     free(steps->steady.items);
+    free(steps->blocks.items);
+    gpui_durations_free(&steps->services);
 }

@@ -2,13 +2,9 @@
 #ifndef GPUI_ANALYSIS_STEPS_H
 #define GPUI_ANALYSIS_STEPS_H
 
+#include "tools/analysis/host/slices.h"
 #include "tools/analysis/period.h"
 #include "tools/analysis/step_blocks.h"
-
-struct gpui_interval {
-    uint64_t start_ns;
-    uint64_t end_ns;
-};
 
 // Where there is no period, a "step" here is one launch.
 struct gpui_steps {
@@ -19,9 +15,20 @@ struct gpui_steps {
     uint64_t blocked_ns; // of that, spent in calls that waited for the GPU
     struct gpui_noise noise;
     GPUI_ARRAY(struct gpui_interval) steady; // in order; they add up to steady_ns
+    GPUI_ARRAY(struct gpui_block) blocks;    // the same steps, a few at a time
+    double pause_variation;         // of each step's longest gap between calls: deviation over mean
+    struct gpui_durations services; // each step less that gap
 };
 
 struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary, struct gpui_period period);
+
+// Just the blocks for which `chosen` is true.
+struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *chosen);
+
+// How many steps fell into a window of the steady time. `block` starts at 0, and keeps the place.
+double gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
+                         size_t *block);
+
 void gpui_steps_free(struct gpui_steps *steps);
 
 static inline bool gpui_has_period(const struct gpui_steps *steps) {

@@ -1,6 +1,7 @@
 #include "tools/analysis/summary.h"
 
 #include "tools/analysis/calls.h"
+#include "tools/analysis/copies.h"
 #include "tools/trace/demangle.h"
 
 // A prefetch thread submits a few copies a step, and a backward pass a good part of the kernels.
@@ -12,6 +13,42 @@ struct pass {
     struct gpui_intern thread_index;
     uint32_t *correlations;
 };
+
+enum {
+    MEBIBYTE = 1 << 20 // copies are compared by their time for this many bytes
+};
+
+struct likeness {
+    uint64_t words[3];
+};
+
+static uint64_t size_class(uint64_t bytes) {
+    return (uint64_t)__builtin_clzll(bytes | 1);
+}
+
+static struct likeness like_kernel(const struct gpui_work *work) {
+    return (struct likeness){{GPUI_WORK_KERNEL, work->name, work->threads}};
+}
+
+static struct likeness like_copy(const struct gpui_work *work) {
+    return (struct likeness){{GPUI_WORK_COPY,
+                              work->device << 16 | gpui_copy_key(work->source, work->destination),
+                              size_class(work->bytes)}};
+}
+
+static struct likeness like_call(const struct gpui_call *call) {
+    return (struct likeness){{GPUI_CALL_ALLOC, call->api, size_class(call->bytes)}};
+}
+
+static void note_time(struct gpui_summary *summary, struct likeness likeness, uint64_t time_ns) {
+    uint64_t *least_ns = gpui_lookup(&summary->fastest, &likeness, sizeof likeness);
+    *least_ns = *least_ns ? gpui_min(*least_ns, time_ns) : time_ns;
+}
+
+static uint64_t fastest_ns(const struct gpui_summary *summary, struct likeness likeness) {
+    uint32_t id = gpui_intern_find(&summary->fastest, &likeness, sizeof likeness);
+    return id ? summary->fastest.entries[id - 1].value : 0;
+}
 
 static struct gpui_thread *thread_of(struct pass *pass, uint64_t tid) {
     struct gpui_thread *thread =
@@ -79,9 +116,12 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     }
     if (gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
         count_launch(summary, op, call);
+    } else if (gpui_op_kind(op) == GPUI_CALL_ALLOC && !call->result) {
+        note_time(summary, like_call(call), call->span.duration_ns);
     }
     struct gpui_thread *thread = thread_of(pass, call->tid);
     thread->calls++;
+    thread->waits += gpui_call_waits(op, call);
     if (!gpui_call_submits(op, call)) {
         return;
     }
@@ -112,10 +152,11 @@ static void add_work(struct pass *pass, enum gpui_kind kind, const struct gpui_w
         gpui_durations_add(&gpui_table_row(&summary->kernels, GPUI_GRAPH_KEY)->times, duration_ns);
     } else if (kind == GPUI_WORK_KERNEL) {
         gpui_durations_add(&gpui_table_row(&summary->kernels, work->name)->times, duration_ns);
-        uint64_t identity[] = {work->name, work->threads};
-        uint64_t *fastest_ns = gpui_lookup(&summary->fastest_kernels, identity, sizeof identity);
-        *fastest_ns = *fastest_ns ? gpui_min(*fastest_ns, duration_ns) : duration_ns;
+        note_time(summary, like_kernel(work), duration_ns);
     } else {
+        if (gpui_fills_link(work)) {
+            note_time(summary, like_copy(work), duration_ns * MEBIBYTE / work->bytes);
+        }
         add_copy(&summary->copies, kind == GPUI_WORK_MEMSET, work->source, work->destination,
                  work->bytes, duration_ns);
     }
@@ -187,16 +228,22 @@ void gpui_summary_free(struct gpui_summary *summary) {
     gpui_table_free(&summary->copies);
     gpui_table_free(&summary->apis);
     gpui_table_free(&summary->stacks);
-    gpui_intern_free(&summary->fastest_kernels);
+    gpui_intern_free(&summary->fastest);
     free(summary->threads.items);
     free(summary->devices.items);
     free(summary);
 }
 
 uint64_t gpui_fastest_run_ns(const struct gpui_summary *summary, const struct gpui_work *work) {
-    uint64_t identity[] = {work->name, work->threads};
-    uint32_t id = gpui_intern_find(&summary->fastest_kernels, identity, sizeof identity);
-    return id ? summary->fastest_kernels.entries[id - 1].value : 0;
+    return fastest_ns(summary, like_kernel(work));
+}
+
+double gpui_fastest_copy_ns(const struct gpui_summary *summary, const struct gpui_work *work) {
+    return (double)fastest_ns(summary, like_copy(work)) * (double)work->bytes / MEBIBYTE;
+}
+
+uint64_t gpui_fastest_call_ns(const struct gpui_summary *summary, const struct gpui_call *call) {
+    return fastest_ns(summary, like_call(call));
 }
 
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key) {

@@ -14,6 +14,7 @@ struct gpui_thread {
     uint64_t affinity;
     uint64_t calls;
     uint64_t submissions;
+    uint64_t waits;
     uint64_t on_core_ns;
     uint64_t runnable_ns;
 };
@@ -37,7 +38,7 @@ struct gpui_summary {
     uint64_t untimed_work;
     GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first
     GPUI_ARRAY(uint64_t) devices;           // those that it gave work
-    struct gpui_intern fastest_kernels;     // by name and threads; value: nanoseconds
+    struct gpui_intern fastest; // the shortest time of each kernel, copy and allocation, by size
     uint64_t first_submission_ns;
     uint64_t last_submission_ns;
     bool has_gpu_times; // for most of the run, so that a ledger can rest on them
@@ -53,6 +54,12 @@ static inline uint64_t gpui_copy_key(uint64_t source, uint64_t destination) {
 
 // The shortest time that this kernel took at this size; 0 for a graph.
 uint64_t gpui_fastest_run_ns(const struct gpui_summary *summary, const struct gpui_work *work);
+
+// The same for a copy, at the best rate of those within a factor of two in size.
+double gpui_fastest_copy_ns(const struct gpui_summary *summary, const struct gpui_work *work);
+
+// The same for a call that allocates, frees or pins.
+uint64_t gpui_fastest_call_ns(const struct gpui_summary *summary, const struct gpui_call *call);
 
 // The row's kernel, demangled, as a new string.
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key);

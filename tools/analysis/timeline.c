@@ -7,7 +7,8 @@ enum {
     // The work that ends a gap need not be what was submitted first: another stream's copy can
     // slip ahead of a waiting kernel. This many pieces are searched for the first.
     LOOK_AHEAD = 8,
-    MAX_SEGMENTS_PER_WORK = 6,
+    MAX_SEGMENTS_PER_WORK = 7,
+    MAX_DEVICES = 64,
 };
 
 struct gpui_timeline {
@@ -23,6 +24,7 @@ struct gpui_timeline {
     size_t ready_count;
     uint64_t now_ns;
     uint64_t last_tid;
+    uint64_t busy_until_ns[MAX_DEVICES];
 };
 
 struct gpui_timeline *gpui_timeline_open(const struct gpui_summary *summary, bool coarse) {
@@ -87,7 +89,7 @@ static void add_copying(struct gpui_timeline *timeline, uint64_t until_ns) {
     if (end_ns <= timeline->now_ns) {
         return;
     }
-    struct gpui_segment segment = {.kind = GPUI_SEGMENT_COPY};
+    struct gpui_segment segment = {.kind = GPUI_SEGMENT_COPY, .work = timeline->copy.work};
     const struct gpui_joined_work *kernel = first_unblocked(timeline, GPUI_COMPUTE_MASK);
     if (kernel && !may_depend(kernel, &timeline->copy)) {
         extend(timeline, segment, gpui_min(gpui_span_end(kernel->call.span), end_ns));
@@ -109,6 +111,7 @@ static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
     segment.tid = timeline->last_tid = call->tid;
     segment.device = first->work.device;
     segment.work_kind = first->kind;
+    segment.work = first->work;
     segment.in_call_ns = call->idle_since_ns == timeline->now_ns ? call->idle_in_call_ns : 0;
     extend(timeline, segment, gpui_min(call->span.start_ns, gap_end_ns));
     segment.in_call_ns = UINT64_MAX;
@@ -116,6 +119,22 @@ static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
     extend(timeline, segment, gpui_min(gpui_span_end(call->span), gap_end_ns));
     segment.kind = GPUI_SEGMENT_QUEUED;
     extend(timeline, segment, gap_end_ns);
+}
+
+static void add_hidden_wait(struct gpui_timeline *timeline, const struct gpui_joined_work *next) {
+    uint64_t *busy_until_ns = &timeline->busy_until_ns[next->work.device % MAX_DEVICES];
+    struct gpui_segment segment = {.kind = GPUI_SEGMENT_HIDDEN,
+                                   .start_ns =
+                                       gpui_max(*busy_until_ns, gpui_span_end(next->call.span)),
+                                   .end_ns = gpui_min(timeline->now_ns, next->work.span.start_ns),
+                                   .device = next->work.device,
+                                   .work_kind = next->kind,
+                                   .work = next->work};
+    if (timeline->summary->devices.count > 1 && is_unblocked(timeline, 0) &&
+        segment.start_ns < segment.end_ns) {
+        timeline->ready[timeline->ready_count++] = segment;
+    }
+    *busy_until_ns = gpui_max(*busy_until_ns, gpui_span_end(next->work.span));
 }
 
 static bool refill_from_work(struct gpui_timeline *timeline) {
@@ -129,6 +148,7 @@ static bool refill_from_work(struct gpui_timeline *timeline) {
     }
     const struct gpui_joined_work *next = ahead(timeline, 0);
     uint64_t end_ns = gpui_span_end(next->work.span);
+    add_hidden_wait(timeline, next);
     add_copying(timeline, next->work.span.start_ns);
     if (next->work.span.start_ns > timeline->now_ns) {
         explain_gap(timeline, next->work.span.start_ns);

@@ -2,6 +2,7 @@
 #ifndef GPUI_ANALYSIS_TIMELINE_H
 #define GPUI_ANALYSIS_TIMELINE_H
 
+#include "tools/analysis/copies.h"
 #include "tools/analysis/summary.h"
 
 enum gpui_segment_kind {
@@ -10,6 +11,9 @@ enum gpui_segment_kind {
     GPUI_SEGMENT_QUEUED, // work is submitted and unblocked, and none runs
     GPUI_SEGMENT_HOST,   // the GPU has nothing from this process
     GPUI_SEGMENT_WAIT,   // with no GPU times: a call waits for the GPU
+    // Out of order, and no part of the whole: queued on one GPU, while another had the process's
+    // work.
+    GPUI_SEGMENT_HIDDEN,
 };
 
 struct gpui_segment {
@@ -22,8 +26,8 @@ struct gpui_segment {
     // HOST: inside a call that outlasts its own work, so that the moment of submission is unknown.
     // COPY: a kernel that does not need this copy is ready.
     bool maybe_queued;
-    enum gpui_kind work_kind; // KERNEL: what runs; otherwise what is next
-    struct gpui_work work;    // KERNEL; the segment is empty where earlier kernels cover all of it
+    enum gpui_kind work_kind; // KERNEL and COPY: what runs; otherwise what is next
+    struct gpui_work work;    // the same; a KERNEL is empty where earlier kernels cover all of it
 };
 
 struct gpui_timeline;

@@ -60,7 +60,9 @@ static void read_request(int argc, char **argv, struct request *request) {
 static bool open_input(char *path, struct input *input) {
     bool opened = gpui_open_inputs(&path, 1, &input->processes);
     for (size_t i = 0; i < input->processes.count; i++) {
-        *GPUI_APPEND(input->summaries) = gpui_summarize(input->processes.items[i]);
+        if (!gpui_is_host_recording(input->processes.items[i])) {
+            *GPUI_APPEND(input->summaries) = gpui_summarize(input->processes.items[i]);
+        }
     }
     return opened;
 }

@@ -5,15 +5,23 @@
 
 static void print_reports(const gpui_processes *processes, const char *step, bool as_json) {
     struct gpui_json json = as_json ? gpui_json_begin_document("processes") : (struct gpui_json){0};
+    size_t jobs = 0;
     for (size_t i = 0; i < processes->count; i++) {
+        if (gpui_is_host_recording(processes->items[i])) {
+            continue;
+        }
         struct gpui_report report = gpui_make_report(processes->items[i], processes, step);
         if (as_json) {
             gpui_json_report(&json, &report);
         } else {
-            fputs(i ? "\n\n" : "", stdout);
+            fputs(jobs ? "\n\n" : "", stdout);
             gpui_text_report(&report);
         }
         gpui_report_free(&report);
+        jobs++;
+    }
+    if (!jobs) {
+        gpui_message("these are samples of a host alone; give the traces of its jobs with them");
     }
     if (as_json) {
         gpui_json_end_document(&json);
@@ -47,8 +55,8 @@ static int run(int argc, char **argv) {
 const struct gpui_command gpui_report_command = {
     "report", "say where each process's time went, and to whom",
     "usage: gpuinterpose report [OPTION...] INPUT...\n\n"
-    "For each process: its step, where the step's time goes, what it lost to other traced\n"
-    "processes, and its kernels, copies, calls and call sites. An INPUT is a folder, a trace or a\n"
+    "For each process: its step, where the step's time goes, what it lost and to whom,\n"
+    "and its kernels, copies, calls and call sites. An INPUT is a folder, a trace or a\n"
     "merged file.\n\n"
     "  --json          print JSON, with every row of every table\n"
     "  --step KERNEL   a step is from one launch of this kernel to the next\n\n"

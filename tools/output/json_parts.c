@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "tools/analysis/serving.h"
 #include "tools/output/words.h"
 
 enum {
@@ -27,6 +28,9 @@ void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_
     gpui_json_number(json, "count", known ? (double)ledger->steps.count : NAN);
     gpui_json_seconds(json, "seconds", known ? gpui_step_ns(ledger) : NAN);
     gpui_json_number(json, "steady", known ? (double)ledger->steps.steady_count : NAN);
+    gpui_json_seconds(json, "idle_seconds",
+                      known && ledger->serves ? gpui_per_step(ledger, ledger->idle_ns) : NAN);
+    gpui_json_seconds(json, "p99_seconds", gpui_tail_ns(ledger) > 0 ? gpui_tail_ns(ledger) : NAN);
     gpui_json_close(json, '}');
 }
 
@@ -45,14 +49,14 @@ void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui
 }
 
 static void write_culprit(struct gpui_json *json, const struct gpui_culprit *culprit) {
-    const struct gpui_header *header = &culprit->process->header;
+    const struct gpui_actor *actor = culprit->actor;
     gpui_json_open(json, NULL, '{');
-    gpui_json_text(json, "id", culprit->process->id);
-    gpui_json_count(json, "pid", header->pid);
-    gpui_json_text(json, "command", header->command);
-    gpui_json_text(json, "label", header->label);
-    gpui_json_text(json, "user", header->user);
-    gpui_json_text(json, "job", header->job);
+    gpui_json_text(json, "id", actor->traced ? actor->traced->id : NULL);
+    gpui_json_count(json, "pid", actor->pid);
+    gpui_json_text(json, "command", actor->command);
+    gpui_json_text(json, "label", actor->label);
+    gpui_json_text(json, "user", actor->user);
+    gpui_json_text(json, "job", actor->job);
     gpui_json_number(json, "share", culprit->share);
     gpui_json_flag(json, "suspected", culprit->suspected);
     gpui_json_close(json, '}');

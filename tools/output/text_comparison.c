@@ -1,6 +1,7 @@
 // compare, as text, for one pair.
 #include <math.h>
 
+#include "tools/analysis/serving.h"
 #include "tools/output/text_parts.h"
 #include "tools/output/words.h"
 
@@ -35,6 +36,16 @@ static void print_verdict(const struct gpui_comparison *comparison) {
                              fmax(slowdown, 1 / slowdown), slowdown > 1 ? "slower" : "faster",
                              alone.text, shared.text, unit);
     }
+    if (comparison->shared.serves) {
+        printf("Waiting for requests is left out: %.0f%% of the time alone, %.0f%% here.\n",
+               gpui_percent_of_run(&comparison->alone, comparison->alone.idle_ns),
+               gpui_percent_of_run(&comparison->shared, comparison->shared.idle_ns));
+    }
+    if (gpui_tail_ns(&comparison->alone) > 0 && gpui_tail_ns(&comparison->shared) > 0) {
+        printf("The 99th percentile of a request: %s -> %s.\n",
+               gpui_time_phrase(gpui_tail_ns(&comparison->alone)).text,
+               gpui_time_phrase(gpui_tail_ns(&comparison->shared)).text);
+    }
     if (gpui_worst_slowdown(comparison) > slowdown) {
         printf("With its evaluations and other odd steps, it is %.2fx slower.\n",
                comparison->overall_slowdown);
@@ -68,7 +79,7 @@ static void print_kernel_verdict(const struct gpui_comparison *comparison) {
                mean > 0 ? "longer" : "shorter", median, mean);
     }
     if (comparison->kernel_mean_change >= UNCHANGED_SHARE &&
-        comparison->shared.gpu.stretched_ns > comparison->kernel_stretch_ns / 2) {
+        comparison->shared.gpu.loss.stretched_ns > comparison->kernel_stretch_ns / 2) {
         puts("A kernel's time includes the turns that another process took in the middle of it.");
     }
 }

@@ -3,40 +3,51 @@
 #include <string.h>
 
 enum {
-    CULPRIT_COLUMNS = 58,
+    CAUSE_COLUMNS = 18,
+    CULPRIT_INDENT = 24 + CAUSE_COLUMNS,
+    CULPRIT_COLUMNS = GPUI_COLUMNS - CULPRIT_INDENT - 2,
     MAX_CULPRITS_SHOWN = 8,
 };
 
-struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns) {
-    const struct gpui_header *header = &process->header;
+static struct gpui_phrase command_phrase(const char *label, const char *command, uint32_t number,
+                                         size_t columns) {
     // The program's folder is the least telling part of a command.
-    const char *command = header->command;
+
     for (const char *at = command; *at && *at != ' '; at++) {
         command = *at == '/' ? at + 1 : command;
     }
     char pid[32];
-    size_t pid_columns = (size_t)snprintf(pid, sizeof pid, " (pid %u)", header->pid);
-    char *name = gpui_format("%s%s%s", header->label, header->label[0] ? ": " : "", command);
+    size_t pid_columns = (size_t)snprintf(pid, sizeof pid, " (pid %u)", number);
+    char *name = gpui_format("%s%s%s", label, label[0] ? ": " : "", command);
     struct gpui_phrase phrase = gpui_fit(name, columns - pid_columns);
     memcpy(phrase.text + strlen(phrase.text), pid, pid_columns + 1);
     free(name);
     return phrase;
 }
 
+struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns) {
+    return command_phrase(process->header.label, process->header.command, process->header.pid,
+                          columns);
+}
+
 const char *gpui_unit_name(const struct gpui_ledger *ledger) {
-    return gpui_has_period(&ledger->steps) ? "step" : "launch";
+    if (!gpui_has_period(&ledger->steps)) {
+        return "launch";
+    }
+    return ledger->serves ? "request" : "step";
 }
 
 void gpui_print_finding_row(double lost_ns, double share, const char *cause, const char *culprit) {
     printf("  %13s  %4.0f%%  %-*s%s\n", gpui_time_phrase(lost_ns).text, 100 * share,
-           culprit[0] ? 16 : 0, cause, culprit);
+           culprit[0] ? CAUSE_COLUMNS : 0, cause, culprit);
 }
 
 static void print_finding(const struct gpui_finding *finding) {
     size_t count = finding->culprits.count;
     if (!count) {
         gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause,
-                               "no traced process");
+                               strcmp(finding->cause, "more-work") == 0 ? "the program itself"
+                                                                        : "no process to name");
     }
     for (size_t i = 0; i < count && i < MAX_CULPRITS_SHOWN; i++) {
         const struct gpui_culprit *culprit = &finding->culprits.items[i];
@@ -46,22 +57,25 @@ static void print_finding(const struct gpui_finding *finding) {
         }
         const char *doubt = culprit->suspected ? ", suspected" : "";
         size_t columns = CULPRIT_COLUMNS - strlen(share) - strlen(doubt);
-        char *text = gpui_format("%s%s%s", gpui_process_phrase(culprit->process, columns).text,
+        char *text = gpui_format("%s%s%s",
+                                 command_phrase(culprit->actor->label, culprit->actor->command,
+                                                culprit->actor->pid, columns)
+                                     .text,
                                  share, doubt);
         if (i == 0) {
             gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause, text);
         } else {
-            printf("%40s%s\n", "", text);
+            printf("%*s%s\n", CULPRIT_INDENT, "", text);
         }
         free(text);
     }
     if (count > MAX_CULPRITS_SHOWN) {
-        printf("%40sand %zu more\n", "", count - MAX_CULPRITS_SHOWN);
+        printf("%*sand %zu more\n", CULPRIT_INDENT, "", count - MAX_CULPRITS_SHOWN);
     }
 }
 
 void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_findings *findings) {
-    printf("\n  %*s%s  share  cause           caused by\n",
+    printf("\n  %*s%s  share  cause             caused by\n",
            13 - (int)strlen(gpui_unit_name(ledger)), "lost a ", gpui_unit_name(ledger));
     for (size_t i = 0; i < findings->count; i++) {
         print_finding(&findings->items[i]);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tools/analysis/serving.h"
 #include "tools/output/text_parts.h"
 #include "tools/output/words.h"
 
@@ -47,13 +48,22 @@ static void print_ledger(const struct gpui_report *report) {
     if (report->findings.count && report->alone_ns > 0) {
         printf("; alone, about %s", gpui_time_phrase(report->alone_ns).text);
     }
-    printf(".\n\n  %9s  share  where the time goes\n", "time");
+    puts(".");
+    if (ledger->serves) {
+        printf("Waiting for requests, %.0f%% of the time, is left out.\n",
+               gpui_percent_of_run(ledger, ledger->idle_ns));
+    }
+    if (gpui_tail_ns(ledger) > 0) {
+        printf("The 99th percentile of a request is %s.\n",
+               gpui_time_phrase(gpui_tail_ns(ledger)).text);
+    }
+    double whole_ns = (double)ledger->steps.steady_ns - ledger->idle_ns;
+    printf("\n  %9s  share  where the time goes\n", "time");
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        if (ledger->bucket_ns[bucket] >= GPUI_LEAST_SHARE_SHOWN * (double)ledger->steps.steady_ns) {
+        if (ledger->bucket_ns[bucket] >= GPUI_LEAST_SHARE_SHOWN * whole_ns) {
             printf("  %9s  %4.0f%%  %s\n",
                    gpui_time_phrase(gpui_per_step(ledger, ledger->bucket_ns[bucket])).text,
-                   100 * ledger->bucket_ns[bucket] / (double)ledger->steps.steady_ns,
-                   gpui_bucket_names[bucket].title);
+                   100 * ledger->bucket_ns[bucket] / whole_ns, gpui_bucket_names[bucket].title);
         }
     }
     if (report->findings.count) {

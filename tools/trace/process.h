@@ -38,6 +38,11 @@ struct gpui_process {
 
 typedef GPUI_ARRAY(struct gpui_process *) gpui_processes;
 
+// From `record --host`: it tells of others, and is no job itself.
+static inline bool gpui_is_host_recording(const struct gpui_process *process) {
+    return process->header.flags & GPUI_HOST_ONLY;
+}
+
 // Takes a header from a file. NULL, with a message, if this version cannot read it.
 struct gpui_process *gpui_process_new(const char *path, const struct gpui_header *header);
 

@@ -98,7 +98,7 @@ double share_of(const gpui_findings *findings, const char *cause) {
 double share_blamed(const gpui_findings *findings, const char *cause, uint32_t pid) {
     struct gpui_finding finding = find(findings, cause);
     for (size_t i = 0; i < finding.culprits.count; i++) {
-        if (finding.culprits.items[i].process->header.pid == pid) {
+        if (finding.culprits.items[i].actor->pid == pid) {
             return finding.share * finding.culprits.items[i].share;
         }
     }

@@ -1,10 +1,11 @@
 // Divides the time in which the GPU had nothing from a process by the state of its threads. Calls
 // have exact times, but the kernel's counters move in ticks, so this works window by window.
-#ifndef GPUI_ANALYSIS_HOST_TIME_H
-#define GPUI_ANALYSIS_HOST_TIME_H
+#ifndef GPUI_ANALYSIS_HOST_HOST_TIME_H
+#define GPUI_ANALYSIS_HOST_HOST_TIME_H
 
-#include "tools/analysis/buckets.h"
-#include "tools/analysis/core_rivalry.h"
+#include <sched.h>
+
+#include "tools/analysis/host/loaders.h"
 #include "tools/analysis/timeline.h"
 
 struct gpui_thread_time {
@@ -13,7 +14,6 @@ struct gpui_thread_time {
 };
 
 struct gpui_host_time {
-    struct gpui_thread_usage usage;
     // Of the open window:
     GPUI_ARRAY(struct gpui_thread_time) threads;
     double outside_ns;
@@ -26,15 +26,27 @@ struct gpui_host_time {
     double sleeps_seen_in_call;
 };
 
-struct gpui_host_time gpui_host_time_start(struct gpui_process *process, uint64_t from_ns);
+// What the submitting threads did in one window, and how that window's HOST time divides.
+struct gpui_submitters {
+    double on_core_ns;
+    double runnable_ns;
+    double costly_runnable_ns; // of that, what held the step up
+    double waits_ns[GPUI_WAITS];
+    double others_on_core_ns; // the job's other threads, on those cores
+    cpu_set_t cores;          // where they waited
+    const char *affinity;
+    double bucket_ns[GPUI_BUCKETS];
+    double request_ns; // of the idle bucket
+};
 
 // Adds the `inside_ns` of a HOST or WAIT segment that lie in the open window.
 void gpui_host_time_add(struct gpui_host_time *host, const struct gpui_segment *segment,
                         uint64_t inside_ns);
 
-// Adds the window's HOST time to the buckets, and tells `rivalry` of the waiting for cores.
-void gpui_host_time_close_window(struct gpui_host_time *host, uint64_t start_ns, uint64_t end_ns,
-                                 double *bucket_ns, struct gpui_core_rivalry *rivalry);
+struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
+                                                   const struct gpui_scene *scene,
+                                                   const struct gpui_crew *crew,
+                                                   const struct gpui_loader_window *loaders);
 
 void gpui_host_time_finish(struct gpui_host_time *host);
 

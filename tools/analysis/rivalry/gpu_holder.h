@@ -1,6 +1,6 @@
 // Answers how much of a stretch of time another process had work on one GPU.
-#ifndef GPUI_ANALYSIS_GPU_HOLDER_H
-#define GPUI_ANALYSIS_GPU_HOLDER_H
+#ifndef GPUI_ANALYSIS_RIVALRY_GPU_HOLDER_H
+#define GPUI_ANALYSIS_RIVALRY_GPU_HOLDER_H
 
 #include "tools/trace/cursor.h"
 

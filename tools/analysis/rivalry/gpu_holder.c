@@ -1,8 +1,9 @@
-#include "tools/analysis/gpu_holder.h"
+#include "tools/analysis/rivalry/gpu_holder.h"
 
 #include <string.h>
 
 #include "tools/analysis/calls.h"
+#include "tools/analysis/copies.h"
 
 // A switch between processes takes up to about this long, during which no kernel is seen to run.
 // It also bridges the gaps between a process's kernels, in which it keeps the GPU.
@@ -26,16 +27,12 @@ struct gpui_gpu_holder {
     uint64_t copying_until_ns;
 };
 
-static bool is_on_device(uint64_t memory) {
-    return memory == GPUI_MEMORY_DEVICE || memory == GPUI_MEMORY_ARRAY;
-}
-
 static bool read_work(struct gpui_gpu_holder *holder) {
     for (const struct gpui_event *event; (event = gpui_cursor_next(holder->work));) {
         const struct gpui_work *work = &event->fields.work;
         if (work->device == holder->device && work->span.duration_ns) {
             bool copy = event->kind == GPUI_WORK_COPY &&
-                        !(is_on_device(work->source) && is_on_device(work->destination));
+                        !(gpui_is_on_device(work->source) && gpui_is_on_device(work->destination));
             holder->next =
                 (struct use){work->span.start_ns, gpui_span_end(work->span), copy, false};
             return true;

@@ -1,0 +1,115 @@
+// copy-contention: the job's copies shared a link or an engine with another process's.
+#include <inttypes.h>
+#include <math.h>
+
+#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/gpu_loss.h"
+
+// A copy that has to wait to start has met another on its engine. Less of that, against the time
+// of the copies, is no sign of an untraced one.
+#define MIN_QUEUED_SHARE 0.03
+
+// With no such sign, the rate must have fallen by this much: it varies between runs by itself.
+#define MIN_FALL 0.2
+
+static double all_of(const double *by_direction) {
+    return by_direction[GPUI_UPLOAD] + by_direction[GPUI_DOWNLOAD];
+}
+
+// What the same bytes took longer than in the baseline.
+static double slowed_ns(const struct gpui_inquiry *inquiry) {
+    const struct gpui_link_rivalry *before = &inquiry->baseline->link;
+    double sum_ns = 0;
+    for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+        // Where the baseline hid all such copies behind kernels, it has no rate to go by.
+        double usual_ns = before->bytes[way] > 0 ? GPUI_NOW(inquiry, link.bytes[way]) *
+                                                       before->time_ns[way] / before->bytes[way]
+                                                 : 0;
+        sum_ns += fmax(0, GPUI_NOW(inquiry, link.time_ns[way]) - usual_ns);
+    }
+    return sum_ns;
+}
+
+static bool met_strangers(const struct gpui_link_rivalry *link) {
+    return link->queued.stranger_ns > MIN_QUEUED_SHARE * all_of(link->time_ns);
+}
+
+static double claim(struct gpui_inquiry *inquiry) {
+    const struct gpui_link_rivalry *link = &inquiry->ledger->link;
+    double lost_ns = slowed_ns(inquiry);
+    double most_ns = GPUI_GROWTH(inquiry, link.overlapped_ns);
+    double queued_ns = GPUI_GROWTH(inquiry, link.queued.traced_ns);
+    bool plainly_slower =
+        lost_ns > MIN_FALL * gpui_per_step(inquiry->ledger, all_of(link->time_ns));
+    bool has_suspects =
+        link->stretched.other_gpu_ns + link->stretched.stranger_ns > 0 || link->had_strangers;
+    if (met_strangers(link) || (plainly_slower && has_suspects && !inquiry->host_slowed)) {
+        most_ns = lost_ns;
+        queued_ns += GPUI_GROWTH(inquiry, link.queued.stranger_ns);
+    }
+    // A copy that is slower also comes out from behind the kernels that hid it.
+    return gpui_claim(inquiry, GPUI_POOL_COPY, most_ns > 0 ? fmin(most_ns, 2 * lost_ns) : 0) +
+           gpui_claim(inquiry, GPUI_POOL_QUEUED, queued_ns);
+}
+
+static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    const struct gpui_link_rivalry *link = &ledger->link;
+    int way =
+        link->time_ns[GPUI_UPLOAD] > link->time_ns[GPUI_DOWNLOAD] ? GPUI_UPLOAD : GPUI_DOWNLOAD;
+    gpui_say(&finding->evidence, "Its copies %s the GPU ran at %.1f GB/s",
+             way == GPUI_UPLOAD ? "to" : "from", gpui_ratio(link->bytes[way], link->time_ns[way]));
+    if (inquiry->baseline && inquiry->baseline->link.bytes[way] > 0) {
+        gpui_say(
+            &finding->evidence, "(%.1f in the baseline)",
+            gpui_ratio(inquiry->baseline->link.bytes[way], inquiry->baseline->link.time_ns[way]));
+    }
+    gpui_say(&finding->evidence, "and waited %.2f ms a step to start.",
+             gpui_ms(gpui_per_step(ledger, link->queued.traced_ns + link->queued.stranger_ns)));
+    char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
+    if (link->stretched.traced_ns >=
+            fmax(link->stretched.other_gpu_ns, link->stretched.stranger_ns) &&
+        link->overlapped_ns > 0) {
+        gpui_say(&finding->evidence,
+                 "For %.0f%% of their time, %s copied the same way on the same GPU.",
+                 100 * link->overlapped_ns / all_of(link->time_ns), culprits);
+    } else if (link->stretched.other_gpu_ns > link->stretched.stranger_ns) {
+        gpui_say(&finding->evidence,
+                 "Meanwhile %s copied the same way on another GPU, which may share the path to the "
+                 "host; nvidia-smi topo -m shows it.",
+                 culprits);
+    } else {
+        gpui_say(&finding->evidence,
+                 "The GPU was open to %s, whose copies cannot be seen since it is not traced.",
+                 culprits);
+    }
+    free(culprits);
+    const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
+    if (gpu && gpu->latest.link_width) {
+        gpui_say(&finding->evidence, "The link is PCIe %" PRIu64 " x%" PRIu64 ".",
+                 gpu->latest.link_generation, gpu->latest.link_width);
+    }
+}
+
+void gpui_cause_copy_contention(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    const struct gpui_link_rivalry *link = &ledger->link;
+    double strangers_ns =
+        met_strangers(link) ? link->stretched.stranger_ns + link->queued.stranger_ns : 0;
+    finding->ns_per_step = inquiry->baseline
+                               ? claim(inquiry)
+                               : gpui_per_step(ledger, link->stretched.traced_ns +
+                                                           link->queued.traced_ns + strangers_ns);
+    if (finding->ns_per_step <= 0) {
+        return;
+    }
+    gpui_blame(inquiry, finding, GPUI_LINK, 1, GPUI_BLAME_OTHERS);
+    gpui_finding_rank_culprits(finding);
+    describe(inquiry, finding);
+    gpui_advise_spare_gpu(ledger, &finding->advice);
+    gpui_say(&finding->advice,
+             "Copy less, or hide the copies behind kernels: cudaMemcpyAsync from pinned memory on "
+             "a stream of its own (in PyTorch, pin_memory=True and non_blocking=True).");
+    gpui_advise_pause(inquiry, finding);
+}

@@ -1,0 +1,71 @@
+// disk-wait: the job, or a loader that it waited for, was blocked on storage.
+#include <math.h>
+
+#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/reading.h"
+
+// With no baseline, a job that waits for its own reads for this much of a step is told so.
+#define MIN_NOTABLE_SHARE 0.1
+
+#define STAGE_DATA                                                                                 \
+    "Keep its data in memory (cp -r DATA /dev/shm) or on another disk, or read further ahead "     \
+    "with more loader workers."
+
+static void describe(const struct gpui_inquiry *inquiry, double unnamed,
+                     struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    const struct gpui_storage_rivalry *storage = &ledger->storage;
+    double seconds = (double)ledger->steps.steady_ns / 1e9;
+    bool through_loader =
+        ledger->loaders.costly_ns[GPUI_BUCKET_STORAGE] > ledger->bucket_ns[GPUI_BUCKET_STORAGE];
+    gpui_say(&finding->evidence, "%s blocked on %s%s for %.0f%% of the time, and moved %.0f MB/s.",
+             through_loader ? "It waits for its loaders, which were" : "It was",
+             storage->disk ? "the disk " : "storage", storage->disk ? storage->disk : "",
+             gpui_percent_of_run(ledger, storage->blocked_ns),
+             gpui_mb(storage->traffic.read_bytes + storage->traffic.written_bytes) / seconds);
+    if (storage->disk_bytes > 0) {
+        gpui_say(&finding->evidence, "In all, %s moved %.0f MB/s.",
+                 storage->disk ? "that disk" : "the host's disks",
+                 gpui_mb(storage->disk_bytes) / seconds);
+    }
+    if (finding->culprits.count) {
+        char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
+        gpui_say(
+            &finding->evidence,
+            "While it waited, %.0f%% of the traffic was others', and %.0f%% of that goes to %s.",
+            100 * storage->others_share, 100 * (1 - unnamed), culprits);
+        free(culprits);
+    } else if (storage->others_share > 0) {
+        gpui_say(&finding->evidence,
+                 "While it waited, %.0f%% of the traffic came from processes that could not be "
+                 "seen from the job.",
+                 100 * storage->others_share);
+    } else if (ledger->conditions.sampled_ns > 0) {
+        gpui_say(&finding->evidence, "No other process of this host was seen to use it much.");
+    }
+}
+
+void gpui_cause_disk_wait(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    double visible_ns =
+        fmax(0, gpui_visible_ns(inquiry, GPUI_BUCKET_STORAGE) - inquiry->refaulting_ns);
+    if (inquiry->baseline) {
+        struct gpui_reading reading = gpui_explain_reading(inquiry);
+        finding->ns_per_step = gpui_claim_blocked(
+            inquiry, GPUI_BUCKET_STORAGE, 1 - gpui_ratio(reading.asked_for, 1 - reading.evicted));
+    } else {
+        // Others take their share of all of a loader's wait, of which the job need not feel all.
+        finding->ns_per_step =
+            fmin(visible_ns, ledger->storage.others_share * GPUI_NOW(inquiry, storage.blocked_ns));
+    }
+    double unnamed = gpui_blame(inquiry, finding, GPUI_DISK, 1, GPUI_BLAME_OTHERS);
+    gpui_finding_rank_culprits(finding);
+    describe(inquiry, unnamed, finding);
+    gpui_say(&finding->advice, STAGE_DATA);
+    gpui_advise_pause(inquiry, finding);
+    if (!inquiry->baseline && ledger->storage.others_share <= 0 &&
+        visible_ns > MIN_NOTABLE_SHARE * gpui_step_ns(ledger)) {
+        gpui_add_note(inquiry->notes, finding->cause, STAGE_DATA, "%s", finding->evidence);
+    }
+}

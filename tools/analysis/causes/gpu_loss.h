@@ -1,0 +1,18 @@
+// What the causes about a shared GPU have in common: the time lost, and another GPU to advise.
+#ifndef GPUI_ANALYSIS_CAUSES_GPU_LOSS_H
+#define GPUI_ANALYSIS_CAUSES_GPU_LOSS_H
+
+#include "tools/analysis/inquiry.h"
+
+// For a step. With a baseline the time is claimed.
+double gpui_take_gpu_loss(struct gpui_inquiry *inquiry);
+
+// Starts the evidence: "It shares GPU 0 (GPU-1a2b) with pid 12", and then `rest`.
+void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
+                          struct gpui_finding *finding, const char *rest);
+
+// Advises an unused GPU that the job could see, and returns whether there was one. Its scheduler
+// may withhold the others.
+bool gpui_advise_spare_gpu(const struct gpui_ledger *ledger, char **advice);
+
+#endif

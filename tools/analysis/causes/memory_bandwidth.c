@@ -1,0 +1,66 @@
+// memory-bandwidth: the same host work ran slower while on a core, because of others' use of
+// memory, caches or the core's other hardware thread.
+#include <math.h>
+
+#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/host_work.h"
+#include "tools/analysis/serving.h"
+
+// Host work varies by a tenth between runs with no neighbour, with clocks and cache layout.
+#define MIN_SLOWDOWN 1.15
+
+// The evidence is indirect, so a smaller part of a step is left unexplained.
+#define MIN_STEP_SHARE 0.08
+
+// Less of this is worth no mention.
+#define MIN_SIBLING_LOAD 0.1
+
+// Copies pass through the host's memory too.
+static double claim_copies(struct gpui_inquiry *inquiry) {
+    double claimed_ns = 0;
+    for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+        const struct gpui_link_rivalry *before = &inquiry->baseline->link;
+        double usual_ns = GPUI_NOW(inquiry, link.bytes[way]) *
+                          gpui_ratio(before->time_ns[way], before->bytes[way]);
+        double time_ns = GPUI_NOW(inquiry, link.time_ns[way]);
+        claimed_ns += usual_ns > 0 && time_ns > MIN_SLOWDOWN * usual_ns
+                          ? gpui_claim(inquiry, GPUI_POOL_COPY, time_ns - usual_ns)
+                          : 0;
+    }
+    return claimed_ns;
+}
+
+void gpui_cause_memory_bandwidth(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    if (!inquiry->host_slowed) {
+        return;
+    }
+    double lost_ns = claim_copies(inquiry) + (gpui_load_differs(ledger, inquiry->baseline)
+                                                  ? 0
+                                                  : gpui_claim_host_work(inquiry, MIN_SLOWDOWN));
+    finding->ns_per_step = lost_ns > MIN_STEP_SHARE * gpui_step_ns(ledger) ? lost_ns : 0;
+    gpui_suspect(inquiry, finding, gpui_memory_weight);
+    gpui_say(&finding->evidence,
+             "Its host work took %.2f ms a step on a core, against %.2f in the baseline, while "
+             "others kept %.1f more cores busy.",
+             gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(inquiry->baseline)),
+             fmax(0, gpui_new_load(inquiry)));
+    if (gpui_probe_ratio(inquiry) > 0) {
+        gpui_say(&finding->evidence, "A fixed read from memory took %.2f times as long.",
+                 gpui_probe_ratio(inquiry));
+    }
+    if (gpui_new_sibling_load(inquiry) > MIN_SIBLING_LOAD) {
+        const char *siblings =
+            gpui_text(&ledger->summary->process->names, ledger->conditions.group.siblings);
+        gpui_say(&finding->evidence,
+                 "For %.0f%% of the time they ran on CPU %s, a hardware thread of its own core.",
+                 100 * fmin(1, gpui_new_sibling_load(inquiry)), siblings);
+        gpui_say(&finding->advice,
+                 "Give each job whole cores; lscpu -e shows which CPUs share one.");
+    } else {
+        gpui_say(&finding->advice, "Run the neighbour with fewer threads, or on another NUMA node "
+                                   "if it was granted one: numactl -N NODE -m NODE COMMAND.");
+    }
+    gpui_advise_pause(inquiry, finding);
+}

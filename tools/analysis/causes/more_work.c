@@ -1,0 +1,136 @@
+// more-work: the program itself did more than in the baseline, which is nobody's fault.
+#include <inttypes.h>
+#include <math.h>
+
+#include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/host_work.h"
+#include "tools/analysis/causes/reading.h"
+#include "tools/analysis/serving.h"
+
+// Kernels and copies repeat their times within a few percent.
+#define MIN_GPU_GROWTH 0.05
+
+// Host work varies more between runs, and more still beside neighbours, in ways that leave no sign.
+#define MIN_HOST_RATIO 1.25
+#define MIN_HOST_RATIO_IN_COMPANY 1.7
+#define MIN_COMPANY_LOAD 0.3
+
+// A part that is smaller than this, of the lost time, is not mentioned.
+#define MIN_MENTIONED_SHARE 0.05
+
+static bool is_notable(const struct gpui_inquiry *inquiry, double time_ns) {
+    return time_ns > MIN_MENTIONED_SHARE * inquiry->grown_ns;
+}
+
+static double claim_more_launches(struct gpui_inquiry *inquiry, char **evidence) {
+    double more = gpui_work_ratio(inquiry) - 1;
+    double claimed_ns =
+        gpui_claim(inquiry, GPUI_POOL_KERNEL,
+                   inquiry->unclaimed_ns[GPUI_POOL_KERNEL] - fmax(0, inquiry->stretch_ns));
+    // With the same launches, that is only kernels that overlap less.
+    claimed_ns = more > 0 || inquiry->has_new_kernels ? claimed_ns : 0;
+    claimed_ns += gpui_claim(inquiry, GPUI_POOL_QUEUED,
+                             more * GPUI_BEFORE(inquiry, bucket_ns[GPUI_BUCKET_QUEUED])) +
+                  gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, more * gpui_step_ns(inquiry->baseline)) +
+                  gpui_claim_on_core(inquiry, more * gpui_host_work_ns(inquiry->baseline));
+    if (is_notable(inquiry, claimed_ns) && more > 0) {
+        gpui_say(evidence, "A step has %" PRIu64 " launches, against %" PRIu64 " in the baseline.",
+                 inquiry->ledger->steps.period.length, inquiry->baseline->steps.period.length);
+    } else if (is_notable(inquiry, claimed_ns)) {
+        gpui_say(evidence,
+                 "It runs other kernels than the baseline did, which take %.2f ms more a step.",
+                 gpui_ms(claimed_ns));
+    }
+    return claimed_ns;
+}
+
+static double claim_longer_kernels(struct gpui_inquiry *inquiry, char **evidence) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    double mhz = gpui_clock_mhz(gpui_slowest_gpu(&ledger->conditions));
+    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&inquiry->baseline->conditions));
+    double before_ns = GPUI_BEFORE(inquiry, bucket_ns[GPUI_BUCKET_KERNEL]);
+    // No rival that takes turns can slow every run of a short kernel.
+    double most_ns = ledger->gpu.had_company || mhz <= 0 ? GPUI_GROWTH(inquiry, gpu.floor_ns)
+                                                         : inquiry->stretch_ns;
+    bool same_clock = mhz >= (1 - MIN_GPU_GROWTH) * before_mhz || mhz <= 0;
+    if (!same_clock || (ledger->gpu.side_by_side && ledger->gpu.had_company) ||
+        fmin(most_ns, inquiry->stretch_ns) < MIN_GPU_GROWTH * before_ns) {
+        return 0;
+    }
+    double claimed_ns = gpui_claim_stretch(inquiry, (1 + MIN_GPU_GROWTH) * most_ns);
+    if (is_notable(inquiry, claimed_ns)) {
+        gpui_say(evidence, "Its kernels take %.2f ms more a step%s, as with larger inputs.%s",
+                 gpui_ms(claimed_ns),
+                 ledger->gpu.had_company ? " even when nothing interrupts them"
+                                         : " with no other process seen on the GPU",
+                 mhz > 0 ? ""
+                         : " The GPU's clock was not seen, and a lower one would look the same.");
+    }
+    return claimed_ns;
+}
+
+static double claim_more_copies(struct gpui_inquiry *inquiry, char **evidence) {
+    double bytes =
+        GPUI_NOW(inquiry, link.bytes[GPUI_UPLOAD]) + GPUI_NOW(inquiry, link.bytes[GPUI_DOWNLOAD]);
+    double before_bytes = GPUI_BEFORE(inquiry, link.bytes[GPUI_UPLOAD]) +
+                          GPUI_BEFORE(inquiry, link.bytes[GPUI_DOWNLOAD]);
+    double more = gpui_ratio(bytes - before_bytes, bytes);
+    double claimed_ns = more > MIN_GPU_GROWTH
+                            ? gpui_claim(inquiry, GPUI_POOL_COPY,
+                                         more * GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_COPY]))
+                            : 0;
+    if (is_notable(inquiry, claimed_ns)) {
+        gpui_say(evidence, "It waits for %.1f MB of copies a step, against %.1f.", gpui_mb(bytes),
+                 gpui_mb(before_bytes));
+    }
+    return claimed_ns;
+}
+
+static double claim_more_traffic(struct gpui_inquiry *inquiry, char **evidence) {
+    double claimed_ns = gpui_explain_reading(inquiry).asked_for > 0
+                            ? gpui_claim_blocked(inquiry, GPUI_BUCKET_STORAGE, 1)
+                            : 0;
+    if (is_notable(inquiry, claimed_ns)) {
+        gpui_say(evidence, "It reads and writes %.1f MB more a step.",
+                 gpui_mb(GPUI_GROWTH(inquiry, storage.traffic.read_bytes) +
+                         GPUI_GROWTH(inquiry, storage.traffic.written_bytes)));
+    }
+    return claimed_ns;
+}
+
+static double claim_more_host_work(struct gpui_inquiry *inquiry, char **evidence) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    bool same_command = gpui_has_same_command(inquiry);
+    if (inquiry->host_slowed || gpui_load_differs(ledger, inquiry->baseline) ||
+        (same_command && ledger->conditions.sampled_ns <= 0)) {
+        return 0;
+    }
+    bool in_company = same_command && gpui_new_load(inquiry) > MIN_COMPANY_LOAD;
+    double claimed_ns =
+        gpui_claim_host_work(inquiry, in_company ? MIN_HOST_RATIO_IN_COMPANY : MIN_HOST_RATIO);
+    if (is_notable(inquiry, claimed_ns)) {
+        gpui_say(evidence,
+                 "Its host work takes %.2f ms a step on a core, against %.2f, with no sign of a "
+                 "slower host.",
+                 gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(inquiry->baseline)));
+    }
+    return claimed_ns;
+}
+
+void gpui_cause_more_work(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    if (!inquiry->baseline) {
+        return;
+    }
+    // Host work first, since it sets aside what more launches explain.
+    finding->ns_per_step = claim_more_host_work(inquiry, &finding->evidence);
+    finding->ns_per_step += claim_more_launches(inquiry, &finding->evidence);
+    finding->ns_per_step += claim_longer_kernels(inquiry, &finding->evidence);
+    finding->ns_per_step += claim_more_copies(inquiry, &finding->evidence);
+    finding->ns_per_step += claim_more_traffic(inquiry, &finding->evidence);
+    finding->ns_per_step = finding->evidence ? finding->ns_per_step : 0;
+    gpui_say(
+        &finding->advice, "No neighbour is to blame for this. %s",
+        gpui_has_same_command(inquiry)
+            ? "The command is the same, so compare the two runs' inputs, settings and versions."
+            : "The two runs' commands differ; record both with the same one.");
+}

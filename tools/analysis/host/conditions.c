@@ -1,0 +1,165 @@
+#include "tools/analysis/host/conditions.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/system/cores.h"
+
+enum {
+    THROTTLE_REASONS = GPUI_CLOCK_POWER_CAP | GPUI_CLOCK_HARDWARE | GPUI_CLOCK_HEAT |
+                       GPUI_CLOCK_HARDWARE_HEAT | GPUI_CLOCK_POWER_BRAKE
+};
+
+// Samplers and daemons wake on an idle core now and then.
+#define MIN_IDLE_SHARE 0.85
+
+// A process that used less of a core than this in a window was resting.
+#define MIN_ACTIVE_SHARE 0.25
+
+static void add_host(struct gpui_conditions *sum, const struct gpui_sighting *sighting,
+                     const struct gpui_host_signal *host) {
+    double inside_ns = sighting->slice->inside_ns;
+    sum->sampled_ns += inside_ns;
+    sum->cores = host->cores;
+    sum->busy_ns += gpui_part(sighting, host->busy_ns);
+    sum->unseen_ns += gpui_part(sighting, host->unseen_ns);
+    sum->runnable_thread_ns += inside_ns * (double)host->runnable_threads;
+    sum->io_stall_ns += gpui_part(sighting, host->io_stall_ns);
+    sum->host_memory_stall_ns += gpui_part(sighting, host->memory_stall_ns);
+    sum->reclaimed_bytes += gpui_part(sighting, host->reclaimed_bytes);
+    sum->refaulted_bytes += gpui_part(sighting, host->refaulted_bytes);
+    if (!sum->available_bytes || host->available_bytes < sum->available_bytes) {
+        sum->available_bytes = host->available_bytes;
+    }
+    if (host->probe_ns) {
+        gpui_durations_add(&sum->probe, host->probe_ns);
+    }
+    for (size_t core = 0; core < GPUI_MAX_CORES; core++) {
+        sum->idle_ns[core] += host->idle_cores[core / 64] >> core % 64 & 1 ? inside_ns : 0;
+    }
+}
+
+static struct gpui_gpu_state *state_of(struct gpui_conditions *sum, const char *uuid) {
+    for (size_t i = 0; i < sum->gpus.count; i++) {
+        if (strcmp(sum->gpus.items[i].uuid, uuid) == 0) {
+            return &sum->gpus.items[i];
+        }
+    }
+    struct gpui_gpu_state *state = GPUI_APPEND(sum->gpus);
+    state->uuid = uuid;
+    return state;
+}
+
+static void add_gpu(struct gpui_gpu_state *state, const struct gpui_gpu_signal *gpu,
+                    double kernel_ns) {
+    state->latest = *gpu;
+    state->flags |= gpu->flags;
+    state->celsius = gpui_max(state->celsius, gpu->celsius);
+    state->milliwatts = gpui_max(state->milliwatts, gpu->milliwatts);
+    if (gpu->clock_mhz && kernel_ns > 0) {
+        state->kernel_ns += kernel_ns;
+        state->kernel_mhz_ns += kernel_ns * (double)gpu->clock_mhz;
+        state->reasons |= gpu->clock_reasons & THROTTLE_REASONS;
+        state->throttled_ns += gpu->clock_reasons & THROTTLE_REASONS ? kernel_ns : 0;
+    }
+}
+
+struct tally {
+    struct gpui_actor *actor;
+    double on_core_ns;
+    double resident_bytes;
+};
+
+static void add_activity(const struct gpui_scene *scene, double steps) {
+    GPUI_ARRAY(struct tally) tallies = {0};
+    struct gpui_intern index = {0};
+    double window_ns = gpui_length_ns(scene->window);
+    for (size_t i = 0; i < scene->processes.count; i++) {
+        const struct gpui_sighting *sighting = &scene->processes.items[i];
+        const struct gpui_process_sample *sample = &sighting->slice->fields.process;
+        struct tally *tally = GPUI_KEYED(tallies, index, &sighting->actor->number, sizeof(size_t));
+        tally->actor = sighting->actor;
+        tally->on_core_ns += gpui_part(sighting, sample->on_core_ns);
+        tally->resident_bytes +=
+            (double)sample->resident_bytes * sighting->slice->inside_ns / window_ns;
+        sighting->actor->activity.storage_bytes +=
+            gpui_part(sighting, sample->read_bytes + sample->written_bytes);
+    }
+    for (size_t i = 0; i < tallies.count; i++) {
+        const struct tally *tally = &tallies.items[i];
+        struct gpui_activity *activity = &tally->actor->activity;
+        activity->on_core_ns += tally->on_core_ns;
+        activity->resident_bytes = fmax(activity->resident_bytes, tally->resident_bytes);
+        if (tally->on_core_ns > MIN_ACTIVE_SHARE * window_ns) {
+            activity->active_ns += window_ns;
+            activity->active_steps += steps;
+        }
+    }
+    free(tallies.items);
+    gpui_intern_free(&index);
+}
+
+static void add_siblings(const struct gpui_scene *scene, const char *list) {
+    cpu_set_t siblings = gpui_parse_cores(list);
+    for (size_t i = 0; list[0] && i < scene->threads.count; i++) {
+        const struct gpui_sighting *sighting = &scene->threads.items[i];
+        const struct gpui_thread_sample *sample = &sighting->slice->fields.thread;
+        if (CPU_ISSET(sample->core, &siblings)) {
+            sighting->actor->activity.on_siblings_ns += gpui_part(sighting, sample->on_core_ns);
+        }
+    }
+}
+
+void gpui_conditions_add(struct gpui_conditions *conditions, const struct gpui_summary *summary,
+                         const struct gpui_scene *scene, double kernel_ns, double steps) {
+    for (size_t i = 0; i < scene->signals.count; i++) {
+        const struct gpui_sighting *sighting = &scene->signals.items[i];
+        const struct gpui_signal *signal = &sighting->slice->fields.signal;
+        if (signal->type == GPUI_SIGNAL_HOST) {
+            add_host(conditions, sighting, &signal->host);
+        } else if (signal->type == GPUI_SIGNAL_GROUP) {
+            conditions->group = signal->group;
+            conditions->throttled_periods += gpui_part(sighting, signal->group.throttled_periods);
+            conditions->memory_stall_ns += gpui_part(sighting, signal->group.memory_stall_ns);
+        } else if (signal->type == GPUI_SIGNAL_GPU) {
+            struct gpui_gpu_state *state =
+                state_of(conditions, gpui_text(sighting->names, signal->gpu.uuid));
+            state->device = gpui_device_for(summary, state->uuid, signal->gpu.address);
+            add_gpu(state, &signal->gpu,
+                    kernel_ns * sighting->slice->inside_ns / gpui_length_ns(scene->window));
+        } else if (signal->type == GPUI_SIGNAL_GPU_CLIENT && sighting->actor != scene->cast->job) {
+            state_of(conditions, gpui_text(sighting->names, signal->client.uuid))->has_others =
+                true;
+        }
+    }
+    add_activity(scene, steps);
+    add_siblings(scene, gpui_text(&summary->process->names, conditions->group.siblings));
+}
+
+void gpui_conditions_free(struct gpui_conditions *conditions) {
+    gpui_durations_free(&conditions->probe);
+    free(conditions->gpus.items);
+}
+
+cpu_set_t gpui_idle_cores(const struct gpui_conditions *conditions) {
+    cpu_set_t idle;
+    CPU_ZERO(&idle);
+    for (size_t core = 0; core < GPUI_MAX_CORES; core++) {
+        if (conditions->idle_ns[core] > MIN_IDLE_SHARE * conditions->sampled_ns) {
+            CPU_SET(core, &idle);
+        }
+    }
+    return idle;
+}
+
+const struct gpui_gpu_state *gpui_slowest_gpu(const struct gpui_conditions *conditions) {
+    const struct gpui_gpu_state *slowest = NULL;
+    for (size_t i = 0; i < conditions->gpus.count; i++) {
+        const struct gpui_gpu_state *gpu = &conditions->gpus.items[i];
+        if (gpu->device && gpu->kernel_ns > 0 &&
+            (!slowest || gpui_clock_mhz(gpu) < gpui_clock_mhz(slowest))) {
+            slowest = gpu;
+        }
+    }
+    return slowest;
+}

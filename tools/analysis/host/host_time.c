@@ -1,0 +1,192 @@
+#include "tools/analysis/host/host_time.h"
+
+#include <math.h>
+
+#include "tools/analysis/calls.h"
+
+// A thread that the GPU waited for less than this, of all it waited in a window, is a bystander.
+#define MIN_SUBMITTER_SHARE 0.1
+
+// The counters of a running thread lag by up to a tick, which in one window would look like sleep.
+#define TICK_NS (4.0 * GPUI_MS)
+
+// A job that sleeps by the clock while a loader is this busy is polling that loader.
+#define SATURATED_SHARE 0.8
+
+// A hand-over passes through other threads than the busiest, and takes time to wake each.
+#define HAND_OVER_MARGIN 1.3
+
+static struct gpui_thread_time *find_thread(const struct gpui_host_time *host, uint64_t tid) {
+    for (size_t i = 0; i < host->threads.count; i++) {
+        if (host->threads.items[i].tid == tid) {
+            return &host->threads.items[i];
+        }
+    }
+    return NULL;
+}
+
+void gpui_host_time_add(struct gpui_host_time *host, const struct gpui_segment *segment,
+                        uint64_t inside_ns) {
+    struct gpui_thread_time *thread = find_thread(host, segment->tid);
+    thread = thread ? thread : GPUI_APPEND(host->threads);
+    thread->tid = segment->tid;
+    thread->time_ns += (double)inside_ns;
+    if (segment->kind == GPUI_SEGMENT_WAIT) {
+        host->waiting_ns += (double)inside_ns;
+        return;
+    }
+    double in_call_ns = (double)inside_ns * (double)segment->in_call_ns /
+                        (double)(segment->end_ns - segment->start_ns);
+    host->in_call_ns += in_call_ns;
+    host->stalled_ns += segment->in_call_ns >= GPUI_STALLED_CALL_NS ? in_call_ns : 0;
+    host->outside_ns += (double)inside_ns - in_call_ns;
+}
+
+static bool is_submitter(const struct gpui_host_time *host, uint64_t tid) {
+    const struct gpui_thread_time *thread = find_thread(host, tid);
+    double all_ns = host->outside_ns + host->in_call_ns + host->waiting_ns;
+    // Among many equal threads each is small, and none is a bystander.
+    return thread &&
+           thread->time_ns >= fmin(MIN_SUBMITTER_SHARE, 0.5 / (double)host->threads.count) * all_ns;
+}
+
+static bool submits(const struct gpui_host_time *host, const struct gpui_sighting *sighting) {
+    const struct gpui_thread_sample *sample = &sighting->slice->fields.thread;
+    return !sample->pid && is_submitter(host, sample->tid);
+}
+
+static double on_these_cores_ns(const struct gpui_host_time *host, const struct gpui_scene *scene,
+                                const cpu_set_t *cores, bool submitters) {
+    double sum_ns = 0;
+    for (size_t i = 0; i < scene->own_threads.count; i++) {
+        const struct gpui_sighting *sighting = &scene->own_threads.items[i];
+        const struct gpui_thread_sample *sample = &sighting->slice->fields.thread;
+        if (CPU_ISSET(sample->core, cores) && submits(host, sighting) == submitters) {
+            sum_ns += gpui_part(sighting, sample->on_core_ns);
+        }
+    }
+    return sum_ns;
+}
+
+// Threads that hand a step to each other, as a forward and a backward pass do, are summed: one
+// sleeping while the other works is not the step sleeping. False if none was sampled.
+static bool sum_submitters(struct gpui_host_time *host, const struct gpui_scene *scene,
+                           struct gpui_submitters *sum) {
+    bool sampled = false;
+    for (size_t i = 0; i < scene->own_threads.count; i++) {
+        const struct gpui_sighting *sighting = &scene->own_threads.items[i];
+        const struct gpui_thread_sample *sample = &sighting->slice->fields.thread;
+        if (!submits(host, sighting)) {
+            continue;
+        }
+        sampled = true;
+        sum->on_core_ns += gpui_part(sighting, sample->on_core_ns);
+        sum->runnable_ns += gpui_part(sighting, sample->runnable_ns);
+        if (sample->runnable_ns) {
+            CPU_SET(sample->core, &sum->cores);
+            sum->affinity = gpui_text(sighting->names, sample->affinity);
+        }
+        host->sleeps_seen += sample->state != 'R';
+        host->sleeps_seen_in_call += sample->state != 'R' && sample->in_call;
+    }
+    if (host->threads.count > 1) { // while one waits for a core that another has, the step goes on
+        double left_ns = CPU_COUNT(&sum->cores) * gpui_length_ns(scene->window) -
+                         on_these_cores_ns(host, scene, &sum->cores, true);
+        sum->runnable_ns = fmin(sum->runnable_ns, fmax(0, left_ns));
+    }
+    sum->others_on_core_ns = on_these_cores_ns(host, scene, &sum->cores, false);
+    return sampled;
+}
+
+static void sum_waits(const struct gpui_host_time *host, const struct gpui_crew *crew,
+                      struct gpui_submitters *sum) {
+    for (size_t i = 0; i < crew->members.count; i++) {
+        const struct gpui_crew_member *member = &crew->members.items[i];
+        for (int wait = 0; !member->pid && is_submitter(host, member->tid) && wait < GPUI_WAITS;
+             wait++) {
+            sum->waits_ns[wait] += member->waits_ns[wait];
+        }
+    }
+}
+
+// Sleep inside a call, as in a blocking sync, belongs to that call.
+static double sleep_outside_calls_ns(struct gpui_host_time *host, double window_ns,
+                                     const struct gpui_submitters *sum) {
+    double balance_ns = host->unspent_sleep_ns + window_ns - sum->on_core_ns - sum->runnable_ns;
+    host->unspent_sleep_ns = fmax(-TICK_NS, fmin(balance_ns, TICK_NS));
+    double asleep_ns = fmax(0, balance_ns - TICK_NS);
+    // A thread that was never seen asleep lost that time some other way, as to a hypervisor.
+    return asleep_ns * gpui_ratio(host->sleeps_seen - host->sleeps_seen_in_call, host->sleeps_seen);
+}
+
+static double take(double *left_ns, double most_ns) {
+    double taken_ns = fmin(*left_ns, most_ns);
+    *left_ns -= taken_ns;
+    return taken_ns;
+}
+
+// Divides all of the sleep, of which `costly_share` fell where the GPU had nothing. Where several
+// threads slept, the one with the more definite reason held the step up.
+static void divide_sleep(struct gpui_submitters *sum, const struct gpui_loader_window *loaders,
+                         double window_ns, double left_ns, double costly_share) {
+    const double *waits_ns = sum->waits_ns;
+    double *bucket_ns = sum->bucket_ns;
+    bucket_ns[GPUI_BUCKET_STORAGE] = take(&left_ns, waits_ns[GPUI_WAIT_STORAGE]);
+    bucket_ns[GPUI_BUCKET_NETWORK] = take(&left_ns, waits_ns[GPUI_WAIT_NETWORK]);
+    bool polls_loader = loaders->busy_ns > SATURATED_SHARE * window_ns;
+    double request_ns = take(&left_ns, waits_ns[GPUI_WAIT_REQUEST]);
+    double timer_ns = take(&left_ns, polls_loader ? 0 : waits_ns[GPUI_WAIT_TIMER]);
+    bucket_ns[GPUI_BUCKET_LOADER] = take(&left_ns, HAND_OVER_MARGIN * loaders->busy_ns);
+    double handed_on_ns =
+        take(&left_ns, bucket_ns[GPUI_BUCKET_LOADER] > left_ns ? 0 : loaders->idle_ns);
+    bucket_ns[GPUI_BUCKET_IDLE] = request_ns + timer_ns + handed_on_ns;
+    bucket_ns[GPUI_BUCKET_ASLEEP] = left_ns;
+    for (int bucket = GPUI_BUCKET_STORAGE; bucket <= GPUI_BUCKET_ASLEEP; bucket++) {
+        bucket_ns[bucket] *= costly_share;
+    }
+    sum->request_ns = costly_share * (request_ns + fmin(handed_on_ns, loaders->request_ns));
+}
+
+static void divide_waking(const struct gpui_host_time *host, struct gpui_submitters *sum,
+                          double awake_ns, double throttled_share) {
+    // Ordinary work is without a core in the thread's usual proportion. A sync that returns long
+    // after its work ended was without one throughout.
+    double usual = gpui_ratio(sum->runnable_ns, sum->on_core_ns + sum->runnable_ns);
+    double outside_ns = fmin(usual * awake_ns, sum->runnable_ns);
+    double inside_ns = fmin(host->stalled_ns + usual * (host->in_call_ns - host->stalled_ns),
+                            sum->runnable_ns - outside_ns);
+    sum->bucket_ns[GPUI_BUCKET_ON_CORE] = awake_ns - outside_ns;
+    sum->bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns - inside_ns;
+    sum->bucket_ns[GPUI_BUCKET_RUNNABLE] = (outside_ns + inside_ns) * (1 - throttled_share);
+    sum->bucket_ns[GPUI_BUCKET_THROTTLED] = (outside_ns + inside_ns) * throttled_share;
+    // With no GPU times, any of the waiting may have made a sync return late.
+    sum->costly_runnable_ns = fmin(sum->runnable_ns, outside_ns + inside_ns + host->waiting_ns);
+}
+
+struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
+                                                   const struct gpui_scene *scene,
+                                                   const struct gpui_crew *crew,
+                                                   const struct gpui_loader_window *loaders) {
+    struct gpui_submitters sum = {0};
+    double window_ns = gpui_length_ns(scene->window);
+    if (sum_submitters(host, scene, &sum)) {
+        sum_waits(host, crew, &sum);
+        double slept_ns = sleep_outside_calls_ns(host, window_ns, &sum);
+        double asleep_ns = fmin(host->outside_ns, slept_ns);
+        divide_sleep(&sum, loaders, window_ns, slept_ns, gpui_ratio(asleep_ns, slept_ns));
+        divide_waking(host, &sum, host->outside_ns - asleep_ns, crew->throttled_share);
+    } else {
+        sum.bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns;
+        sum.bucket_ns[GPUI_BUCKET_UNSAMPLED] = host->outside_ns;
+    }
+    host->threads.count = 0;
+    host->outside_ns = 0;
+    host->in_call_ns = 0;
+    host->stalled_ns = 0;
+    host->waiting_ns = 0;
+    return sum;
+}
+
+void gpui_host_time_finish(struct gpui_host_time *host) {
+    free(host->threads.items);
+}

@@ -1,0 +1,69 @@
+#include "tools/analysis/host/owners.h"
+
+#include <string.h>
+
+enum {
+    // Also ends a loop, which reused pids or a damaged trace can make.
+    MAX_GENERATIONS = 64,
+    // Fewer than this could be commands that someone typed into a shell.
+    MIN_BRIEF_CHILDREN = 4,
+};
+
+// Stopping a process that is busy for less of the run than this would mend little.
+#define BRIEF_SHARE 0.34
+
+static bool is_brief(const struct gpui_actor *actor, struct gpui_interval span) {
+    return actor->seen.end_ns > span.start_ns &&
+           gpui_length_ns(actor->seen) < BRIEF_SHARE * gpui_length_ns(span);
+}
+
+static bool is_worker(const struct gpui_actor *actor, struct gpui_interval span) {
+    const struct gpui_actor *parent = actor->parent;
+    // What started the job, or all else, is a launcher: its children are jobs of their own.
+    if (!parent || parent->above_job || !parent->parent) {
+        return false;
+    }
+    return (actor->flags & GPUI_PROCESS_FORKED) ||
+           strstr(actor->command, "--multiprocessing-fork") ||
+           (is_brief(actor, span) && parent->brief_children >= MIN_BRIEF_CHILDREN);
+}
+
+static struct gpui_actor *owner_of(const struct gpui_cast *cast, struct gpui_actor *actor,
+                                   struct gpui_interval span) {
+    if (actor->flags & GPUI_PROCESS_KERNEL) {
+        return cast->unnamed;
+    }
+    struct gpui_actor *above = actor;
+    for (int i = 0; above && !above->above_job && i < MAX_GENERATIONS; i++, above = above->parent) {
+        if (above->traced) {
+            return above;
+        }
+    }
+    for (int i = 0; i < MAX_GENERATIONS && !actor->traced && is_worker(actor, span); i++) {
+        actor = actor->parent;
+    }
+    return actor;
+}
+
+void gpui_find_owners(struct gpui_cast *cast, struct gpui_interval span) {
+    struct gpui_actor *above = cast->job->parent;
+    for (int i = 0; above && above != cast->job && i < MAX_GENERATIONS;
+         i++, above = above->parent) {
+        above->above_job = true;
+    }
+    for (size_t i = 0; i < cast->actors.count; i++) {
+        const struct gpui_actor *actor = cast->actors.items[i];
+        if (actor->parent) {
+            actor->parent->brief_children += is_brief(actor, span);
+        }
+    }
+    for (size_t i = 0; i < cast->actors.count; i++) {
+        struct gpui_actor *actor = cast->actors.items[i];
+        actor->owner = owner_of(cast, actor, span);
+        if (actor->owner != actor) {
+            actor->owner->workers++;
+            actor->owner->activity.gpu_use_ns += actor->activity.gpu_use_ns;
+            actor->owner->activity.other_gpu_use_ns += actor->activity.other_gpu_use_ns;
+        }
+    }
+}

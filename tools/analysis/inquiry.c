@@ -1,0 +1,102 @@
+#include "tools/analysis/inquiry.h"
+
+#include <math.h>
+
+#include "tools/analysis/blame.h"
+
+// Loaders that work in stages count as the busiest alone, so their growth may fall short of the
+// job's loss. A loss beyond this many times their growth is something else.
+#define LOADER_MARGIN 2.0
+
+static const enum gpui_pool pools[GPUI_BUCKETS] = {
+    [GPUI_BUCKET_KERNEL] = GPUI_POOL_KERNEL,   [GPUI_BUCKET_COPY] = GPUI_POOL_COPY,
+    [GPUI_BUCKET_QUEUED] = GPUI_POOL_QUEUED,   [GPUI_BUCKET_GPU_WAIT] = GPUI_POOL_GPU_WAIT,
+    [GPUI_BUCKET_IN_CALL] = GPUI_POOL_AWAKE,   [GPUI_BUCKET_ON_CORE] = GPUI_POOL_AWAKE,
+    [GPUI_BUCKET_RUNNABLE] = GPUI_POOL_AWAKE,  [GPUI_BUCKET_THROTTLED] = GPUI_POOL_AWAKE,
+    [GPUI_BUCKET_STORAGE] = GPUI_POOL_STORAGE, [GPUI_BUCKET_NETWORK] = GPUI_POOL_NETWORK,
+    [GPUI_BUCKET_LOADER] = GPUI_POOL_LOADER,   [GPUI_BUCKET_IDLE] = GPUI_POOL_OTHER,
+    [GPUI_BUCKET_ASLEEP] = GPUI_POOL_OTHER,    [GPUI_BUCKET_UNSAMPLED] = GPUI_POOL_OTHER,
+};
+
+static void divide_loader_pool(struct gpui_inquiry *inquiry) {
+    double all_ns = 0;
+    for (int state = 0; state < GPUI_BUCKETS; state++) {
+        inquiry->loader_ns[state] = fmax(0, GPUI_GROWTH(inquiry, loaders.state_ns[state]));
+        all_ns += inquiry->loader_ns[state];
+    }
+    double scale =
+        fmin(LOADER_MARGIN, gpui_ratio(fmax(0, inquiry->unclaimed_ns[GPUI_POOL_LOADER]), all_ns));
+    for (int state = 0; state < GPUI_BUCKETS; state++) {
+        inquiry->loader_ns[state] *= scale;
+    }
+}
+
+struct gpui_inquiry gpui_open_inquiry(const struct gpui_ledger *ledger,
+                                      const struct gpui_ledger *baseline,
+                                      struct gpui_kernel_change kernels, gpui_notes *notes) {
+    struct gpui_inquiry inquiry = {.ledger = ledger, .baseline = baseline, .notes = notes};
+    inquiry.earlier = gpui_match_actors(ledger->cast, baseline ? baseline->cast : NULL);
+    if (!baseline) {
+        return inquiry;
+    }
+    for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        inquiry.unclaimed_ns[pools[bucket]] += GPUI_GROWTH(&inquiry, bucket_ns[bucket]);
+    }
+    for (int pool = 0; pool < GPUI_POOLS; pool++) {
+        inquiry.grown_ns += fmax(0, inquiry.unclaimed_ns[pool]);
+    }
+    // Work that one GPU's kernels hid alone comes into view when another GPU is held up.
+    inquiry.has_new_kernels = kernels.has_new_kernels;
+    inquiry.stretch_ns = kernels.stretch_ns + fmax(0, GPUI_GROWTH(&inquiry, gpu.loss.hidden_ns));
+    inquiry.on_core_ns = GPUI_GROWTH(&inquiry, bucket_ns[GPUI_BUCKET_ON_CORE]) +
+                         GPUI_GROWTH(&inquiry, bucket_ns[GPUI_BUCKET_IN_CALL]);
+    divide_loader_pool(&inquiry);
+    return inquiry;
+}
+
+void gpui_close_inquiry(struct gpui_inquiry *inquiry) {
+    free((void *)inquiry->earlier);
+}
+
+double gpui_claim(struct gpui_inquiry *inquiry, enum gpui_pool pool, double most_ns) {
+    double claimed_ns = fmax(0, fmin(most_ns, inquiry->unclaimed_ns[pool]));
+    inquiry->unclaimed_ns[pool] -= claimed_ns;
+    return claimed_ns;
+}
+
+static double claim_part(struct gpui_inquiry *inquiry, enum gpui_pool pool, double *part_ns,
+                         double most_ns) {
+    double claimed_ns = gpui_claim(inquiry, pool, fmin(most_ns, *part_ns));
+    *part_ns -= claimed_ns;
+    return claimed_ns;
+}
+
+double gpui_claim_stretch(struct gpui_inquiry *inquiry, double most_ns) {
+    return claim_part(inquiry, GPUI_POOL_KERNEL, &inquiry->stretch_ns, most_ns);
+}
+
+double gpui_claim_on_core(struct gpui_inquiry *inquiry, double most_ns) {
+    return claim_part(inquiry, GPUI_POOL_AWAKE, &inquiry->on_core_ns, most_ns);
+}
+
+double gpui_claim_loader(struct gpui_inquiry *inquiry, enum gpui_bucket state, double share) {
+    return claim_part(inquiry, GPUI_POOL_LOADER, &inquiry->loader_ns[state],
+                      share * inquiry->loader_ns[state]);
+}
+
+double gpui_claim_blocked(struct gpui_inquiry *inquiry, enum gpui_bucket state, double share) {
+    enum gpui_pool pool = pools[state];
+    // A wait that only came out from behind the GPU's work has not grown.
+    double most_ns =
+        fmin(inquiry->unclaimed_ns[pool], LOADER_MARGIN * GPUI_GROWTH(inquiry, blocked_ns[state]));
+    return gpui_claim(inquiry, pool, share * most_ns) + gpui_claim_loader(inquiry, state, share);
+}
+
+double gpui_visible_ns(const struct gpui_inquiry *inquiry, enum gpui_bucket state) {
+    return GPUI_NOW(inquiry, bucket_ns[state]) + GPUI_NOW(inquiry, loaders.costly_ns[state]);
+}
+
+double gpui_work_ratio(const struct gpui_inquiry *inquiry) {
+    return fmax(1, gpui_ratio((double)inquiry->ledger->steps.period.length,
+                              (double)inquiry->baseline->steps.period.length));
+}

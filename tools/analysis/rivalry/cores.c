@@ -1,0 +1,127 @@
+#include "tools/analysis/rivalry/cores.h"
+
+#include <math.h>
+
+#include "common/system/cores.h"
+
+// Threads move between looks. If less than this of a wait is explained by those last seen on the
+// same cores, all that were allowed there are counted.
+#define MIN_PLACED_SHARE 0.25
+
+// A helper that waits less than this of a window has merely been woken often.
+#define MIN_HELPER_WAIT_SHARE 0.02
+
+struct wait {
+    enum gpui_resource resource;
+    cpu_set_t cores;
+    double runnable_ns; // what someone must have held
+    double costly_ns;
+    double own_held_ns;
+};
+
+static double held_ns(const struct gpui_sighting *sighting, const struct wait *wait,
+                      bool by_affinity) {
+    const struct gpui_thread_sample *sample = &sighting->slice->fields.thread;
+    double on_core_ns = gpui_part(sighting, sample->on_core_ns);
+    if (!by_affinity && sample->core != GPUI_ANY_CORE) {
+        return CPU_ISSET(sample->core, &wait->cores) ? on_core_ns : 0;
+    }
+    cpu_set_t allowed = gpui_parse_cores(gpui_text(sighting->names, sample->affinity));
+    cpu_set_t common;
+    CPU_AND(&common, &allowed, &wait->cores);
+    return on_core_ns * gpui_ratio(CPU_COUNT(&common), CPU_COUNT(&allowed));
+}
+
+static double all_held_ns(const struct gpui_scene *scene, const struct wait *wait,
+                          bool by_affinity) {
+    double sum_ns = 0;
+    for (size_t i = 0; i < scene->threads.count; i++) {
+        sum_ns += held_ns(&scene->threads.items[i], wait, by_affinity);
+    }
+    return sum_ns;
+}
+
+// What hidden processes may have spent on the whole host; infinite where it was not sampled.
+static double hidden_ns(const struct gpui_scene *scene) {
+    double sum_ns = gpui_length_ns(scene->window);
+    double unseen_ns = 0;
+    for (size_t i = 0; i < scene->signals.count; i++) {
+        const struct gpui_sighting *sighting = &scene->signals.items[i];
+        const struct gpui_signal *signal = gpui_signal_of(sighting, GPUI_SIGNAL_HOST);
+        if (signal) {
+            sum_ns -= sighting->slice->inside_ns;
+            unseen_ns += gpui_part(sighting, signal->host.unseen_ns);
+        }
+    }
+    return sum_ns > gpui_length_ns(scene->window) / 2 ? INFINITY : unseen_ns;
+}
+
+static void share_out(const struct gpui_scene *scene, const struct wait *wait) {
+    if (wait->costly_ns <= 0) {
+        return;
+    }
+    double others_ns = all_held_ns(scene, wait, false);
+    double unseen_ns =
+        fmin(hidden_ns(scene), fmax(0, wait->runnable_ns - others_ns - wait->own_held_ns));
+    bool by_affinity =
+        others_ns + wait->own_held_ns + unseen_ns < MIN_PLACED_SHARE * wait->runnable_ns;
+    if (by_affinity) {
+        others_ns = all_held_ns(scene, wait, true);
+        unseen_ns =
+            fmax(unseen_ns, MIN_PLACED_SHARE * wait->runnable_ns - others_ns - wait->own_held_ns);
+    }
+    double weight = gpui_ratio(wait->costly_ns, others_ns + wait->own_held_ns + unseen_ns);
+    for (size_t i = 0; i < scene->threads.count; i++) {
+        const struct gpui_sighting *sighting = &scene->threads.items[i];
+        gpui_charge(sighting->actor, wait->resource, weight * held_ns(sighting, wait, by_affinity),
+                    by_affinity);
+    }
+    gpui_charge(scene->cast->job, wait->resource, weight * wait->own_held_ns, 0);
+    gpui_charge(scene->cast->unnamed, wait->resource, weight * unseen_ns, 0);
+}
+
+// On each core the longest waiter stands for all, and the job's other threads there are its rivals.
+static struct wait helpers_wait(const struct gpui_scene *scene, const struct gpui_crew *crew) {
+    struct wait wait = {.resource = GPUI_LOADER_CORES};
+    const struct gpui_crew_member *longest[CPU_SETSIZE] = {0};
+    double least_ns = MIN_HELPER_WAIT_SHARE * gpui_length_ns(scene->window);
+    for (size_t i = 0; i < crew->members.count; i++) {
+        const struct gpui_crew_member *member = &crew->members.items[i];
+        if (member->role == GPUI_HELPER && member->runnable_ns > least_ns &&
+            member->core < CPU_SETSIZE) {
+            const struct gpui_crew_member *before = longest[member->core];
+            if (!before || member->runnable_ns > before->runnable_ns) {
+                longest[member->core] = member;
+                wait.runnable_ns += member->runnable_ns - (before ? before->runnable_ns : 0);
+            }
+            CPU_SET(member->core, &wait.cores);
+            wait.costly_ns += member->runnable_ns * (1 - crew->throttled_share);
+        }
+    }
+    for (size_t i = 0; i < crew->members.count; i++) {
+        const struct gpui_crew_member *member = &crew->members.items[i];
+        if (CPU_ISSET(member->core, &wait.cores) && longest[member->core] != member) {
+            wait.own_held_ns += member->on_core_ns;
+        }
+    }
+    return wait;
+}
+
+void gpui_core_rivalry_add(struct gpui_core_rivalry *rivalry, const struct gpui_scene *scene,
+                           const struct gpui_crew *crew, const struct gpui_submitters *submitters) {
+    double contended = 1 - crew->throttled_share;
+    share_out(scene,
+              &(struct wait){GPUI_CORES, submitters->cores, contended * submitters->runnable_ns,
+                             contended * submitters->costly_runnable_ns,
+                             submitters->others_on_core_ns});
+    struct wait helpers = helpers_wait(scene, crew);
+    share_out(scene, &helpers);
+    rivalry->runnable_ns += contended * submitters->runnable_ns;
+    rivalry->throttled_ns += crew->throttled_share * submitters->runnable_ns;
+    rivalry->affinity = submitters->affinity ? submitters->affinity : rivalry->affinity;
+    for (size_t i = 0; i < crew->members.count; i++) {
+        const struct gpui_crew_member *member = &crew->members.items[i];
+        rivalry->busy_threads_ns +=
+            member->role == GPUI_TRACER ? 0 : member->on_core_ns + member->runnable_ns;
+    }
+}

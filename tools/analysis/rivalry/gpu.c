@@ -1,0 +1,194 @@
+#include "tools/analysis/rivalry/gpu.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tools/analysis/rivalry/gpu_strangers.h"
+
+// Work starts within about 10 us of being ready. Nothing shorter than this holds a switch.
+#define MIN_DELAY_NS (25 * GPUI_US)
+
+// A kernel's time varies this much by itself, so only more counts as an interruption.
+#define KERNEL_VARIATION 1.1
+
+// Under MIG, the neighbours that matter are in the card's other instances.
+static bool is_on_same_card(const struct gpui_device *own, const struct gpui_device *other) {
+    return strcmp(own->uuid, other->uuid) == 0 ||
+           ((own->flags & GPUI_DEVICE_MIG) && own->address && own->address == other->address);
+}
+
+// Returns whether it can see the very same device, and is outside MPS there.
+static bool add_rival(struct gpui_gpu_rivalry *rivalry, uint64_t device,
+                      const struct gpui_witness *witness, uint64_t from_ns) {
+    const struct gpui_device *own = gpui_device_of(&rivalry->summary->process->names, device);
+    for (uint64_t id = 1; id < witness->process->names.devices.count; id++) {
+        const struct gpui_device *other = gpui_device_of(&witness->process->names, id);
+        if (other && is_on_same_card(own, other)) {
+            *GPUI_APPEND(rivalry->rivals) = (struct gpui_gpu_rival){
+                .actor = witness->actor,
+                .device = device,
+                .holder = gpui_gpu_holder_open(witness->process, other->uuid, from_ns)};
+            return strcmp(own->uuid, other->uuid) == 0 && !(other->flags & GPUI_DEVICE_MPS) &&
+                   !witness->actor->under_mps;
+        }
+    }
+    return false;
+}
+
+struct gpui_gpu_rivalry gpui_gpu_rivalry_start(const struct gpui_summary *summary,
+                                               const struct gpui_cast *cast, uint64_t from_ns,
+                                               double steady_ns) {
+    struct gpui_gpu_rivalry rivalry = {.summary = summary, .cast = cast, .steady_ns = steady_ns};
+    uint64_t flags = cast->job->under_mps ? GPUI_DEVICE_MPS : 0;
+    bool takes_turns = false;
+    for (size_t i = 0; i < summary->devices.count; i++) {
+        flags |= gpui_device_of(&summary->process->names, summary->devices.items[i])->flags;
+        for (size_t j = 0; j < cast->witnesses.count; j++) {
+            if (cast->witnesses.items[j].actor != cast->job) {
+                takes_turns |= add_rival(&rivalry, summary->devices.items[i],
+                                         &cast->witnesses.items[j], from_ns);
+            }
+        }
+    }
+    if (flags && !takes_turns) {
+        rivalry.side_by_side = flags & GPUI_DEVICE_MPS ? "MPS" : "MIG";
+    }
+    return rivalry;
+}
+
+// The sum over rivals; `competing` is the number of them that had work.
+static struct gpui_holding ask_rivals(struct gpui_gpu_rivalry *rivalry,
+                                      const struct gpui_segment *segment, int *competing) {
+    struct gpui_holding sum = {0};
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        struct gpui_gpu_rival *rival = &rivalry->rivals.items[i];
+        rival->latest = (struct gpui_holding){0};
+        if (rival->device == segment->device) {
+            rival->latest =
+                gpui_gpu_holder_during(rival->holder, segment->start_ns, segment->end_ns);
+        }
+        sum.held_ns += rival->latest.held_ns;
+        sum.nested_ns += rival->latest.nested_ns;
+        sum.copying_ns += rival->latest.copying_ns;
+        *competing += rival->latest.held_ns > 0;
+    }
+    return sum;
+}
+
+// A rival's long kernel spans the turns of other rivals too, as far as those are known.
+static double turns_of(const struct gpui_holding *own, uint64_t all_nested_ns) {
+    uint64_t others_ns = all_nested_ns - own->nested_ns;
+    return (double)(own->nested_ns + gpui_between(others_ns, own->held_ns - own->nested_ns));
+}
+
+static void blame(struct gpui_gpu_rivalry *rivalry, double lost_ns, uint64_t all_nested_ns,
+                  bool guess) {
+    double all_ns = 0;
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        all_ns += turns_of(&rivalry->rivals.items[i].latest, all_nested_ns);
+    }
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        struct gpui_gpu_rival *rival = &rivalry->rivals.items[i];
+        double blamed_ns = lost_ns * gpui_ratio(turns_of(&rival->latest, all_nested_ns), all_ns);
+        double guessed =
+            gpui_ratio((double)rival->latest.guessed_ns, (double)rival->latest.held_ns);
+        gpui_charge(rival->actor, GPUI_GPU, blamed_ns, guess ? 1 : guessed);
+    }
+}
+
+// A kernel's interval does not prove that it had the GPU. It lost what it took beyond its fastest
+// run; or at least a rival's kernels that fit inside it, and its share of those that do not.
+static double lose_in_kernel(struct gpui_gpu_rivalry *rivalry, const struct gpui_segment *segment,
+                             double overlap_ns, double nested_ns, double share) {
+    double duration_ns = (double)segment->work.span.duration_ns;
+    double fastest_ns = (double)gpui_fastest_run_ns(rivalry->summary, &segment->work);
+    double lost_ns = fastest_ns > 0 && duration_ns > KERNEL_VARIATION * fastest_ns
+                         ? duration_ns - fastest_ns
+                         : 0;
+    double bound_ns = lost_ns;
+    if (rivalry->side_by_side) {
+        bound_ns = overlap_ns;
+    } else if (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS) {
+        double shared_ns = duration_ns > GPUI_LONGEST_TURN_NS ? fmax(0, overlap_ns - nested_ns) : 0;
+        lost_ns = fmax(lost_ns, nested_ns + shared_ns * share);
+        bound_ns = GPUI_TURN_MARGIN * lost_ns;
+    }
+    lost_ns = fmin(lost_ns, overlap_ns);
+    rivalry->loss.stretched_ns += lost_ns;
+    rivalry->loss.bound_ns += fmin(bound_ns, overlap_ns);
+    rivalry->loss.interruptions += lost_ns >= MIN_DELAY_NS;
+    return rivalry->side_by_side ? overlap_ns : lost_ns;
+}
+
+static void vote_for_device(struct gpui_gpu_rivalry *rivalry, uint64_t device, double lost_ns) {
+    rivalry->device_loss_ns += device == rivalry->device ? lost_ns : -lost_ns;
+    if (rivalry->device_loss_ns < 0) {
+        rivalry->device = device;
+        rivalry->device_loss_ns = -rivalry->device_loss_ns;
+    }
+}
+
+static void count_kernel(struct gpui_gpu_rivalry *rivalry, const struct gpui_segment *segment) {
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    double fastest_ns = (double)gpui_fastest_run_ns(rivalry->summary, &segment->work);
+    rivalry->kernel_ns += length_ns;
+    rivalry->floor_ns += fastest_ns < GPUI_LONGEST_TURN_NS ? fmin(fastest_ns, length_ns) : 0;
+}
+
+void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers *strangers,
+                          struct gpui_segment *segment) {
+    uint64_t length_ns = segment->end_ns - segment->start_ns;
+    bool in_kernel = segment->kind == GPUI_SEGMENT_KERNEL;
+    if (in_kernel) {
+        count_kernel(rivalry, segment);
+    }
+    bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
+    // Side by side, even the shortest kernel can be slowed.
+    if ((length_ns < MIN_DELAY_NS && !(in_kernel && rivalry->side_by_side)) ||
+        (takes_no_turn && !segment->maybe_queued)) {
+        return;
+    }
+    const struct gpui_gpu_company *company = gpui_company_on(strangers, segment->device);
+    int competing = 0;
+    struct gpui_holding holding = ask_rivals(rivalry, segment, &competing);
+    double overlap_ns = (double)gpui_min(holding.held_ns, length_ns);
+    if (segment->work_kind == GPUI_WORK_COPY) {
+        // A copy that waits during a rival's copy waits for the link, not for a turn.
+        overlap_ns = fmin(overlap_ns, (double)gpui_between(holding.copying_ns, length_ns));
+    }
+    double lost_ns = overlap_ns;
+    if (overlap_ns > 0 && in_kernel) {
+        lost_ns = lose_in_kernel(rivalry, segment, overlap_ns, (double)holding.nested_ns,
+                                 competing / (competing + 1.0));
+    } else if (overlap_ns > 0) {
+        gpui_count_delay(&rivalry->loss, segment->kind, lost_ns);
+    }
+    if (overlap_ns > 0) {
+        rivalry->had_company = true;
+        blame(rivalry, lost_ns, holding.nested_ns, segment->kind == GPUI_SEGMENT_WAIT);
+    }
+    lost_ns += company ? gpui_lose_to_strangers(rivalry, company, segment, lost_ns, overlap_ns) : 0;
+    vote_for_device(rivalry, segment->device, lost_ns);
+    if (lost_ns > 0 && takes_no_turn) {
+        segment->kind = GPUI_SEGMENT_QUEUED;
+    }
+}
+
+void gpui_gpu_rivalry_add_window(struct gpui_gpu_rivalry *rivalry,
+                                 const gpui_strangers *strangers) {
+    for (size_t i = 0; i < strangers->count; i++) {
+        const struct gpui_gpu_company *company = &strangers->items[i];
+        rivalry->turns.held_ns += company->turns.held_ns;
+        rivalry->turns.away_ns += company->turns.away_ns;
+        rivalry->stranger_use_ns = fmax(rivalry->stranger_use_ns, company->use_ns);
+        rivalry->had_company |= company->use_ns > 0 || company->unnamed > 0;
+    }
+}
+
+void gpui_gpu_rivalry_finish(struct gpui_gpu_rivalry *rivalry) {
+    gpui_settle_with_strangers(rivalry);
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        gpui_gpu_holder_close(rivalry->rivals.items[i].holder);
+        rivalry->rivals.items[i].holder = NULL;
+    }
+}

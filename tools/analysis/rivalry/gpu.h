@@ -1,0 +1,69 @@
+// Measures, segment by segment, how a job's GPU work coincided with its neighbours'.
+#ifndef GPUI_ANALYSIS_RIVALRY_GPU_H
+#define GPUI_ANALYSIS_RIVALRY_GPU_H
+
+#include "tools/analysis/rivalry/gpu_holder.h"
+#include "tools/analysis/rivalry/strangers.h"
+#include "tools/analysis/timeline.h"
+
+struct gpui_gpu_rival {
+    struct gpui_actor *actor;
+    uint64_t device; // as the job numbers it
+    struct gpui_gpu_holder *holder;
+    struct gpui_holding latest;
+};
+
+struct gpui_gpu_loss {
+    double queued_ns;    // its work was ready while a rival had the GPU
+    double hidden_ns;    // the same, while another of its GPUs was at work
+    double stretched_ns; // what its kernels lost, as estimated from this run alone
+    double bound_ns;     // the most that they can have lost
+    double waited_ns;    // with no GPU times: it waited while a rival had work
+    uint64_t delays;
+    uint64_t interruptions;
+};
+
+static inline void gpui_count_delay(struct gpui_gpu_loss *loss, enum gpui_segment_kind kind,
+                                    double lost_ns) {
+    loss->delays++;
+    if (kind == GPUI_SEGMENT_WAIT) {
+        loss->waited_ns += lost_ns;
+    } else if (kind == GPUI_SEGMENT_HIDDEN) {
+        loss->hidden_ns += lost_ns;
+    } else {
+        loss->queued_ns += lost_ns;
+    }
+}
+
+struct gpui_gpu_rivalry {
+    const struct gpui_summary *summary;
+    const struct gpui_cast *cast;
+    GPUI_ARRAY(struct gpui_gpu_rival) rivals;
+    const char *side_by_side; // "MPS" or "MIG"; NULL where processes take turns
+    double steady_ns;
+    struct gpui_gpu_loss loss;
+    struct gpui_gpu_loss to_strangers; // joins `loss` at the end, if there is a sign of their turns
+    double long_interruptions_ns;      // of that, in kernels that have also run at once
+    double kernel_ns;
+    double floor_ns; // its short kernels, each at its fastest
+    double stranger_use_ns;
+    bool had_company;
+    struct gpui_turns_signal turns;
+    double device_loss_ns; // a running vote for the device on which most was lost
+    uint64_t device;
+};
+
+struct gpui_gpu_rivalry gpui_gpu_rivalry_start(const struct gpui_summary *summary,
+                                               const struct gpui_cast *cast, uint64_t from_ns,
+                                               double steady_ns);
+
+// Segments come in order. One that may be queued becomes QUEUED if a rival had the GPU.
+void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers *strangers,
+                          struct gpui_segment *segment);
+
+void gpui_gpu_rivalry_add_window(struct gpui_gpu_rivalry *rivalry, const gpui_strangers *strangers);
+
+// Closes the rivals' traces, and charges GPUI_GPU to the cast.
+void gpui_gpu_rivalry_finish(struct gpui_gpu_rivalry *rivalry);
+
+#endif

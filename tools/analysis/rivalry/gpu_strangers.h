@@ -1,0 +1,29 @@
+// Estimates what untraced processes took of a GPU, from the marks that their turns leave in the
+// job's own times.
+#ifndef GPUI_ANALYSIS_RIVALRY_GPU_STRANGERS_H
+#define GPUI_ANALYSIS_RIVALRY_GPU_STRANGERS_H
+
+#include "common/system/clock.h"
+#include "tools/analysis/rivalry/gpu.h"
+
+// The driver gives a process turns of a little over 2 ms. A longer kernel cannot escape a busy
+// rival, so even its fastest run may have been interrupted.
+#define GPUI_LONGEST_TURN_NS (2500.0 * GPUI_US)
+
+// A fair share leaves out the switches, and turns are not quite equal.
+#define GPUI_TURN_MARGIN 1.3
+
+// For the part of a segment that traced rivals leave; `traced_ns` is what they took of it.
+// Returns the loss.
+double gpui_lose_to_strangers(struct gpui_gpu_rivalry *rivalry,
+                              const struct gpui_gpu_company *company,
+                              const struct gpui_segment *segment, double traced_ns,
+                              double traced_overlap_ns);
+
+// Adds the loss to the rivalry's, unless nothing shows that a stranger took turns.
+void gpui_settle_with_strangers(struct gpui_gpu_rivalry *rivalry);
+
+// The share of the job's working time that CUPTI saw it switched out; negative if it did not tell.
+double gpui_away_share(const struct gpui_turns_signal *turns);
+
+#endif

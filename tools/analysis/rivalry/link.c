@@ -1,0 +1,143 @@
+#include "tools/analysis/rivalry/link.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/system/clock.h"
+
+// A copy starts within about 10 us of being ready.
+#define MIN_DELAY_NS (50.0 * GPUI_US)
+
+// A copy's time varies this much by itself.
+#define COPY_VARIATION 1.15
+
+static bool is_like_copy(const struct gpui_overlap *overlap, const struct gpui_event *event) {
+    const struct gpui_work *work = &event->fields.work;
+    return work->device * GPUI_DIRECTIONS + gpui_direction_of(work) == overlap->detail;
+}
+
+static void add_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_witness *witness,
+                       uint64_t from_ns) {
+    struct gpui_process *process = witness->process;
+    for (uint64_t device = 1;
+         process->counts[GPUI_WORK_COPY] && device < process->names.devices.count; device++) {
+        for (enum gpui_direction direction = GPUI_UPLOAD; direction <= GPUI_DOWNLOAD; direction++) {
+            struct gpui_link_rival *rival = GPUI_APPEND(rivalry->rivals);
+            *rival = (struct gpui_link_rival){
+                .actor = witness->actor,
+                .uuid = process->names.devices.items[device].uuid,
+                .direction = direction,
+                .copies = {.process = process,
+                           .counts = is_like_copy,
+                           .detail = device * GPUI_DIRECTIONS + direction}};
+            gpui_overlap_open(&rival->copies, 1 << GPUI_WORK_COPY, from_ns);
+        }
+    }
+}
+
+struct gpui_link_rivalry gpui_link_rivalry_start(const struct gpui_summary *summary,
+                                                 const struct gpui_cast *cast, uint64_t from_ns) {
+    struct gpui_link_rivalry rivalry = {.summary = summary};
+    for (size_t i = 0; summary->process->counts[GPUI_WORK_COPY] && i < cast->witnesses.count; i++) {
+        if (cast->witnesses.items[i].actor != cast->job) {
+            add_rivals(&rivalry, &cast->witnesses.items[i], from_ns);
+        }
+    }
+    return rivalry;
+}
+
+struct overlaps {
+    double same_gpu_ns;
+    double other_gpu_ns;
+    int sharers; // on the same GPU
+};
+
+static struct overlaps ask_rivals(struct gpui_link_rivalry *rivalry,
+                                  const struct gpui_segment *segment) {
+    const struct gpui_device *device =
+        gpui_device_of(&rivalry->summary->process->names, segment->work.device);
+    struct overlaps sum = {0};
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        struct gpui_link_rival *rival = &rivalry->rivals.items[i];
+        rival->latest_ns =
+            device && rival->direction == gpui_direction_of(&segment->work)
+                ? gpui_overlap_during(&rival->copies,
+                                      (struct gpui_interval){segment->start_ns, segment->end_ns})
+                : 0;
+        if (rival->latest_ns > 0) {
+            rival->same_gpu = strcmp(rival->uuid, device->uuid) == 0;
+            *(rival->same_gpu ? &sum.same_gpu_ns : &sum.other_gpu_ns) += rival->latest_ns;
+            sum.sharers += rival->same_gpu;
+        }
+    }
+    return sum;
+}
+
+static double charge(const struct gpui_link_rivalry *rivalry, bool same_gpu, double lost_ns,
+                     double all_ns) {
+    lost_ns = fmin(lost_ns, all_ns);
+    for (size_t i = 0; lost_ns > 0 && i < rivalry->rivals.count; i++) {
+        const struct gpui_link_rival *rival = &rivalry->rivals.items[i];
+        if (rival->same_gpu == same_gpu) {
+            gpui_charge(rival->actor, GPUI_LINK, lost_ns * rival->latest_ns / all_ns, !same_gpu);
+        }
+    }
+    return lost_ns;
+}
+
+// Of the segment, which is the part of a copy that nothing else of the job's hid.
+static double stretch_ns(struct gpui_link_rivalry *rivalry, const struct gpui_segment *segment,
+                         struct overlaps overlaps) {
+    const struct gpui_work *work = &segment->work;
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    double duration_ns = (double)work->span.duration_ns;
+    double fastest_ns = gpui_fastest_copy_ns(rivalry->summary, work);
+    double overlap_ns = fmin(overlaps.same_gpu_ns, length_ns);
+    rivalry->bytes[gpui_direction_of(work)] += (double)work->bytes * length_ns / duration_ns;
+    rivalry->time_ns[gpui_direction_of(work)] += length_ns;
+    rivalry->overlapped_ns += overlap_ns;
+    // Under constant contention even its fastest run was slowed, so at least a fair share is lost.
+    double fair_ns = overlap_ns * overlaps.sharers / (overlaps.sharers + 1);
+    return fmax(fair_ns, duration_ns > COPY_VARIATION * fastest_ns
+                             ? length_ns * (1 - fastest_ns / duration_ns)
+                             : 0);
+}
+
+void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast,
+                           const gpui_strangers *strangers, const struct gpui_segment *segment) {
+    bool copying = segment->kind == GPUI_SEGMENT_COPY;
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    if (!gpui_fills_link(&segment->work) ||
+        !(copying || (segment->kind == GPUI_SEGMENT_QUEUED && length_ns > MIN_DELAY_NS))) {
+        return;
+    }
+    struct overlaps overlaps = ask_rivals(rivalry, segment);
+    struct gpui_link_loss *loss = copying ? &rivalry->stretched : &rivalry->queued;
+    double left_ns = copying ? stretch_ns(rivalry, segment, overlaps) : length_ns;
+
+    double lost_ns = charge(rivalry, true, left_ns, overlaps.same_gpu_ns);
+    loss->traced_ns += lost_ns;
+    left_ns -= lost_ns;
+    if (copying) { // another GPU has engines of its own, so nothing queues behind its copies
+        lost_ns = charge(rivalry, false, left_ns, overlaps.other_gpu_ns);
+        loss->other_gpu_ns += lost_ns;
+        left_ns -= lost_ns;
+    }
+    const struct gpui_gpu_company *company = gpui_company_on(strangers, segment->work.device);
+    if (company && (company->named.count || company->unnamed > 0)) {
+        rivalry->had_strangers = true;
+        gpui_suspect_company(company, cast, GPUI_LINK, left_ns);
+        loss->stranger_ns += left_ns;
+    }
+}
+
+void gpui_link_rivalry_finish(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast) {
+    gpui_charge_strangers(cast, GPUI_LINK,
+                          rivalry->stretched.stranger_ns + rivalry->queued.stranger_ns, false);
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        gpui_overlap_close(&rivalry->rivals.items[i].copies);
+    }
+    free(rivalry->rivals.items);
+    rivalry->rivals.items = NULL;
+    rivalry->rivals.count = 0;
+}

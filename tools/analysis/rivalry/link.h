@@ -1,0 +1,48 @@
+// Measures how a job's copies to and from the host coincided with others' in the same direction.
+#ifndef GPUI_ANALYSIS_RIVALRY_LINK_H
+#define GPUI_ANALYSIS_RIVALRY_LINK_H
+
+#include "tools/analysis/rivalry/overlap.h"
+#include "tools/analysis/rivalry/strangers.h"
+#include "tools/analysis/timeline.h"
+
+// One direction of one GPU of a traced neighbour.
+struct gpui_link_rival {
+    struct gpui_actor *actor;
+    const char *uuid;
+    enum gpui_direction direction;
+    struct gpui_overlap copies;
+    double latest_ns;
+    bool same_gpu; // as the latest copy
+};
+
+// What copies lost against their fastest runs, or by waiting to start.
+struct gpui_link_loss {
+    double traced_ns;    // while a traced process copied on the same GPU
+    double other_gpu_ns; // or on another, which may hang off the same switch
+    double stranger_ns;  // while an untraced one had a context
+};
+
+struct gpui_link_rivalry {
+    const struct gpui_summary *summary;
+    GPUI_ARRAY(struct gpui_link_rival) rivals;
+    double bytes[GPUI_DIRECTIONS];
+    double time_ns[GPUI_DIRECTIONS];
+
+    double overlapped_ns; // with traced copies on the same GPU
+    struct gpui_link_loss stretched;
+    struct gpui_link_loss queued;
+    bool had_strangers;
+};
+
+struct gpui_link_rivalry gpui_link_rivalry_start(const struct gpui_summary *summary,
+                                                 const struct gpui_cast *cast, uint64_t from_ns);
+
+// Segments come in order.
+void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast,
+                           const gpui_strangers *strangers, const struct gpui_segment *segment);
+
+// Charges GPUI_LINK to the cast.
+void gpui_link_rivalry_finish(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast);
+
+#endif

@@ -1,0 +1,20 @@
+// Tells a server from a loop. A server that waits for requests is losing nothing, so its step is
+// the time that it spends on one.
+#ifndef GPUI_ANALYSIS_SERVING_H
+#define GPUI_ANALYSIS_SERVING_H
+
+#include "tools/analysis/ledger.h"
+
+void gpui_recognise_server(struct gpui_ledger *ledger);
+
+// Treats both runs alike.
+void gpui_recognise_servers(struct gpui_ledger *alone, struct gpui_ledger *shared);
+
+// Whether two runs of a server had unlike loads. Host work is slower after a long sleep, with cold
+// caches, so it cannot then be compared.
+bool gpui_load_differs(const struct gpui_ledger *a, const struct gpui_ledger *b);
+
+// The time within which 99% of requests were served; 0 if it is no server, or has no steps.
+double gpui_tail_ns(const struct gpui_ledger *ledger);
+
+#endif
