@@ -3,6 +3,7 @@
 #ifndef GPUI_FORMAT_SAMPLES_H
 #define GPUI_FORMAT_SAMPLES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct gpui_span {
@@ -88,7 +89,8 @@ enum gpui_signal_type {
 };
 
 enum {
-    GPUI_IDLE_CORE_WORDS = 8
+    GPUI_IDLE_CORE_WORDS = 8,
+    GPUI_MAX_CORES = 64 * GPUI_IDLE_CORE_WORDS,
 };
 
 struct gpui_host_signal {
@@ -105,6 +107,10 @@ struct gpui_host_signal {
     uint64_t probe_ns;        // a fixed read from memory, past the caches; 0: not measured
     uint64_t idle_cores[GPUI_IDLE_CORE_WORDS];
 };
+
+static inline bool gpui_core_was_idle(const struct gpui_host_signal *host, uint64_t core) {
+    return host->idle_cores[core / 64] >> core % 64 & 1;
+}
 
 struct gpui_disk_signal {
     uint64_t name;
@@ -134,6 +140,8 @@ enum gpui_clock_reason {
     GPUI_CLOCK_HEAT = 0x20,
     GPUI_CLOCK_HARDWARE_HEAT = 0x40,
     GPUI_CLOCK_POWER_BRAKE = 0x80,
+    GPUI_THROTTLE_REASONS = GPUI_CLOCK_POWER_CAP | GPUI_CLOCK_HARDWARE | GPUI_CLOCK_HEAT |
+                            GPUI_CLOCK_HARDWARE_HEAT | GPUI_CLOCK_POWER_BRAKE,
 };
 
 enum gpui_gpu_flag {

@@ -29,11 +29,11 @@ enum stage {
 // Several looks in each of the analysis's windows; the kernel's counters move every 1 to 10 ms.
 static struct gpui_background sampler = {.name = "gpui-sampler",
                                          .work = gpui_sample_proc,
-                                         .interval_ns = 25 * GPUI_MS,
+                                         .interval_ns = 32 * GPUI_MS,
                                          .private_descriptors = true};
 
 static struct gpui_background nvml_sampler = {
-    .name = "gpui-nvml", .work = gpui_sample_nvml, .interval_ns = 125 * GPUI_MS};
+    .name = "gpui-nvml", .work = gpui_sample_nvml, .interval_ns = 150 * GPUI_MS};
 
 // Bounds the GPU records that a kill can lose. CUPTI needs the program's descriptors.
 static struct gpui_background flusher = {

@@ -14,9 +14,9 @@
 #include "libgpuinterpose/sources/threads.h"
 #include "libgpuinterpose/sources/waits.h"
 
-// With NVML's share, the host's stays under 1% of a core, however large the host.
-#define HOST_CORE_SHARE 0.004
-#define THREADS_CORE_SHARE 0.01
+// With NVML's share and the waking of the threads, this stays under 1% of a core on any host.
+#define HOST_CORE_SHARE 0.003
+#define THREADS_CORE_SHARE 0.0025
 
 // About one of the analysis's windows.
 #define HOST_INTERVAL_NS (95 * GPUI_MS)

@@ -21,7 +21,7 @@ enum {
 #define USE_INTERVAL_NS (350 * GPUI_MS)
 #define SLOW_INTERVAL_NS (5 * GPUI_SECOND)
 
-#define CORE_SHARE 0.004
+#define CORE_SHARE 0.0025
 
 struct gpu {
     void *handle;
@@ -149,9 +149,10 @@ static void sample_uses(struct gpu *gpu, uint64_t now_ns) {
     }
 }
 
-static void sample_state(struct gpu *gpu, bool slow_too) {
+static void sample_state(struct gpu *gpu, bool slow_too, bool last) {
     const struct gpui_nvml *nvml = &sampler.nvml;
     struct gpui_gpu_signal *signal = &gpu->signal;
+    uint64_t reasons_before = signal->clock_reasons;
     unsigned long long reasons = 0;
     struct gpui_nvml_load load = {0};
     signal->clock_mhz = gpui_nvml_select(nvml->clock, gpu->handle, GPUI_NVML_CLOCK_SM);
@@ -161,8 +162,13 @@ static void sample_state(struct gpu *gpu, bool slow_too) {
             : 0;
     signal->busy_percent =
         nvml->load && nvml->load(gpu->handle, &load) == GPUI_NVML_SUCCESS ? load.busy_percent : 0;
-    signal->milliwatts = gpui_nvml_get(nvml->power, gpu->handle);
-    signal->celsius = gpui_nvml_select(nvml->temperature, gpu->handle, GPUI_NVML_TEMPERATURE_GPU);
+    // These cost a hundred times as much, and matter only to explain a clock that has just fallen.
+    if (slow_too || (signal->clock_reasons & ~reasons_before & GPUI_THROTTLE_REASONS) ||
+        (last && (signal->clock_reasons & GPUI_THROTTLE_REASONS))) {
+        signal->milliwatts = gpui_nvml_get(nvml->power, gpu->handle);
+        signal->celsius =
+            gpui_nvml_select(nvml->temperature, gpu->handle, GPUI_NVML_TEMPERATURE_GPU);
+    }
     if (slow_too) {
         signal->link_generation = gpui_nvml_get(nvml->link_generation, gpu->handle);
         signal->link_width = gpui_nvml_get(nvml->link_width, gpu->handle);
@@ -176,7 +182,7 @@ static void sample_gpu(struct gpu *gpu, bool last) {
     bool slow_too = !gpu->slow_seen_ns || now_ns > gpu->slow_seen_ns + SLOW_INTERVAL_NS;
     gpu->slow_seen_ns = slow_too ? now_ns : gpu->slow_seen_ns;
     gpu->seen_ns = now_ns;
-    sample_state(gpu, slow_too);
+    sample_state(gpu, slow_too, last);
     int clients = sample_clients(gpu, nvml->compute_clients, 0, span);
     if (slow_too || gpu->has_graphics) {
         gpu->has_graphics = sample_clients(gpu, nvml->graphics_clients, 0, span) > 0;

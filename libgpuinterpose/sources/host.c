@@ -11,8 +11,8 @@
 #include "libgpuinterpose/sources/tasks.h"
 
 enum {
-    MAX_CORES = 64 * GPUI_IDLE_CORE_WORDS,
-    TEXT_BYTES = 64 * 1024, // the lines of that many cores
+
+    TEXT_BYTES = 64 * 1024, // the lines of GPUI_MAX_CORES cores
     PRESSURES = 3,
     // The memory counters are the dearest files to read, and move slowly.
     SWEEPS_PER_MEMORY_LOOK = 3,
@@ -37,8 +37,8 @@ enum {
 static struct {
     uint64_t sweeps;
     uint64_t seen_ns;
-    uint64_t idle_ticks[MAX_CORES];
-    uint64_t busy_ticks[MAX_CORES];
+    uint64_t idle_ticks[GPUI_MAX_CORES];
+    uint64_t busy_ticks[GPUI_MAX_CORES];
     uint64_t stall_us[PRESSURES];
     uint64_t reclaimed_pages;
     uint64_t refaulted_pages;
@@ -67,7 +67,7 @@ static void add_cores(struct gpui_host_signal *signal) {
         for (int column = 0; column < COLUMNS; column++) {
             ticks[column] = strtoull(line, &line, 10);
         }
-        if (core >= MAX_CORES) {
+        if (core >= GPUI_MAX_CORES) {
             break;
         }
         uint64_t idle = advance(&host.idle_ticks[core], ticks[IDLE] + ticks[IO_WAIT]);

@@ -36,7 +36,7 @@ struct details {
     uint64_t described_ns;
     uint64_t first_seen_ns;
     uint64_t next_search_ns;
-    uint64_t seen_reaped_ns; // what its dead children spent while they were sampled themselves
+    uint64_t described_sweep;
     uint64_t disk;
     bool uses_driver;
 };
@@ -54,6 +54,8 @@ static struct {
     uint64_t sweeps;
     uint64_t last_pid;
     uint64_t accounted_ns;
+    bool has_new_pids;   // since the last sweep
+    uint64_t died_ns[2]; // all the time of those found gone in this sweep, and in the last
     uint32_t wanted[WANTED_SLOTS];
     unsigned next_wanted;
 } host;
@@ -70,26 +72,26 @@ static void rest(struct details *details) {
 
 static void leave(void *item) {
     struct process *process = item;
+    host.died_ns[0] += process->on_core_ns;
     if (process->details) {
-        const struct gpui_proc_stat *stat = &process->details->stat;
-        const struct process *parent = find(stat->parent_pid);
-        if (parent && parent->details) {
-            parent->details->seen_reaped_ns +=
-                process->on_core_ns + gpui_ticks_to_ns(stat->reaped_ticks);
-        }
+        host.died_ns[0] += gpui_ticks_to_ns(process->details->stat.reaped_ticks);
         rest(process->details);
         free(process->details);
         process->details = NULL;
     }
 }
 
-// Children too short-lived for any sweep show only in their parent's count of the dead.
-static uint64_t unseen_children_ns(struct details *details, const struct gpui_proc_stat *now) {
-    uint64_t reaped_ns =
-        gpui_ticks_to_ns(gpui_growth(details->stat.reaped_ticks, now->reaped_ticks));
-    uint64_t unseen_ns = gpui_growth(details->seen_reaped_ns, reaped_ns);
-    details->seen_reaped_ns = gpui_growth(reaped_ns, details->seen_reaped_ns);
-    return unseen_ns;
+// Children too short-lived for any sweep show only in their parent's count of the dead. That also
+// jumps by a whole life when an old child dies, which may be anyone's orphan.
+static uint64_t unseen_children_ns(const struct details *details, uint64_t reaped_ns) {
+    bool keeps_spawning = host.has_new_pids && details->described_sweep + 1 == host.sweeps;
+    uint64_t unseen_ns = reaped_ns;
+    for (int i = 0; i < 2; i++) {
+        uint64_t left_ns = gpui_growth(unseen_ns, host.died_ns[i]);
+        unseen_ns = gpui_growth(host.died_ns[i], unseen_ns);
+        host.died_ns[i] = left_ns;
+    }
+    return keeps_spawning ? unseen_ns : 0;
 }
 
 static void add_traffic(struct details *details, const char *folder, bool counted,
@@ -101,8 +103,6 @@ static void add_traffic(struct details *details, const char *folder, bool counte
         sample->flags |= GPUI_PROCESS_IO_HIDDEN;
         return;
     }
-    // A process's counts take in a child's when it dies, and those of a sampled one are written.
-    counted &= !details->seen_reaped_ns;
     sample->read_bytes = counted ? gpui_growth(details->io.read, io.read) : 0;
     sample->written_bytes = counted ? gpui_growth(details->io.written, io.written) : 0;
     details->io = io;
@@ -162,10 +162,13 @@ static void describe(struct gpui_writer *writer, struct process *process, struct
             .major_faults = gpui_growth(before->major_faults, stat.major_faults),
             .disk = details->disk,
         }};
-    add_traffic(details, folder, counted, &fields.process);
+    uint64_t reaped_ns = gpui_ticks_to_ns(gpui_growth(before->reaped_ticks, stat.reaped_ticks));
+    uint64_t children_ns = unseen_children_ns(details, reaped_ns);
+    // A dead child's traffic passes to its parent too.
+    add_traffic(details, folder, counted && children_ns == reaped_ns, &fields.process);
     add_identity(details, folder, &stat, &fields.process);
     gpui_sample_host_threads(writer, &details->threads, &stat, &fields.process);
-    uint64_t children_ns = counted ? unseen_children_ns(details, &stat) : 0;
+
     gpui_write_unplaced_time(writer, &fields.process, children_ns);
     fields.process.on_core_ns += children_ns;
     host.accounted_ns += children_ns;
@@ -173,6 +176,7 @@ static void describe(struct gpui_writer *writer, struct process *process, struct
     details->stat = stat;
     details->disk = fields.process.disk;
     details->described_ns = gpui_span_end(span);
+    details->described_sweep = host.sweeps;
 }
 
 // With its ancestors, by which the tool tells a job's workers from its neighbours.
@@ -221,7 +225,10 @@ uint64_t gpui_processes_sample(struct gpui_writer *writer, uint64_t last_pid) {
     if (!previous_ns && !proc_is_ours()) {
         return 0;
     }
-    if (!last_pid || last_pid != host.last_pid || host.sweeps % SWEEPS_PER_LISTING == 0) {
+    host.died_ns[1] = host.died_ns[0];
+    host.died_ns[0] = 0;
+    host.has_new_pids = !last_pid || last_pid != host.last_pid;
+    if (host.has_new_pids || host.sweeps % SWEEPS_PER_LISTING == 0) {
         gpui_roster_update(&host.roster, "/proc", sizeof(struct process), leave);
     } else {
         host.roster.listed_ns = gpui_now_ns();

@@ -20,6 +20,9 @@ enum {
 // A thread that has been blocked on input for longer than this is no loader at work.
 #define LONGEST_INPUT_WAIT_NS (5 * GPUI_SECOND)
 
+// A thread that wants less of a core than this is looked at as seldom as one that sleeps.
+#define MIN_BUSY_SHARE 0.03
+
 struct process {
     uint32_t pid; // 0: this one
     struct gpui_roster threads;
@@ -63,6 +66,9 @@ static void sample_thread(struct gpui_writer *writer, uint32_t pid, struct gpui_
         if (lane && sample->on_core_ns > sampler.busiest.on_core_ns) {
             sampler.busiest = *sample;
         }
+        task->idle = !lane && !awaits_input(task, now_ns) &&
+                     (double)(sample->on_core_ns + sample->runnable_ns) <
+                         MIN_BUSY_SHARE * (double)sample->span.duration_ns;
     }
     gpui_task_advance(task, sample);
 }

@@ -51,4 +51,11 @@ static inline double gpui_percent_of_run(const struct gpui_ledger *ledger, doubl
     return 100 * gpui_ratio(time_ns, (double)ledger->steps.steady_ns);
 }
 
+// How many cores other processes kept busy, hidden ones too.
+static inline double gpui_others_load(const struct gpui_ledger *ledger) {
+    const struct gpui_conditions *conditions = &ledger->conditions;
+    return gpui_ratio(conditions->busy_ns - ledger->cast->job->activity.on_core_ns,
+                      conditions->sampled_ns);
+}
+
 #endif

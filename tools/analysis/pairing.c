@@ -5,9 +5,6 @@
 // Two programs on one framework share some kernels; two runs of one program share nearly all.
 #define MIN_KERNEL_LIKENESS 0.5
 
-// A process that had company for less than this of its work was alone.
-#define MIN_OVERLAP_SHARE 0.1
-
 static struct gpui_intern kernel_names(const struct gpui_summary *summary) {
     struct gpui_intern names = {0};
     for (size_t i = 0; i < summary->kernels.rows.count; i++) {
@@ -167,32 +164,4 @@ const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const 
                      name, matches, run_name);
     }
     return matches == 1 ? found : NULL;
-}
-
-// A host that runs ahead makes its last launch long before its work is done.
-static uint64_t work_end_ns(const struct gpui_summary *summary) {
-    const struct gpui_process *process = summary->process;
-    return gpui_max(summary->last_submission_ns, process->work_end_ns);
-}
-
-static bool had_company(const struct gpui_summary *a, const struct gpui_summary *b) {
-    const struct gpui_header *first = &a->process->header;
-    const struct gpui_header *second = &b->process->header;
-    bool ranks_of_one_job = first->rank >= 0 && second->rank >= 0 && first->rank != second->rank &&
-                            first->parent_pid == second->parent_pid;
-    uint64_t overlap_ns = gpui_between(gpui_max(a->first_submission_ns, b->first_submission_ns),
-                                       gpui_min(work_end_ns(a), work_end_ns(b)));
-    return a != b && !ranks_of_one_job && gpui_same_host(a->process, b->process) &&
-           (double)overlap_ns >
-               MIN_OVERLAP_SHARE * (double)gpui_between(a->first_submission_ns, work_end_ns(a));
-}
-
-void gpui_split_runs(const gpui_summaries *all, gpui_summaries *alone, gpui_summaries *shared) {
-    for (size_t i = 0; i < all->count; i++) {
-        gpui_summaries *run = alone;
-        for (size_t j = 0; j < all->count; j++) {
-            run = had_company(all->items[i], all->items[j]) ? shared : run;
-        }
-        *GPUI_APPEND(*run) = all->items[i];
-    }
 }

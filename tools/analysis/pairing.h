@@ -24,7 +24,4 @@ bool gpui_lacks_partner(const struct gpui_summary *baseline, const gpui_pairs *p
 const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const char *name,
                                              const char *run_name);
 
-// Sorts one folder's processes by whether another job's work overlapped theirs.
-void gpui_split_runs(const gpui_summaries *all, gpui_summaries *alone, gpui_summaries *shared);
-
 #endif

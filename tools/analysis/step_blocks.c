@@ -17,6 +17,8 @@ enum {
 #define REFERENCE_SHARE 0.3
 #define WARM_UP_SLOWDOWN 1.5
 #define STEP_VARIATION 1.2
+// Nor is a pace that this share of the later steps have too, as beside a neighbour that returns.
+#define RECURRING_SHARE 0.08
 // One block that outweighs the rest of those two tenths is a pause before the real work.
 #define PAUSE_SLOWDOWN 10.0
 
@@ -60,6 +62,20 @@ static double mean_ns(struct gpui_block block) {
     return gpui_ratio((double)block.time_ns, (double)block.steps);
 }
 
+static int rising(const void *left, const void *right) {
+    return GPUI_ORDER(*(const double *)left, *(const double *)right);
+}
+
+static double recurring_ns(const struct gpui_blocks *blocks, size_t from) {
+    double means_ns[GPUI_MAX_BLOCKS] = {0};
+    size_t count = gpui_between(from, blocks->count);
+    for (size_t i = 0; i < count; i++) {
+        means_ns[i] = mean_ns(blocks->items[from + i]);
+    }
+    qsort(means_ns, count, sizeof *means_ns, rising);
+    return means_ns[(size_t)((double)count * (1 - RECURRING_SHARE))];
+}
+
 size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
     size_t count = blocks->count;
     if (count < 2 || blocks->items[0].steps * 2 > sum(blocks, 0, count).steps) {
@@ -71,7 +87,7 @@ size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
     size_t reference_end = gpui_max((size_t)((double)count * REFERENCE_SHARE), warm_up_end + 1);
     struct gpui_block reference = sum(blocks, warm_up_end, reference_end);
     // Against the slowest, since under contention single steps are often several times the mean.
-    double slowest_ns = 0;
+    double slowest_ns = recurring_ns(blocks, reference_end);
     for (size_t i = warm_up_end; i < reference_end; i++) {
         slowest_ns = fmax(slowest_ns, mean_ns(blocks->items[i]));
     }
@@ -86,10 +102,6 @@ size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
         first = is_pause ? i + 1 : first;
     }
     return first;
-}
-
-static int rising(const void *left, const void *right) {
-    return GPUI_ORDER(*(const double *)left, *(const double *)right);
 }
 
 static double standard_error(const double *values, size_t count) {

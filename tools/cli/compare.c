@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/analysis/runs.h"
 #include "tools/cli/commands.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
@@ -94,13 +95,13 @@ static gpui_pairs requested_pairs(const struct request *request, const gpui_summ
     return pairs;
 }
 
-static gpui_pairs pair_within(const struct request *request, const gpui_summaries *all) {
+static gpui_pairs pair_within(const struct request *request, const struct input *all) {
     gpui_summaries alone = {0};
     gpui_summaries shared = {0};
-    gpui_split_runs(all, &alone, &shared);
+    gpui_split_runs(&all->summaries, &all->processes, &alone, &shared);
     gpui_pairs pairs = gpui_pair_processes(&alone, &shared);
     if (!pairs.count) {
-        gpui_message("%s: no job there ran both alone and beside another traced one (%zu alone, "
+        gpui_message("%s: no job there ran both alone and beside others (%zu alone, "
                      "%zu shared); give ALONE and SHARED, or use --pair",
                      request->inputs[0], alone.count, shared.count);
     }
@@ -115,7 +116,7 @@ static gpui_pairs find_pairs(const struct request *request, const struct input *
         return requested_pairs(request, &alone->summaries, &shared->summaries);
     }
     if (alone == shared) {
-        return pair_within(request, &alone->summaries);
+        return pair_within(request, alone);
     }
     gpui_pairs pairs = gpui_pair_processes(&alone->summaries, &shared->summaries);
     if (!pairs.count) {

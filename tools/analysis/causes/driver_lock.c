@@ -9,6 +9,9 @@
 #define MIN_SLOWDOWN 1.4
 #define MIN_VISIBLE_SLOWDOWN 2.0
 
+// With no baseline, an excess of this much of the run beside a suspect is still worth a note.
+#define MIN_NOTABLE_SHARE 0.1
+
 static double mean_ns(const struct gpui_driver_rivalry *driver) {
     return gpui_ratio(driver->time_ns, driver->calls);
 }
@@ -51,12 +54,16 @@ void gpui_cause_driver_lock(struct gpui_inquiry *inquiry, struct gpui_finding *f
     const struct gpui_ledger *ledger = inquiry->ledger;
     const struct gpui_driver_rivalry *driver = &ledger->driver;
     finding->ns_per_step = inquiry->baseline ? claim(inquiry) : visible_ns(inquiry);
-    if (finding->ns_per_step <= 0) {
+    bool unpriced = !inquiry->baseline && finding->ns_per_step <= 0 &&
+                    driver->suspected_ns > MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns;
+    if (finding->ns_per_step <= 0 && !unpriced) {
         return;
     }
     // Someone who was in the driver for a small part of the loss is not the whole of it.
-    double seen = fmin(1, 2 * gpui_per_step(ledger, driver->overlapped_ns + driver->suspected_ns) /
-                              finding->ns_per_step);
+    double seen =
+        unpriced ? 1
+                 : fmin(1, 2 * gpui_per_step(ledger, driver->overlapped_ns + driver->suspected_ns) /
+                               finding->ns_per_step);
     gpui_blame(inquiry, finding, GPUI_DRIVER, seen, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
     gpui_say(&finding->evidence,
@@ -81,4 +88,8 @@ void gpui_cause_driver_lock(struct gpui_inquiry *inquiry, struct gpui_finding *f
     gpui_say(&finding->advice, "Allocate and pin once, outside the step, or use a pool: "
                                "cudaMallocAsync, or in PyTorch no empty_cache() in the loop.");
     gpui_advise_pause(inquiry, finding);
+    if (unpriced) {
+        gpui_add_note(inquiry->notes, finding->cause, "To price it, compare with a run alone.",
+                      "%s", finding->evidence);
+    }
 }

@@ -24,14 +24,8 @@ double gpui_probe_ratio(const struct gpui_inquiry *inquiry) {
                                        : 0;
 }
 
-static double others_load(const struct gpui_ledger *ledger) {
-    const struct gpui_conditions *conditions = &ledger->conditions;
-    return gpui_ratio(conditions->busy_ns - ledger->cast->job->activity.on_core_ns,
-                      conditions->sampled_ns);
-}
-
 double gpui_new_load(const struct gpui_inquiry *inquiry) {
-    return others_load(inquiry->ledger) - others_load(inquiry->baseline);
+    return gpui_others_load(inquiry->ledger) - gpui_others_load(inquiry->baseline);
 }
 
 double gpui_new_sibling_load(const struct gpui_inquiry *inquiry) {

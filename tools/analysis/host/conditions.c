@@ -5,11 +5,6 @@
 
 #include "common/system/cores.h"
 
-enum {
-    THROTTLE_REASONS = GPUI_CLOCK_POWER_CAP | GPUI_CLOCK_HARDWARE | GPUI_CLOCK_HEAT |
-                       GPUI_CLOCK_HARDWARE_HEAT | GPUI_CLOCK_POWER_BRAKE
-};
-
 // Samplers and daemons wake on an idle core now and then.
 #define MIN_IDLE_SHARE 0.85
 
@@ -35,7 +30,7 @@ static void add_host(struct gpui_conditions *sum, const struct gpui_sighting *si
         gpui_durations_add(&sum->probe, host->probe_ns);
     }
     for (size_t core = 0; core < GPUI_MAX_CORES; core++) {
-        sum->idle_ns[core] += host->idle_cores[core / 64] >> core % 64 & 1 ? inside_ns : 0;
+        sum->idle_ns[core] += gpui_core_was_idle(host, core) ? inside_ns : 0;
     }
 }
 
@@ -59,8 +54,8 @@ static void add_gpu(struct gpui_gpu_state *state, const struct gpui_gpu_signal *
     if (gpu->clock_mhz && kernel_ns > 0) {
         state->kernel_ns += kernel_ns;
         state->kernel_mhz_ns += kernel_ns * (double)gpu->clock_mhz;
-        state->reasons |= gpu->clock_reasons & THROTTLE_REASONS;
-        state->throttled_ns += gpu->clock_reasons & THROTTLE_REASONS ? kernel_ns : 0;
+        state->reasons |= gpu->clock_reasons & GPUI_THROTTLE_REASONS;
+        state->throttled_ns += gpu->clock_reasons & GPUI_THROTTLE_REASONS ? kernel_ns : 0;
     }
 }
 

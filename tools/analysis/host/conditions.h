@@ -6,10 +6,6 @@
 
 #include "tools/analysis/host/scene.h"
 
-enum {
-    GPUI_MAX_CORES = 64 * GPUI_IDLE_CORE_WORDS
-};
-
 struct gpui_gpu_state {
     const char *uuid;
     uint64_t device; // as the job numbers it; 0: it gave this one no work

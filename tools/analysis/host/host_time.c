@@ -109,6 +109,19 @@ static void sum_waits(const struct gpui_host_time *host, const struct gpui_crew 
     }
 }
 
+// While one sleeps for a submitter that keeps the GPU fed, as for a backward pass, nothing is lost.
+static double handed_over_ns(const struct gpui_host_time *host, const struct gpui_crew *crew,
+                             const struct gpui_submitters *sum) {
+    double busy_ns = 0;
+    for (size_t i = 0; i < crew->members.count; i++) {
+        const struct gpui_crew_member *member = &crew->members.items[i];
+        if (member->role == GPUI_SUBMITTER && !is_submitter(host, member->tid)) {
+            busy_ns += member->on_core_ns + member->runnable_ns;
+        }
+    }
+    return fmin(HAND_OVER_MARGIN * busy_ns, sum->waits_ns[GPUI_WAIT_PARTNER]);
+}
+
 // Sleep inside a call, as in a blocking sync, belongs to that call.
 static double sleep_outside_calls_ns(struct gpui_host_time *host, double window_ns,
                                      const struct gpui_submitters *sum) {
@@ -171,7 +184,8 @@ struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
     double window_ns = gpui_length_ns(scene->window);
     if (sum_submitters(host, scene, &sum)) {
         sum_waits(host, crew, &sum);
-        double slept_ns = sleep_outside_calls_ns(host, window_ns, &sum);
+        double slept_ns = fmax(0, sleep_outside_calls_ns(host, window_ns, &sum) -
+                                      handed_over_ns(host, crew, &sum));
         double asleep_ns = fmin(host->outside_ns, slept_ns);
         divide_sleep(&sum, loaders, window_ns, slept_ns, gpui_ratio(asleep_ns, slept_ns));
         divide_waking(host, &sum, host->outside_ns - asleep_ns, crew->throttled_share);

@@ -17,6 +17,7 @@ struct wait {
     double runnable_ns; // what someone must have held
     double costly_ns;
     double own_held_ns;
+    double host_share; // of all cores, where `cores` are all that it was allowed; else 0
 };
 
 static double held_ns(const struct gpui_sighting *sighting, const struct wait *wait,
@@ -62,7 +63,9 @@ static void share_out(const struct gpui_scene *scene, const struct wait *wait) {
     }
     double others_ns = all_held_ns(scene, wait, false);
     double unseen_ns =
-        fmin(hidden_ns(scene), fmax(0, wait->runnable_ns - others_ns - wait->own_held_ns));
+        wait->host_share > 0
+            ? wait->host_share * hidden_ns(scene)
+            : fmin(hidden_ns(scene), fmax(0, wait->runnable_ns - others_ns - wait->own_held_ns));
     bool by_affinity =
         others_ns + wait->own_held_ns + unseen_ns < MIN_PLACED_SHARE * wait->runnable_ns;
     if (by_affinity) {
@@ -107,13 +110,46 @@ static struct wait helpers_wait(const struct gpui_scene *scene, const struct gpu
     return wait;
 }
 
+// If it could have run on several cores and none was idle, anyone who left one would have helped.
+static void widen_if_crowded(struct wait *wait, const struct gpui_scene *scene,
+                             const struct gpui_crew *crew,
+                             const struct gpui_submitters *submitters) {
+    cpu_set_t allowed = gpui_parse_cores(submitters->affinity ? submitters->affinity : "");
+    double cores = 0;
+    for (size_t i = 0; i < scene->signals.count; i++) {
+        const struct gpui_signal *signal =
+            gpui_signal_of(&scene->signals.items[i], GPUI_SIGNAL_HOST);
+        for (size_t core = 0; signal && core < GPUI_MAX_CORES; core++) {
+            if (gpui_core_was_idle(&signal->host, core) && CPU_ISSET(core, &allowed)) {
+                return;
+            }
+        }
+        cores = signal ? (double)signal->host.cores : cores;
+    }
+    if (CPU_COUNT(&allowed) < 2 || cores <= 0 || isinf(hidden_ns(scene))) {
+        return;
+    }
+    wait->cores = allowed;
+    wait->host_share = fmin(1, CPU_COUNT(&allowed) / cores);
+    double own_ns = -submitters->on_core_ns;
+    for (size_t i = 0; i < crew->members.count; i++) {
+        own_ns += CPU_ISSET(crew->members.items[i].core, &allowed)
+                      ? crew->members.items[i].on_core_ns
+                      : 0;
+    }
+    wait->own_held_ns = fmax(0, own_ns);
+}
+
 void gpui_core_rivalry_add(struct gpui_core_rivalry *rivalry, const struct gpui_scene *scene,
                            const struct gpui_crew *crew, const struct gpui_submitters *submitters) {
     double contended = 1 - crew->throttled_share;
-    share_out(scene,
-              &(struct wait){GPUI_CORES, submitters->cores, contended * submitters->runnable_ns,
-                             contended * submitters->costly_runnable_ns,
-                             submitters->others_on_core_ns});
+    struct wait wait = {.resource = GPUI_CORES,
+                        .cores = submitters->cores,
+                        .runnable_ns = contended * submitters->runnable_ns,
+                        .costly_ns = contended * submitters->costly_runnable_ns,
+                        .own_held_ns = submitters->others_on_core_ns};
+    widen_if_crowded(&wait, scene, crew, submitters);
+    share_out(scene, &wait);
     struct wait helpers = helpers_wait(scene, crew);
     share_out(scene, &helpers);
     rivalry->runnable_ns += contended * submitters->runnable_ns;

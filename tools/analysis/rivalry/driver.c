@@ -49,13 +49,15 @@ static double add_call(struct gpui_driver_rivalry *rivalry, const struct gpui_ca
             &rival->calls, (struct gpui_interval){call->span.start_ns, gpui_span_end(call->span)});
         all_ns += rival->latest_ns;
     }
-    double lost_ns = fmin(excess_ns, all_ns);
+    // Under constant contention even its fastest call had to wait, for about half of the overlap.
+    double lost_ns =
+        fmin(fmax(excess_ns, fmin(all_ns, (double)call->span.duration_ns) / 2), all_ns);
     for (size_t i = 0; lost_ns > 0 && i < rivalry->rivals.count; i++) {
         const struct gpui_driver_rival *rival = &rivalry->rivals.items[i];
         gpui_charge(rival->actor, GPUI_DRIVER, lost_ns * rival->latest_ns / all_ns, 0);
     }
     rivalry->overlapped_ns += lost_ns;
-    return excess_ns - lost_ns;
+    return fmax(0, excess_ns - lost_ns);
 }
 
 static double suspect_system_ns(const struct gpui_scene *scene,

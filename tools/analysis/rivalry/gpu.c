@@ -11,6 +11,9 @@
 // A kernel's time varies this much by itself, so only more counts as an interruption.
 #define KERNEL_VARIATION 1.1
 
+// Each turn costs a switch of about this much of its length.
+#define SWITCHING_MARGIN 1.06
+
 // Under MIG, the neighbours that matter are in the card's other instances.
 static bool is_on_same_card(const struct gpui_device *own, const struct gpui_device *other) {
     return strcmp(own->uuid, other->uuid) == 0 ||
@@ -110,7 +113,9 @@ static double lose_in_kernel(struct gpui_gpu_rivalry *rivalry, const struct gpui
         bound_ns = overlap_ns;
     } else if (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS) {
         double shared_ns = duration_ns > GPUI_LONGEST_TURN_NS ? fmax(0, overlap_ns - nested_ns) : 0;
-        lost_ns = fmax(lost_ns, nested_ns + shared_ns * share);
+        // A rival's kernel that fits inside ours may itself span one of our turns.
+        lost_ns = fmax(lost_ns,
+                       fmin(nested_ns + shared_ns * share, SWITCHING_MARGIN * share * duration_ns));
         bound_ns = GPUI_TURN_MARGIN * lost_ns;
     }
     lost_ns = fmin(lost_ns, overlap_ns);
@@ -158,8 +163,10 @@ void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers
     }
     double lost_ns = overlap_ns;
     if (overlap_ns > 0 && in_kernel) {
+        double away = gpui_away_share(gpui_turns_on(strangers, segment->device));
+        double fair = competing / (competing + 1.0);
         lost_ns = lose_in_kernel(rivalry, segment, overlap_ns, (double)holding.nested_ns,
-                                 competing / (competing + 1.0));
+                                 away >= 0 ? fmin(away, fair) : fair);
     } else if (overlap_ns > 0) {
         gpui_count_delay(&rivalry->loss, segment->kind, lost_ns);
     }

@@ -115,6 +115,16 @@ const struct gpui_gpu_company *gpui_company_on(const gpui_strangers *strangers, 
     return NULL;
 }
 
+const struct gpui_turns_signal *gpui_turns_on(const gpui_strangers *strangers, uint64_t device) {
+    static const struct gpui_turns_signal none;
+    for (size_t i = 0; i < strangers->count; i++) {
+        if (strangers->items[i].device == device) {
+            return &strangers->items[i].turns;
+        }
+    }
+    return &none;
+}
+
 void gpui_suspect_company(const struct gpui_gpu_company *company, const struct gpui_cast *cast,
                           enum gpui_resource resource, double lost_ns) {
     for (size_t i = 0; i < company->named.count; i++) {

@@ -24,6 +24,8 @@ void gpui_strangers_free(gpui_strangers *strangers);
 // NULL if NVML showed that there is none on this device.
 const struct gpui_gpu_company *gpui_company_on(const gpui_strangers *strangers, uint64_t device);
 
+const struct gpui_turns_signal *gpui_turns_on(const gpui_strangers *strangers, uint64_t device);
+
 // Notes that those present may have caused this loss.
 void gpui_suspect_company(const struct gpui_gpu_company *company, const struct gpui_cast *cast,
                           enum gpui_resource resource, double lost_ns);

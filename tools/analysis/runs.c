@@ -1,0 +1,92 @@
+#include "tools/analysis/runs.h"
+
+#include <math.h>
+
+#include "tools/analysis/ledger.h"
+
+// A process that had company for less than this of its work was alone.
+#define MIN_OVERLAP_SHARE 0.1
+
+// In busy cores, or their like; a host's daemons make less of a difference than this.
+#define MIN_LOAD_DIFFERENCE 0.25
+
+// Others' traffic at this rate counts like one busy core.
+#define BUSY_DISK_BYTES_PER_NS 0.05
+
+// A host that runs ahead makes its last launch long before its work is done.
+static uint64_t work_end_ns(const struct gpui_summary *summary) {
+    const struct gpui_process *process = summary->process;
+    return gpui_max(summary->last_submission_ns, process->work_end_ns);
+}
+
+static bool had_company(const struct gpui_summary *a, const struct gpui_summary *b) {
+    const struct gpui_header *first = &a->process->header;
+    const struct gpui_header *second = &b->process->header;
+    bool ranks_of_one_job = first->rank >= 0 && second->rank >= 0 && first->rank != second->rank &&
+                            first->parent_pid == second->parent_pid;
+    uint64_t overlap_ns = gpui_between(gpui_max(a->first_submission_ns, b->first_submission_ns),
+                                       gpui_min(work_end_ns(a), work_end_ns(b)));
+    return a != b && !ranks_of_one_job && gpui_same_host(a->process, b->process) &&
+           (double)overlap_ns >
+               MIN_OVERLAP_SHARE * (double)gpui_between(a->first_submission_ns, work_end_ns(a));
+}
+
+static double load_beside(const struct gpui_summary *summary, const gpui_processes *processes) {
+    struct gpui_steps steps = gpui_measure_steps(summary, (struct gpui_period){.waits = true});
+    struct gpui_ledger ledger =
+        gpui_draw_ledger(summary, steps, !summary->has_gpu_times, processes);
+    double load = 0;
+    if (ledger.cast) {
+        const struct gpui_traffic *own = &ledger.storage.traffic;
+        double others_bytes =
+            fmax(0, ledger.storage.disk_bytes - own->read_bytes - own->written_bytes);
+        double steady_ns = (double)ledger.steps.steady_ns;
+        load = gpui_others_load(&ledger) +
+               fmin(1, others_bytes / steady_ns / BUSY_DISK_BYTES_PER_NS) + ledger.gpu.had_company +
+               (ledger.cores.runnable_ns + ledger.gpu.loss.queued_ns) / steady_ns;
+    }
+    gpui_ledger_free(&ledger);
+    return load;
+}
+
+static bool is_rerun(struct gpui_summary *a, struct gpui_summary *b) {
+    gpui_pairs pairs =
+        gpui_pair_processes(&(gpui_summaries){&a, 1, 1}, &(gpui_summaries){&b, 1, 1});
+    free(pairs.items);
+    return a != b && pairs.count && a->process->header.rank == b->process->header.rank;
+}
+
+// Of the runs with no traced company, those beside busier untraced processes are shared too.
+static void move_busier(const gpui_processes *processes, gpui_summaries *alone,
+                        gpui_summaries *shared) {
+    double *loads = gpui_allocate(alone->count, sizeof *loads);
+    bool *busier = gpui_allocate(alone->count, sizeof *busier);
+    for (size_t i = 0; alone->count > 1 && i < alone->count; i++) {
+        loads[i] = load_beside(alone->items[i], processes);
+    }
+    for (size_t i = 0; i < alone->count; i++) {
+        for (size_t j = 0; !busier[i] && j < alone->count; j++) {
+            busier[i] = loads[i] > loads[j] + MIN_LOAD_DIFFERENCE &&
+                        is_rerun(alone->items[j], alone->items[i]);
+        }
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < alone->count; i++) {
+        *(busier[i] ? GPUI_APPEND(*shared) : &alone->items[kept++]) = alone->items[i];
+    }
+    alone->count = kept;
+    free(busier);
+    free(loads);
+}
+
+void gpui_split_runs(const gpui_summaries *all, const gpui_processes *processes,
+                     gpui_summaries *alone, gpui_summaries *shared) {
+    for (size_t i = 0; i < all->count; i++) {
+        gpui_summaries *run = alone;
+        for (size_t j = 0; j < all->count; j++) {
+            run = had_company(all->items[i], all->items[j]) ? shared : run;
+        }
+        *GPUI_APPEND(*run) = all->items[i];
+    }
+    move_busier(processes, alone, shared);
+}
