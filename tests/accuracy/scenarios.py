@@ -60,15 +60,22 @@ SCENARIOS = [
     scenario("longer-kernels", KERNELS, MORE_WORK, change="--kernel-us 90", beside=DECOY),
     scenario("control-copier", KERNELS, beside=traced(UPLOADER)),
     scenario("control-disk-readers", KERNELS, beside=READERS),
+    scenario("gpu-part-time-rival", KERNELS,
+             cause("gpu-time-slice", GPU_HOG.plus("--kernels 3 --pause-ms 3")), beside=UPLOADER,
+             late=True),
+    scenario("two-gpu-more-work", KERNELS, TRACED_GPU_TURNS, MORE_WORK, change="--kernel-us 100",
+             late=True),
 
     scenario("gpu-long-kernels", LONG_KERNELS, TRACED_GPU_TURNS),
     scenario("control-hog-on-core", LONG_KERNELS, beside=SPINNER),
+    scenario("gpu-long-untraced", LONG_KERNELS, GPU_TURNS, beside=IDLE_CONTEXT, late=True),
 
     scenario("gpu-streams-threads", STREAMS, TRACED_GPU_TURNS),
 
     scenario("copy-traced", UPLOADS, cause("copy-contention", traced(UPLOADER))),
     scenario("copy-untraced", UPLOADS, cause("copy-contention", UPLOADER)),
     scenario("control-kernels", UPLOADS, beside=traced(GPU_HOG)),
+    scenario("control-copies-idle-context", UPLOADS, beside=IDLE_CONTEXT, late=True),
 
     scenario("driver-traced", ALLOCATIONS, cause("driver-lock", traced(ALLOCATOR))),
     scenario("driver-untraced", ALLOCATIONS, cause("driver-lock", ALLOCATOR.plus("--pins 1"))),
@@ -80,6 +87,8 @@ SCENARIOS = [
     scenario("cpu-come-and-go", HOST_WORK,
              cause("cpu-wait", SPINNER.plus(f"--threads 2 {PHASES}")), beside=DECOY, seconds=3),
     scenario("control-far-spinner", HOST_WORK, beside=DECOY),
+    scenario("more-host-work", HOST_WORK, MORE_WORK, change="--host-us 7000", beside=DECOY,
+             late=True),
 
     scenario("cpu-loader-thread", LOADER_THREAD, cause("cpu-wait", on("second", SPINNER)),
              beside=DECOY),
@@ -101,10 +110,15 @@ SCENARIOS = [
     scenario("torch-gpu-come-and-go", TRAINING, cause("gpu-time-slice", GPU_HOG.plus(PHASES)),
              seconds=3, late=True),
     scenario("torch-control-idle-context", TRAINING, beside=IDLE_CONTEXT),
+    scenario("torch-gpu-torch", TRAINING, cause("gpu-time-slice", on("workers", GRAPH)), late=True),
+    scenario("torch-cpu-training", TRAINING,
+             cause("cpu-wait", on("both", SPINNER.plus("--threads 4"))), beside=DECOY, late=True),
 
     scenario("torch-cpu-loader-workers", LOADER,
              cause("cpu-wait", on("workers", SPINNER.plus("--threads 4"))), beside=DECOY),
     scenario("torch-control-loader", LOADER, beside=DECOY),
+    scenario("torch-narrow-affinity", LOADER, cause("narrow-affinity"),
+             change="--worker-cores {home},{home}", late=True),
 
     scenario("torch-disk-loader", DISK_LOADER, cause("disk-wait", READERS.plus("--threads 6"))),
 
@@ -119,6 +133,8 @@ SCENARIOS = [
 
     scenario("torch-gpu-server", SERVER, TRACED_GPU_TURNS, seconds=3),
     scenario("torch-control-server-load", SERVER, change="--gap-ms 7", beside=DECOY, seconds=3),
+    scenario("torch-cpu-server", SERVER, cause("cpu-wait", on("both", SPINNER.plus("--threads 8"))),
+             seconds=3, late=True),
 
     scenario("torch-cpu-math-threads", MATH_WORKER, cause("cpu-wait", SIBLING, SIBLING, SIBLING),
              advice=True),

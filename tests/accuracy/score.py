@@ -45,6 +45,11 @@ class Score:
         return not self.truth["causes"]
 
     @property
+    def is_unchanged(self) -> bool:
+        """Whether the baseline is this very job alone, and so the truth of a prediction."""
+        return all(staged["culprit_pids"] for staged in self.truth["causes"])
+
+    @property
     def staged(self) -> bool:
         """Whether the victim's own timing bears the scenario out."""
         slowdown: Optional[float] = self.truth.get("slowdown")
@@ -60,21 +65,21 @@ def compare_pair(alone: Path, shared: Path, truth: Json) -> Json:
     return pair
 
 
-def names_the_culprits(finding: Json, staged: Json) -> bool:
+def names_the_culprits(finding: Json, staged: Json, victim_pid: int) -> bool:
     named = [culprit["pid"] for culprit in finding["culprits"]]
     guilty = staged["culprit_pids"]
     if not guilty:
-        return not named
+        return named == ([victim_pid] if staged["cause"] == "narrow-affinity" else [])
     if staged["suspect_only"]:
         return not named or named[0] in guilty
     return bool(named) and named[0] in guilty and set(guilty) <= set(named)
 
 
-def is_right(findings: List[Json], causes: List[Json]) -> bool:
+def is_right(findings: List[Json], causes: List[Json], victim_pid: int) -> bool:
     """The top findings are the staged causes, in any order, each with its culprits."""
     top = {finding["cause"]: finding for finding in findings[:len(causes)]}
     return all(
-        staged["cause"] in top and names_the_culprits(top[staged["cause"]], staged)
+        staged["cause"] in top and names_the_culprits(top[staged["cause"]], staged, victim_pid)
         for staged in causes
     )
 
@@ -96,7 +101,7 @@ def score(folder: Path) -> Score:
         result.right = not result.findings
     else:
         result.findings = pair["findings"]
-        result.right = is_right(result.findings, truth["causes"])
+        result.right = is_right(result.findings, truth["causes"], truth["pid"])
     result.slowdown = pair["slowdown"]
     if pair["unexplained"] is not None:
         result.unexplained = pair["unexplained"]

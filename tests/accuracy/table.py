@@ -69,7 +69,7 @@ def row(score: Score) -> List[str]:
         found(score),
         ("yes" if score.right else "NO") if score.staged else "not staged",
         "-" if score.is_control else percent(score.unexplained),
-        percent(score.alone_error, "+"),
+        percent(score.alone_error, "+") if score.is_unchanged else "-",
     ]
 
 
@@ -96,6 +96,7 @@ def totals(scores: Sequence[Score], whole: bool) -> List[Total]:
     """A failure is a miss. Controls would flatter the share and the medians, and stay out."""
     staged = [score for score in scores if score.staged and not score.error]
     slowed = [score for score in scores if not score.is_control and (score.staged or score.error)]
+    alike = [score for score in slowed if score.is_unchanged]
     controls = [score for score in staged if score.is_control]
     advised = [score for score in scores if "advice" in score.truth]
     failed = sum(bool(score.error) for score in scores)
@@ -116,7 +117,7 @@ def totals(scores: Sequence[Score], whole: bool) -> List[Total]:
         ),
         Total(f"controls that blame someone: {blaming} of {len(controls)} (none)", not blaming),
         median_total("unexplained share", (one.unexplained for one in slowed), MAX_UNEXPLAINED),
-        median_total("alone_seconds error", (one.alone_error for one in slowed), MAX_ALONE_ERROR),
+        median_total("alone_seconds error", (one.alone_error for one in alike), MAX_ALONE_ERROR),
         at_least("advice that won the time back", won, MIN_ADVICE_WON, whole and bool(advised)),
         Total(f"failed to run: {failed} (none)", not failed),
         Total(f"not staged, and counted apart: {len(scores) - len(staged) - failed}", None),
@@ -134,7 +135,8 @@ def print_scores(scores: Sequence[Score], whole: bool) -> bool:
     for cells in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(cells, widths)).rstrip())
     print("(culprits' pids)   ? naming nobody is right too   * held out")
-    print("alone: the error of the step that `report` predicts from the shared run only\n")
+    print("alone: the error of the step that `report` predicts from the shared run only;")
+    print("       - where the job itself was changed, so that no run shows it alone\n")
     for score in scores:
         if "advice" in score.truth:
             print(f"advice  {advice_line(score)}")

@@ -1,6 +1,7 @@
 """Real `caffe train` jobs. GPUI_TEST_CAFFE names the program, GPUI_TEST_SOLVER a solver file in GPU
 mode with a fixed seed, and GPUI_TEST_OTHER_SOLVER one for another net."""
 
+import fcntl
 import os
 import re
 import signal
@@ -16,6 +17,7 @@ from tests.harness import Argument, report
 CAFFE = os.environ.get("GPUI_TEST_CAFFE", "")
 SOLVER = os.environ.get("GPUI_TEST_SOLVER", "")
 OTHER_SOLVER = os.environ.get("GPUI_TEST_OTHER_SOLVER", SOLVER)
+SET_PIPE_SIZE = 1031
 DISPLAY_INTERVAL = 10
 ITERATIONS = DISPLAY_INTERVAL * max(4, round(15 * SECONDS))
 CORE = max(os.sched_getaffinity(0))
@@ -58,6 +60,8 @@ class Caffe(GpuTest):
         self.addCleanup(neighbour.kill)
         assert neighbour.stderr
         self.assertTrue(any("Iteration 0" in line for line in neighbour.stderr))
+        # Unread, its log would fill a pipe of the usual size, and stop it.
+        fcntl.fcntl(neighbour.stderr, SET_PIPE_SIZE, 1 << 20)
         return neighbour
 
     def stage(self, solver: str, other: str, core: Optional[int] = None) -> None:
