@@ -1,5 +1,6 @@
 """What every folder of tests needs: where the build is, and the tool's answers."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -62,6 +63,15 @@ def share_blamed(answer: Json, cause: str, pid: int) -> float:
         for culprit in finding["culprits"]
         if finding["cause"] == cause and culprit["pid"] == pid
     )
+
+
+def library_threads(pid: int) -> Dict[str, int]:
+    """The id of each of the library's threads in a running process, by name."""
+    threads = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):  # it may just have ended
+            threads[(task / "comm").read_text().strip()] = int(task.name)
+    return {name: tid for name, tid in threads.items() if name.startswith("gpui-")}
 
 
 class ScratchTest(unittest.TestCase):

@@ -10,6 +10,7 @@ include tests/sim/sim.mk
 -include tests/unit/unit.mk
 -include tests/e2e/e2e.mk
 include tests/accuracy/accuracy.mk
+include tests/bench/bench.mk
 
 .PHONY: test-programs run-tests
 test-programs: all $(TEST_TARGETS)

@@ -49,6 +49,7 @@ void gpui_process_ending(enum gpui_ending ending) {
         return;
     }
     int saved_errno = errno;
+    gpui_sampling_step_down(ending != GPUI_ENDING_NONE);
     if (ending != GPUI_ENDING_NONE) {
         gpui_background_drain(&flusher, ending == GPUI_ENDING_EXIT);
         gpui_background_drain(&nvml_sampler, ending == GPUI_ENDING_EXIT);
@@ -76,6 +77,8 @@ static void at_main_thread_exit(void *unused) {
     __atomic_store_n(&main_thread_left, true, __ATOMIC_RELEASE);
     gpui_background_stop(&flusher);
     gpui_background_stop(&nvml_sampler);
+    gpui_sampling_step_down(true);
+    gpui_background_drain(&sampler, false);
     gpui_background_stop(&sampler);
     pthread_mutex_unlock(&stage_lock);
 }

@@ -27,17 +27,26 @@ static struct {
     struct gpui_pace host;
     uint64_t limits_seen_ns;
     bool nvml_woken;
+    bool stepping_down;
 } sampling;
+
+static bool is_leaving(bool last) {
+    return last || __atomic_load_n(&sampling.stepping_down, __ATOMIC_ACQUIRE);
+}
 
 static void sample_limits_and_host(bool last) {
     gpui_limits_sample(&sampling.writer, gpui_background_granted_cores(),
                        gpui_threads_busiest_core());
     sampling.host.core_share = HOST_CORE_SHARE;
-    if ((last ? gpui_elected() : gpui_stand_for_election()) &&
+    if ((is_leaving(last) ? gpui_elected() : gpui_stand_for_election()) &&
         gpui_pace_begin(&sampling.host, last)) {
         gpui_host_sample(&sampling.writer);
         gpui_pace_end(&sampling.host);
     }
+}
+
+void gpui_sampling_step_down(bool stepping_down) {
+    __atomic_store_n(&sampling.stepping_down, stepping_down, __ATOMIC_RELEASE);
 }
 
 void gpui_sample_proc(bool last) {
@@ -52,7 +61,7 @@ void gpui_sample_proc(bool last) {
         sampling.limits_seen_ns = now_ns;
         sample_limits_and_host(last);
     }
-    if (last) {
+    if (is_leaving(last)) {
         gpui_resign();
     }
     __atomic_store_n(&gpui_file_header->alive_ns, gpui_now_ns(), __ATOMIC_RELAXED);

@@ -8,6 +8,9 @@
 void gpui_sample_proc(bool last);
 void gpui_sample_nvml(bool last);
 
+// While set, each look ends by giving up the host's lock, since the thread may get no last one.
+void gpui_sampling_step_down(bool stepping_down);
+
 void gpui_sampling_forget(void);
 
 #endif

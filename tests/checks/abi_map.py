@@ -1,4 +1,4 @@
-"""What each name in cuda_abi.h and cupti_abi.h stands for in NVIDIA's headers."""
+"""What each name in the *_abi.h files, and each clock reason, stands for in NVIDIA's headers."""
 
 from typing import Dict, List, NamedTuple
 
@@ -13,6 +13,10 @@ CONSTANTS = {
     "GPUI_CU_POINTER_MEMORY_TYPE": "CU_POINTER_ATTRIBUTE_MEMORY_TYPE",
     "GPUI_CU_POINTER_IS_MANAGED": "CU_POINTER_ATTRIBUTE_IS_MANAGED",
     "GPUI_CU_OPERAND_POINTER": "CU_MEMCPY_OPERAND_TYPE_POINTER",
+    "GPUI_CU_DEVICE_PCI_BUS": "CU_DEVICE_ATTRIBUTE_PCI_BUS_ID",
+    "GPUI_CU_DEVICE_PCI_DEVICE": "CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID",
+    "GPUI_CU_DEVICE_PCI_DOMAIN": "CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID",
+    "GPUI_CU_DEVICE_MPS_ENABLED": "CU_DEVICE_ATTRIBUTE_MPS_ENABLED",
     "GPUI_CUPTI_SUCCESS": "CUPTI_SUCCESS",
     "GPUI_CUPTI_DRIVER_DOMAIN": "CUPTI_CB_DOMAIN_DRIVER_API",
     "GPUI_CUPTI_API_ENTER": "CUPTI_API_ENTER",
@@ -29,12 +33,34 @@ CONSTANTS = {
     "GPUI_CUPTI_MANAGED": "CUPTI_ACTIVITY_MEMORY_KIND_MANAGED",
     "GPUI_CUPTI_DEVICE_STATIC": "CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC",
     "GPUI_CUPTI_MANAGED_STATIC": "CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC",
+    "GPUI_CUPTI_CONTEXT_SWITCH": "CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH",
+    "GPUI_CUPTI_SWITCH_OUT": "CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_END",
+    "GPUI_NVML_SUCCESS": "NVML_SUCCESS",
+    "GPUI_NVML_NOT_FOUND": "NVML_ERROR_NOT_FOUND",
+    "GPUI_NVML_CLOCK_SM": "NVML_CLOCK_SM",
+    "GPUI_NVML_TEMPERATURE_GPU": "NVML_TEMPERATURE_GPU",
+    "GPUI_NVML_MIG_ENABLED": "NVML_DEVICE_MIG_ENABLE",
+    "GPUI_NVML_UUID_BYTES": "NVML_DEVICE_UUID_V2_BUFFER_SIZE",
+    "GPUI_CLOCK_POWER_CAP": "nvmlClocksThrottleReasonSwPowerCap",
+    "GPUI_CLOCK_HARDWARE": "nvmlClocksThrottleReasonHwSlowdown",
+    "GPUI_CLOCK_HEAT": "nvmlClocksThrottleReasonSwThermalSlowdown",
+    "GPUI_CLOCK_HARDWARE_HEAT": "nvmlClocksThrottleReasonHwThermalSlowdown",
+    "GPUI_CLOCK_POWER_BRAKE": "nvmlClocksThrottleReasonHwPowerBrakeSlowdown",
 }
 
-# Names that older toolkits lack, with the CUDA_VERSION that brought them.
+# Constants that stand for no name of NVIDIA's.
+OUR_OWN = {"GPUI_CUPTI_FIRST_WITH_SWITCHES", "GPUI_THROTTLE_REASONS"}
+
+HAS_SWITCHES = "CUPTI_API_VERSION >= 130200"
+
+# Names that older toolkits lack, with the condition under which they exist.
 SINCE = {
-    "CU_MEMCPY_OPERAND_TYPE_POINTER": 12080,
-    "CUDA_MEMCPY3D_BATCH_OP": 12080,
+    "CU_MEMCPY_OPERAND_TYPE_POINTER": "CUDA_VERSION >= 12080",
+    "CUDA_MEMCPY3D_BATCH_OP": "CUDA_VERSION >= 12080",
+    "CU_DEVICE_ATTRIBUTE_MPS_ENABLED": "CUDA_VERSION >= 12030",
+    "CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH": HAS_SWITCHES,
+    "CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_END": HAS_SWITCHES,
+    "CUpti_ActivityComputeEngineCtxSwitch": HAS_SWITCHES,
 }
 
 
@@ -146,6 +172,35 @@ LAYOUTS = [
         **WORK,
         "graph": "graphId",
     }),
+    Layout("gpui_cupti_switch", ["CUpti_ActivityComputeEngineCtxSwitch"], {
+        "kind": "kind",
+        "context": "contextId",
+        "time_ns": "timestamp",
+        "operation": "operationType",
+    }),
+    Layout("gpui_nvml_pci", ["nvmlPciInfo_t"], {
+        "legacy_name": "busIdLegacy",
+        "domain": "domain",
+        "bus": "bus",
+        "device": "device",
+        **elements("ids", "pciDeviceId pciSubSystemId"),
+        "name": "busId",
+    }, whole=True),
+    Layout("gpui_nvml_client", ["nvmlProcessInfo_t", "nvmlProcessInfo_v2_t"], {
+        "pid": "pid",
+        "memory_bytes": "usedGpuMemory",
+        **elements("instances", "gpuInstanceId computeInstanceId"),
+    }, whole=True),
+    Layout("gpui_nvml_use", ["nvmlProcessUtilizationSample_t"], {
+        "pid": "pid",
+        "wall_us": "timeStamp",
+        "busy_percent": "smUtil",
+        **elements("other_percents", "memUtil encUtil decUtil"),
+    }, whole=True),
+    Layout("gpui_nvml_load", ["nvmlUtilization_t"], {
+        "busy_percent": "gpu",
+        "memory_percent": "memory",
+    }, whole=True),
     Layout("gpui_cupti_callback", ["CUpti_CallbackData"], {
         "site": "callbackSite",
         "function_name": "functionName",

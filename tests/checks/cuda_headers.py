@@ -1,4 +1,4 @@
-"""Finds the real CUDA and CUPTI headers, reads them, and compiles against them."""
+"""Finds the real CUDA, CUPTI and NVML headers, reads them, and compiles against them."""
 
 import functools
 import os
@@ -12,6 +12,16 @@ from tests.harness import ROOT
 
 NEEDED = ["cuda.h", "cupti.h", "generated_cuda_meta.h"]
 TOOLKIT_FOLDERS = ["include", "extras/CUPTI/include", "targets/*/include"]
+
+# A toolkit may lack nvml.h, which declares the older versions of its functions only on request.
+PRELUDE = """
+#include <stddef.h>
+#include <cupti.h>
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#if __has_include(<nvml.h>)
+#include <nvml.h>
+#endif
+"""
 
 
 def include_folders() -> List[Path]:
@@ -27,7 +37,7 @@ def compile_c(source: str, *flags: str) -> "subprocess.CompletedProcess[str]":
     folders = [f"-I{folder}" for folder in [ROOT, *include_folders()]]
     return subprocess.run(
         [*COMPILER, "-std=gnu11", "-w", *folders, *flags, "-x", "c", "-"],
-        input="#include <stddef.h>\n#include <cupti.h>\n" + source,
+        input=PRELUDE + source,
         capture_output=True,
         encoding="utf-8",
     )

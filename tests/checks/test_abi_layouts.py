@@ -4,17 +4,24 @@ import re
 import unittest
 from typing import Dict, Iterator, List, Set, Tuple
 
-from tests.checks.abi_map import CONSTANTS, LAYOUTS, SINCE, Layout
+from tests.checks.abi_map import CONSTANTS, LAYOUTS, OUR_OWN, SINCE, Layout
 from tests.checks.cuda_headers import HeaderTest, compile_c, declarations
 from tests.harness import ROOT
 
-OUR_HEADERS = ["libgpuinterpose/sources/cuda_abi.h", "libgpuinterpose/sources/cupti_abi.h"]
+OUR_HEADERS = [
+    "libgpuinterpose/sources/cuda_abi.h",
+    "libgpuinterpose/sources/cupti_abi.h",
+    "common/system/nvml_abi.h",
+]
+SAMPLES = "common/format/samples.h"
 MEMBER = re.compile(r"(\w+) \**(\w+)(?:\[\d+\])?;")
 
 
 def our_text() -> str:
     text = "".join((ROOT / name).read_text(encoding="utf-8") for name in OUR_HEADERS)
-    return re.sub(r"//.*", "", text)
+    samples = (ROOT / SAMPLES).read_text(encoding="utf-8")
+    (reasons,) = re.findall(r"enum gpui_clock_reason \{.*?\};", samples, re.DOTALL)
+    return re.sub(r"//.*", "", text + reasons)
 
 
 def our_structures() -> Dict[str, Dict[str, str]]:
@@ -26,8 +33,8 @@ def our_structures() -> Dict[str, Dict[str, str]]:
 
 
 def assertion(condition: str, their_name: str) -> str:
-    since = SINCE.get(their_name, 0)
-    return f'#if CUDA_VERSION >= {since}\n_Static_assert({condition}, "{condition}");\n#endif\n'
+    exists = SINCE.get(their_name, "NVML_API_VERSION" if "nvml" in their_name.lower() else "1")
+    return f'#if {exists}\n_Static_assert({condition}, "{condition}");\n#endif\n'
 
 
 def layout_conditions(layout: Layout, theirs: str) -> Iterator[str]:
@@ -40,11 +47,11 @@ def layout_conditions(layout: Layout, theirs: str) -> Iterator[str]:
 
 
 class AbiMap(unittest.TestCase):
-    """Nothing can be added to the two headers and go unchecked."""
+    """Nothing can be added to our headers and go unchecked."""
 
     def test_names_every_constant(self) -> None:
         enums = "".join(re.findall(r"enum[^{;]*\{(.*?)\}", our_text(), re.DOTALL))
-        self.assertEqual(set(re.findall(r"GPUI_\w+", enums)), set(CONSTANTS))
+        self.assertEqual(set(re.findall(r"GPUI_\w+", enums)), set(CONSTANTS) | OUR_OWN)
 
     def test_names_every_member(self) -> None:
         structures = our_structures()
@@ -61,7 +68,7 @@ class AbiMap(unittest.TestCase):
 
 class AbiLayouts(HeaderTest):
     def assert_compiles(self, assertions: List[str]) -> None:
-        includes = [f'#include "{name}"\n' for name in OUR_HEADERS]
+        includes = [f'#include "{name}"\n' for name in [*OUR_HEADERS, SAMPLES]]
         done = compile_c("".join(includes + assertions), "-fsyntax-only")
         self.assertEqual(done.returncode, 0, "\n" + done.stderr)
 
@@ -83,4 +90,5 @@ class AbiLayouts(HeaderTest):
         checked = {name for layout in LAYOUTS for name in layout.theirs}
         for family in {name.rstrip("0123456789") for name in checked if "Activity" in name}:
             versions = re.findall(rf"\}}\s*{family}(\d*)\s*;", declarations())
-            self.assertIn(family + max(versions, key=lambda number: int(number or 0)), checked)
+            if versions or family not in SINCE:
+                self.assertIn(family + max(versions, key=lambda number: int(number or 0)), checked)

@@ -3,7 +3,7 @@
 E2E_SOURCE := tests/e2e/programs
 E2E_BUILD := $(BUILD)/tests/e2e
 E2E_NEEDS := $(wildcard $(E2E_SOURCE)/*.h) $(SIM_HEADERS) $(BUILD)/settings
-E2E_LINKED := $(addprefix $(E2E_BUILD)/,calls lifetime stacks)
+E2E_LINKED := $(addprefix $(E2E_BUILD)/,calls lifetime sampled stacks waiter)
 E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
 E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so)
 E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
@@ -14,7 +14,7 @@ TEST_TARGETS += $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
 E2E_LINK = mkdir -p $(@D) && $(CC) $(TEST_CFLAGS) -g -Wl,--build-id $< -o $@
 
 $(E2E_LINKED): $(E2E_BUILD)/%: $(E2E_SOURCE)/%.c $(E2E_NEEDS) $(SIM_DRIVER)
-	$(E2E_LINK) $(SIM_DRIVER) $(TEST_LDFLAGS)
+	$(E2E_LINK) $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
 
 $(E2E_EXPORTING): $(E2E_BUILD)/%: $(E2E_SOURCE)/%.c $(E2E_NEEDS) $(SIM_DRIVER)
 	$(E2E_LINK) -rdynamic $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl

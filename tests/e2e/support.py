@@ -17,6 +17,7 @@ CALLS = PROGRAMS / "calls"
 LIFETIME = PROGRAMS / "lifetime"
 LOOKUPS = PROGRAMS / "lookups"
 JOB = BUILD / "tests/sim/job"
+CUDA_PATH = f"{BUILD}/tests/sim/driver:{BUILD}/tests/sim/cupti"
 SHORT_JOB: List[Argument] = [JOB, "--steps", 20, "--kernels", 4]
 
 LEGACY_STREAM = 1
@@ -36,7 +37,7 @@ def environment(settings: Settings) -> Dict[str, str]:
     """That of a traced program. A setting of None removes the variable."""
     merged: Settings = {
         **harness.clean_environment(),
-        "LD_LIBRARY_PATH": f"{BUILD}/tests/sim/driver:{BUILD}/tests/sim/cupti",
+        "LD_LIBRARY_PATH": f"{CUDA_PATH}:{BUILD}/tests/sim/nvml",
         "LD_PRELOAD": preload(LIBRARY),
         "CUDA_VISIBLE_DEVICES": None,
         "SIM_BLOCKING_SYNC": 1,

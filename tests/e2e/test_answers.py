@@ -62,6 +62,11 @@ def experiment(job: Command, folder: Path, own: Settings, neighbours: Settings) 
     return Experiment(alone, *run_beside(job, folder / "shared", own, neighbours))
 
 
+def traced_culprits(finding: Json) -> List[int]:
+    """The machine's other work is named too, where it takes the job's core."""
+    return [culprit["pid"] for culprit in finding["culprits"] if culprit["id"]]
+
+
 class AnswerTest(TraceTest):
     def assert_close(self, measured: float, own: float) -> None:
         self.assertAlmostEqual(measured / own, 1, delta=TOLERANCE)
@@ -196,7 +201,7 @@ class OtherNeighboursTest(AnswerTest):
             case = experiment(job, folder, *gpus)
             finding = case.shared.report()["findings"][0]
             self.assertEqual(finding["cause"], "cpu-wait")
-            self.assertEqual(columns(finding["culprits"], "pid"), [case.neighbour.pid])
+            self.assertEqual(traced_culprits(finding), [case.neighbour.pid])
             alone, shared = columns([case.alone.account, case.shared.account], "step_seconds")
             if alone < 0.018 and shared < 0.035:
                 self.assert_blames(case, "cpu-wait", 0.7)
@@ -218,4 +223,4 @@ class NoNeighbourTest(AnswerTest):
                 self.assertEqual(counts, [STEPS + 3, 2 * STEPS + 3])
                 # A busy machine may truly cause cpu-wait, but no traced process is to blame.
                 for finding in pair["findings"] + long.report()["findings"]:
-                    self.assert_fields(finding, cause="cpu-wait", culprits=[])
+                    self.assertEqual((finding["cause"], traced_culprits(finding)), ("cpu-wait", []))

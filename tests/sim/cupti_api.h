@@ -1,4 +1,4 @@
-/* The part of CUPTI 13.0 that the simulation has, declared without CUDA's headers. */
+/* The part of CUPTI 13.2 that the simulation has, declared without CUDA's headers. */
 #ifndef SIM_CUPTI_API_H
 #define SIM_CUPTI_API_H
 
@@ -20,6 +20,7 @@ typedef enum {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL = 10,
     CUPTI_ACTIVITY_KIND_MEMCPY2 = 22,
     CUPTI_ACTIVITY_KIND_GRAPH_TRACE = 51,
+    CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH = 57,
 } CUpti_ActivityKind;
 
 enum {
@@ -35,6 +36,8 @@ enum {
     CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC = 1,
     CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC = 1,
     CUPTI_ACTIVITY_FLAG_FLUSH_FORCED = 1,
+    CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_START = 1,
+    CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_END = 2,
     CUPTI_CB_DOMAIN_DRIVER_API = 1,
     CUPTI_API_ENTER = 0,
     CUPTI_API_EXIT = 1,
@@ -112,6 +115,13 @@ typedef struct {
     void *reserved;
     uint32_t endDeviceId, endContextId;
 } CUpti_ActivityGraphTrace2;
+
+typedef struct {
+    CUpti_ActivityKind kind;
+    uint32_t contextId;
+    uint64_t timestamp;
+    uint32_t operationType, padding;
+} CUpti_ActivityComputeEngineCtxSwitch;
 
 typedef struct sim_subscriber *CUpti_SubscriberHandle;
 typedef void (*CUpti_CallbackFunc)(void *user, uint32_t domain, uint32_t id, const void *data);

@@ -35,9 +35,11 @@ struct sim_work {
         SIM_COPY,
         SIM_MEMSET,
         SIM_HOST_FUNCTION,
-        SIM_GRAPH
+        SIM_GRAPH,
+        SIM_SWITCH /* made by CUPTI; `value` is the operation */
     } kind;
     uint64_t duration_ns, start_ns, end_ns;
+    uint64_t left_ns; /* of a kernel that follows another process's: when the last turn ended */
     uint32_t correlation_id, stream_id, graph_id;
     int device;
     bool blocking;

@@ -1,4 +1,4 @@
-# Builds the simulated driver, the simulated CUPTI and the workload, listed in SIM_TARGETS.
+# Builds the simulated driver, CUPTI and NVML, and the workload, listed in SIM_TARGETS.
 # The includer defines BUILD, CC, TEST_CFLAGS and TEST_LDFLAGS.
 
 SIM_SOURCE := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
@@ -6,8 +6,9 @@ SIM_HEADERS := $(wildcard $(SIM_SOURCE)/*.h $(SIM_SOURCE)/*.def $(SIM_SOURCE)/*/
 SIM_DRIVER := $(BUILD)/tests/sim/driver/libcuda.so.1
 SIM_DRIVER_LINK := $(BUILD)/tests/sim/driver/libcuda.so
 SIM_CUPTI := $(BUILD)/tests/sim/cupti/libcupti.so.13
+SIM_NVML := $(BUILD)/tests/sim/nvml/libnvidia-ml.so.1
 SIM_JOB := $(BUILD)/tests/sim/job
-SIM_TARGETS := $(SIM_DRIVER) $(SIM_DRIVER_LINK) $(SIM_CUPTI) $(SIM_JOB)
+SIM_TARGETS := $(SIM_DRIVER) $(SIM_DRIVER_LINK) $(SIM_CUPTI) $(SIM_NVML) $(SIM_JOB)
 
 # -Bsymbolic: cuGetProcAddress must give the driver's own symbols, not a preloaded library's.
 # nodelete: the driver keeps pointers into CUPTI, and handles outlive a dlclose.
@@ -24,6 +25,10 @@ $(SIM_DRIVER_LINK): | $(SIM_DRIVER)
 $(SIM_CUPTI): $(wildcard $(SIM_SOURCE)/cupti/*.c) $(SIM_HEADERS) $(SIM_DRIVER)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(SIM_DRIVER) $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
+
+$(SIM_NVML): $(SIM_SOURCE)/nvml/nvml.c $(SIM_HEADERS) common/system/nvml_abi.h
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) $< $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
 
 $(SIM_JOB): $(SIM_SOURCE)/job.c $(SIM_HEADERS) $(SIM_DRIVER)
 	$(CC) $(TEST_CFLAGS) $< $(SIM_DRIVER) $(TEST_LDFLAGS) -o $@

@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+enum {
+    SIM_FIRST_PCI_BUS = 0x10 /* each GPU has a bus of its own */
+};
+
 static inline uint64_t sim_clock_ns(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);

@@ -76,6 +76,17 @@ static void print_sample(const struct gpui_names *names, const struct gpui_threa
     number("in_call", sample->in_call);
 }
 
+static void print_signal(const struct gpui_signal *signal) {
+    static const char *const types[] = {
+        [GPUI_SIGNAL_HOST] = "host", [GPUI_SIGNAL_GPU] = "gpu", [GPUI_SIGNAL_TURNS] = "turns"};
+    bool known = signal->type < sizeof types / sizeof *types && types[signal->type];
+    text("signal", known ? types[signal->type] : "?");
+    if (signal->type == GPUI_SIGNAL_TURNS) {
+        number("held_ns", signal->turns.held_ns);
+        number("away_ns", signal->turns.away_ns);
+    }
+}
+
 static void print_event(const struct gpui_process *process, const struct gpui_event *event) {
     static const char *const kinds[GPUI_EVENT_KINDS] = {
         [GPUI_CALL_LAUNCH] = "launch",   [GPUI_CALL_COPY] = "copy",
@@ -93,6 +104,8 @@ static void print_event(const struct gpui_process *process, const struct gpui_ev
         print_work(&process->names, &event->fields.work);
     } else if (event->kind == GPUI_THREAD_SAMPLE) {
         print_sample(&process->names, &event->fields.thread);
+    } else if (event->kind == GPUI_SIGNAL) {
+        print_signal(&event->fields.signal);
     }
     puts("}");
 }

@@ -43,7 +43,7 @@ static bool is_enabled(CUpti_ActivityKind kind) {
     return (enabled_kinds >> kind) & 1;
 }
 
-void sim_on_work(const struct sim_work *work) {
+static void keep(const struct sim_work *work) {
     bool is_node = work->graph_id != 0 && work->kind != SIM_GRAPH;
     if (!is_enabled(sim_record_kind(work)) ||
         (is_node && is_enabled(CUPTI_ACTIVITY_KIND_GRAPH_TRACE))) {
@@ -60,6 +60,19 @@ void sim_on_work(const struct sim_work *work) {
         dropped++;
     }
     pthread_mutex_unlock(&lock);
+}
+
+static void keep_switch(int device, uint64_t time_ns, uint32_t operation) {
+    keep(&(struct sim_work){
+        .kind = SIM_SWITCH, .device = device, .end_ns = time_ns, .value = operation});
+}
+
+void sim_on_work(const struct sim_work *work) {
+    if (work->left_ns) {
+        keep_switch(work->device, work->left_ns, CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_END);
+        keep_switch(work->device, work->start_ns, CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_START);
+    }
+    keep(work);
 }
 
 /* Under the lock. Moves the work that is over by `until_ns` to `delivering`. */

@@ -15,7 +15,7 @@ CUptiResult cuptiGetVersion(uint32_t *version) {
     if (!version) {
         return CUPTI_ERROR_INVALID_PARAMETER;
     }
-    *version = sim_setting("SIM_CUPTI_VERSION", 130001);
+    *version = sim_version();
     return CUPTI_SUCCESS;
 }
 

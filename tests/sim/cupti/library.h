@@ -13,6 +13,7 @@ union sim_record {
     CUpti_ActivityMemset4 fill;
     CUpti_ActivityMemcpyPtoP4 peer;
     CUpti_ActivityGraphTrace2 graph;
+    CUpti_ActivityComputeEngineCtxSwitch context_switch;
 };
 
 /* callbacks.c */
@@ -27,6 +28,10 @@ void sim_forget_activities(void);
 CUpti_ActivityKind sim_record_kind(const struct sim_work *work);
 size_t sim_record_size(CUpti_ActivityKind kind); /* 0 for a kind that is not simulated */
 void sim_fill_record(union sim_record *record, const struct sim_work *work);
+
+static inline uint32_t sim_version(void) {
+    return sim_setting("SIM_CUPTI_VERSION", 130001);
+}
 
 static inline CUptiResult sim_refusal(void) {
     return (CUptiResult)sim_setting("SIM_CUPTI_REFUSE", CUPTI_SUCCESS);

@@ -31,6 +31,8 @@ CUpti_ActivityKind sim_record_kind(const struct sim_work *work) {
         return CUPTI_ACTIVITY_KIND_MEMSET;
     case SIM_GRAPH:
         return CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
+    case SIM_SWITCH:
+        return CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH;
     default:
         return (CUpti_ActivityKind)0;
     }
@@ -44,6 +46,9 @@ size_t sim_record_size(CUpti_ActivityKind kind) {
         [CUPTI_ACTIVITY_KIND_MEMCPY2] = sizeof(CUpti_ActivityMemcpyPtoP4),
         [CUPTI_ACTIVITY_KIND_GRAPH_TRACE] = sizeof(CUpti_ActivityGraphTrace2),
     };
+    if (kind == CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH && sim_version() >= 130200) {
+        return sizeof(CUpti_ActivityComputeEngineCtxSwitch);
+    }
     return (size_t)kind < sizeof sizes / sizeof *sizes ? sizes[kind] : 0;
 }
 
@@ -95,6 +100,10 @@ void sim_fill_record(union sim_record *record, const struct sim_work *work) {
             .flags = work->blocking ? 0 : CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC,
             .memoryKind = memory_kinds[work->dst.memory],
         };
+        break;
+    case CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH:
+        record->context_switch = (CUpti_ActivityComputeEngineCtxSwitch){
+            kind, sim_context_id(work->device), work->end_ns, work->value, 0};
         break;
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
         record->graph =

@@ -99,6 +99,27 @@ CUresult do_cuDeviceGetName(char *name, int size, CUdevice device) {
     return result;
 }
 
+CUresult do_cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
+    CUresult result = check_device(value, device);
+    if (result != CUDA_SUCCESS) {
+        return result;
+    }
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
+        *value = SIM_FIRST_PCI_BUS + contexts[device].physical;
+        return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
+    case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
+        *value = 0;
+        return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_MPS_ENABLED:
+        *value = (int)sim_setting("SIM_MPS", 0);
+        return CUDA_SUCCESS;
+    default:
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+}
+
 CUresult do_cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) {
     CUresult result = check_device(out, device);
     if (result == CUDA_SUCCESS) {

@@ -51,7 +51,7 @@ CUcontext sim_context(void);
 
 /* engine.c */
 bool sim_open_engines(void);
-uint64_t sim_take_turn(int physical, uint64_t ready_ns, uint64_t duration_ns); /* under the lock */
+void sim_take_turn(int physical, struct sim_work *kernel); /* under the lock */
 
 /* memory.c */
 struct sim_place sim_locate(CUdeviceptr address);

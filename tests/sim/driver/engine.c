@@ -19,7 +19,7 @@ struct engines {
 };
 
 static struct engines private_engines, *engines = &private_engines;
-static uint64_t ticket, turn_start_ns[SIM_DEVICE_COUNT];
+static uint64_t ticket, turn_start_ns[SIM_DEVICE_COUNT], turn_end_ns[SIM_DEVICE_COUNT];
 static bool has_ticket;
 
 static void forget_ticket(void) {
@@ -47,8 +47,8 @@ bool sim_open_engines(void) {
     return pthread_atfork(NULL, NULL, forget_ticket) == 0;
 }
 
-/* Returns the kernel's start. Within one turn, a process's streams run side by side. */
-uint64_t sim_take_turn(int physical, uint64_t ready_ns, uint64_t duration_ns) {
+/* Puts off the kernel's start. Within one turn, a process's streams run side by side. */
+void sim_take_turn(int physical, struct sim_work *kernel) {
     if (!has_ticket) {
         ticket = engines->next_ticket++ % TICKETS;
         has_ticket = true;
@@ -58,8 +58,10 @@ uint64_t sim_take_turn(int physical, uint64_t ready_ns, uint64_t duration_ns) {
         if (seen % TICKETS != ticket) {
             turn_start_ns[physical] = seen / TICKETS + SWITCH_NS;
         }
-        start_ns = sim_later(ready_ns, turn_start_ns[physical]);
-        wanted = sim_later(seen / TICKETS, start_ns + duration_ns) * TICKETS + ticket;
+        start_ns = sim_later(kernel->start_ns, turn_start_ns[physical]);
+        wanted = sim_later(seen / TICKETS, start_ns + kernel->duration_ns) * TICKETS + ticket;
     } while (!atomic_compare_exchange_weak(&engines->state[physical], &seen, wanted));
-    return start_ns;
+    kernel->start_ns = start_ns;
+    kernel->left_ns = seen % TICKETS != ticket ? turn_end_ns[physical] : 0;
+    turn_end_ns[physical] = wanted / TICKETS;
 }

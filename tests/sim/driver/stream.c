@@ -77,8 +77,7 @@ CUresult sim_submit(CUstream handle, struct sim_work *work) {
     sim_lock();
     work->start_ns = sim_later(sim_now_ns() + SUBMIT_LATENCY_NS, free_at_ns(stream));
     if (work->kind == SIM_KERNEL) {
-        work->start_ns =
-            sim_take_turn(stream->context->physical, work->start_ns, work->duration_ns);
+        sim_take_turn(stream->context->physical, work);
     }
     work->end_ns = work->start_ns + work->duration_ns;
     occupy(stream, work->end_ns);

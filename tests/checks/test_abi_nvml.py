@@ -1,0 +1,56 @@
+"""The NVML functions that the samplers look up exist, and take what they are given."""
+
+import re
+from typing import Dict, List
+
+from tests.checks.cuda_headers import HeaderTest, declarations
+from tests.harness import ROOT
+
+# What each of NVIDIA's parameter types is declared as in common/system/nvml.h.
+OUR_TYPES = {
+    "nvmlDevice_t": "void*",
+    "nvmlDevice_t*": "void**",
+    "nvmlClockType_t": "int",
+    "nvmlTemperatureSensors_t": "int",
+    "nvmlPciInfo_t*": "struct gpui_nvml_pci*",
+    "nvmlUtilization_t*": "struct gpui_nvml_load*",
+    "nvmlProcessUtilizationSample_t*": "struct gpui_nvml_use*",
+    "nvmlProcessInfo_t*": "struct gpui_nvml_client*",
+    "nvmlProcessInfo_v2_t*": "struct gpui_nvml_client*",
+}
+
+
+def types(parameters: str) -> List[str]:
+    text = re.sub(r"unsigned int\b", "unsigned", " ".join(parameters.split()))
+    bare = [re.sub(r"\s*(\**)\s*\w+$", r"\1", part.strip()) for part in text.split(",")]
+    return [OUR_TYPES.get(name, name) for name in bare if name]
+
+
+def our_functions() -> Dict[str, List[str]]:
+    """The parameter types of the pointer to which each name is bound."""
+    header, source = ((ROOT / f"common/system/nvml.{end}").read_text("utf-8") for end in "hc")
+    shapes = dict(re.findall(r"typedef int (\w+)\((.*?)\);", header, re.DOTALL))
+    pointers = dict(re.findall(r"int \(\*(\w+)\)\((.*?)\)", header + source, re.DOTALL))
+    for shape, member in re.findall(r"^ +(gpui_nvml_\w+) \*(\w+);", header, re.MULTILINE):
+        pointers[member] = shapes[shape]
+    bindings = re.findall(r'(\w+)\((?:nvml->)?(\w+), library,\s+"(\w+)"', source)
+    return {
+        name + version: types(pointers[pointer])
+        for macro, pointer, name in bindings
+        for version in (["_v2", "_v3"] if macro == "BIND_LISTER" else [""])
+    }
+
+
+class AbiNvml(HeaderTest):
+    def test_names_and_parameters(self) -> None:
+        real = dict(re.findall(r"\b(nvml[A-Z]\w+)\s*\(([^()]*)\)\s*;", declarations()))
+        if not real:
+            self.skipTest("no nvml.h, so nothing of NVML was checked")
+        ours = our_functions()
+        self.assertGreater(len(ours), 20)
+        # Toolkits before 12.2 have only its older name.
+        if "nvmlDeviceGetCurrentClocksEventReasons" not in real:
+            del ours["nvmlDeviceGetCurrentClocksEventReasons"]
+        for name, parameters in ours.items():
+            with self.subTest(name):
+                self.assertEqual(parameters, types(real[name]))

@@ -1,0 +1,71 @@
+"""What NVML, the driver's attributes and CUPTI's context switches add to an answer."""
+
+from typing import List, Optional, Tuple
+
+from tests.e2e.neighbours import culprits
+from tests.e2e.support import (
+    CUDA_PATH, JOB, Run, Settings, Started, TraceTest, columns, note, one, preload, select,
+)
+from tests.harness import Argument, compare
+
+GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
+HEAT = 0x20
+DRIVER_NOT_LOADED = 9
+ABOVE_ALL_PIDS = 1 << 23
+
+
+class NvmlTest(TraceTest):
+    def beside_untraced(self, **settings: Optional[Argument]) -> Tuple[Run, int]:
+        gpu = self.scratch / "gpu"
+        other: Settings = {"SIM_GPU_FILE": gpu, "LD_PRELOAD": preload()}
+        command = [*GPU_JOB, "--steps", 1000000, "--kernel-name", "other_kernel"]
+        with Started(command, self.new_folder(), other) as neighbour:
+            settings = {"SIM_GPU_FILE": gpu, "SIM_NVML_CLIENT": neighbour.pid, **settings}
+            return self.traced(*GPU_JOB, "--steps", 30, status=0, **settings), neighbour.pid
+
+    def test_a_hot_gpu(self) -> None:
+        cool = self.traced(*GPU_JOB, "--steps", 40)
+        hot = self.traced(
+            *GPU_JOB, "--steps", 25, "--kernel-us", 10000, SIM_NVML_MHZ=1000, SIM_NVML_REASONS=HEAT
+        )
+        finding = one(compare(cool.folder, hot.folder))["findings"][0]
+        self.assert_fields(finding, cause="gpu-throttle", culprits=[])
+        self.assertAlmostEqual(finding["seconds_per_step"], 0.020, delta=0.003)
+        self.assertRegex(finding["evidence"], "1000 MHz, against 2000 .*heat")
+        self.assertIn("gpu-throttle", columns(hot.report()["findings"], "cause"))
+        self.assertNotIn("no-nvml", columns(cool.report()["notes"], "cause"))
+
+    def test_an_untraced_process_on_the_gpu_is_named(self) -> None:
+        job, pid = self.beside_untraced()
+        culprit = one(culprits(job.report(), "gpu-time-slice"))
+        self.assert_fields(culprit, pid=pid, id=None, suspected=False)
+        self.assertIn("other_kernel", culprit["command"])
+        self.assertEqual(job.events(signal="turns"), [])
+
+    def test_pids_of_another_namespace_name_nobody(self) -> None:
+        job, _ = self.beside_untraced(SIM_NVML_PID_OFFSET=ABOVE_ALL_PIDS)
+        self.assertEqual(culprits(job.report(), "gpu-time-slice"), [])
+
+    def test_under_mps_nothing_takes_turns(self) -> None:
+        job, pid = self.beside_untraced(SIM_MPS=1, SIM_GPU_FILE=None)
+        process = job.report()
+        self.assertEqual(select(process["findings"], cause="gpu-time-slice"), [])
+        self.assertRegex(note(process, "gpu-sharing"), rf"\b{pid}\b.* under MPS")
+
+    def test_context_switches_give_the_time_away(self) -> None:
+        job, _ = self.beside_untraced(SIM_CUPTI_VERSION=130200, SIM_NVML_REFUSE=DRIVER_NOT_LOADED)
+        turns = job.events(signal="turns")
+        held_ns, away_ns = (sum(columns(turns, key)) for key in ["held_ns", "away_ns"])
+        self.assertAlmostEqual(away_ns / (held_ns + away_ns), 0.5, delta=0.15)
+        self.assertEqual(culprits(job.report(), "gpu-time-slice"), [])
+
+    def test_without_nvml_the_report_says_so(self) -> None:
+        lacks: List[Settings] = [
+            {"LD_LIBRARY_PATH": CUDA_PATH},
+            {"SIM_NVML_REFUSE": DRIVER_NOT_LOADED},
+        ]
+        for settings in lacks:
+            with self.subTest(list(settings)):
+                job = self.traced(*GPU_JOB, "--steps", 35, status=0, **settings)
+                self.assertIn("libnvidia-ml.so.1", note(job.report(), "no-nvml"))
+                self.assertEqual(job.stderr, "")

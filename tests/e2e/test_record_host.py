@@ -1,0 +1,78 @@
+"""record --host samples a node for jobs that cannot see out of their containers."""
+
+import contextlib
+import signal
+import subprocess
+from pathlib import Path
+from typing import Iterator, List
+
+from tests.e2e.neighbours import HOST_BOUND_JOB, culprits, hog
+from tests.e2e.support import (
+    SHORT_JOB, Started, TraceTest, columns, environment, one, run,
+)
+from tests.harness import TOOL, Argument, Json, report
+
+UNSHARE = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+
+
+@contextlib.contextmanager
+def host_recorder(folder: Path, ending: int = signal.SIGTERM) -> Iterator[None]:
+    command: List[Argument] = [TOOL, "record", "--host", "-o", folder]
+    with Started(command, folder, {"LD_PRELOAD": None}) as recorder:
+        assert recorder.process.stderr
+        greeting = recorder.process.stderr.readline()
+        assert "sampling this host" in greeting, greeting
+        yield
+        recorder.process.send_signal(ending)
+        recorder.finish()
+
+
+class RecordHostTest(TraceTest):
+    def test_ends_on_a_signal_and_is_no_process_of_the_report(self) -> None:
+        for ending in [signal.SIGTERM, signal.SIGINT]:
+            with self.subTest(ending.name):
+                folder = self.new_folder()
+                with host_recorder(folder, ending):
+                    job = run(SHORT_JOB, folder)
+                self.assertEqual([path.suffix for path in folder.iterdir()], [".gpui"] * 2)
+                self.assertEqual(columns(report(folder), "pid"), [job.pid])
+
+    def test_refuses_a_command(self) -> None:
+        self.assert_refused(["record", "--host", "-o", self.scratch, "--", "true"], "no command")
+
+    def test_refuses_a_bad_folder(self) -> None:
+        (self.scratch / "file").touch()
+        folder = self.scratch / "file/traces"
+        self.assert_refused(["record", "--host", "-o", folder], folder)
+
+
+class ContainerTest(TraceTest):
+    def setUp(self) -> None:
+        super().setUp()
+        if subprocess.run(["env", *UNSHARE, "true"], capture_output=True).returncode != 0:
+            self.skipTest("unshare cannot make a PID namespace here")
+        self.folder = self.new_folder()
+
+    def run_contained(self) -> None:
+        # With a sanitizer's thread in it, unshare could not make a user namespace.
+        preloading = ["env", f"LD_PRELOAD={environment({})['LD_PRELOAD']}"]
+        run([*UNSHARE, *preloading, *HOST_BOUND_JOB], self.folder, LD_PRELOAD=None)
+
+    def answer(self) -> Json:
+        return one(report(self.folder))
+
+    def test_the_hosts_recorder_names_the_hog(self) -> None:
+        with hog("outsider") as pid, host_recorder(self.folder):
+            self.run_contained()
+        named = culprits(self.answer(), "cpu-wait")
+        self.assertIn("outsider", one(named, pid=pid)["command"])
+        self.assertEqual([row for row in named if "--host-us" in row["command"]], [])
+        self.assertNotIn("hidden-processes", columns(self.answer()["notes"], "cause"))
+
+    def test_without_it_nobody_is_named(self) -> None:
+        # Two, since the note is for more than half a core.
+        with hog(), hog():
+            self.run_contained()
+        process = self.answer()
+        self.assertEqual(culprits(process, "cpu-wait"), [])
+        self.assertIn("record --host", one(process["notes"], cause="hidden-processes")["advice"])
