@@ -50,7 +50,7 @@ static size_t find_folder(const char *groups, const char *mounts, const char *co
         size_t above = strcmp(mount.root, "/") == 0 ? 0 : strlen(mount.root);
         if (strcmp(mount.type, first_version ? "cgroup" : "cgroup2") == 0 &&
             (!first_version || lists(mount.options, strlen(mount.options), controller)) &&
-            strncmp(group, mount.root, above) == 0) {
+            strncmp(group, mount.root, above) == 0 && (!group[above] || group[above] == '/')) {
             const char *below = strcmp(group + above, "/") == 0 ? "" : group + above;
             snprintf(folder, GPUI_CGROUP_PATH_BYTES, "%s%s", mount.point, below);
             return strlen(mount.point);

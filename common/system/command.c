@@ -39,8 +39,9 @@ static void mask_inside(char *argument) {
     }
     for (char *url = strstr(argument, "://"); url; url = strstr(url + 1, "://")) {
         char *user = url + strlen("://");
-        size_t length = strcspn(user, "@/ ");
-        if (user[length] == '@') {
+        const char *at = memrchr(user, '@', strcspn(user, "/ ")); // a password may hold one too
+        if (at) {
+            size_t length = (size_t)(at - user);
             char *colon = memchr(user, ':', length);
             char *secret = colon ? colon + 1 : user;
             mask(secret, length - (size_t)(secret - user));

@@ -41,12 +41,14 @@ static double claim(struct gpui_inquiry *inquiry) {
     double most_ns = GPUI_GROWTH(inquiry, link.overlapped_ns);
     double queued_ns = GPUI_GROWTH(inquiry, link.queued.traced_ns);
     bool plainly_slower =
-        lost_ns > MIN_FALL * gpui_per_step(inquiry->ledger, all_of(link->time_ns));
-    bool has_suspects =
-        link->stretched.other_gpu_ns + link->stretched.stranger_ns > 0 || link->had_strangers;
-    if (met_strangers(link) || (plainly_slower && has_suspects && !inquiry->host_slowed)) {
+        lost_ns > MIN_FALL * gpui_per_step(inquiry->ledger, all_of(link->time_ns)) &&
+        !inquiry->host_slowed;
+    if (met_strangers(link) || (plainly_slower && link->had_strangers)) {
         most_ns = lost_ns;
         queued_ns += GPUI_GROWTH(inquiry, link.queued.stranger_ns);
+    } else if (plainly_slower) { // copies on another GPU cost no more than the time beside them
+        double beside_ns = fmax(0, GPUI_GROWTH(inquiry, link.other_gpu_overlapped_ns));
+        most_ns = fmax(most_ns, fmin(lost_ns, most_ns + beside_ns));
     }
     // A copy that is slower also comes out from behind the kernels that hid it.
     return gpui_claim(inquiry, GPUI_POOL_COPY, most_ns > 0 ? fmin(most_ns, 2 * lost_ns) : 0) +

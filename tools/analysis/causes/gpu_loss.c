@@ -13,7 +13,8 @@ double gpui_take_gpu_loss(struct gpui_inquiry *inquiry) {
                gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, GPUI_GROWTH(inquiry, gpu.loss.waited_ns));
     }
     // While its work is held up the host gets on with the step, and loses time only once it waits.
-    double held_up_ns = ledger->gpu.loss.queued_ns + ledger->gpu.loss.stretched_ns;
+    double held_up_ns = ledger->gpu.loss.queued_ns + ledger->gpu.loss.stretched_ns +
+                        gpui_costly_hidden_ns(&ledger->gpu);
     if (ledger->steps.period.waits) {
         held_up_ns = fmin(held_up_ns, (double)ledger->steps.blocked_ns);
     }

@@ -132,12 +132,17 @@ static void widen_if_crowded(struct wait *wait, const struct gpui_scene *scene,
     wait->cores = allowed;
     wait->host_share = fmin(1, CPU_COUNT(&allowed) / cores);
     double own_ns = -submitters->on_core_ns;
+    double threads = 0;
     for (size_t i = 0; i < crew->members.count; i++) {
-        own_ns += CPU_ISSET(crew->members.items[i].core, &allowed)
-                      ? crew->members.items[i].on_core_ns
-                      : 0;
+        const struct gpui_crew_member *member = &crew->members.items[i];
+        if (CPU_ISSET(member->core, &allowed)) {
+            own_ns += member->on_core_ns;
+            threads += (member->on_core_ns + member->runnable_ns) / gpui_length_ns(scene->window);
+        }
     }
-    wait->own_held_ns = fmax(0, own_ns);
+    // Of its other threads, only those that would not fit on these cores alone are in its way.
+    double excess = threads - CPU_COUNT(&allowed);
+    wait->own_held_ns = excess > 0 ? fmax(0, own_ns) * excess / (threads - 1) : 0;
 }
 
 void gpui_core_rivalry_add(struct gpui_core_rivalry *rivalry, const struct gpui_scene *scene,

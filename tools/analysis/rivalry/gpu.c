@@ -30,6 +30,7 @@ static bool add_rival(struct gpui_gpu_rivalry *rivalry, uint64_t device,
             *GPUI_APPEND(rivalry->rivals) = (struct gpui_gpu_rival){
                 .actor = witness->actor,
                 .device = device,
+                .in_other_instance = strcmp(own->uuid, other->uuid) != 0,
                 .holder = gpui_gpu_holder_open(witness->process, other->uuid, from_ns)};
             return strcmp(own->uuid, other->uuid) == 0 && !(other->flags & GPUI_DEVICE_MPS) &&
                    !witness->actor->under_mps;
@@ -53,6 +54,10 @@ struct gpui_gpu_rivalry gpui_gpu_rivalry_start(const struct gpui_summary *summar
             }
         }
     }
+    for (size_t i = 0; i < cast->actors.count; i++) {
+        const struct gpui_actor *owner = cast->actors.items[i]->owner;
+        rivalry.knows_a_stranger |= !owner->traced && owner->activity.gpu_use_ns > 0;
+    }
     if (flags && !takes_turns) {
         rivalry.side_by_side = flags & GPUI_DEVICE_MPS ? "MPS" : "MIG";
     }
@@ -66,7 +71,9 @@ static struct gpui_holding ask_rivals(struct gpui_gpu_rivalry *rivalry,
     for (size_t i = 0; i < rivalry->rivals.count; i++) {
         struct gpui_gpu_rival *rival = &rivalry->rivals.items[i];
         rival->latest = (struct gpui_holding){0};
-        if (rival->device == segment->device) {
+        // Another instance takes none of the job's turns.
+        if (rival->device == segment->device &&
+            (rivalry->side_by_side || !rival->in_other_instance)) {
             rival->latest =
                 gpui_gpu_holder_during(rival->holder, segment->start_ns, segment->end_ns);
         }
@@ -137,6 +144,8 @@ static void count_kernel(struct gpui_gpu_rivalry *rivalry, const struct gpui_seg
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     double fastest_ns = (double)gpui_fastest_run_ns(rivalry->summary, &segment->work);
     rivalry->kernel_ns += length_ns;
+    rivalry->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
+        (double)segment->work.span.duration_ns;
     rivalry->floor_ns += fastest_ns < GPUI_LONGEST_TURN_NS ? fmin(fastest_ns, length_ns) : 0;
 }
 
@@ -190,6 +199,15 @@ void gpui_gpu_rivalry_add_window(struct gpui_gpu_rivalry *rivalry,
         rivalry->stranger_use_ns = fmax(rivalry->stranger_use_ns, company->use_ns);
         rivalry->had_company |= company->use_ns > 0 || company->unnamed > 0;
     }
+}
+
+// With no waiting the GPUs would overlap more, but the busiest would still need its own time.
+double gpui_costly_hidden_ns(const struct gpui_gpu_rivalry *rivalry) {
+    double busiest_ns = 0;
+    for (size_t i = 0; i < GPUI_COUNTED_DEVICES; i++) {
+        busiest_ns = fmax(busiest_ns, rivalry->device_kernel_ns[i]);
+    }
+    return fmin(rivalry->loss.hidden_ns, fmax(0, rivalry->kernel_ns - busiest_ns));
 }
 
 void gpui_gpu_rivalry_finish(struct gpui_gpu_rivalry *rivalry) {

@@ -8,7 +8,8 @@
 
 struct gpui_gpu_rival {
     struct gpui_actor *actor;
-    uint64_t device; // as the job numbers it
+    uint64_t device;        // as the job numbers it
+    bool in_other_instance; // of the same card, under MIG
     struct gpui_gpu_holder *holder;
     struct gpui_holding latest;
 };
@@ -35,6 +36,10 @@ static inline void gpui_count_delay(struct gpui_gpu_loss *loss, enum gpui_segmen
     }
 }
 
+enum {
+    GPUI_COUNTED_DEVICES = 16 // any more share these slots
+};
+
 struct gpui_gpu_rivalry {
     const struct gpui_summary *summary;
     const struct gpui_cast *cast;
@@ -45,8 +50,10 @@ struct gpui_gpu_rivalry {
     struct gpui_gpu_loss to_strangers; // joins `loss` at the end, if there is a sign of their turns
     double long_interruptions_ns;      // of that, in kernels that have also run at once
     double kernel_ns;
-    double floor_ns; // its short kernels, each at its fastest
+    double device_kernel_ns[GPUI_COUNTED_DEVICES]; // whether or not another GPU was at work too
+    double floor_ns;                               // its short kernels, each at its fastest
     double stranger_use_ns;
+    bool knows_a_stranger; // NVML saw an untraced process at work, at some time of the run
     bool had_company;
     struct gpui_turns_signal turns;
     double device_loss_ns; // a running vote for the device on which most was lost
@@ -62,6 +69,9 @@ void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers
                           struct gpui_segment *segment);
 
 void gpui_gpu_rivalry_add_window(struct gpui_gpu_rivalry *rivalry, const gpui_strangers *strangers);
+
+// Of the waiting that other GPUs' work hid, the most that can have cost time.
+double gpui_costly_hidden_ns(const struct gpui_gpu_rivalry *rivalry);
 
 // Closes the rivals' traces, and charges GPUI_GPU to the cast.
 void gpui_gpu_rivalry_finish(struct gpui_gpu_rivalry *rivalry);

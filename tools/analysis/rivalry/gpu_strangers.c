@@ -59,9 +59,12 @@ static double lose_in_kernel(struct gpui_gpu_rivalry *rivalry,
     double bound_ns = lost_ns;
     rivalry->long_interruptions_ns +=
         lost_ns >= LONG_WAIT_NS && fastest_ns < GPUI_LONGEST_TURN_NS ? lost_ns : 0;
+    // The marks that a rival leaves say nothing of the time when only idle contexts are there.
+    bool rival_is_away = rivalry->knows_a_stranger && company->use_ns <= 0 &&
+                         company->unnamed <= 0 && !company->turns.away_ns;
     if (rivalry->side_by_side) {
         bound_ns = length_ns - traced_overlap_ns;
-    } else if (duration_ns > GPUI_LONGEST_TURN_NS &&
+    } else if (!rival_is_away && duration_ns > GPUI_LONGEST_TURN_NS &&
                (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS)) {
         // Beside a traced rival's long kernel, a stranger shows only through NVML.
         double open_ns = length_ns - (company->use_ns > 0 ? traced_ns : traced_overlap_ns);

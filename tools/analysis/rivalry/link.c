@@ -11,6 +11,10 @@
 // A copy's time varies this much by itself.
 #define COPY_VARIATION 1.15
 
+// Under constant contention no copy is slower than the run's fastest. Suspects are charged this
+// share of its time even so, to be at hand if a baseline shows a loss.
+#define TOKEN_SHARE 0.01
+
 static bool is_like_copy(const struct gpui_overlap *overlap, const struct gpui_event *event) {
     const struct gpui_work *work = &event->fields.work;
     return work->device * GPUI_DIRECTIONS + gpui_direction_of(work) == overlap->detail;
@@ -64,7 +68,7 @@ static struct overlaps ask_rivals(struct gpui_link_rivalry *rivalry,
                 ? gpui_overlap_during(&rival->copies,
                                       (struct gpui_interval){segment->start_ns, segment->end_ns})
                 : 0;
-        if (rival->latest_ns > 0) {
+        if (device && rival->latest_ns > 0) {
             rival->same_gpu = strcmp(rival->uuid, device->uuid) == 0;
             *(rival->same_gpu ? &sum.same_gpu_ns : &sum.other_gpu_ns) += rival->latest_ns;
             sum.sharers += rival->same_gpu;
@@ -119,6 +123,8 @@ void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_
     loss->traced_ns += lost_ns;
     left_ns -= lost_ns;
     if (copying) { // another GPU has engines of its own, so nothing queues behind its copies
+        rivalry->other_gpu_overlapped_ns += fmin(overlaps.other_gpu_ns, length_ns);
+        left_ns = lost_ns > 0 ? left_ns : fmax(left_ns, TOKEN_SHARE * length_ns);
         lost_ns = charge(rivalry, false, left_ns, overlaps.other_gpu_ns);
         loss->other_gpu_ns += lost_ns;
         left_ns -= lost_ns;

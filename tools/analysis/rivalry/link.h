@@ -30,6 +30,7 @@ struct gpui_link_rivalry {
     double time_ns[GPUI_DIRECTIONS];
 
     double overlapped_ns; // with traced copies on the same GPU
+    double other_gpu_overlapped_ns;
     struct gpui_link_loss stretched;
     struct gpui_link_loss queued;
     bool had_strangers;

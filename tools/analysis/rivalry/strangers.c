@@ -128,7 +128,9 @@ const struct gpui_turns_signal *gpui_turns_on(const gpui_strangers *strangers, u
 void gpui_suspect_company(const struct gpui_gpu_company *company, const struct gpui_cast *cast,
                           enum gpui_resource resource, double lost_ns) {
     for (size_t i = 0; i < company->named.count; i++) {
-        company->named.items[i]->weights[resource] += lost_ns;
+        struct gpui_actor *actor = company->named.items[i];
+        bool idles_beside_user = company->use_ns > 0 && actor->activity.gpu_use_ns <= 0;
+        actor->weights[resource] += resource == GPUI_GPU && idles_beside_user ? 0 : lost_ns;
     }
     if (company->unnamed > 0 || (!company->listed && company->use_ns <= 0)) {
         cast->unnamed->weights[resource] += lost_ns;
@@ -149,7 +151,12 @@ void gpui_charge_strangers(const struct gpui_cast *cast, enum gpui_resource reso
     double named_ns = 0;
     size_t present = 0;
     for (size_t i = 0; i < cast->actors.count; i++) {
-        const struct gpui_actor *actor = cast->actors.items[i];
+        struct gpui_actor *actor = cast->actors.items[i];
+        // With no sign that anyone took a turn, a context whose process never ran is no suspect.
+        if (!sure && actor != cast->unnamed &&
+            actor->activity.gpu_use_ns + actor->activity.on_core_ns <= 0) {
+            actor->weights[resource] = 0;
+        }
         if (actor != cast->unnamed && actor->weights[resource] > 0) {
             all += weight_of(actor, resource);
             // Beside someone hidden, a process that NVML never saw running is not named.
