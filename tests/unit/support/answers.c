@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/host.h"
 #include "tools/trace/inputs.h"
 
 #define DEFINE_KEEPER(name, type, release)                                                         \
@@ -48,7 +48,8 @@ gpui_summaries *summarize_run(const char *run) {
 
 static size_t place_of(const gpui_processes *processes, uint32_t pid) {
     for (size_t i = 0; i < processes->count; i++) {
-        if (processes->items[i]->header.pid == pid) {
+        const struct gpui_header *header = &processes->items[i]->header;
+        if (header->pid == pid || header->pid_namespace == container_of(pid)) {
             return i;
         }
     }
@@ -62,10 +63,35 @@ struct gpui_steps *steps_of(const char *run, uint32_t pid) {
     return keep_steps(gpui_measure_steps(summary, gpui_find_period(summary, NULL)));
 }
 
+// Whatever the case, no time is missing or counted twice.
+static void check_sums(const struct gpui_ledger *ledger, const gpui_findings *findings) {
+    double sum_ns = ledger->idle_ns;
+    for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        assert_between(ledger->bucket_ns[bucket], -1, ledger->steps.steady_ns + 1);
+        sum_ns += ledger->bucket_ns[bucket];
+    }
+    assert_near(sum_ns, ledger->steps.steady_ns, 1e-9);
+    double shares = 0;
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct gpui_finding *finding = &findings->items[i];
+        double blamed = 0;
+        for (size_t j = 0; j < finding->culprits.count; j++) {
+            blamed += finding->culprits.items[j].share;
+        }
+        assert_between(blamed, 0, 1.001);
+        assert_non_null(finding->evidence);
+        assert_non_null(finding->advice);
+        shares += finding->share;
+    }
+    assert_between(shares, 0, 1.001);
+}
+
 struct gpui_report *report_of(const char *run, uint32_t pid) {
     const gpui_processes *processes = open_run(run);
     struct gpui_process *process = processes->items[place_of(processes, pid)];
-    return keep_report(gpui_make_report(process, processes, NULL));
+    struct gpui_report *report = keep_report(gpui_make_report(process, processes, NULL));
+    check_sums(&report->ledger, &report->findings);
+    return report;
 }
 
 struct gpui_comparison *comparison_of(uint32_t pid) {
@@ -75,7 +101,10 @@ struct gpui_comparison *comparison_of(uint32_t pid) {
     struct gpui_pair pair = {.alone = summarize(alone)->items[0],
                              .shared = summarize(shared)->items[place_of(shared, pid)],
                              .paired_by = "request"};
-    return keep_comparison(gpui_compare(pair, alone, shared, NULL));
+    struct gpui_comparison *comparison = keep_comparison(gpui_compare(pair, alone, shared, NULL));
+    check_sums(&comparison->alone, &(gpui_findings){0});
+    check_sums(&comparison->shared, &comparison->findings);
+    return comparison;
 }
 
 static struct gpui_finding find(const gpui_findings *findings, const char *cause) {

@@ -8,6 +8,7 @@
 gpui_processes *open_run(const char *run);
 gpui_summaries *summarize_run(const char *run);
 
+// Processes go by their pids on the host.
 struct gpui_steps *steps_of(const char *run, uint32_t pid);
 struct gpui_report *report_of(const char *run, uint32_t pid);
 

@@ -10,7 +10,6 @@
 enum {
     WORK_LANE = JOB_THREADS,
     SAMPLE_LANE,
-    DEVICE = 1,
     FIRST_STREAM = 16,
     COPY_BYTES = 1 << 20,
 };
@@ -22,9 +21,10 @@ enum activity {
     SLEEPING,
 };
 
-static void write_names(struct trace *trace, uint8_t gpu) {
-    const uint8_t device[GPUI_UUID_BYTES + 1] = {0xab, gpu, [GPUI_UUID_BYTES] = 'G'};
-    trace_name(trace, GPUI_NAME_DEVICE, (struct gpui_name){.id = DEVICE}, device, sizeof device);
+static void write_names(struct trace *trace, const struct job_options *options) {
+    for (uint8_t ordinal = 0; ordinal <= options->sees_next_gpu; ordinal++) {
+        host_name_device(trace, ordinal, (uint8_t)(options->gpu + ordinal), options->gpu_flags);
+    }
     for (unsigned id = 0; id < GPUI_API_COUNT; id++) {
         const struct gpui_api *api = &gpui_apis[id];
         char tail[256];
@@ -46,9 +46,18 @@ struct thread *job_start(struct job_options options) {
     struct job *job = gpui_allocate(1, sizeof *job);
     job->options = options;
     job->trace = trace_start(options.run, options.pid);
-    job->trace->header.level = options.light ? GPUI_LEVEL_LIGHT : GPUI_LEVEL_FULL;
-    job->trace->header.flags = options.unsampled ? GPUI_NO_SCHEDSTAT : 0;
-    write_names(job->trace, options.gpu);
+    struct gpui_header *header = &job->trace->header;
+    header->level = options.light ? GPUI_LEVEL_LIGHT : GPUI_LEVEL_FULL;
+    header->flags = options.flags | (options.unsampled ? GPUI_NO_SCHEDSTAT : 0);
+    if (options.in_container) {
+        header->pid = 1;
+        header->start_ticks = CONTAINERS_START_TICKS;
+        header->pid_namespace = container_of(options.pid);
+    }
+    if (options.command) {
+        snprintf(header->command, sizeof header->command, "%s", options.command);
+    }
+    write_names(job->trace, &options);
     return add_thread(
         job, (struct thread){.now_ns = START_NS, .core = options.core, .on_core = options.on_core});
 }
@@ -59,18 +68,20 @@ struct thread *job_add_thread(struct thread *parent, uint64_t core, unsigned str
 }
 
 static uint64_t tid_of(const struct thread *thread) {
-    return thread->job->options.pid + thread->number;
+    return thread->job->trace->header.pid + thread->number;
 }
 
 static void close_sample(struct thread *thread) {
     struct trace *trace = thread->job->trace;
     struct gpui_thread_sample *sample = &thread->sample;
+    const char *allowed = thread->job->options.affinity;
     char affinity[24];
     snprintf(affinity, sizeof affinity, "%u", (unsigned)thread->core);
     sample->span.duration_ns = thread->now_ns - sample->span.start_ns;
     sample->tid = tid_of(thread);
     sample->core = thread->core;
-    sample->affinity = trace_text(trace, affinity);
+    sample->affinity = trace_text(trace, allowed ? allowed : affinity);
+    sample->pid = thread->worker_pid;
     sample->name = trace_text(trace, "job");
     if (sample->span.duration_ns && !thread->job->options.unsampled) {
         trace_event(trace, SAMPLE_LANE, GPUI_THREAD_SAMPLE, (union gpui_fields){.thread = *sample});
@@ -78,7 +89,8 @@ static void close_sample(struct thread *thread) {
     *sample = (struct gpui_thread_sample){.span.start_ns = thread->now_ns};
 }
 
-static void pass_time(struct thread *thread, uint64_t until_ns, enum activity activity) {
+static void pass_time_for(struct thread *thread, uint64_t until_ns, enum activity activity,
+                          enum gpui_wait wait, const char *on) {
     struct gpui_thread_sample *sample = &thread->sample;
     while (thread->now_ns < until_ns) {
         uint64_t due_ns = sample->span.start_ns + SAMPLE_NS;
@@ -88,9 +100,12 @@ static void pass_time(struct thread *thread, uint64_t until_ns, enum activity ac
                                    ? 0
                                    : turns_held_ns(thread->on_core, thread->now_ns, end_ns);
             sample->on_core_ns += held_ns;
+            thread->on_core_ns += held_ns;
             sample->runnable_ns += end_ns - thread->now_ns - held_ns;
         }
         sample->state = activity == SLEEPING ? 'S' : 'R';
+        sample->wait = wait;
+        sample->on = on ? trace_text(thread->job->trace, on) : 0;
         sample->in_call = activity == CALLING || activity == PREEMPTED_IN_CALL;
         thread->now_ns = end_ns;
         if (end_ns == due_ns) {
@@ -99,11 +114,55 @@ static void pass_time(struct thread *thread, uint64_t until_ns, enum activity ac
     }
 }
 
+static void pass_time(struct thread *thread, uint64_t until_ns, enum activity activity) {
+    pass_time_for(thread, until_ns, activity, GPUI_WAIT_UNKNOWN, NULL);
+}
+
+static void write_turns(const struct job *job, uint64_t duration_ns) {
+    struct turns turns = job->options.on_gpu;
+    uint64_t held_ns = turns_held_ns(turns, START_NS, START_NS + duration_ns);
+    union gpui_fields fields = {
+        .signal = {.span = {START_NS, duration_ns}, .type = GPUI_SIGNAL_TURNS}};
+    fields.signal.turns =
+        (struct gpui_turns_signal){1, held_ns / turns.turn_ns, held_ns, duration_ns - held_ns};
+    trace_event(job->trace, HOST_LANE, GPUI_SIGNAL, fields);
+}
+
+// The job is on its host too: as a process for each thread that is a worker, and one for the rest.
+static void sample_own_host(const struct job *job, uint64_t duration_ns) {
+    const struct job_options *options = &job->options;
+    struct host host = *options->host;
+    for (unsigned i = 0; i < job->thread_count; i++) {
+        const struct thread *thread = &job->threads[i];
+        host.own_loads[thread->core] += (double)thread->on_core_ns / (double)duration_ns;
+        if (thread->worker_pid) {
+            host_add(&host, (struct resident){.pid = thread->worker_pid,
+                                              .parent_pid = options->pid,
+                                              .flags = GPUI_PROCESS_FORKED});
+        }
+    }
+    host_add(&host,
+             (struct resident){.pid = options->pid,
+                               .parent_pid = host.launcher_pid,
+                               .in_container = options->in_container,
+                               .is_sampler = true,
+                               .has_context = true,
+                               .gpu = options->gpu_flags & GPUI_DEVICE_MIG ? 0 : options->gpu,
+                               .gpu_percent = host.own_gpu_percent});
+    host_sample(&host, job->trace, duration_ns);
+}
+
 uint64_t job_finish(struct thread *thread) {
     struct job *job = thread->job;
     uint64_t duration_ns = elapsed_ns(thread);
     for (unsigned i = 0; i < job->thread_count; i++) {
         close_sample(&job->threads[i]);
+    }
+    if (job->options.sees_turns) {
+        write_turns(job, duration_ns);
+    }
+    if (job->options.host) {
+        sample_own_host(job, duration_ns);
     }
     trace_finish(job->trace);
     free(job);
@@ -118,8 +177,18 @@ void sleep_for(struct thread *thread, uint64_t duration_ns) {
     pass_time(thread, thread->now_ns + duration_ns, SLEEPING);
 }
 
+void block_on(struct thread *thread, uint64_t duration_ns, enum gpui_wait wait, const char *on) {
+    pass_time_for(thread, thread->now_ns + duration_ns, SLEEPING, wait, on);
+}
+
+void read_file(struct thread *thread, uint64_t blocked_ns, uint64_t bytes) {
+    thread->sample.asked_bytes += bytes;
+    thread->sample.read_bytes += blocked_ns ? bytes : 0;
+    block_on(thread, blocked_ns, GPUI_WAIT_STORAGE, JOBS_DISK);
+}
+
 void wait_for_thread(struct thread *thread, const struct thread *other) {
-    pass_time(thread, other->now_ns, SLEEPING);
+    pass_time_for(thread, other->now_ns, SLEEPING, GPUI_WAIT_PARTNER, NULL);
 }
 
 static struct stream *stream_of(struct thread *thread) {
@@ -139,7 +208,7 @@ static struct gpui_call enter(struct thread *thread, enum gpui_api_id api) {
         .correlation = thread->job->options.light ? 0 : ++thread->job->correlation,
         .api = api,
         .stream = FIRST_STREAM + thread->stream,
-        .device = DEVICE,
+        .device = thread->ordinal + 1,
         .tid = tid_of(thread),
     };
     pass_time(thread, turns_finish_ns(thread->on_core, thread->now_ns, CALL_NS), CALLING);
@@ -168,7 +237,7 @@ static void submit(struct thread *thread, const struct gpui_call *call, enum gpu
     uint64_t *slot_ns = &stream->ends_ns[stream->submitted++ % QUEUE_DEPTH];
     run_until(thread, *slot_ns, CALLING);
     struct gpui_span span = {gpui_max(thread->now_ns + LATENCY_NS, stream->done_ns), work_ns};
-    if (kind == GPUI_WORK_KERNEL) { // copies have an engine of their own
+    if (kind == GPUI_WORK_KERNEL && !thread->ordinal) { // copies have an engine of their own
         span = schedule_kernel(job->options.on_gpu, span.start_ns, work_ns);
     }
     *slot_ns = stream->done_ns = gpui_span_end(span);
@@ -181,7 +250,7 @@ static void submit(struct thread *thread, const struct gpui_call *call, enum gpu
         .stream = call->stream,
         .source = call->source,
         .destination = call->destination,
-        .device = DEVICE,
+        .device = call->device,
     };
     if (!job->options.light) {
         trace_event(job->trace, WORK_LANE, kind, (union gpui_fields){.work = work});

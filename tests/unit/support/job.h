@@ -2,7 +2,7 @@
 #ifndef GPUI_UNIT_JOB_H
 #define GPUI_UNIT_JOB_H
 
-#include "tests/unit/support/trace_builder.h"
+#include "tests/unit/support/host.h"
 #include "tests/unit/support/turns.h"
 
 #define CALL_NS (4 * GPUI_US)    // a call that does not wait
@@ -12,26 +12,37 @@
 #define ROUND_TRIP_NS (CALL_NS + 2 * LATENCY_NS)
 
 enum {
-    JOB_THREADS = 3,
+    JOB_THREADS = 5,
     JOB_STREAMS = 2,
     QUEUE_DEPTH = 1024, // a launch waits while this much of its stream's work is unfinished
 };
 
 struct job_options {
     const char *run;
-    uint32_t pid;
+    uint32_t pid;        // on the host
+    bool in_container;   // where it is pid 1
+    const char *command; // NULL: "job"
+    uint32_t flags;      // of the header
     bool light;
-    bool unsampled; // the host tells nothing of threads
-    uint8_t gpu;    // tells the UUID; its ordinal is always 0
+    bool unsampled;     // the host tells nothing of threads
+    uint8_t gpu;        // tells the UUID; its ordinal is always 0
+    bool sees_next_gpu; // as ordinal 1, which it has to itself
+    uint64_t gpu_flags; // under MIG, `gpu` tells an instance of the first card
     struct turns on_gpu;
-    uint64_t core; // the main thread's
+    bool sees_turns;      // CUPTI tells of context switches
+    uint64_t core;        // the main thread's
+    const char *affinity; // NULL: each thread is bound to its core
     struct turns on_core;
+    const struct host *host; // what it samples; NULL: nothing
 };
 
 struct thread {
     struct job *job;
     unsigned number;
     unsigned stream;
+    unsigned ordinal;    // of its GPU
+    uint32_t worker_pid; // 0: a thread of the job's own process
+    uint64_t on_core_ns;
     uint64_t now_ns;
     uint64_t core;
     struct turns on_core;
@@ -64,6 +75,8 @@ static inline uint64_t elapsed_ns(const struct thread *thread) {
 
 void compute(struct thread *thread, uint64_t work_ns);
 void sleep_for(struct thread *thread, uint64_t duration_ns);
+void block_on(struct thread *thread, uint64_t duration_ns, enum gpui_wait wait, const char *on);
+void read_file(struct thread *thread, uint64_t blocked_ns, uint64_t bytes); // 0 ns: from the cache
 void wait_for_thread(struct thread *thread, const struct thread *other);
 
 void launch(struct thread *thread, const char *kernel, uint64_t work_ns);

@@ -24,10 +24,13 @@ struct trace *trace_start(const char *run, uint32_t pid) {
         .pid = pid,
         .parent_pid = 1,
         .rank = -1,
+        .pid_namespace = GPUI_ROOT_PID_NAMESPACE,
+        .start_ticks = pid,
         .anchor_ns = START_NS,
         .anchor_wall_ns = WALL_START_NS,
         .boot_id = "first-boot",
         .host = "host",
+        .user = "me",
         .executable = "/bin/job",
         .command = "job",
     };

@@ -12,7 +12,7 @@
 #define START_NS (1000 * GPUI_SECOND)
 
 enum {
-    TRACE_LANES = 8, // each fills chunks of its own, as a thread does; the last is the names'
+    TRACE_LANES = 10, // each fills chunks of its own, as a thread does; the last is the names'
 };
 
 struct trace {

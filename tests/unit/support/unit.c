@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct unit_case {
     const char *file;
@@ -65,6 +66,22 @@ void *unit_defer(void (*release)(void *), void *object) {
 
 char *unit_path(const char *name) {
     return unit_defer(free, gpui_format("%s/%s", folder, name));
+}
+
+char *unit_file(const char *name, const char *text) {
+    char *path = unit_path(name);
+    for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU); // it may be there already; if it cannot be made, fopen fails
+        *slash = '/';
+    }
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    if (file) {
+        fputs(text, file);
+        assert_int_equal(fclose(file), 0);
+    }
+    return path;
 }
 
 uint64_t unit_random(uint64_t limit) {

@@ -36,6 +36,9 @@ void *unit_defer(void (*release)(void *), void *object) __attribute__((returns_n
 // A path in the case's folder. It and the folder last until the case ends.
 char *unit_path(const char *name);
 
+// Writes a file there, and the folders above it. Returns its path.
+char *unit_file(const char *name, const char *text);
+
 // The same numbers in every run, from 0 to limit - 1.
 uint64_t unit_random(uint64_t limit);
 
