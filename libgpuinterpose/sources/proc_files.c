@@ -75,6 +75,11 @@ struct gpui_load gpui_read_load(struct gpui_proc_file *file) {
                : (struct gpui_load){0};
 }
 
+bool gpui_proc_is_ours(void) {
+    char self[16] = "";
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+}
+
 void gpui_proc_files_forget(void) {
     kept = 0;
 }

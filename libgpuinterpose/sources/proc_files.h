@@ -3,6 +3,7 @@
 #ifndef GPUI_SOURCES_PROC_FILES_H
 #define GPUI_SOURCES_PROC_FILES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,9 @@ struct gpui_load {
 };
 
 struct gpui_load gpui_read_load(struct gpui_proc_file *file);
+
+// Where /proc is another namespace's, its numbers name other processes than they do here.
+bool gpui_proc_is_ours(void);
 
 void gpui_proc_files_forget(void);
 

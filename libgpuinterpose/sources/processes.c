@@ -214,15 +214,9 @@ static void sample(struct gpui_writer *writer, struct process *process, uint64_t
     }
 }
 
-// Where /proc is another namespace's, its numbers name other processes than they do here.
-static bool proc_is_ours(void) {
-    char self[16] = "";
-    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
-}
-
 uint64_t gpui_processes_sample(struct gpui_writer *writer, uint64_t last_pid) {
     uint64_t previous_ns = host.roster.listed_ns;
-    if (!previous_ns && !proc_is_ours()) {
+    if (!previous_ns && !gpui_proc_is_ours()) {
         return 0;
     }
     host.died_ns[1] = host.died_ns[0];

@@ -131,7 +131,8 @@ static void flag_missing_signals(void) {
     uint64_t ignored_ns = 0;
     struct gpui_proc_io io;
     gpui_read_small_file("/proc/thread-self/schedstat", text, sizeof text);
-    uint32_t flags = gpui_parse_schedstat(text, &ignored_ns, &ignored_ns) ? 0 : GPUI_NO_SCHEDSTAT;
+    bool has_times = gpui_proc_is_ours() && gpui_parse_schedstat(text, &ignored_ns, &ignored_ns);
+    uint32_t flags = has_times ? 0 : GPUI_NO_SCHEDSTAT;
     gpui_read_small_file("/proc/thread-self/io", text, sizeof text);
     flags |= gpui_parse_io(text, &io) ? 0 : GPUI_NO_IO_COUNTS;
     flags |=

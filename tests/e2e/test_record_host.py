@@ -53,10 +53,10 @@ class ContainerTest(TraceTest):
             self.skipTest("unshare cannot make a PID namespace here")
         self.folder = self.new_folder()
 
-    def run_contained(self) -> None:
+    def run_contained(self, unshare: List[str] = UNSHARE) -> None:
         # With a sanitizer's thread in it, unshare could not make a user namespace.
         preloading = ["env", f"LD_PRELOAD={environment({})['LD_PRELOAD']}"]
-        run([*UNSHARE, *preloading, *HOST_BOUND_JOB], self.folder, LD_PRELOAD=None)
+        run([*unshare, *preloading, *HOST_BOUND_JOB], self.folder, LD_PRELOAD=None)
 
     def answer(self) -> Json:
         return one(report(self.folder))
@@ -76,3 +76,7 @@ class ContainerTest(TraceTest):
         process = self.answer()
         self.assertEqual(culprits(process, "cpu-wait"), [])
         self.assertIn("record --host", one(process["notes"], cause="hidden-processes")["advice"])
+
+    def test_with_the_hosts_proc_its_threads_are_said_to_be_unseen(self) -> None:
+        self.run_contained(UNSHARE[:-1])
+        self.assertIn("no-thread-states", columns(self.answer()["notes"], "cause"))
