@@ -58,10 +58,9 @@ static bool try_lock(void) {
     return elected;
 }
 
-bool gpui_stand_for_election(void) {
+void gpui_stand_for_election(void) {
     bool elected = election.holds_lock || try_lock() || (gpui_file_header->flags & GPUI_HOST_ONLY);
     __atomic_store_n(&election.elected, elected, __ATOMIC_RELAXED);
-    return elected;
 }
 
 bool gpui_elected(void) {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 // Tries for the lock if need be; always from the same thread.
-bool gpui_stand_for_election(void);
+void gpui_stand_for_election(void);
 
 // The last answer, for any thread.
 bool gpui_elected(void);

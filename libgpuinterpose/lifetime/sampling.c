@@ -15,8 +15,9 @@
 #include "libgpuinterpose/sources/waits.h"
 
 // With NVML's share and the waking of the threads, this stays under 1% of a core on any host.
-#define HOST_CORE_SHARE 0.003
-#define THREADS_CORE_SHARE 0.0025
+#define HOST_CORE_SHARE 0.0025
+#define THREADS_CORE_SHARE 0.002
+#define LIMITS_CORE_SHARE 0.0005
 
 // About one of the analysis's windows.
 #define HOST_INTERVAL_NS (95 * GPUI_MS)
@@ -25,7 +26,7 @@ static struct {
     struct gpui_writer writer;
     struct gpui_pace threads;
     struct gpui_pace host;
-    uint64_t limits_seen_ns;
+    struct gpui_pace limits;
     bool nvml_woken;
     bool stepping_down;
 } sampling;
@@ -35,11 +36,19 @@ static bool is_leaving(bool last) {
 }
 
 static void sample_limits_and_host(bool last) {
-    gpui_limits_sample(&sampling.writer, gpui_background_granted_cores(),
-                       gpui_threads_busiest_core());
+    sampling.limits.core_share = LIMITS_CORE_SHARE;
+    sampling.limits.shortest_interval_ns = HOST_INTERVAL_NS;
+    if (gpui_pace_begin(&sampling.limits, last)) {
+        gpui_limits_sample(&sampling.writer, gpui_background_granted_cores(),
+                           gpui_threads_busiest_core());
+        if (!is_leaving(last)) {
+            gpui_stand_for_election();
+        }
+        gpui_pace_end(&sampling.limits);
+    }
     sampling.host.core_share = HOST_CORE_SHARE;
-    if ((is_leaving(last) ? gpui_elected() : gpui_stand_for_election()) &&
-        gpui_pace_begin(&sampling.host, last)) {
+    sampling.host.shortest_interval_ns = HOST_INTERVAL_NS;
+    if (gpui_elected() && gpui_pace_begin(&sampling.host, last)) {
         gpui_host_sample(&sampling.writer);
         gpui_pace_end(&sampling.host);
     }
@@ -56,11 +65,7 @@ void gpui_sample_proc(bool last) {
         gpui_threads_sample(&sampling.writer, last);
         gpui_pace_end(&sampling.threads);
     }
-    uint64_t now_ns = gpui_now_ns();
-    if (last || now_ns >= sampling.limits_seen_ns + HOST_INTERVAL_NS) {
-        sampling.limits_seen_ns = now_ns;
-        sample_limits_and_host(last);
-    }
+    sample_limits_and_host(last);
     if (is_leaving(last)) {
         gpui_resign();
     }

@@ -3,7 +3,7 @@
 #include "common/system/clock.h"
 
 // It may run this far ahead of its share: the first looks cost most, and a short run needs them.
-#define CREDIT_NS (4 * GPUI_SECOND)
+#define CREDIT_NS (3 * GPUI_SECOND)
 
 // One slow look, as behind a lock in the kernel, must not blind it for longer than this.
 #define LONGEST_PAUSE_NS (10 * GPUI_SECOND)

@@ -15,7 +15,7 @@
 static void note_threads(const struct gpui_header *header, gpui_notes *notes) {
     if (header->flags & GPUI_NO_SCHEDSTAT) {
         gpui_add_note(notes, "no-thread-states", NULL,
-                      "The host of pid %u has no /proc/PID/task/TID/schedstat, so waiting for a "
+                      "Pid %u cannot read its /proc/PID/task/TID/schedstat, so waiting for a "
                       "core, a disk or a loader cannot be seen.",
                       header->pid);
         return;

@@ -87,6 +87,7 @@ static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *fi
                  culprits);
     }
     free(culprits);
+    gpui_list_candidates(ledger, GPUI_LINK, finding);
     const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
     if (gpu && gpu->latest.link_width) {
         gpui_say(&finding->evidence, "The link is PCIe %" PRIu64 " x%" PRIu64 ".",

@@ -4,6 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    MAX_LISTED = 8
+};
+
 double gpui_take_gpu_loss(struct gpui_inquiry *inquiry) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     if (inquiry->baseline) {
@@ -32,6 +36,27 @@ void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
         gpui_say(&finding->evidence, "It shares its GPU with %s%s", culprits, rest);
     }
     free(culprits);
+}
+
+bool gpui_list_candidates(const struct gpui_ledger *ledger, enum gpui_resource resource,
+                          struct gpui_finding *finding) {
+    const struct gpui_cast *cast = ledger->cast;
+    char *pids = NULL;
+    size_t count = 0;
+    for (size_t i = 0; !finding->culprits.count && i < cast->actors.count; i++) {
+        const struct gpui_actor *actor = cast->actors.items[i];
+        if (actor != cast->unnamed && actor->weights[resource] > 0 && count++ < MAX_LISTED) {
+            gpui_say(&pids, "%u", actor->pid);
+        }
+    }
+    if (pids) {
+        gpui_say(&finding->evidence,
+                 "These untraced pids had a context there, and nothing tells which it was: %s%s. "
+                 "Trace them too, or record for longer.",
+                 pids, count > MAX_LISTED ? " and more" : "");
+    }
+    free(pids);
+    return count > 0;
 }
 
 static bool is_used(const struct gpui_ledger *ledger, const char *uuid) {

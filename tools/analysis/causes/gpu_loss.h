@@ -11,6 +11,11 @@ double gpui_take_gpu_loss(struct gpui_inquiry *inquiry);
 void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
                           struct gpui_finding *finding, const char *rest);
 
+// For a finding with no culprit: lists the untraced processes that had a context, if there were
+// any.
+bool gpui_list_candidates(const struct gpui_ledger *ledger, enum gpui_resource resource,
+                          struct gpui_finding *finding);
+
 // Advises an unused GPU that the job could see, and returns whether there was one. Its scheduler
 // may withhold the others.
 bool gpui_advise_spare_gpu(const struct gpui_ledger *ledger, char **advice);

@@ -30,7 +30,7 @@ static void describe(const struct gpui_ledger *ledger, double unnamed,
                  "CUPTI saw it switched out for %.0f%% of the time that it had work.",
                  100 * gpui_away_share(&gpu->turns));
     }
-    if (unnamed > MIN_NOTABLE_SHARE) {
+    if (!gpui_list_candidates(ledger, GPUI_GPU, finding) && unnamed > MIN_NOTABLE_SHARE) {
         gpui_say(&finding->evidence,
                  "%.0f%% of this is known from those marks alone: who had the GPU could not be "
                  "seen from the job.",
@@ -44,7 +44,9 @@ static void advise(const struct gpui_inquiry *inquiry, struct gpui_finding *find
                  "Run the jobs one after the other, or on different GPUs. If neither fills the "
                  "GPU, let them run side by side under MPS: nvidia-cuda-mps-control -d.");
     }
-    if (!finding->culprits.count) {
+    if (inquiry->ledger->cast->unnamed->weights[GPUI_GPU] > 0 &&
+        inquiry->ledger->cast->job->pid_namespace != GPUI_ROOT_PID_NAMESPACE &&
+        !finding->culprits.count) {
         gpui_say(&finding->advice, "To see who it is, record on the host itself too: gpuinterpose "
                                    "record --host -o FOLDER.");
     }

@@ -10,6 +10,9 @@
 // Kernels and copies repeat their times within a few percent.
 #define MIN_GPU_GROWTH 0.05
 
+// What a rival took from a long kernel is an estimate, and may leave this much of it over.
+#define MIN_LEFT_GROWTH 0.3
+
 // Host work varies more between runs, and more still beside neighbours, in ways that leave no sign.
 #define MIN_HOST_RATIO 1.25
 #define MIN_HOST_RATIO_IN_COMPANY 1.7
@@ -49,9 +52,14 @@ static double claim_longer_kernels(struct gpui_inquiry *inquiry, char **evidence
     double mhz = gpui_clock_mhz(gpui_slowest_gpu(&ledger->conditions));
     double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&inquiry->baseline->conditions));
     double before_ns = GPUI_BEFORE(inquiry, bucket_ns[GPUI_BUCKET_KERNEL]);
-    // No rival that takes turns can slow every run of a short kernel.
-    double most_ns = ledger->gpu.had_company || mhz <= 0 ? GPUI_GROWTH(inquiry, gpu.floor_ns)
-                                                         : inquiry->stretch_ns;
+    // No rival that takes turns can slow every run of a short kernel; and where all rivals are
+    // traced, what their turns leave of a long one's growth is its own.
+    bool all_known =
+        ledger->gpu.stranger_use_ns <= 0 && ledger->cast->unnamed->weights[GPUI_GPU] <= 0 &&
+        ledger->gpu.to_strangers.bound_ns <= 0 &&
+        (!ledger->gpu.had_company || inquiry->stretch_ns > MIN_LEFT_GROWTH * before_ns);
+    double most_ns =
+        all_known && mhz > 0 ? inquiry->stretch_ns : GPUI_GROWTH(inquiry, gpu.floor_ns);
     bool same_clock = mhz >= (1 - MIN_GPU_GROWTH) * before_mhz || mhz <= 0;
     if (!same_clock || (ledger->gpu.side_by_side && ledger->gpu.had_company) ||
         fmin(most_ns, inquiry->stretch_ns) < MIN_GPU_GROWTH * before_ns) {

@@ -123,7 +123,7 @@ static double lose_in_kernel(struct gpui_gpu_rivalry *rivalry, const struct gpui
         // A rival's kernel that fits inside ours may itself span one of our turns.
         lost_ns = fmax(lost_ns,
                        fmin(nested_ns + shared_ns * share, SWITCHING_MARGIN * share * duration_ns));
-        bound_ns = GPUI_TURN_MARGIN * lost_ns;
+        bound_ns = SWITCHING_MARGIN * lost_ns;
     }
     lost_ns = fmin(lost_ns, overlap_ns);
     rivalry->loss.stretched_ns += lost_ns;

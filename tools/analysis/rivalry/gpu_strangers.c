@@ -16,6 +16,9 @@
 #define MIN_USE_SHARE 0.2
 #define RESTLESS_SHARE 0.9
 
+// A fair share leaves out the switches, and is only a guess at how many take turns.
+#define TURN_MARGIN 1.3
+
 // NVML's few samples of who runs are weighed against this much time of equal shares.
 #define PRIOR_NS (2.0 * GPUI_SECOND)
 
@@ -69,7 +72,7 @@ static double lose_in_kernel(struct gpui_gpu_rivalry *rivalry,
         // Beside a traced rival's long kernel, a stranger shows only through NVML.
         double open_ns = length_ns - (company->use_ns > 0 ? traced_ns : traced_overlap_ns);
         lost_ns = fmax(lost_ns, open_ns * likely_share(rivalry, company));
-        bound_ns = fmin(open_ns, GPUI_TURN_MARGIN * fmax(lost_ns, open_ns * fair_share(company)));
+        bound_ns = fmin(open_ns, TURN_MARGIN * fmax(lost_ns, open_ns * fair_share(company)));
     }
     rivalry->to_strangers.stretched_ns += lost_ns;
     rivalry->to_strangers.bound_ns += fmax(bound_ns, lost_ns);

@@ -10,9 +10,6 @@
 // rival, so even its fastest run may have been interrupted.
 #define GPUI_LONGEST_TURN_NS (2500.0 * GPUI_US)
 
-// A fair share leaves out the switches, and turns are not quite equal.
-#define GPUI_TURN_MARGIN 1.3
-
 // For the part of a segment that traced rivals leave; `traced_ns` is what they took of it.
 // Returns the loss.
 double gpui_lose_to_strangers(struct gpui_gpu_rivalry *rivalry,

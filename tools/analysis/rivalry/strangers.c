@@ -8,6 +8,9 @@
 #define CORE_WEIGHT 0.01
 #define PRESENCE_NS 1.0
 
+// Where NVML saw none of them run, one is suspected only if it has this much of all the signs.
+#define MIN_LEAD_SHARE 0.8
+
 static bool can_see(const struct gpui_process *process, const char *uuid) {
     for (size_t i = 0; i < process->names.devices.count; i++) {
         if (strcmp(process->names.devices.items[i].uuid, uuid) == 0) {
@@ -149,6 +152,8 @@ void gpui_charge_strangers(const struct gpui_cast *cast, enum gpui_resource reso
                            double lost_ns, bool sure) {
     double all = 0;
     double named_ns = 0;
+    double heaviest = 0;
+    bool seen_at_work = false;
     size_t present = 0;
     for (size_t i = 0; i < cast->actors.count; i++) {
         struct gpui_actor *actor = cast->actors.items[i];
@@ -165,11 +170,14 @@ void gpui_charge_strangers(const struct gpui_cast *cast, enum gpui_resource reso
                             ? actor->weights[resource]
                             : 0;
             present++;
+            heaviest = fmax(heaviest, weight_of(actor, resource));
+            seen_at_work |= resource == GPUI_GPU && actor->activity.gpu_use_ns > 0;
         }
     }
     double unnamed = named_ns > 0 ? gpui_ratio(cast->unnamed->weights[resource],
                                                cast->unnamed->weights[resource] + named_ns)
                                   : 1;
+    unnamed = seen_at_work || heaviest >= MIN_LEAD_SHARE * all ? unnamed : 1;
     gpui_charge(cast->unnamed, resource, unnamed * lost_ns, 0);
     for (size_t i = 0; i < cast->actors.count; i++) {
         struct gpui_actor *actor = cast->actors.items[i];
