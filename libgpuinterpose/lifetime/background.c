@@ -79,7 +79,10 @@ static void *run(void *argument) {
     keep_off_program_cores(&program_cores, &granted);
     background->work(false);
     for (bool last = false; !last;) {
-        bool asked = wait_for(&background->wake, background->interval_ns);
+        uint64_t pause_ns = background->pause_ns ? background->pause_ns() : 0;
+        bool asked =
+            wait_for(&background->wake,
+                     pause_ns > background->interval_ns ? pause_ns : background->interval_ns);
         if (__atomic_load_n(&background->dismissed, __ATOMIC_ACQUIRE)) {
             break;
         }

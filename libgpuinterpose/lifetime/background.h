@@ -12,7 +12,8 @@ struct gpui_background {
     const char *name;
     void (*work)(bool last);
     uint64_t interval_ns;
-    bool private_descriptors; // its files never take a number that the program could notice
+    uint64_t (*pause_ns)(void); // may be NULL; a longer interval, when the job has nothing due
+    bool private_descriptors;   // its files never take a number that the program could notice
     bool running;
     unsigned stopping; // after the last job
     bool dismissed;    // with no last job

@@ -29,6 +29,7 @@ enum stage {
 // Several looks in each of the analysis's windows; the kernel's counters move every 1 to 10 ms.
 static struct gpui_background sampler = {.name = "gpui-sampler",
                                          .work = gpui_sample_proc,
+                                         .pause_ns = gpui_proc_pause_ns,
                                          .interval_ns = 32 * GPUI_MS,
                                          .private_descriptors = true};
 

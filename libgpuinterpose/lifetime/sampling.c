@@ -22,6 +22,9 @@
 // About one of the analysis's windows.
 #define HOST_INTERVAL_NS (95 * GPUI_MS)
 
+// The trace shows a sign of life at least this often.
+#define LONGEST_SLEEP_NS (250 * GPUI_MS)
+
 static struct {
     struct gpui_writer writer;
     struct gpui_pace threads;
@@ -70,6 +73,13 @@ void gpui_sample_proc(bool last) {
         gpui_resign();
     }
     __atomic_store_n(&gpui_file_header->alive_ns, gpui_now_ns(), __ATOMIC_RELAXED);
+}
+
+// The other looks are taken on the same wakings.
+uint64_t gpui_proc_pause_ns(void) {
+    bool host_only = gpui_file_header->flags & GPUI_HOST_ONLY;
+    uint64_t pause_ns = gpui_pace_wait_ns(host_only ? &sampling.host : &sampling.threads);
+    return pause_ns < LONGEST_SLEEP_NS ? pause_ns : LONGEST_SLEEP_NS;
 }
 
 // Not at the first call: a process that is over in a moment need not load NVML at all.

@@ -21,7 +21,7 @@ enum {
 #define USE_INTERVAL_NS (350 * GPUI_MS)
 #define SLOW_INTERVAL_NS (5 * GPUI_SECOND)
 
-#define CORE_SHARE 0.002
+#define CORE_SHARE 0.0015
 
 struct gpu {
     void *handle;

@@ -13,6 +13,9 @@ struct gpui_pace {
     uint64_t spent_before_ns;
 };
 
+// Until the next look is due.
+uint64_t gpui_pace_wait_ns(const struct gpui_pace *pace);
+
 // Whether a look is due. If so, gpui_pace_end must follow it.
 bool gpui_pace_begin(struct gpui_pace *pace, bool forced);
 void gpui_pace_end(struct gpui_pace *pace);
