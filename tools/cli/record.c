@@ -89,7 +89,8 @@ static bool start_host_samplers(void) {
 }
 
 static int record_host(const char *folder) {
-    if (getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), LIBRARY)) {
+    const char *preloaded = getenv("LD_PRELOAD");
+    if (preloaded && strstr(preloaded, LIBRARY)) {
         gpui_message("record --host loads " LIBRARY " itself; take it out of LD_PRELOAD");
         return GPUI_EXIT_ERROR;
     }
