@@ -7,6 +7,8 @@
 
 #include "common/system/proc.h"
 
+#define BLANKS " \t\n"
+
 enum {
     STARS = 3
 };
@@ -30,37 +32,48 @@ static void mask(char *value, size_t length) {
     memmove(value + stars, value + length, strlen(value + length) + 1);
 }
 
-// NAME=VALUE, and the password of scheme://user:password@host.
+// NAME=VALUE, "NAME": "VALUE", and the password of scheme://user:password@host.
 static void mask_inside(char *argument) {
-    for (char *equals = strchr(argument, '='); equals; equals = strchr(equals + 1, '=')) {
-        if (names_a_secret(argument, (size_t)(equals - argument))) {
-            mask(equals + 1, strlen(equals + 1));
+    for (char *sign = strpbrk(argument, "=:"); sign; sign = strpbrk(sign + 1, "=:")) {
+        size_t length = (size_t)(sign - argument);
+        length -= length && (sign[-1] == '"' || sign[-1] == '\'');
+        if (names_a_secret(argument, length)) {
+            mask(sign + 1, strlen(sign + 1));
         }
     }
     for (char *url = strstr(argument, "://"); url; url = strstr(url + 1, "://")) {
         char *user = url + strlen("://");
-        const char *at = memrchr(user, '@', strcspn(user, "/ ")); // a password may hold one too
+        size_t name = strcspn(user, ":@/ ");
+        // A password may hold an at sign or a slash too.
+        const char *at = memrchr(user, '@', strcspn(user, user[name] == ':' ? " " : "/ "));
         if (at) {
-            size_t length = (size_t)(at - user);
-            char *colon = memchr(user, ':', length);
-            char *secret = colon ? colon + 1 : user;
-            mask(secret, length - (size_t)(secret - user));
+            char *secret = user[name] == ':' && user + name < at ? user + name + 1 : user;
+            mask(secret, (size_t)(at - secret));
         }
     }
 }
 
 static bool announces_a_secret(const char *word, size_t length) {
-    return (word[0] == '-' && !memchr(word, '=', length) && names_a_secret(word, length)) ||
-           (length == strlen("Bearer") && strncasecmp(word, "Bearer", length) == 0);
+    size_t bearer = strlen("Bearer");
+    bool is_setting = word[0] == '-' || memchr(word, '_', length);
+    return (is_setting && !memchr(word, '=', length) && !memchr(word, '/', length) &&
+            names_a_secret(word, length)) ||
+           (length >= bearer && strncasecmp(word + length - bearer, "Bearer", bearer) == 0);
 }
 
-// For a shell's script, and for a process that has rewritten its arguments as one.
+static bool is_long_option(const char *word) {
+    return word[0] == '-' && word[1] == '-';
+}
+
+// For a shell's script, and for a process that has rewritten its arguments as one. Where a quoted
+// or continued value ends is the shell's business, so all the rest goes.
 static void mask_words(char *argument) {
     for (char *word = argument; *word;) {
-        size_t length = strcspn(word, " ");
-        char *next = word + length + strspn(word + length, " ");
-        if (announces_a_secret(word, length) && *next != '-') {
-            mask(next, strcspn(next, " "));
+        size_t length = strcspn(word, BLANKS);
+        char *next = word + length + strspn(word + length, BLANKS);
+        if (announces_a_secret(word, length) && !is_long_option(next)) {
+            size_t value = strcspn(next, BLANKS);
+            mask(next, strcspn(next, "'\"\\") < value ? strlen(next) : value);
         }
         word = next;
     }
@@ -77,7 +90,7 @@ void gpui_join_arguments(char *arguments, size_t length) {
         char *argument = arguments + at;
         size_t size = strlen(argument);
         at += size + 1;
-        if (secret && argument[0] != '-') {
+        if (secret && !is_long_option(argument)) {
             mask(argument, size);
         }
         mask_words(argument);
@@ -94,5 +107,11 @@ void gpui_join_arguments(char *arguments, size_t length) {
 void gpui_read_command(const char *process_folder, char *command, size_t size) {
     char path[64];
     snprintf(path, sizeof path, "%s/cmdline", process_folder);
-    gpui_join_arguments(command, gpui_read_small_file(path, command, size));
+    size_t length = gpui_read_small_file(path, command, size);
+    // A word that was cut may be a URL with its password and without its at sign.
+    for (bool cut = length == size - 1;
+         cut && length && command[length - 1] && command[length - 1] != ' ';) {
+        command[--length] = '\0';
+    }
+    gpui_join_arguments(command, length);
 }

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 enum {
-    GPUI_CORE_LIST_BYTES = 256
+    GPUI_CORE_LIST_BYTES = 2048 // every other one of 1,024
 };
 
 // A list too long for the buffer ends after its last whole range.

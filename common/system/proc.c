@@ -34,7 +34,7 @@ size_t gpui_read_small_file(const char *path, char *buffer, size_t size) {
     ssize_t length = 0;
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
-        length = read(file, buffer, size - 1);
+        length = pread(file, buffer, size - 1, 0);
         close(file);
     }
     length = length < 0 ? 0 : length;

@@ -3,9 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "common/system/clock.h"
 #include "libgpuinterpose/recorder/guest.h"
@@ -13,49 +10,10 @@
 // Far above a flush's few milliseconds, even on a crowded core.
 #define DRAIN_LIMIT_NS (2 * GPUI_SECOND)
 
-// From the kernel's interface, which older headers lack.
-enum {
-    CLOSE_RANGE_CALL = 436,
-    CLOSE_RANGE_AND_UNSHARE = 2,
-};
-
 static GPUI_THREAD_LOCAL const cpu_set_t *granted_cores;
 
 const cpu_set_t *gpui_background_granted_cores(void) {
     return granted_cores;
-}
-
-static cpu_set_t without(cpu_set_t cores, const cpu_set_t *others) {
-    cpu_set_t common;
-    CPU_AND(&common, &cores, others);
-    CPU_XOR(&cores, &cores, &common);
-    return cores;
-}
-
-// A job bound to a few cores must not pay for this thread, which inherits that binding.
-static void keep_off_program_cores(cpu_set_t *program_before, cpu_set_t *granted) {
-    cpu_set_t program;
-    if (sched_getaffinity(getpid(), sizeof program, &program) != 0 ||
-        CPU_EQUAL(&program, program_before)) {
-        return;
-    }
-    *program_before = program;
-    cpu_set_t cores;
-    memset(&cores, 0xff, sizeof cores); // the kernel cuts this down to the cgroup's cores
-    if (sched_setaffinity(0, sizeof cores, &cores) != 0 ||
-        sched_getaffinity(0, sizeof *granted, granted) != 0) {
-        *granted = program;
-        return;
-    }
-    cpu_set_t spare = without(*granted, &program);
-    // The first process is kept off cores that are set aside for real-time work.
-    if (sched_getaffinity(1, sizeof cores, &cores) == 0) {
-        CPU_AND(&cores, &cores, &spare);
-        spare = CPU_COUNT(&cores) ? cores : spare;
-    }
-    if (CPU_COUNT(&spare)) {
-        sched_setaffinity(0, sizeof spare, &spare);
-    }
 }
 
 static bool wait_for(sem_t *semaphore, uint64_t limit_ns) {
@@ -71,12 +29,9 @@ static void *run(void *argument) {
     struct gpui_background *background = argument;
     gpui_inside = true;
     pthread_setname_np(pthread_self(), background->name);
-    gpui_private_descriptors = background->private_descriptors &&
-                               syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_RANGE_AND_UNSHARE) == 0;
-    cpu_set_t program_cores = {0};
-    cpu_set_t granted = {0};
-    granted_cores = &granted;
-    keep_off_program_cores(&program_cores, &granted);
+    gpui_private_descriptors = background->private_descriptors && gpui_leave_program_descriptors();
+    granted_cores = &background->placement.granted;
+    gpui_keep_off_program_cores(&background->placement);
     background->work(false);
     for (bool last = false; !last;) {
         uint64_t pause_ns = background->pause_ns ? background->pause_ns() : 0;
@@ -87,7 +42,7 @@ static void *run(void *argument) {
             break;
         }
         last = asked && __atomic_load_n(&background->stopping, __ATOMIC_ACQUIRE);
-        keep_off_program_cores(&program_cores, &granted);
+        gpui_keep_off_program_cores(&background->placement);
         background->work(last);
         if (asked) {
             sem_post(&background->done);
@@ -101,6 +56,7 @@ void gpui_background_start(struct gpui_background *background) {
     sem_init(&background->done, 0, 0);
     background->stopping = false;
     background->dismissed = false;
+    background->placement = (struct gpui_placement){.reserved = gpui_reserved_cores()};
     // The new thread inherits a full mask, so none of the program's signals is delivered to it.
     sigset_t all;
     sigset_t before;

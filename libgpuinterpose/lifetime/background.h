@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libgpuinterpose/lifetime/apart.h"
+
 struct gpui_background {
     const char *name;
     void (*work)(bool last);
@@ -17,6 +19,7 @@ struct gpui_background {
     bool running;
     unsigned stopping; // after the last job
     bool dismissed;    // with no last job
+    struct gpui_placement placement;
     pthread_t thread;
     sem_t wake;
     sem_t done;

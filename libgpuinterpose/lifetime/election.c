@@ -17,6 +17,7 @@ static struct {
     bool elected;
     bool holds_lock;
     int descriptor;
+    struct stat file;
     char path[PATH_MAX];
 } election;
 
@@ -52,13 +53,24 @@ static bool try_lock(void) {
     } else if (fstat(descriptor, &status) == 0 && status.st_nlink) { // else it was just given up
         election.holds_lock = true;
         election.descriptor = descriptor;
+        election.file = status;
         return true;
     }
     close(descriptor);
     return elected;
 }
 
+// With no descriptors of its own, the program may have closed this one, and reused its number.
+static bool still_holds_lock(void) {
+    struct stat status;
+    return election.holds_lock &&
+           (gpui_private_descriptors ||
+            (fstat(election.descriptor, &status) == 0 && status.st_ino == election.file.st_ino &&
+             status.st_dev == election.file.st_dev));
+}
+
 void gpui_stand_for_election(void) {
+    election.holds_lock = still_holds_lock();
     bool elected = election.holds_lock || try_lock() || (gpui_file_header->flags & GPUI_HOST_ONLY);
     __atomic_store_n(&election.elected, elected, __ATOMIC_RELAXED);
 }
@@ -68,13 +80,11 @@ bool gpui_elected(void) {
 }
 
 void gpui_resign(void) {
-    if (election.holds_lock) {
+    if (still_holds_lock()) {
         unlink(election.path);
-        if (gpui_private_descriptors) { // else the program may have reused the number
-            close(election.descriptor);
-        }
-        election.holds_lock = false;
+        close(election.descriptor);
     }
+    election.holds_lock = false;
 }
 
 void gpui_election_forget(void) {

@@ -44,7 +44,9 @@ static void sample_limits_and_host(bool last) {
     if (gpui_pace_begin(&sampling.limits, last)) {
         gpui_limits_sample(&sampling.writer, gpui_background_granted_cores(),
                            gpui_threads_busiest_core());
-        if (!is_leaving(last)) {
+        // One whose driver never started has no thread for NVML, and would leave the GPUs
+        // unwatched.
+        if (!is_leaving(last) && __atomic_load_n(&sampling.nvml_woken, __ATOMIC_RELAXED)) {
             gpui_stand_for_election();
         }
         gpui_pace_end(&sampling.limits);
@@ -87,7 +89,7 @@ void gpui_sample_nvml(bool last) {
     if (sampling.nvml_woken && gpui_elected()) {
         gpui_gpus_sample(last);
     }
-    sampling.nvml_woken = true;
+    __atomic_store_n(&sampling.nvml_woken, true, __ATOMIC_RELAXED);
 }
 
 void gpui_sampling_forget(void) {

@@ -7,11 +7,17 @@
 #include "common/system/intern.h"
 #include "libgpuinterpose/recorder/writer.h"
 
+enum {
+    MAX_SAMPLED_BYTES = 512 * 1024,
+    BYTES_PER_NAME = 8, // beside its text
+};
+
 static struct {
     pthread_mutex_t lock;
     struct gpui_writer writer;
     struct gpui_intern texts; // value: whether it has reached the file
     bool api_named[GPUI_API_COUNT];
+    size_t sampled_bytes;
 } names = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 uint32_t gpui_name_text(const char *text) {
@@ -30,6 +36,19 @@ uint32_t gpui_name_text(const char *text) {
     }
     pthread_mutex_unlock(&names.lock);
     return id;
+}
+
+uint32_t gpui_name_sampled(const char *text, bool long_winded) {
+    size_t size = text ? strlen(text) : 0;
+    if (!size) {
+        return 0;
+    }
+    pthread_mutex_lock(&names.lock);
+    bool known = gpui_intern_find(&names.texts, text, size);
+    bool fits = names.sampled_bytes < (size_t)MAX_SAMPLED_BYTES >> long_winded;
+    names.sampled_bytes += !known && fits ? size + BYTES_PER_NAME : 0;
+    pthread_mutex_unlock(&names.lock);
+    return known || fits ? gpui_name_text(text) : 0;
 }
 
 bool gpui_name_define(enum gpui_kind kind, struct gpui_name name, const void *tail, size_t size) {

@@ -8,6 +8,10 @@
 // The text's id; 0 for no text, or if there is no room for it.
 uint32_t gpui_name_text(const char *text);
 
+// The same for what samplers meet, which has no end on a busy host, while names never give way. New
+// ones get 0 once a budget is spent; those that are `long_winded` have only half of it.
+uint32_t gpui_name_sampled(const char *text, bool long_winded);
+
 // Makes sure that the trace describes this row of the table. True the first time.
 bool gpui_name_api(enum gpui_api_id api);
 

@@ -19,6 +19,8 @@ enum {
 
 // Each of these questions takes the driver's lock, which other processes then wait for.
 #define USE_INTERVAL_NS (350 * GPUI_MS)
+// NVML takes a sample at least this often, so none that is new tells of an earlier time.
+#define LONGEST_USE_SAMPLE_NS (400 * GPUI_MS)
 #define SLOW_INTERVAL_NS (5 * GPUI_SECOND)
 
 #define CORE_SHARE 0.0015
@@ -124,6 +126,11 @@ static int sample_clients(const struct gpu *gpu, gpui_nvml_lister *list, uint64_
 static void sample_uses(struct gpu *gpu, uint64_t now_ns) {
     static struct gpui_nvml_use uses[MAX_USES];
     unsigned count = MAX_USES;
+    uint64_t wall_ns = gpui_clock_ns(CLOCK_REALTIME);
+    uint64_t earliest_us =
+        (wall_ns - (now_ns - gpu->use_asked_ns) - LONGEST_USE_SAMPLE_NS) / GPUI_US;
+    bool stale = gpu->use_wall_us < earliest_us || gpu->use_wall_us > wall_ns / GPUI_US;
+    gpu->use_wall_us = stale ? earliest_us : gpu->use_wall_us;
     int result =
         sampler.nvml.uses ? sampler.nvml.uses(gpu->handle, uses, &count, gpu->use_wall_us) : -1;
     gpu->use_asked_ns = now_ns;
@@ -132,7 +139,6 @@ static void sample_uses(struct gpu *gpu, uint64_t now_ns) {
         return;
     }
     gpu->signal.flags |= GPUI_GPU_USE_LISTED;
-    uint64_t wall_ns = gpui_clock_ns(CLOCK_REALTIME);
     uint64_t since_us = gpu->use_wall_us;
     for (unsigned i = 0; i < count; i++) {
         gpu->use_wall_us = uses[i].wall_us > gpu->use_wall_us ? uses[i].wall_us : gpu->use_wall_us;
@@ -190,7 +196,9 @@ static void sample_gpu(struct gpu *gpu, bool last) {
     if (slow_too || gpu->has_mps) {
         gpu->has_mps = sample_clients(gpu, nvml->mps_clients, GPUI_GPU_MPS, span) > 0;
     }
-    if ((clients || gpu->has_graphics) && (last || now_ns > gpu->use_asked_ns + USE_INTERVAL_NS)) {
+    if (!clients && !gpu->has_graphics) {
+        gpu->use_asked_ns = now_ns;
+    } else if (last || now_ns > gpu->use_asked_ns + USE_INTERVAL_NS) {
         sample_uses(gpu, now_ns);
     }
     union gpui_fields fields = {.signal = {.span = span, .type = GPUI_SIGNAL_GPU}};

@@ -1,5 +1,6 @@
 #include "libgpuinterpose/sources/host_threads.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "common/system/clock.h"
@@ -29,7 +30,7 @@ static void write_whole(struct gpui_writer *writer, const struct gpui_process_sa
                                            .pid = process->pid,
                                            .on_core_ns = time_ns,
                                            .core = core,
-                                           .affinity = gpui_name_text(affinity)}};
+                                           .affinity = gpui_name_sampled(affinity, false)}};
     gpui_write_event(writer, GPUI_HOST_THREAD, &fields);
 }
 
@@ -42,12 +43,16 @@ void gpui_write_unplaced_time(struct gpui_writer *writer, const struct gpui_proc
 
 static void note_blocked(struct gpui_process_sample *process, uint32_t tid) {
     char folder[GPUI_FOLDER_BYTES];
-    char call[128];
-    struct gpui_proc_file file = {0};
+    char call[128] = "";
     gpui_task_folder((uint32_t)process->pid, tid, folder);
-    gpui_reread(&file, folder, "syscall", call, sizeof call);
-    gpui_proc_file_close(&file);
-    struct gpui_blocker blocker = gpui_find_blocker(folder, 'D', call, (struct gpui_blocker){0});
+    // Where only ancestors may trace a process, each refusal is a line in the kernel's log.
+    static bool refused;
+    if (!refused && !(process->flags & GPUI_PROCESS_IO_HIDDEN)) {
+        struct gpui_proc_file file = {0};
+        refused = !gpui_reread(&file, folder, "syscall", call, sizeof call) && errno == EPERM;
+        gpui_proc_file_close(&file);
+    }
+    struct gpui_blocker blocker = gpui_find_disk(folder, call);
     if (blocker.wait == GPUI_WAIT_STORAGE) {
         process->flags |= GPUI_PROCESS_BLOCKED;
         process->disk = blocker.on ? blocker.on : process->disk;
@@ -70,14 +75,13 @@ static uint64_t sample_thread(struct gpui_writer *writer, struct gpui_task *task
     if (task->idle) {
         gpui_task_leave(task);
     }
-    if (task->idle || !current || !gpui_task_place(task, folder, sample)) {
+    if (task->idle || !current || !gpui_task_place(task, folder, false, sample)) {
         return 0;
     }
     if (sample->state == 'D' && !(process->flags & GPUI_PROCESS_BLOCKED)) {
         note_blocked(process, task->member.id);
     }
     sample->pid = process->pid;
-    sample->name = 0; // of no use here, and it would make each record longer
     gpui_write_event(writer, GPUI_HOST_THREAD, &fields);
     return sample->on_core_ns;
 }

@@ -23,7 +23,6 @@ enum {
 static struct {
     struct gpui_intern known; // by inode; value: the wait, and above it the address's text
     struct gpui_pace pace;
-    struct gpui_blocker latest; // stands in for a connection too brief to be looked up
 } sockets;
 
 // The table writes an address as 32-bit words in the host's byte order.
@@ -40,7 +39,7 @@ static uint32_t name_peer(const char *hex) {
     char text[sizeof address + 32];
     snprintf(text, sizeof text, "%s port %lu", address,
              strtoul(hex + strcspn(hex, ":") + 1, NULL, 16));
-    return gpui_name_text(text);
+    return gpui_name_sampled(text, true);
 }
 
 // Listeners come first in the table, and an accepted socket has its listener's port.
@@ -86,28 +85,32 @@ static void remember(uint64_t inode, struct gpui_blocker blocker) {
     }
 }
 
-struct gpui_blocker gpui_on_socket(const char *folder, const char *link, uint64_t inode) {
-    uint32_t id = gpui_intern_find(&sockets.known, &inode, sizeof inode);
-    if (id) {
-        uint64_t value = sockets.known.entries[id - 1].value;
-        return (struct gpui_blocker){.wait = (enum gpui_wait)(uint32_t)value,
-                                     .on = (uint32_t)(value >> 32)};
-    }
-    char protocol[32] = "";
-    if (getxattr(link, "system.sockprotoname", protocol, sizeof protocol - 1) <= 0 ||
-        strncmp(protocol, "TCP", strlen("TCP")) != 0) {
-        return (struct gpui_blocker){.wait = GPUI_WAIT_PARTNER};
-    }
+static uint32_t find(const char *folder, bool version_6, uint64_t inode) {
     sockets.pace.core_share = TABLE_CORE_SHARE;
     if (gpui_pace_begin(&sockets.pace, false)) {
-        struct gpui_blocker found = look_up(folder, strcmp(protocol, "TCPv6") == 0, inode);
+        struct gpui_blocker found = look_up(folder, version_6, inode);
         gpui_pace_end(&sockets.pace);
         if (found.wait) {
             remember(inode, found);
-            sockets.latest = found;
         }
     }
-    return sockets.latest;
+    return gpui_intern_find(&sockets.known, &inode, sizeof inode);
+}
+
+struct gpui_blocker gpui_on_socket(const char *folder, const char *link, uint64_t inode) {
+    uint32_t id = gpui_intern_find(&sockets.known, &inode, sizeof inode);
+    char protocol[32] = "";
+    if (!id && (getxattr(link, "system.sockprotoname", protocol, sizeof protocol - 1) <= 0 ||
+                strncmp(protocol, "TCP", strlen("TCP")) != 0)) {
+        return (struct gpui_blocker){.wait = GPUI_WAIT_PARTNER};
+    }
+    id = id ? id : find(folder, strcmp(protocol, "TCPv6") == 0, inode);
+    if (!id) {
+        return (struct gpui_blocker){.wait = GPUI_WAITS};
+    }
+    uint64_t value = sockets.known.entries[id - 1].value;
+    enum gpui_wait wait = (enum gpui_wait)(uint32_t)value;
+    return (struct gpui_blocker){.wait = wait, .on = (uint32_t)(value >> 32), .on_sockets = wait};
 }
 
 void gpui_sockets_forget(void) {

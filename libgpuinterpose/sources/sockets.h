@@ -5,7 +5,8 @@
 
 #include "libgpuinterpose/sources/waits.h"
 
-// `link` is the socket's entry in the fd folder of the thread in `folder`.
+// `link` is the socket's entry in the fd folder of the thread in `folder`. The wait is GPUI_WAITS
+// for a TCP socket that could not be looked up.
 struct gpui_blocker gpui_on_socket(const char *folder, const char *link, uint64_t inode);
 
 void gpui_sockets_forget(void);

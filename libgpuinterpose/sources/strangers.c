@@ -11,35 +11,30 @@
 #include "libgpuinterpose/recorder/names.h"
 
 enum {
-    // Names never give way, so a host that starts processes all week must not fill the trace.
-    MAX_NEW_NAMES = 8192,
     COMMAND_BYTES = 512,
     // The driver is opened early, and so has a low number.
     MAX_DESCRIPTORS_SEARCHED = 64,
 };
 
 static struct {
-    uint32_t newest_name;
-    unsigned new_names;
     uint64_t uid_plus_one; // of the last user looked up
     uint32_t user;
 } strangers;
-
-static uint32_t name_within_bound(const char *text) {
-    if (strangers.new_names >= MAX_NEW_NAMES) {
-        return 0;
-    }
-    uint32_t id = gpui_name_text(text);
-    strangers.new_names += id > strangers.newest_name;
-    strangers.newest_name = id > strangers.newest_name ? id : strangers.newest_name;
-    return id;
-}
 
 // The last of the line NSpid.
 static uint32_t innermost_pid(const char *status) {
     const char *line = strstr(status, "\nNSpid:");
     const char *last = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
     return (uint32_t)(last ? strtoul(last, NULL, 10) : gpui_number_after(status, "\nPid:"));
+}
+
+static bool may_be_stuck(const char *folder, const struct gpui_proc_stat *stat) {
+    char path[64];
+    char function[64];
+    snprintf(path, sizeof path, "%s/wchan", folder);
+    gpui_read_small_file(path, function, sizeof function);
+    return stat->state == 'D' && (strstr(function, "rwsem") || strstr(function, "rwlock") ||
+                                  strstr(function, "rpc_") || strstr(function, "nfs"));
 }
 
 struct gpui_stranger gpui_identify_stranger(const char *folder, const struct gpui_proc_stat *stat) {
@@ -58,14 +53,15 @@ struct gpui_stranger gpui_identify_stranger(const char *folder, const struct gpu
     stranger.user = known ? strangers.user : 0;
 
     char slurm_job[32] = "";
-    if (known && uid == getuid()) {
+    // These two are read from its memory, which a process stuck in the kernel may hold locked.
+    if (known && uid == getuid() && !may_be_stuck(folder, stat)) {
         gpui_read_command(folder, text, COMMAND_BYTES);
-        stranger.command = name_within_bound(text);
+        stranger.command = gpui_name_sampled(text, true);
         gpui_read_slurm_job(folder, slurm_job, sizeof slurm_job);
     }
-    stranger.command = stranger.command ? stranger.command : gpui_name_text(stat->name);
+    stranger.command = stranger.command ? stranger.command : gpui_name_sampled(stat->name, false);
     gpui_read_job(folder, slurm_job, text, COMMAND_BYTES);
-    stranger.job = name_within_bound(text);
+    stranger.job = gpui_name_sampled(text, false);
     return stranger;
 }
 

@@ -48,9 +48,9 @@ void gpui_task_advance(struct gpui_task *task, const struct gpui_thread_sample *
     task->ran_ns = sample->on_core_ns ? task->member.seen_ns : task->ran_ns;
 }
 
-bool gpui_task_place(struct gpui_task *task, const char *folder,
+bool gpui_task_place(struct gpui_task *task, const char *folder, bool with_name,
                      struct gpui_thread_sample *sample) {
-    char text[1024];
+    char text[GPUI_CORE_LIST_BYTES];
     struct gpui_proc_stat stat;
     gpui_reread(&task->stat, folder, "stat", text, sizeof text);
     if (!gpui_parse_stat(text, &stat)) {
@@ -58,11 +58,11 @@ bool gpui_task_place(struct gpui_task *task, const char *folder,
     }
     sample->core = stat.core;
     sample->state = (uint8_t)stat.state;
-    sample->name = gpui_name_text(stat.name);
+    sample->name = with_name ? gpui_name_sampled(stat.name, true) : 0;
     sample->major_faults = task->counted ? gpui_growth(task->major_faults, stat.major_faults) : 0;
     task->major_faults = stat.major_faults;
     gpui_read_affinity((int)task->member.id, text, GPUI_CORE_LIST_BYTES);
-    sample->affinity = gpui_name_text(text);
+    sample->affinity = gpui_name_sampled(text, false);
     return true;
 }
 

@@ -38,7 +38,8 @@ bool gpui_task_times(struct gpui_task *task, const char *folder, struct gpui_thr
 void gpui_task_advance(struct gpui_task *task, const struct gpui_thread_sample *sample);
 
 // Fills in its core, state, name, affinity and faults. False if it has gone.
-bool gpui_task_place(struct gpui_task *task, const char *folder, struct gpui_thread_sample *sample);
+bool gpui_task_place(struct gpui_task *task, const char *folder, bool with_name,
+                     struct gpui_thread_sample *sample);
 
 // After gpui_task_place: fills in its traffic, and what it is blocked on.
 void gpui_task_inspect(struct gpui_task *task, const char *folder,

@@ -54,7 +54,7 @@ static void sample_thread(struct gpui_writer *writer, uint32_t pid, struct gpui_
     const struct gpui_lane *lane = pid ? NULL : gpui_lane_of(task->member.id);
     bool ran = sample->on_core_ns || sample->runnable_ns;
     task->idle = !ran && !lane && !awaits_input(task, now_ns);
-    if (!task->idle && gpui_task_place(task, folder, sample)) {
+    if (!task->idle && gpui_task_place(task, folder, true, sample)) {
         if (!ran && sample->state == 'R') {
             return; // the kernel counts a wait for a core only when it ends: keep the span open
         }
@@ -105,7 +105,7 @@ static bool sample_process(struct gpui_writer *writer, struct process *process, 
         snprintf(folder, sizeof folder, "/proc/%u/task", process->pid);
     }
     struct stat status = {0};
-    if (process->pid && all && stat(folder, &status) != 0) {
+    if (process->pid && stat(folder, &status) != 0) {
         return false;
     }
     bool first = !process->threads.listed_ns;

@@ -69,8 +69,11 @@ static struct known_mount {
     struct gpui_blocker blocker;
 } known_mounts[MAX_MOUNTS];
 
+static bool of_stranger;
+
 static struct gpui_blocker blocked_on(enum gpui_wait wait, const char *text) {
-    return (struct gpui_blocker){.wait = wait, .on = gpui_name_text(text)};
+    bool private = of_stranger && wait != GPUI_WAIT_STORAGE;
+    return (struct gpui_blocker){.wait = wait, .on = private ? 0 : gpui_name_sampled(text, false)};
 }
 
 static struct gpui_blocker read_mount(const char *folder, uint64_t id) {
@@ -105,7 +108,7 @@ static struct gpui_blocker on_file(const char *folder, int descriptor, char stat
     if (known->id != id || !known->blocker.found_ns ||
         now_ns > known->blocker.found_ns + MOUNTS_LIFE_NS) {
         *known = (struct known_mount){id, read_mount(folder, id)};
-        known->blocker.found_ns = now_ns;
+        known->blocker.found_ns = of_stranger && !known->blocker.on ? 0 : now_ns;
     }
     // Only a network file system, a FIFO or a terminal lets its reader be interrupted.
     return state == 'D' || known->blocker.wait == GPUI_WAIT_NETWORK
@@ -121,7 +124,8 @@ static struct gpui_blocker on_descriptor(const char *folder, int descriptor, cha
         return blocked_on(state == 'D' ? GPUI_WAIT_STORAGE : GPUI_WAIT_UNKNOWN, NULL);
     }
     if (strncmp(target, "socket:[", strlen("socket:[")) == 0) {
-        return gpui_on_socket(folder, path, gpui_number_after(target, "["));
+        return of_stranger ? blocked_on(GPUI_WAIT_PARTNER, NULL)
+                           : gpui_on_socket(folder, path, gpui_number_after(target, "["));
     }
     if (strncmp(target, "/dev/nvidia", strlen("/dev/nvidia")) == 0) {
         return blocked_on(GPUI_WAIT_DEVICE, NULL);
@@ -259,8 +263,18 @@ struct gpui_blocker gpui_find_blocker(const char *folder, char state, const char
         return before;
     }
     struct gpui_blocker blocker = in_call(folder, state, kind, arguments);
+    // A connection too brief to be looked up is taken to be like the thread's last.
+    blocker.on_sockets = blocker.on_sockets ? blocker.on_sockets : before.on_sockets;
+    blocker.wait = blocker.wait == GPUI_WAITS ? before.on_sockets : blocker.wait;
     blocker.call_hash = hash;
     blocker.found_ns = now_ns;
+    return blocker;
+}
+
+struct gpui_blocker gpui_find_disk(const char *folder, const char *call) {
+    of_stranger = true;
+    struct gpui_blocker blocker = gpui_find_blocker(folder, 'D', call, (struct gpui_blocker){0});
+    of_stranger = false;
     return blocker;
 }
 

@@ -44,6 +44,16 @@ TEST(credentials_inside_a_script_are_masked) {
     expect_joined("sh|-c|job --token abcdef --steps 5|", "sh -c job --token *** --steps 5");
 }
 
+TEST(credentials_in_less_usual_forms_are_masked) {
+    expect_joined("sh|-c|job --token \\\n abcdef|", "sh -c job --token ***");
+    expect_joined("sh|-c|job --password 'a bcdef'|", "sh -c job --password ***");
+    expect_joined("curl|-H|Authorization:Bearer abcdef|", "curl -H Authorization:Bearer ***");
+    expect_joined("job|--token|-abcdef|", "job --token ***");
+    expect_joined("job|{\"api_key\": \"abcdef\"}|", "job {\"api_key\":***");
+    expect_joined("job|wandb.api_key|abcdef|", "job wandb.api_key ***");
+    expect_joined("job|s3://id:abc/def@host/x|", "job s3://id:***@host/x");
+}
+
 TEST(a_password_with_an_at_sign_is_masked_whole) {
     expect_joined("job|postgres://ana:abc@def@db/x|", "job postgres://ana:***@db/x");
 }

@@ -1,0 +1,25 @@
+// Keeps a thread of the library's apart from the program: off its cores, and out of its
+// descriptors.
+#ifndef GPUI_LIFETIME_APART_H
+#define GPUI_LIFETIME_APART_H
+
+#include <sched.h>
+#include <stdbool.h>
+
+struct gpui_placement {
+    cpu_set_t reserved; // the caller sets this, and zeroes the others
+    cpu_set_t program;
+    cpu_set_t granted; // all that the process could bind itself to
+};
+
+// Those set aside for real-time work, where a thread of the library could starve, or disturb.
+cpu_set_t gpui_reserved_cores(void);
+
+// A job bound to a few cores must not pay for the calling thread, which inherits that binding.
+// Cheap while the binding stays the same.
+void gpui_keep_off_program_cores(struct gpui_placement *placement);
+
+// Gives the calling thread an empty table of descriptors of its own, if the kernel allows.
+bool gpui_leave_program_descriptors(void);
+
+#endif
