@@ -24,6 +24,7 @@ enum gpui_wait {
     GPUI_WAIT_TIMER,
     GPUI_WAIT_PARTNER, // a lock, a pipe or a local socket
     GPUI_WAIT_DEVICE,  // inside a driver
+    GPUI_WAIT_INPUT,   // its standard input, which no loader of its own feeds
     GPUI_WAITS,
 };
 

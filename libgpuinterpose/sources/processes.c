@@ -39,6 +39,7 @@ struct details {
     uint64_t described_sweep;
     uint64_t disk;
     bool uses_driver;
+    bool reaps; // its count of the dead grew at the last look
 };
 
 struct process {
@@ -84,7 +85,8 @@ static void leave(void *item) {
 // Children too short-lived for any sweep show only in their parent's count of the dead. That also
 // jumps by a whole life when an old child dies, which may be anyone's orphan.
 static uint64_t unseen_children_ns(const struct details *details, uint64_t reaped_ns) {
-    bool keeps_spawning = host.has_new_pids && details->described_sweep + 1 == host.sweeps;
+    bool keeps_spawning =
+        host.has_new_pids && details->described_sweep + SWEEPS_PER_IDLE_LOOK >= host.sweeps;
     uint64_t unseen_ns = reaped_ns;
     for (int i = 0; i < 2; i++) {
         uint64_t left_ns = gpui_growth(unseen_ns, host.died_ns[i]);
@@ -174,6 +176,7 @@ static void describe(struct gpui_writer *writer, struct process *process, struct
     host.accounted_ns += children_ns;
     gpui_write_event(writer, GPUI_HOST_PROCESS, &fields);
     details->stat = stat;
+    details->reaps = reaped_ns > 0;
     details->disk = fields.process.disk;
     details->described_ns = gpui_span_end(span);
     details->described_sweep = host.sweeps;
@@ -204,7 +207,9 @@ static void sample(struct gpui_writer *writer, struct process *process, uint64_t
     process->member.seen_ns = now_ns;
     process->on_core_ns = total_ns;
     host.accounted_ns += on_core_ns;
-    bool active = (double)on_core_ns > MIN_ACTIVE_SHARE * (double)span.duration_ns;
+    bool active = (double)on_core_ns > MIN_ACTIVE_SHARE * (double)span.duration_ns ||
+                  (on_core_ns && host.has_new_pids && process->details &&
+                   (process->details->reaps || host.died_ns[0]));
     process->idle_sweeps = active ? 0 : process->idle_sweeps + 1;
     if (active) {
         describe(writer, process, span, on_core_ns);

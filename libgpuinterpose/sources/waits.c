@@ -130,8 +130,11 @@ static struct gpui_blocker on_descriptor(const char *folder, int descriptor, cha
     if (strncmp(target, "/dev/nvidia", strlen("/dev/nvidia")) == 0) {
         return blocked_on(GPUI_WAIT_DEVICE, NULL);
     }
-    return target[0] == '/' ? on_file(folder, descriptor, state)
-                            : blocked_on(GPUI_WAIT_PARTNER, NULL);
+    struct gpui_blocker blocker =
+        target[0] == '/' ? on_file(folder, descriptor, state) : blocked_on(GPUI_WAIT_PARTNER, NULL);
+    return descriptor == STDIN_FILENO && blocker.wait == GPUI_WAIT_PARTNER
+               ? blocked_on(GPUI_WAIT_INPUT, NULL)
+               : blocker;
 }
 
 // A server's loop may also watch connections that it opened, so a request comes first.

@@ -116,8 +116,8 @@ TEST(siblings_with_a_thread_for_each_core_are_named_with_the_count_to_set) {
     assert_near(finding->ns_per_step, lost_ns, 0.1);
     assert_between(share_blamed(findings, "cpu-wait", NEIGHBOUR), 0.45, 0.55);
     assert_between(share_blamed(findings, "cpu-wait", NEIGHBOUR + 10), 0.45, 0.55);
-    assert_says(finding->evidence, "16 runnable threads for its 8 cores");
-    assert_says(finding->advice, "OMP_NUM_THREADS=1,");
+    assert_says(finding->evidence, "it has 8, and 16.0 threads wanted one");
+    assert_says(finding->advice, "OMP_NUM_THREADS=1`");
     assert_near(report_of("shared", VICTIM)->alone_ns, host_work.compute_ns, 0.1);
 }
 

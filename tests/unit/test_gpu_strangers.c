@@ -145,7 +145,7 @@ static void run_two_containers(bool both_traced, bool host_recorded) {
 static void expect_each_blames_the_other(void) {
     assert_culprit(compared(), NEIGHBOUR);
     assert_culprit(sole_finding(&comparison_of(NEIGHBOUR)->findings, CAUSE, 0.9), VICTIM);
-    assert_omits(compared()->advice, "kill -STOP 1 ");
+    assert_omits(compared()->advice, "kill -STOP 1`");
 }
 
 TEST(two_containers_that_are_both_pid_1_are_told_apart) {

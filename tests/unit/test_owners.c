@@ -32,7 +32,7 @@ TEST(forked_workers_go_to_their_parent) {
                                       on_core(302, NEIGHBOUR, 1.0 / 3, GPUI_PROCESS_FORKED)}};
     const struct gpui_finding *finding = wait_beside(victim_on(&host));
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->advice, "pkill -STOP -P 300");
+    assert_says(finding->advice, "`kill -STOP 300 301");
 }
 
 static void expect_two_jobs(const struct gpui_finding *finding) {

@@ -9,14 +9,14 @@
 #define MIN_HIDDEN_CORES 0.5
 
 #define RECORD_HOST                                                                                \
-    "To see them, run this on the host itself meanwhile, into the same folder: gpuinterpose "      \
-    "record --host -o FOLDER"
+    "To see them, run this on the host itself meanwhile, into the same folder: `gpuinterpose "     \
+    "record --host -o FOLDER`."
 
 static void note_threads(const struct gpui_header *header, gpui_notes *notes) {
     if (header->flags & GPUI_NO_SCHEDSTAT) {
         gpui_add_note(notes, "no-thread-states", NULL,
-                      "Pid %u cannot read its /proc/PID/task/TID/schedstat, so waiting for a "
-                      "core, a disk or a loader cannot be seen.",
+                      "Pid %u cannot read its /proc/PID/task/TID/schedstat, so waiting for a core, "
+                      "a disk or a loader cannot be seen.",
                       header->pid);
         return;
     }

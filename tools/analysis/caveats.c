@@ -92,10 +92,21 @@ static void note_steps_left_out(const struct gpui_ledger *ledger, gpui_notes *no
     }
 }
 
+static void note_input(const struct gpui_ledger *ledger, gpui_notes *notes) {
+    if (ledger->input_ns > MIN_NOTABLE_LEFT_OUT * (double)ledger->steps.steady_ns) {
+        gpui_add_note(notes, "waits-for-input", NULL,
+                      "Pid %u spends %.0f%% of its time waiting for its standard input, so "
+                      "whatever feeds it sets that part of its step.",
+                      ledger->summary->process->header.pid,
+                      gpui_percent_of_run(ledger, ledger->input_ns));
+    }
+}
+
 void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes) {
     const struct gpui_summary *summary = ledger->summary;
     const struct gpui_process *process = summary->process;
     note_steps_left_out(ledger, notes);
+    note_input(ledger, notes);
     note_gpu_times(summary, notes);
     note_losses(process, notes);
     for (size_t i = 0; i < ledger->neighbours.count; i++) { // their gaps hide what they took

@@ -108,6 +108,10 @@ static double kernel_ratio_of(const struct gpui_comparison *comparison) {
 static bool does_different_work(const struct gpui_comparison *comparison) {
     double kernel_ratio = kernel_ratio_of(comparison);
     double sharers = 1 + (double)comparison->shared.gpu.rivals.count;
+    const struct gpui_cast *cast = comparison->shared.cast;
+    for (size_t i = 0; i < cast->actors.count; i++) {
+        sharers += !cast->actors.items[i]->traced && cast->actors.items[i]->taken_ns[GPUI_GPU] > 0;
+    }
     return !gpui_similar_length(comparison->shared.steps.period.length,
                                 comparison->alone.steps.period.length) ||
            kernel_ratio * DIFFERENT_KERNEL_FACTOR < 1 ||

@@ -85,16 +85,17 @@ static void book_segments(struct pass *pass, struct gpui_interval window) {
     }
 }
 
-static void book_host_time(struct pass *pass) {
+static void book_host_time(struct pass *pass, double blocked_ns) {
     struct gpui_ledger *ledger = pass->ledger;
     gpui_crew_read(&pass->crew, &pass->scene);
     struct gpui_loader_window loaders = gpui_follow_loaders(&pass->crew);
     struct gpui_submitters submitters =
-        gpui_host_time_close_window(&pass->host, &pass->scene, &pass->crew, &loaders);
+        gpui_host_time_close_window(&pass->host, &pass->scene, &pass->crew, &loaders, blocked_ns);
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         ledger->bucket_ns[bucket] += submitters.bucket_ns[bucket];
     }
     ledger->request_ns += submitters.request_ns;
+    ledger->input_ns += submitters.input_ns;
     ledger->blocked_ns[GPUI_BUCKET_STORAGE] += submitters.waits_ns[GPUI_WAIT_STORAGE];
     ledger->blocked_ns[GPUI_BUCKET_NETWORK] += submitters.waits_ns[GPUI_WAIT_NETWORK];
     gpui_loaders_add(&ledger->loaders, &loaders, pass->crew.throttled_share,
@@ -116,11 +117,11 @@ static void fill_window(struct pass *pass, struct gpui_interval window) {
     gpui_gpu_rivalry_add_window(&ledger->gpu, &pass->strangers);
     double before_ns = gpu_time_ns(ledger);
     book_segments(pass, window);
-    book_host_time(pass);
+    struct gpui_progress progress = gpui_steps_within(&ledger->steps, window, &pass->block);
+    book_host_time(pass, progress.blocked_ns);
     gpui_driver_rivalry_add(&ledger->driver, &pass->scene);
     gpui_conditions_add(&ledger->conditions, ledger->summary, &pass->scene,
-                        gpu_time_ns(ledger) - before_ns,
-                        gpui_steps_within(&ledger->steps, window, &pass->block));
+                        gpu_time_ns(ledger) - before_ns, progress.steps);
 }
 
 static struct pass begin(struct gpui_ledger *ledger, const gpui_processes *run) {

@@ -25,6 +25,7 @@ struct gpui_ledger {
     struct gpui_loaders loaders;
     double blocked_ns[GPUI_BUCKETS]; // on storage and the network, whether or not the GPU had work
     double request_ns;               // of the idle time
+    double input_ns;                 // of the time asleep: on its standard input
     bool serves;                     // it waits for requests, and that time is no part of its step
     double idle_ns;                  // that time, which the bucket then lacks
     struct gpui_gpu_rivalry gpu;

@@ -12,7 +12,7 @@
 // of the work.
 #define MIN_PACING_SHARE 0.1
 
-// Rates of requests that differ by less than this factor are alike.
+// Idle times that differ by less than this factor are alike.
 #define LIKE_LOAD_RATIO 1.25
 
 static bool is_server(const struct gpui_ledger *ledger) {
@@ -51,10 +51,9 @@ void gpui_recognise_servers(struct gpui_ledger *alone, struct gpui_ledger *share
     }
 }
 
-bool gpui_load_differs(const struct gpui_ledger *a, const struct gpui_ledger *b) {
-    double ratio = gpui_ratio(gpui_per_step(a, (double)a->steps.steady_ns),
-                              gpui_per_step(b, (double)b->steps.steady_ns));
-    return a->serves && fmax(ratio, 1 / ratio) > LIKE_LOAD_RATIO;
+bool gpui_has_lighter_load(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline) {
+    return gpui_per_step(ledger, ledger->idle_ns) >
+           LIKE_LOAD_RATIO * gpui_per_step(baseline, baseline->idle_ns);
 }
 
 double gpui_tail_ns(const struct gpui_ledger *ledger) {

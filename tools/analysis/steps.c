@@ -256,20 +256,22 @@ struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *
     return part;
 }
 
-double gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
-                         size_t *block) {
-    double count = 0;
+struct gpui_progress gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
+                                       size_t *block) {
+    struct gpui_progress progress = {0};
     for (; *block < steps->blocks.count; ++*block) {
         const struct gpui_block *at = &steps->blocks.items[*block];
         uint64_t end_ns = block_end_ns(steps, *block);
         uint64_t inside_ns =
             gpui_between(gpui_max(at->start_ns, window.start_ns), gpui_min(end_ns, window.end_ns));
-        count += (double)inside_ns * gpui_ratio((double)at->steps, (double)at->time_ns);
+        double share = gpui_ratio((double)inside_ns, (double)at->time_ns);
+        progress.steps += share * (double)at->steps;
+        progress.blocked_ns += share * (double)at->blocked_ns;
         if (end_ns >= window.end_ns) {
             break;
         }
     }
-    return count;
+    return progress;
 }
 
 void gpui_steps_free(struct gpui_steps *steps) {

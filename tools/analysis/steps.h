@@ -25,9 +25,14 @@ struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary, struct 
 // Just the blocks for which `chosen` is true.
 struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *chosen);
 
-// How many steps fell into a window of the steady time. `block` starts at 0, and keeps the place.
-double gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
-                         size_t *block);
+struct gpui_progress {
+    double steps;
+    double blocked_ns;
+};
+
+// What fell into a window of the steady time. `block` starts at 0, and keeps the place.
+struct gpui_progress gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
+                                       size_t *block);
 
 void gpui_steps_free(struct gpui_steps *steps);
 

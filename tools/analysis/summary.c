@@ -121,6 +121,11 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     }
     struct gpui_thread *thread = thread_of(pass, call->tid);
     thread->calls++;
+    if (summary->first_submission_ns) {
+        summary->call_time.all_ns += (double)call->span.duration_ns;
+        summary->call_time.blocked_ns +=
+            gpui_call_blocked(op, call) ? (double)call->span.duration_ns : 0;
+    }
     thread->waits += gpui_call_waits(op, call);
     if (!gpui_call_submits(op, call)) {
         return;
@@ -167,6 +172,10 @@ static void add_sample(struct pass *pass, const struct gpui_thread_sample *sampl
         return;
     }
     struct gpui_thread *thread = thread_of(pass, sample->tid);
+    if (sample->in_call && pass->summary->first_submission_ns) {
+        pass->summary->call_time.looks++;
+        pass->summary->call_time.looks_asleep += sample->state != 'R';
+    }
     thread->name = sample->name;
     thread->affinity = sample->affinity;
     thread->on_core_ns += sample->on_core_ns;

@@ -27,6 +27,14 @@ struct gpui_launch_counts {
     uint64_t failed;
 };
 
+// From the first submission on.
+struct gpui_call_time {
+    double all_ns;
+    double blocked_ns; // in those that waited for the GPU
+    double looks;      // of the sampler's, at a thread inside a call
+    double looks_asleep;
+};
+
 struct gpui_summary {
     struct gpui_process *process;
     struct gpui_table kernels; // by name; GPU times
@@ -34,6 +42,7 @@ struct gpui_summary {
     struct gpui_table apis;    // by api; host times
     struct gpui_table stacks;  // by stack << 16 | api; calls, total and maximum only
     struct gpui_launch_counts launches;
+    struct gpui_call_time call_time;
     uint64_t joined_work;
     uint64_t untimed_work;
     GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first

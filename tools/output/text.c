@@ -113,6 +113,13 @@ struct gpui_phrase gpui_fit_function(const char *name, size_t columns) {
     return phrase;
 }
 
+// A word; or a `command to type`, if that fits a line.
+static size_t unbroken_bytes(const char *word) {
+    const char *end = word[0] == '`' ? strchr(word + 1, '`') : NULL;
+    size_t bytes = end ? (size_t)(end - word) + strcspn(end, " ") : 0;
+    return end && columns_of(word, bytes) <= GPUI_COLUMNS ? bytes : strcspn(word, " ");
+}
+
 void gpui_print_paragraph(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -121,7 +128,7 @@ void gpui_print_paragraph(const char *format, ...) {
     char *safe = gpui_printable(text);
     size_t column = 0;
     for (const char *word = safe; *word; word += strspn(word, " ")) {
-        size_t bytes = strcspn(word, " ");
+        size_t bytes = unbroken_bytes(word);
         size_t columns = columns_of(word, bytes);
         if (columns > GPUI_COLUMNS) {
             columns = GPUI_COLUMNS;

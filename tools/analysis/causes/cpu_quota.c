@@ -23,7 +23,7 @@ void gpui_cause_cpu_quota(struct gpui_inquiry *inquiry, struct gpui_finding *fin
     gpui_describe_core_loss(ledger, loss, &finding->evidence);
     double wanted = fmax(ceil(threads - 0.25), floor(cores) + 1);
     gpui_say(&finding->advice,
-             "Size its thread pools and loaders to the quota, as with OMP_NUM_THREADS=%.0f. Or "
-             "raise the quota: docker update --cpus %.0f CONTAINER, or the pod's limits.cpu.",
+             "Size its thread pools and loaders to the quota, as with `OMP_NUM_THREADS=%.0f`. Or "
+             "raise the quota: `docker update --cpus %.0f CONTAINER`, or the pod's limits.cpu.",
              fmax(1, floor(cores)), wanted);
 }

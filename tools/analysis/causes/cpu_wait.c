@@ -44,20 +44,22 @@ static void describe(const struct gpui_ledger *ledger, struct gpui_core_loss los
     gpui_describe_core_loss(ledger, loss, &finding->evidence);
     if (finding->culprits.count) {
         char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
-        gpui_say(&finding->evidence, "Of the time that others ran there, %.0f%% went to %s.",
+        gpui_say(&finding->evidence, "Of the time that others ran there, about %.0f%% went to %s.",
                  100 * (1 - unnamed), culprits);
         free(culprits);
     }
     if (unnamed > MIN_NOTABLE_SHARE) {
         gpui_say(&finding->evidence, "%.0f%% went to %s.", 100 * unnamed,
-                 conditions->sampled_ns > 0
-                     ? "processes that could not be seen from the job, or to the kernel"
-                     : "a process that is not traced, or to a CPU quota");
+                 conditions->sampled_ns > 0 ? "processes that were hidden from the job or ended "
+                                              "between two looks, or to the kernel"
+                                            : "a process that is not traced, or to a CPU quota");
     }
     if (host_is_full(ledger)) {
         gpui_say(&finding->evidence,
-                 "The host had %.0f runnable threads for its %.0f cores, %.0f of them this job's.",
-                 conditions->runnable_thread_ns / conditions->sampled_ns, (double)conditions->cores,
+                 "No core of the host was idle: it has %.0f, and %.1f threads wanted one, %.1f of "
+                 "them this job's.",
+                 (double)conditions->cores,
+                 fmax(conditions->runnable_thread_ns, conditions->busy_ns) / conditions->sampled_ns,
                  gpui_busy_threads(ledger));
     }
 }
@@ -77,15 +79,15 @@ static void advise(const struct gpui_inquiry *inquiry, struct gpui_core_loss los
     if (CPU_COUNT(&spare)) {
         char list[GPUI_CORE_LIST_BYTES];
         gpui_format_cores(&spare, list, sizeof list);
-        gpui_say(&finding->advice, "Move it to cores that were idle: taskset -acp %s %u%s.", list,
+        gpui_say(&finding->advice, "Move it to cores that were idle: `taskset -acp %s %u`%s.", list,
                  gpui_starved_pid(ledger, loss),
                  ledger->loaders.pid && loss.helpers_ns > loss.submitters_ns
                      ? ", and the same for each other worker"
                      : "");
     } else if (threads > MIN_POOL_THREADS) {
         gpui_say(&finding->advice,
-                 "Start %s with OMP_NUM_THREADS=%.0f, or as many workers, so that the threads fit "
-                 "the %d cores.",
+                 "Start %s with `OMP_NUM_THREADS=%.0f`, or as many workers, so that the threads "
+                 "fit the %d cores.",
                  jobs > 1 ? "each of the jobs" : "it",
                  fmax(1, floor((double)CPU_COUNT(&allowed) / jobs)), CPU_COUNT(&allowed));
     } else {
@@ -97,7 +99,7 @@ static void advise(const struct gpui_inquiry *inquiry, struct gpui_core_loss los
         gpui_advise_pause(inquiry, finding);
     } else {
         gpui_say(&finding->advice, "To see who runs there, record on the host itself too: "
-                                   "gpuinterpose record --host -o FOLDER.");
+                                   "`gpuinterpose record --host -o FOLDER`.");
     }
 }
 

@@ -8,9 +8,12 @@
 // With no baseline, a job that waits for its own reads for this much of a step is told so.
 #define MIN_NOTABLE_SHARE 0.1
 
-#define STAGE_DATA                                                                                 \
-    "Keep its data in memory (cp -r DATA /dev/shm) or on another disk, or read further ahead "     \
-    "with more loader workers."
+static const char *remedy(const struct gpui_traffic *traffic) {
+    return traffic->written_bytes > traffic->read_bytes
+               ? "Write less often, from another thread, or to another disk."
+               : "Keep its data in memory (`cp -r DATA /dev/shm`) or on another disk, or read "
+                 "further ahead with more loader workers.";
+}
 
 static void describe(const struct gpui_inquiry *inquiry, double unnamed,
                      struct gpui_finding *finding) {
@@ -62,10 +65,11 @@ void gpui_cause_disk_wait(struct gpui_inquiry *inquiry, struct gpui_finding *fin
     double unnamed = gpui_blame(inquiry, finding, GPUI_DISK, 1, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
     describe(inquiry, unnamed, finding);
-    gpui_say(&finding->advice, STAGE_DATA);
+    gpui_say(&finding->advice, "%s", remedy(&ledger->storage.traffic));
     gpui_advise_pause(inquiry, finding);
     if (!inquiry->baseline && ledger->storage.others_share <= 0 &&
         visible_ns > MIN_NOTABLE_SHARE * gpui_step_ns(ledger)) {
-        gpui_add_note(inquiry->notes, finding->cause, STAGE_DATA, "%s", finding->evidence);
+        gpui_add_note(inquiry->notes, finding->cause, remedy(&ledger->storage.traffic), "%s",
+                      finding->evidence);
     }
 }

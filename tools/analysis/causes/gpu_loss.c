@@ -87,7 +87,7 @@ bool gpui_advise_spare_gpu(const struct gpui_ledger *ledger, char **advice) {
             device = summary->devices.items[i] == id ? NULL : device;
         }
         if (device && !is_used(ledger, device->uuid)) {
-            gpui_say(advice, "Try CUDA_VISIBLE_DEVICES=%s, which %s.", device->uuid,
+            gpui_say(advice, "Try `CUDA_VISIBLE_DEVICES=%s`, which %s.", device->uuid,
                      ledger->conditions.gpus.count ? "was idle" : "no traced process used");
             return true;
         }

@@ -30,11 +30,12 @@ void gpui_cause_gpu_sharing(struct gpui_inquiry *inquiry, struct gpui_finding *f
     gpui_say(&finding->evidence, "For %.0f%% of the run, its work was under way beside theirs.",
              gpui_percent_of_run(ledger, beside_ns));
     if (!gpui_advise_spare_gpu(ledger, &finding->advice)) {
-        gpui_say(&finding->advice, "%s",
-                 under_mps
-                     ? "Bound the neighbour's part: start it with "
-                       "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25, or run the jobs one after the other."
-                     : "Ask for a whole GPU, or run the jobs one after the other.");
+        gpui_say(
+            &finding->advice, "%s",
+            under_mps
+                ? "Bound the neighbour's part: start it with "
+                  "`CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25`, or run the jobs one after the other."
+                : "Ask for a whole GPU, or run the jobs one after the other.");
     }
     gpui_advise_pause(inquiry, finding);
     if (!inquiry->baseline && beside_ns > MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns &&

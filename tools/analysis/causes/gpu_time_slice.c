@@ -17,7 +17,7 @@ static void describe(const struct gpui_ledger *ledger, double unnamed,
     if (ledger->coarse) {
         gpui_say(&finding->evidence,
                  "%" PRIu64 " times, for %.0f%% of the run, it waited for the GPU while another "
-                 "process had work there.",
+                            "process had work there.",
                  gpu->loss.delays, gpui_percent_of_run(ledger, gpu->loss.waited_ns));
     } else {
         gpui_say(&finding->evidence,
@@ -42,13 +42,13 @@ static void advise(const struct gpui_inquiry *inquiry, struct gpui_finding *find
     if (!gpui_advise_spare_gpu(inquiry->ledger, &finding->advice)) {
         gpui_say(&finding->advice,
                  "Run the jobs one after the other, or on different GPUs. If neither fills the "
-                 "GPU, let them run side by side under MPS: nvidia-cuda-mps-control -d.");
+                 "GPU, let them run side by side under MPS: `nvidia-cuda-mps-control -d`.");
     }
     if (inquiry->ledger->cast->unnamed->weights[GPUI_GPU] > 0 &&
         inquiry->ledger->cast->job->pid_namespace != GPUI_ROOT_PID_NAMESPACE &&
         !finding->culprits.count) {
-        gpui_say(&finding->advice, "To see who it is, record on the host itself too: gpuinterpose "
-                                   "record --host -o FOLDER.");
+        gpui_say(&finding->advice, "To see who it is, record on the host itself too: `gpuinterpose "
+                                   "record --host -o FOLDER`.");
     }
     gpui_advise_pause(inquiry, finding);
 }

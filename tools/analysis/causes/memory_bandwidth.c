@@ -36,7 +36,7 @@ void gpui_cause_memory_bandwidth(struct gpui_inquiry *inquiry, struct gpui_findi
     if (!inquiry->host_slowed) {
         return;
     }
-    double lost_ns = claim_copies(inquiry) + (gpui_load_differs(ledger, inquiry->baseline)
+    double lost_ns = claim_copies(inquiry) + (gpui_has_lighter_load(ledger, inquiry->baseline)
                                                   ? 0
                                                   : gpui_claim_host_work(inquiry, MIN_SLOWDOWN));
     finding->ns_per_step = lost_ns > MIN_STEP_SHARE * gpui_step_ns(ledger) ? lost_ns : 0;
@@ -57,10 +57,10 @@ void gpui_cause_memory_bandwidth(struct gpui_inquiry *inquiry, struct gpui_findi
                  "For %.0f%% of the time they ran on CPU %s, a hardware thread of its own core.",
                  100 * fmin(1, gpui_new_sibling_load(inquiry)), siblings);
         gpui_say(&finding->advice,
-                 "Give each job whole cores; lscpu -e shows which CPUs share one.");
+                 "Give each job whole cores; `lscpu -e` shows which CPUs share one.");
     } else {
         gpui_say(&finding->advice, "Run the neighbour with fewer threads, or on another NUMA node "
-                                   "if it was granted one: numactl -N NODE -m NODE COMMAND.");
+                                   "if it was granted one: `numactl -N NODE -m NODE COMMAND`.");
     }
     gpui_advise_pause(inquiry, finding);
 }

@@ -53,22 +53,22 @@ static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *fi
         gpui_say(&finding->evidence, "The cgroup is at its limit of %.0f MB.",
                  gpui_mb((double)conditions->group.memory_limit_bytes));
         gpui_say(&finding->advice,
-                 "Raise the job's memory limit (docker update --memory, sbatch --mem, or the pod's "
-                 "limits.memory), or use fewer loader workers.");
+                 "Raise the job's memory limit (`docker update --memory`, `sbatch --mem`, or the "
+                 "pod's limits.memory), or use fewer loader workers.");
     } else if (conditions->reclaimed_bytes > 0) {
         gpui_say(&finding->evidence,
                  "The host reclaimed %.0f MB, and had as little as %.0f MB available.",
                  gpui_mb(conditions->reclaimed_bytes),
                  gpui_mb((double)conditions->available_bytes));
-        gpui_say(&finding->advice, "Bound the neighbour's memory: start it with systemd-run --user "
-                                   "--scope -p MemoryHigh=SIZE.");
+        gpui_say(&finding->advice, "Bound the neighbour's memory: start it with `systemd-run "
+                                   "--user --scope -p MemoryHigh=SIZE`.");
     } else {
         gpui_say(&finding->evidence,
                  "No reclaim was seen, so its files were dropped from the page cache on request, "
                  "or had not been read since the last such drop.");
         gpui_say(
             &finding->advice,
-            "Keep its data in memory: copy it to /dev/shm, or hold it with vmtouch -dl FILES.");
+            "Keep its data in memory: copy it to /dev/shm, or hold it with `vmtouch -dl FILES`.");
     }
     gpui_advise_pause(inquiry, finding);
 }

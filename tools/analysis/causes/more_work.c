@@ -109,7 +109,7 @@ static double claim_more_traffic(struct gpui_inquiry *inquiry, char **evidence) 
 static double claim_more_host_work(struct gpui_inquiry *inquiry, char **evidence) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     bool same_command = gpui_has_same_command(inquiry);
-    if (inquiry->host_slowed || gpui_load_differs(ledger, inquiry->baseline) ||
+    if (inquiry->host_slowed || gpui_has_lighter_load(ledger, inquiry->baseline) ||
         (same_command && ledger->conditions.sampled_ns <= 0)) {
         return 0;
     }

@@ -26,7 +26,7 @@ static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
     if (!CPU_COUNT(&spare)) {
         gpui_say(advice,
                  "It was granted no idle core: ask its scheduler for %.0f cores, or use fewer "
-                 "threads and workers, as with OMP_NUM_THREADS=%d.",
+                 "threads and workers, as with `OMP_NUM_THREADS=%d`.",
                  fmax(ceil(gpui_busy_threads(ledger)), count + 1), count);
         return;
     }
@@ -34,7 +34,7 @@ static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
     CPU_OR(&cores, &cores, &spare);
     gpui_format_cores(&cores, list, sizeof list);
     gpui_say(advice,
-             "Allow it more cores: taskset -acp %s %u, and the same for each worker process. "
+             "Allow it more cores: `taskset -acp %s %u`, and the same for each worker process. "
              "Workers inherit a binding, so look for what sets it: the launcher, OMP_PROC_BIND, "
              "KMP_AFFINITY, or a library as it is imported.",
              list, gpui_starved_pid(ledger, loss));
@@ -60,8 +60,8 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
     cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
     gpui_describe_core_loss(ledger, loss, &finding->evidence);
     gpui_say(&finding->evidence,
-             "The job's own threads had those cores, %.1f of them busy at a time, while %d cores "
-             "of the host idled.",
+             "The job's own threads and child processes had those cores, %.1f of them busy at a "
+             "time, while %d of the host's cores idled.",
              gpui_busy_threads(ledger), CPU_COUNT(&idle));
     advise(ledger, loss, &finding->advice);
     if (inquiry->baseline) {

@@ -9,18 +9,19 @@ void gpui_cause_network_wait(struct gpui_inquiry *inquiry, struct gpui_finding *
     finding->alone_ns = finding->ns_per_step; // nothing here tells what the other end would do
     bool through_loader =
         ledger->loaders.costly_ns[GPUI_BUCKET_NETWORK] > ledger->bucket_ns[GPUI_BUCKET_NETWORK];
-    gpui_say(&finding->evidence, "%s blocked on %s for %.2f ms a step",
+    gpui_say(&finding->evidence, "%s blocked on %s for %.2f ms a step%s",
              through_loader ? "It waits for its loaders, which were" : "It was",
              ledger->storage.remote ? ledger->storage.remote : "the network",
              gpui_ms(GPUI_NOW(inquiry, blocked_ns[GPUI_BUCKET_NETWORK]) +
-                     GPUI_NOW(inquiry, loaders.state_ns[GPUI_BUCKET_NETWORK])));
+                     GPUI_NOW(inquiry, loaders.state_ns[GPUI_BUCKET_NETWORK])),
+             inquiry->baseline ? "," : ".");
     if (inquiry->baseline) {
-        gpui_say(&finding->evidence, "(%.2f in the baseline)",
+        gpui_say(&finding->evidence, "against %.2f in the baseline.",
                  gpui_ms(GPUI_BEFORE(inquiry, blocked_ns[GPUI_BUCKET_NETWORK]) +
                          GPUI_BEFORE(inquiry, loaders.state_ns[GPUI_BUCKET_NETWORK])));
     }
-    gpui_say(&finding->evidence, "and who else loads the other end cannot be seen from here.");
+    gpui_say(&finding->evidence, "Who else loads the other end cannot be seen from here.");
     gpui_say(&finding->advice,
              "Copy its data to a local disk first, or fetch further ahead with more loader "
-             "workers. To see how the other end answers: ss -tinp, or for NFS, nfsiostat 1.");
+             "workers. To see how the other end answers: `ss -tinp`, or for NFS, `nfsiostat 1`.");
 }

@@ -42,8 +42,10 @@ struct gpui_actor {
     struct gpui_actor *parent;
     struct gpui_actor *owner; // what a person would stop or move: itself, or an ancestor
     size_t number;            // in its cast
-    size_t workers;           // the others that it owns
-    size_t brief_children;
+    size_t brief_children;    // those that were busy briefly, or had a descendant that was
+    bool in_brief_line;
+    bool brief; // seen for a small part of the run
+    bool has_run;
     bool above_job; // an ancestor of the job that the ledger is of
     bool under_mps;
     struct gpui_activity activity;

@@ -150,6 +150,7 @@ static void note_process(struct gpui_cast *cast, struct gpui_witness *witness,
                                ? gpui_min(actor->seen.start_ns, sample->span.start_ns)
                                : sample->span.start_ns;
     actor->seen.end_ns = gpui_max(actor->seen.end_ns, gpui_span_end(sample->span));
+    actor->has_run |= sample->on_core_ns > 0;
     mention(mentions, sample->parent_pid, actor);
 }
 

@@ -86,8 +86,7 @@ static bool sum_submitters(struct gpui_host_time *host, const struct gpui_scene 
             CPU_SET(sample->core, &sum->cores);
             sum->affinity = gpui_text(sighting->names, sample->affinity);
         }
-        host->sleeps_seen += sample->state != 'R';
-        host->sleeps_seen_in_call += sample->state != 'R' && sample->in_call;
+        host->seen_asleep |= sample->state != 'R' && !sample->in_call;
     }
     if (host->threads.count > 1) { // while one waits for a core that another has, the step goes on
         double left_ns = CPU_COUNT(&sum->cores) * gpui_length_ns(scene->window) -
@@ -122,14 +121,27 @@ static double handed_over_ns(const struct gpui_host_time *host, const struct gpu
     return fmin(HAND_OVER_MARGIN * busy_ns, sum->waits_ns[GPUI_WAIT_PARTNER]);
 }
 
-// Sleep inside a call, as in a blocking sync, belongs to that call.
-static double sleep_outside_calls_ns(struct gpui_host_time *host, double window_ns,
-                                     const struct gpui_submitters *sum) {
-    double balance_ns = host->unspent_sleep_ns + window_ns - sum->on_core_ns - sum->runnable_ns;
+// Sleep inside a call, as in a blocking sync, belongs to that call. Calls have exact times, so the
+// few looks at a thread need only tell whether it sleeps in them.
+static double sleep_outside_calls_ns(struct gpui_host_time *host,
+                                     const struct gpui_summary *summary, double window_ns,
+                                     double blocked_ns, const struct gpui_submitters *sum) {
+    double awake_ns = sum->on_core_ns + sum->runnable_ns;
+    double balance_ns = host->unspent_sleep_ns + window_ns - awake_ns;
     host->unspent_sleep_ns = fmax(-TICK_NS, fmin(balance_ns, TICK_NS));
     double asleep_ns = fmax(0, balance_ns - TICK_NS);
+    const struct gpui_call_time *calls = &summary->call_time;
+    // With no look inside a call, a thread that had no core for that long cannot have spun there.
+    double in_calls_ns = calls->looks > 0 ? calls->all_ns * calls->looks_asleep / calls->looks
+                                          : calls->blocked_ns * (blocked_ns > awake_ns);
+    double in_waits_ns = blocked_ns * fmin(1, gpui_ratio(in_calls_ns, calls->blocked_ns));
+    double in_others_ns = host->in_call_ns * gpui_ratio(fmax(0, in_calls_ns - calls->blocked_ns),
+                                                        calls->all_ns - calls->blocked_ns);
+    // What it spent outside calls beyond all its time awake, it slept.
+    double outside_ns =
+        fmax(asleep_ns - in_waits_ns - in_others_ns, fmin(asleep_ns, host->outside_ns - awake_ns));
     // A thread that was never seen asleep lost that time some other way, as to a hypervisor.
-    return asleep_ns * gpui_ratio(host->sleeps_seen - host->sleeps_seen_in_call, host->sleeps_seen);
+    return host->seen_asleep ? fmax(0, outside_ns) : 0;
 }
 
 static double take(double *left_ns, double most_ns) {
@@ -146,6 +158,7 @@ static void divide_sleep(struct gpui_submitters *sum, const struct gpui_loader_w
     double *bucket_ns = sum->bucket_ns;
     bucket_ns[GPUI_BUCKET_STORAGE] = take(&left_ns, waits_ns[GPUI_WAIT_STORAGE]);
     bucket_ns[GPUI_BUCKET_NETWORK] = take(&left_ns, waits_ns[GPUI_WAIT_NETWORK]);
+    double input_ns = take(&left_ns, waits_ns[GPUI_WAIT_INPUT]);
     bool polls_loader = loaders->busy_ns > SATURATED_SHARE * window_ns;
     double request_ns = take(&left_ns, waits_ns[GPUI_WAIT_REQUEST]);
     double timer_ns = take(&left_ns, polls_loader ? 0 : waits_ns[GPUI_WAIT_TIMER]);
@@ -153,7 +166,8 @@ static void divide_sleep(struct gpui_submitters *sum, const struct gpui_loader_w
     double handed_on_ns =
         take(&left_ns, bucket_ns[GPUI_BUCKET_LOADER] > left_ns ? 0 : loaders->idle_ns);
     bucket_ns[GPUI_BUCKET_IDLE] = request_ns + timer_ns + handed_on_ns;
-    bucket_ns[GPUI_BUCKET_ASLEEP] = left_ns;
+    bucket_ns[GPUI_BUCKET_ASLEEP] = left_ns + input_ns;
+    sum->input_ns = costly_share * input_ns;
     for (int bucket = GPUI_BUCKET_STORAGE; bucket <= GPUI_BUCKET_ASLEEP; bucket++) {
         bucket_ns[bucket] *= costly_share;
     }
@@ -179,13 +193,15 @@ static void divide_waking(const struct gpui_host_time *host, struct gpui_submitt
 struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
                                                    const struct gpui_scene *scene,
                                                    const struct gpui_crew *crew,
-                                                   const struct gpui_loader_window *loaders) {
+                                                   const struct gpui_loader_window *loaders,
+                                                   double blocked_ns) {
     struct gpui_submitters sum = {0};
     double window_ns = gpui_length_ns(scene->window);
     if (sum_submitters(host, scene, &sum)) {
         sum_waits(host, crew, &sum);
-        double slept_ns = fmax(0, sleep_outside_calls_ns(host, window_ns, &sum) -
-                                      handed_over_ns(host, crew, &sum));
+        double slept_ns =
+            fmax(0, sleep_outside_calls_ns(host, crew->summary, window_ns, blocked_ns, &sum) -
+                        handed_over_ns(host, crew, &sum));
         double asleep_ns = fmin(host->outside_ns, slept_ns);
         divide_sleep(&sum, loaders, window_ns, slept_ns, gpui_ratio(asleep_ns, slept_ns));
         divide_waking(host, &sum, host->outside_ns - asleep_ns, crew->throttled_share);

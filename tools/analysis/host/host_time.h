@@ -22,8 +22,7 @@ struct gpui_host_time {
     double waiting_ns; // WAIT segments
     // Carried from window to window:
     double unspent_sleep_ns;
-    double sleeps_seen;
-    double sleeps_seen_in_call;
+    bool seen_asleep; // outside calls
 };
 
 // What the submitting threads did in one window, and how that window's HOST time divides.
@@ -37,16 +36,19 @@ struct gpui_submitters {
     const char *affinity;
     double bucket_ns[GPUI_BUCKETS];
     double request_ns; // of the idle bucket
+    double input_ns;   // of the asleep bucket
 };
 
 // Adds the `inside_ns` of a HOST or WAIT segment that lie in the open window.
 void gpui_host_time_add(struct gpui_host_time *host, const struct gpui_segment *segment,
                         uint64_t inside_ns);
 
+// `blocked_ns` is their time in calls that waited for the GPU.
 struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
                                                    const struct gpui_scene *scene,
                                                    const struct gpui_crew *crew,
-                                                   const struct gpui_loader_window *loaders);
+                                                   const struct gpui_loader_window *loaders,
+                                                   double blocked_ns);
 
 void gpui_host_time_finish(struct gpui_host_time *host);
 

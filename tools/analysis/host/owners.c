@@ -7,6 +7,7 @@ enum {
     MAX_GENERATIONS = 64,
     // Fewer than this could be commands that someone typed into a shell.
     MIN_BRIEF_CHILDREN = 4,
+    MAX_SPAWN_DEPTH = 3,
 };
 
 // Stopping a process that is busy for less of the run than this would mend little.
@@ -17,15 +18,33 @@ static bool is_brief(const struct gpui_actor *actor, struct gpui_interval span) 
            gpui_length_ns(actor->seen) < BRIEF_SHARE * gpui_length_ns(span);
 }
 
-static bool is_worker(const struct gpui_actor *actor, struct gpui_interval span) {
-    const struct gpui_actor *parent = actor->parent;
-    // What started the job, or all else, is a launcher: its children are jobs of their own.
-    if (!parent || parent->above_job || !parent->parent) {
-        return false;
+// What started the job, or all else, is a launcher: its children are jobs of their own.
+static bool may_own(const struct gpui_actor *parent) {
+    return parent && !parent->above_job && parent->parent;
+}
+
+static bool is_worker(const struct gpui_actor *actor) {
+    return may_own(actor->parent) && ((actor->flags & GPUI_PROCESS_FORKED) ||
+                                      strstr(actor->command, "--multiprocessing-fork"));
+}
+
+// Such as make, above a compiler and its driver.
+static struct gpui_actor *spawner_of(struct gpui_actor *actor) {
+    struct gpui_actor *above = actor->parent;
+    for (int i = 0; i < MAX_SPAWN_DEPTH && may_own(above); i++, above = above->parent) {
+        if (above->brief_children >= MIN_BRIEF_CHILDREN) {
+            return above;
+        }
     }
-    return (actor->flags & GPUI_PROCESS_FORKED) ||
-           strstr(actor->command, "--multiprocessing-fork") ||
-           (is_brief(actor, span) && parent->brief_children >= MIN_BRIEF_CHILDREN);
+    return actor;
+}
+
+static void count_brief_line(struct gpui_actor *actor) {
+    for (int i = 0; i < MAX_SPAWN_DEPTH && actor->parent && !actor->in_brief_line;
+         i++, actor = actor->parent) {
+        actor->in_brief_line = true;
+        actor->parent->brief_children++;
+    }
 }
 
 static struct gpui_actor *owner_of(const struct gpui_cast *cast, struct gpui_actor *actor,
@@ -39,7 +58,8 @@ static struct gpui_actor *owner_of(const struct gpui_cast *cast, struct gpui_act
             return above;
         }
     }
-    for (int i = 0; i < MAX_GENERATIONS && !actor->traced && is_worker(actor, span); i++) {
+    actor = is_brief(actor, span) && !actor->above_job ? spawner_of(actor) : actor;
+    for (int i = 0; i < MAX_GENERATIONS && !actor->traced && is_worker(actor); i++) {
         actor = actor->parent;
     }
     return actor;
@@ -52,16 +72,22 @@ void gpui_find_owners(struct gpui_cast *cast, struct gpui_interval span) {
         above->above_job = true;
     }
     for (size_t i = 0; i < cast->actors.count; i++) {
-        const struct gpui_actor *actor = cast->actors.items[i];
-        if (actor->parent) {
-            actor->parent->brief_children += is_brief(actor, span);
+        struct gpui_actor *actor = cast->actors.items[i];
+        if (actor->has_run && is_brief(actor, span)) {
+            count_brief_line(actor);
         }
     }
     for (size_t i = 0; i < cast->actors.count; i++) {
         struct gpui_actor *actor = cast->actors.items[i];
         actor->owner = owner_of(cast, actor, span);
+        actor->brief = is_brief(actor, span);
+    }
+    for (size_t i = 0; i < cast->actors.count; i++) {
+        struct gpui_actor *actor = cast->actors.items[i];
+        for (int j = 0; j < MAX_GENERATIONS && actor->owner->owner != actor->owner; j++) {
+            actor->owner = actor->owner->owner;
+        }
         if (actor->owner != actor) {
-            actor->owner->workers++;
             actor->owner->activity.gpu_use_ns += actor->activity.gpu_use_ns;
             actor->owner->activity.other_gpu_use_ns += actor->activity.other_gpu_use_ns;
         }
