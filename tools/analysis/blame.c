@@ -16,6 +16,9 @@
 // A short-lived process that was last seen this long before the end has most likely ended.
 #define GONE_AFTER_NS GPUI_SECOND
 
+// A worker that is still busy was in the last look at the host, which is at most this old.
+#define LAST_LOOK_NS (100 * GPUI_MS)
+
 enum {
     MAX_PIDS_TO_STOP = 256
 };
@@ -171,16 +174,17 @@ void gpui_suspect(const struct gpui_inquiry *inquiry, struct gpui_finding *findi
 // The owner, and those of its workers that would otherwise run on. NULL if none is left to stop.
 static char *pids_to_stop(const struct gpui_ledger *ledger, const struct gpui_actor *owner) {
     const struct gpui_cast *cast = ledger->cast;
-    uint64_t lately_ns = gpui_between(GONE_AFTER_NS, gpui_steady_span(&ledger->steps).end_ns);
+    uint64_t end_ns = gpui_steady_span(&ledger->steps).end_ns;
     char *pids = gpui_format("%u", owner->shell_pid);
-    bool still_there = owner->traced || !owner->brief || owner->seen.end_ns > lately_ns;
+    bool still_there =
+        owner->traced || !owner->brief || owner->seen.end_ns + GONE_AFTER_NS > end_ns;
     size_t count = 0;
     for (size_t i = 0; i < cast->actors.count; i++) {
         const struct gpui_actor *worker = cast->actors.items[i];
         if (worker->owner == owner && worker != owner) {
             still_there = true;
-            if (worker->has_run && !worker->brief && worker->shell_pid &&
-                count++ < MAX_PIDS_TO_STOP) {
+            if (worker->has_run && worker->seen.end_ns + LAST_LOOK_NS > end_ns &&
+                worker->shell_pid && count++ < MAX_PIDS_TO_STOP) {
                 gpui_say(&pids, "%u", worker->shell_pid);
             }
         }

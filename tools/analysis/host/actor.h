@@ -44,7 +44,7 @@ struct gpui_actor {
     size_t number;            // in its cast
     size_t brief_children;    // those that were busy briefly, or had a descendant that was
     bool in_brief_line;
-    bool brief; // seen for a small part of the run
+    bool brief; // seen for only a part of the run
     bool has_run;
     bool above_job; // an ancestor of the job that the ledger is of
     bool under_mps;

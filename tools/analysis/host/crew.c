@@ -78,7 +78,8 @@ static void add_sample(struct gpui_crew *crew, const struct gpui_scene *scene,
 static void divide_sleep(const struct gpui_crew *crew, struct gpui_crew_member *member) {
     uint32_t id = gpui_intern_find(&crew->habit_index, &member->tid, sizeof member->tid);
     const struct gpui_habit *habit = &crew->habits.items[id - 1];
-    double looks = habit->in_call;
+    // A submitter's sleep inside calls is known exactly, and is taken off later.
+    double looks = member->role == GPUI_SUBMITTER ? 0 : habit->in_call;
     for (int i = 0; i < GPUI_WAITS; i++) {
         looks += habit->waits[i];
     }

@@ -29,7 +29,7 @@ struct gpui_crew_member {
     double on_core_ns;
     double runnable_ns;
     double asleep_ns;
-    double waits_ns[GPUI_WAITS]; // of that, outside CUDA calls
+    double waits_ns[GPUI_WAITS]; // of that; a helper's leaves out its sleep inside CUDA calls
 };
 
 // What a thread was lately seen to wait for. A window has too few looks at it to tell alone.

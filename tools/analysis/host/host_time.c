@@ -98,13 +98,19 @@ static bool sum_submitters(struct gpui_host_time *host, const struct gpui_scene 
 }
 
 static void sum_waits(const struct gpui_host_time *host, const struct gpui_crew *crew,
-                      struct gpui_submitters *sum) {
+                      double in_calls_ns, struct gpui_submitters *sum) {
+    double asleep_ns = 0;
     for (size_t i = 0; i < crew->members.count; i++) {
         const struct gpui_crew_member *member = &crew->members.items[i];
-        for (int wait = 0; !member->pid && is_submitter(host, member->tid) && wait < GPUI_WAITS;
-             wait++) {
-            sum->waits_ns[wait] += member->waits_ns[wait];
+        if (!member->pid && is_submitter(host, member->tid)) {
+            asleep_ns += member->asleep_ns;
+            for (int wait = 0; wait < GPUI_WAITS; wait++) {
+                sum->waits_ns[wait] += member->waits_ns[wait];
+            }
         }
+    }
+    for (int wait = 0; wait < GPUI_WAITS; wait++) {
+        sum->waits_ns[wait] *= fmax(0, 1 - gpui_ratio(in_calls_ns, asleep_ns));
     }
 }
 
@@ -123,23 +129,24 @@ static double handed_over_ns(const struct gpui_host_time *host, const struct gpu
 
 // Sleep inside a call, as in a blocking sync, belongs to that call. Calls have exact times, so the
 // few looks at a thread need only tell whether it sleeps in them.
-static double sleep_outside_calls_ns(struct gpui_host_time *host,
-                                     const struct gpui_summary *summary, double window_ns,
-                                     double blocked_ns, const struct gpui_submitters *sum) {
-    double awake_ns = sum->on_core_ns + sum->runnable_ns;
+static double sleep_in_calls_ns(const struct gpui_host_time *host,
+                                const struct gpui_call_time *calls, double blocked_ns,
+                                double awake_ns) {
+    // With no look inside a call, a thread that had no core for that long cannot have spun there.
+    double all_ns = calls->looks > 0 ? calls->all_ns * calls->looks_asleep / calls->looks
+                                     : calls->blocked_ns * (blocked_ns > awake_ns);
+    return blocked_ns * fmin(1, gpui_ratio(all_ns, calls->blocked_ns)) +
+           host->in_call_ns *
+               gpui_ratio(fmax(0, all_ns - calls->blocked_ns), calls->all_ns - calls->blocked_ns);
+}
+
+static double sleep_outside_calls_ns(struct gpui_host_time *host, double window_ns, double awake_ns,
+                                     double in_calls_ns) {
     double balance_ns = host->unspent_sleep_ns + window_ns - awake_ns;
     host->unspent_sleep_ns = fmax(-TICK_NS, fmin(balance_ns, TICK_NS));
     double asleep_ns = fmax(0, balance_ns - TICK_NS);
-    const struct gpui_call_time *calls = &summary->call_time;
-    // With no look inside a call, a thread that had no core for that long cannot have spun there.
-    double in_calls_ns = calls->looks > 0 ? calls->all_ns * calls->looks_asleep / calls->looks
-                                          : calls->blocked_ns * (blocked_ns > awake_ns);
-    double in_waits_ns = blocked_ns * fmin(1, gpui_ratio(in_calls_ns, calls->blocked_ns));
-    double in_others_ns = host->in_call_ns * gpui_ratio(fmax(0, in_calls_ns - calls->blocked_ns),
-                                                        calls->all_ns - calls->blocked_ns);
     // What it spent outside calls beyond all its time awake, it slept.
-    double outside_ns =
-        fmax(asleep_ns - in_waits_ns - in_others_ns, fmin(asleep_ns, host->outside_ns - awake_ns));
+    double outside_ns = fmax(asleep_ns - in_calls_ns, fmin(asleep_ns, host->outside_ns - awake_ns));
     // A thread that was never seen asleep lost that time some other way, as to a hypervisor.
     return host->seen_asleep ? fmax(0, outside_ns) : 0;
 }
@@ -198,10 +205,12 @@ struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
     struct gpui_submitters sum = {0};
     double window_ns = gpui_length_ns(scene->window);
     if (sum_submitters(host, scene, &sum)) {
-        sum_waits(host, crew, &sum);
-        double slept_ns =
-            fmax(0, sleep_outside_calls_ns(host, crew->summary, window_ns, blocked_ns, &sum) -
-                        handed_over_ns(host, crew, &sum));
+        double awake_ns = sum.on_core_ns + sum.runnable_ns;
+        double in_calls_ns =
+            sleep_in_calls_ns(host, &crew->summary->call_time, blocked_ns, awake_ns);
+        sum_waits(host, crew, in_calls_ns, &sum);
+        double slept_ns = fmax(0, sleep_outside_calls_ns(host, window_ns, awake_ns, in_calls_ns) -
+                                      handed_over_ns(host, crew, &sum));
         double asleep_ns = fmin(host->outside_ns, slept_ns);
         divide_sleep(&sum, loaders, window_ns, slept_ns, gpui_ratio(asleep_ns, slept_ns));
         divide_waking(host, &sum, host->outside_ns - asleep_ns, crew->throttled_share);

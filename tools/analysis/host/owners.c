@@ -1,5 +1,6 @@
 #include "tools/analysis/host/owners.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -10,12 +11,13 @@ enum {
     MAX_SPAWN_DEPTH = 3,
 };
 
-// Stopping a process that is busy for less of the run than this would mend little.
-#define BRIEF_SHARE 0.34
+// A process that outlasts the run, or runs this long, is a job of its own, whatever started it.
+#define BRIEF_SHARE 0.9
+#define LONGEST_BRIEF_NS 60e9
 
 static bool is_brief(const struct gpui_actor *actor, struct gpui_interval span) {
     return actor->seen.end_ns > span.start_ns &&
-           gpui_length_ns(actor->seen) < BRIEF_SHARE * gpui_length_ns(span);
+           gpui_length_ns(actor->seen) < fmin(BRIEF_SHARE * gpui_length_ns(span), LONGEST_BRIEF_NS);
 }
 
 // What started the job, or all else, is a launcher: its children are jobs of their own.
@@ -58,7 +60,9 @@ static struct gpui_actor *owner_of(const struct gpui_cast *cast, struct gpui_act
             return above;
         }
     }
-    actor = is_brief(actor, span) && !actor->above_job ? spawner_of(actor) : actor;
+    actor = is_brief(actor, span) && !actor->above_job && actor->activity.gpu_use_ns <= 0
+                ? spawner_of(actor)
+                : actor;
     for (int i = 0; i < MAX_GENERATIONS && !actor->traced && is_worker(actor); i++) {
         actor = actor->parent;
     }
