@@ -6,7 +6,7 @@ import time
 from typing import Callable
 
 from tests.e2e.support import PROGRAMS, Started, TraceTest, columns, one
-from tests.harness import TIMEOUT_SECONDS, Json
+from tests.harness import TIMEOUT_SECONDS, Json, report
 
 WAITER = PROGRAMS / "waiter"
 LOOPBACK = "127.0.0.1"
@@ -64,3 +64,9 @@ class WaitTest(TraceTest):
 
     def test_a_server_that_sleeps_between_random_arrivals(self) -> None:
         self.assert_is_a_server(self.traced(WAITER, "arrivals").report())
+
+    def test_a_wait_for_standard_input_is_not_put_down_to_a_busy_child(self) -> None:
+        script = f'while echo -n .; do sleep {PAUSE_SECONDS}; done | "$0" input'
+        process = one(report(self.traced("sh", "-c", script, WAITER).folder))
+        self.assertIn("waits-for-input", columns(process["notes"], "cause"))
+        self.assertLess(process["ledger"]["loader"], process["ledger"]["asleep"] / 4)

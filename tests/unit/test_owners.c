@@ -72,7 +72,7 @@ TEST(brief_children_go_to_what_keeps_starting_them) {
 TEST(brief_grandchildren_go_to_it_too) {
     struct host host = {.residents = {{.pid = NEIGHBOUR, .command = "make"}}};
     for (uint32_t i = 0; i < 5; i++) {
-        struct resident driver = {.pid = NEIGHBOUR + 1 + 2 * i, .parent = NEIGHBOUR};
+        struct resident driver = {.pid = NEIGHBOUR + 1 + 2 * i, .parent_pid = NEIGHBOUR};
         struct resident compiler = on_core(driver.pid + 1, driver.pid, 2.0 / 3, 0);
         compiler.from_ns = driver.from_ns = i * RUN_NS / 5;
         compiler.until_ns = driver.until_ns = driver.from_ns + RUN_NS / 5;

@@ -149,6 +149,20 @@ TEST(longer_host_work_on_a_host_as_fast_as_before_is_more_work) {
                      (struct step){.compute_ns = 6 * GPUI_MS}, "host work");
 }
 
+TEST(larger_inputs_to_long_kernels_beside_a_rival_are_split) {
+    struct step before = {.launches = 1, .kernel_ns = 18 * GPUI_MS};
+    struct step now = {.launches = 1, .kernel_ns = 36 * GPUI_MS};
+    struct job_options options = traced_neighbour();
+    options.on_gpu = gpu_turns(1, 2);
+    run_steps(options, usual);
+    options = victim_on(&quiet_host);
+    options.on_gpu = gpu_turns(0, 2);
+    double lost_ns = run_steps(options, now) - run_steps(alone_on(&quiet_host), before);
+    const gpui_findings *findings = &comparison_of(VICTIM)->findings;
+    assert_near(finding_of(findings, "more-work")->ns_per_step, 18e6, 0.15);
+    assert_near(finding_of(findings, "gpu-time-slice")->ns_per_step, lost_ns - 18e6, 0.15);
+}
+
 TEST(larger_inputs_beside_a_rival_are_split) {
     struct job_options options = traced_neighbour();
     options.on_gpu = gpu_turns(1, 2);

@@ -101,11 +101,33 @@ static void wait_for_arrivals(const char *unused) {
     run_steps(await_arrival, -1);
 }
 
+static void read_one(int input) {
+    char byte = 0;
+    REQUIRE(read(input, &byte, 1) == 1);
+}
+
+// The child is busy throughout and feeds it nothing, as one that evaluates or compresses.
+static void wait_for_input(const char *unused) {
+    (void)unused;
+    pid_t parent = getpid();
+    if (fork() == 0) {
+        for (uint64_t end_ns = sim_now_ns() + RUN_NS;
+             getppid() == parent && sim_now_ns() < end_ns;) {
+        }
+        _exit(0);
+    }
+    run_steps(read_one, STDIN_FILENO);
+}
+
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        {"worker", wait_for_worker},     {"client", wait_as_client},
-        {"accepted", wait_on_accepted},  {"listener", wait_on_listener},
-        {"arrivals", wait_for_arrivals}, {0},
+        {"worker", wait_for_worker},
+        {"client", wait_as_client},
+        {"accepted", wait_on_accepted},
+        {"listener", wait_on_listener},
+        {"arrivals", wait_for_arrivals},
+        {"input", wait_for_input},
+        {0},
     };
     return run_scenario(scenarios, argc, argv);
 }
