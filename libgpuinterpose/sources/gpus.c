@@ -196,7 +196,7 @@ static void sample_gpu(struct gpu *gpu, bool last) {
     if (slow_too || gpu->has_mps) {
         gpu->has_mps = sample_clients(gpu, nvml->mps_clients, GPUI_GPU_MPS, span) > 0;
     }
-    if (!clients && !gpu->has_graphics) {
+    if (!clients && !gpu->has_graphics && !gpu->has_mps) {
         gpu->use_asked_ns = now_ns;
     } else if (last || now_ns > gpu->use_asked_ns + USE_INTERVAL_NS) {
         sample_uses(gpu, now_ns);

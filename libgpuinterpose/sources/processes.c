@@ -39,7 +39,8 @@ struct details {
     uint64_t described_sweep;
     uint64_t disk;
     bool uses_driver;
-    bool reaps; // its count of the dead grew at the last look
+    bool on_gpu; // then even a little time on a core shows that it is at work
+    bool reaps;  // its count of the dead grew at the last look
 };
 
 struct process {
@@ -207,9 +208,10 @@ static void sample(struct gpui_writer *writer, struct process *process, uint64_t
     process->member.seen_ns = now_ns;
     process->on_core_ns = total_ns;
     host.accounted_ns += on_core_ns;
-    bool active = (double)on_core_ns > MIN_ACTIVE_SHARE * (double)span.duration_ns ||
-                  (on_core_ns && host.has_new_pids && process->details &&
-                   (process->details->reaps || host.died_ns[0]));
+    const struct details *details = process->details;
+    bool spawns = details && host.has_new_pids && (details->reaps || host.died_ns[0]);
+    bool watched = spawns || (details && details->on_gpu);
+    bool active = (double)on_core_ns > (watched ? 0 : MIN_ACTIVE_SHARE) * (double)span.duration_ns;
     process->idle_sweeps = active ? 0 : process->idle_sweeps + 1;
     if (active) {
         describe(writer, process, span, on_core_ns);
@@ -245,8 +247,11 @@ uint64_t gpui_processes_sample(struct gpui_writer *writer, uint64_t last_pid) {
     }
     for (size_t i = 0; previous_ns && i < WANTED_SLOTS; i++) {
         uint32_t pid = __atomic_exchange_n(&host.wanted[i], 0, __ATOMIC_RELAXED);
-        describe_idle_line(writer, find(pid),
-                           (struct gpui_span){previous_ns, now_ns - previous_ns});
+        struct process *client = find(pid);
+        describe_idle_line(writer, client, (struct gpui_span){previous_ns, now_ns - previous_ns});
+        if (client && client->details) {
+            client->details->on_gpu = true;
+        }
     }
     return host.accounted_ns;
 }

@@ -38,7 +38,7 @@ static void describe(const struct gpui_inquiry *inquiry, const struct gpui_gpu_s
                      double before_mhz, struct gpui_finding *finding) {
     gpui_say(&finding->evidence,
              "GPU %" PRIu64 " (%.12s) ran at %.0f MHz, against %.0f %s. For %.0f%% of its kernels' "
-                            "time, NVML gave the reason: %s.",
+             "time, NVML gave the reason: %s.",
              gpu->device - 1, gpu->uuid, gpui_clock_mhz(gpu), before_mhz,
              inquiry->baseline ? "in the baseline" : "at best",
              100 * gpu->throttled_ns / gpu->kernel_ns, reason_of(gpu->reasons));

@@ -17,7 +17,7 @@ static void describe(const struct gpui_ledger *ledger, double unnamed,
     if (ledger->coarse) {
         gpui_say(&finding->evidence,
                  "%" PRIu64 " times, for %.0f%% of the run, it waited for the GPU while another "
-                            "process had work there.",
+                 "process had work there.",
                  gpu->loss.delays, gpui_percent_of_run(ledger, gpu->loss.waited_ns));
     } else {
         gpui_say(&finding->evidence,
