@@ -32,6 +32,11 @@ static void describe(const struct gpui_inquiry *inquiry, double unnamed,
                  storage->disk ? "that disk" : "the host's disks",
                  gpui_mb(storage->disk_bytes) / seconds);
     }
+    if (ledger->conditions.io_stall_ns > 0) {
+        gpui_say(&finding->evidence,
+                 "Some task of the host stalled on storage for %.0f%% of the time.",
+                 100 * fmin(1, ledger->conditions.io_stall_ns / ledger->conditions.sampled_ns));
+    }
     if (finding->culprits.count) {
         char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
         gpui_say(

@@ -57,8 +57,9 @@ static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *fi
                  "pod's limits.memory), or use fewer loader workers.");
     } else if (conditions->reclaimed_bytes > 0) {
         gpui_say(&finding->evidence,
-                 "The host reclaimed %.0f MB, and had as little as %.0f MB available.",
-                 gpui_mb(conditions->reclaimed_bytes),
+                 "The host reclaimed %.0f MB, read %.0f MB back soon after, and had as little as "
+                 "%.0f MB available.",
+                 gpui_mb(conditions->reclaimed_bytes), gpui_mb(conditions->refaulted_bytes),
                  gpui_mb((double)conditions->available_bytes));
         gpui_say(&finding->advice, "Bound the neighbour's memory: start it with `systemd-run "
                                    "--user --scope -p MemoryHigh=SIZE`.");

@@ -20,7 +20,6 @@ static void add_host(struct gpui_conditions *sum, const struct gpui_sighting *si
     sum->unseen_ns += gpui_part(sighting, host->unseen_ns);
     sum->runnable_thread_ns += inside_ns * (double)host->runnable_threads;
     sum->io_stall_ns += gpui_part(sighting, host->io_stall_ns);
-    sum->host_memory_stall_ns += gpui_part(sighting, host->memory_stall_ns);
     sum->reclaimed_bytes += gpui_part(sighting, host->reclaimed_bytes);
     sum->refaulted_bytes += gpui_part(sighting, host->refaulted_bytes);
     if (!sum->available_bytes || host->available_bytes < sum->available_bytes) {

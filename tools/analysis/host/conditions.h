@@ -28,7 +28,6 @@ struct gpui_conditions {
     double runnable_thread_ns;
     double idle_ns[GPUI_MAX_CORES];
     double io_stall_ns;
-    double host_memory_stall_ns;
     double reclaimed_bytes;
     double refaulted_bytes;
     uint64_t available_bytes; // the least

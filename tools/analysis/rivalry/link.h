@@ -28,7 +28,6 @@ struct gpui_link_rivalry {
     GPUI_ARRAY(struct gpui_link_rival) rivals;
     double bytes[GPUI_DIRECTIONS];
     double time_ns[GPUI_DIRECTIONS];
-
     double overlapped_ns; // with traced copies on the same GPU
     double other_gpu_overlapped_ns;
     struct gpui_link_loss stretched;

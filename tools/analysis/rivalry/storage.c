@@ -26,7 +26,6 @@ static bool add_disks(struct gpui_storage_rivalry *rivalry, const struct gpui_sc
         most_bytes = fmax(most_bytes, bytes);
         if (signal && !is_another_disk(rivalry, gpui_text(sighting->names, signal->disk.name))) {
             own_disk_bytes += bytes;
-            rivalry->disk_busy_ns += gpui_part(sighting, signal->disk.busy_ns);
         }
     }
     rivalry->disk_bytes += own_disk_bytes;

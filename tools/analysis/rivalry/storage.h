@@ -10,7 +10,6 @@ struct gpui_storage_rivalry {
     const char *remote;
     double blocked_ns;
     double disk_bytes; // of that disk, or of all where it is not known
-    double disk_busy_ns;
     // Rates of traffic, weighted by the job's time blocked:
     double own_rate;
     double disk_rate;

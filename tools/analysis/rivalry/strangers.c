@@ -66,7 +66,6 @@ static void read_company(struct gpui_gpu_company *company, const struct gpui_sum
                                    signal->gpu.address) == company->device) {
             listed_ns +=
                 signal->gpu.flags & GPUI_GPU_CLIENTS_LISTED ? sighting->slice->inside_ns : 0;
-            company->use_listed |= (signal->gpu.flags & GPUI_GPU_USE_LISTED) != 0;
             foreign |= (signal->gpu.flags & GPUI_GPU_FOREIGN_PIDS) != 0;
         } else if (signal->type == GPUI_SIGNAL_GPU_CLIENT &&
                    gpui_device_for(summary, gpui_text(sighting->names, signal->client.uuid),

@@ -7,8 +7,7 @@
 
 struct gpui_gpu_company {
     uint64_t device;
-    bool listed; // NVML told who is there
-    bool use_listed;
+    bool listed;    // NVML told who is there
     double unnamed; // how many have pids that mean nothing here
     double use_ns;  // the sum of the named ones' use, over the whole steady time
     GPUI_ARRAY(struct gpui_actor *) named;
