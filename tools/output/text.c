@@ -115,7 +115,8 @@ struct gpui_phrase gpui_fit_function(const char *name, size_t columns) {
 
 // A word; or a `command to type`, if that fits a line.
 static size_t unbroken_bytes(const char *word) {
-    const char *end = word[0] == '`' ? strchr(word + 1, '`') : NULL;
+    const char *start = word + (word[0] == '(');
+    const char *end = start[0] == '`' ? strchr(start + 1, '`') : NULL;
     size_t bytes = end ? (size_t)(end - word) + strcspn(end, " ") : 0;
     return end && columns_of(word, bytes) <= GPUI_COLUMNS ? bytes : strcspn(word, " ");
 }
