@@ -149,9 +149,8 @@ TEST(longer_host_work_on_a_host_as_fast_as_before_is_more_work) {
                      (struct step){.compute_ns = 6 * GPUI_MS}, "host work");
 }
 
-TEST(larger_inputs_to_long_kernels_beside_a_rival_are_split) {
-    struct step before = {.launches = 1, .kernel_ns = 18 * GPUI_MS};
-    struct step now = {.launches = 1, .kernel_ns = 36 * GPUI_MS};
+static const gpui_findings *expect_split(struct step before, struct step now, double more_ns,
+                                         double tolerance) {
     struct job_options options = traced_neighbour();
     options.on_gpu = gpu_turns(1, 2);
     run_steps(options, usual);
@@ -159,20 +158,18 @@ TEST(larger_inputs_to_long_kernels_beside_a_rival_are_split) {
     options.on_gpu = gpu_turns(0, 2);
     double lost_ns = run_steps(options, now) - run_steps(alone_on(&quiet_host), before);
     const gpui_findings *findings = &comparison_of(VICTIM)->findings;
-    assert_near(finding_of(findings, "more-work")->ns_per_step, 18e6, 0.15);
-    assert_near(finding_of(findings, "gpu-time-slice")->ns_per_step, lost_ns - 18e6, 0.15);
+    assert_near(finding_of(findings, "more-work")->ns_per_step, more_ns, tolerance);
+    assert_near(finding_of(findings, "gpu-time-slice")->ns_per_step, lost_ns - more_ns, tolerance);
+    return findings;
+}
+
+TEST(larger_inputs_to_long_kernels_beside_a_rival_are_split) {
+    expect_split((struct step){.launches = 1, .kernel_ns = 18 * GPUI_MS},
+                 (struct step){.launches = 1, .kernel_ns = 36 * GPUI_MS}, 18e6, 0.15);
 }
 
 TEST(larger_inputs_beside_a_rival_are_split) {
-    struct job_options options = traced_neighbour();
-    options.on_gpu = gpu_turns(1, 2);
-    run_steps(options, usual);
-    options = victim_on(&quiet_host);
-    options.on_gpu = gpu_turns(0, 2);
-    double lost_ns = run_steps(options, slower) - run_steps(alone_on(&quiet_host), usual);
-    const gpui_findings *findings = &comparison_of(VICTIM)->findings;
-    assert_near(finding_of(findings, "more-work")->ns_per_step, LOST_NS, 0.1);
-    assert_near(finding_of(findings, "gpu-time-slice")->ns_per_step, lost_ns - LOST_NS, 0.1);
+    const gpui_findings *findings = expect_split(usual, slower, LOST_NS, 0.1);
     assert_culprit(finding_of(findings, "gpu-time-slice"), NEIGHBOUR);
     assert_int_equal(culprit_count(findings), 1);
 }

@@ -45,8 +45,8 @@ struct gpui_inquiry gpui_open_inquiry(const struct gpui_ledger *ledger,
     for (int pool = 0; pool < GPUI_POOLS; pool++) {
         inquiry.grown_ns += fmax(0, inquiry.unclaimed_ns[pool]);
     }
-    // Work that one GPU's kernels hid alone comes into view when another GPU is held up.
     inquiry.has_new_kernels = kernels.has_new_kernels;
+    // Work that one GPU's kernels hid alone comes into view when another GPU is held up.
     inquiry.stretch_ns = kernels.stretch_ns + fmax(0, GPUI_GROWTH(&inquiry, gpu.loss.hidden_ns));
     inquiry.on_core_ns = GPUI_GROWTH(&inquiry, bucket_ns[GPUI_BUCKET_ON_CORE]) +
                          GPUI_GROWTH(&inquiry, bucket_ns[GPUI_BUCKET_IN_CALL]);
@@ -94,6 +94,12 @@ double gpui_claim_blocked(struct gpui_inquiry *inquiry, enum gpui_bucket state, 
 
 double gpui_visible_ns(const struct gpui_inquiry *inquiry, enum gpui_bucket state) {
     return GPUI_NOW(inquiry, bucket_ns[state]) + GPUI_NOW(inquiry, loaders.costly_ns[state]);
+}
+
+double gpui_usual_copy_ns(const struct gpui_inquiry *inquiry, int direction) {
+    const struct gpui_link_rivalry *before = &inquiry->baseline->link;
+    return GPUI_NOW(inquiry, link.bytes[direction]) *
+           gpui_ratio(before->time_ns[direction], before->bytes[direction]);
 }
 
 double gpui_work_ratio(const struct gpui_inquiry *inquiry) {

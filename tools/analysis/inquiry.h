@@ -74,6 +74,10 @@ double gpui_claim_blocked(struct gpui_inquiry *inquiry, enum gpui_bucket state, 
 // What the job was directly seen to lose in a state, itself or through its loaders.
 double gpui_visible_ns(const struct gpui_inquiry *inquiry, enum gpui_bucket state);
 
+// What its copies one way would take at the baseline's rate. 0 where the baseline hid all such
+// copies behind kernels, and so has no rate to go by.
+double gpui_usual_copy_ns(const struct gpui_inquiry *inquiry, int direction);
+
 // How many times as many launches a step has as in the baseline; at least 1.
 double gpui_work_ratio(const struct gpui_inquiry *inquiry);
 

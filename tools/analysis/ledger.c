@@ -67,8 +67,8 @@ static void book(struct pass *pass, uint64_t inside_ns) {
 static void book_segments(struct pass *pass, struct gpui_interval window) {
     for (;;) {
         const struct gpui_segment *segment = &pass->segment;
-        uint64_t inside_ns = gpui_between(gpui_max(segment->start_ns, window.start_ns),
-                                          gpui_min(segment->end_ns, window.end_ns));
+        uint64_t inside_ns =
+            gpui_common_ns((struct gpui_interval){segment->start_ns, segment->end_ns}, window);
         bool starts_inside =
             segment->start_ns >= window.start_ns && segment->start_ns < window.end_ns;
         if (!pass->examined && (inside_ns || starts_inside)) {

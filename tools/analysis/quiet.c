@@ -23,13 +23,9 @@ struct stretch {
     struct gpui_block sum;
 };
 
-static double mean_ns(struct gpui_block block) {
-    return gpui_ratio((double)block.time_ns, (double)block.steps);
-}
-
 static int by_pace(const void *left, const void *right) {
-    return GPUI_ORDER(mean_ns(((const struct stretch *)left)->sum),
-                      mean_ns(((const struct stretch *)right)->sum));
+    return GPUI_ORDER(gpui_mean_step_ns(((const struct stretch *)left)->sum),
+                      gpui_mean_step_ns(((const struct stretch *)right)->sum));
 }
 
 struct gpui_steps gpui_quiet_steps(const struct gpui_steps *steps) {
@@ -48,9 +44,10 @@ struct gpui_steps gpui_quiet_steps(const struct gpui_steps *steps) {
     double limit_ns = 0;
     for (size_t i = 0; i < count; i++) {
         if ((double)quiet.steps < MIN_QUIET_SHARE * (double)steps->steady_count) {
-            limit_ns = QUIET_VARIATION * mean_ns(stretches[i].sum);
+            limit_ns = QUIET_VARIATION * gpui_mean_step_ns(stretches[i].sum);
         }
-        for (size_t j = 0; mean_ns(stretches[i].sum) <= limit_ns && j < stretches[i].count; j++) {
+        for (size_t j = 0;
+             gpui_mean_step_ns(stretches[i].sum) <= limit_ns && j < stretches[i].count; j++) {
             size_t block = stretches[i].first + j;
             chosen[block] = true;
             quiet.steps += steps->blocks.items[block].steps;
@@ -58,6 +55,7 @@ struct gpui_steps gpui_quiet_steps(const struct gpui_steps *steps) {
         }
     }
     double whole_ns = gpui_ratio((double)steps->steady_ns, (double)steps->steady_count);
-    bool plain = quiet.time_ns >= MIN_QUIET_NS && whole_ns > MIN_SLOWDOWN * mean_ns(quiet);
+    bool plain =
+        quiet.time_ns >= MIN_QUIET_NS && whole_ns > MIN_SLOWDOWN * gpui_mean_step_ns(quiet);
     return plain ? gpui_select_steps(steps, chosen) : (struct gpui_steps){0};
 }

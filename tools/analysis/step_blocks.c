@@ -58,7 +58,7 @@ static struct gpui_block sum(const struct gpui_blocks *blocks, size_t from, size
     return gpui_sum_blocks(blocks->items + from, gpui_between(from, to));
 }
 
-static double mean_ns(struct gpui_block block) {
+double gpui_mean_step_ns(struct gpui_block block) {
     return gpui_ratio((double)block.time_ns, (double)block.steps);
 }
 
@@ -70,7 +70,7 @@ static double recurring_ns(const struct gpui_blocks *blocks, size_t from) {
     double means_ns[GPUI_MAX_BLOCKS] = {0};
     size_t count = gpui_between(from, blocks->count);
     for (size_t i = 0; i < count; i++) {
-        means_ns[i] = mean_ns(blocks->items[from + i]);
+        means_ns[i] = gpui_mean_step_ns(blocks->items[from + i]);
     }
     qsort(means_ns, count, sizeof *means_ns, rising);
     return means_ns[(size_t)((double)count * (1 - RECURRING_SHARE))];
@@ -89,15 +89,16 @@ size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
     // Against the slowest, since under contention single steps are often several times the mean.
     double slowest_ns = recurring_ns(blocks, reference_end);
     for (size_t i = warm_up_end; i < reference_end; i++) {
-        slowest_ns = fmax(slowest_ns, mean_ns(blocks->items[i]));
+        slowest_ns = fmax(slowest_ns, gpui_mean_step_ns(blocks->items[i]));
     }
-    double limit_ns = fmax(WARM_UP_SLOWDOWN * mean_ns(reference), STEP_VARIATION * slowest_ns);
+    double limit_ns =
+        fmax(WARM_UP_SLOWDOWN * gpui_mean_step_ns(reference), STEP_VARIATION * slowest_ns);
     for (size_t i = first; i < warm_up_end; i++) {
-        first = mean_ns(blocks->items[i]) > limit_ns ? i + 1 : first;
+        first = gpui_mean_step_ns(blocks->items[i]) > limit_ns ? i + 1 : first;
     }
-    double after_ns = mean_ns(sum(blocks, reference_end, count));
+    double after_ns = gpui_mean_step_ns(sum(blocks, reference_end, count));
     for (size_t i = warm_up_end; after_ns > 0 && i < reference_end; i++) {
-        bool is_pause = mean_ns(blocks->items[i]) > PAUSE_SLOWDOWN * after_ns &&
+        bool is_pause = gpui_mean_step_ns(blocks->items[i]) > PAUSE_SLOWDOWN * after_ns &&
                         blocks->items[i].time_ns * 2 > reference.time_ns;
         first = is_pause ? i + 1 : first;
     }
@@ -119,7 +120,7 @@ static double standard_error(const double *values, size_t count) {
 static double mean_of(const struct gpui_block *blocks, size_t count, bool without_pauses) {
     struct gpui_block total = gpui_sum_blocks(blocks, count);
     total.time_ns = gpui_between(without_pauses ? total.pause_ns : 0, total.time_ns);
-    return mean_ns(total);
+    return gpui_mean_step_ns(total);
 }
 
 struct gpui_noise gpui_noise_of(const struct gpui_block *blocks, size_t count,

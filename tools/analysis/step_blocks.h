@@ -38,6 +38,8 @@ size_t gpui_first_steady_block(const struct gpui_blocks *blocks);
 
 struct gpui_block gpui_sum_blocks(const struct gpui_block *blocks, size_t count);
 
+double gpui_mean_step_ns(struct gpui_block block);
+
 // A server's pauses are its waits for requests, and so no noise.
 struct gpui_noise gpui_noise_of(const struct gpui_block *blocks, size_t count, bool without_pauses);
 

@@ -262,8 +262,7 @@ struct gpui_progress gpui_steps_within(const struct gpui_steps *steps, struct gp
     for (; *block < steps->blocks.count; ++*block) {
         const struct gpui_block *at = &steps->blocks.items[*block];
         uint64_t end_ns = block_end_ns(steps, *block);
-        uint64_t inside_ns =
-            gpui_between(gpui_max(at->start_ns, window.start_ns), gpui_min(end_ns, window.end_ns));
+        uint64_t inside_ns = gpui_common_ns((struct gpui_interval){at->start_ns, end_ns}, window);
         double share = gpui_ratio((double)inside_ns, (double)at->time_ns);
         progress.steps += share * (double)at->steps;
         progress.blocked_ns += share * (double)at->blocked_ns;

@@ -1,5 +1,7 @@
 #include "tools/output/words.h"
 
+#include "tools/analysis/copies.h"
+
 const struct gpui_bucket_name gpui_bucket_names[GPUI_BUCKETS] = {
     [GPUI_BUCKET_KERNEL] = {"kernel", "GPU: kernels under way"},
     [GPUI_BUCKET_COPY] = {"copy", "GPU: copies under way"},
@@ -32,7 +34,7 @@ const char *gpui_level_name(const struct gpui_process *process) {
 }
 
 static const char *host_memory_name(uint64_t memory) {
-    if (memory == GPUI_MEMORY_PAGEABLE || memory == GPUI_MEMORY_PINNED) {
+    if (gpui_is_on_host(memory)) {
         return memory == GPUI_MEMORY_PINNED ? "pinned" : "pageable";
     }
     return NULL;

@@ -19,14 +19,9 @@ static double all_of(const double *by_direction) {
 
 // What the same bytes took longer than in the baseline.
 static double slowed_ns(const struct gpui_inquiry *inquiry) {
-    const struct gpui_link_rivalry *before = &inquiry->baseline->link;
     double sum_ns = 0;
     for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
-        // Where the baseline hid all such copies behind kernels, it has no rate to go by.
-        double usual_ns = before->bytes[way] > 0 ? GPUI_NOW(inquiry, link.bytes[way]) *
-                                                       before->time_ns[way] / before->bytes[way]
-                                                 : 0;
-        sum_ns += fmax(0, GPUI_NOW(inquiry, link.time_ns[way]) - usual_ns);
+        sum_ns += fmax(0, GPUI_NOW(inquiry, link.time_ns[way]) - gpui_usual_copy_ns(inquiry, way));
     }
     return sum_ns;
 }

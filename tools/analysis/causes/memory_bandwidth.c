@@ -20,9 +20,7 @@
 static double claim_copies(struct gpui_inquiry *inquiry) {
     double claimed_ns = 0;
     for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
-        const struct gpui_link_rivalry *before = &inquiry->baseline->link;
-        double usual_ns = GPUI_NOW(inquiry, link.bytes[way]) *
-                          gpui_ratio(before->time_ns[way], before->bytes[way]);
+        double usual_ns = gpui_usual_copy_ns(inquiry, way);
         double time_ns = GPUI_NOW(inquiry, link.time_ns[way]);
         claimed_ns += usual_ns > 0 && time_ns > MIN_SLOWDOWN * usual_ns
                           ? gpui_claim(inquiry, GPUI_POOL_COPY, time_ns - usual_ns)

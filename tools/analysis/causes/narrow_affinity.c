@@ -11,10 +11,13 @@
 #define MIN_NOTABLE_SHARE 0.05
 
 static bool has_idle_core_outside(const struct gpui_ledger *ledger, const char *list) {
+    if (!list || !list[0]) {
+        return false;
+    }
     cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
     cpu_set_t allowed = gpui_parse_cores(list);
     CPU_OR(&idle, &idle, &allowed);
-    return list[0] && CPU_COUNT(&idle) > CPU_COUNT(&allowed);
+    return CPU_COUNT(&idle) > CPU_COUNT(&allowed);
 }
 
 static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss, char **advice) {
@@ -44,14 +47,8 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
     const struct gpui_ledger *ledger = inquiry->ledger;
     struct gpui_core_shares own = gpui_own_core_shares(inquiry);
     struct gpui_core_shares narrow = {
-        has_idle_core_outside(
-            ledger, gpui_starved_cores(ledger, (struct gpui_core_loss){.submitters_ns = 1}))
-            ? own.submitters
-            : 0,
-        has_idle_core_outside(ledger,
-                              gpui_starved_cores(ledger, (struct gpui_core_loss){.helpers_ns = 1}))
-            ? own.helpers
-            : 0};
+        has_idle_core_outside(ledger, ledger->cores.affinity) ? own.submitters : 0,
+        has_idle_core_outside(ledger, ledger->loaders.affinity) ? own.helpers : 0};
     struct gpui_core_loss loss = gpui_take_core_loss(inquiry, GPUI_BUCKET_RUNNABLE, narrow);
     inquiry->claimed_core_shares = narrow;
     finding->ns_per_step = loss.submitters_ns + loss.helpers_ns;

@@ -163,8 +163,7 @@ static void note_client(const struct gpui_summary *summary, const struct gpui_wi
         return;
     }
     struct mention *found = mention(mentions, client->pid, NULL);
-    uint64_t inside_ns = gpui_between(gpui_max(signal->span.start_ns, span.start_ns),
-                                      gpui_min(gpui_span_end(signal->span), span.end_ns));
+    uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), span);
     bool own_gpu = gpui_device_for(summary, gpui_text(&witness->process->names, client->uuid),
                                    client->address);
     *(own_gpu ? &found->use.gpu_use_ns : &found->use.other_gpu_use_ns) +=

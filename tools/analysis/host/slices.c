@@ -18,8 +18,7 @@ void gpui_slices_read(struct gpui_slices *slices, struct gpui_interval window) {
     for (size_t i = 0; i < slices->window.count; i++) {
         struct gpui_slice *slice = &slices->window.items[i];
         struct gpui_span span = slice->fields.span;
-        slice->inside_ns = (double)gpui_between(gpui_max(span.start_ns, window.start_ns),
-                                                gpui_min(gpui_span_end(span), window.end_ns));
+        slice->inside_ns = (double)gpui_common_ns(gpui_interval_of(span), window);
         slice->share = gpui_ratio(slice->inside_ns, (double)span.duration_ns);
         if (slice->inside_ns > 0) {
             slices->window.items[kept++] = *slice;

@@ -45,8 +45,7 @@ static double add_call(struct gpui_driver_rivalry *rivalry, const struct gpui_ca
     double all_ns = 0;
     for (size_t i = 0; i < rivalry->rivals.count; i++) {
         struct gpui_driver_rival *rival = &rivalry->rivals.items[i];
-        rival->latest_ns = gpui_overlap_during(
-            &rival->calls, (struct gpui_interval){call->span.start_ns, gpui_span_end(call->span)});
+        rival->latest_ns = gpui_overlap_during(&rival->calls, gpui_interval_of(call->span));
         all_ns += rival->latest_ns;
     }
     // Under constant contention even its fastest call had to wait, for about half of the overlap.

@@ -5,11 +5,6 @@ void gpui_overlap_open(struct gpui_overlap *overlap, unsigned mask, uint64_t fro
     overlap->next = gpui_cursor_next(overlap->cursor);
 }
 
-static double inside_ns(struct gpui_interval part, struct gpui_interval stretch) {
-    return (double)gpui_between(gpui_max(part.start_ns, stretch.start_ns),
-                                gpui_min(part.end_ns, stretch.end_ns));
-}
-
 double gpui_overlap_during(struct gpui_overlap *overlap, struct gpui_interval stretch) {
     double sum_ns = 0;
     for (; overlap->next && overlap->next->fields.span.start_ns < stretch.end_ns;
@@ -19,12 +14,12 @@ double gpui_overlap_during(struct gpui_overlap *overlap, struct gpui_interval st
             continue;
         }
         if (span.start_ns > overlap->busy.end_ns) {
-            sum_ns += inside_ns(overlap->busy, stretch);
+            sum_ns += (double)gpui_common_ns(overlap->busy, stretch);
             overlap->busy.start_ns = span.start_ns;
         }
         overlap->busy.end_ns = gpui_max(overlap->busy.end_ns, gpui_span_end(span));
     }
-    return sum_ns + inside_ns(overlap->busy, stretch);
+    return sum_ns + (double)gpui_common_ns(overlap->busy, stretch);
 }
 
 void gpui_overlap_close(struct gpui_overlap *overlap) {
