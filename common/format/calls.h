@@ -22,8 +22,15 @@ enum gpui_argument {
     GPUI_ARG_TO_DEVICE,
     GPUI_ARG_TO_ARRAY,
     GPUI_ARG_TO_PEER,
+    GPUI_ARG_STREAM_FLAGS,
+    GPUI_ARG_MANAGED_FLAGS,
     // From here on, pointers into the program: followed only once the driver has accepted them.
     GPUI_ARG_NEW_OBJECT,
+    GPUI_ARG_NEW_MAPPING, // followed by the host's address
+    GPUI_ARG_CONTEXT,     // in place of the current one
+    GPUI_ARG_PEER_CONTEXT,
+    GPUI_ARG_KERNEL_ARGUMENTS,
+    GPUI_ARG_KERNEL_EXTRA,
     GPUI_ARG_KERNEL_NAME,
     GPUI_ARG_LAUNCH_CONFIG,
     GPUI_ARG_LAUNCH_LIST, // followed by its length

@@ -38,6 +38,10 @@ static size_t field_count(unsigned kind) {
         bytes = sizeof(struct gpui_process_sample);
     } else if (kind == GPUI_SIGNAL) {
         bytes = sizeof(struct gpui_signal);
+    } else if (kind == GPUI_EXCHANGE) {
+        bytes = sizeof(struct gpui_exchange);
+    } else if (kind == GPUI_MIGRATION) {
+        bytes = sizeof(struct gpui_migration);
     }
     return bytes / sizeof(uint64_t);
 }

@@ -22,6 +22,8 @@ enum gpui_kind {
     GPUI_HOST_PROCESS,
     GPUI_HOST_THREAD,
     GPUI_SIGNAL,
+    GPUI_EXCHANGE,         // an MPI call
+    GPUI_MIGRATION,        // of managed memory
     GPUI_EVENT_KINDS = 16, // kinds below this are events: they start with a gpui_span
 
     GPUI_NAME_TEXT = 32, // tail: the text
@@ -30,6 +32,7 @@ enum gpui_kind {
     GPUI_NAME_MODULE,    // tail: build id, then the path
     GPUI_NAME_STACK,     // tail: varint pairs of module and address, innermost first
     GPUI_NAME_SYMBOL,    // merged files only; tail: function, NUL, file
+    GPUI_NAME_MACHINE,   // tail: a part of a gpui_machine
 };
 
 enum {
@@ -75,6 +78,19 @@ enum gpui_op {
     GPUI_OP_CAPTURE_BEGIN,
     GPUI_OP_CAPTURE_END,
     GPUI_OP_LOOKUP, // cuGetProcAddress: never recorded
+    GPUI_OP_NEW_STREAM,
+    GPUI_OP_MAP_HOST,                        // gives the device's address of host memory
+    GPUI_OP_PEER_ACCESS,                     // enables it
+    GPUI_OP_COLLECTIVE = GPUI_EXCHANGE << 4, // no rank leaves before all have come
+    GPUI_OP_ROOTED,                          // some may
+    GPUI_OP_SEND,
+    GPUI_OP_RECEIVE,
+    GPUI_OP_SWAP,
+    GPUI_OP_AWAIT, // of what was posted. The exchanges that follow do not block
+    GPUI_OP_POST_SEND,
+    GPUI_OP_POST_RECEIVE,
+    GPUI_OP_POST_ALL,
+    GPUI_OP_FREE_COMMUNICATOR, // never recorded
 };
 
 static inline enum gpui_kind gpui_op_kind(enum gpui_op op) {
@@ -93,9 +109,16 @@ enum gpui_memory {
     GPUI_MEMORY_KINDS,
 };
 
+static inline bool gpui_is_on_host(uint64_t memory) {
+    return memory == GPUI_MEMORY_PAGEABLE || memory == GPUI_MEMORY_PINNED;
+}
+
 enum gpui_call_flag {
-    GPUI_CAPTURED = 1 << 0,      // went into a graph under capture, and ran nothing
-    GPUI_STACK_SAMPLED = 1 << 1, // stands for GPUI_STACK_SAMPLE_INTERVAL fast calls
+    GPUI_CAPTURED = 1 << 0,           // went into a graph under capture, and ran nothing
+    GPUI_STACK_SAMPLED = 1 << 1,      // stands for GPUI_STACK_SAMPLE_INTERVAL fast calls
+    GPUI_NON_BLOCKING = 1 << 2,       // a new stream that the legacy one does not wait for
+    GPUI_FOUND_OTHERS_READY = 1 << 3, // a polling loop, among other streams or events than its own
+    GPUI_MANAGED = 1 << 4,            // an allocation
 };
 
 // The driver's own handles for the two default streams. Zero is "no stream".
@@ -121,13 +144,17 @@ struct gpui_call {
     struct gpui_shape shape;
     uint64_t stream;
     uint64_t bytes;
-    uint64_t source; // enum gpui_memory
+    uint64_t source; // enum gpui_memory; a launch has PINNED if its arguments point there
     uint64_t destination;
     uint64_t object; // the event, graph, allocation or host buffer
-    uint64_t count;  // polls in a folded loop, or members of a batch
+    uint64_t count;  // polls in a folded loop, members of a batch, or the number of an NCCL launch
     uint64_t result;
     uint64_t device; // ordinal + 1; 0: no context
     uint64_t tid;
+    // Of a copy that leaves its device. Devices are given only where the process has several.
+    uint64_t device_buffer; // between two devices, the destination; `object` is then the source
+    uint64_t source_device;
+    uint64_t destination_device; // also the peer that is made accessible
 };
 
 // A kernel, copy, memset or graph as the GPU ran it. A zero duration means no usable times.
@@ -143,9 +170,44 @@ struct gpui_work {
     uint64_t device; // ordinal + 1
 };
 
+// A peer that could not be told, as with MPI_ANY_SOURCE.
+#define GPUI_ANY_RANK UINT32_MAX
+
+struct gpui_exchange {
+    struct gpui_span span;
+    uint64_t api;
+    uint64_t stack;
+    uint64_t number; // among the collectives of its group, from 1
+    uint64_t bytes;  // 0: unknown
+    uint64_t sent;   // the two buffers
+    uint64_t received;
+    uint64_t to; // these two: the rank in the world + 1; 0: none
+    uint64_t from;
+    uint64_t group; // the same on all its members; 0: unknown
+    uint64_t group_size;
+    uint64_t result;
+    uint64_t tid;
+};
+
+enum gpui_migration_type {
+    GPUI_GPU_FAULTS,
+    GPUI_HOST_FAULTS,
+    GPUI_PREFETCHES, // the program asked for them
+    GPUI_MIGRATION_TYPES,
+};
+
+// A burst of faults, with the pages that they moved.
+struct gpui_migration {
+    struct gpui_span span;
+    uint64_t type;
+    uint64_t faults;
+    uint64_t bytes;
+};
+
 enum gpui_device_flag {
     GPUI_DEVICE_MPS = 1 << 0,
     GPUI_DEVICE_MIG = 1 << 1,
+    GPUI_DEVICE_INTEGRATED = 1 << 2,
 };
 
 // Every record from GPUI_NAME_TEXT on.
@@ -168,6 +230,8 @@ union gpui_fields {
     struct gpui_thread_sample thread;
     struct gpui_process_sample process;
     struct gpui_signal signal;
+    struct gpui_exchange exchange;
+    struct gpui_migration migration;
     struct gpui_name name;
 };
 

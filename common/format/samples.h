@@ -87,6 +87,7 @@ enum gpui_signal_type {
     GPUI_SIGNAL_GPU_CLIENT, // has a context
     GPUI_SIGNAL_GPU_USE,    // ran kernels
     GPUI_SIGNAL_TURNS,
+    GPUI_SIGNAL_MEMORY,
 };
 
 enum {
@@ -184,6 +185,14 @@ struct gpui_turns_signal {
     uint64_t away_ns; // from the end of each to its next turn
 };
 
+// How much of the traced process's memory lay on one NUMA node, by a sample of its pages.
+struct gpui_memory_signal {
+    uint64_t node;
+    uint64_t allowed_nodes; // text
+    uint64_t pinned_bytes;
+    uint64_t all_bytes;
+};
+
 struct gpui_signal {
     struct gpui_span span;
     uint64_t type;
@@ -194,6 +203,7 @@ struct gpui_signal {
         struct gpui_gpu_signal gpu;
         struct gpui_client_signal client;
         struct gpui_turns_signal turns;
+        struct gpui_memory_signal memory;
     };
 };
 

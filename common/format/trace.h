@@ -42,8 +42,17 @@ enum gpui_header_flag {
     GPUI_HOST_ONLY = 1 << 2,    // written by `record --host`, and of no CUDA process
     GPUI_SCHEDULED = 1 << 3,    // under a batch scheduler, whose binding may be all that it grants
     GPUI_NO_NVML = 1 << 4,
-    GPUI_NO_IO_COUNTS = 1 << 5, // the kernel does not count a thread's storage traffic
-    GPUI_NO_SYSCALLS = 1 << 6,  // nor tell what a thread is blocked in
+    GPUI_NO_IO_COUNTS = 1 << 5,        // the kernel does not count a thread's storage traffic
+    GPUI_NO_SYSCALLS = 1 << 6,         // nor tell what a thread is blocked in
+    GPUI_NO_KERNEL_ARGUMENTS = 1 << 7, // the driver does not tell their layout
+    GPUI_NO_MIGRATIONS = 1 << 8,       // CUPTI refused to count them
+};
+
+enum gpui_launcher {
+    GPUI_TORCHRUN = 1 << 0, // the innermost first: one may start another
+    GPUI_OPEN_MPI = 1 << 1,
+    GPUI_MPICH = 1 << 2,
+    GPUI_SLURM = 1 << 3,
 };
 
 struct gpui_header {
@@ -76,6 +85,9 @@ struct gpui_header {
     char unwinder[128];
     char executable[1024];
     char command[4096];
+    uint32_t world_size; // 0: unknown
+    uint32_t launchers;
+    uint64_t launch_id; // a hash of the launcher's name for the job; 0: it gives none
 };
 
 struct gpui_chunk_header {
@@ -101,7 +113,7 @@ struct gpui_chunk {
     uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
 };
 
-_Static_assert(sizeof(struct gpui_header) == 6432, "the header's layout is released");
+_Static_assert(sizeof(struct gpui_header) == 6448, "the header's layout is released");
 _Static_assert(sizeof(struct gpui_chunk_header) == 120, "the chunk's layout is released");
 _Static_assert(sizeof(struct gpui_chunk) == GPUI_CHUNK_BYTES, "chunks have no padding");
 

@@ -2,11 +2,25 @@
 
 #include <stddef.h>
 
+#include "common/format/samples.h"
 #include "common/system/dynamic.h"
 
 // Versions 2 and 3 of the lists have the same members.
 #define BIND_LISTER(pointer, library, name)                                                        \
     (void)(GPUI_BIND(pointer, library, name "_v3") || GPUI_BIND(pointer, library, name "_v2"))
+
+static void bind_topology(struct gpui_nvml *nvml, void *library) {
+    (void)GPUI_BIND(nvml->name, library, "nvmlDeviceGetName");
+    (void)GPUI_BIND(nvml->near_cores, library, "nvmlDeviceGetCpuAffinity");
+    (void)GPUI_BIND(nvml->near_nodes, library, "nvmlDeviceGetMemoryAffinity");
+    (void)GPUI_BIND(nvml->common_ancestor, library, "nvmlDeviceGetTopologyCommonAncestor");
+    (void)GPUI_BIND(nvml->peer_status, library, "nvmlDeviceGetP2PStatus");
+    (void)GPUI_BIND(nvml->nvlink_state, library, "nvmlDeviceGetNvLinkState");
+    (void)GPUI_BIND(nvml->nvlink_peer, library, "nvmlDeviceGetNvLinkRemotePciInfo_v2");
+    (void)GPUI_BIND(nvml->nvlink_peer_type, library, "nvmlDeviceGetNvLinkRemoteDeviceType");
+    (void)GPUI_BIND(nvml->highest_link_generation, library, "nvmlDeviceGetMaxPcieLinkGeneration");
+    (void)GPUI_BIND(nvml->highest_link_width, library, "nvmlDeviceGetMaxPcieLinkWidth");
+}
 
 bool gpui_nvml_open(struct gpui_nvml *nvml) {
     void *library = gpui_open_library("libnvidia-ml.so.1", false);
@@ -32,7 +46,21 @@ bool gpui_nvml_open(struct gpui_nvml *nvml) {
     BIND_LISTER(nvml->compute_clients, library, "nvmlDeviceGetComputeRunningProcesses");
     BIND_LISTER(nvml->graphics_clients, library, "nvmlDeviceGetGraphicsRunningProcesses");
     BIND_LISTER(nvml->mps_clients, library, "nvmlDeviceGetMPSComputeRunningProcesses");
+    bind_topology(nvml, library);
     return start() == GPUI_NVML_SUCCESS;
+}
+
+bool gpui_nvml_identify(const struct gpui_nvml *nvml, unsigned index, void **gpu,
+                        char uuid[GPUI_NVML_UUID_BYTES]) {
+    return nvml->handle(index, gpu) == GPUI_NVML_SUCCESS &&
+           nvml->uuid(*gpu, uuid, GPUI_NVML_UUID_BYTES) == GPUI_NVML_SUCCESS;
+}
+
+uint64_t gpui_nvml_address(const struct gpui_nvml *nvml, void *gpu) {
+    struct gpui_nvml_pci pci;
+    return nvml->pci && nvml->pci(gpu, &pci) == GPUI_NVML_SUCCESS
+               ? gpui_pci_address(pci.domain, pci.bus, pci.device)
+               : 0;
 }
 
 unsigned gpui_nvml_get(gpui_nvml_getter *getter, void *gpu) {

@@ -20,12 +20,22 @@ struct gpui_nvml {
     int (*load)(void *gpu, struct gpui_nvml_load *load);
     int (*uses)(void *gpu, struct gpui_nvml_use *uses, unsigned *count,
                 unsigned long long since_us);
+    int (*name)(void *gpu, char *name, unsigned size);
+    int (*near_cores)(void *gpu, unsigned words, unsigned long *cores);
+    int (*near_nodes)(void *gpu, unsigned words, unsigned long *nodes, unsigned scope);
+    int (*common_ancestor)(void *gpu, void *other, int *level);
+    int (*peer_status)(void *gpu, void *other, int ability, int *status);
+    int (*nvlink_state)(void *gpu, unsigned link, int *active);
+    int (*nvlink_peer)(void *gpu, unsigned link, struct gpui_nvml_pci *pci);
+    int (*nvlink_peer_type)(void *gpu, unsigned link, int *type);
     gpui_nvml_selector *clock;
     gpui_nvml_selector *highest_clock;
     gpui_nvml_selector *temperature;
     gpui_nvml_getter *power;
     gpui_nvml_getter *link_generation;
     gpui_nvml_getter *link_width;
+    gpui_nvml_getter *highest_link_generation;
+    gpui_nvml_getter *highest_link_width;
     gpui_nvml_lister *compute_clients;
     gpui_nvml_lister *graphics_clients;
     gpui_nvml_lister *mps_clients;
@@ -34,7 +44,12 @@ struct gpui_nvml {
 // Loads and starts it, for good.
 bool gpui_nvml_open(struct gpui_nvml *nvml);
 
+// False for a GPU that this job may not use.
+bool gpui_nvml_identify(const struct gpui_nvml *nvml, unsigned index, void **gpu,
+                        char uuid[GPUI_NVML_UUID_BYTES]);
+
 // 0 if the function is missing or fails.
+uint64_t gpui_nvml_address(const struct gpui_nvml *nvml, void *gpu);
 unsigned gpui_nvml_get(gpui_nvml_getter *getter, void *gpu);
 unsigned gpui_nvml_select(gpui_nvml_selector *selector, void *gpu, int which);
 

@@ -1,4 +1,4 @@
-// The parts of NVML's interface that the samplers use. tests/checks checks them against nvml.h.
+// The parts of NVML's interface that are used here. tests/checks checks them against nvml.h.
 #ifndef GPUI_SYSTEM_NVML_ABI_H
 #define GPUI_SYSTEM_NVML_ABI_H
 
@@ -11,6 +11,18 @@ enum {
     GPUI_NVML_TEMPERATURE_GPU = 0,
     GPUI_NVML_MIG_ENABLED = 1,
     GPUI_NVML_UUID_BYTES = 96,
+    GPUI_NVML_SCOPE_NODE = 0,
+    GPUI_NVML_ONE_BOARD = 0,
+    GPUI_NVML_ONE_SWITCH = 10,
+    GPUI_NVML_SWITCHES = 20,
+    GPUI_NVML_HOST_BRIDGE = 30,
+    GPUI_NVML_NODE = 40,
+    GPUI_NVML_SYSTEM = 50,
+    GPUI_NVML_PEER_READ = 0,
+    GPUI_NVML_PEER_OK = 0,
+    GPUI_NVML_PEER_UNKNOWN = 6,
+    GPUI_NVML_MAX_NVLINKS = 18,
+    GPUI_NVML_NVSWITCH = 2,
 };
 
 struct gpui_nvml_pci {

@@ -3,18 +3,18 @@
 #include <errno.h>
 
 #include "common/system/clock.h"
+#include "common/system/cuda_abi.h"
 #include "libgpuinterpose/hooks/describe.h"
 #include "libgpuinterpose/hooks/wrappers.h"
 #include "libgpuinterpose/lifetime/process.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/lane.h"
 #include "libgpuinterpose/recorder/names.h"
-#include "libgpuinterpose/sources/cuda_abi.h"
 #include "libgpuinterpose/sources/cupti.h"
 #include "libgpuinterpose/sources/stacks.h"
 
-// A stack costs about a microsecond, a small part of a call this slow.
-#define SLOW_CALL_NS (100 * GPUI_US)
+// A copy of this size takes far longer on the GPU than its stack does on the host.
+#define LARGE_COPY_BYTES (1 << 20)
 
 __attribute__((no_sanitize("undefined"))) static int invoke(gpui_driver_function *real,
                                                             const uint64_t *a) {
@@ -29,7 +29,8 @@ static bool is_sampled(struct gpui_lane *lane) {
 
 static void add_stack(struct gpui_lane *lane, struct gpui_call *call, bool first_of_its_api) {
     bool failed = call->result != GPUI_CU_SUCCESS && call->result != GPUI_CU_NOT_READY;
-    if (call->span.duration_ns >= SLOW_CALL_NS || failed || first_of_its_api) {
+    bool large = call->device_buffer && call->bytes >= LARGE_COPY_BYTES;
+    if (call->span.duration_ns >= GPUI_SLOW_CALL_NS || failed || large || first_of_its_api) {
         call->stack = gpui_stack_take();
     } else if (is_sampled(lane)) {
         call->stack = gpui_stack_take();
@@ -44,12 +45,13 @@ static void extend_polling(struct gpui_lane *lane, enum gpui_api_id api, uint64_
     struct gpui_call *loop = &lane->poll.call;
     loop->span.duration_ns = end_ns - loop->span.start_ns;
     loop->count++;
-    if (loop->span.duration_ns >= SLOW_CALL_NS && !loop->stack) {
+    if (loop->span.duration_ns >= GPUI_SLOW_CALL_NS && !loop->stack) {
         loop->stack = gpui_stack_take();
-    } else if (loop->span.duration_ns >= SLOW_CALL_NS) {
+    } else if (loop->span.duration_ns >= GPUI_SLOW_CALL_NS) {
         loop->flags &= ~(uint64_t)GPUI_STACK_SAMPLED;
     }
     bool awaited = loop->api == api && loop->object == handle;
+    loop->flags |= !awaited && result == GPUI_CU_SUCCESS ? GPUI_FOUND_OTHERS_READY : 0;
     if (result != GPUI_CU_NOT_READY && (awaited || result != GPUI_CU_SUCCESS)) {
         loop->result = (uint32_t)result;
         gpui_lane_end_polling(lane);
@@ -135,6 +137,9 @@ static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
     }
     if (api != GPUI_API_cuInit) { // the driver may have been started out of our sight
         gpui_process_attach_gpu();
+    }
+    if (api == GPUI_API_cuMemAllocManaged) {
+        gpui_cupti_count_migrations();
     }
     gpui_report_unwrapped();
     int result = trace(lane, api, real, arguments, &program_errno);

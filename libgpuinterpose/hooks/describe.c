@@ -1,10 +1,12 @@
 #include "libgpuinterpose/hooks/describe.h"
 
 #include "libgpuinterpose/hooks/describe_copy.h"
-#include "libgpuinterpose/recorder/names.h"
-#include "libgpuinterpose/sources/cuda_abi.h"
+
+#include "common/system/cuda_abi.h"
 #include "libgpuinterpose/sources/driver.h"
+#include "libgpuinterpose/sources/kernel_arguments.h"
 #include "libgpuinterpose/sources/kernel_names.h"
+#include "libgpuinterpose/sources/pinned.h"
 
 // While this is zero, no launch pays for asking whether its stream is being captured.
 static int open_captures;
@@ -26,11 +28,18 @@ static void describe_launch(const struct gpui_cu_launch_config *config, struct g
     call->stream = config->stream;
 }
 
-// Returns whether the call names a stream.
-static bool read_arguments(const struct gpui_api *api, const uint64_t *arguments,
-                           struct gpui_call *call) {
+// What the arguments hold that the record has no field for.
+struct extras {
+    bool has_stream;
+    uint64_t function;
+    void *const *kernel_arguments;
+    void *const *kernel_extra;
+};
+
+static struct extras read_arguments(const struct gpui_api *api, const uint64_t *arguments,
+                                    struct gpui_call *call) {
     bool accepted = call->result == GPUI_CU_SUCCESS;
-    bool has_stream = false;
+    struct extras extras = {0};
     int shape_position = 0;
     for (int i = 0; i < GPUI_MAX_ARGUMENTS && api->arguments[i] != GPUI_ARG_NONE; i++) {
         enum gpui_argument role = api->arguments[i];
@@ -43,7 +52,7 @@ static bool read_arguments(const struct gpui_api *api, const uint64_t *arguments
             break;
         case GPUI_ARG_STREAM:
             call->stream = value;
-            has_stream = true;
+            extras.has_stream = true;
             break;
         case GPUI_ARG_OBJECT:
             call->object = value;
@@ -53,9 +62,31 @@ static bool read_arguments(const struct gpui_api *api, const uint64_t *arguments
             break;
         case GPUI_ARG_FUNCTION:
             call->name = gpui_kernel_name(value, accepted);
+            extras.function = value;
+            break;
+        case GPUI_ARG_KERNEL_ARGUMENTS:
+            extras.kernel_arguments = (void *const *)value;
+            break;
+        case GPUI_ARG_KERNEL_EXTRA:
+            extras.kernel_extra = (void *const *)value;
+            break;
+        case GPUI_ARG_STREAM_FLAGS:
+            call->flags |= value & GPUI_CU_STREAM_NON_BLOCKING ? GPUI_NON_BLOCKING : 0;
+            break;
+        case GPUI_ARG_MANAGED_FLAGS:
+            call->flags |= GPUI_MANAGED;
+            break;
+        case GPUI_ARG_NEW_MAPPING:
+            gpui_pinned_alias(arguments[i + 1], *(const uint64_t *)value);
+            break;
+        case GPUI_ARG_CONTEXT:
+            call->device = gpui_driver_device_of(value);
+            break;
+        case GPUI_ARG_PEER_CONTEXT:
+            call->destination_device = gpui_driver_device_of(value);
             break;
         case GPUI_ARG_KERNEL_NAME:
-            call->name = gpui_name_text((const char *)value);
+            call->name = gpui_kernel_text((const char *)value);
             break;
         case GPUI_ARG_SHAPE:
             set_shape(&call->shape, shape_position++, (uint32_t)value);
@@ -75,7 +106,7 @@ static bool read_arguments(const struct gpui_api *api, const uint64_t *arguments
             break;
         }
     }
-    return has_stream;
+    return extras;
 }
 
 static void follow_driver_state(enum gpui_op op, const struct gpui_call *call) {
@@ -86,24 +117,47 @@ static void follow_driver_state(enum gpui_op op, const struct gpui_call *call) {
         gpui_kernel_names_learn(call->object, (uint32_t)call->name, op == GPUI_OP_GET_KERNEL);
     } else if (op == GPUI_OP_UNLOAD) {
         gpui_kernel_names_invalidate();
+        gpui_kernel_arguments_invalidate();
+    } else if (op == GPUI_OP_PIN) {
+        gpui_pinned_add(call->object, call->bytes);
+    } else if (op == GPUI_OP_UNPIN) {
+        gpui_pinned_remove(call->object);
     } else if (op == GPUI_OP_CAPTURE_BEGIN || op == GPUI_OP_CAPTURE_END) {
         // A capture that fails to end stays counted, which only costs the question.
         __atomic_fetch_add(&open_captures, op == GPUI_OP_CAPTURE_BEGIN ? 1 : -1, __ATOMIC_RELAXED);
     }
 }
 
+// NCCL's kernels talk to the host through mapped memory by design.
+static void describe_kernel(struct extras extras, struct gpui_call *call) {
+    uint64_t number = gpui_number_nccl_launch((uint32_t)call->name);
+    if (number) {
+        call->count = number;
+    } else if (gpui_any_pinned() && (extras.kernel_arguments || extras.kernel_extra)) {
+        gpui_find_host_arguments(extras.function, extras.kernel_arguments, extras.kernel_extra,
+                                 call);
+    }
+}
+
 void gpui_describe(const struct gpui_api *api, const uint64_t *arguments, struct gpui_call *call) {
     bool makes_work = gpui_op_kind(api->op) <= GPUI_CALL_COPY;
-    if ((read_arguments(api, arguments, call) || makes_work) && !call->stream) {
+    struct extras extras = read_arguments(api, arguments, call);
+    if ((extras.has_stream || makes_work) && !call->stream) {
         call->stream = api->per_thread_stream ? GPUI_STREAM_PER_THREAD : GPUI_STREAM_LEGACY;
     }
+    if (gpui_op_kind(api->op) == GPUI_CALL_COPY) {
+        gpui_finish_copy(call);
+    }
     follow_driver_state(api->op, call);
-    if (api->op != GPUI_OP_SETUP && api->op != GPUI_OP_UNLOAD) { // these need no context
+    if (!call->device && api->op != GPUI_OP_SETUP &&
+        api->op != GPUI_OP_UNLOAD) { // these need no context
         call->device = gpui_driver_current_device();
     }
     if (makes_work && call->result == GPUI_CU_SUCCESS &&
         __atomic_load_n(&open_captures, __ATOMIC_RELAXED) &&
         gpui_driver_is_capturing(call->stream)) {
         call->flags |= GPUI_CAPTURED;
+    } else if (api->op == GPUI_OP_KERNEL && call->result == GPUI_CU_SUCCESS) {
+        describe_kernel(extras, call);
     }
 }

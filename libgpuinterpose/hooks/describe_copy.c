@@ -1,6 +1,6 @@
 #include "libgpuinterpose/hooks/describe_copy.h"
 
-#include "libgpuinterpose/sources/cuda_abi.h"
+#include "common/system/cuda_abi.h"
 #include "libgpuinterpose/sources/driver.h"
 
 // Each member costs two questions to the driver, so a long batch is judged by its first ones.
@@ -8,26 +8,40 @@ enum {
     MAX_BATCH_MEMBERS_EXAMINED = 8
 };
 
-// Also notes a host buffer as the call's object.
-static enum gpui_memory pointer_kind(uint64_t pointer, struct gpui_call *call) {
-    enum gpui_memory kind = gpui_driver_memory_kind(pointer);
-    if (kind == GPUI_MEMORY_PAGEABLE || kind == GPUI_MEMORY_PINNED) {
-        call->object = pointer;
-    }
-    return kind;
+enum end {
+    SOURCE,
+    DESTINATION,
+};
+
+// Until gpui_finish_copy, `object` is the source's address and `device_buffer` the destination's.
+static void note_end(enum end end, uint64_t pointer, uint64_t device, struct gpui_call *call) {
+    *(end == SOURCE ? &call->object : &call->device_buffer) = pointer;
+    *(end == SOURCE ? &call->source_device : &call->destination_device) = device;
 }
 
-static enum gpui_memory location_kind(const struct gpui_cu_location *location,
+static enum gpui_memory pointer_kind(enum end end, uint64_t pointer, struct gpui_call *call) {
+    struct gpui_location location = gpui_driver_locate(pointer);
+    note_end(end, pointer, location.device, call);
+    return location.memory;
+}
+
+static enum gpui_memory on_device(enum end end, uint64_t pointer, struct gpui_call *call) {
+    note_end(end, pointer,
+             gpui_driver_has_several_devices() ? gpui_driver_locate(pointer).device : 0, call);
+    return GPUI_MEMORY_DEVICE;
+}
+
+static enum gpui_memory location_kind(enum end end, const struct gpui_cu_location *location,
                                       struct gpui_call *call) {
     switch (location->memory_type) {
     case GPUI_CU_MEMORY_HOST:
-        return pointer_kind(location->host, call);
+        return pointer_kind(end, location->host, call);
     case GPUI_CU_MEMORY_UNIFIED:
-        return pointer_kind(location->device, call);
+        return pointer_kind(end, location->device, call);
     case GPUI_CU_MEMORY_ARRAY:
         return GPUI_MEMORY_ARRAY;
     default:
-        return GPUI_MEMORY_DEVICE;
+        return on_device(end, location->device, call);
     }
 }
 
@@ -45,14 +59,15 @@ static void describe_batch(const uint64_t *arguments, struct gpui_call *call) {
     for (uint64_t i = 0; i < call->count; i++) {
         call->bytes += sizes[i];
         if (i < MAX_BATCH_MEMBERS_EXAMINED) {
-            add_member(call, pointer_kind(sources[i], call), pointer_kind(destinations[i], call));
+            add_member(call, pointer_kind(SOURCE, sources[i], call),
+                       pointer_kind(DESTINATION, destinations[i], call));
         }
     }
 }
 
-static enum gpui_memory operand_kind(const struct gpui_cu_operand *operand,
+static enum gpui_memory operand_kind(enum end end, const struct gpui_cu_operand *operand,
                                      struct gpui_call *call) {
-    return operand->type == GPUI_CU_OPERAND_POINTER ? pointer_kind(operand->pointer, call)
+    return operand->type == GPUI_CU_OPERAND_POINTER ? pointer_kind(end, operand->pointer, call)
                                                     : GPUI_MEMORY_ARRAY;
 }
 
@@ -62,24 +77,25 @@ static void describe_operands(uint64_t list, uint64_t count, struct gpui_call *c
     for (uint64_t i = 0; i < count; i++) {
         call->bytes += copies[i].extent[0] * copies[i].extent[1] * copies[i].extent[2];
         if (i < MAX_BATCH_MEMBERS_EXAMINED) {
-            add_member(call, operand_kind(&copies[i].source, call),
-                       operand_kind(&copies[i].destination, call));
+            add_member(call, operand_kind(SOURCE, &copies[i].source, call),
+                       operand_kind(DESTINATION, &copies[i].destination, call));
         }
     }
 }
 
 static void describe_2d(const struct gpui_cu_copy_2d *copy, struct gpui_call *call) {
     call->bytes = copy->width_bytes * copy->height;
-    call->source = location_kind(&copy->source.location, call);
-    call->destination = location_kind(&copy->destination.location, call);
+    call->source = location_kind(SOURCE, &copy->source.location, call);
+    call->destination = location_kind(DESTINATION, &copy->destination.location, call);
 }
 
 static void describe_3d(const struct gpui_cu_copy_3d *copy, bool peer, struct gpui_call *call) {
     call->bytes = copy->width_bytes * copy->height * copy->depth;
-    call->source = location_kind(&copy->source.location, call);
-    call->destination = peer && copy->source.context != copy->destination.context
-                            ? GPUI_MEMORY_PEER
-                            : location_kind(&copy->destination.location, call);
+    call->source = location_kind(SOURCE, &copy->source.location, call);
+    call->destination = location_kind(DESTINATION, &copy->destination.location, call);
+    if (peer && copy->source.context != copy->destination.context) {
+        call->destination = GPUI_MEMORY_PEER;
+    }
 }
 
 void gpui_describe_copy(enum gpui_argument role, const uint64_t *argument, struct gpui_call *call) {
@@ -97,24 +113,25 @@ void gpui_describe_copy(enum gpui_argument role, const uint64_t *argument, struc
         call->bytes *= *argument;
         break;
     case GPUI_ARG_FROM_POINTER:
-        call->source = pointer_kind(*argument, call);
+        call->source = pointer_kind(SOURCE, *argument, call);
         break;
     case GPUI_ARG_FROM_DEVICE:
-        call->source = GPUI_MEMORY_DEVICE;
+        call->source = on_device(SOURCE, *argument, call);
         break;
     case GPUI_ARG_FROM_ARRAY:
         call->source = GPUI_MEMORY_ARRAY;
         break;
     case GPUI_ARG_TO_POINTER:
-        call->destination = pointer_kind(*argument, call);
+        call->destination = pointer_kind(DESTINATION, *argument, call);
         break;
     case GPUI_ARG_TO_DEVICE:
-        call->destination = GPUI_MEMORY_DEVICE;
+        call->destination = on_device(DESTINATION, *argument, call);
         break;
     case GPUI_ARG_TO_ARRAY:
         call->destination = GPUI_MEMORY_ARRAY;
         break;
     case GPUI_ARG_TO_PEER:
+        on_device(DESTINATION, *argument, call);
         call->destination = GPUI_MEMORY_PEER;
         break;
     case GPUI_ARG_COPY_2D:
@@ -135,5 +152,20 @@ void gpui_describe_copy(enum gpui_argument role, const uint64_t *argument, struc
         break;
     default:
         break;
+    }
+}
+
+void gpui_finish_copy(struct gpui_call *call) {
+    if (call->source_device && call->destination_device) {
+        call->destination =
+            call->source_device == call->destination_device ? GPUI_MEMORY_DEVICE : GPUI_MEMORY_PEER;
+    }
+    if (gpui_is_on_host(call->destination)) {
+        uint64_t host_buffer = call->device_buffer;
+        call->device_buffer = call->object;
+        call->object = host_buffer;
+    } else if (!gpui_is_on_host(call->source) && call->destination != GPUI_MEMORY_PEER) {
+        call->object = 0; // addresses within a device would only make the trace larger
+        call->device_buffer = 0;
     }
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stddef.h>
 
+#include "common/format/exchanges.h"
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/hooks/profilers.h"
 #include "libgpuinterpose/hooks/scope.h"
@@ -76,10 +77,25 @@ __attribute__((noinline)) static struct gpui_lookup intercept_cuda(void *handle,
     return (struct gpui_lookup){.symbol = symbol};
 }
 
+// A program with no MPI must not find ours.
+__attribute__((noinline)) static struct gpui_lookup intercept_mpi(void *handle, const char *name,
+                                                                  void *caller) {
+    if (gpui_exchange_find(name) < 0 ||
+        !gpui_is_own_code((uintptr_t)gpui_real_dlsym()(handle, name)) ||
+        gpui_symbol_behind_ours(name, handle == RTLD_DEFAULT ? caller : NULL)) {
+        return (struct gpui_lookup){.pass_to = gpui_real_dlsym()};
+    }
+    return (struct gpui_lookup){.symbol = gpui_real_dlsym()(RTLD_NEXT, name)};
+}
+
 __attribute__((used)) GPUI_UNSANITIZED struct gpui_lookup
 gpui_intercept_dlsym(void *handle, const char *name, void *caller) {
     if (handle != RTLD_NEXT && name[0] == 'c' && name[1] == 'u') {
         return intercept_cuda(handle, name, caller);
+    }
+    const char *mpi = name + (name[0] == 'P');
+    if (handle != RTLD_NEXT && mpi[0] == 'M' && mpi[1] == 'P' && mpi[2] == 'I') {
+        return intercept_mpi(handle, name, caller);
     }
     struct gpui_lookup lookup;
     lookup.symbol = NULL;

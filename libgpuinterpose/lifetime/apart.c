@@ -1,19 +1,10 @@
 #include "libgpuinterpose/lifetime/apart.h"
 
-#include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/system/cores.h"
 #include "common/system/proc.h"
-
-// From the kernel's interface, which older headers lack.
-enum {
-    CLOSE_RANGE_CALL = 436,
-    CLOSE_RANGE_AND_UNSHARE = 2,
-};
 
 static cpu_set_t without(cpu_set_t cores, cpu_set_t others) {
     CPU_AND(&others, &cores, &others);
@@ -51,26 +42,4 @@ void gpui_keep_off_program_cores(struct gpui_placement *placement) {
     }
     cpu_set_t spare = without(placement->granted, program);
     sched_setaffinity(0, sizeof spare, CPU_COUNT(&spare) ? &spare : &program);
-}
-
-bool gpui_leave_program_descriptors(void) {
-    if (syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_RANGE_AND_UNSHARE) == 0) {
-        return true;
-    }
-    // Before Linux 5.9. The copies must go, or they would hold the program's pipes open.
-    if (access("/proc/thread-self/fd", R_OK) != 0 || unshare(CLONE_FILES) != 0) {
-        return false;
-    }
-    close(STDIN_FILENO); // makes room, should the table be full
-    DIR *copies = opendir("/proc/thread-self/fd");
-    for (const struct dirent *entry; copies && (entry = readdir(copies));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (entry->d_name[0] != '.' && descriptor != dirfd(copies)) {
-            close(descriptor);
-        }
-    }
-    if (copies) {
-        closedir(copies);
-    }
-    return true;
 }

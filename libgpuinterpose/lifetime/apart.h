@@ -1,5 +1,4 @@
-// Keeps a thread of the library's apart from the program: off its cores, and out of its
-// descriptors.
+// Keeps a thread of the library's off the program's cores.
 #ifndef GPUI_LIFETIME_APART_H
 #define GPUI_LIFETIME_APART_H
 
@@ -18,8 +17,5 @@ cpu_set_t gpui_reserved_cores(void);
 // A job bound to a few cores must not pay for the calling thread, which inherits that binding.
 // Cheap while the binding stays the same.
 void gpui_keep_off_program_cores(struct gpui_placement *placement);
-
-// Gives the calling thread an empty table of descriptors of its own, if the kernel allows.
-bool gpui_leave_program_descriptors(void);
 
 #endif

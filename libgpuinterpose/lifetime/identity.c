@@ -7,24 +7,9 @@
 
 #include "common/system/clock.h"
 #include "common/system/command.h"
+#include "common/system/launcher.h"
 #include "common/system/owner.h"
 #include "common/system/proc.h"
-
-// The innermost launcher first: torchrun and mpirun both run under Slurm.
-static const char *const rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
-                                             "SLURM_PROCID"};
-
-static int32_t read_rank(void) {
-    for (size_t i = 0; i < sizeof rank_variables / sizeof *rank_variables; i++) {
-        const char *value = getenv(rank_variables[i]);
-        char *end = NULL;
-        long rank = value && value[0] ? strtol(value, &end, 10) : -1;
-        if (rank >= 0 && rank <= INT32_MAX && !*end) {
-            return (int32_t)rank;
-        }
-    }
-    return -1;
-}
 
 static bool is_scheduled(void) {
     return getenv("SLURM_JOB_ID") || getenv("PBS_JOBID") || getenv("LSB_JOBID");
@@ -39,7 +24,7 @@ void gpui_identify(const struct gpui_settings *settings, struct gpui_header *hea
     header->pid = (uint32_t)getpid();
     header->parent_pid = (uint32_t)getppid();
     header->uid = getuid();
-    header->rank = read_rank();
+    gpui_read_launcher(header);
     header->pid_namespace = gpui_own_pid_namespace();
     struct gpui_proc_stat stat;
     header->start_ticks = gpui_read_stat("/proc/self/stat", &stat) ? stat.start_ticks : 0;

@@ -16,6 +16,7 @@
 #include "libgpuinterpose/sources/driver.h"
 #include "libgpuinterpose/sources/gpus.h"
 #include "libgpuinterpose/sources/kernel_names.h"
+#include "libgpuinterpose/sources/pinned.h"
 #include "libgpuinterpose/sources/stacks.h"
 #include "libgpuinterpose/sources/unwinder.h"
 
@@ -144,6 +145,10 @@ enum gpui_recording gpui_process_recording(void) {
     return now == NOT_RECORDING ? GPUI_NOT_RECORDING : GPUI_RECORDING;
 }
 
+bool gpui_process_has_trace(void) {
+    return __atomic_load_n(&stage, __ATOMIC_ACQUIRE) >= RECORDING;
+}
+
 void gpui_process_attach_gpu(void) {
     advance(RECORDING, attach_gpu);
 }
@@ -165,6 +170,7 @@ static void in_forked_child(void) {
     gpui_sampling_forget();
     gpui_stacks_forget();
     gpui_kernel_names_forget();
+    gpui_pinned_forget();
     gpui_lanes_forget();
     gpui_names_forget();
     gpui_file_forget();

@@ -13,6 +13,9 @@ enum gpui_recording {
 // Whether calls are being recorded. The first call makes the trace and starts the sampler.
 enum gpui_recording gpui_process_recording(void);
 
+// The same, for a call that is no reason to start.
+bool gpui_process_has_trace(void);
+
 // Names the devices and starts CUPTI, once cuInit has succeeded. Cheap after that.
 void gpui_process_attach_gpu(void);
 

@@ -10,6 +10,7 @@
 #include "libgpuinterpose/sources/host.h"
 #include "libgpuinterpose/sources/limits.h"
 #include "libgpuinterpose/sources/pace.h"
+#include "libgpuinterpose/sources/placement.h"
 #include "libgpuinterpose/sources/proc_files.h"
 #include "libgpuinterpose/sources/threads.h"
 #include "libgpuinterpose/sources/waits.h"
@@ -18,6 +19,7 @@
 #define HOST_CORE_SHARE 0.0025
 #define THREADS_CORE_SHARE 0.002
 #define LIMITS_CORE_SHARE 0.0005
+#define PLACEMENT_CORE_SHARE 0.0005
 
 // About one of the analysis's windows.
 #define HOST_INTERVAL_NS (95 * GPUI_MS)
@@ -30,6 +32,7 @@ static struct {
     struct gpui_pace threads;
     struct gpui_pace host;
     struct gpui_pace limits;
+    struct gpui_pace placement;
     bool nvml_woken;
     bool stepping_down;
 } sampling;
@@ -59,6 +62,17 @@ static void sample_limits_and_host(bool last) {
     }
 }
 
+static void sample_placement(void) {
+    sampling.placement.core_share = PLACEMENT_CORE_SHARE;
+    sampling.placement.shortest_interval_ns = HOST_INTERVAL_NS;
+    // Until the driver has started, the program's memory is yet to come.
+    if (__atomic_load_n(&sampling.nvml_woken, __ATOMIC_RELAXED) && gpui_placement_is_due() &&
+        gpui_pace_begin(&sampling.placement, false)) {
+        gpui_placement_sample(&sampling.writer);
+        gpui_pace_end(&sampling.placement);
+    }
+}
+
 void gpui_sampling_step_down(bool stepping_down) {
     __atomic_store_n(&sampling.stepping_down, stepping_down, __ATOMIC_RELEASE);
 }
@@ -69,6 +83,9 @@ void gpui_sample_proc(bool last) {
     if (own_threads && gpui_pace_begin(&sampling.threads, last)) {
         gpui_threads_sample(&sampling.writer, last);
         gpui_pace_end(&sampling.threads);
+    }
+    if (own_threads && !last) {
+        sample_placement();
     }
     sample_limits_and_host(last);
     if (is_leaving(last)) {
@@ -98,6 +115,7 @@ void gpui_sampling_forget(void) {
     gpui_threads_forget();
     gpui_waits_forget();
     gpui_limits_forget();
+    gpui_placement_forget();
     gpui_host_forget();
     gpui_proc_files_forget();
 }

@@ -1,7 +1,11 @@
 #include "libgpuinterpose/recorder/guest.h"
 
+#include <dirent.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/system/clock.h"
@@ -9,9 +13,37 @@
 // Starting CUPTI takes a fraction of this, even from a cold disk.
 #define LOCK_LIMIT_NS (3 * GPUI_SECOND)
 
+// From the kernel's interface, which older headers lack.
+enum {
+    CLOSE_RANGE_CALL = 436,
+    CLOSE_RANGE_AND_UNSHARE = 2,
+};
+
 GPUI_THREAD_LOCAL bool gpui_inside;
 GPUI_THREAD_LOCAL bool gpui_in_driver;
 GPUI_THREAD_LOCAL bool gpui_private_descriptors;
+
+bool gpui_leave_program_descriptors(void) {
+    if (syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_RANGE_AND_UNSHARE) == 0) {
+        return true;
+    }
+    // Before Linux 5.9. The copies must go, or they would hold the program's pipes open.
+    if (access("/proc/thread-self/fd", R_OK) != 0 || unshare(CLONE_FILES) != 0) {
+        return false;
+    }
+    close(STDIN_FILENO); // makes room, should the table be full
+    DIR *copies = opendir("/proc/thread-self/fd");
+    for (const struct dirent *entry; copies && (entry = readdir(copies));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && descriptor != dirfd(copies)) {
+            close(descriptor);
+        }
+    }
+    if (copies) {
+        closedir(copies);
+    }
+    return true;
+}
 
 bool gpui_lock_or_give_up(pthread_mutex_t *lock) {
     static GPUI_THREAD_LOCAL bool gave_up;

@@ -19,6 +19,9 @@ extern GPUI_THREAD_LOCAL bool gpui_in_driver;
 // Set on a thread whose descriptors are its own, so that 2 is not the program's stderr.
 extern GPUI_THREAD_LOCAL bool gpui_private_descriptors;
 
+// Gives the calling thread an empty table of descriptors of its own, if the kernel allows.
+bool gpui_leave_program_descriptors(void);
+
 // For a lock whose holder may call the loader, while this thread may be in a library's constructor
 // and so hold the loader's own lock. Gives up after a while, and from then on does not wait.
 bool gpui_lock_or_give_up(pthread_mutex_t *lock);

@@ -16,7 +16,7 @@ static struct {
     pthread_mutex_t lock;
     struct gpui_writer writer;
     struct gpui_intern texts; // value: whether it has reached the file
-    bool api_named[GPUI_API_COUNT];
+    bool api_named[GPUI_API_COUNT + GPUI_EXCHANGE_API_COUNT];
     size_t sampled_bytes;
 } names = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -58,18 +58,26 @@ bool gpui_name_define(enum gpui_kind kind, struct gpui_name name, const void *ta
     return written;
 }
 
-bool gpui_name_api(enum gpui_api_id api) {
+static bool name_call(size_t api, const char *name, const char *runtime_name, enum gpui_op op) {
     if (__atomic_load_n(&names.api_named[api], __ATOMIC_ACQUIRE)) {
         return false;
     }
-    const struct gpui_api *row = &gpui_apis[api];
     char tail[128];
-    int size = snprintf(tail, sizeof tail, "%s%c%s", row->name, '\0', row->runtime_name);
+    int size = snprintf(tail, sizeof tail, "%s%c%s", name, '\0', runtime_name);
     // Two threads may both get here; a name written twice does no harm.
-    bool written = gpui_name_define(GPUI_NAME_API, (struct gpui_name){.id = api, .detail = row->op},
+    bool written = gpui_name_define(GPUI_NAME_API, (struct gpui_name){.id = api, .detail = op},
                                     tail, (size_t)size);
     __atomic_store_n(&names.api_named[api], written, __ATOMIC_RELEASE);
     return written;
+}
+
+bool gpui_name_api(enum gpui_api_id api) {
+    return name_call(api, gpui_apis[api].name, gpui_apis[api].runtime_name, gpui_apis[api].op);
+}
+
+bool gpui_name_exchange(enum gpui_exchange_id api) {
+    return name_call((size_t)GPUI_API_COUNT + api, gpui_exchange_apis[api].name, "",
+                     gpui_exchange_apis[api].op);
 }
 
 void gpui_names_forget(void) {

@@ -4,6 +4,7 @@
 
 #include "common/format/calls.h"
 #include "common/format/codec.h"
+#include "common/format/exchanges.h"
 
 // The text's id; 0 for no text, or if there is no room for it.
 uint32_t gpui_name_text(const char *text);
@@ -14,6 +15,9 @@ uint32_t gpui_name_sampled(const char *text, bool long_winded);
 
 // Makes sure that the trace describes this row of the table. True the first time.
 bool gpui_name_api(enum gpui_api_id api);
+
+// The same for an MPI call, whose number in the trace comes after the driver's calls.
+bool gpui_name_exchange(enum gpui_exchange_id api);
 
 // For names that their caller numbers: devices, modules and stacks.
 bool gpui_name_define(enum gpui_kind kind, struct gpui_name name, const void *tail, size_t size);

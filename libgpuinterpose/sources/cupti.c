@@ -11,6 +11,7 @@
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti_abi.h"
 #include "libgpuinterpose/sources/cupti_library.h"
+#include "libgpuinterpose/sources/cupti_migrations.h"
 #include "libgpuinterpose/sources/cupti_records.h"
 #include "libgpuinterpose/sources/cupti_turns.h"
 
@@ -40,6 +41,7 @@ static struct {
     int (*flush)(uint32_t flags);
     int (*next_record)(uint8_t *buffer, size_t valid_size, void **record);
     int (*dropped_records)(void *context, uint32_t stream, size_t *count);
+    int (*request_counters)(struct gpui_cupti_counter_request *requests, uint32_t count);
 } cupti;
 
 // While GRAPH_TRACE is on, CUPTI times a graph as a whole and not its nodes.
@@ -49,6 +51,7 @@ static const int activity_kinds[] = {GPUI_CUPTI_CONCURRENT_KERNEL, GPUI_CUPTI_ME
 
 static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool active;
+static bool migrations_asked;
 static const char *unavailable; // why CUPTI must not be started
 static void *subscriber;
 
@@ -85,6 +88,7 @@ static void on_buffer_completed(void *context, uint32_t stream, uint8_t *buffer,
         gpui_write_cupti_record(&writer, record, now_ns);
     }
     gpui_turns_write(&writer, now_ns);
+    gpui_migrations_write(&writer);
     size_t dropped = 0;
     if (cupti.dropped_records &&
         cupti.dropped_records(context, stream, &dropped) == GPUI_CUPTI_SUCCESS) {
@@ -118,6 +122,7 @@ static bool accepted(int result, const char *request) {
 static bool bind(void *library) {
     (void)GPUI_BIND(cupti.result_string, library, "cuptiGetResultString");
     (void)GPUI_BIND(cupti.dropped_records, library, "cuptiActivityGetNumDroppedRecords");
+    (void)GPUI_BIND(cupti.request_counters, library, "cuptiActivityConfigureUnifiedMemoryCounter");
     return GPUI_BIND(cupti.version, library, "cuptiGetVersion") &&
            GPUI_BIND(cupti.subscribe, library, "cuptiSubscribe") &&
            GPUI_BIND(cupti.unsubscribe, library, "cuptiUnsubscribe") &&
@@ -169,6 +174,9 @@ static bool has_switches(void) {
 }
 
 static void disable_activities(void) {
+    if (migrations_asked) {
+        cupti.disable(GPUI_CUPTI_MIGRATION);
+    }
     if (has_switches()) {
         cupti.disable(GPUI_CUPTI_CONTEXT_SWITCH);
     }
@@ -219,6 +227,37 @@ bool gpui_cupti_start(const char *chosen_library, bool graph_nodes) {
     bool started = active;
     pthread_mutex_unlock(&control_lock);
     return started;
+}
+
+static bool enable_migrations(void) {
+    static const uint32_t counters[] = {GPUI_CUPTI_TO_GPU, GPUI_CUPTI_TO_HOST,
+                                        GPUI_CUPTI_BETWEEN_GPUS, GPUI_CUPTI_HOST_FAULT,
+                                        GPUI_CUPTI_GPU_FAULT};
+    enum {
+        COUNT = sizeof counters / sizeof *counters
+    };
+    struct gpui_cupti_counter_request requests[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        requests[i] = (struct gpui_cupti_counter_request){
+            .scope = GPUI_CUPTI_EACH_DEVICE, .counter = counters[i], .enable = 1};
+    }
+    return cupti.request_counters &&
+           cupti.request_counters(requests, COUNT) == GPUI_CUPTI_SUCCESS &&
+           cupti.enable(GPUI_CUPTI_MIGRATION) == GPUI_CUPTI_SUCCESS;
+}
+
+void gpui_cupti_count_migrations(void) {
+    if (__atomic_load_n(&migrations_asked, __ATOMIC_RELAXED) ||
+        !gpui_lock_or_give_up(&control_lock)) {
+        return;
+    }
+    if (active && !migrations_asked) {
+        __atomic_store_n(&migrations_asked, true, __ATOMIC_RELAXED);
+        if (!enable_migrations()) {
+            __atomic_fetch_or(&gpui_file_header->flags, GPUI_NO_MIGRATIONS, __ATOMIC_RELAXED);
+        }
+    }
+    pthread_mutex_unlock(&control_lock);
 }
 
 void gpui_cupti_flush(bool force) {

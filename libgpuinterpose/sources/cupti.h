@@ -13,6 +13,9 @@ extern GPUI_THREAD_LOCAL uint32_t gpui_cupti_correlation;
 // On failure the trace goes on at the light level, and says why.
 bool gpui_cupti_start(const char *chosen_library, bool graph_nodes);
 
+// Before managed memory is allocated: a program with none need not pay for this.
+void gpui_cupti_count_migrations(void);
+
 // Collects finished work. Force only at the end: it ruins the records of work in flight.
 void gpui_cupti_flush(bool force);
 

@@ -11,6 +11,9 @@ enum {
     GPUI_CUPTI_API_ENTER = 0,
     GPUI_CUPTI_FLUSH_FORCED = 1,
     GPUI_CUPTI_SWITCH_OUT = 2,
+    GPUI_CUPTI_EACH_DEVICE = 1,
+    GPUI_CUPTI_ASKED_FOR = 1,
+    GPUI_CUPTI_EVICTED = 4,
     GPUI_CUPTI_FIRST_WITH_SWITCHES = 130200,
 };
 
@@ -19,6 +22,7 @@ enum gpui_cupti_kind {
     GPUI_CUPTI_MEMSET = 2,
     GPUI_CUPTI_CONCURRENT_KERNEL = 10,
     GPUI_CUPTI_PEER_MEMCPY = 22,
+    GPUI_CUPTI_MIGRATION = 25,
     GPUI_CUPTI_GRAPH_TRACE = 51,
     GPUI_CUPTI_CONTEXT_SWITCH = 57, // since CUPTI 13.2
 };
@@ -31,6 +35,32 @@ enum gpui_cupti_memory {
     GPUI_CUPTI_MANAGED,
     GPUI_CUPTI_DEVICE_STATIC,
     GPUI_CUPTI_MANAGED_STATIC,
+};
+
+enum gpui_cupti_counter {
+    GPUI_CUPTI_TO_GPU = 1,
+    GPUI_CUPTI_TO_HOST = 2,
+    GPUI_CUPTI_HOST_FAULT = 3,
+    GPUI_CUPTI_GPU_FAULT = 4,
+    GPUI_CUPTI_BETWEEN_GPUS = 8,
+};
+
+struct gpui_cupti_counter_request {
+    uint32_t scope;
+    uint32_t counter;
+    uint32_t device;
+    uint32_t enable;
+};
+
+struct gpui_cupti_migration {
+    uint32_t kind;
+    uint32_t counter;
+    uint64_t value;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t address;
+    uint32_t ids[4];
+    uint32_t flags;
 };
 
 struct gpui_cupti_kernel {

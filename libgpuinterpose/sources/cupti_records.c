@@ -4,6 +4,7 @@
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti_abi.h"
+#include "libgpuinterpose/sources/cupti_migrations.h"
 #include "libgpuinterpose/sources/cupti_turns.h"
 
 // CUPTI numbered its versions in sequence up to CUDA 12, and as MMmmpp since.
@@ -96,6 +97,12 @@ static struct gpui_work from_graph(const struct gpui_cupti_graph *graph, uint64_
     };
 }
 
+static void add_migration(struct gpui_writer *writer, const struct gpui_cupti_migration *record,
+                          uint64_t now_ns) {
+    uint64_t end_ns = record->counter == GPUI_CUPTI_HOST_FAULT ? record->start_ns : record->end_ns;
+    gpui_migrations_add(writer, record, checked_span(record->start_ns, end_ns, now_ns));
+}
+
 void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uint64_t now_ns) {
     union gpui_fields fields;
     switch (*(const uint32_t *)record) {
@@ -115,6 +122,9 @@ void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uin
     case GPUI_CUPTI_GRAPH_TRACE:
         fields.work = from_graph(record, now_ns);
         gpui_write_event(writer, GPUI_WORK_GRAPH, &fields);
+        break;
+    case GPUI_CUPTI_MIGRATION:
+        add_migration(writer, record, now_ns);
         break;
     case GPUI_CUPTI_CONTEXT_SWITCH:
         gpui_turns_add(record);

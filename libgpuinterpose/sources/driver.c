@@ -2,27 +2,33 @@
 
 #include <string.h>
 
+#include "common/system/cuda_abi.h"
+#include "common/system/devices.h"
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/names.h"
-#include "libgpuinterpose/sources/cuda_abi.h"
 
 typedef int name_getter(const char **name, uint64_t handle);
 
+typedef int argument_getter(uint64_t handle, size_t index, size_t *offset, size_t *bytes);
+
 static struct {
     int (*version)(int *version);
-    int (*device_count)(int *count);
-    int (*device_uuid)(char *uuid, int device);
-    int (*device_name)(char *name, int size, int device);
-    int (*device_attribute)(int *value, int attribute, int device);
     int (*context_device)(int *device);
+    int (*device_of_context)(int *device, uint64_t context);
+    int (*push_context)(uint64_t context);
+    int (*pop_context)(uint64_t *context);
     int (*pointer_attributes)(unsigned count, const int *names, void **values, uint64_t pointer);
     int (*is_capturing)(uint64_t stream, int *status);
     name_getter *function_name;
     name_getter *kernel_name;
+    argument_getter *function_argument;
+    argument_getter *kernel_argument;
 } cuda;
 
-static void *driver_handle(void) {
+static bool several_devices;
+
+void *gpui_driver_library(void) {
     // Held for good, so that the addresses behind the wrappers outlive the program's dlclose.
     static void *cached;
     void *handle = __atomic_load_n(&cached, __ATOMIC_ACQUIRE);
@@ -35,18 +41,17 @@ static void *driver_handle(void) {
 }
 
 void *gpui_driver_symbol(const char *name) {
-    return gpui_find_symbol(driver_handle(), name);
+    return gpui_find_symbol(gpui_driver_library(), name);
 }
 
 void gpui_driver_bind(void) {
-    void *driver = driver_handle();
+    void *driver = gpui_driver_library();
     (void)GPUI_BIND(cuda.version, driver, "cuDriverGetVersion");
-    (void)GPUI_BIND(cuda.device_count, driver, "cuDeviceGetCount");
-    // Under MIG only the second version tells the instances of one card apart.
-    (void)(GPUI_BIND(cuda.device_uuid, driver, "cuDeviceGetUuid_v2") ||
-           GPUI_BIND(cuda.device_uuid, driver, "cuDeviceGetUuid"));
-    (void)GPUI_BIND(cuda.device_name, driver, "cuDeviceGetName");
-    (void)GPUI_BIND(cuda.device_attribute, driver, "cuDeviceGetAttribute");
+    (void)GPUI_BIND(cuda.device_of_context, driver, "cuCtxGetDevice_v2");
+    (void)GPUI_BIND(cuda.push_context, driver, "cuCtxPushCurrent_v2");
+    (void)GPUI_BIND(cuda.pop_context, driver, "cuCtxPopCurrent_v2");
+    (void)GPUI_BIND(cuda.function_argument, driver, "cuFuncGetParamInfo");
+    (void)GPUI_BIND(cuda.kernel_argument, driver, "cuKernelGetParamInfo");
     (void)GPUI_BIND(cuda.context_device, driver, "cuCtxGetDevice");
     (void)GPUI_BIND(cuda.pointer_attributes, driver, "cuPointerGetAttributes");
     (void)GPUI_BIND(cuda.is_capturing, driver, "cuStreamIsCapturing");
@@ -54,54 +59,28 @@ void gpui_driver_bind(void) {
     (void)GPUI_BIND(cuda.kernel_name, driver, "cuKernelGetName");
 }
 
-static bool read_attribute(int device, int attribute, uint64_t *value) {
-    int answer = 0;
-    bool known = cuda.device_attribute &&
-                 cuda.device_attribute(&answer, attribute, device) == GPUI_CU_SUCCESS;
-    *value = known ? (unsigned)answer : 0;
-    return known;
-}
-
-static struct gpui_name describe_device(int device, const char *model) {
-    struct gpui_name name = {.id = (uint64_t)device + 1};
-    uint64_t domain = 0;
-    uint64_t bus = 0;
-    uint64_t slot = 0;
-    if (read_attribute(device, GPUI_CU_DEVICE_PCI_DOMAIN, &domain) &&
-        read_attribute(device, GPUI_CU_DEVICE_PCI_BUS, &bus) &&
-        read_attribute(device, GPUI_CU_DEVICE_PCI_DEVICE, &slot)) {
-        name.address = gpui_pci_address(domain, bus, slot);
-    }
-    uint64_t under_mps = 0;
-    read_attribute(device, GPUI_CU_DEVICE_MPS_ENABLED, &under_mps);
-    // The driver names an instance as in "NVIDIA A100-SXM4-40GB MIG 1g.5gb".
-    name.detail =
-        (under_mps ? GPUI_DEVICE_MPS : 0U) | (strstr(model, " MIG ") ? GPUI_DEVICE_MIG : 0U);
-    return name;
-}
-
 bool gpui_driver_describe_devices(void) {
     int version = 0;
     if (cuda.version && cuda.version(&version) == GPUI_CU_SUCCESS) {
         gpui_file_header->driver_version = (uint32_t)version;
     }
-    int count = 0;
-    if (cuda.device_count && cuda.device_count(&count) != GPUI_CU_SUCCESS) {
-        return false;
-    }
-    for (int device = 0; device < count && cuda.device_uuid; device++) {
-        char tail[GPUI_UUID_BYTES + 128] = "";
-        char *model = tail + GPUI_UUID_BYTES;
-        if (cuda.device_uuid(tail, device) != GPUI_CU_SUCCESS) {
-            continue;
+    int count = gpui_cuda_device_count(gpui_driver_library());
+    __atomic_store_n(&several_devices, count > 1, __ATOMIC_RELAXED);
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        struct gpui_cuda_device device;
+        if (gpui_describe_cuda_device(gpui_driver_library(), ordinal, &device)) {
+            // The model follows the UUID in the structure, as it does in the record.
+            gpui_name_define(
+                GPUI_NAME_DEVICE,
+                (struct gpui_name){(uint64_t)ordinal + 1, device.flags, device.address}, &device,
+                GPUI_UUID_BYTES + strlen(device.model));
         }
-        if (cuda.device_name) {
-            cuda.device_name(model, (int)sizeof tail - GPUI_UUID_BYTES - 1, device);
-        }
-        gpui_name_define(GPUI_NAME_DEVICE, describe_device(device, model), tail,
-                         GPUI_UUID_BYTES + strlen(model));
     }
-    return true;
+    return count >= 0;
+}
+
+bool gpui_driver_has_several_devices(void) {
+    return __atomic_load_n(&several_devices, __ATOMIC_RELAXED);
 }
 
 uint64_t gpui_driver_current_device(void) {
@@ -110,23 +89,46 @@ uint64_t gpui_driver_current_device(void) {
     return known ? (uint64_t)device + 1 : 0;
 }
 
-enum gpui_memory gpui_driver_memory_kind(uint64_t pointer) {
+uint64_t gpui_driver_device_of(uint64_t context) {
+    int device = 0;
+    if (cuda.device_of_context) { // since CUDA 13
+        return cuda.device_of_context(&device, context) == GPUI_CU_SUCCESS ? (uint64_t)device + 1
+                                                                           : 0;
+    }
+    if (!cuda.push_context || !cuda.pop_context || cuda.push_context(context) != GPUI_CU_SUCCESS) {
+        return 0;
+    }
+    uint64_t found = gpui_driver_current_device();
+    cuda.pop_context(&context);
+    return found;
+}
+
+struct gpui_location gpui_driver_locate(uint64_t pointer) {
     // The plural call, unlike the singular one, does not fail on memory that CUDA never saw.
-    static const int names[] = {GPUI_CU_POINTER_MEMORY_TYPE, GPUI_CU_POINTER_IS_MANAGED};
+    static const int names[] = {GPUI_CU_POINTER_MEMORY_TYPE, GPUI_CU_POINTER_IS_MANAGED,
+                                GPUI_CU_POINTER_DEVICE};
     unsigned type = 0;
     unsigned managed = 0;
-    void *values[] = {&type, &managed};
+    int device = -1;
+    void *values[] = {&type, &managed, &device};
     if (!cuda.pointer_attributes ||
-        cuda.pointer_attributes(2, names, values, pointer) != GPUI_CU_SUCCESS) {
-        return GPUI_MEMORY_UNKNOWN;
+        cuda.pointer_attributes(gpui_driver_has_several_devices() ? 3 : 2, names, values,
+                                pointer) != GPUI_CU_SUCCESS) {
+        return (struct gpui_location){.memory = GPUI_MEMORY_UNKNOWN};
     }
     if (managed) {
-        return GPUI_MEMORY_MANAGED;
+        return (struct gpui_location){.memory = GPUI_MEMORY_MANAGED};
     }
-    if (type == GPUI_CU_MEMORY_HOST) {
-        return GPUI_MEMORY_PINNED;
+    if (!type || type == GPUI_CU_MEMORY_HOST) {
+        return (struct gpui_location){.memory = type ? GPUI_MEMORY_PINNED : GPUI_MEMORY_PAGEABLE};
     }
-    return type ? GPUI_MEMORY_DEVICE : GPUI_MEMORY_PAGEABLE;
+    return (struct gpui_location){GPUI_MEMORY_DEVICE, device >= 0 ? (uint64_t)device + 1 : 0};
+}
+
+int gpui_driver_argument(uint64_t handle, bool is_kernel_handle, size_t index,
+                         struct gpui_argument_place *place) {
+    argument_getter *getter = is_kernel_handle ? cuda.kernel_argument : cuda.function_argument;
+    return getter ? getter(handle, index, &place->offset, &place->bytes) : GPUI_CU_NOT_FOUND;
 }
 
 bool gpui_driver_is_capturing(uint64_t stream) {

@@ -3,9 +3,12 @@
 #ifndef GPUI_SOURCES_DRIVER_H
 #define GPUI_SOURCES_DRIVER_H
 
+#include <stddef.h>
+
 #include "common/format/records.h"
 
-// The driver's own export, or NULL. Never loads the driver.
+// Its handle, and its own export; or NULL. Neither loads the driver.
+void *gpui_driver_library(void);
 void *gpui_driver_symbol(const char *name);
 
 // Binds the functions below. Call it once, before any of them.
@@ -17,7 +20,27 @@ bool gpui_driver_describe_devices(void);
 // The ordinal + 1 of the current context's device, or 0.
 uint64_t gpui_driver_current_device(void);
 
-enum gpui_memory gpui_driver_memory_kind(uint64_t pointer);
+// The same for a valid context.
+uint64_t gpui_driver_device_of(uint64_t context);
+
+bool gpui_driver_has_several_devices(void);
+
+struct gpui_location {
+    enum gpui_memory memory;
+    uint64_t device; // 0 for the host's memory, and in a process with only one
+};
+
+struct gpui_location gpui_driver_locate(uint64_t pointer);
+
+struct gpui_argument_place {
+    size_t offset;
+    size_t bytes;
+};
+
+// Returns the driver's result, which is GPUI_CU_NOT_FOUND before CUDA 12.4.
+int gpui_driver_argument(uint64_t handle, bool is_kernel_handle, size_t index,
+                         struct gpui_argument_place *place);
+
 bool gpui_driver_is_capturing(uint64_t stream);
 
 // The name behind a valid CUfunction or CUkernel, or NULL.

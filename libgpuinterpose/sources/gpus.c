@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/format/machine.h"
 #include "common/system/clock.h"
 #include "common/system/nvml.h"
 #include "libgpuinterpose/recorder/file.h"
@@ -10,9 +11,10 @@
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/pace.h"
 #include "libgpuinterpose/sources/processes.h"
+#include "libgpuinterpose/sources/wiring.h"
 
 enum {
-    MAX_GPUS = 32,
+
     MAX_CLIENTS = 128,
     MAX_USES = 1024, // NVML refuses less room than its whole buffer of samples
 };
@@ -43,7 +45,7 @@ static struct {
     bool tried;
     bool pids_are_ours;
     struct gpui_nvml nvml;
-    struct gpu gpus[MAX_GPUS];
+    struct gpu gpus[GPUI_MAX_GPUS];
     size_t count;
     struct gpui_pace pace;
     struct gpui_writer writer;
@@ -53,14 +55,10 @@ static void add_gpu(unsigned index) {
     const struct gpui_nvml *nvml = &sampler.nvml;
     struct gpu gpu = {0};
     char uuid[GPUI_NVML_UUID_BYTES] = "";
-    if (nvml->handle(index, &gpu.handle) != GPUI_NVML_SUCCESS ||
-        nvml->uuid(gpu.handle, uuid, sizeof uuid) != GPUI_NVML_SUCCESS) {
-        return; // as for a GPU that this job may not use
+    if (!gpui_nvml_identify(nvml, index, &gpu.handle, uuid)) {
+        return;
     }
-    struct gpui_nvml_pci pci;
-    if (nvml->pci && nvml->pci(gpu.handle, &pci) == GPUI_NVML_SUCCESS) {
-        gpu.signal.address = gpui_pci_address(pci.domain, pci.bus, pci.device);
-    }
+    gpu.signal.address = gpui_nvml_address(nvml, gpu.handle);
     unsigned modes[2] = {0};
     if (nvml->mig_mode && nvml->mig_mode(gpu.handle, &modes[0], &modes[1]) == GPUI_NVML_SUCCESS &&
         modes[0] == GPUI_NVML_MIG_ENABLED) {
@@ -78,13 +76,14 @@ static void add_gpu(unsigned index) {
 static void start(void) {
     unsigned count = 0;
     if (gpui_nvml_open(&sampler.nvml) && sampler.nvml.count(&count) == GPUI_NVML_SUCCESS) {
-        for (unsigned index = 0; index < count && index < MAX_GPUS; index++) {
+        for (unsigned index = 0; index < count && index < GPUI_MAX_GPUS; index++) {
             add_gpu(index);
         }
     }
     if (!sampler.count) {
         __atomic_fetch_or(&gpui_file_header->flags, GPUI_NO_NVML, __ATOMIC_RELAXED);
     }
+    gpui_record_wiring(sampler.count ? &sampler.nvml : NULL);
     sampler.tried = true;
     sampler.pids_are_ours = gpui_file_header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
     sampler.pace.core_share = CORE_SHARE;

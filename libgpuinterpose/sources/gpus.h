@@ -1,4 +1,5 @@
-// Samples every GPU of the host through NVML: who is on it, its clocks, and its link.
+// Samples every GPU of the host through NVML: who is on it, its clocks, and its link. The first
+// look also surveys the machine.
 #ifndef GPUI_SOURCES_GPUS_H
 #define GPUI_SOURCES_GPUS_H
 

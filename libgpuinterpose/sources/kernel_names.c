@@ -11,13 +11,52 @@
 enum {
     CACHE_ENTRIES = 4096,
     ID_MASK = (1 << 24) - 1,
+    MAX_NCCL_KERNELS = 256,
 };
 
 static struct {
     pthread_mutex_t lock;
     struct gpui_intern learned; // by handle; value: name << 1 | is a CUkernel
     uint64_t cache[CACHE_ENTRIES];
+    struct {
+        uint32_t name;
+        enum gpui_nccl_kernel kind;
+    } nccl[MAX_NCCL_KERNELS];
+    size_t nccl_count;
+    uint64_t nccl_launches[GPUI_NCCL_KINDS];
 } kernels = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static enum gpui_nccl_kernel nccl_kind(uint32_t name) {
+    for (size_t i = 0, count = __atomic_load_n(&kernels.nccl_count, __ATOMIC_ACQUIRE); i < count;
+         i++) {
+        if (kernels.nccl[i].name == name) {
+            return kernels.nccl[i].kind;
+        }
+    }
+    return GPUI_NOT_NCCL;
+}
+
+uint32_t gpui_kernel_text(const char *text) {
+    uint32_t name = gpui_name_text(text);
+    enum gpui_nccl_kernel kind = name ? gpui_nccl_kernel_of(text) : GPUI_NOT_NCCL;
+    if (kind != GPUI_NOT_NCCL) {
+        pthread_mutex_lock(&kernels.lock);
+        if (nccl_kind(name) == GPUI_NOT_NCCL && kernels.nccl_count < MAX_NCCL_KERNELS) {
+            kernels.nccl[kernels.nccl_count].name = name;
+            kernels.nccl[kernels.nccl_count].kind = kind;
+            __atomic_store_n(&kernels.nccl_count, kernels.nccl_count + 1, __ATOMIC_RELEASE);
+        }
+        pthread_mutex_unlock(&kernels.lock);
+    }
+    return name;
+}
+
+uint64_t gpui_number_nccl_launch(uint32_t name) {
+    enum gpui_nccl_kernel kind = nccl_kind(name);
+    return kind == GPUI_NOT_NCCL
+               ? 0
+               : __atomic_add_fetch(&kernels.nccl_launches[kind], 1, __ATOMIC_RELAXED);
+}
 
 uint32_t gpui_kernel_name(uint64_t handle, bool accepted) {
     uint64_t hash = gpui_hash(&handle, sizeof handle);
@@ -32,7 +71,7 @@ uint32_t gpui_kernel_name(uint64_t handle, bool accepted) {
     uint64_t learned = index ? kernels.learned.entries[index - 1].value : 0;
     pthread_mutex_unlock(&kernels.lock);
 
-    uint32_t name = accepted ? gpui_name_text(gpui_driver_kernel_name(handle, learned & 1)) : 0;
+    uint32_t name = accepted ? gpui_kernel_text(gpui_driver_kernel_name(handle, learned & 1)) : 0;
     name = name ? name : (uint32_t)(learned >> 1);
     if (accepted && name <= ID_MASK) {
         __atomic_store_n(entry, tag | name, __ATOMIC_RELAXED);

@@ -10,6 +10,7 @@ struct maps_line {
     uintptr_t end;
     bool readable;
     bool executable;
+    bool writable;
     uint64_t offset;
     uint64_t inode;
     const char *path;
@@ -27,6 +28,7 @@ static bool parse(char *text, struct maps_line *line) {
         return false;
     }
     line->readable = text[1] == 'r';
+    line->writable = text[2] == 'w';
     line->executable = text[3] == 'x';
     line->offset = strtoull(text + 5, &text, 16);
     text = *text ? strchr(text + 1, ' ') : NULL;
@@ -57,8 +59,7 @@ static void append(struct gpui_mappings *mappings, const struct maps_line *code,
     mappings->count += items[mappings->count].path != NULL;
 }
 
-void gpui_mappings_read(struct gpui_mappings *mappings) {
-    gpui_mappings_free(mappings);
+static void read_lines(void (*take)(const struct maps_line *line, void *context), void *context) {
     // /proc/self is the main thread's, and is empty once that has left by pthread_exit.
     FILE *maps = fopen("/proc/thread-self/maps", "rce");
     if (!maps) {
@@ -66,23 +67,53 @@ void gpui_mappings_read(struct gpui_mappings *mappings) {
     }
     char *text = NULL;
     size_t capacity = 0;
-    struct maps_line image = {0};
     while (getline(&text, &capacity, maps) > 0) {
         struct maps_line line;
-        if (!parse(text, &line)) {
-            continue;
-        }
-        // In a small library, code may share the file's first page and be mapped from it again.
-        bool continues_image = line.inode == image.inode && line.start == image.end;
-        if (line.inode && line.offset == 0 && line.readable && !continues_image) {
-            image = line;
-        }
-        if (line.executable) {
-            append(mappings, &line, &image);
+        if (parse(text, &line)) {
+            take(&line, context);
         }
     }
     free(text);
     fclose(maps);
+}
+
+struct code_search {
+    struct gpui_mappings *mappings;
+    struct maps_line image;
+};
+
+static void take_code(const struct maps_line *line, void *context) {
+    struct code_search *search = context;
+    // In a small library, code may share the file's first page and be mapped from it again.
+    bool continues_image = line->inode == search->image.inode && line->start == search->image.end;
+    if (line->inode && line->offset == 0 && line->readable && !continues_image) {
+        search->image = *line;
+    }
+    if (line->executable) {
+        append(search->mappings, line, &search->image);
+    }
+}
+
+void gpui_mappings_read(struct gpui_mappings *mappings) {
+    gpui_mappings_free(mappings);
+    read_lines(take_code, &(struct code_search){.mappings = mappings});
+}
+
+struct data_search {
+    void (*visit)(uint64_t start, uint64_t bytes, void *context);
+    void *context;
+};
+
+static void take_data(const struct maps_line *line, void *context) {
+    const struct data_search *search = context;
+    if (line->writable && !line->inode) {
+        search->visit(line->start, line->end - line->start, search->context);
+    }
+}
+
+void gpui_mappings_visit_data(void (*visit)(uint64_t start, uint64_t bytes, void *context),
+                              void *context) {
+    read_lines(take_data, &(struct data_search){visit, context});
 }
 
 const struct gpui_mapping *gpui_mappings_find(const struct gpui_mappings *mappings,

@@ -1,4 +1,4 @@
-// Lists the code mapped into this process, from /proc: asking the loader would take its locks.
+// Lists what is mapped into this process, from /proc: asking the loader would take its locks.
 #ifndef GPUI_SOURCES_MAPPINGS_H
 #define GPUI_SOURCES_MAPPINGS_H
 
@@ -25,5 +25,9 @@ void gpui_mappings_read(struct gpui_mappings *mappings);
 const struct gpui_mapping *gpui_mappings_find(const struct gpui_mappings *mappings,
                                               uintptr_t address);
 void gpui_mappings_free(struct gpui_mappings *mappings);
+
+// Visits the writable memory that belongs to no file.
+void gpui_mappings_visit_data(void (*visit)(uint64_t start, uint64_t bytes, void *context),
+                              void *context);
 
 #endif

@@ -9,7 +9,7 @@ from tests.checks.cuda_headers import HeaderTest, compile_c, declarations
 from tests.harness import ROOT
 
 OUR_HEADERS = [
-    "libgpuinterpose/sources/cuda_abi.h",
+    "common/system/cuda_abi.h",
     "libgpuinterpose/sources/cupti_abi.h",
     "common/system/nvml_abi.h",
 ]

@@ -1,6 +1,5 @@
 #include "tools/trace/names.h"
 
-#include <stdio.h>
 #include <string.h>
 
 // Ids are given out in sequence, so a far leap is damage, and must not size an array.
@@ -51,11 +50,7 @@ static bool add_device(struct gpui_names *names, struct gpui_name name, struct g
     }
     REACH(names->devices, id)
     struct gpui_device *device = &names->devices.items[id];
-    char *out = stpcpy(device->uuid, "GPU");
-    for (int i = 0; i < GPUI_UUID_BYTES; i++) {
-        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-        out += snprintf(out, sizeof "-ff", "%s%02x", starts_group ? "-" : "", tail.data[i]);
-    }
+    gpui_format_uuid(tail.data, device->uuid);
     device->flags = name.detail;
     device->address = name.address;
     free(device->model);
@@ -110,6 +105,10 @@ bool gpui_names_add(struct gpui_names *names, const struct gpui_record *record) 
     case GPUI_NAME_SYMBOL:
         add_symbol(names, name, record->tail);
         return true;
+    case GPUI_NAME_MACHINE:
+        names->machine = names->machine ? names->machine : gpui_allocate(1, sizeof *names->machine);
+        gpui_machine_unpack(names->machine, name, record->tail);
+        return true;
     default:
         return true; // a later version's
     }
@@ -149,6 +148,7 @@ void gpui_names_free(struct gpui_names *names) {
     free(names->modules.items);
     free(names->stacks.items);
     free(names->symbols.items);
+    free(names->machine);
     gpui_intern_free(&names->symbol_index);
 }
 

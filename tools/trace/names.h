@@ -2,7 +2,7 @@
 #ifndef GPUI_TRACE_NAMES_H
 #define GPUI_TRACE_NAMES_H
 
-#include "common/format/codec.h"
+#include "common/format/machine.h"
 #include "tools/trace/support.h"
 
 struct gpui_api_name {
@@ -51,6 +51,7 @@ struct gpui_names {
     GPUI_ARRAY(struct gpui_bytes) stacks;
     GPUI_ARRAY(gpui_symbols) symbols;
     struct gpui_intern symbol_index; // by gpui_address
+    struct gpui_machine *machine;    // NULL: this process did not survey it
 };
 
 // False if the record is beyond the format's limits.

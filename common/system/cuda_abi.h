@@ -1,12 +1,13 @@
 // The few parts of the CUDA driver's binary interface that the library reads, so that it builds
 // with no CUDA headers. tests/checks checks every offset and value against the real ones.
-#ifndef GPUI_SOURCES_CUDA_ABI_H
-#define GPUI_SOURCES_CUDA_ABI_H
+#ifndef GPUI_SYSTEM_CUDA_ABI_H
+#define GPUI_SYSTEM_CUDA_ABI_H
 
 #include <stdint.h>
 
 enum {
     GPUI_CU_SUCCESS = 0,
+    GPUI_CU_INVALID_VALUE = 1,
     GPUI_CU_NOT_FOUND = 500,
     GPUI_CU_NOT_READY = 600,
 };
@@ -18,7 +19,12 @@ enum {
     GPUI_CU_MEMORY_UNIFIED = 4,
     GPUI_CU_POINTER_MEMORY_TYPE = 2,
     GPUI_CU_POINTER_IS_MANAGED = 8,
+    GPUI_CU_POINTER_DEVICE = 9,
+    GPUI_CU_STREAM_NON_BLOCKING = 1,
+    GPUI_CU_EXTRA_BUFFER = 1,
+    GPUI_CU_EXTRA_BUFFER_SIZE = 2,
     GPUI_CU_OPERAND_POINTER = 1,
+    GPUI_CU_DEVICE_INTEGRATED = 18,
     GPUI_CU_DEVICE_PCI_BUS = 33,
     GPUI_CU_DEVICE_PCI_DEVICE = 34,
     GPUI_CU_DEVICE_PCI_DOMAIN = 50,

@@ -1,0 +1,122 @@
+#include "libgpuinterpose/hooks/exchange.h"
+
+#include <errno.h>
+
+#include "common/system/clock.h"
+#include "libgpuinterpose/lifetime/process.h"
+#include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/recorder/lane.h"
+#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/mpi_world.h"
+#include "libgpuinterpose/sources/stacks.h"
+
+enum {
+    // MPI_IN_PLACE and MPI_BOTTOM are small numbers, or -1.
+    LOWEST_ADDRESS = 4096
+};
+
+// MPI's calls to itself are part of the program's call. Its calls to CUDA are recorded.
+static GPUI_THREAD_LOCAL bool in_exchange;
+
+__attribute__((no_sanitize("undefined"))) static int invoke(gpui_mpi_function *real,
+                                                            const uint64_t *a) {
+    return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+}
+
+static bool is_collective(enum gpui_op op) {
+    return op == GPUI_OP_COLLECTIVE || op == GPUI_OP_ROOTED;
+}
+
+static uint64_t communicator_of(const struct gpui_exchange_api *row, const uint64_t *arguments) {
+    for (int i = 0; i < GPUI_MAX_MPI_ARGUMENTS; i++) {
+        if (row->arguments[i] == GPUI_MPI_COMMUNICATOR) {
+            return arguments[i];
+        }
+    }
+    return 0;
+}
+
+static uint64_t buffer_at(uint64_t address) {
+    return address < LOWEST_ADDRESS || address == UINT64_MAX ? 0 : address;
+}
+
+static void describe(const struct gpui_exchange_api *row, const uint64_t *arguments, bool may_ask,
+                     struct gpui_exchange *exchange) {
+    uint64_t communicator = communicator_of(row, arguments);
+    for (int i = 0; i < GPUI_MAX_MPI_ARGUMENTS; i++) {
+        enum gpui_mpi_argument role = row->arguments[i];
+        if (role == GPUI_MPI_SENT || role == GPUI_MPI_RECEIVED) {
+            *(role == GPUI_MPI_SENT ? &exchange->sent : &exchange->received) =
+                buffer_at(arguments[i]);
+        } else if (role == GPUI_MPI_TO || role == GPUI_MPI_FROM) {
+            *(role == GPUI_MPI_TO ? &exchange->to : &exchange->from) =
+                may_ask ? gpui_mpi_peer(communicator, (int)arguments[i]) : GPUI_ANY_RANK;
+        } else if (role == GPUI_MPI_COUNT && exchange->group && i + 1 < GPUI_MAX_MPI_ARGUMENTS) {
+            // Between two groups, which have no `group`, some ranks need give no valid type.
+            uint64_t bytes = gpui_mpi_bytes((int)arguments[i], arguments[i + 1]);
+            exchange->bytes = bytes > exchange->bytes ? bytes : exchange->bytes;
+        }
+    }
+}
+
+// Also before the first CUDA call, which ranks make at different points: their counts must agree.
+static void place(const struct gpui_exchange_api *row, const uint64_t *arguments, bool recording,
+                  struct gpui_exchange *exchange) {
+    uint64_t communicator = communicator_of(row, arguments);
+    if (row->op == GPUI_OP_FREE_COMMUNICATOR) {
+        gpui_mpi_forget_communicators();
+    } else if (communicator && (recording || is_collective(row->op))) {
+        gpui_mpi_place(communicator, is_collective(row->op), exchange);
+    }
+}
+
+static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
+                 const uint64_t *arguments) {
+    const struct gpui_exchange_api *row = &gpui_exchange_apis[api];
+    int program_errno = errno;
+    bool wanted = row->op != GPUI_OP_FREE_COMMUNICATOR && gpui_process_has_trace();
+    struct gpui_lane *lane = wanted ? gpui_lane_acquire() : NULL;
+    union gpui_fields fields = {.exchange.api = GPUI_API_COUNT + api};
+    struct gpui_exchange *exchange = &fields.exchange;
+    bool first_of_its_api = lane && gpui_name_exchange(api);
+    if (lane) {
+        gpui_lane_end_polling(lane);
+        gpui_writer_prepare(&lane->writer);
+        exchange->span.start_ns = gpui_now_ns();
+        gpui_lane_enter(lane, (uint32_t)exchange->api, exchange->span.start_ns);
+    }
+
+    errno = program_errno;
+    int result = invoke(target.real, arguments);
+    program_errno = errno;
+
+    exchange->span.duration_ns = lane ? gpui_now_ns() - exchange->span.start_ns : 0;
+    gpui_inside = true;
+    if (target.may_ask && !result) {
+        place(row, arguments, lane != NULL, exchange);
+    }
+    if (lane) {
+        describe(row, arguments, target.may_ask && !result, exchange);
+        exchange->result = (uint32_t)result;
+        exchange->tid = lane->tid;
+        if (first_of_its_api || result || exchange->span.duration_ns >= GPUI_SLOW_CALL_NS) {
+            exchange->stack = gpui_stack_take();
+        }
+        gpui_lane_end_polling(lane); // MPI's own, for a copy
+        gpui_lane_record(lane, GPUI_EXCHANGE, &fields);
+    }
+    gpui_inside = false;
+    errno = program_errno;
+    return result;
+}
+
+int gpui_exchange(enum gpui_exchange_id api, struct gpui_mpi_target target,
+                  const uint64_t *arguments) {
+    if (in_exchange || gpui_inside) {
+        return invoke(target.real, arguments);
+    }
+    in_exchange = true;
+    int result = trace(api, target, arguments);
+    in_exchange = false;
+    return result;
+}

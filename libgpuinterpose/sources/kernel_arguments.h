@@ -1,0 +1,15 @@
+// Looks among the arguments of an accepted launch for pointers into pinned host memory.
+#ifndef GPUI_SOURCES_KERNEL_ARGUMENTS_H
+#define GPUI_SOURCES_KERNEL_ARGUMENTS_H
+
+#include "common/format/records.h"
+
+// `arguments` and `extra` are cuLaunchKernel's; one of them is NULL. If any is found, the call gets
+// the largest such buffer as its object, and the bytes of them all.
+void gpui_find_host_arguments(uint64_t function, void *const *arguments, void *const *extra,
+                              struct gpui_call *call);
+
+// After an unload, since handles are reused.
+void gpui_kernel_arguments_invalidate(void);
+
+#endif

@@ -1,0 +1,37 @@
+#include "libgpuinterpose/sources/wiring.h"
+
+#include <stdlib.h>
+
+#include "common/system/survey.h"
+#include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/driver.h"
+
+static void store(struct gpui_name name, struct gpui_bytes tail) {
+    gpui_name_define(GPUI_NAME_MACHINE, name, tail.data, tail.size);
+}
+
+// hwloc opens hundreds of files, and complains on stderr of odd firmware.
+static void *survey_apart(void *machine) {
+    gpui_inside = true;
+    gpui_private_descriptors = gpui_leave_program_descriptors();
+    gpui_survey_hwloc(machine);
+    return NULL;
+}
+
+void gpui_record_wiring(const struct gpui_nvml *nvml) {
+    struct gpui_machine *machine = calloc(1, sizeof *machine);
+    if (!machine) {
+        return;
+    }
+    if (nvml) {
+        gpui_survey_nvml(machine, nvml);
+    }
+    gpui_survey_driver(machine, gpui_driver_library());
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, survey_apart, machine) == 0) {
+        pthread_join(thread, NULL);
+    }
+    gpui_machine_pack(machine, store);
+    free(machine);
+}
