@@ -10,6 +10,7 @@ enum {
     GPUI_CU_INVALID_VALUE = 1,
     GPUI_CU_NOT_FOUND = 500,
     GPUI_CU_NOT_READY = 600,
+    GPUI_CU_NOT_SUPPORTED = 801,
 };
 
 enum {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/format/trace.h"
 #include "common/system/clock.h"
 
 // Field numbers of proc_pid_stat(5).
@@ -133,4 +134,17 @@ uint64_t gpui_pid_namespace(const char *process_folder) {
 
 uint64_t gpui_own_pid_namespace(void) {
     return gpui_pid_namespace("/proc/thread-self");
+}
+
+uint32_t gpui_missing_signals(void) {
+    char text[256];
+    uint64_t ignored_ns = 0;
+    struct gpui_proc_io io;
+    gpui_read_small_file("/proc/thread-self/schedstat", text, sizeof text);
+    uint32_t flags = gpui_parse_schedstat(text, &ignored_ns, &ignored_ns) ? 0 : GPUI_NO_SCHEDSTAT;
+    gpui_read_small_file("/proc/thread-self/io", text, sizeof text);
+    flags |= gpui_parse_io(text, &io) ? 0 : GPUI_NO_IO_COUNTS;
+    flags |=
+        gpui_read_small_file("/proc/thread-self/syscall", text, sizeof text) ? 0 : GPUI_NO_SYSCALLS;
+    return flags;
 }

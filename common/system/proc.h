@@ -52,4 +52,7 @@ void gpui_read_boot_id(char *buffer, size_t size);
 uint64_t gpui_pid_namespace(const char *process_folder);
 uint64_t gpui_own_pid_namespace(void);
 
+// The gpui_header_flag of each file of a thread that cannot be read here.
+uint32_t gpui_missing_signals(void);
+
 #endif

@@ -18,23 +18,23 @@ static void *driver_targets[GPUI_API_COUNT];
 static uint64_t unwrapped_lookups;
 
 static void *driver_target(enum gpui_api_id api) {
-    void *target = __atomic_load_n(&driver_targets[api], __ATOMIC_RELAXED);
+    void *target = __atomic_load_n(&driver_targets[api], __ATOMIC_ACQUIRE);
     if (!target) {
         target = gpui_driver_symbol(gpui_apis[api].name);
-        __atomic_store_n(&driver_targets[api], target, __ATOMIC_RELAXED);
+        __atomic_store_n(&driver_targets[api], target, __ATOMIC_RELEASE);
     }
     return target;
 }
 
 static void *linked_target(enum gpui_api_id api) {
-    void *target = __atomic_load_n(&linked_targets[api], __ATOMIC_RELAXED);
+    void *target = __atomic_load_n(&linked_targets[api], __ATOMIC_ACQUIRE);
     if (!target) {
         int saved_errno = errno;
         // A plug-in opened with RTLD_LOCAL keeps its driver out of RTLD_NEXT's sight.
         void *in_driver = driver_target(api);
         target = gpui_find_symbol(RTLD_NEXT, gpui_apis[api].name);
         target = target ? target : in_driver;
-        __atomic_store_n(&linked_targets[api], target, __ATOMIC_RELAXED);
+        __atomic_store_n(&linked_targets[api], target, __ATOMIC_RELEASE);
         errno = saved_errno;
     }
     return target;

@@ -1,5 +1,7 @@
 #include "libgpuinterpose/lifetime/identity.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,16 @@
 #include "common/system/launcher.h"
 #include "common/system/owner.h"
 #include "common/system/proc.h"
+
+static uint32_t first_cores;
+
+// By the first CUDA call, a library may have bound the process.
+__attribute__((constructor)) static void count_first_cores(void) {
+    int saved_errno = errno;
+    cpu_set_t cores;
+    first_cores = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint32_t)CPU_COUNT(&cores) : 0;
+    errno = saved_errno;
+}
 
 static bool is_scheduled(void) {
     return getenv("SLURM_JOB_ID") || getenv("PBS_JOBID") || getenv("LSB_JOBID");
@@ -25,6 +37,7 @@ void gpui_identify(const struct gpui_settings *settings, struct gpui_header *hea
     header->parent_pid = (uint32_t)getppid();
     header->uid = getuid();
     gpui_read_launcher(header);
+    header->first_cores = first_cores;
     header->pid_namespace = gpui_own_pid_namespace();
     struct gpui_proc_stat stat;
     header->start_ticks = gpui_read_stat("/proc/self/stat", &stat) ? stat.start_ticks : 0;

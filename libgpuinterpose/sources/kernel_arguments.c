@@ -40,7 +40,7 @@ struct search {
 };
 
 static void examine(struct search *search, const char *bytes, size_t words) {
-    for (size_t i = 0; i < words && search->count < MAX_BUFFERS; i++) {
+    for (size_t i = 0; bytes && i < words && search->count < MAX_BUFFERS; i++) {
         uint64_t pointer = 0;
         memcpy(&pointer, bytes + i * sizeof pointer, sizeof pointer);
         struct gpui_pinned buffer;
@@ -65,7 +65,7 @@ static struct layout ask_layout(uint64_t function) {
     struct layout layout = {.function = function};
     struct gpui_argument_place place;
     int result = gpui_driver_argument(function, false, 0, &place);
-    if (result == GPUI_CU_NOT_FOUND) {
+    if (result == GPUI_CU_NOT_FOUND || result == GPUI_CU_NOT_SUPPORTED) {
         __atomic_fetch_or(&gpui_file_header->flags, GPUI_NO_KERNEL_ARGUMENTS, __ATOMIC_RELAXED);
     }
     layout.is_kernel_handle = result != GPUI_CU_SUCCESS && result != GPUI_CU_INVALID_VALUE;

@@ -126,23 +126,10 @@ static bool sample_process(struct gpui_writer *writer, struct process *process, 
     return true;
 }
 
-static void flag_missing_signals(void) {
-    char text[256];
-    uint64_t ignored_ns = 0;
-    struct gpui_proc_io io;
-    gpui_read_small_file("/proc/thread-self/schedstat", text, sizeof text);
-    bool has_times = gpui_proc_is_ours() && gpui_parse_schedstat(text, &ignored_ns, &ignored_ns);
-    uint32_t flags = has_times ? 0 : GPUI_NO_SCHEDSTAT;
-    gpui_read_small_file("/proc/thread-self/io", text, sizeof text);
-    flags |= gpui_parse_io(text, &io) ? 0 : GPUI_NO_IO_COUNTS;
-    flags |=
-        gpui_read_small_file("/proc/thread-self/syscall", text, sizeof text) ? 0 : GPUI_NO_SYSCALLS;
-    __atomic_fetch_or(&gpui_file_header->flags, flags, __ATOMIC_RELAXED);
-}
-
 void gpui_threads_sample(struct gpui_writer *writer, bool last) {
     if (sampler.sweeps == 0) {
-        flag_missing_signals();
+        uint32_t flags = gpui_missing_signals() | (gpui_proc_is_ours() ? 0U : GPUI_NO_SCHEDSTAT);
+        __atomic_fetch_or(&gpui_file_header->flags, flags, __ATOMIC_RELAXED);
     }
     bool all = sampler.sweeps++ % SWEEPS_PER_IDLE_LOOK == 0 || last;
     if (__atomic_load_n(&gpui_file_header->flags, __ATOMIC_RELAXED) & GPUI_NO_SCHEDSTAT) {

@@ -137,7 +137,7 @@ TEST(step_of_nested_loops_that_both_wait_is_flagged_and_can_be_named) {
     job_finish(run_nested_loops(true));
     assert_true(has_note(&report_of("run", PID)->notes, "steps-left-out"));
     const gpui_processes *run = open_run("run");
-    struct gpui_report named = gpui_make_report(run->items[0], run, "update");
+    struct gpui_report named = gpui_make_report(roll_of(run, "update")->players.items);
     assert_int_equal(named.ledger.steps.count, STEPS);
     assert_false(has_note(&named.notes, "steps-left-out"));
     gpui_report_free(&named);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/system/clock.h"
+#include "tools/analysis/ranks/team.h"
 
 // A neighbour that rests for this much of the run can be tested against the job's pace,
 #define MIN_RESTING_SHARE 0.15
@@ -199,8 +200,9 @@ static char *pids_to_stop(const struct gpui_ledger *ledger, const struct gpui_ac
 void gpui_advise_pause(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
     const struct gpui_actor *job = inquiry->ledger->cast->job;
     const struct gpui_culprit *culprit = finding->culprits.items;
-    // Stopping its own launcher could stop the job.
-    if (!finding->culprits.count || culprit->actor == job || culprit->actor->above_job) {
+    // Stopping its own launcher, or another of its ranks, would stop the job.
+    if (!finding->culprits.count || culprit->actor == job || culprit->actor->above_job ||
+        gpui_are_teammates(inquiry->ledger->summary->player, culprit->actor->traced)) {
         return;
     }
     const struct gpui_actor *actor = culprit->actor;

@@ -6,7 +6,9 @@ enum gpui_bucket {
     GPUI_BUCKET_KERNEL,
     GPUI_BUCKET_COPY,
     GPUI_BUCKET_QUEUED,
-    GPUI_BUCKET_GPU_WAIT, // stands for the three above where there are no GPU times
+    GPUI_BUCKET_GPU_WAIT,  // stands for the three above where there are no GPU times
+    GPUI_BUCKET_EXCHANGE,  // in a kernel of NCCL's or a call of MPI's, with no other GPU work
+    GPUI_BUCKET_PEER_WAIT, // the same, until the last rank has come
     // From here on the GPU has nothing from the process, and its submitting thread is:
     GPUI_BUCKET_IN_CALL,
     GPUI_BUCKET_ON_CORE,
@@ -22,5 +24,12 @@ enum gpui_bucket {
     GPUI_BUCKET_UNSAMPLED, // outside calls, in a state that the host did not tell
     GPUI_BUCKETS,
 };
+
+struct gpui_bucket_name {
+    const char *key;
+    const char *title;
+};
+
+extern const struct gpui_bucket_name gpui_bucket_names[GPUI_BUCKETS];
 
 #endif

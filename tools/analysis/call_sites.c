@@ -1,12 +1,15 @@
 #include "tools/analysis/call_sites.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 
+#include "tools/analysis/phrases.h"
 #include "tools/trace/symbols.h"
 
 enum {
-    MAX_SITES = 20
+    MAX_SITES = 20,
+    FUNCTION_COLUMNS = 60,
 };
 
 // Frames that only carry a call to the driver: CUDA's libraries, and its runtime linked in.
@@ -59,6 +62,35 @@ static void resolve_frames(struct gpui_process *process, uint64_t stack_id,
     }
 }
 
+struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api,
+                                        uint64_t stack) {
+    struct gpui_call_site site = {.api = gpui_api_of(&process->names, api)};
+    resolve_frames(process, stack, &site);
+    return site;
+}
+
+char *gpui_frame_place(const struct gpui_frame *frame) {
+    const struct gpui_symbol *symbol = &frame->symbol;
+    return symbol->file[0]
+               ? gpui_format("%s:%" PRIu64, gpui_base_name(symbol->file), symbol->line)
+               : gpui_format("%s+0x%" PRIx64, gpui_base_name(frame->module), frame->address);
+}
+
+char *gpui_name_call(struct gpui_process *process, uint64_t api, uint64_t stack) {
+    struct gpui_call_site site = gpui_resolve_site(process, api, stack);
+    if (!site.frames.count) {
+        return gpui_format("%s", gpui_familiar_name(site.api));
+    }
+    const char *function = site.frames.items->symbol.function;
+    char *place = gpui_frame_place(site.frames.items);
+    char *text =
+        gpui_format("%s in %s (%s)", gpui_familiar_name(site.api),
+                    gpui_fit_function(function[0] ? function : "?", FUNCTION_COLUMNS).text, place);
+    free(place);
+    free(site.frames.items);
+    return text;
+}
+
 static int by_total_falling(const void *left, const void *right) {
     const struct gpui_call_site *a = left;
     const struct gpui_call_site *b = right;
@@ -71,8 +103,7 @@ gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary) {
     for (size_t i = 0; i < summary->stacks.rows.count; i++) {
         const struct gpui_row *row = &summary->stacks.rows.items[i];
         uint16_t api = (uint16_t)row->key;
-        struct gpui_call_site found = {.api = gpui_api_of(&summary->process->names, api)};
-        resolve_frames(summary->process, row->key >> 16, &found);
+        struct gpui_call_site found = gpui_resolve_site(summary->process, api, row->key >> 16);
         uint64_t identity[1 + 2 * GPUI_SITE_FRAMES] = {api};
         for (size_t j = 0; j < found.frames.count && j < GPUI_SITE_FRAMES; j++) {
             identity[1 + 2 * j] = (uintptr_t)found.frames.items[j].module;

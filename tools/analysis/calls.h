@@ -32,6 +32,20 @@ static inline bool gpui_call_submits(enum gpui_op op, const struct gpui_call *ca
            !(call->flags & GPUI_CAPTURED);
 }
 
+// The host buffer of a copy or of a kernel's arguments; for a copy between devices, a small number
+// that stands for the two.
+static inline uint64_t gpui_buffer_of(const struct gpui_call *call) {
+    if (call->destination == GPUI_MEMORY_PEER) {
+        return 1 + call->source_device * (GPUI_MAX_GPUS + 1) + call->destination_device;
+    }
+    return gpui_is_on_host(call->source) || gpui_is_on_host(call->destination) ? call->object : 0;
+}
+
+static inline uint64_t gpui_threads_of(const struct gpui_shape *shape) {
+    return shape->grid[0] * shape->grid[1] * shape->grid[2] * shape->block[0] * shape->block[1] *
+           shape->block[2];
+}
+
 // Whether by its nature it returns only once earlier GPU work is done.
 static inline bool gpui_call_waits(enum gpui_op op, const struct gpui_call *call) {
     bool stays_on_device =

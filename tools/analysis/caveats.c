@@ -102,12 +102,31 @@ static void note_input(const struct gpui_ledger *ledger, gpui_notes *notes) {
     }
 }
 
+static void note_unseen_transfers(const struct gpui_summary *summary, gpui_notes *notes) {
+    const struct gpui_header *header = &summary->process->header;
+    if ((header->flags & GPUI_NO_KERNEL_ARGUMENTS) && summary->transfers.asked_for_mapping) {
+        gpui_add_note(notes, "no-kernel-arguments", NULL,
+                      "Pid %u maps host memory for its kernels, but a driver before CUDA 12.4 does "
+                      "not tell which of them use it.",
+                      header->pid);
+    }
+    if (summary->transfers.managed_bytes &&
+        (!summary->has_gpu_times || (header->flags & GPUI_NO_MIGRATIONS))) {
+        gpui_add_note(notes, "no-migrations", NULL,
+                      "Pid %u allocates managed memory, whose migrations %s. They look like work.",
+                      header->pid,
+                      header->flags & GPUI_NO_MIGRATIONS ? "CUPTI cannot count on this machine"
+                                                         : "are counted only at the full level");
+    }
+}
+
 void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes) {
     const struct gpui_summary *summary = ledger->summary;
     const struct gpui_process *process = summary->process;
     note_steps_left_out(ledger, notes);
     note_input(ledger, notes);
     note_gpu_times(summary, notes);
+    note_unseen_transfers(summary, notes);
     note_losses(process, notes);
     for (size_t i = 0; i < ledger->neighbours.count; i++) { // their gaps hide what they took
         note_losses(ledger->neighbours.items[i], notes);

@@ -7,6 +7,7 @@
 #include "tools/analysis/caveats.h"
 #include "tools/analysis/diagnosis.h"
 #include "tools/analysis/named_period.h"
+#include "tools/analysis/ranks/standing.h"
 #include "tools/analysis/serving.h"
 
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
@@ -128,7 +129,8 @@ static void note_differences(struct gpui_comparison *comparison) {
                       "The runs have no step in common, so they are compared by the work that "
                       "they share, and times are given for each launch.");
     }
-    if (comparison->different_work || alone->length != shared->length) {
+    if (comparison->different_work ||
+        (alone->length != shared->length && !comparison->scaling.kind)) {
         gpui_add_note(&comparison->notes, "different-work",
                       "If these are different jobs, tell them apart with GPUI_LABEL or --pair.",
                       "The runs may not do the same work: a step has %" PRIu64
@@ -160,7 +162,7 @@ static double overall_slowdown(const struct gpui_ledger *alone, const struct gpu
 
 static enum gpui_verdict verdict_of(const struct gpui_comparison *comparison) {
     double change = fabs(comparison->slowdown - 1);
-    if (comparison->findings.count) {
+    if (comparison->findings.count && comparison->scaling.kind != GPUI_STRONG_SCALING) {
         return GPUI_SLOWER;
     }
     if (change <= GPUI_MIN_FINDING_SHARE * comparison->slowdown) {
@@ -189,12 +191,20 @@ static void judge(struct gpui_comparison *comparison) {
     comparison->noise =
         GPUI_SIGNIFICANT_ERRORS *
         hypot(alone->steps.noise.all, shared->steps.noise.all * comparison->slowdown);
-    comparison->findings = gpui_diagnose_against(
-        shared, alone,
-        (struct gpui_kernel_change){gpui_per_step(shared, comparison->kernel_stretch_ns),
-                                    has_new_kernels(comparison)},
-        &comparison->notes);
+    struct gpui_ledger ideal = gpui_ideal_ledger(alone, &comparison->scaling);
+    struct gpui_kernel_change kernels = {gpui_per_step(shared, comparison->kernel_stretch_ns),
+                                         has_new_kernels(comparison)};
+    if (ideal.split > 0) {
+        kernels.stretch_ns = gpui_per_step(shared, shared->bucket_ns[GPUI_BUCKET_KERNEL]) -
+                             gpui_per_step(&ideal, ideal.bucket_ns[GPUI_BUCKET_KERNEL]);
+    }
+    comparison->findings = gpui_diagnose_against(shared, &ideal, kernels, &comparison->notes);
+    gpui_explain_lateness(&comparison->findings, shared);
     comparison->verdict = verdict_of(comparison);
+    double lost_ns = gpui_step_ns(shared) - gpui_step_ns(&ideal);
+    bool has_lost = ideal.split > 0 ? lost_ns > GPUI_MIN_FINDING_SHARE * gpui_step_ns(shared)
+                                    : comparison->verdict == GPUI_SLOWER;
+    comparison->lost_ns = has_lost ? lost_ns : 0;
     comparison->unexplained = 1;
     for (size_t i = 0; i < comparison->findings.count; i++) {
         comparison->unexplained =
@@ -211,16 +221,27 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
                                         coarse, alone_run);
     comparison.shared = gpui_draw_ledger(
         pair.shared, gpui_measure_steps(pair.shared, periods.shared), coarse, shared_run);
+    comparison.alone.mapped = gpui_price_mapped(pair.alone, &comparison.alone.steps, pair.shared);
+    comparison.shared.mapped = gpui_price_mapped(pair.shared, &comparison.shared.steps, pair.alone);
     if (comparison.alone.steps.steady_count && comparison.shared.steps.steady_count) {
         double work_ratio = compare_kernels(&comparison);
         if (!both_found(periods) && work_ratio > 0) {
             comparison.shared.units = comparison.alone.units * work_ratio;
         }
         gpui_recognise_servers(&comparison.alone, &comparison.shared);
-        comparison.different_work = does_different_work(&comparison);
+        // A rank's kernels in a step, at their median times.
+        double time_ratio = comparison.kernels_compared
+                                ? kernel_ratio_of(&comparison) * work_ratio *
+                                      comparison.alone.units / comparison.shared.units
+                                : 0;
+        comparison.scaling =
+            gpui_measure_scaling(&comparison.alone, &comparison.shared, pair.scaling, time_ratio);
+        comparison.different_work = !comparison.scaling.kind && does_different_work(&comparison);
         judge(&comparison);
         note_differences(&comparison);
     }
+    gpui_note_hazards(&comparison.shared, &comparison.alone, &comparison.findings,
+                      &comparison.notes);
     gpui_add_caveats(&comparison.alone, &comparison.notes);
     gpui_add_caveats(&comparison.shared, &comparison.notes);
     return comparison;

@@ -5,6 +5,7 @@
 #include "tools/analysis/findings.h"
 #include "tools/analysis/ledger.h"
 #include "tools/analysis/pairing.h"
+#include "tools/analysis/ranks/scaling.h"
 
 enum gpui_verdict {
     GPUI_UNMEASURED, // one of the runs did too little work
@@ -30,7 +31,9 @@ struct gpui_comparison {
     double slowdown;
     double noise;            // the ratio may be off by this much
     double overall_slowdown; // with evaluations and other odd steps; 0: a run has none
-    double unexplained;      // share of the lost time
+    struct gpui_scaling scaling;
+    double lost_ns;     // a step, against the baseline, or against its share of that; 0: none
+    double unexplained; // share of the lost time
     gpui_findings findings;
     gpui_notes notes;
     GPUI_ARRAY(struct gpui_kernel_pair) kernels; // the largest in the shared run first

@@ -20,6 +20,10 @@ static inline bool gpui_is_on_device(uint64_t memory) {
     return memory == GPUI_MEMORY_DEVICE || memory == GPUI_MEMORY_ARRAY;
 }
 
+static inline bool gpui_is_pageable(uint64_t source, uint64_t destination) {
+    return source == GPUI_MEMORY_PAGEABLE || destination == GPUI_MEMORY_PAGEABLE;
+}
+
 static inline enum gpui_direction gpui_direction_of(const struct gpui_work *work) {
     if (gpui_is_on_host(work->source) == gpui_is_on_host(work->destination)) {
         return GPUI_NO_CROSSING;

@@ -14,6 +14,16 @@ static const struct {
     const char *name;
 } causes[] = {
 #define GPUI_CAUSE(function, name) {function, name},
+#define GPUI_HAZARD(function, name)
+#include "tools/analysis/causes/causes.def"
+};
+
+static const struct {
+    gpui_hazard *assess;
+    const char *name;
+} hazards[] = {
+#define GPUI_CAUSE(function, name)
+#define GPUI_HAZARD(function, name) {function, name},
 #include "tools/analysis/causes/causes.def"
 };
 
@@ -79,6 +89,21 @@ static struct gpui_finding *find(const gpui_findings *findings, const char *caus
         }
     }
     return NULL;
+}
+
+void gpui_note_hazards(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                       const gpui_findings *findings, gpui_notes *notes) {
+    for (size_t i = 0; i < GPUI_COUNT_OF(hazards); i++) {
+        struct gpui_note note = {.cause = hazards[i].name};
+        if (!find(findings, note.cause)) {
+            hazards[i].assess(ledger, baseline, &note);
+        }
+        if (note.evidence) {
+            *GPUI_APPEND(*notes) = note;
+        } else {
+            free(note.advice);
+        }
+    }
 }
 
 void gpui_refine_by_quiet(gpui_findings *findings, const struct gpui_ledger *ledger,

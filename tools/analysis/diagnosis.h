@@ -18,6 +18,10 @@ gpui_findings gpui_diagnose_against(const struct gpui_ledger *ledger,
                                     const struct gpui_ledger *baseline,
                                     struct gpui_kernel_change kernels, gpui_notes *notes);
 
+// Notes what is seen and is not among the findings. `baseline` may be NULL.
+void gpui_note_hazards(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                       const gpui_findings *findings, gpui_notes *notes);
+
 // Puts what was measured against the run's own quiet stretches in place of estimates.
 void gpui_refine_by_quiet(gpui_findings *findings, const struct gpui_ledger *ledger,
                           const struct gpui_ledger *quiet);

@@ -9,13 +9,14 @@
 #define LOADER_MARGIN 2.0
 
 static const enum gpui_pool pools[GPUI_BUCKETS] = {
-    [GPUI_BUCKET_KERNEL] = GPUI_POOL_KERNEL,   [GPUI_BUCKET_COPY] = GPUI_POOL_COPY,
-    [GPUI_BUCKET_QUEUED] = GPUI_POOL_QUEUED,   [GPUI_BUCKET_GPU_WAIT] = GPUI_POOL_GPU_WAIT,
-    [GPUI_BUCKET_IN_CALL] = GPUI_POOL_AWAKE,   [GPUI_BUCKET_ON_CORE] = GPUI_POOL_AWAKE,
-    [GPUI_BUCKET_RUNNABLE] = GPUI_POOL_AWAKE,  [GPUI_BUCKET_THROTTLED] = GPUI_POOL_AWAKE,
-    [GPUI_BUCKET_STORAGE] = GPUI_POOL_STORAGE, [GPUI_BUCKET_NETWORK] = GPUI_POOL_NETWORK,
-    [GPUI_BUCKET_LOADER] = GPUI_POOL_LOADER,   [GPUI_BUCKET_IDLE] = GPUI_POOL_OTHER,
-    [GPUI_BUCKET_ASLEEP] = GPUI_POOL_OTHER,    [GPUI_BUCKET_UNSAMPLED] = GPUI_POOL_OTHER,
+    [GPUI_BUCKET_KERNEL] = GPUI_POOL_KERNEL,     [GPUI_BUCKET_COPY] = GPUI_POOL_COPY,
+    [GPUI_BUCKET_QUEUED] = GPUI_POOL_QUEUED,     [GPUI_BUCKET_GPU_WAIT] = GPUI_POOL_GPU_WAIT,
+    [GPUI_BUCKET_IN_CALL] = GPUI_POOL_AWAKE,     [GPUI_BUCKET_ON_CORE] = GPUI_POOL_AWAKE,
+    [GPUI_BUCKET_RUNNABLE] = GPUI_POOL_AWAKE,    [GPUI_BUCKET_THROTTLED] = GPUI_POOL_AWAKE,
+    [GPUI_BUCKET_STORAGE] = GPUI_POOL_STORAGE,   [GPUI_BUCKET_NETWORK] = GPUI_POOL_NETWORK,
+    [GPUI_BUCKET_LOADER] = GPUI_POOL_LOADER,     [GPUI_BUCKET_IDLE] = GPUI_POOL_OTHER,
+    [GPUI_BUCKET_ASLEEP] = GPUI_POOL_OTHER,      [GPUI_BUCKET_UNSAMPLED] = GPUI_POOL_OTHER,
+    [GPUI_BUCKET_EXCHANGE] = GPUI_POOL_EXCHANGE, [GPUI_BUCKET_PEER_WAIT] = GPUI_POOL_PEER_WAIT,
 };
 
 static void divide_loader_pool(struct gpui_inquiry *inquiry) {
@@ -100,6 +101,18 @@ double gpui_usual_copy_ns(const struct gpui_inquiry *inquiry, int direction) {
     const struct gpui_link_rivalry *before = &inquiry->baseline->link;
     return GPUI_NOW(inquiry, link.bytes[direction]) *
            gpui_ratio(before->time_ns[direction], before->bytes[direction]);
+}
+
+double gpui_claim_slower_copies(struct gpui_inquiry *inquiry, double least_ratio) {
+    double claimed_ns = 0;
+    for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+        double usual_ns = gpui_usual_copy_ns(inquiry, way);
+        double time_ns = GPUI_NOW(inquiry, link.time_ns[way]);
+        claimed_ns += usual_ns > 0 && time_ns > least_ratio * usual_ns
+                          ? gpui_claim(inquiry, GPUI_POOL_COPY, time_ns - usual_ns)
+                          : 0;
+    }
+    return claimed_ns;
 }
 
 double gpui_work_ratio(const struct gpui_inquiry *inquiry) {

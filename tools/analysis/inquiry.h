@@ -12,6 +12,8 @@ enum gpui_pool {
     GPUI_POOL_COPY,
     GPUI_POOL_QUEUED,
     GPUI_POOL_GPU_WAIT,
+    GPUI_POOL_EXCHANGE,
+    GPUI_POOL_PEER_WAIT,
     GPUI_POOL_AWAKE,
     GPUI_POOL_STORAGE,
     GPUI_POOL_NETWORK,
@@ -46,6 +48,7 @@ struct gpui_inquiry {
     bool has_new_kernels;
     struct gpui_core_shares claimed_core_shares;
     double refaulting_ns; // with no baseline: the claimed part of the wait for storage
+    double staging_ns;    // the claimed part of its copies for other GPUs
     gpui_notes *notes;
 };
 
@@ -77,6 +80,9 @@ double gpui_visible_ns(const struct gpui_inquiry *inquiry, enum gpui_bucket stat
 // What its copies one way would take at the baseline's rate. 0 where the baseline hid all such
 // copies behind kernels, and so has no rate to go by.
 double gpui_usual_copy_ns(const struct gpui_inquiry *inquiry, int direction);
+
+// Claims what its copies took longer than that, if they took at least `least_ratio` times as long.
+double gpui_claim_slower_copies(struct gpui_inquiry *inquiry, double least_ratio);
 
 // How many times as many launches a step has as in the baseline; at least 1.
 double gpui_work_ratio(const struct gpui_inquiry *inquiry);

@@ -1,6 +1,9 @@
 #include "tools/analysis/ledger.h"
 
 #include "common/system/clock.h"
+#include "tools/analysis/ranks/overlay.h"
+#include "tools/analysis/ranks/team.h"
+#include "tools/analysis/wiring.h"
 
 // Many ticks of the kernel's counters, yet short enough to follow a neighbour that comes and goes.
 #define WINDOW_NS (100 * GPUI_MS)
@@ -12,7 +15,7 @@ enum {
 
 struct pass {
     struct gpui_ledger *ledger;
-    struct gpui_timeline *timeline;
+    struct gpui_overlay *timeline;
     struct gpui_segment segment; // the first that is not yet over
     bool examined;
     struct gpui_host_time host;
@@ -20,6 +23,9 @@ struct pass {
     struct gpui_crew crew;
     gpui_strangers strangers;
     size_t block;
+    struct gpui_actor **ranks; // by their place in the team, once met
+    double in_mpi_ns;          // these two: of the open window
+    double mpi_transfer_ns;
 };
 
 static gpui_processes find_neighbours(const struct gpui_process *process, const gpui_processes *run,
@@ -35,9 +41,18 @@ static gpui_processes find_neighbours(const struct gpui_process *process, const 
     return neighbours;
 }
 
+static bool is_exchange(const struct gpui_segment *segment) {
+    return segment->kind == GPUI_SEGMENT_EXCHANGE || segment->kind == GPUI_SEGMENT_PEER_WAIT;
+}
+
 // What is judged by the whole segment, once, however many windows it spans.
 static void examine(struct pass *pass) {
     struct gpui_segment *segment = &pass->segment;
+    pass->examined = true;
+    if (is_exchange(segment)) {
+        return;
+    }
+    gpui_exposure_add(&pass->ledger->exposure, pass->ledger->summary, segment);
     gpui_link_rivalry_add(&pass->ledger->link, pass->ledger->cast, &pass->strangers, segment);
     gpui_gpu_rivalry_add(&pass->ledger->gpu, &pass->strangers, segment);
     if (segment->kind == GPUI_SEGMENT_KERNEL) {
@@ -45,7 +60,24 @@ static void examine(struct pass *pass) {
         gpui_durations_add(&gpui_table_row(&pass->ledger->kernels, key)->times,
                            segment->work.span.duration_ns);
     }
-    pass->examined = true;
+}
+
+static void book_exchange(struct pass *pass, double inside_ns) {
+    const struct gpui_segment *segment = &pass->segment;
+    struct gpui_ledger *ledger = pass->ledger;
+    *(segment->in_mpi ? &pass->in_mpi_ns : &ledger->nccl_ns) += inside_ns;
+    if (segment->kind == GPUI_SEGMENT_EXCHANGE) {
+        pass->mpi_transfer_ns += segment->in_mpi ? inside_ns : 0;
+        return;
+    }
+    const struct gpui_team *team = ledger->summary->player->team;
+    if (!pass->ranks) {
+        pass->ranks = (struct gpui_actor **)gpui_allocate(team->members.count, sizeof(void *));
+    }
+    struct gpui_actor **late = &pass->ranks[segment->late];
+    *late =
+        *late ? *late : gpui_cast_rank(ledger->cast, team->members.items[segment->late]->process);
+    gpui_charge(*late, GPUI_PEERS, inside_ns, 0);
 }
 
 static void book(struct pass *pass, uint64_t inside_ns) {
@@ -54,9 +86,14 @@ static void book(struct pass *pass, uint64_t inside_ns) {
         [GPUI_SEGMENT_COPY] = GPUI_BUCKET_COPY,
         [GPUI_SEGMENT_QUEUED] = GPUI_BUCKET_QUEUED,
         [GPUI_SEGMENT_WAIT] = GPUI_BUCKET_GPU_WAIT,
+        [GPUI_SEGMENT_EXCHANGE] = GPUI_BUCKET_EXCHANGE,
+        [GPUI_SEGMENT_PEER_WAIT] = GPUI_BUCKET_PEER_WAIT,
     };
     enum gpui_segment_kind kind = pass->segment.kind;
-    if (kind == GPUI_SEGMENT_HOST || kind == GPUI_SEGMENT_WAIT) {
+    if (is_exchange(&pass->segment)) {
+        book_exchange(pass, (double)inside_ns);
+    }
+    if (kind == GPUI_SEGMENT_HOST || kind == GPUI_SEGMENT_WAIT || pass->segment.in_mpi) {
         gpui_host_time_add(&pass->host, &pass->segment, inside_ns);
     }
     if (kind != GPUI_SEGMENT_HOST) {
@@ -80,17 +117,30 @@ static void book_segments(struct pass *pass, struct gpui_interval window) {
         if (segment->end_ns > window.end_ns || segment->start_ns >= window.end_ns) {
             break;
         }
-        pass->segment = gpui_timeline_next(pass->timeline);
+        pass->segment = gpui_overlay_next(pass->timeline);
         pass->examined = false;
     }
+}
+
+// MPI moves data with the calling thread, which is without a core in its usual proportion.
+static void move_starved_transfer(struct pass *pass, struct gpui_submitters *submitters) {
+    double starved_ns =
+        pass->mpi_transfer_ns *
+        gpui_ratio(submitters->runnable_ns, submitters->on_core_ns + submitters->runnable_ns);
+    submitters->bucket_ns[GPUI_BUCKET_EXCHANGE] -= starved_ns;
+    submitters->bucket_ns[GPUI_BUCKET_RUNNABLE] += starved_ns * (1 - pass->crew.throttled_share);
+    submitters->bucket_ns[GPUI_BUCKET_THROTTLED] += starved_ns * pass->crew.throttled_share;
+    pass->in_mpi_ns = 0;
+    pass->mpi_transfer_ns = 0;
 }
 
 static void book_host_time(struct pass *pass, double blocked_ns) {
     struct gpui_ledger *ledger = pass->ledger;
     gpui_crew_read(&pass->crew, &pass->scene);
     struct gpui_loader_window loaders = gpui_follow_loaders(&pass->crew);
-    struct gpui_submitters submitters =
-        gpui_host_time_close_window(&pass->host, &pass->scene, &pass->crew, &loaders, blocked_ns);
+    struct gpui_submitters submitters = gpui_host_time_close_window(
+        &pass->host, &pass->scene, &pass->crew, &loaders, blocked_ns + pass->in_mpi_ns);
+    move_starved_transfer(pass, &submitters);
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         ledger->bucket_ns[bucket] += submitters.bucket_ns[bucket];
     }
@@ -135,19 +185,20 @@ static struct pass begin(struct gpui_ledger *ledger, const gpui_processes *run) 
     ledger->link = gpui_link_rivalry_start(summary, ledger->cast, span.start_ns);
     ledger->driver = gpui_driver_rivalry_start(summary, ledger->cast, span.start_ns);
     struct pass pass = {.ledger = ledger,
-                        .timeline = gpui_timeline_open(summary, ledger->coarse),
+                        .timeline = gpui_overlay_open(summary, ledger->coarse),
                         .scene = gpui_scene_open(ledger->cast, span.start_ns),
                         .crew.summary = summary};
-    pass.segment = gpui_timeline_next(pass.timeline);
+    pass.segment = gpui_overlay_next(pass.timeline);
     return pass;
 }
 
 static void finish(struct pass *pass) {
     struct gpui_ledger *ledger = pass->ledger;
     gpui_host_time_finish(&pass->host);
-    gpui_timeline_close(pass->timeline);
+    gpui_overlay_close(pass->timeline);
     gpui_scene_close(&pass->scene);
     gpui_crew_free(&pass->crew);
+    free((void *)pass->ranks);
     gpui_strangers_free(&pass->strangers);
     gpui_gpu_rivalry_finish(&ledger->gpu);
     gpui_link_rivalry_finish(&ledger->link, ledger->cast);
@@ -160,6 +211,8 @@ struct gpui_ledger gpui_draw_ledger(const struct gpui_summary *summary, struct g
                                     bool coarse, const gpui_processes *run) {
     struct gpui_ledger ledger = {
         .summary = summary, .steps = steps, .coarse = coarse, .units = (double)steps.steady_count};
+    ledger.machine = gpui_find_machine(summary->process, run);
+    gpui_exposure_add_migrations(&ledger.exposure, summary->process, &steps);
     if (!steps.steady_count) {
         return ledger;
     }
@@ -179,6 +232,7 @@ struct gpui_ledger gpui_draw_ledger(const struct gpui_summary *summary, struct g
 void gpui_ledger_free(struct gpui_ledger *ledger) {
     gpui_steps_free(&ledger->steps);
     gpui_table_free(&ledger->kernels);
+    gpui_mapped_kernels_free(&ledger->mapped);
     gpui_conditions_free(&ledger->conditions);
     if (ledger->cast) {
         gpui_cast_free(ledger->cast);

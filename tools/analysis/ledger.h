@@ -10,12 +10,15 @@
 #include "tools/analysis/rivalry/link.h"
 #include "tools/analysis/rivalry/storage.h"
 #include "tools/analysis/steps.h"
+#include "tools/analysis/transfers/exposure.h"
+#include "tools/analysis/transfers/mapped.h"
 
 // Its times are sums over the steady steps.
 struct gpui_ledger {
     const struct gpui_summary *summary;
     struct gpui_steps steps;
     double units; // what the sums are divided by: the steady steps
+    double split; // of an ideal baseline: how many ranks share what one did; else 0
     bool coarse;  // drawn from calls, with no GPU times
     double bucket_ns[GPUI_BUCKETS];
     struct gpui_table kernels;
@@ -33,6 +36,10 @@ struct gpui_ledger {
     struct gpui_driver_rivalry driver;
     struct gpui_core_rivalry cores;
     struct gpui_storage_rivalry storage;
+    const struct gpui_machine *machine; // may be NULL
+    double nccl_ns;                     // of the two buckets of ranks
+    struct gpui_exposure exposure;
+    gpui_mapped_kernels mapped; // for its caller to price
 };
 
 // Takes `steps` over. `run` holds the processes that may have been its neighbours.

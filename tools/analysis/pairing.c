@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/format/exchanges.h"
+
 // Two programs on one framework share some kernels; two runs of one program share nearly all.
 #define MIN_KERNEL_LIKENESS 0.5
 
@@ -9,7 +11,7 @@ static struct gpui_intern kernel_names(const struct gpui_summary *summary) {
     struct gpui_intern names = {0};
     for (size_t i = 0; i < summary->kernels.rows.count; i++) {
         const char *name = gpui_text(&summary->process->names, summary->kernels.rows.items[i].key);
-        if (name[0]) {
+        if (name[0] && !gpui_nccl_kernel_of(name)) { // one rank alone has none of those
             gpui_key_number(&names, name, strlen(name));
         }
     }
@@ -85,7 +87,7 @@ static struct gpui_pair find_baseline(const struct gpui_summary *process,
                                       const gpui_summaries *alone, const gpui_summaries *shared) {
     const struct gpui_header *own = &process->process->header;
     bool by_label = label_is_among(process, alone);
-    struct gpui_pair pair = {NULL, process, by_label ? "label" : "executable"};
+    struct gpui_pair pair = {NULL, process, by_label ? "label" : "executable", GPUI_NO_SCALING};
     struct fit best = {{-1}};
     for (size_t i = 0; i < alone->count; i++) {
         const struct gpui_summary *candidate = alone->items[i];

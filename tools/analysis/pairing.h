@@ -6,10 +6,17 @@
 
 typedef GPUI_ARRAY(struct gpui_summary *) gpui_summaries;
 
+enum gpui_scaling_kind {
+    GPUI_NO_SCALING,
+    GPUI_WEAK_SCALING,   // each rank does what one did
+    GPUI_STRONG_SCALING, // the ranks share that
+};
+
 struct gpui_pair {
     const struct gpui_summary *alone;
     const struct gpui_summary *shared;
-    const char *paired_by; // "request", "label" or "executable"
+    const char *paired_by;          // "request", "label" or "executable"
+    enum gpui_scaling_kind scaling; // as the user says; else it is told from the kernels
 };
 
 typedef GPUI_ARRAY(struct gpui_pair) gpui_pairs;

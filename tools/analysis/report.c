@@ -6,6 +6,7 @@
 #include "tools/analysis/diagnosis.h"
 #include "tools/analysis/named_period.h"
 #include "tools/analysis/quiet.h"
+#include "tools/analysis/ranks/standing.h"
 #include "tools/analysis/serving.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_kernel) {
@@ -39,23 +40,34 @@ static void find_losses(struct gpui_report *report, const gpui_processes *run) {
     if (ledger->gpu.loss.waited_ns <= 0 ||
         quiet.gpu.loss.waited_ns < quiet.bucket_ns[GPUI_BUCKET_GPU_WAIT] / 2) {
         report->alone_ns = gpui_step_ns(ledger);
-        for (size_t i = 0; i < report->findings.count; i++) {
-            const struct gpui_finding *finding = &report->findings.items[i];
-            report->alone_ns = fmax(0, report->alone_ns - finding->ns_per_step + finding->alone_ns);
-        }
     }
     gpui_ledger_free(&quiet);
 }
 
-struct gpui_report gpui_make_report(struct gpui_process *process, const gpui_processes *run,
-                                    const char *step_kernel) {
-    const struct gpui_process *first = run->items[0];
-    struct gpui_report report = {.summary = gpui_summarize(process)};
+struct gpui_report gpui_make_own_report(struct gpui_player *player) {
+    const struct gpui_roll *roll = player->roll;
+    struct gpui_report report = {.summary = gpui_summarize(player->process)};
+    report.summary->player = player;
     report.ledger = gpui_draw_ledger(
-        report.summary, gpui_measure_steps(report.summary, choose_period(&report, step_kernel)),
-        !report.summary->has_gpu_times, run);
+        report.summary,
+        gpui_measure_steps(report.summary, choose_period(&report, roll->step_kernel)),
+        !report.summary->has_gpu_times, roll->run);
+    report.ledger.mapped = gpui_price_mapped(report.summary, &report.ledger.steps, NULL);
     gpui_recognise_server(&report.ledger);
-    find_losses(&report, run);
+    find_losses(&report, roll->run);
+    return report;
+}
+
+struct gpui_report gpui_make_report(struct gpui_player *player) {
+    const struct gpui_process *process = player->process;
+    const struct gpui_process *first = player->roll->run->items[0];
+    struct gpui_report report = gpui_make_own_report(player);
+    gpui_explain_lateness(&report.findings, &report.ledger);
+    for (size_t i = 0; i < report.findings.count; i++) {
+        const struct gpui_finding *finding = &report.findings.items[i];
+        report.alone_ns = fmax(0, report.alone_ns - (finding->ns_per_step - finding->alone_ns));
+    }
+    gpui_note_hazards(&report.ledger, NULL, &report.findings, &report.notes);
     report.call_sites = gpui_find_call_sites(report.summary);
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));

@@ -5,6 +5,7 @@
 #include "tools/analysis/call_sites.h"
 #include "tools/analysis/findings.h"
 #include "tools/analysis/ledger.h"
+#include "tools/analysis/ranks/team.h"
 
 struct gpui_report {
     struct gpui_summary *summary;
@@ -16,9 +17,11 @@ struct gpui_report {
     double started_ns; // after the first process of the run
 };
 
-// `step_kernel` may be NULL.
-struct gpui_report gpui_make_report(struct gpui_process *process, const gpui_processes *run,
-                                    const char *step_kernel);
+struct gpui_report gpui_make_report(struct gpui_player *player);
+
+// Only the ledger and the findings, and nothing that takes a look at another rank.
+struct gpui_report gpui_make_own_report(struct gpui_player *player);
+
 void gpui_report_free(struct gpui_report *report);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/analysis/ledger.h"
+#include "tools/analysis/ranks/team.h"
 
 // A process that had company for less than this of its work was alone.
 #define MIN_OVERLAP_SHARE 0.1
@@ -26,7 +27,8 @@ static bool had_company(const struct gpui_summary *a, const struct gpui_summary 
                             first->parent_pid == second->parent_pid;
     uint64_t overlap_ns = gpui_between(gpui_max(a->first_submission_ns, b->first_submission_ns),
                                        gpui_min(work_end_ns(a), work_end_ns(b)));
-    return a != b && !ranks_of_one_job && gpui_same_host(a->process, b->process) &&
+    return a != b && !ranks_of_one_job && !gpui_are_teammates(a->player, b->process) &&
+           gpui_same_host(a->process, b->process) &&
            (double)overlap_ns >
                MIN_OVERLAP_SHARE * (double)gpui_between(a->first_submission_ns, work_end_ns(a));
 }
@@ -49,11 +51,19 @@ static double load_beside(const struct gpui_summary *summary, const gpui_process
     return load;
 }
 
-static bool is_rerun(struct gpui_summary *a, struct gpui_summary *b) {
+static bool is_same_job(struct gpui_summary *a, struct gpui_summary *b) {
     gpui_pairs pairs =
         gpui_pair_processes(&(gpui_summaries){&a, 1, 1}, &(gpui_summaries){&b, 1, 1});
     free(pairs.items);
-    return a != b && pairs.count && a->process->header.rank == b->process->header.rank;
+    return a != b && pairs.count;
+}
+
+static bool is_rerun(struct gpui_summary *a, struct gpui_summary *b) {
+    return a->process->header.rank == b->process->header.rank && is_same_job(a, b);
+}
+
+static bool has_more_ranks(struct gpui_summary *a, struct gpui_summary *b) {
+    return gpui_world_size(a->process) > gpui_world_size(b->process) && is_same_job(b, a);
 }
 
 // Of the runs with no traced company, those beside busier untraced processes are shared too.
@@ -84,7 +94,9 @@ void gpui_split_runs(const gpui_summaries *all, const gpui_processes *processes,
     for (size_t i = 0; i < all->count; i++) {
         gpui_summaries *run = alone;
         for (size_t j = 0; j < all->count; j++) {
-            run = had_company(all->items[i], all->items[j]) ? shared : run;
+            bool is_shared = run == shared || had_company(all->items[i], all->items[j]) ||
+                             has_more_ranks(all->items[i], all->items[j]);
+            run = is_shared ? shared : alone;
         }
         *GPUI_APPEND(*run) = all->items[i];
     }

@@ -2,6 +2,7 @@
 
 #include "tools/analysis/calls.h"
 #include "tools/analysis/copies.h"
+#include "tools/analysis/ranks/exchanges.h"
 #include "tools/trace/demangle.h"
 
 // A prefetch thread submits a few copies a step, and a backward pass a good part of the kernels.
@@ -11,6 +12,7 @@ struct pass {
     struct gpui_summary *summary;
     struct gpui_table copy_calls;
     struct gpui_intern thread_index;
+    struct gpui_intern failure_index;
     uint32_t *correlations;
 };
 
@@ -80,6 +82,10 @@ static void add_copy(struct gpui_table *table, bool is_memset, uint64_t source,
 
 static void count_launch(struct gpui_summary *summary, enum gpui_op op,
                          const struct gpui_call *call) {
+    enum gpui_nccl_kernel nccl = gpui_nccl_kind(summary->process, call->name);
+    summary->has_nccl |= nccl != GPUI_NOT_NCCL;
+    summary->captured_nccl |= nccl && (call->flags & GPUI_CAPTURED);
+    summary->has_uneven_exchanges |= nccl == GPUI_NCCL_POINT_TO_POINT;
     if (call->result) {
         summary->launches.failed++;
     } else if (call->flags & GPUI_CAPTURED) {
@@ -93,20 +99,31 @@ static void count_launch(struct gpui_summary *summary, enum gpui_op op,
         }
     } else {
         summary->launches.kernels++;
+        summary->launched_threads += nccl ? 0 : (double)gpui_threads_of(&call->shape);
         struct gpui_row *row = gpui_table_row(&summary->kernels, call->name);
         row->calls++;
         row->shape = call->shape;
     }
 }
 
-static void add_call(struct pass *pass, const struct gpui_call *call) {
+static void add_failure(struct pass *pass, const struct gpui_call *call) {
+    // The device that a copy was for says more than the one that was current.
+    struct gpui_failure key = {call->api, call->stack, call->result,
+                               call->destination_device ? call->destination_device : call->device,
+                               0};
+    struct gpui_failure *failure =
+        GPUI_KEYED(pass->summary->failures, pass->failure_index, &key, sizeof key);
+    key.count = failure->count + 1;
+    *failure = key;
+}
+
+static void add_to_tables(struct pass *pass, enum gpui_op op, const struct gpui_call *call) {
     struct gpui_summary *summary = pass->summary;
-    enum gpui_op op = gpui_op_of(summary->process, call);
     struct gpui_row *row = gpui_table_row(&summary->apis, call->api);
     gpui_durations_add(&row->times, call->span.duration_ns);
     row->calls += op == GPUI_OP_POLL ? call->count : 1;
     row->failed += gpui_call_failed(call);
-    row->bytes += call->result ? 0 : call->bytes;
+    row->bytes += call->result || op == GPUI_OP_KERNEL ? 0 : call->bytes;
     if (call->stack) {
         uint64_t weight = call->flags & GPUI_STACK_SAMPLED ? GPUI_STACK_SAMPLE_INTERVAL : 1;
         row = gpui_table_row(&summary->stacks, call->stack << 16 | (uint16_t)call->api);
@@ -114,6 +131,32 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
         row->times.total_ns += weight * call->span.duration_ns;
         row->times.max_ns = gpui_max(row->times.max_ns, call->span.duration_ns);
     }
+    if (gpui_call_failed(call)) {
+        add_failure(pass, call);
+    }
+}
+
+static void add_exchange(struct pass *pass, const struct gpui_exchange *exchange) {
+    struct gpui_summary *summary = pass->summary;
+    struct gpui_call call = {.span = exchange->span,
+                             .api = exchange->api,
+                             .stack = exchange->stack,
+                             .bytes = exchange->bytes,
+                             .result = exchange->result};
+    enum gpui_op op = gpui_op_of(summary->process, &call);
+    add_to_tables(pass, op, &call);
+    summary->has_uneven_exchanges |=
+        op != GPUI_OP_COLLECTIVE && exchange->span.duration_ns >= GPUI_STALLED_CALL_NS;
+    if (summary->first_submission_ns && thread_of(pass, exchange->tid)->submissions) {
+        summary->call_time.all_ns += (double)exchange->span.duration_ns;
+        summary->call_time.blocked_ns += (double)exchange->span.duration_ns;
+    }
+}
+
+static void add_call(struct pass *pass, const struct gpui_call *call) {
+    struct gpui_summary *summary = pass->summary;
+    enum gpui_op op = gpui_op_of(summary->process, call);
+    add_to_tables(pass, op, call);
     if (gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
         count_launch(summary, op, call);
     } else if (gpui_op_kind(op) == GPUI_CALL_ALLOC && !call->result) {
@@ -158,6 +201,7 @@ static void add_work(struct pass *pass, enum gpui_kind kind, const struct gpui_w
     } else if (kind == GPUI_WORK_KERNEL) {
         gpui_durations_add(&gpui_table_row(&summary->kernels, work->name)->times, duration_ns);
         note_time(summary, like_kernel(work), duration_ns);
+        summary->has_nccl |= gpui_nccl_kind(summary->process, work->name) != GPUI_NOT_NCCL;
     } else {
         if (gpui_fills_link(work)) {
             note_time(summary, like_copy(work), duration_ns * MEBIBYTE / work->bytes);
@@ -175,6 +219,9 @@ static void add_sample(struct pass *pass, const struct gpui_thread_sample *sampl
     if (sample->in_call && pass->summary->first_submission_ns) {
         pass->summary->call_time.looks++;
         pass->summary->call_time.looks_asleep += sample->state != 'R';
+    }
+    if (thread->submissions && sample->core < GPUI_MAX_CORES) {
+        pass->summary->placement.core_ns[sample->core] += (double)sample->on_core_ns;
     }
     thread->name = sample->name;
     thread->affinity = sample->affinity;
@@ -209,6 +256,7 @@ static void finish(struct pass *pass) {
     gpui_table_rank(&summary->stacks);
     GPUI_SORT(summary->threads, by_activity_falling);
     gpui_intern_free(&pass->thread_index);
+    gpui_intern_free(&pass->failure_index);
     free(pass->correlations);
 }
 
@@ -216,18 +264,28 @@ struct gpui_summary *gpui_summarize(struct gpui_process *process) {
     struct pass pass = {.summary = gpui_allocate(1, sizeof *pass.summary),
                         .correlations = gpui_allocate(GPUI_JOIN_SLOTS, sizeof(uint32_t))};
     pass.summary->process = process;
+    struct gpui_transfer_pass *transfers = gpui_transfers_start(&pass.summary->transfers, process);
     struct gpui_cursor *cursor =
-        gpui_cursor_open(process, GPUI_CALL_MASK | GPUI_WORK_MASK | 1 << GPUI_THREAD_SAMPLE, 0);
+        gpui_cursor_open(process,
+                         GPUI_CALL_MASK | GPUI_WORK_MASK | 1 << GPUI_THREAD_SAMPLE |
+                             1 << GPUI_SIGNAL | 1 << GPUI_EXCHANGE,
+                         0);
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
         if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
             add_call(&pass, &event->fields.call);
         } else if (event->kind == GPUI_THREAD_SAMPLE) {
             add_sample(&pass, &event->fields.thread);
+        } else if (event->kind == GPUI_SIGNAL) {
+            gpui_placement_add(&pass.summary->placement, &event->fields.signal);
+        } else if (event->kind == GPUI_EXCHANGE) {
+            add_exchange(&pass, &event->fields.exchange);
         } else {
             add_work(&pass, event->kind, &event->fields.work);
         }
+        gpui_transfers_add(transfers, event);
     }
     gpui_cursor_close(cursor);
+    gpui_transfers_finish(transfers);
     finish(&pass);
     return pass.summary;
 }
@@ -240,6 +298,8 @@ void gpui_summary_free(struct gpui_summary *summary) {
     gpui_intern_free(&summary->fastest);
     free(summary->threads.items);
     free(summary->devices.items);
+    free(summary->failures.items);
+    gpui_transfers_free(&summary->transfers);
     free(summary);
 }
 

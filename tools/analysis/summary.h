@@ -2,7 +2,9 @@
 #ifndef GPUI_ANALYSIS_SUMMARY_H
 #define GPUI_ANALYSIS_SUMMARY_H
 
+#include "tools/analysis/placement.h"
 #include "tools/analysis/table.h"
+#include "tools/analysis/transfers/transfers.h"
 #include "tools/trace/process.h"
 
 // The key of the row that graphs timed whole have among the kernels.
@@ -35,12 +37,22 @@ struct gpui_call_time {
     double looks_asleep;
 };
 
+// The calls from one place that failed in one way.
+struct gpui_failure {
+    uint64_t api;
+    uint64_t stack;
+    uint64_t result;
+    uint64_t device;
+    uint64_t count;
+};
+
 struct gpui_summary {
     struct gpui_process *process;
-    struct gpui_table kernels; // by name; GPU times
-    struct gpui_table copies;  // by gpui_copy_key; GPU times, or without those the calls'
-    struct gpui_table apis;    // by api; host times
-    struct gpui_table stacks;  // by stack << 16 | api; calls, total and maximum only
+    struct gpui_player *player; // for its caller to set; NULL: its teammates are not known
+    struct gpui_table kernels;  // by name; GPU times
+    struct gpui_table copies;   // by gpui_copy_key; GPU times, or without those the calls'
+    struct gpui_table apis;     // by api; host times
+    struct gpui_table stacks;   // by stack << 16 | api; calls, total and maximum only
     struct gpui_launch_counts launches;
     struct gpui_call_time call_time;
     uint64_t joined_work;
@@ -48,6 +60,13 @@ struct gpui_summary {
     GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first
     GPUI_ARRAY(uint64_t) devices;           // those that it gave work
     struct gpui_intern fastest; // the shortest time of each kernel, copy and allocation, by size
+    GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
+    struct gpui_transfers transfers;
+    struct gpui_placement placement;
+    double launched_threads; // of all kernels but NCCL's
+    bool has_nccl;
+    bool captured_nccl;
+    bool has_uneven_exchanges; // which not all ranks leave together
     uint64_t first_submission_ns;
     uint64_t last_submission_ns;
     bool has_gpu_times; // for most of the run, so that a ledger can rest on them
@@ -55,6 +74,13 @@ struct gpui_summary {
 
 struct gpui_summary *gpui_summarize(struct gpui_process *process);
 void gpui_summary_free(struct gpui_summary *summary);
+
+// From its first submission to the end of its last work.
+static inline double gpui_working_ns(const struct gpui_summary *summary) {
+    return (double)gpui_between(
+        summary->first_submission_ns,
+        gpui_max(summary->last_submission_ns, summary->process->work_end_ns));
+}
 
 // A copy from GPUI_MEMORY_KINDS is a memset.
 static inline uint64_t gpui_copy_key(uint64_t source, uint64_t destination) {

@@ -2,12 +2,13 @@
 
 #include "tools/analysis/calls.h"
 #include "tools/analysis/join.h"
+#include "tools/analysis/ranks/exchanges.h"
 
 enum {
     // The work that ends a gap need not be what was submitted first: another stream's copy can
     // slip ahead of a waiting kernel. This many pieces are searched for the first.
     LOOK_AHEAD = 8,
-    MAX_SEGMENTS_PER_WORK = 7,
+    MAX_SEGMENTS_PER_WORK = 8,
     MAX_DEVICES = 64,
 };
 
@@ -19,6 +20,7 @@ struct gpui_timeline {
     size_t ahead_first;
     size_t ahead_count;
     struct gpui_joined_work copy; // of those started, the one that ends last
+    struct gpui_work collective;  // the same, of NCCL's kernels
     struct gpui_segment ready[MAX_SEGMENTS_PER_WORK];
     size_t ready_next;
     size_t ready_count;
@@ -89,7 +91,9 @@ static void add_copying(struct gpui_timeline *timeline, uint64_t until_ns) {
     if (end_ns <= timeline->now_ns) {
         return;
     }
-    struct gpui_segment segment = {.kind = GPUI_SEGMENT_COPY, .work = timeline->copy.work};
+    struct gpui_segment segment = {.kind = GPUI_SEGMENT_COPY,
+                                   .work = timeline->copy.work,
+                                   .buffer = timeline->copy.call.buffer};
     const struct gpui_joined_work *kernel = first_unblocked(timeline, GPUI_COMPUTE_MASK);
     if (kernel && !may_depend(kernel, &timeline->copy)) {
         extend(timeline, segment, gpui_min(gpui_span_end(kernel->call.span), end_ns));
@@ -98,6 +102,29 @@ static void add_copying(struct gpui_timeline *timeline, uint64_t until_ns) {
         segment.work_kind = kernel->kind;
     }
     extend(timeline, segment, end_ns);
+}
+
+static bool is_collective(const struct gpui_timeline *timeline,
+                          const struct gpui_joined_work *joined) {
+    return joined->kind == GPUI_WORK_KERNEL &&
+           gpui_nccl_kind(timeline->summary->process, joined->work.name);
+}
+
+// A collective counts only while nothing else runs, and not in a gap that a kernel beside it ends.
+static void add_collective(struct gpui_timeline *timeline, uint64_t until_ns) {
+    uint64_t end_ns = gpui_span_end(timeline->collective.span);
+    for (size_t i = 0; end_ns > timeline->now_ns && i < timeline->ahead_count; i++) {
+        const struct gpui_joined_work *next = ahead(timeline, i);
+        if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK) && next->work.span.start_ns < end_ns &&
+            !is_collective(timeline, next)) {
+            return;
+        }
+    }
+    extend(timeline,
+           (struct gpui_segment){.kind = GPUI_SEGMENT_EXCHANGE,
+                                 .device = timeline->collective.device,
+                                 .work = timeline->collective},
+           gpui_min(end_ns, until_ns));
 }
 
 static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
@@ -116,6 +143,8 @@ static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
     extend(timeline, segment, gpui_min(call->span.start_ns, gap_end_ns));
     segment.in_call_ns = UINT64_MAX;
     segment.maybe_queued = call->waits;
+    segment.submitting = true;
+    segment.buffer = call->buffer;
     extend(timeline, segment, gpui_min(gpui_span_end(call->span), gap_end_ns));
     segment.kind = GPUI_SEGMENT_QUEUED;
     extend(timeline, segment, gap_end_ns);
@@ -144,16 +173,22 @@ static bool refill_from_work(struct gpui_timeline *timeline) {
     }
     if (!timeline->ahead_count) {
         add_copying(timeline, UINT64_MAX);
+        add_collective(timeline, UINT64_MAX);
         return timeline->ready_count != 0;
     }
     const struct gpui_joined_work *next = ahead(timeline, 0);
     uint64_t end_ns = gpui_span_end(next->work.span);
     add_hidden_wait(timeline, next);
     add_copying(timeline, next->work.span.start_ns);
+    add_collective(timeline, next->work.span.start_ns);
     if (next->work.span.start_ns > timeline->now_ns) {
         explain_gap(timeline, next->work.span.start_ns);
     }
-    if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK)) {
+    if (is_collective(timeline, next)) {
+        if (end_ns > gpui_span_end(timeline->collective.span)) {
+            timeline->collective = next->work;
+        }
+    } else if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK)) {
         extend(timeline,
                (struct gpui_segment){.kind = GPUI_SEGMENT_KERNEL,
                                      .device = next->work.device,

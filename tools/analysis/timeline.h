@@ -6,11 +6,13 @@
 #include "tools/analysis/summary.h"
 
 enum gpui_segment_kind {
-    GPUI_SEGMENT_KERNEL, // or a graph
-    GPUI_SEGMENT_COPY,   // or a memset
-    GPUI_SEGMENT_QUEUED, // work is submitted and unblocked, and none runs
-    GPUI_SEGMENT_HOST,   // the GPU has nothing from this process
-    GPUI_SEGMENT_WAIT,   // with no GPU times: a call waits for the GPU
+    GPUI_SEGMENT_KERNEL,    // or a graph
+    GPUI_SEGMENT_COPY,      // or a memset
+    GPUI_SEGMENT_QUEUED,    // work is submitted and unblocked, and none runs
+    GPUI_SEGMENT_HOST,      // the GPU has nothing from this process
+    GPUI_SEGMENT_WAIT,      // with no GPU times: a call waits for the GPU
+    GPUI_SEGMENT_EXCHANGE,  // only a kernel of NCCL's runs; or, from an overlay, an MPI call
+    GPUI_SEGMENT_PEER_WAIT, // from an overlay: the part of that until the last rank came
     // Out of order, and no part of the whole: queued on one GPU, while another had the process's
     // work.
     GPUI_SEGMENT_HIDDEN,
@@ -26,6 +28,10 @@ struct gpui_segment {
     // HOST: inside a call that outlasts its own work, so that the moment of submission is unknown.
     // COPY: a kernel that does not need this copy is ready.
     bool maybe_queued;
+    bool submitting; // HOST: inside the call that submits the next work
+    bool in_mpi;
+    uint64_t late;            // PEER_WAIT: that rank's place in the team
+    uint64_t buffer;          // of the work's call
     enum gpui_kind work_kind; // KERNEL and COPY: what runs; otherwise what is next
     struct gpui_work work;    // the same; a KERNEL is empty where earlier kernels cover all of it
 };

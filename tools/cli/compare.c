@@ -9,6 +9,8 @@
 
 struct request {
     bool as_json;
+    bool all;
+    enum gpui_scaling_kind scaling;
     const char *step;
     double fail_above; // 0: no gate
     GPUI_ARRAY(char *) pairs;
@@ -18,6 +20,7 @@ struct request {
 
 struct input {
     gpui_processes processes;
+    struct gpui_roll *roll;
     gpui_summaries summaries;
 };
 
@@ -31,15 +34,27 @@ static double parse_ratio(const char *text) {
     return ratio;
 }
 
+static enum gpui_scaling_kind parse_scaling(const char *text) {
+    if (strcmp(text, "weak") != 0 && strcmp(text, "strong") != 0) {
+        gpui_wrong_call(&gpui_compare_command, "--scaling is weak or strong, not '%s'", text);
+    }
+    return strcmp(text, "weak") == 0 ? GPUI_WEAK_SCALING : GPUI_STRONG_SCALING;
+}
+
 static void read_request(int argc, char **argv, struct request *request) {
     static const struct option options[] = {
-        {"json", no_argument, NULL, 'J'},       {"step", required_argument, NULL, 'S'},
-        {"pair", required_argument, NULL, 'P'}, {"fail-above", required_argument, NULL, 'F'},
-        {"help", no_argument, NULL, 'h'},       {0}};
+        {"json", no_argument, NULL, 'J'},          {"step", required_argument, NULL, 'S'},
+        {"pair", required_argument, NULL, 'P'},    {"fail-above", required_argument, NULL, 'F'},
+        {"scaling", required_argument, NULL, 'C'}, {"all", no_argument, NULL, 'A'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     const struct gpui_command *self = &gpui_compare_command;
     for (int option; (option = gpui_next_option(self, argc, argv, ":h", options)) != -1;) {
         if (option == 'J') {
             request->as_json = true;
+        } else if (option == 'A') {
+            request->all = true;
+        } else if (option == 'C') {
+            request->scaling = parse_scaling(optarg);
         } else if (option == 'S') {
             request->step = optarg;
         } else if (option == 'F') {
@@ -58,12 +73,13 @@ static void read_request(int argc, char **argv, struct request *request) {
     }
 }
 
-static bool open_input(char *path, struct input *input) {
+static bool open_input(char *path, const char *step, struct input *input) {
     bool opened = gpui_open_inputs(&path, 1, &input->processes);
-    for (size_t i = 0; i < input->processes.count; i++) {
-        if (!gpui_is_host_recording(input->processes.items[i])) {
-            *GPUI_APPEND(input->summaries) = gpui_summarize(input->processes.items[i]);
-        }
+    input->roll = gpui_call_roll(&input->processes, step);
+    for (size_t i = 0; i < input->roll->players.count; i++) {
+        struct gpui_summary *summary = gpui_summarize(input->roll->players.items[i].process);
+        summary->player = &input->roll->players.items[i];
+        *GPUI_APPEND(input->summaries) = summary;
     }
     return opened;
 }
@@ -73,6 +89,9 @@ static void close_input(struct input *input) {
         gpui_summary_free(input->summaries.items[i]);
     }
     free(input->summaries.items);
+    if (input->roll) {
+        gpui_roll_free(input->roll);
+    }
     gpui_close_inputs(&input->processes);
 }
 
@@ -84,7 +103,7 @@ static gpui_pairs requested_pairs(const struct request *request, const gpui_summ
         char *equals = strchr(request->pairs.items[i], '=');
         *equals = '\0';
         struct gpui_pair pair = {gpui_find_process(alone, request->pairs.items[i], "lone"), NULL,
-                                 "request"};
+                                 "request", GPUI_NO_SCALING};
         pair.shared = pair.alone ? gpui_find_process(shared, equals + 1, "shared") : NULL;
         if (!pair.shared) {
             pairs.count = 0;
@@ -161,19 +180,37 @@ static bool is_look_alike(const struct gpui_comparison *comparison, struct gpui_
     return look_alike;
 }
 
+static bool is_among_worst(const gpui_pairs *pairs, size_t at) {
+    const struct gpui_team *team = pairs->items[at].shared->player->team;
+    size_t before = 0;
+    for (size_t i = 0; i < at; i++) {
+        before += pairs->items[i].shared->player->team == team;
+    }
+    return !team || team->members.count <= GPUI_RANKS_ALWAYS_IN_FULL ||
+           before < GPUI_WORST_RANKS_IN_FULL;
+}
+
 static int print_comparisons(const struct request *request, const gpui_pairs *pairs,
                              const struct input *alone, const struct input *shared) {
     int status = 0;
+    size_t left_out = 0;
     struct gpui_intern matched = {0};
     struct gpui_json json =
         request->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
     for (size_t i = 0; i < pairs->count; i++) {
+        struct gpui_pair pair = pairs->items[i];
+        pair.scaling = request->scaling;
+        bool in_text = request->all || is_among_worst(pairs, i);
+        left_out += !in_text;
+        if (!in_text && !request->as_json && request->fail_above <= 0) {
+            continue;
+        }
         struct gpui_comparison comparison =
-            gpui_compare(pairs->items[i], &alone->processes, &shared->processes, request->step);
+            gpui_compare(pair, &alone->processes, &shared->processes, request->step);
         if (!is_look_alike(&comparison, &matched)) {
             if (request->as_json) {
                 gpui_json_comparison(&json, &comparison);
-            } else {
+            } else if (in_text) {
                 fputs(i ? "\n\n" : "", stdout);
                 gpui_text_comparison(&comparison);
             }
@@ -184,6 +221,8 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
     }
     if (request->as_json) {
         gpui_json_end_document(&json);
+    } else if (left_out) {
+        printf("\nThese were the worst ranks; --all gives the other %zu too.\n", left_out);
     }
     gpui_intern_free(&matched);
     return status;
@@ -207,12 +246,15 @@ static int run(int argc, char **argv) {
     struct request request = {0};
     read_request(argc, argv, &request);
     struct input inputs[2] = {0};
-    bool opened = open_input(request.inputs[0], &inputs[0]);
+    bool opened = open_input(request.inputs[0], request.step, &inputs[0]);
     if (request.input_count == 2) {
-        opened &= open_input(request.inputs[1], &inputs[1]);
+        opened &= open_input(request.inputs[1], request.step, &inputs[1]);
     }
     const struct input *shared = &inputs[request.input_count - 1];
     gpui_pairs pairs = opened ? find_pairs(&request, &inputs[0], shared) : (gpui_pairs){0};
+    if (!request.pairs.count) {
+        gpui_put_worst_ranks_first(&pairs);
+    }
     int status =
         pairs.count ? print_comparisons(&request, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;
     bool expects_all = pairs.count && request.input_count == 2 && !request.pairs.count;
@@ -236,6 +278,9 @@ const struct gpui_command gpui_compare_command = {
     "  --json               print JSON\n"
     "  --pair ALONE=SHARED  compare just these two, each a pid, label or id; may be repeated\n"
     "  --step KERNEL        a step is from one launch of this kernel to the next\n"
+    "  --scaling KIND       with more ranks than ALONE: weak, each does the same work, or strong,\n"
+    "                       they share it (default: told from the kernels)\n"
+    "  --all                print every rank of a large job, and not just the worst\n"
     "  --fail-above RATIO   exit with status 1 if a slowdown is above RATIO\n\n"
     "example: gpuinterpose compare alone shared\n",
     run};

@@ -8,10 +8,8 @@
 #define VERSION "0.1.0"
 
 static const struct gpui_command *const commands[] = {
-    &gpui_record_command,
-    &gpui_merge_command,
-    &gpui_report_command,
-    &gpui_compare_command,
+    &gpui_record_command,  &gpui_merge_command,  &gpui_report_command,
+    &gpui_compare_command, &gpui_doctor_command,
 };
 
 static void print_usage(FILE *out) {

@@ -11,57 +11,13 @@
 #include "common/format/trace.h"
 #include "common/system/folders.h"
 #include "tools/cli/commands.h"
-
-#define LIBRARY "libgpuinterpose.so"
+#include "tools/cli/library.h"
 
 // As shells report them.
 enum {
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,
 };
-
-static void add_to_list(const char *variable, const char *item) {
-    const char *before = getenv(variable);
-    char *list = before && before[0] ? gpui_format("%s:%s", before, item) : gpui_format("%s", item);
-    setenv(variable, list, 1);
-    free(list);
-}
-
-// A new string; NULL, with a message, if it is not beside the tool.
-static char *find_library(void) {
-    char folder[PATH_MAX] = "";
-    char *slash =
-        readlink("/proc/self/exe", folder, sizeof folder - 1) > 0 ? strrchr(folder, '/') : NULL;
-    if (!slash) {
-        gpui_message("cannot find " LIBRARY ", since /proc/self/exe cannot be read");
-        return NULL;
-    }
-    *slash = '\0';
-    char *path = gpui_format("%s/" LIBRARY, folder);
-    if (access(path, R_OK) != 0) {
-        gpui_message("%s: %s; it belongs beside the tool", path, strerror(errno));
-        free(path);
-        return NULL;
-    }
-    return path;
-}
-
-static bool preload_library(void) {
-    char *path = find_library();
-    bool usable = path && !strchr(path, ':');
-    if (path && !usable) {
-        gpui_message("%s: the loader cannot preload a path with a colon in it", path);
-    } else if (usable &&
-               strchr(path, ' ')) { // LD_PRELOAD is split at spaces; the search path is not
-        *strrchr(path, '/') = '\0';
-        add_to_list("LD_LIBRARY_PATH", path);
-        add_to_list("LD_PRELOAD", LIBRARY);
-    } else if (usable) {
-        add_to_list("LD_PRELOAD", path);
-    }
-    free(path);
-    return usable;
-}
 
 // Absolute, so that a command which changes folder still writes here.
 static bool prepare_folder(const char *folder) {
@@ -79,7 +35,7 @@ static bool start_host_samplers(void) {
     snprintf(pid, sizeof pid, "%d", getpid());
     setenv(GPUI_HOST_REQUEST, pid, 1);
     setenv("GPUI_LEVEL", "light", 1);
-    char *path = find_library();
+    char *path = gpui_find_library();
     bool loaded = path && dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (path && !loaded) {
         gpui_message("%s", dlerror());
@@ -90,8 +46,8 @@ static bool start_host_samplers(void) {
 
 static int record_host(const char *folder) {
     const char *preloaded = getenv("LD_PRELOAD");
-    if (preloaded && strstr(preloaded, LIBRARY)) {
-        gpui_message("record --host loads " LIBRARY " itself; take it out of LD_PRELOAD");
+    if (preloaded && strstr(preloaded, GPUI_LIBRARY_NAME)) {
+        gpui_message("record --host loads " GPUI_LIBRARY_NAME " itself; take it out of LD_PRELOAD");
         return GPUI_EXIT_ERROR;
     }
     sigset_t endings;
@@ -152,7 +108,7 @@ static int run(int argc, char **argv) {
     }
     const char *level = getenv("GPUI_LEVEL");
     bool off = level && strcasecmp(level, "off") == 0;
-    if (!off && (!preload_library() || !prepare_folder(folder))) {
+    if (!off && (!gpui_preload_library() || !prepare_folder(folder))) {
         return GPUI_EXIT_ERROR;
     }
     execvp(argv[optind], argv + optind);

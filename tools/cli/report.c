@@ -1,43 +1,74 @@
 // gpuinterpose report.
+#include "tools/analysis/wiring.h"
 #include "tools/cli/commands.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
 
-static void print_reports(const gpui_processes *processes, const char *step, bool as_json) {
-    struct gpui_json json = as_json ? gpui_json_begin_document("processes") : (struct gpui_json){0};
-    size_t jobs = 0;
-    for (size_t i = 0; i < processes->count; i++) {
-        if (gpui_is_host_recording(processes->items[i])) {
-            continue;
-        }
-        struct gpui_report report = gpui_make_report(processes->items[i], processes, step);
-        if (as_json) {
+static void write_json(const gpui_lineups *lineups, const gpui_processes *processes) {
+    struct gpui_json json = gpui_json_begin_document("processes");
+    for (size_t i = 0; i < lineups->count; i++) {
+        for (size_t j = 0; j < lineups->items[i].players.count; j++) {
+            struct gpui_report report = gpui_make_report(lineups->items[i].players.items[j]);
             gpui_json_report(&json, &report);
-        } else {
-            fputs(jobs ? "\n\n" : "", stdout);
-            gpui_text_report(&report);
+            gpui_report_free(&report);
         }
-        gpui_report_free(&report);
-        jobs++;
     }
-    if (!jobs) {
+    gpui_json_close(&json, ']');
+    gpui_json_lineups(&json, lineups);
+    gpui_processes surveyors = gpui_surveyors(processes);
+    gpui_json_machines(&json, &surveyors);
+    free((void *)surveyors.items);
+    gpui_json_close(&json, '}');
+}
+
+static void print_lineup(const struct gpui_lineup *lineup, bool all) {
+    size_t count = lineup->players.count;
+    size_t shown = all || count <= GPUI_RANKS_ALWAYS_IN_FULL ? count : GPUI_WORST_RANKS_IN_FULL;
+    if (count > 1) {
+        gpui_text_lineup(lineup);
+    }
+    if (shown < count) {
+        printf("\nThe worst %zu follow in full; --all gives every one.\n", shown);
+    }
+    for (size_t i = 0; i < shown; i++) {
+        struct gpui_report report = gpui_make_report(lineup->players.items[i]);
+        fputs(count > 1 ? "\n\n" : "", stdout);
+        gpui_text_report(&report);
+        gpui_report_free(&report);
+    }
+}
+
+static void print_reports(const gpui_processes *processes, const char *step, bool as_json,
+                          bool all) {
+    struct gpui_roll *roll = gpui_call_roll(processes, step);
+    gpui_lineups lineups = gpui_line_up(roll);
+    if (!lineups.count) {
         gpui_message("these are samples of a host alone; give the traces of its jobs with them");
     }
     if (as_json) {
-        gpui_json_end_document(&json);
+        write_json(&lineups, processes);
     }
+    for (size_t i = 0; !as_json && i < lineups.count; i++) {
+        fputs(i ? "\n\n" : "", stdout);
+        print_lineup(&lineups.items[i], all);
+    }
+    gpui_lineups_free(&lineups);
+    gpui_roll_free(roll);
 }
 
 static int run(int argc, char **argv) {
     static const struct option options[] = {{"json", no_argument, NULL, 'J'},
                                             {"step", required_argument, NULL, 'S'},
+                                            {"all", no_argument, NULL, 'A'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     const struct gpui_command *self = &gpui_report_command;
     bool as_json = false;
+    bool all = false;
     const char *step = NULL;
     for (int option; (option = gpui_next_option(self, argc, argv, ":h", options)) != -1;) {
         as_json |= option == 'J';
+        all |= option == 'A';
         step = option == 'S' ? optarg : step;
     }
     if (optind == argc) {
@@ -46,7 +77,7 @@ static int run(int argc, char **argv) {
     gpui_processes processes = {0};
     bool opened = gpui_open_inputs(argv + optind, (size_t)(argc - optind), &processes);
     if (opened) {
-        print_reports(&processes, step, as_json);
+        print_reports(&processes, step, as_json, all);
     }
     gpui_close_inputs(&processes);
     return opened ? 0 : GPUI_EXIT_ERROR;
@@ -57,8 +88,9 @@ const struct gpui_command gpui_report_command = {
     "usage: gpuinterpose report [OPTION...] INPUT...\n\n"
     "For each process: its step, where the step's time goes, what it lost and to whom,\n"
     "and its kernels, copies, calls and call sites. An INPUT is a folder, a trace or a\n"
-    "merged file.\n\n"
+    "merged file. The ranks of a job get one summary first.\n\n"
     "  --json          print JSON, with every row of every table\n"
+    "  --all           print every rank of a large job in full, and not just the worst\n"
     "  --step KERNEL   a step is from one launch of this kernel to the next\n\n"
     "example: gpuinterpose report shared\n",
     run};

@@ -31,6 +31,20 @@ static void write_kernels(struct gpui_json *json, const struct gpui_comparison *
     gpui_json_close(json, ']');
 }
 
+static void write_scaling(struct gpui_json *json, const struct gpui_scaling *scaling) {
+    if (!scaling->kind) {
+        gpui_json_text(json, "scaling", NULL);
+        return;
+    }
+    gpui_json_open(json, "scaling", '{');
+    gpui_json_count(json, "ranks", scaling->ranks);
+    gpui_json_count(json, "baseline_ranks", scaling->baseline_ranks);
+    gpui_json_text(json, "kind", scaling->kind == GPUI_STRONG_SCALING ? "strong" : "weak");
+    gpui_json_number(json, "speedup", scaling->speedup);
+    gpui_json_number(json, "efficiency", scaling->efficiency);
+    gpui_json_close(json, '}');
+}
+
 void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *comparison) {
     static const char *const verdicts[] = {[GPUI_UNMEASURED] = NULL,
                                            [GPUI_SAME_SPEED] = "same",
@@ -46,6 +60,8 @@ void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *
     gpui_json_text(json, "baseline_id", alone->id);
     gpui_json_count(json, "baseline_pid", alone->header.pid);
     gpui_json_text(json, "command", shared->header.command);
+    gpui_json_number(json, "rank", shared->header.rank >= 0 ? (double)shared->header.rank : NAN);
+    gpui_json_text(json, "host", shared->header.host);
     gpui_json_text(json, "label", shared->header.label);
     gpui_json_text(json, "paired_by", comparison->pair.paired_by);
     gpui_json_text(json, "verdict", verdicts[verdict]);
@@ -53,13 +69,16 @@ void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *
     gpui_json_number(json, "noise", verdict != GPUI_UNMEASURED ? comparison->noise : NAN);
     gpui_json_number(json, "overall_slowdown",
                      comparison->overall_slowdown > 0 ? comparison->overall_slowdown : NAN);
+    write_scaling(json, &comparison->scaling);
     gpui_json_findings(json, &comparison->findings);
     gpui_json_notes(json, &comparison->notes);
-    gpui_json_number(json, "unexplained", verdict == GPUI_SLOWER ? comparison->unexplained : NAN);
+    gpui_json_number(json, "unexplained", comparison->lost_ns > 0 ? comparison->unexplained : NAN);
     gpui_json_steps(json, "steps", &comparison->shared);
     gpui_json_steps(json, "baseline_steps", &comparison->alone);
     gpui_json_ledger(json, "ledger", &comparison->shared);
     gpui_json_ledger(json, "baseline_ledger", &comparison->alone);
     write_kernels(json, comparison);
+    gpui_json_mapped(json, "mapped_kernels", &comparison->shared.mapped);
+    gpui_json_mapped(json, "baseline_mapped_kernels", &comparison->alone.mapped);
     gpui_json_close(json, '}');
 }

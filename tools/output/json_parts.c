@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/analysis/serving.h"
+#include "tools/output/machine.h"
 #include "tools/output/words.h"
 
 enum {
@@ -13,7 +14,9 @@ struct gpui_json gpui_json_begin_document(const char *list_key) {
     struct gpui_json json = {.out = stdout};
     gpui_json_open(&json, NULL, '{');
     gpui_json_count(&json, "schema", SCHEMA);
-    gpui_json_open(&json, list_key, '[');
+    if (list_key) {
+        gpui_json_open(&json, list_key, '[');
+    }
     return json;
 }
 
@@ -53,6 +56,9 @@ static void write_culprit(struct gpui_json *json, const struct gpui_culprit *cul
     gpui_json_open(json, NULL, '{');
     gpui_json_text(json, "id", actor->traced ? actor->traced->id : NULL);
     gpui_json_count(json, "pid", actor->pid);
+    const struct gpui_header *header = actor->traced ? &actor->traced->header : NULL;
+    gpui_json_number(json, "rank", header && header->rank >= 0 ? (double)header->rank : NAN);
+    gpui_json_text(json, "host", header ? header->host : NULL);
     gpui_json_text(json, "command", actor->command);
     gpui_json_text(json, "label", actor->label);
     gpui_json_text(json, "user", actor->user);
@@ -104,4 +110,33 @@ void gpui_json_durations(struct gpui_json *json, const struct gpui_durations *du
     gpui_json_seconds(json, "p90_seconds", unknown + gpui_durations_percentile_ns(durations, 0.9));
     gpui_json_seconds(json, "p99_seconds", unknown + gpui_durations_percentile_ns(durations, 0.99));
     gpui_json_seconds(json, "max_seconds", unknown + (double)durations->max_ns);
+}
+
+void gpui_json_call(struct gpui_json *json, const struct gpui_api_name *api) {
+    gpui_json_text(json, "call", api->name);
+    gpui_json_text(json, "runtime_name", api->runtime_name);
+}
+
+void gpui_json_stack(struct gpui_json *json, const struct gpui_call_site *site) {
+    gpui_json_open(json, "stack", '[');
+    for (size_t i = 0; i < site->frames.count; i++) {
+        const struct gpui_frame *frame = &site->frames.items[i];
+        gpui_json_open(json, NULL, '{');
+        gpui_json_text(json, "function", frame->symbol.function);
+        gpui_json_text(json, "file", frame->symbol.file);
+        gpui_json_number(json, "line", frame->symbol.line ? (double)frame->symbol.line : NAN);
+        gpui_json_text(json, "module", frame->module);
+        gpui_json_count(json, "address", frame->address);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
+void gpui_json_machines(struct gpui_json *json, const gpui_processes *surveyors) {
+    gpui_json_open(json, "machines", '[');
+    for (size_t i = 0; i < surveyors->count; i++) {
+        gpui_json_machine(json, NULL, surveyors->items[i]->names.machine,
+                          surveyors->items[i]->header.host);
+    }
+    gpui_json_close(json, ']');
 }

@@ -12,4 +12,9 @@ void gpui_json_notes(struct gpui_json *json, const gpui_notes *notes);
 // As members of the open object.
 void gpui_json_durations(struct gpui_json *json, const struct gpui_durations *durations);
 
+void gpui_json_call(struct gpui_json *json, const struct gpui_api_name *api);
+void gpui_json_stack(struct gpui_json *json, const struct gpui_call_site *site);
+void gpui_json_transfers(struct gpui_json *json, const struct gpui_ledger *ledger);
+void gpui_json_mapped(struct gpui_json *json, const char *key, const gpui_mapped_kernels *kernels);
+
 #endif

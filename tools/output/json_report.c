@@ -12,6 +12,8 @@ static void write_identity(struct gpui_json *json, const struct gpui_report *rep
     gpui_json_text(json, "host", header->host);
     gpui_json_text(json, "command", header->command);
     gpui_json_number(json, "rank", header->rank >= 0 ? (double)header->rank : NAN);
+    gpui_json_number(json, "world_size", header->world_size ? (double)header->world_size : NAN);
+    gpui_json_text(json, "launcher", gpui_launcher_name(process));
     gpui_json_text(json, "label", header->label);
     gpui_json_text(json, "user", header->user);
     gpui_json_text(json, "job", header->job);
@@ -83,6 +85,25 @@ static void write_threads(struct gpui_json *json, const struct gpui_summary *sum
     gpui_json_close(json, ']');
 }
 
+static void write_memory(struct gpui_json *json, const struct gpui_summary *summary) {
+    const struct gpui_placement *placement = &summary->placement;
+    gpui_json_open(json, "memory", '{');
+    gpui_json_text(json, "allowed_nodes",
+                   gpui_text(&summary->process->names, placement->allowed_nodes));
+    gpui_json_open(json, "nodes", '[');
+    for (size_t node = 0; node < GPUI_MAX_NODES; node++) {
+        if (placement->all_bytes[node] || placement->pinned_bytes[node]) {
+            gpui_json_open(json, NULL, '{');
+            gpui_json_count(json, "node", node);
+            gpui_json_count(json, "bytes", placement->all_bytes[node]);
+            gpui_json_count(json, "pinned_bytes", placement->pinned_bytes[node]);
+            gpui_json_close(json, '}');
+        }
+    }
+    gpui_json_close(json, ']');
+    gpui_json_close(json, '}');
+}
+
 static void write_dimensions(struct gpui_json *json, const char *key, const uint64_t *sizes) {
     if (!sizes[0]) {
         gpui_json_text(json, key, NULL);
@@ -139,23 +160,11 @@ static void write_table(struct gpui_json *json, const char *key, const struct gp
 
 static void write_call_site(struct gpui_json *json, const struct gpui_call_site *site) {
     gpui_json_open(json, NULL, '{');
-    gpui_json_text(json, "call", site->api->name);
-    gpui_json_text(json, "runtime_name", site->api->runtime_name);
+    gpui_json_call(json, site->api);
     gpui_json_count(json, "count", site->calls);
     gpui_json_seconds(json, "total_seconds", (double)site->total_ns);
     gpui_json_seconds(json, "max_seconds", (double)site->max_ns);
-    gpui_json_open(json, "stack", '[');
-    for (size_t i = 0; i < site->frames.count; i++) {
-        const struct gpui_frame *frame = &site->frames.items[i];
-        gpui_json_open(json, NULL, '{');
-        gpui_json_text(json, "function", frame->symbol.function);
-        gpui_json_text(json, "file", frame->symbol.file);
-        gpui_json_number(json, "line", frame->symbol.line ? (double)frame->symbol.line : NAN);
-        gpui_json_text(json, "module", frame->module);
-        gpui_json_count(json, "address", frame->address);
-        gpui_json_close(json, '}');
-    }
-    gpui_json_close(json, ']');
+    gpui_json_stack(json, site);
     gpui_json_close(json, '}');
 }
 
@@ -171,6 +180,8 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     gpui_json_notes(json, &report->notes);
     write_devices(json, summary);
     write_threads(json, summary);
+    write_memory(json, summary);
+    gpui_json_transfers(json, &report->ledger);
     write_table(json, "kernels", summary, &summary->kernels, write_kernel);
     write_table(json, "copies", summary, &summary->copies, write_copy);
     write_table(json, "apis", summary, &summary->apis, write_api);

@@ -1,29 +1,13 @@
-// Prints words and quantities for a terminal of 100 columns. Names never reach it unescaped.
+// Prints paragraphs for a terminal of 100 columns. Names never reach it unescaped.
 #ifndef GPUI_OUTPUT_TEXT_H
 #define GPUI_OUTPUT_TEXT_H
 
-#include "tools/trace/support.h"
-
-enum {
-    GPUI_COLUMNS = 100
-};
-
-// Returned by value, so that several can be arguments of one printf.
-struct gpui_phrase {
-    char text[4 * GPUI_COLUMNS + 1];
-};
-
-// With three significant digits: "20.1 us", "1.50 MB".
-struct gpui_phrase gpui_time_phrase(double nanoseconds);
-struct gpui_phrase gpui_size_phrase(double bytes);
-
-// Escaped, and if longer than `columns` (at most GPUI_COLUMNS) cut in the middle.
-struct gpui_phrase gpui_fit(const char *text, size_t columns);
-
-// The same for a C++ name, which loses its parameters, and if need be its template arguments.
-struct gpui_phrase gpui_fit_function(const char *name, size_t columns);
+#include "tools/analysis/phrases.h"
 
 // A paragraph, escaped and broken between words.
 void gpui_print_paragraph(const char *format, ...) GPUI_PRINTF(1, 2);
+
+// The same after a short lead, and indented as far.
+void gpui_print_item(const char *lead, const char *format, ...) GPUI_PRINTF(2, 3);
 
 #endif

@@ -52,6 +52,29 @@ static void print_verdict(const struct gpui_comparison *comparison) {
     }
 }
 
+static void print_scaling(const struct gpui_comparison *comparison) {
+    const struct gpui_scaling *scaling = &comparison->scaling;
+    bool strong = scaling->kind == GPUI_STRONG_SCALING;
+    char *text = gpui_format(
+        "Scaling efficiency: %.0f%%. %u ranks get %.2f times as much done as %u, taking it that %s",
+        100 * scaling->efficiency, scaling->ranks, scaling->speedup, scaling->baseline_ranks,
+        strong ? "they share the same work" : "each does the same work as before");
+    if (scaling->guessed && scaling->work_ratio > 0) {
+        gpui_say(&text,
+                 "(a rank's kernels are %.2f times the baseline's; if that misleads, use "
+                 "`--scaling %s`).",
+                 scaling->work_ratio, strong ? "weak" : "strong");
+    } else {
+        gpui_say(&text, "(`--scaling %s`).", strong ? "strong" : "weak");
+    }
+    if (strong) {
+        gpui_say(&text, "Losses are against the ideal step of %s.",
+                 gpui_time_phrase(scaling->efficiency * gpui_step_ns(&comparison->shared)).text);
+    }
+    gpui_print_paragraph("%s", text);
+    free(text);
+}
+
 static bool lost_between_kernels(const struct gpui_comparison *comparison) {
     const struct gpui_ledger *alone = &comparison->alone;
     const struct gpui_ledger *shared = &comparison->shared;
@@ -85,9 +108,8 @@ static void print_kernel_verdict(const struct gpui_comparison *comparison) {
 }
 
 static void print_losses(const struct gpui_comparison *comparison) {
-    double lost_ns = gpui_step_ns(&comparison->shared) - gpui_step_ns(&comparison->alone);
     gpui_print_findings_table(&comparison->shared, &comparison->findings);
-    gpui_print_finding_row(lost_ns * comparison->unexplained, comparison->unexplained,
+    gpui_print_finding_row(comparison->lost_ns * comparison->unexplained, comparison->unexplained,
                            "unexplained", "");
 }
 
@@ -137,10 +159,13 @@ static void print_kernels(const struct gpui_comparison *comparison) {
 void gpui_text_comparison(const struct gpui_comparison *comparison) {
     bool measured = comparison->verdict != GPUI_UNMEASURED;
     print_verdict(comparison);
-    if (measured) {
+    if (comparison->scaling.kind) {
+        print_scaling(comparison);
+    }
+    if (measured && comparison->scaling.kind != GPUI_STRONG_SCALING) {
         print_kernel_verdict(comparison);
     }
-    if (comparison->verdict == GPUI_SLOWER) {
+    if (comparison->lost_ns > 0) {
         print_losses(comparison);
     }
     gpui_print_explanations(&comparison->findings, &comparison->notes);

@@ -7,19 +7,24 @@ enum {
     CULPRIT_INDENT = 24 + CAUSE_COLUMNS,
     CULPRIT_COLUMNS = GPUI_COLUMNS - CULPRIT_INDENT - 2,
     MAX_CULPRITS_SHOWN = 8,
+    MIN_NAME_COLUMNS = 6,
 };
 
 static struct gpui_phrase command_phrase(const char *label, const char *command, uint32_t number,
-                                         size_t columns) {
+                                         const struct gpui_process *traced, size_t columns) {
     // The program's folder is the least telling part of a command.
 
     for (const char *at = command; *at && *at != ' '; at++) {
         command = *at == '/' ? at + 1 : command;
     }
-    char pid[32];
-    size_t pid_columns = (size_t)snprintf(pid, sizeof pid, " (pid %u)", number);
+    char pid[48];
+    bool is_rank = traced && traced->header.rank >= 0 && gpui_world_size(traced) > 1;
+    size_t pid_columns = (size_t)(is_rank ? snprintf(pid, sizeof pid, " (rank %d, pid %u)",
+                                                     traced->header.rank, number)
+                                          : snprintf(pid, sizeof pid, " (pid %u)", number));
     char *name = gpui_format("%s%s%s", label, label[0] ? ": " : "", command);
-    struct gpui_phrase phrase = gpui_fit(name, columns - pid_columns);
+    struct gpui_phrase phrase =
+        gpui_fit(name, gpui_max(columns, pid_columns + MIN_NAME_COLUMNS) - pid_columns);
     memcpy(phrase.text + strlen(phrase.text), pid, pid_columns + 1);
     free(name);
     return phrase;
@@ -27,7 +32,7 @@ static struct gpui_phrase command_phrase(const char *label, const char *command,
 
 struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns) {
     return command_phrase(process->header.label, process->header.command, process->header.pid,
-                          columns);
+                          process, columns);
 }
 
 const char *gpui_unit_name(const struct gpui_ledger *ledger) {
@@ -42,12 +47,21 @@ void gpui_print_finding_row(double lost_ns, double share, const char *cause, con
            culprit[0] ? CAUSE_COLUMNS : 0, cause, culprit);
 }
 
+static bool is_its_own(const struct gpui_finding *finding) {
+    static const char *const causes[] = {"more-work",     "unsplit-work",  "exchange",
+                                         "pageable-copy", "mapped-memory", "managed-memory"};
+    bool found = false;
+    for (size_t i = 0; i < GPUI_COUNT_OF(causes); i++) {
+        found |= strcmp(finding->cause, causes[i]) == 0;
+    }
+    return found;
+}
+
 static void print_finding(const struct gpui_finding *finding) {
     size_t count = finding->culprits.count;
     if (!count) {
         gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause,
-                               strcmp(finding->cause, "more-work") == 0 ? "the program itself"
-                                                                        : "no process to name");
+                               is_its_own(finding) ? "the program itself" : "no process to name");
     }
     for (size_t i = 0; i < count && i < MAX_CULPRITS_SHOWN; i++) {
         const struct gpui_culprit *culprit = &finding->culprits.items[i];
@@ -57,11 +71,12 @@ static void print_finding(const struct gpui_finding *finding) {
         }
         const char *doubt = culprit->suspected ? ", suspected" : "";
         size_t columns = CULPRIT_COLUMNS - strlen(share) - strlen(doubt);
-        char *text = gpui_format("%s%s%s",
-                                 command_phrase(culprit->actor->label, culprit->actor->command,
-                                                culprit->actor->pid, columns)
-                                     .text,
-                                 share, doubt);
+        char *text =
+            gpui_format("%s%s%s",
+                        command_phrase(culprit->actor->label, culprit->actor->command,
+                                       culprit->actor->pid, culprit->actor->traced, columns)
+                            .text,
+                        share, doubt);
         if (i == 0) {
             gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause, text);
         } else {
@@ -101,5 +116,17 @@ void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *no
 void gpui_print_rows_left_out(size_t rows) {
     if (rows > GPUI_TABLE_ROWS) {
         printf("  and %zu more; --json has them all\n", rows - GPUI_TABLE_ROWS);
+    }
+}
+
+void gpui_print_frames(const struct gpui_call_site *site) {
+    for (size_t i = 0; i < site->frames.count && i < GPUI_SITE_FRAMES; i++) {
+        const struct gpui_frame *frame = &site->frames.items[i];
+        char *place = gpui_frame_place(frame);
+        struct gpui_phrase where = gpui_fit(place, 34);
+        const char *function = frame->symbol.function[0] ? frame->symbol.function : "?";
+        printf("%22s%4s %s, %s\n", "", i ? "from" : "in",
+               gpui_fit_function(function, 70 - gpui_min(strlen(where.text), 34)).text, where.text);
+        free(place);
     }
 }

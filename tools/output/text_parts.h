@@ -22,5 +22,9 @@ void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_find
 void gpui_print_finding_row(double lost_ns, double share, const char *cause, const char *culprit);
 void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *notes);
 void gpui_print_rows_left_out(size_t rows);
+void gpui_print_frames(const struct gpui_call_site *site);
+
+void gpui_print_transfers(const struct gpui_ledger *ledger);
+void gpui_print_failures(const struct gpui_summary *summary);
 
 #endif

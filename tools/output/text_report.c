@@ -21,6 +21,9 @@ static void print_heading(const struct gpui_report *report) {
         report->started_ns / 1e9,
         gpui_time_phrase((double)gpui_between(header->anchor_ns, process->end_ns)).text,
         gpui_level_name(process), gpui_ended_name(process->ended), process->id);
+    if (header->rank >= 0 && header->world_size) {
+        printf("Rank %d of %u.\n", header->rank, header->world_size);
+    }
     for (size_t i = 0; i < summary->devices.count; i++) {
         const struct gpui_device *device =
             gpui_device_of(&process->names, summary->devices.items[i]);
@@ -45,7 +48,7 @@ static void print_ledger(const struct gpui_report *report) {
     printf("A %s takes %s (the mean of %" PRIu64 " steady ones, of %" PRIu64 ")",
            gpui_unit_name(ledger), gpui_time_phrase(gpui_step_ns(ledger)).text,
            ledger->steps.steady_count, ledger->steps.count);
-    if (report->findings.count && report->alone_ns > 0) {
+    if (report->alone_ns > 0 && report->alone_ns < gpui_step_ns(ledger)) {
         printf("; alone, about %s", gpui_time_phrase(report->alone_ns).text);
     }
     puts(".");
@@ -132,27 +135,6 @@ static void print_table(const char *title, const struct gpui_summary *summary,
     gpui_print_rows_left_out(table->rows.count);
 }
 
-static void print_failures(const struct gpui_summary *summary) {
-    for (size_t i = 0; i < summary->apis.rows.count; i++) {
-        const struct gpui_row *row = &summary->apis.rows.items[i];
-        if (row->failed) {
-            printf("  %" PRIu64 " failed: %s\n", row->failed, api_name(summary, row).text);
-        }
-    }
-}
-
-static void print_frame(const struct gpui_frame *frame, bool innermost) {
-    const struct gpui_symbol *symbol = &frame->symbol;
-    char *place = symbol->file[0]
-                      ? gpui_format("%s:%" PRIu64, gpui_base_name(symbol->file), symbol->line)
-                      : gpui_format("%s+0x%" PRIx64, gpui_base_name(frame->module), frame->address);
-    struct gpui_phrase where = gpui_fit(place, 34);
-    const char *function = symbol->function[0] ? symbol->function : "?";
-    printf("%22s%4s %s, %s\n", "", innermost ? "in" : "from",
-           gpui_fit_function(function, 70 - gpui_min(strlen(where.text), 34)).text, where.text);
-    free(place);
-}
-
 static void print_call_sites(const gpui_call_sites *sites) {
     if (sites->count) {
         printf("\n  %7s %8s  call sites that waited longest\n", "total", "count");
@@ -163,9 +145,7 @@ static void print_call_sites(const gpui_call_sites *sites) {
         printf("  %7s %8" PRIu64 "  %s\n", gpui_time_phrase((double)site->total_ns).text,
                site->calls, gpui_fit(name, 78).text);
         free(name);
-        for (size_t j = 0; j < site->frames.count && j < GPUI_SITE_FRAMES; j++) {
-            print_frame(&site->frames.items[j], j == 0);
-        }
+        gpui_print_frames(site);
     }
 }
 
@@ -177,7 +157,8 @@ void gpui_text_report(const struct gpui_report *report) {
     print_table("kernels, on the GPU", summary, &summary->kernels, kernel_name);
     print_table(summary->has_gpu_times ? "copies, on the GPU" : "copies, timed by their calls",
                 summary, &summary->copies, copy_name);
+    gpui_print_transfers(&report->ledger);
     print_table("calls, on the host", summary, &summary->apis, api_name);
-    print_failures(summary);
+    gpui_print_failures(summary);
     print_call_sites(&report->call_sites);
 }

@@ -1,23 +1,7 @@
 #include "tools/output/words.h"
 
 #include "tools/analysis/copies.h"
-
-const struct gpui_bucket_name gpui_bucket_names[GPUI_BUCKETS] = {
-    [GPUI_BUCKET_KERNEL] = {"kernel", "GPU: kernels under way"},
-    [GPUI_BUCKET_COPY] = {"copy", "GPU: copies under way"},
-    [GPUI_BUCKET_QUEUED] = {"queued", "GPU: work ready, not running"},
-    [GPUI_BUCKET_GPU_WAIT] = {"gpu_wait", "waiting for the GPU"},
-    [GPUI_BUCKET_IN_CALL] = {"in_call", "host: inside CUDA calls"},
-    [GPUI_BUCKET_ON_CORE] = {"on_core", "host: on a core"},
-    [GPUI_BUCKET_RUNNABLE] = {"runnable", "host: waiting for a core"},
-    [GPUI_BUCKET_THROTTLED] = {"throttled", "host: stopped by a CPU quota"},
-    [GPUI_BUCKET_STORAGE] = {"storage", "host: blocked on storage"},
-    [GPUI_BUCKET_NETWORK] = {"network", "host: blocked on the network"},
-    [GPUI_BUCKET_LOADER] = {"loader", "host: waiting for its loader threads or workers"},
-    [GPUI_BUCKET_IDLE] = {"idle", "host: sleeping by the clock, or until a request"},
-    [GPUI_BUCKET_ASLEEP] = {"asleep", "host: asleep for another reason"},
-    [GPUI_BUCKET_UNSAMPLED] = {"unsampled", "host: state not seen"},
-};
+#include "tools/output/results.h"
 
 bool gpui_ledger_has(const struct gpui_ledger *ledger, enum gpui_bucket bucket) {
     return bucket > GPUI_BUCKET_GPU_WAIT || (bucket == GPUI_BUCKET_GPU_WAIT) == ledger->coarse;
@@ -31,6 +15,26 @@ const char *gpui_ended_name(enum gpui_ended ended) {
 
 const char *gpui_level_name(const struct gpui_process *process) {
     return process->header.level == GPUI_LEVEL_FULL ? "full" : "light";
+}
+
+const char *gpui_launcher_name(const struct gpui_process *process) {
+    static const char *const names[] = {"torchrun", "open-mpi", "mpich", "slurm"};
+    for (size_t i = 0; i < GPUI_COUNT_OF(names); i++) {
+        if (process->header.launchers >> i & 1) {
+            return names[i];
+        }
+    }
+    return NULL;
+}
+
+const char *gpui_route_direction(const struct gpui_route *route) {
+    static const char *const names[GPUI_DIRECTIONS] = {"peer-to-peer", "host-to-device",
+                                                       "device-to-host"};
+    return names[route->direction];
+}
+
+const char *gpui_failure_name(const struct gpui_api_name *api, uint64_t result) {
+    return gpui_op_kind(api->op) == GPUI_EXCHANGE ? NULL : gpui_result_name(result);
 }
 
 static const char *host_memory_name(uint64_t memory) {

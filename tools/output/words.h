@@ -4,18 +4,19 @@
 
 #include "tools/analysis/ledger.h"
 
-struct gpui_bucket_name {
-    const char *key;
-    const char *title;
-};
-
-extern const struct gpui_bucket_name gpui_bucket_names[GPUI_BUCKETS];
-
 // A coarse ledger has no GPU buckets, and the others have no GPU_WAIT.
 bool gpui_ledger_has(const struct gpui_ledger *ledger, enum gpui_bucket bucket);
 
 const char *gpui_ended_name(enum gpui_ended ended);
 const char *gpui_level_name(const struct gpui_process *process);
+
+// The innermost one, or NULL.
+const char *gpui_launcher_name(const struct gpui_process *process);
+
+const char *gpui_route_direction(const struct gpui_route *route);
+
+// NULL for a rare result, and for one of MPI's.
+const char *gpui_failure_name(const struct gpui_api_name *api, uint64_t result);
 
 // These take a row's gpui_copy_key. The kind of host memory is NULL where the host is not involved.
 const char *gpui_copy_direction(uint64_t key);

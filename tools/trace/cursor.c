@@ -15,6 +15,7 @@ struct gpui_cursor {
     struct gpui_process *process;
     unsigned mask;
     uint64_t from_ns;
+    bool (*keep)(const struct gpui_process *, const struct gpui_record *);
     GPUI_ARRAY(const struct gpui_chunk_entry *) waiting; // latest first
     GPUI_ARRAY(struct open_chunk) heap;
     struct open_chunk spare; // its memory serves the next chunk
@@ -55,6 +56,11 @@ struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask
     return cursor;
 }
 
+void gpui_cursor_keep_only(struct gpui_cursor *cursor,
+                           bool (*keep)(const struct gpui_process *, const struct gpui_record *)) {
+    cursor->keep = keep;
+}
+
 // Opened for each chunk, since a crowded host has more cursors than a process has descriptors.
 static struct gpui_bytes read_payload(struct gpui_process *process,
                                       const struct gpui_chunk_entry *entry, uint8_t *payload) {
@@ -93,7 +99,8 @@ static struct open_chunk decode(struct gpui_cursor *cursor, const struct gpui_ch
             gpui_process_mark_damaged(cursor->process, "a record is damaged");
             break;
         }
-        if (gpui_span_end(record.fields.span) >= cursor->from_ns) {
+        if (gpui_span_end(record.fields.span) >= cursor->from_ns &&
+            (!cursor->keep || cursor->keep(cursor->process, &record))) {
             *GPUI_APPEND(chunk.events) =
                 (struct gpui_event){(enum gpui_kind)record.kind, position, record.fields};
             sorted &= record.fields.span.start_ns >= last_start_ns;

@@ -16,6 +16,10 @@ struct gpui_cursor;
 // Over the kinds in `mask`, leaving out events that end before `from_ns`.
 struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask, uint64_t from_ns);
 
+// Before the first event: leaves out, as they are decoded, those for which `keep` is false.
+void gpui_cursor_keep_only(struct gpui_cursor *cursor,
+                           bool (*keep)(const struct gpui_process *, const struct gpui_record *));
+
 // NULL at the end. The event holds until the next call.
 const struct gpui_event *gpui_cursor_next(struct gpui_cursor *cursor);
 

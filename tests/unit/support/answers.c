@@ -34,10 +34,29 @@ gpui_processes *open_run(const char *run) {
     return processes;
 }
 
+static struct gpui_player *player_of(struct gpui_roll *roll, const struct gpui_process *process) {
+    for (size_t i = 0; i < roll->players.count; i++) {
+        if (roll->players.items[i].process == process) {
+            return &roll->players.items[i];
+        }
+    }
+    return NULL;
+}
+
+static void release_roll(void *roll) {
+    gpui_roll_free(roll);
+}
+
+struct gpui_roll *roll_of(const gpui_processes *processes, const char *step_kernel) {
+    return unit_defer(release_roll, gpui_call_roll(processes, step_kernel));
+}
+
 static gpui_summaries *summarize(const gpui_processes *processes) {
     gpui_summaries summaries = {0};
+    struct gpui_roll *roll = roll_of(processes, NULL);
     for (size_t i = 0; i < processes->count; i++) {
         *GPUI_APPEND(summaries) = gpui_summarize(processes->items[i]);
+        summaries.items[i]->player = player_of(roll, processes->items[i]);
     }
     return keep_summaries(summaries);
 }
@@ -89,7 +108,8 @@ static void check_sums(const struct gpui_ledger *ledger, const gpui_findings *fi
 struct gpui_report *report_of(const char *run, uint32_t pid) {
     const gpui_processes *processes = open_run(run);
     struct gpui_process *process = processes->items[place_of(processes, pid)];
-    struct gpui_report *report = keep_report(gpui_make_report(process, processes, NULL));
+    struct gpui_report *report =
+        keep_report(gpui_make_report(player_of(roll_of(processes, NULL), process)));
     check_sums(&report->ledger, &report->findings);
     return report;
 }

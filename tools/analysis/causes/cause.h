@@ -8,7 +8,13 @@
 // Fills in the finding's time, which stays 0 if the cause cost nothing; its culprits; and its text.
 typedef void gpui_cause(struct gpui_inquiry *inquiry, struct gpui_finding *finding);
 
+// Fills in the note's evidence, if there is something to say. The ledger may have no steps, and
+// `baseline` may be NULL.
+typedef void gpui_hazard(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                         struct gpui_note *note);
+
 #define GPUI_CAUSE(function, name) gpui_cause function;
+#define GPUI_HAZARD(function, name) gpui_hazard function;
 #include "tools/analysis/causes/causes.def"
 
 #endif

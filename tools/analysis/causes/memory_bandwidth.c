@@ -16,27 +16,16 @@
 // Less of this is worth no mention.
 #define MIN_SIBLING_LOAD 0.1
 
-// Copies pass through the host's memory too.
-static double claim_copies(struct gpui_inquiry *inquiry) {
-    double claimed_ns = 0;
-    for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
-        double usual_ns = gpui_usual_copy_ns(inquiry, way);
-        double time_ns = GPUI_NOW(inquiry, link.time_ns[way]);
-        claimed_ns += usual_ns > 0 && time_ns > MIN_SLOWDOWN * usual_ns
-                          ? gpui_claim(inquiry, GPUI_POOL_COPY, time_ns - usual_ns)
-                          : 0;
-    }
-    return claimed_ns;
-}
-
 void gpui_cause_memory_bandwidth(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     if (!inquiry->host_slowed) {
         return;
     }
-    double lost_ns = claim_copies(inquiry) + (gpui_has_lighter_load(ledger, inquiry->baseline)
-                                                  ? 0
-                                                  : gpui_claim_host_work(inquiry, MIN_SLOWDOWN));
+    // Copies pass through the host's memory too.
+    double lost_ns = gpui_claim_slower_copies(inquiry, MIN_SLOWDOWN) +
+                     (gpui_has_lighter_load(ledger, inquiry->baseline)
+                          ? 0
+                          : gpui_claim_host_work(inquiry, MIN_SLOWDOWN));
     finding->ns_per_step = lost_ns > MIN_STEP_SHARE * gpui_step_ns(ledger) ? lost_ns : 0;
     gpui_suspect(inquiry, finding, gpui_memory_weight);
     gpui_say(&finding->evidence,

@@ -4,6 +4,7 @@
 #include "common/system/cores.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/core_loss.h"
+#include "tools/analysis/causes/launchers.h"
 
 // The driver's and CUPTI's threads share a bound job's cores too, and cannot be told from its own.
 // With no baseline to take them out, less than this of a step is only a note.
@@ -24,6 +25,20 @@ static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
     const char *present = gpui_starved_cores(ledger, loss);
     cpu_set_t cores = gpui_parse_cores(present);
     int count = CPU_COUNT(&cores);
+    const struct gpui_process *process = ledger->summary->process;
+    // What narrowed its cores after it had started was not the launcher.
+    bool bound_itself = process->header.first_cores > (uint32_t)count;
+    if (!bound_itself &&
+        gpui_advise_unbinding(process, (int)fmax(ceil(gpui_busy_threads(ledger)), count + 1),
+                              advice)) {
+        return;
+    }
+    if (bound_itself) {
+        gpui_say(advice,
+                 "It started on %u cores and then bound itself, as some libraries do when they are "
+                 "imported.",
+                 process->header.first_cores);
+    }
     cpu_set_t spare =
         gpui_spare_cores(ledger, present, (int)fmax(1, ceil(gpui_busy_threads(ledger)) - count));
     if (!CPU_COUNT(&spare)) {
@@ -38,9 +53,9 @@ static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
     gpui_format_cores(&cores, list, sizeof list);
     gpui_say(advice,
              "Allow it more cores: `taskset -acp %s %u`, and the same for each worker process. "
-             "Workers inherit a binding, so look for what sets it: the launcher, OMP_PROC_BIND, "
-             "KMP_AFFINITY, or a library as it is imported.",
-             list, gpui_starved_pid(ledger, loss));
+             "Workers inherit a binding, so look for what sets it: %sOMP_PROC_BIND, KMP_AFFINITY, "
+             "or a library as it is imported.",
+             list, gpui_starved_pid(ledger, loss), bound_itself ? "" : "the launcher, ");
 }
 
 void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {

@@ -29,21 +29,27 @@ static uint64_t *identity_slot(struct gpui_cast *cast, uint64_t own_pid, uint64_
                : slot;
 }
 
-static void add_witness(struct gpui_cast *cast, struct gpui_process *process,
-                        uint64_t job_namespace) {
+static struct gpui_actor *add_traced(struct gpui_cast *cast, struct gpui_process *process) {
     const struct gpui_header *header = &process->header;
     struct gpui_actor *actor = add_actor(cast);
     actor->traced = process;
     actor->pid = header->pid;
-    bool addressable =
-        header->pid_namespace == job_namespace || header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
-    actor->shell_pid = addressable ? header->pid : 0;
     actor->command = header->command;
     actor->label = header->label;
     actor->user = header->user;
     actor->job = gpui_job_title(header->job);
     actor->pid_namespace = header->pid_namespace;
     actor->start_ticks = header->start_ticks;
+    return actor;
+}
+
+static void add_witness(struct gpui_cast *cast, struct gpui_process *process,
+                        uint64_t job_namespace) {
+    const struct gpui_header *header = &process->header;
+    struct gpui_actor *actor = add_traced(cast, process);
+    bool addressable =
+        header->pid_namespace == job_namespace || header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
+    actor->shell_pid = addressable ? header->pid : 0;
     uint64_t *slot = identity_slot(cast, header->pid, header->start_ticks, header->pid_namespace);
     *slot = *slot ? *slot : actor->number;
     *GPUI_APPEND(cast->witnesses) = (struct gpui_witness){.process = process, .actor = actor};
@@ -105,6 +111,11 @@ struct gpui_actor *gpui_cast_traced(const struct gpui_cast *cast,
         }
     }
     return cast->unnamed;
+}
+
+struct gpui_actor *gpui_cast_rank(struct gpui_cast *cast, struct gpui_process *process) {
+    struct gpui_actor *actor = gpui_cast_traced(cast, process);
+    return actor == cast->unnamed ? add_traced(cast, process) : actor;
 }
 
 uint64_t gpui_device_for(const struct gpui_summary *summary, const char *uuid, uint64_t address) {

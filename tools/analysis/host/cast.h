@@ -35,6 +35,10 @@ struct gpui_actor *gpui_cast_find(const struct gpui_cast *cast, const struct gpu
 struct gpui_actor *gpui_cast_traced(const struct gpui_cast *cast,
                                     const struct gpui_process *process);
 
+// The same for another rank of the job, once. One on another host is added, and is no witness, so
+// that it can be charged with nothing of this host.
+struct gpui_actor *gpui_cast_rank(struct gpui_cast *cast, struct gpui_process *process);
+
 // Neither the job, nor a worker of another, nor the unnamed.
 static inline bool gpui_is_neighbour(const struct gpui_cast *cast, const struct gpui_actor *actor) {
     return actor->owner == actor && actor != cast->job && actor != cast->unnamed;

@@ -31,7 +31,7 @@ void gpui_host_time_add(struct gpui_host_time *host, const struct gpui_segment *
     thread = thread ? thread : GPUI_APPEND(host->threads);
     thread->tid = segment->tid;
     thread->time_ns += (double)inside_ns;
-    if (segment->kind == GPUI_SEGMENT_WAIT) {
+    if (segment->kind != GPUI_SEGMENT_HOST) {
         host->waiting_ns += (double)inside_ns;
         return;
     }

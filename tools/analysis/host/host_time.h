@@ -19,7 +19,7 @@ struct gpui_host_time {
     double outside_ns;
     double in_call_ns;
     double stalled_ns; // of in_call_ns, in stretches too long for a call's own work
-    double waiting_ns; // WAIT segments
+    double waiting_ns; // WAIT segments, and MPI calls
     // Carried from window to window:
     double unspent_sleep_ns;
     bool seen_asleep; // outside calls
@@ -39,7 +39,7 @@ struct gpui_submitters {
     double input_ns;   // of the asleep bucket
 };
 
-// Adds the `inside_ns` of a HOST or WAIT segment that lie in the open window.
+// Adds the `inside_ns` of a HOST or WAIT segment, or of an MPI call, that lie in the open window.
 void gpui_host_time_add(struct gpui_host_time *host, const struct gpui_segment *segment,
                         uint64_t inside_ns);
 

@@ -1,0 +1,89 @@
+// hidden-collectives: the ranks may wait for each other where the trace cannot tell.
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/analysis/causes/cause.h"
+#include "tools/analysis/diagnosis.h"
+#include "tools/analysis/phrases.h"
+#include "tools/analysis/ranks/exchanges.h"
+#include "tools/analysis/ranks/team.h"
+
+enum {
+    NAME_COLUMNS = 60
+};
+
+// As a new string, or NULL.
+static char *find_custom_collective(const struct gpui_summary *summary) {
+    static const char *const hints[] = {
+        "allreduce", "all_reduce", "allgather",    "all_gather", "reduce_scatter", "reducescatter",
+        "alltoall",  "all_to_all", "cross_device", "nvshmem",    "userbuffers",    "multimem"};
+    for (size_t i = 0; i < summary->kernels.rows.count; i++) {
+        uint64_t name = summary->kernels.rows.items[i].key;
+        for (size_t j = 0; j < GPUI_COUNT_OF(hints) && !gpui_nccl_kind(summary->process, name);
+             j++) {
+            if (strcasestr(gpui_text(&summary->process->names, name), hints[j])) {
+                return gpui_kernel_title(summary->process, name);
+            }
+        }
+    }
+    return NULL;
+}
+
+static void describe_hidden(const struct gpui_ledger *ledger, struct gpui_note *note) {
+    const struct gpui_summary *summary = ledger->summary;
+    const struct gpui_process *process = summary->process;
+    bool is_rank = gpui_world_size(process) > 1;
+    char *custom = is_rank || summary->devices.count > 1 ? find_custom_collective(summary) : NULL;
+    if (summary->launches.graphs && !(process->header.flags & GPUI_GRAPH_NODES) &&
+        (summary->captured_nccl || is_rank)) {
+        gpui_say(&note->evidence, summary->captured_nccl ? "Its graphs hold NCCL collectives."
+                                                         : "Its graphs may hold collectives.");
+        gpui_say(&note->advice, "Record with `--graphs nodes` to see NCCL's kernels in them.");
+    } else if (summary->has_nccl && ledger->coarse) {
+        gpui_say(&note->evidence,
+                 "With no GPU times, NCCL's collectives cannot be told from kernels.");
+        gpui_say(&note->advice, "Record at the full level to see them.");
+    }
+    if (custom) {
+        gpui_say(&note->evidence, "The kernel %s looks like a collective of the program's own.",
+                 gpui_fit_function(custom, NAME_COLUMNS).text);
+    } else if (is_rank && !note->evidence && !summary->has_nccl &&
+               !process->counts[GPUI_EXCHANGE]) {
+        gpui_say(&note->evidence, "It is a rank, but neither NCCL nor MPI was seen in it, so any "
+                                  "exchange is in a kernel of its own or in another library.");
+    }
+    if (note->evidence) {
+        gpui_say(&note->evidence, "Waiting for another rank there may look like work.");
+    }
+    free(custom);
+}
+
+void gpui_hazard_hidden_collectives(const struct gpui_ledger *ledger,
+                                    const struct gpui_ledger *baseline, struct gpui_note *note) {
+    (void)baseline;
+    if (!ledger->steps.steady_count) {
+        return;
+    }
+    describe_hidden(ledger, note);
+    const struct gpui_player *player = ledger->summary->player;
+    size_t traced = player && player->team ? player->team->members.count : 1;
+    uint32_t ranks = gpui_world_size(ledger->summary->process);
+    if (ledger->bucket_ns[GPUI_BUCKET_EXCHANGE] <
+        GPUI_MIN_FINDING_SHARE * (double)ledger->steps.steady_ns) {
+        return;
+    }
+    if (traced < ranks) {
+        gpui_say(&note->evidence,
+                 "Only %zu of its %" PRIu32
+                 " ranks are among the inputs, and waiting for the others "
+                 "counts as exchange.",
+                 traced, ranks);
+    } else if (ranks == 1 && ledger->nccl_ns > 0) {
+        gpui_say(&note->evidence,
+                 "No launcher gave it a rank, so waiting in NCCL counts as exchange.");
+    } else if (traced > 1 && player->team->hosts > 1 && ledger->summary->has_uneven_exchanges) {
+        gpui_say(&note->evidence,
+                 "In a call between two ranks, or one with a root, waiting for another "
+                 "host counts as exchange, since hosts share no clock.");
+    }
+}

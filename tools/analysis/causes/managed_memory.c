@@ -1,0 +1,69 @@
+// managed-memory: its pages went back and forth between the host and the GPU, a fault at a time.
+#include <math.h>
+
+#include "common/system/clock.h"
+#include "tools/analysis/causes/cause.h"
+#include "tools/analysis/phrases.h"
+
+// A kernel stands still a little before the driver sees a fault, and after it has served it.
+#define GPU_MARGIN 1.3
+
+// CUPTI times a host fault's transfer, and not the mapping of its pages, which can take this long.
+#define LONGEST_HOST_FAULT_NS (400.0 * GPUI_US)
+
+// Every program faults its pages in once. Only where that is much of the run is it worth a note.
+#define MIN_NOTABLE_SHARE 0.2
+
+static const char advice[] =
+    "Move the pages ahead of their use with cudaMemPrefetchAsync, keep the host off them between "
+    "kernels, or use device memory and explicit copies.";
+
+static void describe(const struct gpui_migrated *migrated, double units, const char *lead,
+                     char **evidence) {
+    const struct gpui_migrated *gpu = &migrated[GPUI_GPU_FAULTS];
+    const struct gpui_migrated *host = &migrated[GPUI_HOST_FAULTS];
+    gpui_say(
+        evidence,
+        "%s, %.0f faults of its kernels bring %s of managed memory to the GPU, and hold them up "
+        "for %s; %.0f faults of the host bring %s back, in at least %s. Counting them slows "
+        "them down, so they cost less when the program is not traced.",
+        lead, gpu->faults / units, gpui_size_phrase(gpu->bytes / units).text,
+        gpui_time_phrase(gpu->time_ns / units).text, host->faults / units,
+        gpui_size_phrase(host->bytes / units).text, gpui_time_phrase(host->time_ns / units).text);
+}
+
+void gpui_cause_managed_memory(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    if (inquiry->baseline) {
+        double gpu_ns = GPUI_GROWTH(inquiry, exposure.migrated[GPUI_GPU_FAULTS].time_ns);
+        double host_ns = GPUI_GROWTH(inquiry, exposure.migrated[GPUI_HOST_FAULTS].time_ns) +
+                         LONGEST_HOST_FAULT_NS *
+                             GPUI_GROWTH(inquiry, exposure.migrated[GPUI_HOST_FAULTS].faults);
+        double awake_ns = gpui_claim_on_core(inquiry, host_ns);
+        finding->ns_per_step = gpui_claim_stretch(inquiry, GPU_MARGIN * gpu_ns) + awake_ns +
+                               gpui_claim(inquiry, GPUI_POOL_OTHER, host_ns - awake_ns);
+    } else {
+        finding->ns_per_step = fmin(GPUI_NOW(inquiry, exposure.migrated[GPUI_GPU_FAULTS].time_ns),
+                                    GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_KERNEL])) +
+                               fmin(GPUI_NOW(inquiry, exposure.migrated[GPUI_HOST_FAULTS].time_ns),
+                                    GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_ON_CORE]) +
+                                        GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_ASLEEP]) +
+                                        GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_UNSAMPLED]));
+    }
+    if (finding->ns_per_step > 0) {
+        finding->alone_ns = finding->ns_per_step;
+        describe(inquiry->ledger->exposure.migrated, inquiry->ledger->units, "In a step",
+                 &finding->evidence);
+        gpui_say(&finding->advice, "%s", advice);
+    }
+}
+
+void gpui_hazard_managed_memory(const struct gpui_ledger *ledger,
+                                const struct gpui_ledger *baseline, struct gpui_note *note) {
+    (void)baseline;
+    const struct gpui_migrated *ever = ledger->exposure.ever_migrated;
+    if (ever[GPUI_GPU_FAULTS].time_ns + ever[GPUI_HOST_FAULTS].time_ns >
+        MIN_NOTABLE_SHARE * gpui_working_ns(ledger->summary)) {
+        describe(ever, 1, "In the whole run", &note->evidence);
+        gpui_say(&note->advice, "%s", advice);
+    }
+}

@@ -1,0 +1,238 @@
+// no-peer-access: data for another GPU of the same host went through the host's memory.
+#include <inttypes.h>
+#include <math.h>
+
+#include "tools/analysis/causes/cause.h"
+#include "tools/analysis/phrases.h"
+#include "tools/analysis/ranks/team.h"
+#include "tools/analysis/wiring.h"
+
+// A few values that ranks sum on the host, such as a loss, are no transfer between GPUs.
+#define MIN_MEAN_BYTES 4096
+
+// The two GPUs of a passage. Either is NULL where the machine was not recorded.
+struct gpu_pair {
+    const struct gpui_machine_gpu *from;
+    const struct gpui_machine_gpu *to;
+    bool unreachable;
+};
+
+struct detours {
+    double copies_ns; // in the steady time
+    uint64_t copies;  // these two: in the whole trace
+    uint64_t bytes;
+    const struct gpui_passage *largest; // NULL: only the pair is known
+    struct gpu_pair pair;
+    bool all_unreachable; // all other ranks are on this host, and none can be reached
+};
+
+static struct gpu_pair pair_of(const struct gpui_machine *machine, const struct gpui_device *from,
+                               const struct gpui_device *to) {
+    struct gpu_pair pair = {gpui_wiring_of(machine, from), gpui_wiring_of(machine, to), false};
+    pair.unreachable =
+        pair.from && pair.to &&
+        pair.from->pairs[pair.to - machine->gpus].peer_access == GPUI_PEER_IMPOSSIBLE;
+    return pair;
+}
+
+// Of the ranks that `peer` may mean, on this host and on another GPU: one that cannot be reached if
+// there is one. Counts how many there are, and how many of those cannot.
+static void find_rank_pair(const struct gpui_ledger *ledger, uint64_t peer, struct gpu_pair *found,
+                           size_t counts[2]) {
+    const struct gpui_player *own = ledger->summary->player;
+    for (size_t i = 0; own && own->team && i < own->team->members.count; i++) {
+        const struct gpui_player *other = own->team->members.items[i];
+        struct gpu_pair pair = pair_of(ledger->machine, own->gpu, other->gpu);
+        bool meant = peer == GPUI_ANY_RANK || peer == (uint64_t)other->process->header.rank + 1;
+        if (meant && other->host == own->host && pair.from && pair.to && pair.from != pair.to) {
+            *found = !counts[0] || (pair.unreachable && !counts[1]) ? pair : *found;
+            counts[0]++;
+            counts[1] += pair.unreachable;
+        }
+    }
+}
+
+static bool was_staged(const struct gpui_summary *summary, const struct gpui_passage *passage) {
+    const struct gpui_transfers *transfers = &summary->transfers;
+
+    for (size_t i = 0; i < transfers->routes.count; i++) {
+        const struct gpui_route *route = &transfers->routes.items[i];
+        if (route->device == passage->device && route->peer == passage->other &&
+            route->through_host) {
+            return true;
+        }
+    }
+    // A rank may be given access along with another process's memory, out of the trace's sight.
+    bool may_have_imported = gpui_world_size(summary->process) > 1;
+
+    return passage->other && !may_have_imported &&
+           !gpui_enabled_peer_access(&transfers->staging, passage->device, passage->other);
+}
+
+static bool is_detour(const struct gpui_ledger *ledger, const struct gpui_passage *passage,
+                      struct gpu_pair *pair) {
+    const struct gpui_names *names = &ledger->summary->process->names;
+    if (passage->bytes < MIN_MEAN_BYTES * passage->copies) {
+        return false;
+    }
+    if (passage->way == GPUI_BY_MPI) {
+        size_t counts[2] = {0};
+        find_rank_pair(ledger, passage->other, pair, counts);
+        // What also goes to another host has to pass through this one, or through its network card.
+        return counts[0] &&
+               (passage->other != GPUI_ANY_RANK || ledger->summary->player->team->hosts == 1);
+    }
+    *pair = pair_of(ledger->machine, gpui_device_of(names, passage->device),
+                    gpui_device_of(names, passage->other));
+    return passage->way == GPUI_BY_HAND || pair->unreachable ||
+           was_staged(ledger->summary, passage);
+}
+
+static struct detours find_detours(const struct gpui_ledger *ledger) {
+    struct detours detours = {0};
+    const struct gpui_staging *staging = &ledger->summary->transfers.staging;
+    size_t counts[2] = {0};
+    find_rank_pair(ledger, GPUI_ANY_RANK, &detours.pair, counts);
+    detours.all_unreachable =
+        counts[1] && counts[1] + 1 == gpui_world_size(ledger->summary->process);
+    for (size_t i = 0; i < staging->passages.count; i++) {
+        const struct gpui_passage *passage = &staging->passages.items[i];
+        struct gpu_pair pair = {0};
+        if (is_detour(ledger, passage, &pair)) {
+            detours.copies_ns += ledger->exposure.passage_ns[i];
+            detours.copies += passage->copies;
+            detours.bytes += passage->bytes;
+            if (!detours.largest || passage->bytes > detours.largest->bytes) {
+                detours.largest = passage;
+                detours.pair = pair;
+            }
+        }
+    }
+    return detours;
+}
+
+// Where no rank can reach another, whatever they exchange goes through the host too.
+static double exchange_ns(const struct gpui_ledger *ledger, const struct detours *detours) {
+    bool is_gpu_data =
+        detours->largest ? detours->largest->way == GPUI_BY_MPI : ledger->nccl_ns > 0;
+    return detours->all_unreachable && is_gpu_data
+               ? gpui_per_step(ledger, ledger->bucket_ns[GPUI_BUCKET_EXCHANGE])
+               : 0;
+}
+
+static void describe_pair(const struct gpui_ledger *ledger, const struct detours *detours,
+                          char **evidence) {
+    const struct gpu_pair *pair = &detours->pair;
+    if (!pair->from || !pair->to) {
+        gpui_say(evidence,
+                 "The machine's wiring is not in the trace, so it is not known whether its "
+                 "GPUs can reach each other.");
+        return;
+    }
+    size_t a = (size_t)(pair->from - ledger->machine->gpus);
+    size_t b = (size_t)(pair->to - ledger->machine->gpus);
+    const char *state = "may have no peer access";
+    if (pair->from->pairs[b].peer_access != GPUI_PEER_UNKNOWN) {
+        state = pair->unreachable
+                    ? "cannot reach each other"
+                    : "can reach each other, but peer access is not enabled or not used";
+    }
+    char *path = gpui_describe_path(ledger->machine, gpui_min(a, b), gpui_max(a, b));
+    gpui_say(evidence, "GPU %zu (%.12s) and GPU %zu (%.12s) of the host %s. They are joined %s.", a,
+             pair->from->uuid, b, pair->to->uuid, state, path);
+    free(path);
+}
+
+static void describe(const struct gpui_ledger *ledger, const struct detours *detours,
+                     char **evidence) {
+    static const char *const ways[] = {[GPUI_BY_PEER_COPY] = "staged by the driver",
+                                       [GPUI_BY_HAND] = "by way of the program's own buffer",
+                                       [GPUI_BY_MPI] = "on their way to or from MPI"};
+    describe_pair(ledger, detours, evidence);
+    if (detours->largest) {
+        gpui_say(evidence, "%" PRIu64 " copies, of %s in all, went through the host, %s.",
+                 detours->copies, gpui_size_phrase((double)detours->bytes).text,
+                 ways[detours->largest->way]);
+    }
+    if (detours->copies_ns > 0) {
+        gpui_say(evidence, "They take %s a step.",
+                 gpui_time_phrase(gpui_per_step(ledger, detours->copies_ns)).text);
+    }
+    if (exchange_ns(ledger, detours) > 0) {
+        gpui_say(evidence, "The exchange between the ranks, through the host, takes %s.",
+                 gpui_time_phrase(exchange_ns(ledger, detours)).text);
+    }
+}
+
+static void advise_other_pair(const struct gpui_machine *machine, char **advice) {
+    uint64_t best = gpui_best_merit(machine);
+    for (size_t a = 0; best && a < machine->gpu_count; a++) {
+        for (size_t b = a + 1; b < machine->gpu_count; b++) {
+            if (gpui_pair_merit(&machine->gpus[a].pairs[b]) == best) {
+                char *path = gpui_describe_path(machine, a, b);
+                gpui_say(advice,
+                         "Use GPUs %zu and %zu, which have peer access %s: "
+                         "`CUDA_VISIBLE_DEVICES=%.12s,%.12s`. Or run a separate job on each GPU.",
+                         a, b, path, machine->gpus[a].uuid, machine->gpus[b].uuid);
+                free(path);
+                return;
+            }
+        }
+    }
+    gpui_say(advice,
+             "No pair of GPUs seen here has peer access, so run a separate job on each GPU.");
+}
+
+static void advise(const struct gpui_ledger *ledger, const struct detours *detours, char **advice) {
+    if (detours->pair.unreachable) {
+        advise_other_pair(ledger->machine, advice);
+    } else if (detours->largest && detours->largest->way == GPUI_BY_MPI) {
+        gpui_say(advice, "Exchange from device memory, with NCCL or a CUDA-aware MPI, and let each "
+                         "rank see both GPUs.");
+    } else {
+        gpui_say(advice,
+                 "Call cudaDeviceEnablePeerAccess on each of the two GPUs for the other, and "
+                 "copy with cudaMemcpyPeerAsync.");
+    }
+}
+
+void gpui_cause_no_peer_access(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    struct detours detours = find_detours(ledger);
+    double copies_ns = gpui_per_step(ledger, detours.copies_ns);
+    double transfer_ns = exchange_ns(ledger, &detours);
+    if (inquiry->baseline) {
+        struct detours before = find_detours(inquiry->baseline);
+        copies_ns = gpui_claim(inquiry, GPUI_POOL_COPY,
+                               copies_ns - gpui_per_step(inquiry->baseline, before.copies_ns));
+        transfer_ns = gpui_claim(inquiry, GPUI_POOL_EXCHANGE,
+                                 transfer_ns - exchange_ns(inquiry->baseline, &before));
+        inquiry->staging_ns = copies_ns;
+    }
+    finding->ns_per_step = copies_ns + transfer_ns;
+    finding->alone_ns = finding->ns_per_step;
+    if (finding->ns_per_step > 0) {
+        describe(ledger, &detours, &finding->evidence);
+        advise(ledger, &detours, &finding->advice);
+    }
+}
+
+void gpui_hazard_no_peer_access(const struct gpui_ledger *ledger,
+                                const struct gpui_ledger *baseline, struct gpui_note *note) {
+    struct detours detours = find_detours(ledger);
+    // Where it could be priced and was no finding, it is too small to matter.
+    bool unpriced = ledger->coarse || !ledger->steps.steady_count || baseline;
+    const gpui_routes *routes = &ledger->summary->transfers.routes;
+    // Ranks may exchange by means that are not traced; then their copies both ways are the sign.
+    bool may_stage =
+        detours.pair.unreachable && !detours.largest &&
+        ledger->bucket_ns[GPUI_BUCKET_EXCHANGE] <= 0 &&
+        (ledger->summary->has_nccl || gpui_copies_both_ways(routes, ledger->steps.count));
+    if ((detours.largest && unpriced) || may_stage) {
+        describe(ledger, &detours, &note->evidence);
+        if (may_stage) {
+            gpui_say(&note->evidence, "Whatever its ranks exchange goes through the host.");
+        }
+        advise(ledger, &detours, &note->advice);
+    }
+}

@@ -1,0 +1,30 @@
+// Quantities and names, as evidence and tables give them.
+#ifndef GPUI_ANALYSIS_PHRASES_H
+#define GPUI_ANALYSIS_PHRASES_H
+
+#include "tools/trace/support.h"
+
+enum {
+    GPUI_COLUMNS = 100
+};
+
+// Returned by value, so that several can be arguments of one printf.
+struct gpui_phrase {
+    char text[4 * GPUI_COLUMNS + 1];
+};
+
+// With three significant digits: "20.1 us", "1.50 MB".
+struct gpui_phrase gpui_time_phrase(double nanoseconds);
+struct gpui_phrase gpui_size_phrase(double bytes);
+
+// Escaped, and if longer than `columns` (at most GPUI_COLUMNS) cut in the middle.
+struct gpui_phrase gpui_fit(const char *text, size_t columns);
+
+// The same for a C++ name, which loses its parameters, and if need be its template arguments.
+struct gpui_phrase gpui_fit_function(const char *name, size_t columns);
+
+// Of valid UTF-8.
+size_t gpui_columns_of(const char *text, size_t bytes);
+const char *gpui_after_columns(const char *text, size_t columns);
+
+#endif

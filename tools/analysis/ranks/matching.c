@@ -1,0 +1,123 @@
+#include "tools/analysis/ranks/matching.h"
+
+#include "common/system/clock.h"
+#include "tools/analysis/ranks/meetings.h"
+#include "tools/analysis/ranks/messages.h"
+
+// Ranks never come closer together than this.
+#define MIN_WAIT_NS (10 * GPUI_US)
+
+enum {
+    // Bounds the memory where a collective's other ranks never come, or hosts' clocks are far
+    // apart.
+    MAX_UNSETTLED = 1 << 19
+};
+
+struct reader {
+    struct gpui_player *player;
+    struct gpui_exchanges *exchanges;
+    struct gpui_rank_exchange next;
+    struct gpui_arrival *oldest;
+    struct gpui_arrival *newest;
+    size_t queued;
+};
+
+struct pass {
+    struct gpui_spill *spill;
+    struct gpui_meetings meetings;
+    struct gpui_messages *messages;
+    GPUI_ARRAY(struct reader *) heap; // of those that have a next exchange, the earliest on top
+};
+
+static uint64_t wall_ns(const struct reader *reader) {
+    return reader->next.exchange.span.start_ns + (uint64_t)reader->player->process->wall_offset_ns;
+}
+
+static void sift_down(struct pass *pass, size_t at) {
+    struct reader **heap = pass->heap.items;
+    for (size_t child; (child = 2 * at + 1) < pass->heap.count; at = child) {
+        child += child + 1 < pass->heap.count && wall_ns(heap[child + 1]) < wall_ns(heap[child]);
+        if (wall_ns(heap[at]) <= wall_ns(heap[child])) {
+            return;
+        }
+        struct reader *later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
+    }
+}
+
+// Logs its oldest arrivals as far as they are settled, and settles those beyond `most`.
+static void drain(struct pass *pass, struct reader *reader, size_t most) {
+    while (reader->oldest && (reader->oldest->settled || reader->queued > most)) {
+        struct gpui_arrival *arrival = reader->oldest;
+        if (arrival->meeting) {
+            gpui_close_meeting(&pass->meetings, arrival->meeting);
+        } else if (!arrival->settled) {
+            gpui_messages_settle(pass->messages, reader->player);
+        }
+        if (arrival->wait_ns >= MIN_WAIT_NS) {
+            uint64_t start_ns = arrival->span.start_ns;
+            gpui_wait_log_add(&reader->player->waits[arrival->on_gpu], pass->spill,
+                              (struct gpui_peer_wait){start_ns, start_ns + arrival->wait_ns,
+                                                      arrival->late->place});
+        }
+        reader->oldest = arrival->next;
+        reader->queued--;
+        free(arrival);
+    }
+}
+
+static struct gpui_arrival *enqueue(struct reader *reader) {
+    struct gpui_arrival *arrival = gpui_allocate(1, sizeof *arrival);
+    *arrival = (struct gpui_arrival){.player = reader->player,
+                                     .span = reader->next.exchange.span,
+                                     .on_gpu = reader->next.on_gpu};
+    *(reader->oldest ? &reader->newest->next : &reader->oldest) = arrival;
+    reader->newest = arrival;
+    reader->queued++;
+    return arrival;
+}
+
+static void take(struct pass *pass, struct reader *reader) {
+    const struct gpui_rank_exchange *next = &reader->next;
+    if (next->op != GPUI_OP_COLLECTIVE && next->op != GPUI_OP_ROOTED) {
+        gpui_messages_add(pass->messages, reader->player, next,
+                          gpui_exchange_blocks(next->op) ? enqueue(reader) : NULL);
+    } else if (next->exchange.number) {
+        gpui_attend(&pass->meetings, next, enqueue(reader));
+    }
+    drain(pass, reader, MAX_UNSETTLED / reader->player->team->members.count);
+}
+
+void gpui_match_exchanges(struct gpui_team *team, struct gpui_spill *spill) {
+    struct pass *pass = gpui_allocate(1, sizeof *pass);
+    pass->spill = spill;
+    pass->messages = gpui_messages_start(team);
+    struct reader *readers = gpui_allocate(team->members.count, sizeof *readers);
+    for (size_t i = 0; i < team->members.count; i++) {
+        readers[i].player = team->members.items[i];
+        readers[i].exchanges = gpui_exchanges_open(readers[i].player->process);
+        if (gpui_exchanges_next(readers[i].exchanges, &readers[i].next)) {
+            *GPUI_APPEND(pass->heap) = &readers[i];
+        }
+    }
+    for (size_t at = pass->heap.count; at-- > 0;) {
+        sift_down(pass, at);
+    }
+    while (pass->heap.count) {
+        struct reader *first = pass->heap.items[0];
+        take(pass, first);
+        if (!gpui_exchanges_next(first->exchanges, &first->next)) {
+            pass->heap.items[0] = pass->heap.items[--pass->heap.count];
+        }
+        sift_down(pass, 0);
+    }
+    for (size_t i = 0; i < team->members.count; i++) {
+        drain(pass, &readers[i], 0);
+        gpui_exchanges_close(readers[i].exchanges);
+    }
+    gpui_messages_end(pass->messages);
+    free(readers);
+    free((void *)pass->heap.items);
+    free(pass);
+}

@@ -1,0 +1,23 @@
+// Puts the ranks' parts of each collective together, and finds who came last.
+#ifndef GPUI_ANALYSIS_RANKS_MEETINGS_H
+#define GPUI_ANALYSIS_RANKS_MEETINGS_H
+
+#include "tools/analysis/ranks/arrival.h"
+
+enum {
+    GPUI_MEETING_BUCKETS = 1 << 14
+};
+
+// All zeros is none.
+struct gpui_meetings {
+    struct gpui_meeting *buckets[GPUI_MEETING_BUCKETS];
+};
+
+// Settles all the arrivals of the collective once the last of its traced ranks has come.
+void gpui_attend(struct gpui_meetings *meetings, const struct gpui_rank_exchange *collective,
+                 struct gpui_arrival *arrival);
+
+// Settles them with no more waiting for those that are missing.
+void gpui_close_meeting(struct gpui_meetings *meetings, struct gpui_meeting *meeting);
+
+#endif

@@ -1,0 +1,27 @@
+// Compares a run with one on fewer ranks: how much of what the added ranks could give, they gave.
+#ifndef GPUI_ANALYSIS_RANKS_SCALING_H
+#define GPUI_ANALYSIS_RANKS_SCALING_H
+
+#include "tools/analysis/ledger.h"
+#include "tools/analysis/pairing.h"
+
+struct gpui_scaling {
+    enum gpui_scaling_kind kind; // GPUI_NO_SCALING: it has no more ranks than its baseline
+    bool guessed;
+    uint32_t ranks;
+    uint32_t baseline_ranks;
+    double work_ratio; // of a rank's kernels in a step; 0: not known
+    double speedup;    // of the work done in a second
+    double efficiency;
+};
+
+// `asked` may be GPUI_NO_SCALING. `time_ratio` is that of the same kernels in a step, or 0.
+struct gpui_scaling gpui_measure_scaling(const struct gpui_ledger *alone,
+                                         const struct gpui_ledger *shared,
+                                         enum gpui_scaling_kind asked, double time_ratio);
+
+// The baseline as it would be if it scaled perfectly. It owns nothing.
+struct gpui_ledger gpui_ideal_ledger(const struct gpui_ledger *alone,
+                                     const struct gpui_scaling *scaling);
+
+#endif

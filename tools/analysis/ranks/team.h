@@ -1,0 +1,63 @@
+// Groups processes into teams: the ranks of one job, on one host or several.
+#ifndef GPUI_ANALYSIS_RANKS_TEAM_H
+#define GPUI_ANALYSIS_RANKS_TEAM_H
+
+#include "tools/analysis/buckets.h"
+#include "tools/analysis/ranks/wait_log.h"
+#include "tools/trace/process.h"
+
+// A process's report in brief. Its times are for a step.
+struct gpui_standing {
+    bool known;
+    double step_ns; // 0: it has none
+    double bucket_ns[GPUI_BUCKETS];
+    double lost_ns;       // in all its findings but peer-wait
+    double neighbours_ns; // of that, what it would not lose alone
+    const char *cause;    // of the largest of those; NULL: none
+    double cause_ns;
+    char *culprit;                     // of that one, unless it is itself; may be NULL
+    const struct gpui_player *awaited; // the rank that it waited for most
+    double delay_ns; // what the other ranks wait for it, in the mean; once all their standings are
+                     // known
+};
+
+// Any traced job, in a team or not.
+struct gpui_player {
+    struct gpui_process *process;
+    const struct gpui_roll *roll;
+    struct gpui_team *team;        // NULL: it works alone, or no other rank was traced
+    size_t place;                  // in the team
+    size_t host;                   // as the team numbers its hosts
+    const struct gpui_device *gpu; // in a team, the one that it launches on; may be NULL
+    struct gpui_wait_log waits[2]; // in MPI calls, and in NCCL's kernels
+    struct gpui_standing standing;
+};
+
+struct gpui_team {
+    GPUI_ARRAY(struct gpui_player *) members; // by rank
+    size_t hosts;
+};
+
+struct gpui_roll {
+    const gpui_processes *run;
+    const char *step_kernel;                // may be NULL
+    GPUI_ARRAY(struct gpui_player) players; // in the order of the run, less `record --host`
+    GPUI_ARRAY(struct gpui_team *) teams;
+    struct gpui_spill spill;
+};
+
+// Also finds out who waited for whom.
+struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_kernel);
+void gpui_roll_free(struct gpui_roll *roll);
+
+// NULL if that rank was not traced.
+const struct gpui_player *gpui_find_rank(const struct gpui_team *team, uint64_t rank);
+
+bool gpui_are_teammates(const struct gpui_player *player, const struct gpui_process *other);
+
+// 1 for a process that no launcher started.
+static inline uint32_t gpui_world_size(const struct gpui_process *process) {
+    return process->header.world_size ? process->header.world_size : 1;
+}
+
+#endif

@@ -1,0 +1,166 @@
+#include "tools/analysis/transfers/mapped.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tools/analysis/calls.h"
+#include "tools/analysis/join.h"
+
+struct tally {
+    struct gpui_mapped_kernel kernel;
+    struct gpui_durations mapped;
+    struct gpui_durations on_device;
+    double copies_ns;
+    uint64_t with_copies; // of the launches on the device
+};
+
+struct pass {
+    GPUI_ARRAY(struct tally) tallies;
+    struct gpui_intern index;
+};
+
+struct likeness {
+    uint64_t name; // a hash, which is the same in every run
+    uint64_t threads;
+};
+
+static struct likeness likeness_of(const struct gpui_process *process, uint64_t name,
+                                   uint64_t threads) {
+    const char *text = gpui_text(&process->names, name);
+    return (struct likeness){gpui_hash(text, strlen(text)), threads};
+}
+
+static bool is_mapped(const struct gpui_process *process, const struct gpui_record *record) {
+    const struct gpui_call *call = &record->fields.call;
+    return call->source == GPUI_MEMORY_PINNED && gpui_op_of(process, call) == GPUI_OP_KERNEL;
+}
+
+static void find_launches(struct pass *pass, struct gpui_process *process,
+                          const struct gpui_steps *steps) {
+    size_t at = 0;
+    struct gpui_cursor *cursor = gpui_cursor_open(process, 1 << GPUI_CALL_LAUNCH, 0);
+    gpui_cursor_keep_only(cursor, is_mapped);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        const struct gpui_call *call = &event->fields.call;
+        struct likeness likeness = likeness_of(process, call->name, gpui_threads_of(&call->shape));
+        struct tally *tally = GPUI_KEYED(pass->tallies, pass->index, &likeness, sizeof likeness);
+        struct gpui_mapped_kernel *kernel = &tally->kernel;
+        kernel->title = kernel->title ? kernel->title : gpui_kernel_title(process, call->name);
+        kernel->buffer = call->object;
+        kernel->bytes = call->bytes;
+        kernel->launches++;
+        while (at < steps->steady.count && steps->steady.items[at].end_ns <= call->span.start_ns) {
+            at++;
+        }
+        kernel->steady_launches +=
+            at < steps->steady.count && steps->steady.items[at].start_ns <= call->span.start_ns;
+    }
+    gpui_cursor_close(cursor);
+}
+
+// A launch on the device is charged with the uploads since the kernel before it, and the downloads
+// until the next.
+static void time_launches(struct pass *pass, struct gpui_process *process, bool mapped_too) {
+    struct tally *last = NULL;
+    bool last_had_copies = false;
+    double uploads_ns = 0;
+    struct gpui_join *join = gpui_join_open(process);
+    for (struct gpui_joined_work joined; gpui_join_next(join, &joined);) {
+        const struct gpui_work *work = &joined.work;
+
+        double copy_ns = (double)work->span.duration_ns;
+        enum gpui_direction way = joined.kind == GPUI_WORK_COPY ? gpui_direction_of(work) : 0;
+        uploads_ns += way == GPUI_UPLOAD ? copy_ns : 0;
+        if (way == GPUI_DOWNLOAD && last) {
+            last->copies_ns += copy_ns;
+            last->with_copies += !last_had_copies && gpui_fills_link(work);
+            last_had_copies |= gpui_fills_link(work);
+        }
+        if (joined.kind != GPUI_WORK_KERNEL) {
+
+            continue;
+        }
+        struct likeness likeness = likeness_of(process, work->name, work->threads);
+        uint32_t id = gpui_intern_find(&pass->index, &likeness, sizeof likeness);
+        struct tally *tally = id && joined.call.correlation ? &pass->tallies.items[id - 1] : NULL;
+        last = joined.call.buffer ? NULL : tally;
+        if (last) {
+            gpui_durations_add(&last->on_device, work->span.duration_ns);
+            last_had_copies = uploads_ns > 0;
+            last->copies_ns += uploads_ns;
+            last->with_copies += last_had_copies;
+        } else if (tally && mapped_too) {
+            gpui_durations_add(&tally->mapped, work->span.duration_ns);
+        }
+        uploads_ns = 0;
+    }
+    gpui_join_close(join);
+}
+
+// 0 if neither run made a large copy from or to pinned memory.
+static double round_trip_ns(const struct gpui_summary *const *runs, size_t count, uint64_t bytes) {
+    double rates[GPUI_DIRECTIONS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+            rates[way] = fmax(rates[way],
+                              gpui_bytes_per_ns(gpui_pinned_flow(&runs[i]->transfers.routes, way)));
+        }
+    }
+    double best = fmax(rates[GPUI_UPLOAD], rates[GPUI_DOWNLOAD]);
+    return gpui_ratio((double)bytes, rates[GPUI_UPLOAD] > 0 ? rates[GPUI_UPLOAD] : best) +
+           gpui_ratio((double)bytes, rates[GPUI_DOWNLOAD] > 0 ? rates[GPUI_DOWNLOAD] : best);
+}
+
+static double median_ns(const struct gpui_durations *durations) {
+    return durations->count ? gpui_durations_percentile_ns(durations, 0.5) : 0;
+}
+
+static int by_cost_falling(const void *left, const void *right) {
+    const struct gpui_mapped_kernel *a = left;
+    const struct gpui_mapped_kernel *b = right;
+    int order = GPUI_ORDER((b->mapped_ns - b->device_ns) * (double)b->launches,
+                           (a->mapped_ns - a->device_ns) * (double)a->launches);
+    return order ? order : GPUI_ORDER(b->bytes * b->launches, a->bytes * a->launches);
+}
+
+gpui_mapped_kernels gpui_price_mapped(const struct gpui_summary *summary,
+                                      const struct gpui_steps *steps,
+                                      const struct gpui_summary *other) {
+    gpui_mapped_kernels kernels = {0};
+    if (!summary->transfers.mapped_launches) {
+        return kernels;
+    }
+    const struct gpui_summary *runs[] = {summary, other};
+    size_t run_count = other && other != summary ? 2 : 1;
+    struct pass pass = {0};
+    find_launches(&pass, summary->process, steps);
+    for (size_t i = 0; i < run_count; i++) {
+        if (!(runs[i]->process->header.flags & GPUI_NO_KERNEL_ARGUMENTS) || i == 0) {
+            time_launches(&pass, runs[i]->process, i == 0);
+        }
+    }
+    for (size_t i = 0; i < pass.tallies.count; i++) {
+        struct tally *tally = &pass.tallies.items[i];
+        struct gpui_mapped_kernel *kernel = &tally->kernel;
+        kernel->mapped_ns = median_ns(&tally->mapped);
+        kernel->device_ns = median_ns(&tally->on_device);
+        // Data that was copied once, for many launches, is no stand-in for a buffer that is shared.
+        kernel->copies_seen = tally->with_copies * 2 > tally->on_device.count;
+        kernel->copy_ns = kernel->copies_seen ? tally->copies_ns / (double)tally->with_copies
+                                              : round_trip_ns(runs, run_count, kernel->bytes);
+        *GPUI_APPEND(kernels) = *kernel;
+        gpui_durations_free(&tally->mapped);
+        gpui_durations_free(&tally->on_device);
+    }
+    free(pass.tallies.items);
+    gpui_intern_free(&pass.index);
+    GPUI_SORT(kernels, by_cost_falling);
+    return kernels;
+}
+
+void gpui_mapped_kernels_free(gpui_mapped_kernels *kernels) {
+    for (size_t i = 0; i < kernels->count; i++) {
+        free(kernels->items[i].title);
+    }
+    free(kernels->items);
+}
