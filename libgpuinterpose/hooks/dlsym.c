@@ -19,36 +19,6 @@ struct gpui_lookup {
 
 struct gpui_lookup gpui_intercept_dlsym(void *handle, const char *name, void *caller);
 
-// libc reads its caller's address for RTLD_NEXT and RTLD_DEFAULT, so passing a look-up on must be
-// a jump. Only assembly promises that at every level of optimisation.
-#if defined(__x86_64__)
-__asm__(".pushsection .text\n"
-        ".globl dlsym\n"
-        ".type dlsym, @function\n"
-        "dlsym:\n"
-        "    .cfi_startproc\n"
-        "    endbr64\n"
-        "    mov (%rsp), %rdx\n"
-        "    sub $24, %rsp\n"
-        "    .cfi_adjust_cfa_offset 24\n"
-        "    mov %rdi, (%rsp)\n"
-        "    mov %rsi, 8(%rsp)\n"
-        "    call gpui_intercept_dlsym\n"
-        "    mov (%rsp), %rdi\n"
-        "    mov 8(%rsp), %rsi\n"
-        "    add $24, %rsp\n"
-        "    .cfi_adjust_cfa_offset -24\n"
-        "    test %rdx, %rdx\n"
-        "    jz 1f\n"
-        "    jmp *%rdx\n"
-        "1:  ret\n"
-        "    .cfi_endproc\n"
-        ".size dlsym, . - dlsym\n"
-        ".popsection\n");
-#else
-#error "the preloaded library supports x86-64 only; 'make tool' builds the tool alone"
-#endif
-
 // A search of the global scope always finds our export. Programs probe that way for a driver or
 // CUPTI, so find what they would have found: in a later library, or among the caller's own.
 static void *behind_own_export(void *handle, const char *name, void *caller) {
