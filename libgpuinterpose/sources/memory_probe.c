@@ -27,6 +27,34 @@ static void evict(const volatile char *line) {
     }
 }
 
+static void await_evictions(void) {
+    __asm__ volatile("mfence" : : : "memory");
+}
+
+static void await_reads(void) {
+    __asm__ volatile("lfence" : : : "memory");
+}
+
+#elif defined(__aarch64__)
+
+// Linux lets programs do this, and does it for them on the cores where it must trap.
+static void evict(const volatile char *line) {
+    __asm__ volatile("dc civac, %0" : : "r"(line) : "memory");
+}
+
+static void await_evictions(void) {
+    __asm__ volatile("dsb sy" : : : "memory");
+}
+
+// Without the isb, the clock may be read early.
+static void await_reads(void) {
+    __asm__ volatile("dsb ld\nisb" : : : "memory");
+}
+
+#else
+#error "the memory probe needs a way to evict a line from this processor's caches"
+#endif
+
 uint64_t gpui_probe_memory_ns(void) {
     static _Alignas(LINE_BYTES) volatile char buffer[PROBE_BYTES];
     for (size_t at = 0; !buffer[PROBE_BYTES - LINE_BYTES]; at += LINE_BYTES) {
@@ -35,19 +63,11 @@ uint64_t gpui_probe_memory_ns(void) {
     for (size_t at = 0; at < PROBE_BYTES; at += LINE_BYTES) {
         evict(&buffer[at]);
     }
-    __asm__ volatile("mfence" : : : "memory");
+    await_evictions();
     uint64_t start_ns = gpui_now_ns();
     for (size_t at = 0; at < PROBE_BYTES; at += LINE_BYTES) {
         (void)buffer[at];
     }
-    __asm__ volatile("lfence" : : : "memory");
+    await_reads();
     return gpui_now_ns() - start_ns;
 }
-
-#else
-
-uint64_t gpui_probe_memory_ns(void) {
-    return 0;
-}
-
-#endif

@@ -5,7 +5,6 @@
 
 #include <stdint.h>
 
-// 0 on a processor whose caches it cannot bypass.
 uint64_t gpui_probe_memory_ns(void);
 
 #endif
