@@ -154,7 +154,9 @@ static struct gpui_chunk *reclaim_oldest(void) {
     struct gpui_chunk *chunk = &file.chunks[file.retired[file.retired_first]];
     file.retired_first = (file.retired_first + 1) % file.max_chunks;
     file.retired_count--;
-    __atomic_store_n(&chunk->header.magic, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&chunk->header.magic, 0, __ATOMIC_RELAXED);
+    // A reader that sees any new content must see this too; no store orders those that follow it.
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     for (int kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
         gpui_file_count_dropped((enum gpui_kind)kind, chunk->header.counts[kind]);
     }
