@@ -12,7 +12,9 @@ from typing import Any, Dict, List, Union
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("GPUI_TEST_BUILD", "build")
 TOOL = BUILD / "gpuinterpose"
-LIBRARY = BUILD / "libgpuinterpose.so"
+# The library and the programs that it traces may be built for another processor than the tool.
+TRACED_BUILD = ROOT / os.environ.get("GPUI_TEST_TRACED_BUILD", BUILD)
+LIBRARY = TRACED_BUILD / "libgpuinterpose.so"
 ASAN_RUNTIME = os.environ.get("GPUI_TEST_ASAN", "")
 TIMEOUT_SECONDS = 120
 

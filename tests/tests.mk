@@ -11,6 +11,7 @@ include tests/sim/sim.mk
 -include tests/e2e/e2e.mk
 include tests/accuracy/accuracy.mk
 include tests/bench/bench.mk
+include tests/aarch64/aarch64.mk
 
 .PHONY: test-programs run-tests
 test-programs: all $(TEST_TARGETS)

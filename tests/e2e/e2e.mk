@@ -7,8 +7,9 @@ E2E_LINKED := $(addprefix $(E2E_BUILD)/,calls lifetime sampled stacks waiter)
 E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
 E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so)
 E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
-TEST_TARGETS += $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
-	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups print_events plugin.so)
+E2E_TRACED := $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
+	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so)
+TEST_TARGETS += $(E2E_TRACED) $(E2E_BUILD)/print_events
 
 # The tests of call sites need line numbers and a build id, whatever CFLAGS says.
 E2E_LINK = mkdir -p $(@D) && $(CC) $(TEST_CFLAGS) -g -Wl,--build-id $< -o $@

@@ -9,15 +9,18 @@ from pathlib import Path
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
 from tests import harness
-from tests.harness import ASAN_RUNTIME, BUILD, LIBRARY, TIMEOUT_SECONDS, Argument, Json
+from tests.aarch64 import emulator
+from tests.harness import (
+    ASAN_RUNTIME, BUILD, LIBRARY, TIMEOUT_SECONDS, TRACED_BUILD, Argument, Json,
+)
 
-PROGRAMS = BUILD / "tests/e2e"
+PROGRAMS = TRACED_BUILD / "tests/e2e"
 SOURCES = harness.ROOT / "tests/e2e/programs"
 CALLS = PROGRAMS / "calls"
 LIFETIME = PROGRAMS / "lifetime"
 LOOKUPS = PROGRAMS / "lookups"
-JOB = BUILD / "tests/sim/job"
-CUDA_PATH = f"{BUILD}/tests/sim/driver:{BUILD}/tests/sim/cupti"
+JOB = TRACED_BUILD / "tests/sim/job"
+CUDA_PATH = f"{TRACED_BUILD}/tests/sim/driver:{TRACED_BUILD}/tests/sim/cupti"
 SHORT_JOB: List[Argument] = [JOB, "--steps", 20, "--kernels", 4]
 
 LEGACY_STREAM = 1
@@ -37,7 +40,7 @@ def environment(settings: Settings) -> Dict[str, str]:
     """That of a traced program. A setting of None removes the variable."""
     merged: Settings = {
         **harness.clean_environment(),
-        "LD_LIBRARY_PATH": f"{CUDA_PATH}:{BUILD}/tests/sim/nvml",
+        "LD_LIBRARY_PATH": f"{CUDA_PATH}:{TRACED_BUILD}/tests/sim/nvml",
         "LD_PRELOAD": preload(LIBRARY),
         "CUDA_VISIBLE_DEVICES": None,
         "SIM_BLOCKING_SYNC": 1,
@@ -50,7 +53,7 @@ def environment(settings: Settings) -> Dict[str, str]:
 
 def events(path: Path) -> List[Json]:
     done = subprocess.run(
-        [PROGRAMS / "print_events", path],
+        [BUILD / "tests/e2e/print_events", path],
         env=harness.clean_environment(),
         stdout=subprocess.PIPE,
         check=True,
@@ -125,9 +128,12 @@ class Started:
 
     def __init__(self, command: Command, folder: Path, settings: Settings) -> None:
         self.folder = folder
+        words, variables = list(map(str, command)), environment({"GPUI_DIR": folder, **settings})
+        if emulator.QEMU:
+            words, variables = emulator.emulated(words, variables)
         self.process = subprocess.Popen(
-            list(map(str, command)),
-            env=environment({"GPUI_DIR": folder, **settings}),
+            words,
+            env=variables,
             cwd=folder.parent,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -4,6 +4,7 @@ import os
 import signal
 from typing import List
 
+from tests.aarch64 import emulator
 from tests.e2e.support import LIFETIME, MS, Started, TraceTest, columns, note, one, select
 from tests.harness import Json, report
 
@@ -76,7 +77,8 @@ class EndingTest(TraceTest):
                 process = run.report()
                 self.assertEqual((process["ended"], process["gpu"]["kernels"]), ("exit", kernels))
                 self.assertIn("leave-main-thread", process["command"])
-                self.assertTrue(process["call_sites"][0]["stack"][0]["module"])
+                if not emulator.QEMU:  # which reads the mappings through the main thread
+                    self.assertTrue(process["call_sites"][0]["stack"][0]["module"])
 
     def test_a_pending_cancellation_waits_until_after_the_calls(self) -> None:
         run = self.traced(LIFETIME, "cancel")
@@ -96,6 +98,7 @@ class ForkTest(TraceTest):
         process = one(report(run.folder))
         self.assertEqual((process["calls"]["launch"], process["gpu"]["kernels"]), (10, 10))
 
+    @emulator.skip("qemu 7.2 aborts when the child of a threaded process starts a thread")
     def test_a_child_with_cuda_has_its_own_trace(self) -> None:
         run = self.traced(LIFETIME, "fork", "cuda")
         parent, child = processes = report(run.folder)
@@ -109,6 +112,7 @@ class ForkTest(TraceTest):
 
 
 class ThreadSampleTest(TraceTest):
+    @emulator.skip("emulation makes a look so dear that the sampler pauses")
     def test_two_threads_that_share_a_core(self) -> None:
         core = max(os.sched_getaffinity(0))
         run = self.traced("taskset", "-c", core, LIFETIME, "burn")

@@ -130,5 +130,6 @@ class TransparencyTest(TraceTest):
 
     def test_a_process_without_cuda_has_no_file_thread_or_output(self) -> None:
         run = self.traced(LOOKUPS, "count-threads", GPUI_DIR=None, GPUI_LEVEL="bad")
-        self.assertEqual((run.stdout, run.stderr), ("threads 1\n", ""))
+        expected = self.untraced(LOOKUPS, "count-threads").facts
+        self.assertEqual((run.facts, run.stderr), (expected, ""))
         self.assertEqual(list(self.scratch.iterdir()), [])

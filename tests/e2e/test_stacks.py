@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from typing import List
 
+from tests.aarch64 import emulator
 from tests.e2e.support import (
     JOB, MS, PROGRAMS, SOURCES, Run, TraceTest, columns, one, select,
 )
@@ -46,6 +47,7 @@ class StackTest(TraceTest):
             rf"in caffe::Solver::Step.*, stacks.c:{line_marked('the wait')}\n",
         )
 
+    @emulator.skip("the cross toolchain has no libunwind")
     def test_libunwind_is_used_when_present(self) -> None:
         try:
             ctypes.CDLL("libunwind.so.8")
@@ -72,6 +74,7 @@ class StackTest(TraceTest):
         self.assertNotIn(0, columns(run.events(kind="sync"), "frames"))
         self.assert_waited_in_step(process)
 
+    @emulator.skip("qemu 7.2 aborts when the child of a threaded process starts a thread")
     def test_a_child_forked_under_the_loaders_lock_does_not_hang(self) -> None:
         run = self.traced(STACKS, "fork-under-lock")
         self.assertEqual(run.facts["child_status"], 0)
