@@ -8,7 +8,7 @@ E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
 E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so)
 E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
 E2E_TRACED := $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
-	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so)
+	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so probe_memory)
 TEST_TARGETS += $(E2E_TRACED) $(E2E_BUILD)/print_events
 
 # The tests of call sites need line numbers and a build id, whatever CFLAGS says.
@@ -28,6 +28,10 @@ $(E2E_BUILD)/profiler: $(E2E_SOURCE)/profiler.c $(E2E_NEEDS) $(SIM_DRIVER) $(SIM
 
 $(E2E_BUILD)/lookups: $(E2E_SOURCE)/lookups.c $(E2E_NEEDS)
 	$(E2E_LINK) $(TEST_LDFLAGS) -ldl
+
+$(E2E_BUILD)/probe_memory: $(E2E_SOURCE)/probe_memory.c \
+		$(call objects,libgpuinterpose/sources/memory_probe.c)
+	$(E2E_LINK) $(filter %.o,$^) $(TEST_LDFLAGS)
 
 $(E2E_LIBRARIES): $(E2E_BUILD)/%.so: $(E2E_SOURCE)/%.c $(E2E_NEEDS)
 	$(E2E_LINK) -shared -fPIC -Wl,-soname,$(@F) $(TEST_LDFLAGS) -ldl
