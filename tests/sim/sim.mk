@@ -15,7 +15,7 @@ SIM_TARGETS := $(SIM_DRIVER) $(SIM_DRIVER_LINK) $(SIM_CUPTI) $(SIM_NVML) $(SIM_J
 SIM_LIBRARY_FLAGS = -shared -fPIC -fvisibility=hidden -pthread \
 	-Wl,-Bsymbolic,-z,nodelete,-soname,$(@F)
 
-$(SIM_DRIVER): $(wildcard $(SIM_SOURCE)/driver/*.c) $(SIM_HEADERS)
+$(SIM_DRIVER): $(wildcard $(SIM_SOURCE)/driver/*.c) $(SIM_SOURCE)/machine.c $(SIM_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
 
@@ -26,9 +26,10 @@ $(SIM_CUPTI): $(wildcard $(SIM_SOURCE)/cupti/*.c) $(SIM_HEADERS) $(SIM_DRIVER)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(SIM_DRIVER) $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
 
-$(SIM_NVML): $(SIM_SOURCE)/nvml/nvml.c $(SIM_HEADERS) common/system/nvml_abi.h
+$(SIM_NVML): $(wildcard $(SIM_SOURCE)/nvml/*.c) $(SIM_SOURCE)/machine.c $(SIM_HEADERS) \
+		common/system/nvml_abi.h
 	@mkdir -p $(@D)
-	$(CC) $(TEST_CFLAGS) $< $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
+	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
 
 $(SIM_JOB): $(SIM_SOURCE)/job.c $(SIM_HEADERS) $(SIM_DRIVER)
 	$(CC) $(TEST_CFLAGS) $< $(SIM_DRIVER) $(TEST_LDFLAGS) -o $@

@@ -2,6 +2,7 @@
 #ifndef SIM_DRIVER_H
 #define SIM_DRIVER_H
 
+#include "../machine.h"
 #include "../observer.h"
 #include "../system.h"
 
