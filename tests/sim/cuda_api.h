@@ -14,12 +14,17 @@ typedef enum {
     CUDA_ERROR_NOT_INITIALIZED = 3,
     CUDA_ERROR_NO_DEVICE = 100,
     CUDA_ERROR_INVALID_DEVICE = 101,
+    CUDA_ERROR_INVALID_IMAGE = 200,
     CUDA_ERROR_INVALID_CONTEXT = 201,
+    CUDA_ERROR_PEER_ACCESS_UNSUPPORTED = 217,
     CUDA_ERROR_OPERATING_SYSTEM = 304,
     CUDA_ERROR_INVALID_HANDLE = 400,
     CUDA_ERROR_ILLEGAL_STATE = 401,
     CUDA_ERROR_NOT_FOUND = 500,
     CUDA_ERROR_NOT_READY = 600,
+    CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704,
+    CUDA_ERROR_PEER_ACCESS_NOT_ENABLED = 705,
+    CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED = 712,
     CUDA_ERROR_NOT_SUPPORTED = 801,
     CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900,
     CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901,
@@ -33,8 +38,12 @@ typedef enum {
 
 typedef enum {
     CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
+    CU_POINTER_ATTRIBUTE_DEVICE_POINTER = 3,
+    CU_POINTER_ATTRIBUTE_HOST_POINTER = 4,
     CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
+    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR = 11,
+    CU_POINTER_ATTRIBUTE_RANGE_SIZE = 12,
 } CUpointer_attribute;
 
 enum {
@@ -42,10 +51,17 @@ enum {
     CU_GET_PROC_ADDRESS_SUCCESS = 0,
     CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND = 1,
     CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT = 2,
+    CU_DEVICE_INVALID = -2,
+    CU_DEVICE_ATTRIBUTE_INTEGRATED = 18,
     CU_DEVICE_ATTRIBUTE_PCI_BUS_ID = 33,
     CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID = 34,
     CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID = 50,
+    CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM = 91,
     CU_DEVICE_ATTRIBUTE_MPS_ENABLED = 133,
+    CU_MEM_ATTACH_GLOBAL = 1,
+    CU_MEMHOSTREGISTER_DEVICEMAP = 2,
+    CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
+    CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,
     CU_STREAM_NON_BLOCKING = 1,
     CU_STREAM_CAPTURE_MODE_GLOBAL = 0,
     CU_STREAM_CAPTURE_STATUS_NONE = 0,
@@ -56,8 +72,8 @@ enum {
 typedef int CUdevice;
 typedef unsigned long long CUdeviceptr;
 typedef struct sim_context *CUcontext;
-typedef struct sim_module *CUmodule;
-typedef struct sim_function *CUfunction;
+typedef struct sim_module *CUmodule, *CUlibrary;
+typedef struct sim_function *CUfunction, *CUkernel;
 typedef struct sim_stream *CUstream;
 typedef struct sim_event *CUevent;
 typedef struct sim_graph *CUgraph, *CUgraphExec;
@@ -110,7 +126,20 @@ typedef struct {
     CALL(base, suffix, since, params, args) CALL(base, suffix##twin, since, params, args)
 #include "cuda_calls.def"
 
-/* A simulated kernel takes two parameters: a uint64_t duration in ns, and a CUdeviceptr, which may
+/* Not CUDA's. Tells the driver that the host is about to touch all of a managed allocation, and
+ * takes as long as the faults would. */
+SIM_EXPORT CUresult sim_touch_managed(CUdeviceptr address);
+
+/* Not CUDA's. From now on, kernels named ncclDevKernel_* are collectives of the processes that gave
+ * this file, which starts empty. Each ends on all of them together, its own duration after it has
+ * started on the last. Until all have launched it, further use of its stream holds up the caller.
+ */
+SIM_EXPORT CUresult sim_join_ranks(const char *path, int rank, int rank_count);
+
+/* A module's image may give a kernel more parameters than the two below, by a line with its name
+ * and their sizes: "blur: 8 8 24". The kernel uses all memory that their aligned words point to.
+ *
+ * A simulated kernel takes two parameters: a uint64_t duration in ns, and a CUdeviceptr, which may
  * be 0, to a uint64_t. It adds this to the latter; the weights tell swapped arguments apart. */
 static inline uint64_t sim_launch_checksum(const CUlaunchConfig *c) {
     const unsigned values[] = {c->gridDimX,  c->gridDimY,  c->gridDimZ,      c->blockDimX,

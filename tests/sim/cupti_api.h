@@ -9,7 +9,9 @@ typedef enum {
     CUPTI_ERROR_INVALID_PARAMETER = 1,
     CUPTI_ERROR_INVALID_OPERATION = 7,
     CUPTI_ERROR_MAX_LIMIT_REACHED = 12,
+    CUPTI_ERROR_NOT_INITIALIZED = 15,
     CUPTI_ERROR_INVALID_KIND = 21,
+    CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED = 28,
     CUPTI_ERROR_INSUFFICIENT_PRIVILEGES = 35,
     CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED = 39,
 } CUptiResult;
@@ -19,6 +21,7 @@ typedef enum {
     CUPTI_ACTIVITY_KIND_MEMSET = 2,
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL = 10,
     CUPTI_ACTIVITY_KIND_MEMCPY2 = 22,
+    CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER = 25,
     CUPTI_ACTIVITY_KIND_GRAPH_TRACE = 51,
     CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH = 57,
 } CUpti_ActivityKind;
@@ -38,6 +41,8 @@ enum {
     CUPTI_ACTIVITY_FLAG_FLUSH_FORCED = 1,
     CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_START = 1,
     CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_END = 2,
+    CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_COUNT = 3,
+    CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_COUNT = 9,
     CUPTI_CB_DOMAIN_DRIVER_API = 1,
     CUPTI_API_ENTER = 0,
     CUPTI_API_EXIT = 1,
@@ -123,6 +128,18 @@ typedef struct {
     uint32_t operationType, padding;
 } CUpti_ActivityComputeEngineCtxSwitch;
 
+typedef struct {
+    CUpti_ActivityKind kind;
+    uint32_t counterKind;
+    uint64_t value, start, end, address;
+    uint32_t srcId, dstId, streamId, processId, flags, pad;
+    uint64_t processors[5];
+} CUpti_ActivityUnifiedMemoryCounter3;
+
+typedef struct {
+    uint32_t scope, kind, deviceId, enable;
+} CUpti_ActivityUnifiedMemoryCounterConfig;
+
 typedef struct sim_subscriber *CUpti_SubscriberHandle;
 typedef void (*CUpti_CallbackFunc)(void *user, uint32_t domain, uint32_t id, const void *data);
 typedef void (*CUpti_BuffersCallbackRequestFunc)(uint8_t **buffer, size_t *size, size_t *max_count);
@@ -140,6 +157,8 @@ SIM_EXPORT CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHand
 SIM_EXPORT CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                                       CUpti_BuffersCallbackCompleteFunc complete);
 SIM_EXPORT CUptiResult cuptiActivityRegisterTimestampCallback(uint64_t (*timestamp)(void));
+SIM_EXPORT CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
+    CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count);
 SIM_EXPORT CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind);
 SIM_EXPORT CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind);
 SIM_EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flags);

@@ -28,6 +28,25 @@ struct sim_place {
     int device;
 };
 
+enum {
+    SIM_THE_HOST = -1 /* in place of a device */
+};
+
+/* What happens to managed memory, by the numbers that CUPTI gives its counters and its flags. */
+enum sim_paging {
+    SIM_TO_DEVICE = 1,
+    SIM_TO_HOST,
+    SIM_HOST_FAULT,
+    SIM_DEVICE_FAULT
+};
+
+enum {
+    SIM_READ = 1,
+    SIM_WRITE = 2,
+    SIM_FOR_COHERENCE = 2,
+    SIM_FOR_PREFETCH = 3
+};
+
 /* One piece of work for a stream. SIM_GRAPH spans a graph's nodes, and is reported after them. */
 struct sim_work {
     enum {
@@ -36,13 +55,16 @@ struct sim_work {
         SIM_MEMSET,
         SIM_HOST_FUNCTION,
         SIM_GRAPH,
-        SIM_SWITCH /* made by CUPTI; `value` is the operation */
+        SIM_PAGING, /* `size_bytes` is the counter's value, and `value` its flags */
+        SIM_SWITCH  /* made by CUPTI; `value` is the operation */
     } kind;
     uint64_t duration_ns, start_ns, end_ns;
     uint64_t left_ns; /* of a kernel that follows another process's: when the last turn ended */
     uint32_t correlation_id, stream_id, graph_id;
     int device;
     bool blocking;
+    bool staged; /* one half of a copy between GPUs that goes through the host */
+    enum sim_paging paging;
     void (*effect)(const struct sim_work *work); /* what it does to memory */
     const char *name;
     CUlaunchConfig config;
@@ -59,6 +81,7 @@ struct sim_observer {
 };
 
 SIM_EXPORT void sim_observe(const struct sim_observer *observer);
+SIM_EXPORT bool sim_initialized(void);
 SIM_EXPORT const char *sim_call_name(uint32_t id); /* NULL if there is no such call */
 
 #endif

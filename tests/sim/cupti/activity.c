@@ -21,7 +21,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, flush_lock = PTHREAD_MU
 static struct client registered;
 static struct pending *queue, **queue_end = &queue, *delivering;
 static size_t queue_length, queue_limit;
-static _Atomic uint64_t enabled_kinds;
+static _Atomic uint64_t enabled_kinds, enabled_counters;
 static _Atomic size_t dropped;
 
 /* The parent's lists may be half changed, so they are only kept in sight of leak checkers. */
@@ -35,7 +35,7 @@ void sim_forget_activities(void) {
     registered = (struct client){0};
     queue = delivering = NULL;
     queue_end = &queue;
-    enabled_kinds = 0;
+    enabled_kinds = enabled_counters = 0;
     dropped = queue_length = 0;
 }
 
@@ -46,6 +46,7 @@ static bool is_enabled(CUpti_ActivityKind kind) {
 static void keep(const struct sim_work *work) {
     bool is_node = work->graph_id != 0 && work->kind != SIM_GRAPH;
     if (!is_enabled(sim_record_kind(work)) ||
+        (work->kind == SIM_PAGING && !(enabled_counters >> work->paging & 1)) ||
         (is_node && is_enabled(CUPTI_ACTIVITY_KIND_GRAPH_TRACE))) {
         return;
     }
@@ -168,6 +169,32 @@ CUptiResult cuptiActivityRegisterTimestampCallback(uint64_t (*timestamp)(void)) 
     registered.timestamp = timestamp;
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
+}
+
+CUptiResult
+cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+                                           uint32_t count) {
+    if (!config) {
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    if (!sim_initialized()) {
+        return CUPTI_ERROR_NOT_INITIALIZED;
+    }
+    CUptiResult result = (CUptiResult)sim_setting("SIM_CUPTI_REFUSE_UM", sim_refusal());
+    uint64_t counters = enabled_counters;
+    for (uint32_t i = 0; i < count; i++) {
+        if (config[i].scope >= CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_COUNT ||
+            config[i].kind == 0 ||
+            config[i].kind >= CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_COUNT) {
+            return CUPTI_ERROR_INVALID_PARAMETER;
+        }
+        uint64_t bit = UINT64_C(1) << config[i].kind;
+        counters = config[i].enable ? counters | bit : counters & ~bit;
+    }
+    if (result == CUPTI_SUCCESS) {
+        enabled_counters = counters;
+    }
+    return result;
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {

@@ -14,6 +14,7 @@ union sim_record {
     CUpti_ActivityMemcpyPtoP4 peer;
     CUpti_ActivityGraphTrace2 graph;
     CUpti_ActivityComputeEngineCtxSwitch context_switch;
+    CUpti_ActivityUnifiedMemoryCounter3 counter;
 };
 
 /* callbacks.c */

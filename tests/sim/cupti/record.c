@@ -1,6 +1,8 @@
 /* Turns the driver's work into activity records. */
 #include "library.h"
 
+#include <unistd.h>
+
 static const uint8_t memory_kinds[] = {
     [SIM_PAGEABLE] = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
     [SIM_PINNED] = CUPTI_ACTIVITY_MEMORY_KIND_PINNED,
@@ -31,6 +33,8 @@ CUpti_ActivityKind sim_record_kind(const struct sim_work *work) {
         return CUPTI_ACTIVITY_KIND_MEMSET;
     case SIM_GRAPH:
         return CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
+    case SIM_PAGING:
+        return CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER;
     case SIM_SWITCH:
         return CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH;
     default:
@@ -44,6 +48,7 @@ size_t sim_record_size(CUpti_ActivityKind kind) {
         [CUPTI_ACTIVITY_KIND_MEMSET] = sizeof(CUpti_ActivityMemset4),
         [CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] = sizeof(CUpti_ActivityKernel10),
         [CUPTI_ACTIVITY_KIND_MEMCPY2] = sizeof(CUpti_ActivityMemcpyPtoP4),
+        [CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER] = sizeof(CUpti_ActivityUnifiedMemoryCounter3),
         [CUPTI_ACTIVITY_KIND_GRAPH_TRACE] = sizeof(CUpti_ActivityGraphTrace2),
     };
     if (kind == CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH && sim_version() >= 130200) {
@@ -104,6 +109,20 @@ void sim_fill_record(union sim_record *record, const struct sim_work *work) {
     case CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH:
         record->context_switch = (CUpti_ActivityComputeEngineCtxSwitch){
             kind, sim_context_id(work->device), work->end_ns, work->value, 0};
+        break;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        record->counter = (CUpti_ActivityUnifiedMemoryCounter3){
+            .kind = kind,
+            .counterKind = work->paging,
+            .value = work->size_bytes,
+            .start = work->start_ns,
+            .end = work->end_ns,
+            .address = (uintptr_t)work->dst.address,
+            .srcId = (uint32_t)work->src.device,
+            .dstId = (uint32_t)work->dst.device,
+            .processId = (uint32_t)getpid(),
+            .flags = work->value,
+        };
         break;
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
         record->graph =

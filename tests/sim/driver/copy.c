@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-/* Near the speed of memmove, so that the real move seldom outlasts the modelled one. */
 enum {
-    LATENCY_NS = 2000,
-    BYTES_PER_NS = 10
+    STAGING_BYTES = 1 << 20 /* the driver's own pinned buffer, for uploads of pageable memory */
 };
 
 static void move_bytes(const struct sim_work *work) {
-    memmove(work->dst.address, work->src.address, work->size_bytes);
+    size_t limit_bytes = sim_setting("SIM_MOVED_BYTES", 0);
+    bool limited = limit_bytes > 0 && limit_bytes < work->size_bytes;
+    memmove(work->dst.address, work->src.address, limited ? limit_bytes : work->size_bytes);
 }
 
 static void fill_bytes(const struct sim_work *work) {
@@ -23,12 +23,54 @@ static void fill_words(const struct sim_work *work) {
     }
 }
 
+/* When the call returns, after CUDA's "API synchronization behavior". */
+static uint64_t return_ns(const struct sim_work *work) {
+    if (work->kind == SIM_MEMSET) {
+        return work->blocking ? work->end_ns : 0;
+    }
+    if (work->staged || (sim_on_gpu(work->src) && sim_on_gpu(work->dst))) {
+        return 0;
+    }
+    bool within_host = !sim_on_gpu(work->src) && !sim_on_gpu(work->dst);
+    if (work->blocking || within_host || work->dst.memory == SIM_PAGEABLE) {
+        return work->end_ns;
+    }
+    if (work->src.memory == SIM_PAGEABLE && work->size_bytes > STAGING_BYTES && work->end_ns) {
+        return work->end_ns - work->duration_ns * STAGING_BYTES / work->size_bytes;
+    }
+    return 0;
+}
+
+static CUresult submit(struct sim_work work, CUstream stream) {
+    work.duration_ns = sim_transfer_ns(&work);
+    CUresult result = sim_submit(stream, &work);
+    return result == CUDA_SUCCESS ? sim_wait_until(return_ns(&work)) : result;
+}
+
+static CUresult submit_through_host(struct sim_work work, CUstream stream) {
+    work.staged = true;
+    struct sim_work down = work, up = work;
+    down.device = work.src.device;
+    down.dst.memory = SIM_PINNED;
+    down.effect = NULL;
+    up.device = work.dst.device;
+    up.src.memory = SIM_PINNED;
+    CUresult result = submit(down, stream);
+    return result == CUDA_SUCCESS ? submit(up, stream) : result;
+}
+
 static CUresult transfer(struct sim_work work, CUdeviceptr dst, CUdeviceptr src, CUstream stream) {
     SIM_REQUIRE(dst && (src || work.kind == SIM_MEMSET));
     work.dst = sim_locate(dst);
     work.src = sim_locate(src);
-    work.duration_ns = LATENCY_NS + work.size_bytes / BYTES_PER_NS;
-    return sim_submit(stream, &work);
+    if (work.kind == SIM_MEMSET || !sim_on_gpu(work.dst)) {
+        return submit(work, stream);
+    }
+    if (sim_setting_lists("SIM_FAIL_COPIES", sim_context_of(work.dst.device)->physical)) {
+        return (CUresult)sim_setting("SIM_FAIL_CODE", CUDA_ERROR_INVALID_VALUE);
+    }
+    bool direct = !sim_on_gpu(work.src) || sim_copies_directly(work.src.device, work.dst.device);
+    return direct ? submit(work, stream) : submit_through_host(work, stream);
 }
 
 CUresult do_cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t size) {
@@ -66,9 +108,19 @@ CUresult do_cuMemcpyDtoDAsync_v2(CUdeviceptr dst, CUdeviceptr src, size_t size, 
     return do_cuMemcpyAsync(dst, src, size, stream);
 }
 
+/* It comes after the work of both devices, and before what they are given next. */
 CUresult do_cuMemcpyPeer(CUdeviceptr dst, CUcontext dst_context, CUdeviceptr src,
                          CUcontext src_context, size_t size) {
-    return dst_context && src_context ? do_cuMemcpy(dst, src, size) : CUDA_ERROR_INVALID_CONTEXT;
+    if (!dst_context || !src_context) {
+        return CUDA_ERROR_INVALID_CONTEXT;
+    }
+    CUstream stream = sim_stream(NULL);
+    sim_follow(stream, &src_context->legacy_stream);
+    sim_follow(stream, &dst_context->legacy_stream);
+    CUresult result = do_cuMemcpy(dst, src, size);
+    sim_follow(&src_context->legacy_stream, stream);
+    sim_follow(&dst_context->legacy_stream, stream);
+    return result;
 }
 
 CUresult do_cuMemcpyPeerAsync(CUdeviceptr dst, CUcontext dst_context, CUdeviceptr src,
@@ -97,13 +149,13 @@ static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream, bool blocking) 
                             .size_bytes = c->WidthInBytes * c->Height * c->Depth,
                             .blocking = blocking};
     CUresult result = transfer(work, dst, src, stream);
+    char *to = sim_locate(dst).address, *from = sim_locate(src).address;
     for (size_t z = 0; result == CUDA_SUCCESS && z < c->Depth; z++) {
         for (size_t y = 0; y < c->Height; y++) {
             size_t dst_row = (c->dstZ + z) * c->dstHeight + c->dstY + y;
             size_t src_row = (c->srcZ + z) * c->srcHeight + c->srcY + y;
-            memmove((char *)(uintptr_t)dst + dst_row * c->dstPitch + c->dstXInBytes,
-                    (char *)(uintptr_t)src + src_row * c->srcPitch + c->srcXInBytes,
-                    c->WidthInBytes);
+            memmove(to + dst_row * c->dstPitch + c->dstXInBytes,
+                    from + src_row * c->srcPitch + c->srcXInBytes, c->WidthInBytes);
         }
     }
     return result;
@@ -151,9 +203,10 @@ CUresult do_cuMemsetD2D16_v2(CUdeviceptr dst, size_t pitch, unsigned short value
                             .value = value,
                             .blocking = true};
     CUresult result = transfer(work, dst, 0, NULL);
+    char *to = sim_locate(dst).address;
     for (size_t y = 0; result == CUDA_SUCCESS && y < height; y++) {
         for (size_t x = 0; x < width; x++) {
-            memcpy((char *)(uintptr_t)dst + y * pitch + x * sizeof value, &value, sizeof value);
+            memcpy(to + y * pitch + x * sizeof value, &value, sizeof value);
         }
     }
     return result;

@@ -1,23 +1,23 @@
-/* Initialisation, the visible devices, and their primary contexts. */
+/* Initialisation, and the visible devices. */
 #include "driver.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-static struct sim_context contexts[SIM_DEVICE_COUNT];
+static struct sim_context contexts[SIM_MAX_GPUS];
 static int visible_count;
 static _Atomic CUresult init_result = CUDA_ERROR_NOT_INITIALIZED;
-static _Thread_local CUcontext current;
 
 /* As with the real driver, the list ends at its first bad entry. */
 static void choose_devices(const char *list) {
-    while (visible_count < SIM_DEVICE_COUNT) {
+    for (unsigned chosen = 0;;) {
         char *end;
         long physical = strtol(list, &end, 10);
-        if (end == list || physical < 0 || physical >= SIM_DEVICE_COUNT ||
-            (visible_count > 0 && physical == contexts[0].physical)) {
+        if (end == list || physical < 0 || physical >= sim_gpu_count() ||
+            (chosen >> physical & 1)) {
             return;
         }
+        chosen |= 1U << physical;
         CUcontext context = &contexts[visible_count];
         context->ordinal = visible_count++;
         context->physical = (int)physical;
@@ -29,7 +29,7 @@ static void choose_devices(const char *list) {
 
 static void initialize(void) {
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
-    choose_devices(list ? list : "0,1");
+    choose_devices(list ? list : "0,1,2,3,4,5,6,7");
     if (visible_count == 0) {
         init_result = CUDA_ERROR_NO_DEVICE;
     } else {
@@ -41,9 +41,8 @@ bool sim_initialized(void) {
     return init_result == CUDA_SUCCESS;
 }
 
-/* A thread with no context works on device 0, as it would under the runtime. */
-CUcontext sim_context(void) {
-    return current ? current : &contexts[0];
+CUcontext sim_context_of(int ordinal) {
+    return &contexts[ordinal];
 }
 
 static CUresult check_device(const void *out, CUdevice device) {
@@ -78,11 +77,10 @@ CUresult do_cuDeviceGet(CUdevice *out, int ordinal) {
     return result;
 }
 
-/* Physical device 0 has the bytes a0 a1 ... af, and device 1 has b0 b1 ... bf. */
 CUresult do_cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
     CUresult result = check_device(uuid, device);
     for (int i = 0; result == CUDA_SUCCESS && i < 16; i++) {
-        uuid->bytes[i] = (char)(0xa0 + 16 * contexts[device].physical + i);
+        uuid->bytes[i] = (char)sim_uuid_byte(contexts[device].physical, i);
     }
     return result;
 }
@@ -94,7 +92,7 @@ CUresult do_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
 CUresult do_cuDeviceGetName(char *name, int size, CUdevice device) {
     CUresult result = check_device(size > 0 ? name : NULL, device);
     if (result == CUDA_SUCCESS) {
-        snprintf(name, (size_t)size, "Simulated GPU");
+        snprintf(name, (size_t)size, SIM_GPU_NAME);
     }
     return result;
 }
@@ -112,6 +110,12 @@ CUresult do_cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
         *value = 0;
         return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED:
+        *value = sim_setting("SIM_INTEGRATED", 0) != 0;
+        return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
+        *value = sim_setting("SIM_INTEGRATED", 0) == 0;
+        return CUDA_SUCCESS;
     case CU_DEVICE_ATTRIBUTE_MPS_ENABLED:
         *value = (int)sim_setting("SIM_MPS", 0);
         return CUDA_SUCCESS;
@@ -126,24 +130,4 @@ CUresult do_cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) {
         *out = &contexts[device];
     }
     return result;
-}
-
-CUresult do_cuCtxSetCurrent(CUcontext context) {
-    current = context;
-    return CUDA_SUCCESS;
-}
-
-CUresult do_cuCtxGetCurrent(CUcontext *out) {
-    SIM_REQUIRE(out);
-    *out = current;
-    return CUDA_SUCCESS;
-}
-
-CUresult do_cuCtxGetDevice_v2(CUdevice *out, CUcontext context) {
-    context = context ? context : current;
-    return context ? do_cuDeviceGet(out, context->ordinal) : CUDA_ERROR_INVALID_CONTEXT;
-}
-
-CUresult do_cuCtxGetDevice(CUdevice *out) {
-    return do_cuCtxGetDevice_v2(out, NULL);
 }

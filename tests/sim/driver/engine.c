@@ -1,11 +1,8 @@
 /* The compute engines, on which the processes that map SIM_GPU_FILE take turns. */
 #include "driver.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     SWITCH_NS = 137000,
@@ -15,11 +12,11 @@ enum {
 /* An engine is one word, busy_until_ns * TICKETS + its last user's ticket, so that there is no lock
  * for a killed process to leave held. An empty file is a valid start. */
 struct engines {
-    _Atomic uint64_t next_ticket, state[SIM_DEVICE_COUNT];
+    _Atomic uint64_t next_ticket, state[SIM_MAX_GPUS];
 };
 
 static struct engines private_engines, *engines = &private_engines;
-static uint64_t ticket, turn_start_ns[SIM_DEVICE_COUNT], turn_end_ns[SIM_DEVICE_COUNT];
+static uint64_t ticket, turn_start_ns[SIM_MAX_GPUS], turn_end_ns[SIM_MAX_GPUS];
 static bool has_ticket;
 
 static void forget_ticket(void) {
@@ -31,16 +28,8 @@ bool sim_open_engines(void) {
     if (!path || !*path) {
         return true;
     }
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        return false;
-    }
-    void *map = MAP_FAILED;
-    if (ftruncate(fd, sizeof *engines) == 0) {
-        map = mmap(NULL, sizeof *engines, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    }
-    close(fd);
-    if (map == MAP_FAILED) {
+    void *map = sim_map_shared(path, sizeof *engines);
+    if (!map) {
         return false;
     }
     engines = map;

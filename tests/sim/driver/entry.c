@@ -49,9 +49,12 @@ bool sim_in_per_thread_call(void) {
     return entries[current_call->id].per_thread;
 }
 
+uint32_t sim_correlation_id(void) {
+    return current_call->correlation_id;
+}
+
 void sim_report(struct sim_work *work) {
     const struct sim_observer *observer = current_observer;
-    work->correlation_id = current_call->correlation_id;
     if (observer) {
         observer->on_work(work);
     }
@@ -99,6 +102,10 @@ static CUresult future_stream_synchronize(CUstream stream) {
     return result;
 }
 
+static bool is_withheld(const char *name) {
+    return strstr(name, "GetParamInfo") && sim_setting("SIM_NO_PARAM_INFO", 0);
+}
+
 CUresult do_cuGetProcAddress_v2(const char *name, void **out, int version, uint64_t flags,
                                 int *status) {
     SIM_REQUIRE(name && out);
@@ -107,7 +114,7 @@ CUresult do_cuGetProcAddress_v2(const char *name, void **out, int version, uint6
     int failure = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     any_function address = NULL;
     for (const struct entry *entry = entries + 1; entry < entries + ID_END; entry++) {
-        if (strcmp(entry->base, name) == 0) {
+        if (strcmp(entry->base, name) == 0 && !is_withheld(name)) {
             failure = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
             if (entry->since <= version && (per_thread || !entry->per_thread)) {
                 address = entry->address;

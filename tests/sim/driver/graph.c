@@ -92,6 +92,7 @@ CUresult do_cuGraphLaunch(CUgraphExec graph, CUstream handle) {
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     }
     struct sim_work whole = {.kind = SIM_GRAPH,
+                             .correlation_id = sim_correlation_id(),
                              .graph_id = graph->id,
                              .stream_id = stream->id,
                              .device = stream->context->ordinal};

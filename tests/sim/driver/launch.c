@@ -1,78 +1,75 @@
-/* Modules, their functions, and launches. */
+/* Launches, and what a kernel's parameters do to its time. */
 #include "driver.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-struct sim_module {
-    bool loaded;
+enum {
+    MAX_WORDS = SIM_MAX_PARAMETER_BYTES / sizeof(uint64_t),
+    MAX_MIGRATIONS = 8
 };
 
-/* A function whose module is unloaded is free: its handle comes back under another name. */
-struct sim_function {
-    CUfunction next;
-    CUmodule module;
-    const char *name;
+/* The parameters, as the device would see them. */
+struct arguments {
+    uint64_t words[MAX_WORDS];
+    size_t word_count;
 };
 
-static CUfunction functions;
+struct migrations {
+    struct sim_region regions[MAX_MIGRATIONS];
+    size_t count;
+};
 
-CUresult do_cuModuleLoadData(CUmodule *out, const void *image) {
-    SIM_REQUIRE(out && image);
-    *out = sim_new(sizeof **out);
-    (*out)->loaded = true;
+/* Unlike the real driver, this takes a missing parameter for zero. */
+static CUresult gather(struct arguments *out, const struct sim_code *code, void **params,
+                       void **extra) {
+    const struct sim_parameter *last = &code->parameters[code->parameter_count - 1];
+    size_t size_bytes = last->offset + last->size_bytes;
+    out->word_count = size_bytes / sizeof *out->words;
+    memset(out->words, 0, size_bytes);
+    for (size_t i = 0; params && i < code->parameter_count; i++) {
+        if (params[i]) {
+            memcpy((char *)out->words + code->parameters[i].offset, params[i],
+                   code->parameters[i].size_bytes);
+        }
+    }
+    const void *buffer = NULL;
+    const size_t *buffer_bytes = NULL;
+    for (; extra && extra[0]; extra += 2) {
+        if ((uintptr_t)extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) {
+            buffer = extra[1];
+        } else {
+            SIM_REQUIRE((uintptr_t)extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT);
+            buffer_bytes = extra[1];
+        }
+    }
+    if (buffer) {
+        SIM_REQUIRE(buffer_bytes && *buffer_bytes >= size_bytes);
+        memcpy(out->words, buffer, size_bytes);
+    }
     return CUDA_SUCCESS;
 }
 
-CUresult do_cuModuleUnload(CUmodule module) {
-    sim_lock();
-    bool loaded = module && module->loaded;
-    if (loaded) {
-        module->loaded = false;
-    }
-    sim_unlock();
-    return loaded ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-}
-
-static CUfunction find_or_add(CUmodule module, const char *name) {
-    CUfunction spare = NULL;
-    for (CUfunction function = functions; function; function = function->next) {
-        if (function->module == module && strcmp(function->name, name) == 0) {
-            return function;
+/* The kernel's duration, with what its memory costs. Kernels in graphs migrate nothing. */
+static uint64_t use_memory(const struct arguments *arguments, CUstream stream,
+                           struct migrations *migrations) {
+    int capturing = 0;
+    do_cuStreamIsCapturing(stream, &capturing);
+    bool mapped = false;
+    uint64_t paging_ns = 0;
+    for (size_t i = 1; i < arguments->word_count; i++) {
+        enum sim_memory memory = sim_locate(arguments->words[i]).memory;
+        mapped |= memory == SIM_PINNED;
+        if (memory == SIM_MANAGED && !capturing && migrations->count < MAX_MIGRATIONS) {
+            struct sim_region before = sim_rehome(arguments->words[i], SIM_ON_DEVICE);
+            if (before.home == SIM_ON_HOST) {
+                migrations->regions[migrations->count++] = before;
+                paging_ns += sim_page_in(&before, stream->context->ordinal, 0);
+            }
         }
-        spare = function->module->loaded ? spare : function;
     }
-    if (!spare) {
-        spare = sim_new(sizeof *spare);
-        spare->next = functions;
-        functions = spare;
-    }
-    spare->module = module;
-    /* The old name stays valid: activity records may still point to it. */
-    size_t size_bytes = strlen(name) + 1;
-    spare->name = memcpy(sim_new(size_bytes), name, size_bytes);
-    return spare;
-}
-
-CUresult do_cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name) {
-    SIM_REQUIRE(out && name);
-    sim_lock();
-    *out = module && module->loaded ? find_or_add(module, name) : NULL;
-    sim_unlock();
-    return *out ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-}
-
-static CUresult name_of(const char **out, CUfunction function) {
-    sim_lock();
-    *out = function && function->module->loaded ? function->name : NULL;
-    sim_unlock();
-    return *out ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-}
-
-CUresult do_cuFuncGetName(const char **out, CUfunction function) {
-    SIM_REQUIRE(out);
-    return sim_setting("SIM_NO_KERNEL_NAMES", 0) ? CUDA_ERROR_NOT_SUPPORTED
-                                                 : name_of(out, function);
+    uint64_t own_ns = arguments->words[0];
+    return paging_ns + (mapped ? sim_scale_ns(own_ns, "SIM_MAPPED_FACTOR", 1) : own_ns);
 }
 
 static void add_checksum(const struct sim_work *work) {
@@ -82,21 +79,31 @@ static void add_checksum(const struct sim_work *work) {
 
 CUresult do_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **params,
                              void **extra) {
-    struct sim_work work = {.kind = SIM_KERNEL};
-    if (name_of(&work.name, function) != CUDA_SUCCESS) {
+    struct sim_code code;
+    if (sim_find_code(&code, function) != CUDA_SUCCESS) {
         return CUDA_ERROR_INVALID_HANDLE;
     }
     /* The real driver refuses both at once too, which lets a test see that `extra` arrived. */
     SIM_REQUIRE(config && !(params && extra));
-    work.config = *config;
-    if (params && params[0]) {
-        memcpy(&work.duration_ns, params[0], sizeof work.duration_ns);
+    CUstream stream = sim_stream(config->hStream);
+    if (code.context && code.context != stream->context) {
+        return CUDA_ERROR_INVALID_HANDLE;
     }
-    if (params && params[1]) {
-        memcpy(&work.dst.address, params[1], sizeof work.dst.address);
+    struct arguments arguments;
+    SIM_REQUIRE(gather(&arguments, &code, params, extra) == CUDA_SUCCESS);
+    struct migrations migrations = {.count = 0};
+    struct sim_work work = {.kind = SIM_KERNEL,
+                            .name = code.name,
+                            .config = *config,
+                            .duration_ns = use_memory(&arguments, stream, &migrations),
+                            .dst = sim_locate(arguments.words[1]),
+                            .effect = arguments.words[1] ? add_checksum : NULL};
+    CUresult result = sim_submit(stream, &work);
+    uint64_t at_ns = work.start_ns;
+    for (size_t i = 0; i < migrations.count; i++) {
+        at_ns += sim_page_in(&migrations.regions[i], work.device, at_ns);
     }
-    work.effect = work.dst.address ? add_checksum : NULL;
-    return sim_submit(config->hStream, &work);
+    return result;
 }
 
 CUresult do_cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,

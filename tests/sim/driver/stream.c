@@ -6,19 +6,20 @@ enum {
 };
 
 struct sim_event {
+    CUcontext context;
     _Atomic uint64_t end_ns;
 };
 
 static CUstream new_stream(bool non_blocking) {
-    static _Atomic uint32_t last_id = SIM_DEVICE_COUNT; /* the legacy streams come first */
+    static _Atomic uint32_t created;
     CUstream stream = sim_new(sizeof *stream);
-    *stream = (struct sim_stream){
-        .context = sim_context(), .id = ++last_id, .non_blocking = non_blocking};
+    uint32_t id = (uint32_t)sim_gpu_count() + ++created; /* the legacy streams come first */
+    *stream = (struct sim_stream){.context = sim_context(), .id = id, .non_blocking = non_blocking};
     return stream;
 }
 
 CUstream sim_stream(CUstream handle) {
-    static _Thread_local CUstream per_thread[SIM_DEVICE_COUNT];
+    static _Thread_local CUstream per_thread[SIM_MAX_GPUS];
     if (handle == CU_STREAM_PER_THREAD || (!handle && sim_in_per_thread_call())) {
         CUstream *own = &per_thread[sim_context()->ordinal];
         return *own ? *own : (*own = new_stream(false));
@@ -35,8 +36,7 @@ static uint64_t free_at_ns(CUstream stream) {
     return sim_later(stream->end_ns, stream->non_blocking ? 0 : context->legacy_stream.end_ns);
 }
 
-/* Under the lock. */
-static void occupy(CUstream stream, uint64_t end_ns) {
+void sim_occupy(CUstream stream, uint64_t end_ns) {
     CUcontext context = stream->context;
     stream->end_ns = sim_later(stream->end_ns, end_ns);
     context->end_ns = sim_later(context->end_ns, end_ns);
@@ -46,6 +46,7 @@ static void occupy(CUstream stream, uint64_t end_ns) {
 }
 
 static uint64_t drained_at_ns(CUstream stream) {
+    sim_settle(stream);
     sim_lock();
     uint64_t end_ns =
         stream == &stream->context->legacy_stream ? free_at_ns(stream) : stream->end_ns;
@@ -53,7 +54,14 @@ static uint64_t drained_at_ns(CUstream stream) {
     return end_ns;
 }
 
-static CUresult wait_until(uint64_t end_ns) {
+void sim_follow(CUstream stream, CUstream leader) {
+    uint64_t end_ns = drained_at_ns(leader);
+    sim_lock();
+    sim_occupy(stream, end_ns);
+    sim_unlock();
+}
+
+CUresult sim_wait_until(uint64_t end_ns) {
     if (sim_setting("SIM_BLOCKING_SYNC", 0)) {
         sim_sleep_until(end_ns);
     }
@@ -74,39 +82,63 @@ CUresult sim_submit(CUstream handle, struct sim_work *work) {
     if (sim_capture(stream, work)) {
         return CUDA_SUCCESS;
     }
+    bool collective = sim_is_collective(work);
+    sim_settle(collective ? NULL : stream);
+    work->correlation_id = sim_correlation_id();
+    work->device = work->staged ? work->device : stream->context->ordinal;
+    work->stream_id = stream->id;
     sim_lock();
     work->start_ns = sim_later(sim_now_ns() + SUBMIT_LATENCY_NS, free_at_ns(stream));
     if (work->kind == SIM_KERNEL) {
         sim_take_turn(stream->context->physical, work);
+    } else if (work->kind == SIM_COPY) {
+        sim_take_link(work);
     }
     work->end_ns = work->start_ns + work->duration_ns;
-    occupy(stream, work->end_ns);
+    sim_occupy(stream, work->end_ns);
+    if (collective) {
+        sim_begin_collective(stream, work);
+    }
     sim_unlock();
-    work->device = stream->context->ordinal;
-    work->stream_id = stream->id;
-    sim_report(work);
+    if (!collective) {
+        sim_report(work);
+    }
     if (work->effect) {
         work->effect(work);
     }
-    return work->blocking ? wait_until(work->end_ns) : CUDA_SUCCESS;
+    return CUDA_SUCCESS;
 }
 
 CUresult do_cuStreamCreate(CUstream *out, unsigned flags) {
-    SIM_REQUIRE(out);
+    SIM_REQUIRE(out && flags <= CU_STREAM_NON_BLOCKING);
     *out = new_stream(flags & CU_STREAM_NON_BLOCKING);
     return CUDA_SUCCESS;
+}
+
+/* A priority is a hint, and streams here never compete. */
+CUresult do_cuStreamCreateWithPriority(CUstream *out, unsigned flags, int priority) {
+    (void)priority;
+    return do_cuStreamCreate(out, flags);
+}
+
+/* It returns at once, and the stream's work goes on. */
+CUresult do_cuStreamDestroy_v2(CUstream handle) {
+    bool created = handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD;
+    return created ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult do_cuStreamSynchronize(CUstream handle) {
     CUstream stream = sim_stream(handle);
     return sim_break_capture(stream) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-                                     : wait_until(drained_at_ns(stream));
+                                     : sim_wait_until(drained_at_ns(stream));
 }
 
 CUresult do_cuStreamQuery(CUstream handle) {
     CUstream stream = sim_stream(handle);
-    return sim_break_capture(stream) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-                                     : query(drained_at_ns(stream));
+    if (sim_break_capture(stream)) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
+    return sim_try_settle(stream) ? query(drained_at_ns(stream)) : CUDA_ERROR_NOT_READY;
 }
 
 CUresult do_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
@@ -116,7 +148,7 @@ CUresult do_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
     }
     CUstream stream = sim_stream(handle);
     sim_lock();
-    occupy(stream, event->end_ns);
+    sim_occupy(stream, event->end_ns);
     sim_unlock();
     return CUDA_SUCCESS;
 }
@@ -125,19 +157,26 @@ CUresult do_cuEventCreate(CUevent *out, unsigned flags) {
     (void)flags;
     SIM_REQUIRE(out);
     *out = sim_new(sizeof **out);
+    (*out)->context = sim_context();
     return CUDA_SUCCESS;
 }
 
+/* It is ordered like any other work, against the legacy stream too. */
 CUresult do_cuEventRecord(CUevent event, CUstream handle) {
-    if (!event) {
+    CUstream stream = sim_stream(handle);
+    if (!event || event->context != stream->context) {
         return CUDA_ERROR_INVALID_HANDLE;
     }
-    event->end_ns = drained_at_ns(sim_stream(handle));
+    sim_settle(stream);
+    sim_lock();
+    event->end_ns = free_at_ns(stream);
+    sim_occupy(stream, event->end_ns);
+    sim_unlock();
     return CUDA_SUCCESS;
 }
 
 CUresult do_cuEventSynchronize(CUevent event) {
-    return event ? wait_until(event->end_ns) : CUDA_ERROR_INVALID_HANDLE;
+    return event ? sim_wait_until(event->end_ns) : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult do_cuEventQuery(CUevent event) {
@@ -145,10 +184,11 @@ CUresult do_cuEventQuery(CUevent event) {
 }
 
 CUresult do_cuCtxSynchronize_v2(CUcontext context) {
+    sim_settle(NULL);
     sim_lock();
     uint64_t end_ns = (context ? context : sim_context())->end_ns;
     sim_unlock();
-    return wait_until(end_ns);
+    return sim_wait_until(end_ns);
 }
 
 CUresult do_cuCtxSynchronize(void) {
