@@ -9,6 +9,7 @@ TEST_TARGETS = $(SIM_TARGETS)
 include tests/sim/sim.mk
 -include tests/unit/unit.mk
 -include tests/e2e/e2e.mk
+include tests/cases/cases.mk
 include tests/accuracy/accuracy.mk
 include tests/bench/bench.mk
 include tests/aarch64/aarch64.mk
