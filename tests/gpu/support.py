@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import unittest
 from pathlib import Path
 from typing import Dict, Optional, Sequence
 
@@ -24,6 +26,16 @@ JOB = BUILD / "examples" / "job"
 KEEP = os.environ.get("GPUI_TEST_KEEP")
 SECONDS = float(os.environ.get("GPUI_TEST_SECONDS", "2"))
 TIMEOUT_SECONDS = 180
+
+
+def compile_program(source: str, folder: Path, *flags: str) -> Path:
+    nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    if not nvcc:
+        raise unittest.SkipTest("nvcc is not installed")
+    program = folder / Path(source).stem
+    command = [nvcc, "-O2", "-g", "-arch=native", str(PROGRAMS / source), *flags]
+    subprocess.run([*command, "-o", str(program)], check=True)
+    return program
 
 
 def start(

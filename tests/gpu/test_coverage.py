@@ -2,14 +2,12 @@
 
 import importlib.util
 import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import Dict, List, Sequence, Tuple
 
 from tests.answers import check_every_launch_was_seen
-from tests.gpu.support import JOB, PROGRAMS, GpuTest, finish, print_figure, start
+from tests.gpu.support import JOB, PROGRAMS, GpuTest, compile_program, finish, print_figure, start
 from tests.harness import ROOT, Argument, Json, report
 
 
@@ -23,15 +21,6 @@ def bytes_by_kind(process: Json) -> Dict[Tuple[str, str], int]:
 
 
 class Coverage(GpuTest):
-    def compile(self, source: str, *flags: str) -> Path:
-        nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
-        if not nvcc:
-            self.skipTest("nvcc is not installed")
-        program = self.scratch / Path(source).stem
-        command: List[Argument] = [nvcc, "-O2", "-g", "-arch=native", PROGRAMS / source, *flags]
-        subprocess.run([*map(str, command), "-o", str(program)], check=True)
-        return program
-
     def python(self, module: str, script: str) -> List[Argument]:
         if not importlib.util.find_spec(module):
             self.skipTest(f"{module} is not installed")
@@ -69,7 +58,7 @@ class Coverage(GpuTest):
         return process
 
     def test_static_runtime(self) -> None:
-        program = self.compile("runtime_calls.cu", "-cudart=static")
+        program = compile_program("runtime_calls.cu", self.scratch, "-cudart=static")
         process = self.check_runtime_calls(program, "cuLaunchKernel")
 
         # The light level reads sizes and kinds from the calls; CUPTI is the judge of that.
@@ -88,13 +77,13 @@ class Coverage(GpuTest):
             self.assertIn("// the longest wait", source[site["stack"][0]["line"] - 1])
 
     def test_per_thread_default_stream(self) -> None:
-        program = self.compile("runtime_calls.cu", "--default-stream=per-thread")
+        program = compile_program("runtime_calls.cu", self.scratch, "--default-stream=per-thread")
         self.check_runtime_calls(program, "cuLaunchKernel_ptsz")
 
     def test_linked_driver(self) -> None:
         table = (ROOT / "common/format/calls.def").read_text()
         names = sorted(set(re.findall(r"^[A-Z]{4}\((cu[A-Za-z0-9]+)", table, re.MULTILINE)))
-        program = self.compile("linked_driver.cu", "-lcuda")
+        program = compile_program("linked_driver.cu", self.scratch, "-lcuda")
         process = self.trace_unchanged([program], " ".join(names))
         self.assertEqual((process["calls"]["copy"], process["gpu"]["joined"]), (2, 2))
 
