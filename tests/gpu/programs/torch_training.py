@@ -9,11 +9,17 @@ import gc
 import json
 import os
 import signal
+import sys
 import time
 from typing import Any, Callable, Dict, Iterator, Tuple
 
-import torch
-import torch._dynamo  # the optimizers and DDP would import it later, which takes seconds
+# As some libraries do when they are imported. It comes before torch, because LLVM's OpenMP gives a
+# forked worker the cores with which it started.
+if "--pin" in sys.argv:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+import torch  # noqa: E402
+import torch._dynamo  # noqa: E402 (the optimizers and DDP would take seconds to import it later)
 
 Step = Callable[[], object]
 Options = argparse.Namespace
@@ -184,8 +190,6 @@ def main() -> None:
     options = parse_options()
     if options.job.startswith("resnet"):
         import torchvision  # noqa: F401
-    if options.pin:  # as some libraries do when they are imported
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     gc.freeze()  # a sweep of all that torch imported would stall one step for long
     say("loaded")
     if not os.read(0, 1):
