@@ -11,6 +11,7 @@ static void describe(struct gpui_machine_gpu *gpu, const struct gpui_nvml *nvml,
     gpu->link_generation = gpui_nvml_get(nvml->highest_link_generation, handle);
     gpu->link_width = gpui_nvml_get(nvml->link_width, handle);
     gpu->highest_link_width = gpui_nvml_get(nvml->highest_link_width, handle);
+    gpu->link_width = gpu->link_width ? gpu->link_width : gpu->highest_link_width;
     enum {
         WORD_BITS = 64,
         WORDS = CPU_SETSIZE / WORD_BITS
