@@ -62,8 +62,8 @@ static void resolve_frames(struct gpui_process *process, uint64_t stack_id,
     }
 }
 
-struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api,
-                                        uint64_t stack) {
+static struct gpui_call_site resolve_site(struct gpui_process *process, uint64_t api,
+                                          uint64_t stack) {
     struct gpui_call_site site = {.api = gpui_api_of(&process->names, api)};
     resolve_frames(process, stack, &site);
     return site;
@@ -77,7 +77,7 @@ char *gpui_frame_place(const struct gpui_frame *frame) {
 }
 
 char *gpui_name_call(struct gpui_process *process, uint64_t api, uint64_t stack) {
-    struct gpui_call_site site = gpui_resolve_site(process, api, stack);
+    struct gpui_call_site site = resolve_site(process, api, stack);
     if (!site.frames.count) {
         return gpui_format("%s", gpui_familiar_name(site.api));
     }
@@ -97,24 +97,45 @@ static int by_total_falling(const void *left, const void *right) {
     return GPUI_ORDER(b->total_ns, a->total_ns);
 }
 
+// The site that is like `found`, whose frames it takes over.
+static struct gpui_call_site *merge_site(gpui_call_sites *sites, struct gpui_intern *index,
+                                         struct gpui_call_site found) {
+    uint64_t identity[3 + 2 * GPUI_SITE_FRAMES] = {(uintptr_t)found.api, found.result,
+                                                   found.device};
+    for (size_t i = 0; i < found.frames.count && i < GPUI_SITE_FRAMES; i++) {
+        identity[3 + 2 * i] = (uintptr_t)found.frames.items[i].module;
+        identity[4 + 2 * i] = found.frames.items[i].address;
+    }
+    struct gpui_call_site *site = GPUI_KEYED(*sites, *index, identity, sizeof identity);
+    if (site->api) {
+        free(found.frames.items);
+    } else {
+        *site = found;
+    }
+    return site;
+}
+
+gpui_call_sites gpui_find_failed_sites(const struct gpui_summary *summary) {
+    gpui_call_sites sites = {0};
+    struct gpui_intern index = {0};
+    for (size_t i = 0; i < summary->failures.count; i++) {
+        const struct gpui_failure *failure = &summary->failures.items[i];
+        struct gpui_call_site found = resolve_site(summary->process, failure->api, failure->stack);
+        found.result = failure->result;
+        found.device = failure->device;
+        merge_site(&sites, &index, found)->calls += failure->count;
+    }
+    gpui_intern_free(&index);
+    return sites;
+}
+
 gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary) {
     gpui_call_sites sites = {0};
     struct gpui_intern index = {0};
     for (size_t i = 0; i < summary->stacks.rows.count; i++) {
         const struct gpui_row *row = &summary->stacks.rows.items[i];
-        uint16_t api = (uint16_t)row->key;
-        struct gpui_call_site found = gpui_resolve_site(summary->process, api, row->key >> 16);
-        uint64_t identity[1 + 2 * GPUI_SITE_FRAMES] = {api};
-        for (size_t j = 0; j < found.frames.count && j < GPUI_SITE_FRAMES; j++) {
-            identity[1 + 2 * j] = (uintptr_t)found.frames.items[j].module;
-            identity[2 + 2 * j] = found.frames.items[j].address;
-        }
-        struct gpui_call_site *site = GPUI_KEYED(sites, index, identity, sizeof identity);
-        if (site->api) {
-            free(found.frames.items);
-        } else {
-            *site = found;
-        }
+        struct gpui_call_site *site = merge_site(
+            &sites, &index, resolve_site(summary->process, (uint16_t)row->key, row->key >> 16));
         site->calls += row->calls;
         site->total_ns += row->times.total_ns;
         site->max_ns = gpui_max(site->max_ns, row->times.max_ns);

@@ -1,4 +1,4 @@
-// The places in the program whose calls took longest.
+// The places in the program whose calls took longest, or failed.
 #ifndef GPUI_ANALYSIS_CALL_SITES_H
 #define GPUI_ANALYSIS_CALL_SITES_H
 
@@ -21,6 +21,8 @@ struct gpui_call_site {
     uint64_t calls; // exact for slow calls, and scaled up from a sample for fast ones
     uint64_t total_ns;
     uint64_t max_ns;
+    uint64_t result; // these two: of calls that failed
+    uint64_t device;
     GPUI_ARRAY(struct gpui_frame) frames; // from the program's own code outwards
 };
 
@@ -28,10 +30,11 @@ typedef GPUI_ARRAY(struct gpui_call_site) gpui_call_sites;
 
 // The largest totals first.
 gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary);
-void gpui_call_sites_free(gpui_call_sites *sites);
 
-// The frames of one stack, for the caller to free.
-struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api, uint64_t stack);
+// Every one, in the order of their first failure.
+gpui_call_sites gpui_find_failed_sites(const struct gpui_summary *summary);
+
+void gpui_call_sites_free(gpui_call_sites *sites);
 
 // "main.c:12", or the module and the offset, as a new string.
 char *gpui_frame_place(const struct gpui_frame *frame);

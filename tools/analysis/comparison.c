@@ -106,8 +106,16 @@ static double kernel_ratio_of(const struct gpui_comparison *comparison) {
     return comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1;
 }
 
+static bool hides_transfers(const struct gpui_ledger *ledger) {
+    return ledger->mapped.count || ledger->exposure.migrated[GPUI_GPU_FAULTS].faults > 0;
+}
+
 static bool does_different_work(const struct gpui_comparison *comparison) {
-    double kernel_ratio = kernel_ratio_of(comparison);
+    // Where its memory lies can make the same work take any time.
+    double kernel_ratio =
+        hides_transfers(&comparison->alone) || hides_transfers(&comparison->shared)
+            ? 1
+            : kernel_ratio_of(comparison);
     double sharers = 1 + (double)comparison->shared.gpu.rivals.count;
     const struct gpui_cast *cast = comparison->shared.cast;
     for (size_t i = 0; i < cast->actors.count; i++) {

@@ -1,5 +1,7 @@
 #include "tools/analysis/ledger.h"
 
+#include <math.h>
+
 #include "common/system/clock.h"
 #include "tools/analysis/ranks/overlay.h"
 #include "tools/analysis/ranks/team.h"
@@ -122,11 +124,13 @@ static void book_segments(struct pass *pass, struct gpui_interval window) {
     }
 }
 
-// MPI moves data with the calling thread, which is without a core in its usual proportion.
+// Of the waiting for a core, only what the rest of the window has no room for is sure to have
+// fallen into MPI calls: a thread that has just been woken seldom waits.
 static void move_starved_transfer(struct pass *pass, struct gpui_submitters *submitters) {
+    double elsewhere_ns = gpui_length_ns(pass->scene.window) - pass->in_mpi_ns;
     double starved_ns =
         pass->mpi_transfer_ns *
-        gpui_ratio(submitters->runnable_ns, submitters->on_core_ns + submitters->runnable_ns);
+        fmin(1, gpui_ratio(fmax(0, submitters->runnable_ns - elsewhere_ns), pass->in_mpi_ns));
     submitters->bucket_ns[GPUI_BUCKET_EXCHANGE] -= starved_ns;
     submitters->bucket_ns[GPUI_BUCKET_RUNNABLE] += starved_ns * (1 - pass->crew.throttled_share);
     submitters->bucket_ns[GPUI_BUCKET_THROTTLED] += starved_ns * pass->crew.throttled_share;

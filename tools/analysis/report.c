@@ -69,6 +69,7 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
     }
     gpui_note_hazards(&report.ledger, NULL, &report.findings, &report.notes);
     report.call_sites = gpui_find_call_sites(report.summary);
+    report.failed_sites = gpui_find_failed_sites(report.summary);
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));
     if (report.ledger.steps.steady_count && !gpui_has_period(&report.ledger.steps)) {
@@ -87,6 +88,7 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
 
 void gpui_report_free(struct gpui_report *report) {
     gpui_call_sites_free(&report->call_sites);
+    gpui_call_sites_free(&report->failed_sites);
     gpui_notes_free(&report->notes);
     gpui_findings_free(&report->findings);
     gpui_ledger_free(&report->ledger);

@@ -13,6 +13,7 @@ struct gpui_report {
     gpui_findings findings;
     gpui_notes notes;
     gpui_call_sites call_sites;
+    gpui_call_sites failed_sites;
     double alone_ns;   // the step less what neighbours took; 0: not known
     double started_ns; // after the first process of the run
 };

@@ -181,7 +181,7 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     write_devices(json, summary);
     write_threads(json, summary);
     write_memory(json, summary);
-    gpui_json_transfers(json, &report->ledger);
+    gpui_json_transfers(json, report);
     write_table(json, "kernels", summary, &summary->kernels, write_kernel);
     write_table(json, "copies", summary, &summary->copies, write_copy);
     write_table(json, "apis", summary, &summary->apis, write_api);

@@ -63,18 +63,15 @@ static void write_broadcast(struct gpui_json *json, const struct gpui_process *p
     gpui_json_close(json, '}');
 }
 
-static void write_failure(struct gpui_json *json, struct gpui_process *process,
-                          const struct gpui_failure *failure) {
-    struct gpui_call_site site = gpui_resolve_site(process, failure->api, failure->stack);
+static void write_failure(struct gpui_json *json, const struct gpui_call_site *site) {
     gpui_json_open(json, NULL, '{');
-    gpui_json_call(json, site.api);
-    gpui_json_count(json, "result", failure->result);
-    gpui_json_text(json, "result_name", gpui_failure_name(site.api, failure->result));
-    gpui_json_count(json, "count", failure->count);
-    write_ordinal(json, "device", failure->device);
-    gpui_json_stack(json, &site);
+    gpui_json_call(json, site->api);
+    gpui_json_count(json, "result", site->result);
+    gpui_json_text(json, "result_name", gpui_failure_name(site->api, site->result));
+    gpui_json_count(json, "count", site->calls);
+    write_ordinal(json, "device", site->device);
+    gpui_json_stack(json, site);
     gpui_json_close(json, '}');
-    free(site.frames.items);
 }
 
 static void write_migrations(struct gpui_json *json, const struct gpui_ledger *ledger) {
@@ -116,7 +113,8 @@ void gpui_json_mapped(struct gpui_json *json, const char *key, const gpui_mapped
     gpui_json_close(json, ']');
 }
 
-void gpui_json_transfers(struct gpui_json *json, const struct gpui_ledger *ledger) {
+void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *report) {
+    const struct gpui_ledger *ledger = &report->ledger;
     const struct gpui_summary *summary = ledger->summary;
     gpui_json_open(json, "transfers", '[');
     for (size_t i = 0; i < summary->transfers.routes.count; i++) {
@@ -131,8 +129,8 @@ void gpui_json_transfers(struct gpui_json *json, const struct gpui_ledger *ledge
     gpui_json_mapped(json, "mapped_kernels", &ledger->mapped);
     write_migrations(json, ledger);
     gpui_json_open(json, "failed_calls", '[');
-    for (size_t i = 0; i < summary->failures.count; i++) {
-        write_failure(json, summary->process, &summary->failures.items[i]);
+    for (size_t i = 0; i < report->failed_sites.count; i++) {
+        write_failure(json, &report->failed_sites.items[i]);
     }
     gpui_json_close(json, ']');
 }

@@ -47,21 +47,25 @@ void gpui_print_finding_row(double lost_ns, double share, const char *cause, con
            culprit[0] ? CAUSE_COLUMNS : 0, cause, culprit);
 }
 
-static bool is_its_own(const struct gpui_finding *finding) {
-    static const char *const causes[] = {"more-work",     "unsplit-work",  "exchange",
-                                         "pageable-copy", "mapped-memory", "managed-memory"};
-    bool found = false;
-    for (size_t i = 0; i < GPUI_COUNT_OF(causes); i++) {
-        found |= strcmp(finding->cause, causes[i]) == 0;
+// For a finding with no culprit.
+static const char *what_is_to_blame(const struct gpui_finding *finding) {
+    static const char *const its_own[] = {"more-work",     "unsplit-work",  "exchange",
+                                          "pageable-copy", "mapped-memory", "managed-memory"};
+    for (size_t i = 0; i < GPUI_COUNT_OF(its_own); i++) {
+        if (strcmp(finding->cause, its_own[i]) == 0) {
+            return "the program itself";
+        }
     }
-    return found;
+    bool placed =
+        strcmp(finding->cause, "no-peer-access") == 0 || strcmp(finding->cause, "remote-numa") == 0;
+    return placed ? "where and how it runs" : "no process to name";
 }
 
 static void print_finding(const struct gpui_finding *finding) {
     size_t count = finding->culprits.count;
     if (!count) {
         gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause,
-                               is_its_own(finding) ? "the program itself" : "no process to name");
+                               what_is_to_blame(finding));
     }
     for (size_t i = 0; i < count && i < MAX_CULPRITS_SHOWN; i++) {
         const struct gpui_culprit *culprit = &finding->culprits.items[i];

@@ -25,6 +25,6 @@ void gpui_print_rows_left_out(size_t rows);
 void gpui_print_frames(const struct gpui_call_site *site);
 
 void gpui_print_transfers(const struct gpui_ledger *ledger);
-void gpui_print_failures(const struct gpui_summary *summary);
+void gpui_print_failures(const gpui_call_sites *sites);
 
 #endif

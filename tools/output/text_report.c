@@ -159,6 +159,6 @@ void gpui_text_report(const struct gpui_report *report) {
                 summary, &summary->copies, copy_name);
     gpui_print_transfers(&report->ledger);
     print_table("calls, on the host", summary, &summary->apis, api_name);
-    gpui_print_failures(summary);
+    gpui_print_failures(&report->failed_sites);
     print_call_sites(&report->call_sites);
 }

@@ -117,21 +117,18 @@ void gpui_print_transfers(const struct gpui_ledger *ledger) {
     gpui_print_rows_left_out(transfers->broadcasts.count);
 }
 
-void gpui_print_failures(const struct gpui_summary *summary) {
-    if (summary->failures.count) {
+void gpui_print_failures(const gpui_call_sites *sites) {
+    if (sites->count) {
         printf("\n  %16s  calls that failed\n", "count");
     }
-    for (size_t i = 0; i < summary->failures.count; i++) {
-        const struct gpui_failure *failure = &summary->failures.items[i];
-        struct gpui_call_site site =
-            gpui_resolve_site(summary->process, failure->api, failure->stack);
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct gpui_call_site *site = &sites->items[i];
         char *text = gpui_format(
-            "%s%s%s: %s", gpui_familiar_name(site.api), failure->device ? " on " : "",
-            failure->device ? device_phrase(failure->device).text : "",
-            gpui_result_phrase(failure->result, gpui_failure_name(site.api, failure->result)).text);
-        printf("  %16" PRIu64 "  %s\n", failure->count, gpui_fit(text, 80).text);
-        gpui_print_frames(&site);
+            "%s%s%s: %s", gpui_familiar_name(site->api), site->device ? " on " : "",
+            site->device ? device_phrase(site->device).text : "",
+            gpui_result_phrase(site->result, gpui_failure_name(site->api, site->result)).text);
+        printf("  %16" PRIu64 "  %s\n", site->calls, gpui_fit(text, 80).text);
+        gpui_print_frames(site);
         free(text);
-        free(site.frames.items);
     }
 }

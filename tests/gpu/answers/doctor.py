@@ -26,7 +26,7 @@ def check_doctor(test: TestCase, kept: Kept) -> None:
         test.assertEqual(told["name"], gpu["name"])
         test.assertIn(gpu["name"], kept.truth["text"]["stdout"])
         # The PCI domain is written with four digits or with eight.
-        test.assertEqual(told["address"].lower()[-12:], gpu["pci.bus_id"].lower()[-12:])
+        test.assertEqual(told["address"] + ".0", gpu["pci.bus_id"].lower()[-12:])
         test.assertTrue(told["cores"])
         # An idle link may slow down, so what counts is the most that it can do.
         for key, field in (("link_generation", "gen"), ("link_width", "width")):

@@ -38,9 +38,11 @@ void gpui_cause_managed_memory(struct gpui_inquiry *inquiry, struct gpui_finding
         double host_ns = GPUI_GROWTH(inquiry, exposure.migrated[GPUI_HOST_FAULTS].time_ns) +
                          LONGEST_HOST_FAULT_NS *
                              GPUI_GROWTH(inquiry, exposure.migrated[GPUI_HOST_FAULTS].faults);
-        double awake_ns = gpui_claim_on_core(inquiry, host_ns);
-        finding->ns_per_step = gpui_claim_stretch(inquiry, GPU_MARGIN * gpu_ns) + awake_ns +
-                               gpui_claim(inquiry, GPUI_POOL_OTHER, host_ns - awake_ns);
+        double claimed_ns = gpui_claim_on_core(inquiry, host_ns);
+        // The thread may also sleep in a fault, while the driver's threads look like its loaders.
+        claimed_ns += gpui_claim(inquiry, GPUI_POOL_OTHER, host_ns - claimed_ns);
+        claimed_ns += gpui_claim(inquiry, GPUI_POOL_LOADER, host_ns - claimed_ns);
+        finding->ns_per_step = gpui_claim_stretch(inquiry, GPU_MARGIN * gpu_ns) + claimed_ns;
     } else {
         finding->ns_per_step = fmin(GPUI_NOW(inquiry, exposure.migrated[GPUI_GPU_FAULTS].time_ns),
                                     GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_KERNEL])) +

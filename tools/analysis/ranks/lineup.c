@@ -26,7 +26,7 @@ static size_t count_loners_hosts(const struct gpui_roll *roll) {
     struct gpui_intern names = {0};
     for (size_t i = 0; i < roll->players.count; i++) {
         const struct gpui_header *header = &roll->players.items[i].process->header;
-        if (!roll->players.items[i].team) {
+        if (!roll->players.items[i].team && gpui_gave_work(roll->players.items[i].process)) {
             gpui_key_number(&boots, header->boot_id, strlen(header->boot_id));
             gpui_key_number(&names, header->host, strlen(header->host));
         }
@@ -41,9 +41,14 @@ gpui_lineups gpui_line_up(struct gpui_roll *roll) {
     gpui_lineups lineups = {0};
     struct gpui_intern index = {0};
     size_t loners_hosts = count_loners_hosts(roll);
+    for (size_t i = 0; i < roll->teams.count; i++) { // before such as their launcher
+        const void *key[] = {roll->teams.items[i], NULL};
+        (void)GPUI_KEYED(lineups, index, (const void *)key, sizeof key);
+    }
     for (size_t i = 0; i < roll->players.count; i++) {
         struct gpui_player *player = &roll->players.items[i];
-        const void *key[] = {player->team, player->team || loners_hosts > 1 ? NULL : player};
+        bool is_loner = loners_hosts > 1 && gpui_gave_work(player->process);
+        const void *key[] = {player->team, player->team || is_loner ? NULL : player};
         struct gpui_lineup *lineup = GPUI_KEYED(lineups, index, (const void *)key, sizeof key);
         lineup->team = player->team;
         lineup->hosts = player->team ? player->team->hosts : loners_hosts;

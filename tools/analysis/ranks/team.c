@@ -8,8 +8,7 @@
 #define MAX_CLOCK_SKEW_NS (60 * GPUI_SECOND)
 
 static bool is_rank(const struct gpui_process *process) {
-    return process->header.rank >= 0 && process->header.world_size > 1 &&
-           gpui_process_count(process, 1 << GPUI_CALL_LAUNCH | 1 << GPUI_CALL_COPY);
+    return process->header.rank >= 0 && process->header.world_size > 1 && gpui_gave_work(process);
 }
 
 static bool may_be_of_one_job(const struct gpui_process *a, const struct gpui_process *b) {

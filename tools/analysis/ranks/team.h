@@ -55,6 +55,10 @@ const struct gpui_player *gpui_find_rank(const struct gpui_team *team, uint64_t 
 
 bool gpui_are_teammates(const struct gpui_player *player, const struct gpui_process *other);
 
+static inline bool gpui_gave_work(const struct gpui_process *process) {
+    return gpui_process_count(process, 1 << GPUI_CALL_LAUNCH | 1 << GPUI_CALL_COPY) != 0;
+}
+
 // 1 for a process that no launcher started.
 static inline uint32_t gpui_world_size(const struct gpui_process *process) {
     return process->header.world_size ? process->header.world_size : 1;

@@ -6,8 +6,10 @@
 enum {
     // Of a stream's copies in flight, only the newest keep their buffers. Older ones are counted.
     KEPT_COPIES = 256,
-    // A stream whose uploads kernels have used this often feeds them, and its last is a prefetch.
+    // A stream whose uploads kernels have used this often feeds them, and its last few are
+    // prefetches.
     MIN_FEEDINGS = 3,
+    MAX_BATCHES_AHEAD = 8,
 };
 
 struct copy {
@@ -20,7 +22,8 @@ struct copy {
 };
 
 struct queue {
-    uint32_t retired; // the number of the last copy that is no longer kept
+    uint32_t retired;  // the number of the last copy that is no longer kept
+    uint32_t consumed; // as of its last copy
     uint64_t feedings;
     struct copy copies[KEPT_COPIES]; // by number
 };
@@ -75,7 +78,8 @@ static void add_copy(struct gpui_unwaited_search *search, const struct gpui_call
     struct queue *queue = search->queues[place];
     uint32_t number = search->ordering.submitted.copies[place];
     uint32_t consumed = search->ordering.consumed.copies[place];
-    queue->feedings += number > 1 && consumed == number - 1;
+    queue->feedings += consumed > queue->consumed;
+    queue->consumed = consumed;
     struct copy *slot = &queue->copies[number % KEPT_COPIES];
     if (number > KEPT_COPIES) { // what covers the next one covers this one too
         queue->retired = number - KEPT_COPIES;
@@ -133,10 +137,13 @@ void gpui_unwaited_add_call(struct gpui_unwaited_search *search, enum gpui_op op
 static void judge_at_end(struct gpui_unwaited_search *search, size_t place) {
     const struct gpui_ordering *ordering = &search->ordering;
     struct queue *queue = search->queues[place];
+    uint64_t unused = ordering->submitted.copies[place] - ordering->consumed.copies[place];
+    bool feeds_ahead = queue->feedings >= MIN_FEEDINGS &&
+                       unused * queue->feedings <= (uint64_t)MAX_BATCHES_AHEAD * queue->consumed;
     for (uint64_t number = gpui_max(queue->retired, ordering->waited.copies[place]) + 1;
          number <= ordering->submitted.copies[place]; number++) {
         struct copy *copy = &queue->copies[number % KEPT_COPIES];
-        bool is_prefetch = feeds_gpu(search, copy) && queue->feedings >= MIN_FEEDINGS;
+        bool is_prefetch = feeds_gpu(search, copy) && feeds_ahead;
         bool covered = number <= ordering->consumed.copies[place];
         search->ends_in_prefetch |= !covered && is_prefetch;
         if (!covered && !is_prefetch) {
