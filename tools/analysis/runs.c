@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/analysis/ledger.h"
+#include "tools/analysis/ranks/scaling.h"
 #include "tools/analysis/ranks/team.h"
 
 // A process that had company for less than this of its work was alone.
@@ -62,8 +63,8 @@ static bool is_rerun(struct gpui_summary *a, struct gpui_summary *b) {
     return a->process->header.rank == b->process->header.rank && is_same_job(a, b);
 }
 
-static bool has_more_ranks(struct gpui_summary *a, struct gpui_summary *b) {
-    return gpui_world_size(a->process) > gpui_world_size(b->process) && is_same_job(b, a);
+static bool has_more_gpus(struct gpui_summary *a, struct gpui_summary *b) {
+    return gpui_job_gpus(a) > gpui_job_gpus(b) && is_same_job(b, a);
 }
 
 // Of the runs with no traced company, those beside busier untraced processes are shared too.
@@ -95,7 +96,7 @@ void gpui_split_runs(const gpui_summaries *all, const gpui_processes *processes,
         gpui_summaries *run = alone;
         for (size_t j = 0; j < all->count; j++) {
             bool is_shared = run == shared || had_company(all->items[i], all->items[j]) ||
-                             has_more_ranks(all->items[i], all->items[j]);
+                             has_more_gpus(all->items[i], all->items[j]);
             run = is_shared ? shared : alone;
         }
         *GPUI_APPEND(*run) = all->items[i];

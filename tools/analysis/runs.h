@@ -4,9 +4,9 @@
 
 #include "tools/analysis/pairing.h"
 
-// A run is shared if another traced job's work overlapped it, if the job also ran on fewer ranks,
-// or if untraced processes were plainly busier than in another run of the same job. `processes` has
-// the host's recordings too.
+// A run is shared if another traced job's work overlapped it, if the job also ran on fewer ranks or
+// GPUs, or if untraced processes were plainly busier than in another run of the same job.
+// `processes` has the host's recordings too.
 void gpui_split_runs(const gpui_summaries *all, const gpui_processes *processes,
                      gpui_summaries *alone, gpui_summaries *shared);
 

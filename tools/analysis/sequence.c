@@ -20,11 +20,19 @@ uint64_t gpui_launch_signature(const char *kernel_name) {
 }
 
 struct gpui_sequence gpui_sequence_start(const struct gpui_summary *summary, bool busiest_thread) {
-    return (struct gpui_sequence){
+    size_t names = summary->process->names.texts.count;
+    struct gpui_sequence sequence = {
         .summary = summary,
         .only_tid = busiest_thread && summary->threads.count ? summary->threads.items[0].tid : 0,
-        .kernel_signatures = gpui_allocate(summary->process->names.texts.count, sizeof(uint64_t)),
+        .kernels = gpui_allocate(names, sizeof *sequence.kernels),
     };
+    for (size_t i = 0; i < summary->kernels.rows.count; i++) {
+        const struct gpui_row *row = &summary->kernels.rows.items[i];
+        if (row->key < names) {
+            sequence.kernels[row->key].device = row->device;
+        }
+    }
+    return sequence;
 }
 
 bool gpui_sequence_counts(const struct gpui_sequence *sequence, enum gpui_op op) {
@@ -34,13 +42,28 @@ bool gpui_sequence_counts(const struct gpui_sequence *sequence, enum gpui_op op)
            (gpui_op_kind(op) == GPUI_CALL_COPY && !launches);
 }
 
-static uint64_t kernel_signature(struct gpui_sequence *sequence, uint64_t name) {
+// The same work on each of several devices in turn is one step, not several. On one of them a
+// kernel keeps the signature that it has in a run on a single device.
+static uint64_t kernel_signature(struct gpui_sequence *sequence, const struct gpui_call *call) {
     const struct gpui_names *names = &sequence->summary->process->names;
-    uint64_t *signature = &sequence->kernel_signatures[name < names->texts.count ? name : 0];
-    if (!*signature) {
-        *signature = gpui_launch_signature(gpui_text(names, name));
+    struct gpui_known_kernel *kernel =
+        &sequence->kernels[call->name < names->texts.count ? call->name : 0];
+    if (!kernel->signature) {
+        kernel->signature = gpui_launch_signature(gpui_text(names, call->name));
     }
-    return *signature;
+    return call->device == kernel->device
+               ? kernel->signature
+               : signature_of(GPUI_OP_KERNEL, kernel->signature + call->device);
+}
+
+static uint64_t other_signature(const struct gpui_sequence *sequence, enum gpui_op op,
+                                const struct gpui_call *call) {
+    const struct gpui_summary *summary = sequence->summary;
+    uint64_t device = call->destination_device ? call->destination_device : call->source_device;
+    device = device ? device : call->device;
+    bool on_first = summary->devices.count < 2 || device == summary->devices.items[0];
+    return signature_of(op, (on_first ? 0 : device << 16) |
+                                gpui_copy_key(call->source, call->destination));
 }
 
 uint64_t gpui_sequence_add(struct gpui_sequence *sequence, const struct gpui_call *call) {
@@ -52,9 +75,8 @@ uint64_t gpui_sequence_add(struct gpui_sequence *sequence, const struct gpui_cal
     if ((sequence->only_tid && call->tid != sequence->only_tid) || !recurs) {
         return 0;
     }
-    uint64_t signature = op == GPUI_OP_KERNEL
-                             ? kernel_signature(sequence, call->name)
-                             : signature_of(op, gpui_copy_key(call->source, call->destination));
+    uint64_t signature = op == GPUI_OP_KERNEL ? kernel_signature(sequence, call)
+                                              : other_signature(sequence, op, call);
     struct gpui_position *position = &sequence->position;
     if (submits && gpui_sequence_counts(sequence, op)) {
         position->length++;
@@ -68,5 +90,5 @@ uint64_t gpui_sequence_add(struct gpui_sequence *sequence, const struct gpui_cal
 }
 
 void gpui_sequence_end(struct gpui_sequence *sequence) {
-    free(sequence->kernel_signatures);
+    free(sequence->kernels);
 }

@@ -17,7 +17,10 @@ struct gpui_position {
 struct gpui_sequence {
     const struct gpui_summary *summary;
     uint64_t only_tid; // 0: every thread
-    uint64_t *kernel_signatures;
+    struct gpui_known_kernel {
+        uint64_t signature;
+        uint64_t device; // of its last launch
+    } * kernels;         // by name
     struct gpui_position position;
 };
 

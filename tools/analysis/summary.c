@@ -82,6 +82,7 @@ static void add_copy(struct gpui_table *table, bool is_memset, uint64_t source,
 
 static void count_launch(struct gpui_summary *summary, enum gpui_op op,
                          const struct gpui_call *call) {
+    summary->launches_by_device[call->device % GPUI_MAX_GPUS]++;
     enum gpui_nccl_kernel nccl = gpui_nccl_kind(summary->process, call->name);
     summary->has_nccl |= nccl != GPUI_NOT_NCCL;
     summary->captured_nccl |= nccl && (call->flags & GPUI_CAPTURED);
@@ -103,6 +104,7 @@ static void count_launch(struct gpui_summary *summary, enum gpui_op op,
         struct gpui_row *row = gpui_table_row(&summary->kernels, call->name);
         row->calls++;
         row->shape = call->shape;
+        row->device = call->device;
     }
 }
 
@@ -175,6 +177,7 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     }
     thread->submissions++;
     note_device(summary, call->device);
+    note_device(summary, call->destination_device);
     pass->correlations[call->correlation % GPUI_JOIN_SLOTS] = (uint32_t)call->correlation;
     summary->last_submission_ns = call->span.start_ns;
     if (!summary->first_submission_ns) {
@@ -318,6 +321,18 @@ uint64_t gpui_fastest_call_ns(const struct gpui_summary *summary, const struct g
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key) {
     const char *name = key == GPUI_GRAPH_KEY ? "(graphs)" : gpui_text(&process->names, key);
     return gpui_demangle(name[0] ? name : "(unnamed kernel)");
+}
+
+uint32_t gpui_count_busy_gpus(const struct gpui_summary *summary) {
+    uint64_t most = 0;
+    for (size_t i = 0; i < GPUI_MAX_GPUS; i++) {
+        most = gpui_max(most, summary->launches_by_device[i]);
+    }
+    uint32_t count = 0;
+    for (size_t i = 0; i < GPUI_MAX_GPUS; i++) {
+        count += (double)summary->launches_by_device[i] > MIN_SUBMITTER_SHARE * (double)most;
+    }
+    return count ? count : 1;
 }
 
 bool gpui_is_submitter(const struct gpui_summary *summary, uint64_t tid) {

@@ -63,6 +63,7 @@ struct gpui_summary {
     GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
     struct gpui_transfers transfers;
     struct gpui_placement placement;
+    uint64_t launches_by_device[GPUI_MAX_GPUS];
     double launched_threads; // of all kernels but NCCL's
     bool has_nccl;
     bool captured_nccl;
@@ -98,6 +99,9 @@ uint64_t gpui_fastest_call_ns(const struct gpui_summary *summary, const struct g
 
 // The row's kernel, demangled, as a new string.
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key);
+
+// Those that get a good part of its launches; at least 1.
+uint32_t gpui_count_busy_gpus(const struct gpui_summary *summary);
 
 // Whether the thread submits enough of the work for its waits to be the process's.
 bool gpui_is_submitter(const struct gpui_summary *summary, uint64_t tid);

@@ -12,7 +12,8 @@ struct gpui_row {
     uint64_t calls;
     uint64_t failed;
     uint64_t bytes;
-    struct gpui_shape shape; // of a kernel's last launch
+    struct gpui_shape shape; // these two: of a kernel's last launch
+    uint64_t device;
 };
 
 struct gpui_table {

@@ -39,6 +39,8 @@ static void write_scaling(struct gpui_json *json, const struct gpui_scaling *sca
     gpui_json_open(json, "scaling", '{');
     gpui_json_count(json, "ranks", scaling->ranks);
     gpui_json_count(json, "baseline_ranks", scaling->baseline_ranks);
+    gpui_json_count(json, "gpus", scaling->gpus);
+    gpui_json_count(json, "baseline_gpus", scaling->baseline_gpus);
     gpui_json_text(json, "kind", scaling->kind == GPUI_STRONG_SCALING ? "strong" : "weak");
     gpui_json_number(json, "speedup", scaling->speedup);
     gpui_json_number(json, "efficiency", scaling->efficiency);

@@ -56,12 +56,14 @@ static void print_scaling(const struct gpui_comparison *comparison) {
     const struct gpui_scaling *scaling = &comparison->scaling;
     bool strong = scaling->kind == GPUI_STRONG_SCALING;
     char *text = gpui_format(
-        "Scaling efficiency: %.0f%%. %u ranks get %.2f times as much done as %u, taking it that %s",
-        100 * scaling->efficiency, scaling->ranks, scaling->speedup, scaling->baseline_ranks,
+        "Scaling efficiency: %.0f%%. %u %s get %.2f times as much done as %u, taking it that %s",
+        100 * scaling->efficiency, scaling->gpus,
+        scaling->gpus == scaling->ranks ? "ranks" : "GPUs", scaling->speedup,
+        scaling->baseline_gpus,
         strong ? "they share the same work" : "each does the same work as before");
     if (scaling->guessed && scaling->work_ratio > 0) {
         gpui_say(&text,
-                 "(a rank's kernels are %.2f times the baseline's; if that misleads, use "
+                 "(the kernels of each are %.2f times the baseline's; if that misleads, use "
                  "`--scaling %s`).",
                  scaling->work_ratio, strong ? "weak" : "strong");
     } else {

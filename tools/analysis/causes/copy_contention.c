@@ -74,7 +74,7 @@ static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *fi
     } else if (link->stretched.other_gpu_ns > link->stretched.stranger_ns) {
         gpui_say(&finding->evidence,
                  "Meanwhile %s copied the same way on another GPU, which may share the path to the "
-                 "host; `nvidia-smi topo -m` shows it.",
+                 "host; `gpuinterpose doctor` shows it.",
                  culprits);
     } else {
         gpui_say(&finding->evidence,

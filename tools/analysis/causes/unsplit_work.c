@@ -20,7 +20,7 @@ void gpui_cause_unsplit_work(struct gpui_inquiry *inquiry, struct gpui_finding *
     finding->ns_per_step = gpu_ns + host_ns;
     gpui_say(
         &finding->evidence,
-        "With %.3g times the ranks, a step's work on the GPU takes %s more than its share of the "
+        "With %.3g times the GPUs, a step's work on the GPU takes %s more than its share of the "
         "baseline's, and that on the host %s more.",
         inquiry->baseline->split, gpui_time_phrase(gpu_ns).text, gpui_time_phrase(host_ns).text);
     gpui_say(&finding->advice,

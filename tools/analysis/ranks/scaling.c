@@ -14,24 +14,32 @@ static double threads_per_step(const struct gpui_ledger *ledger) {
                : 0;
 }
 
+uint32_t gpui_job_gpus(const struct gpui_summary *summary) {
+    return gpui_world_size(summary->process) * gpui_count_busy_gpus(summary);
+}
+
 struct gpui_scaling gpui_measure_scaling(const struct gpui_ledger *alone,
                                          const struct gpui_ledger *shared,
                                          enum gpui_scaling_kind asked, double time_ratio) {
     struct gpui_scaling scaling = {.ranks = gpui_world_size(shared->summary->process),
-                                   .baseline_ranks = gpui_world_size(alone->summary->process)};
-    if (scaling.ranks <= scaling.baseline_ranks) {
+                                   .baseline_ranks = gpui_world_size(alone->summary->process),
+                                   .gpus = gpui_job_gpus(shared->summary),
+                                   .baseline_gpus = gpui_job_gpus(alone->summary)};
+    if (scaling.gpus <= scaling.baseline_gpus) {
         return (struct gpui_scaling){0};
     }
     // Kernels whose grid is fixed show the split only in their time.
     scaling.work_ratio =
         time_ratio > 0 ? time_ratio : gpui_ratio(threads_per_step(shared), threads_per_step(alone));
+    scaling.work_ratio *=
+        (double)gpui_count_busy_gpus(alone->summary) / gpui_count_busy_gpus(shared->summary);
     bool split = scaling.work_ratio > 0 && scaling.work_ratio < MAX_SPLIT_RATIO;
     scaling.guessed = asked == GPUI_NO_SCALING;
     scaling.kind = !scaling.guessed ? asked : (split ? GPUI_STRONG_SCALING : GPUI_WEAK_SCALING);
-    double more_ranks = (double)scaling.ranks / scaling.baseline_ranks;
+    double more_gpus = (double)scaling.gpus / scaling.baseline_gpus;
     scaling.speedup = gpui_ratio(gpui_step_ns(alone), gpui_step_ns(shared)) *
-                      (scaling.kind == GPUI_WEAK_SCALING ? more_ranks : 1);
-    scaling.efficiency = scaling.speedup / more_ranks;
+                      (scaling.kind == GPUI_WEAK_SCALING ? more_gpus : 1);
+    scaling.efficiency = scaling.speedup / more_gpus;
     return scaling;
 }
 
@@ -39,7 +47,7 @@ struct gpui_ledger gpui_ideal_ledger(const struct gpui_ledger *alone,
                                      const struct gpui_scaling *scaling) {
     struct gpui_ledger ideal = *alone;
     if (scaling->kind == GPUI_STRONG_SCALING) {
-        ideal.split = (double)scaling->ranks / scaling->baseline_ranks;
+        ideal.split = (double)scaling->gpus / scaling->baseline_gpus;
         ideal.units *= ideal.split;
     }
     return ideal;

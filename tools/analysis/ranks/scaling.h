@@ -1,4 +1,5 @@
-// Compares a run with one on fewer ranks: how much of what the added ranks could give, they gave.
+// Compares a run with one on fewer ranks or GPUs: how much of what the added ones could give, they
+// gave.
 #ifndef GPUI_ANALYSIS_RANKS_SCALING_H
 #define GPUI_ANALYSIS_RANKS_SCALING_H
 
@@ -6,14 +7,18 @@
 #include "tools/analysis/pairing.h"
 
 struct gpui_scaling {
-    enum gpui_scaling_kind kind; // GPUI_NO_SCALING: it has no more ranks than its baseline
+    enum gpui_scaling_kind kind; // GPUI_NO_SCALING: it has no more GPUs than its baseline
     bool guessed;
     uint32_t ranks;
     uint32_t baseline_ranks;
-    double work_ratio; // of a rank's kernels in a step; 0: not known
+    uint32_t gpus; // as each rank counts them, so one that two share counts twice
+    uint32_t baseline_gpus;
+    double work_ratio; // of a GPU's kernels in a step; 0: not known
     double speedup;    // of the work done in a second
     double efficiency;
 };
+
+uint32_t gpui_job_gpus(const struct gpui_summary *summary);
 
 // `asked` may be GPUI_NO_SCALING. `time_ratio` is that of the same kernels in a step, or 0.
 struct gpui_scaling gpui_measure_scaling(const struct gpui_ledger *alone,

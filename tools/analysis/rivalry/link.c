@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/system/clock.h"
+#include "tools/analysis/wiring.h"
 
 // A copy starts within about 10 us of being ready.
 #define MIN_DELAY_NS (50.0 * GPUI_US)
@@ -29,7 +30,7 @@ static void add_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_witn
             struct gpui_link_rival *rival = GPUI_APPEND(rivalry->rivals);
             *rival = (struct gpui_link_rival){
                 .actor = witness->actor,
-                .uuid = process->names.devices.items[device].uuid,
+                .device = &process->names.devices.items[device],
                 .direction = direction,
                 .copies = {.process = process,
                            .counts = is_like_copy,
@@ -40,8 +41,9 @@ static void add_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_witn
 }
 
 struct gpui_link_rivalry gpui_link_rivalry_start(const struct gpui_summary *summary,
+                                                 const struct gpui_machine *machine,
                                                  const struct gpui_cast *cast, uint64_t from_ns) {
-    struct gpui_link_rivalry rivalry = {.summary = summary};
+    struct gpui_link_rivalry rivalry = {.summary = summary, .machine = machine};
     for (size_t i = 0; summary->process->counts[GPUI_WORK_COPY] && i < cast->witnesses.count; i++) {
         if (cast->witnesses.items[i].actor != cast->job) {
             add_rivals(&rivalry, &cast->witnesses.items[i], from_ns);
@@ -56,6 +58,14 @@ struct overlaps {
     int sharers; // on the same GPU
 };
 
+// GPUs under different host bridges have no link in common.
+static bool may_share_path(const struct gpui_machine *machine, const struct gpui_device *own,
+                           const struct gpui_device *other) {
+    const struct gpui_machine_gpu *a = gpui_wiring_of(machine, own);
+    const struct gpui_machine_gpu *b = gpui_wiring_of(machine, other);
+    return !a || !b || a->pairs[b - machine->gpus].path < GPUI_PATH_NODE;
+}
+
 static struct overlaps ask_rivals(struct gpui_link_rivalry *rivalry,
                                   const struct gpui_segment *segment) {
     const struct gpui_device *device =
@@ -68,8 +78,11 @@ static struct overlaps ask_rivals(struct gpui_link_rivalry *rivalry,
                 ? gpui_overlap_during(&rival->copies,
                                       (struct gpui_interval){segment->start_ns, segment->end_ns})
                 : 0;
+        if (rival->latest_ns > 0 && !may_share_path(rivalry->machine, device, rival->device)) {
+            rival->latest_ns = 0;
+        }
         if (device && rival->latest_ns > 0) {
-            rival->same_gpu = strcmp(rival->uuid, device->uuid) == 0;
+            rival->same_gpu = strcmp(rival->device->uuid, device->uuid) == 0;
             *(rival->same_gpu ? &sum.same_gpu_ns : &sum.other_gpu_ns) += rival->latest_ns;
             sum.sharers += rival->same_gpu;
         }

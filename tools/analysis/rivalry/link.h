@@ -9,7 +9,7 @@
 // One direction of one GPU of a traced neighbour.
 struct gpui_link_rival {
     struct gpui_actor *actor;
-    const char *uuid;
+    const struct gpui_device *device;
     enum gpui_direction direction;
     struct gpui_overlap copies;
     double latest_ns;
@@ -25,6 +25,7 @@ struct gpui_link_loss {
 
 struct gpui_link_rivalry {
     const struct gpui_summary *summary;
+    const struct gpui_machine *machine; // may be NULL
     GPUI_ARRAY(struct gpui_link_rival) rivals;
     double bytes[GPUI_DIRECTIONS];
     double time_ns[GPUI_DIRECTIONS];
@@ -36,6 +37,7 @@ struct gpui_link_rivalry {
 };
 
 struct gpui_link_rivalry gpui_link_rivalry_start(const struct gpui_summary *summary,
+                                                 const struct gpui_machine *machine,
                                                  const struct gpui_cast *cast, uint64_t from_ns);
 
 // Segments come in order.
