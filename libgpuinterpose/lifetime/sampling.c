@@ -14,6 +14,7 @@
 #include "libgpuinterpose/sources/proc_files.h"
 #include "libgpuinterpose/sources/threads.h"
 #include "libgpuinterpose/sources/waits.h"
+#include "libgpuinterpose/sources/wiring.h"
 
 // With NVML's share and the waking of the threads, this stays under 1% of a core on any host.
 #define HOST_CORE_SHARE 0.0025
@@ -103,7 +104,9 @@ uint64_t gpui_proc_pause_ns(void) {
 
 // Not at the first call: a process that is over in a moment need not load NVML at all.
 void gpui_sample_nvml(bool last) {
-    if (sampling.nvml_woken && gpui_elected()) {
+    if (!sampling.nvml_woken) {
+        gpui_record_peer_access();
+    } else if (gpui_elected()) {
         gpui_gpus_sample(last);
     }
     __atomic_store_n(&sampling.nvml_woken, true, __ATOMIC_RELAXED);

@@ -35,3 +35,13 @@ void gpui_record_wiring(const struct gpui_nvml *nvml) {
     gpui_machine_pack(machine, store);
     free(machine);
 }
+
+void gpui_record_peer_access(void) {
+    struct gpui_machine *machine =
+        gpui_driver_has_several_devices() ? calloc(1, sizeof *machine) : NULL;
+    if (machine) {
+        gpui_survey_driver(machine, gpui_driver_library());
+        gpui_machine_pack(machine, store);
+    }
+    free(machine);
+}

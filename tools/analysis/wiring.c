@@ -8,24 +8,31 @@
 // A copy that beats its PCIe link by this much took another, as on Grace Hopper.
 #define OTHER_LINK_RATIO 1.1
 
+static int thoroughness(const struct gpui_process *process) {
+    return process->names.machine ? 1 + __builtin_popcountll(process->names.machine->sources) : 0;
+}
+
 const struct gpui_machine *gpui_find_machine(const struct gpui_process *process,
                                              const gpui_processes *run) {
-    const struct gpui_machine *found = process->names.machine;
-    for (size_t i = 0; !found && i < run->count; i++) {
-        found = gpui_same_host(process, run->items[i]) ? run->items[i]->names.machine : NULL;
+    const struct gpui_process *best = process;
+    for (size_t i = 0; i < run->count; i++) {
+        if (thoroughness(run->items[i]) > thoroughness(best) &&
+            gpui_same_host(process, run->items[i])) {
+            best = run->items[i];
+        }
     }
-    return found;
+    return best->names.machine;
 }
 
 gpui_processes gpui_surveyors(const gpui_processes *run) {
     gpui_processes found = {0};
     for (size_t i = 0; i < run->count; i++) {
-        bool is_new = run->items[i]->names.machine != NULL;
-        for (size_t j = 0; is_new && j < found.count; j++) {
-            is_new = !gpui_same_host(run->items[i], found.items[j]);
+        size_t at = 0;
+        while (at < found.count && !gpui_same_host(run->items[i], found.items[at])) {
+            at++;
         }
-        if (is_new) {
-            *GPUI_APPEND(found) = run->items[i];
+        if (thoroughness(run->items[i]) > (at < found.count ? thoroughness(found.items[at]) : 0)) {
+            *(at < found.count ? &found.items[at] : GPUI_APPEND(found)) = run->items[i];
         }
     }
     return found;

@@ -4,7 +4,7 @@
 
 #include "tools/analysis/transfers/routes.h"
 
-// From any trace of the same host, its own first. NULL if none has it.
+// From the trace of the same host that knows most. NULL if none has it.
 const struct gpui_machine *gpui_find_machine(const struct gpui_process *process,
                                              const gpui_processes *run);
 

@@ -75,6 +75,13 @@ static void print_routes(const struct gpui_ledger *ledger) {
     if (asynchronous && transfers->unwaited.all_covered) {
         printf("  Every asynchronous copy was waited for (%" PRIu64 " of them).\n", asynchronous);
     }
+    if (transfers->unwaited.waited_by_chance) {
+        gpui_print_item("  ",
+                        "No sync waited for %" PRIu64
+                        " of them, only a later blocking copy on the default stream; a timer that "
+                        "stops before that misses them.",
+                        transfers->unwaited.waited_by_chance);
+    }
 }
 
 static void print_broadcast(const struct gpui_process *process,

@@ -35,8 +35,9 @@ static void describe(const struct gpui_summary *summary, const struct gpui_mappe
     gpui_say(evidence, "from %s.", origin ? origin : "a call that is no longer in the trace");
     free(origin);
     if (kernel->device_ns > 0 && kernel->mapped_ns > 0) {
-        gpui_say(evidence, "It takes %s there, against %s on device memory: %.1f times as long.",
+        gpui_say(evidence, "It takes %s there, against %s on device memory%s: %.1f times as long.",
                  gpui_time_phrase(kernel->mapped_ns).text, gpui_time_phrase(kernel->device_ns).text,
+                 kernel->other_grid ? ", with another grid" : "",
                  kernel->mapped_ns / kernel->device_ns);
     } else if (kernel->mapped_ns > 0) {
         gpui_say(evidence, "It takes %s there.", gpui_time_phrase(kernel->mapped_ns).text);
@@ -56,6 +57,12 @@ static void advise(const struct gpui_mapped_kernel *kernel, char **advice) {
         gpui_say(advice,
                  "Copy it to device memory: with the copies, that is still %s faster a launch.",
                  gpui_time_phrase(saved_ns - kernel->copy_ns).text);
+    } else if (gpui_copy_is_priced(kernel) && kernel->pageable_copies) {
+        gpui_say(advice,
+                 "As they are, copies cost more than the %s that they would save. But they use "
+                 "pageable memory: keep it mapped unless copies from the pinned buffer itself, "
+                 "which are faster, take less than that.",
+                 gpui_time_phrase(fmax(0, saved_ns)).text);
     } else if (gpui_copy_is_priced(kernel)) {
         gpui_say(advice,
                  "Keep it mapped: copies cost more than the %s that they would save. Device memory "

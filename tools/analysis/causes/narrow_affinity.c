@@ -11,6 +11,12 @@
 #define MIN_VISIBLE_SHARE 0.15
 #define MIN_NOTABLE_SHARE 0.05
 
+// A job that keeps its cores this busy has no room on them.
+#define SATURATED_SHARE 0.85
+
+// The same work takes up to this much more time on a core when it is crowded.
+#define MAX_WORK_GROWTH 1.25
+
 static bool has_idle_core_outside(const struct gpui_ledger *ledger, const char *list) {
     if (!list || !list[0]) {
         return false;
@@ -21,8 +27,51 @@ static bool has_idle_core_outside(const struct gpui_ledger *ledger, const char *
     return CPU_COUNT(&idle) > CPU_COUNT(&allowed);
 }
 
+static const char *main_cores(const struct gpui_ledger *ledger) {
+    const struct gpui_summary *summary = ledger->summary;
+    return gpui_text(&summary->process->names, summary->threads.items[0].affinity);
+}
+
+static int count_cores(const char *list) {
+    cpu_set_t cores = gpui_parse_cores(list);
+    return CPU_COUNT(&cores);
+}
+
+static double busy_cores(const struct gpui_ledger *ledger) {
+    return gpui_ratio(ledger->cast->job->activity.on_core_ns, ledger->conditions.sampled_ns);
+}
+
+// Threads that live for one step are gone before a look. Only the process's own clock shows them.
+static bool is_full_of_brief_threads(const struct gpui_ledger *ledger) {
+    return busy_cores(ledger) > SATURATED_SHARE * count_cores(main_cores(ledger)) &&
+           has_idle_core_outside(ledger, main_cores(ledger)) &&
+           ledger->bucket_ns[GPUI_BUCKET_ASLEEP] >
+               MIN_VISIBLE_SHARE * (double)ledger->steps.steady_ns;
+}
+
+static double claim_brief_threads(struct gpui_inquiry *inquiry) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    const struct gpui_ledger *baseline = inquiry->baseline;
+    bool same_work = busy_cores(ledger) * gpui_step_ns(ledger) <
+                     MAX_WORK_GROWTH * busy_cores(baseline) * gpui_step_ns(baseline);
+    return is_full_of_brief_threads(ledger) && same_work &&
+                   count_cores(main_cores(baseline)) > count_cores(main_cores(ledger))
+               ? gpui_claim(inquiry, GPUI_POOL_OTHER,
+                            GPUI_GROWTH(inquiry, bucket_ns[GPUI_BUCKET_ASLEEP]))
+               : 0;
+}
+
+static void describe_brief_threads(const struct gpui_ledger *ledger, char **evidence) {
+    gpui_say(evidence,
+             "It keeps all its allowed cores (%s) busy while others idle, and sleeps for %.0f%% of "
+             "the time on threads that live too briefly to be sampled.",
+             main_cores(ledger),
+             gpui_percent_of_run(ledger, ledger->bucket_ns[GPUI_BUCKET_ASLEEP]));
+}
+
 static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss, char **advice) {
     const char *present = gpui_starved_cores(ledger, loss);
+    present = present[0] ? present : main_cores(ledger);
     cpu_set_t cores = gpui_parse_cores(present);
     int count = CPU_COUNT(&cores);
     const struct gpui_process *process = ledger->summary->process;
@@ -66,15 +115,21 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
         has_idle_core_outside(ledger, ledger->loaders.affinity) ? own.helpers : 0};
     struct gpui_core_loss loss = gpui_take_core_loss(inquiry, GPUI_BUCKET_RUNNABLE, narrow);
     inquiry->claimed_core_shares = narrow;
-    finding->ns_per_step = loss.submitters_ns + loss.helpers_ns;
+    double brief_ns = inquiry->baseline ? claim_brief_threads(inquiry) : 0;
+    finding->ns_per_step = loss.submitters_ns + loss.helpers_ns + brief_ns;
     finding->alone_ns = finding->ns_per_step;
     gpui_finding_blame(finding, ledger->cast->job, 1, false);
     cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
-    gpui_describe_core_loss(ledger, loss, &finding->evidence);
-    gpui_say(&finding->evidence,
-             "The job's own threads and child processes had those cores, %.1f of them busy at a "
-             "time, while %d of the host's cores idled.",
-             gpui_busy_threads(ledger), CPU_COUNT(&idle));
+    if (brief_ns * 2 > finding->ns_per_step) {
+        describe_brief_threads(ledger, &finding->evidence);
+    } else {
+        gpui_describe_core_loss(ledger, loss, &finding->evidence);
+        gpui_say(
+            &finding->evidence,
+            "The job's own threads and child processes had those cores, %.1f of them busy at a "
+            "time, while %d of the host's cores idled.",
+            gpui_busy_threads(ledger), CPU_COUNT(&idle));
+    }
     advise(ledger, loss, &finding->advice);
     if (inquiry->baseline) {
         return;
@@ -89,5 +144,13 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
                       "the driver's and CUPTI's among them, have their cores (%s).",
                       100 * own_ns / step_ns,
                       gpui_starved_cores(ledger, (struct gpui_core_loss){.submitters_ns = 1}));
+    }
+}
+
+void gpui_hazard_narrow_affinity(const struct gpui_ledger *ledger,
+                                 const struct gpui_ledger *baseline, struct gpui_note *note) {
+    if (!baseline && ledger->cast && is_full_of_brief_threads(ledger)) {
+        describe_brief_threads(ledger, &note->evidence);
+        advise(ledger, (struct gpui_core_loss){0}, &note->advice);
     }
 }

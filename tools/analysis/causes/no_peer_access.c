@@ -4,11 +4,15 @@
 
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/phrases.h"
+#include "tools/analysis/ranks/scaling.h"
 #include "tools/analysis/ranks/team.h"
 #include "tools/analysis/wiring.h"
 
 // A few values that ranks sum on the host, such as a loss, are no transfer between GPUs.
 #define MIN_MEAN_BYTES 4096
+
+// Copies that grow by less than this with more GPUs may be the inputs and results that they were.
+#define MIN_COPY_GROWTH 2.5
 
 // The two GPUs of a passage. Either is NULL where the machine was not recorded.
 struct gpu_pair {
@@ -78,14 +82,28 @@ static bool is_detour(const struct gpui_ledger *ledger, const struct gpui_passag
     if (passage->way == GPUI_BY_MPI) {
         size_t counts[2] = {0};
         find_rank_pair(ledger, passage->other, pair, counts);
-        // What also goes to another host has to pass through this one, or through its network card.
-        return counts[0] &&
+        // What goes only one way may be the program's input or output. And what also goes to
+        // another host has to pass through this one, or through its network card.
+        const struct gpui_staging *staging = &ledger->summary->transfers.staging;
+        return counts[0] && staging->sends_from_gpu && staging->receives_for_gpu &&
                (passage->other != GPUI_ANY_RANK || ledger->summary->player->team->hosts == 1);
     }
     *pair = pair_of(ledger->machine, gpui_device_of(names, passage->device),
                     gpui_device_of(names, passage->other));
     return passage->way == GPUI_BY_HAND || pair->unreachable ||
            was_staged(ledger->summary, passage);
+}
+
+// Of a process's own GPUs: a pair that cannot be reached if there is one.
+static struct gpu_pair own_pair(const struct gpui_ledger *ledger) {
+    const struct gpui_summary *summary = ledger->summary;
+    const struct gpui_names *names = &summary->process->names;
+    struct gpu_pair pair = {0};
+    for (size_t i = 1; !pair.unreachable && i < summary->devices.count; i++) {
+        pair = pair_of(ledger->machine, gpui_device_of(names, summary->devices.items[0]),
+                       gpui_device_of(names, summary->devices.items[i]));
+    }
+    return pair;
 }
 
 static struct detours find_detours(const struct gpui_ledger *ledger) {
@@ -95,6 +113,9 @@ static struct detours find_detours(const struct gpui_ledger *ledger) {
     find_rank_pair(ledger, GPUI_ANY_RANK, &detours.pair, counts);
     detours.all_unreachable =
         counts[1] && counts[1] + 1 == gpui_world_size(ledger->summary->process);
+    if (!counts[0] && gpui_count_busy_gpus(ledger->summary) > 1) {
+        detours.pair = own_pair(ledger);
+    }
     for (size_t i = 0; i < staging->passages.count; i++) {
         const struct gpui_passage *passage = &staging->passages.items[i];
         struct gpu_pair pair = {0};
@@ -118,6 +139,41 @@ static double exchange_ns(const struct gpui_ledger *ledger, const struct detours
     return detours->all_unreachable && is_gpu_data
                ? gpui_per_step(ledger, ledger->bucket_ns[GPUI_BUCKET_EXCHANGE])
                : 0;
+}
+
+static struct gpui_flow all_copies(const struct gpui_summary *summary) {
+    struct gpui_flow sum = {0};
+    for (size_t i = 0; i < summary->transfers.routes.count; i++) {
+        sum.bytes += summary->transfers.routes.items[i].timed.bytes;
+        sum.time_ns += summary->transfers.routes.items[i].timed.time_ns;
+    }
+    return sum;
+}
+
+// For a step, as far as no kernel hid them.
+static struct gpui_flow host_copies(const struct gpui_ledger *ledger) {
+    const struct gpui_link_rivalry *link = &ledger->link;
+    return (struct gpui_flow){
+        gpui_per_step(ledger, link->bytes[GPUI_UPLOAD] + link->bytes[GPUI_DOWNLOAD]),
+        gpui_per_step(ledger, link->time_ns[GPUI_UPLOAD] + link->time_ns[GPUI_DOWNLOAD])};
+}
+
+// Data may be passed on by means that are not traced. Then copies both ways are the only sign.
+static bool may_stage_unseen(const struct gpui_ledger *ledger, const struct detours *detours) {
+    return detours->pair.unreachable && !detours->largest &&
+           gpui_copies_both_ways(&ledger->summary->transfers.routes, ledger->steps.count);
+}
+
+// The time of such copies, if they came with the added GPUs.
+static double added_copies_ns(const struct gpui_ledger *ledger,
+                              const struct gpui_ledger *baseline) {
+    double own_gpus =
+        (double)gpui_count_busy_gpus(ledger->summary) / gpui_count_busy_gpus(baseline->summary);
+    struct gpui_flow now = host_copies(ledger);
+    double usual_bytes = own_gpus * host_copies(baseline).bytes;
+    bool added = gpui_job_gpus(ledger->summary) > gpui_job_gpus(baseline->summary) &&
+                 now.bytes > MIN_COPY_GROWTH * usual_bytes;
+    return added ? now.time_ns * (1 - usual_bytes / now.bytes) : 0;
 }
 
 static void describe_pair(const struct gpui_ledger *ledger, const struct detours *detours,
@@ -154,9 +210,24 @@ static void describe(const struct gpui_ledger *ledger, const struct detours *det
                  detours->copies, gpui_size_phrase((double)detours->bytes).text,
                  ways[detours->largest->way]);
     }
-    if (detours->copies_ns > 0) {
+    if (detours->largest && !gpui_has_period(&ledger->steps)) {
+        double time_ns =
+            gpui_ratio((double)detours->bytes, gpui_bytes_per_ns(all_copies(ledger->summary)));
+        if (time_ns > 0) {
+            gpui_say(evidence, "They take about %s in all.", gpui_time_phrase(time_ns).text);
+        }
+    } else if (detours->copies_ns > 0) {
         gpui_say(evidence, "They take %s a step.",
                  gpui_time_phrase(gpui_per_step(ledger, detours->copies_ns)).text);
+    }
+    if (may_stage_unseen(ledger, detours)) {
+        gpui_say(evidence,
+                 "Whatever they exchange goes through the host, and each step copies down and up.");
+        if (host_copies(ledger).time_ns > 0) {
+            gpui_say(evidence, "Those copies, of %s, take %s.",
+                     gpui_size_phrase(host_copies(ledger).bytes).text,
+                     gpui_time_phrase(host_copies(ledger).time_ns).text);
+        }
     }
     if (exchange_ns(ledger, detours) > 0) {
         gpui_say(evidence, "The exchange between the ranks, through the host, takes %s.",
@@ -203,6 +274,9 @@ void gpui_cause_no_peer_access(struct gpui_inquiry *inquiry, struct gpui_finding
     double transfer_ns = exchange_ns(ledger, &detours);
     if (inquiry->baseline) {
         struct detours before = find_detours(inquiry->baseline);
+        if (may_stage_unseen(ledger, &detours)) {
+            copies_ns = added_copies_ns(ledger, inquiry->baseline);
+        }
         copies_ns = gpui_claim(inquiry, GPUI_POOL_COPY,
                                copies_ns - gpui_per_step(inquiry->baseline, before.copies_ns));
         transfer_ns = gpui_claim(inquiry, GPUI_POOL_EXCHANGE,
@@ -221,18 +295,12 @@ void gpui_hazard_no_peer_access(const struct gpui_ledger *ledger,
                                 const struct gpui_ledger *baseline, struct gpui_note *note) {
     struct detours detours = find_detours(ledger);
     // Where it could be priced and was no finding, it is too small to matter.
-    bool unpriced = ledger->coarse || !ledger->steps.steady_count || baseline;
-    const gpui_routes *routes = &ledger->summary->transfers.routes;
-    // Ranks may exchange by means that are not traced; then their copies both ways are the sign.
-    bool may_stage =
-        detours.pair.unreachable && !detours.largest &&
-        ledger->bucket_ns[GPUI_BUCKET_EXCHANGE] <= 0 &&
-        (ledger->summary->has_nccl || gpui_copies_both_ways(routes, ledger->steps.count));
-    if ((detours.largest && unpriced) || may_stage) {
+    bool unpriced = ledger->coarse || !gpui_has_period(&ledger->steps) || baseline;
+    bool is_rank = gpui_world_size(ledger->summary->process) > 1;
+    bool hides_nccl = ledger->summary->has_nccl && ledger->coarse && detours.pair.unreachable;
+    if ((detours.largest && unpriced) || hides_nccl ||
+        (is_rank && may_stage_unseen(ledger, &detours))) {
         describe(ledger, &detours, &note->evidence);
-        if (may_stage) {
-            gpui_say(&note->evidence, "Whatever its ranks exchange goes through the host.");
-        }
         advise(ledger, &detours, &note->advice);
     }
 }

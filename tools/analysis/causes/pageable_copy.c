@@ -94,7 +94,7 @@ void gpui_hazard_pageable_copy(const struct gpui_ledger *ledger, const struct gp
                                struct gpui_note *note) {
     const struct gpui_flow *flows = ledger->exposure.pageable;
     const struct gpui_summary *summary = ledger->summary;
-    if (ledger->coarse || !ledger->steps.steady_count) {
+    if (ledger->coarse || !gpui_has_period(&ledger->steps)) {
         describe_by_calls(summary, &note->evidence);
     } else if (flows[GPUI_UPLOAD].time_ns + flows[GPUI_DOWNLOAD].time_ns >
                MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns) {

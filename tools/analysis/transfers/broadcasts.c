@@ -6,7 +6,7 @@ enum {
     // A round is summed once this many later ones have begun, by when the GPU has run it.
     OPEN_ROUNDS = 256,
     // Several buffers may go to one device before the first of them goes to the next.
-    INTERLEAVED_ROUNDS = 16,
+    INTERLEAVED_ROUNDS = 64,
     MAX_KINDS = 64,
 };
 

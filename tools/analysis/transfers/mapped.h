@@ -15,6 +15,8 @@ struct gpui_mapped_kernel {
     double mapped_ns;
     double device_ns;
     double copy_ns;
+    bool other_grid;      // device_ns is of launches of another size
+    bool pageable_copies; // copy_ns rests on those
     bool
         copies_seen; // around its launches on the device; else copy_ns is both ways at a known rate
 };

@@ -2,6 +2,11 @@
 
 #include "tools/analysis/calls.h"
 
+enum {
+    // The driver reuses handles, so this is far more than a program has at a time.
+    MAX_HANDLES = 1 << 15
+};
+
 struct gpui_ordered_stream {
     struct gpui_horizon after;
     size_t device;
@@ -74,6 +79,11 @@ static void order_without_stream(struct gpui_ordering *ordering, enum gpui_op op
 
 const struct gpui_horizon *gpui_order_call(struct gpui_ordering *ordering, enum gpui_op op,
                                            const struct gpui_call *call) {
+    ordering->overflowed |= ordering->streams.count + ordering->events.count > MAX_HANDLES;
+    if (ordering->overflowed) {
+        ordering->waited = ordering->submitted;
+        return NULL;
+    }
     // The trace does not say which others it found ready, so any may have been.
     if (call->flags & GPUI_FOUND_OTHERS_READY) {
         join(ordering, &ordering->waited, &ordering->submitted);
@@ -105,6 +115,9 @@ const struct gpui_horizon *gpui_order_call(struct gpui_ordering *ordering, enum 
 }
 
 int gpui_order_copy(struct gpui_ordering *ordering, const struct gpui_call *call) {
+    if (ordering->overflowed) {
+        return -1;
+    }
     struct gpui_ordered_stream *stream = enter(ordering, call);
     if (!stream->place_plus_one && ordering->copy_streams < GPUI_COPY_STREAMS) {
         stream->place_plus_one = ++ordering->copy_streams;

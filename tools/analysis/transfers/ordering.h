@@ -19,6 +19,7 @@ struct gpui_ordering {
     struct gpui_horizon consumed; // by a kernel, a graph or a host function
     struct gpui_horizon submitted;
     size_t copy_streams;
+    bool overflowed; // with too many streams and events, it has stopped
     GPUI_ARRAY(struct gpui_ordered_stream) streams;
     struct gpui_intern stream_index;
     GPUI_ARRAY(struct gpui_horizon) events;

@@ -8,20 +8,27 @@ enum {
     // A program may pack a message from its copies, which are then known by their place and size:
     // with no launch in between, and within this factor.
     MAX_SIZE_RATIO = 4,
+    // No host fills a buffer faster than this.
+    FILL_BYTES_PER_NS = 50,
 };
 
-// A download, or a message that came in.
+// A copy, or a message that came in.
 struct handover {
     uint64_t buffer;
     uint64_t bytes;
     uint64_t party; // the device, or the rank
     uint64_t launches;
+    uint64_t outside_ns; // the search's, at that time
     bool counted;
 };
 
 struct gpui_staging_search {
     struct gpui_staging *found;
     uint64_t launches;
+    uint64_t calls_until_ns;
+    uint64_t outside_ns; // all the time between calls so far
+    struct handover uploads[REMEMBERED];
+    size_t upload_count;
     struct handover downloads[REMEMBERED];
     size_t download_count;
     struct handover messages[REMEMBERED];
@@ -74,6 +81,42 @@ static struct handover *back_in(struct handover *ring, size_t count, size_t back
     return back <= gpui_min(count, REMEMBERED) ? &ring[(count - back) % REMEMBERED] : NULL;
 }
 
+// A program that gives each GPU a batch in turn may take the result back into the batch's buffer,
+// and fill that anew.
+static bool may_be_refilled(struct gpui_staging_search *search, const struct handover *download) {
+    bool was_input = false;
+    const struct handover *upload = NULL;
+    for (size_t back = 1; (upload = back_in(search->uploads, search->upload_count, back)); back++) {
+        was_input |=
+            upload->party == download->party && overlaps(upload, download->buffer, download->bytes);
+    }
+    return was_input &&
+           search->outside_ns - download->outside_ns > download->bytes / FILL_BYTES_PER_NS;
+}
+
+static void add_hand_over(struct gpui_staging_search *search, const struct gpui_call *call,
+                          uint64_t device) {
+    struct handover *download = NULL;
+    for (size_t back = 1; (download = back_in(search->downloads, search->download_count, back));
+         back++) {
+        if (!overlaps(download, call->object, call->bytes)) {
+            continue;
+        }
+        if (download->party != device && !may_be_refilled(search, download)) {
+            struct gpui_passage passage = {GPUI_BY_HAND, download->party, device, 0, 0};
+            count(search->found, passage, call->object, call->bytes);
+            if (!download->counted) {
+                count(search->found, passage, download->buffer, download->bytes);
+            }
+            download->counted = true;
+            return;
+        }
+        if (download->bytes >= call->bytes) {
+            return;
+        } // else the buffer was gathered from several
+    }
+}
+
 static void add_upload(struct gpui_staging_search *search, const struct gpui_call *call,
                        uint64_t device) {
     struct handover *earlier = NULL;
@@ -83,21 +126,11 @@ static void add_upload(struct gpui_staging_search *search, const struct gpui_cal
             looks_packed(search, earlier, call->bytes)) {
             count(search->found, (struct gpui_passage){GPUI_BY_MPI, device, earlier->party, 0, 0},
                   call->object, call->bytes);
+            search->found->receives_for_gpu = true;
             return;
         }
     }
-    // A buffer that only happens to be used again is seldom used for the same size.
-    for (size_t back = 1; (earlier = back_in(search->downloads, search->download_count, back));
-         back++) {
-        if (earlier->buffer == call->object && earlier->bytes == call->bytes) {
-            if (earlier->party != device) {
-                struct gpui_passage passage = {GPUI_BY_HAND, earlier->party, device, 0, 0};
-                count(search->found, passage, call->object, call->bytes);
-            }
-
-            return;
-        }
-    }
+    add_hand_over(search, call, device);
 }
 
 static void note_access(struct gpui_staging *staging, const struct gpui_call *call) {
@@ -113,6 +146,8 @@ static void note_access(struct gpui_staging *staging, const struct gpui_call *ca
 
 void gpui_staging_add_call(struct gpui_staging_search *search, enum gpui_op op,
                            const struct gpui_call *call, const struct gpui_route *route) {
+    search->outside_ns += gpui_between(search->calls_until_ns, call->span.start_ns);
+    search->calls_until_ns = gpui_max(search->calls_until_ns, gpui_span_end(call->span));
     search->launches += gpui_op_kind(op) == GPUI_CALL_LAUNCH;
     if (op == GPUI_OP_PEER_ACCESS) {
         note_access(search->found, call);
@@ -120,19 +155,23 @@ void gpui_staging_add_call(struct gpui_staging_search *search, enum gpui_op op,
     if (!route || call->result) {
         return;
     }
+    struct handover copy = {call->object,     call->bytes,        route->device,
+                            search->launches, search->outside_ns, false};
     if (route->direction == GPUI_NO_CROSSING) {
         count(search->found,
               (struct gpui_passage){GPUI_BY_PEER_COPY, route->device, route->peer, 0, 0},
               gpui_buffer_of(call), call->bytes);
     } else if (call->span.start_ns < search->in_mpi_until_ns) { // MPI stages for itself
+        search->found->sends_from_gpu = true;
+        search->found->receives_for_gpu = true;
         count(search->found,
               (struct gpui_passage){GPUI_BY_MPI, route->device, search->mpi_peer, 0, 0},
               call->object, call->bytes);
     } else if (route->direction == GPUI_UPLOAD) {
         add_upload(search, call, route->device);
+        search->uploads[search->upload_count++ % REMEMBERED] = copy;
     } else {
-        search->downloads[search->download_count++ % REMEMBERED] =
-            (struct handover){call->object, call->bytes, route->device, search->launches, false};
+        search->downloads[search->download_count++ % REMEMBERED] = copy;
     }
 }
 
@@ -154,11 +193,12 @@ void gpui_staging_add_exchange(struct gpui_staging_search *search,
             count(search->found, (struct gpui_passage){GPUI_BY_MPI, download->party, to, 0, 0},
                   download->buffer, download->bytes);
             download->counted = true;
+            search->found->sends_from_gpu = true;
         }
     }
     if (from && received) {
         search->messages[search->message_count++ % REMEMBERED] =
-            (struct handover){received, exchange->bytes, from, search->launches, false};
+            (struct handover){received, exchange->bytes, from, search->launches, 0, false};
     }
 }
 

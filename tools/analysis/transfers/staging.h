@@ -24,7 +24,9 @@ enum {
 
 struct gpui_staging {
     GPUI_ARRAY(struct gpui_passage) passages;
-    struct gpui_intern by_buffer;        // by gpui_buffer_of; value: a passage + 1
+    struct gpui_intern by_buffer; // by gpui_buffer_of; value: a passage + 1
+    bool sends_from_gpu;          // these two: through MPI
+    bool receives_for_gpu;
     uint64_t enabled[GPUI_MAX_GPUS + 1]; // by device, a bit for each peer; device 0 and bit 0: any
 };
 

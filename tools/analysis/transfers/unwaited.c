@@ -25,6 +25,7 @@ struct queue {
     uint32_t retired;  // the number of the last copy that is no longer kept
     uint32_t consumed; // as of its last copy
     uint64_t feedings;
+    bool is_legacy;
     struct copy copies[KEPT_COPIES]; // by number
 };
 
@@ -80,6 +81,7 @@ static void add_copy(struct gpui_unwaited_search *search, const struct gpui_call
     uint32_t consumed = search->ordering.consumed.copies[place];
     queue->feedings += consumed > queue->consumed;
     queue->consumed = consumed;
+    queue->is_legacy = call->stream == GPUI_STREAM_LEGACY;
     struct copy *slot = &queue->copies[number % KEPT_COPIES];
     if (number > KEPT_COPIES) { // what covers the next one covers this one too
         queue->retired = number - KEPT_COPIES;
@@ -117,6 +119,21 @@ static void add_free(struct gpui_unwaited_search *search, const struct gpui_call
     }
 }
 
+static const struct gpui_horizon *order_blocking_copy(struct gpui_unwaited_search *search,
+                                                      const struct gpui_call *call) {
+    const struct gpui_ordering *ordering = &search->ordering;
+    struct gpui_horizon before = ordering->waited;
+    const struct gpui_horizon *in_order = gpui_order_call(&search->ordering, GPUI_OP_COPY, call);
+    for (size_t place = 0; place < ordering->copy_streams; place++) {
+        uint64_t covered = gpui_max(before.copies[place], ordering->consumed.copies[place]);
+        search->found->waited_by_chance +=
+            search->queues[place]->is_legacy
+                ? 0
+                : gpui_between(covered, ordering->waited.copies[place]);
+    }
+    return in_order;
+}
+
 void gpui_unwaited_add_call(struct gpui_unwaited_search *search, enum gpui_op op,
                             const struct gpui_call *call, const struct gpui_route *route) {
     // A wait that was lost would make a copy look forgotten.
@@ -126,7 +143,9 @@ void gpui_unwaited_add_call(struct gpui_unwaited_search *search, enum gpui_op op
         add_copy(search, call, route);
         return;
     }
-    const struct gpui_horizon *in_order = gpui_order_call(&search->ordering, op, call);
+    const struct gpui_horizon *in_order = op == GPUI_OP_COPY && call->stream == GPUI_STREAM_LEGACY
+                                              ? order_blocking_copy(search, call)
+                                              : gpui_order_call(&search->ordering, op, call);
     if ((op == GPUI_OP_ALLOC || op == GPUI_OP_PIN) && !call->result) {
         *gpui_lookup(&search->sizes, &call->object, sizeof call->object) = call->bytes;
     } else if ((op == GPUI_OP_FREE || op == GPUI_OP_UNPIN) && !call->result) {
@@ -169,7 +188,7 @@ void gpui_unwaited_search_end(struct gpui_unwaited_search *search) {
         }
         free(search->queues[place]);
     }
-    if (has_lost_calls(search->process)) {
+    if (has_lost_calls(search->process) || search->ordering.overflowed) {
         *search->found = (struct gpui_unwaited){0};
         for (size_t i = 0; i < search->routes->count; i++) {
             search->routes->items[i].unwaited = 0;

@@ -11,7 +11,8 @@ struct gpui_unwaited {
     uint64_t bytes;
     uint64_t freed; // of those, how many had a buffer freed; the rest met the end
     uint64_t free_api;
-    uint64_t api; // these two: of the first
+    uint64_t waited_by_chance; // others, which only a blocking copy on the legacy stream covered
+    uint64_t api;              // these two: of the first
     uint64_t stack;
     bool judged_all;  // the trace is whole, and shows the program's end
     bool all_covered; // and none was let pass as a last prefetch
