@@ -1,4 +1,4 @@
-"""The rows of common/format/calls.def, as the preprocessor expands them."""
+"""The rows of common/format/calls.def and exchanges.def, as the preprocessor expands them."""
 
 import os
 import re
@@ -17,12 +17,16 @@ class Row(NamedTuple):
     roles: List[str]
 
 
-def read_rows() -> Dict[str, Row]:
-    macro = "-DGPUI_API(name, per_thread, op, runtime, ...)=<name per_thread op __VA_ARGS__>"
-    text = subprocess.check_output(
-        [*COMPILER, "-E", "-P", macro, "-x", "c", str(ROOT / "common/format/calls.def")],
+def expand(table: str, macro: str) -> str:
+    return subprocess.check_output(
+        [*COMPILER, "-E", "-P", macro, "-x", "c", str(ROOT / "common/format" / table)],
         encoding="utf-8",
     )
+
+
+def read_rows() -> Dict[str, Row]:
+    macro = "-DGPUI_API(name, per_thread, op, runtime, ...)=<name per_thread op __VA_ARGS__>"
+    text = expand("calls.def", macro)
     rows = {}
     for name, per_thread, op, roles in re.findall(r"<(\w+) (\w+) GPUI_OP_(\w+) ([^>]*)>", text):
         if name in rows:
@@ -32,3 +36,12 @@ def read_rows() -> Dict[str, Row]:
     if not rows:
         raise AssertionError("calls.def has no rows")
     return rows
+
+
+def read_exchange_rows() -> Dict[str, List[str]]:
+    """The roles of each MPI call's arguments."""
+    text = expand("exchanges.def", "-DGPUI_EXCHANGE_API(name, op, ...)=<name __VA_ARGS__>")
+    rows = re.findall(r"<(\w+) ([^>]*)>", text)
+    if not rows:
+        raise AssertionError("exchanges.def has no rows")
+    return {name: re.findall(r"GPUI_MPI_(\w+)", roles) for name, roles in rows}

@@ -77,6 +77,13 @@ class AbiLayouts(HeaderTest):
             [assertion(f"(int){ours} == (int){real}", real) for ours, real in CONSTANTS.items()]
         )
 
+    def test_names_of_results(self) -> None:
+        source = (ROOT / "tools/output/results.c").read_text(encoding="utf-8")
+        rows = re.findall(r'\{(\d+), "(\w+)"\}', source)
+        self.assertEqual(len(rows), source.count('"CUDA_ERROR_'))
+        self.assertGreater(len(rows), 20)
+        self.assert_compiles([assertion(f"{name} == {number}", name) for number, name in rows])
+
     def test_structures(self) -> None:
         declared = set(re.findall(r"(\w+)\s*;", declarations()))
         assertions = []

@@ -5,7 +5,7 @@ import re
 import subprocess
 import unittest
 
-from tests.checks.calls_table import read_rows
+from tests.checks.calls_table import read_exchange_rows, read_rows
 from tests.harness import ASAN_RUNTIME, LIBRARY
 
 # Before glibc 2.34, libdl and libpthread were files of their own.
@@ -41,4 +41,5 @@ class LibrarySymbols(unittest.TestCase):
     def test_exports_exactly_what_it_interposes(self) -> None:
         lines = examine("nm", "--dynamic", "--defined-only").splitlines()
         exported = {line.split()[-1] for line in lines}
-        self.assertEqual(exported, set(read_rows()) | LIBC_ENTRIES | CUPTI_ENTRIES)
+        mpi = {prefix + name for name in read_exchange_rows() for prefix in ("", "P")}
+        self.assertEqual(exported, set(read_rows()) | mpi | LIBC_ENTRIES | CUPTI_ENTRIES)
