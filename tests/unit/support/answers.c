@@ -170,3 +170,18 @@ bool has_note(const gpui_notes *notes, const char *cause) {
     }
     return false;
 }
+
+const struct gpui_note *note_of(const gpui_notes *notes, const char *cause) {
+    static const struct gpui_note none;
+    for (size_t i = 0; i < notes->count; i++) {
+        if (strcmp(notes->items[i].cause, cause) == 0) {
+            return &notes->items[i];
+        }
+    }
+    fail_msg("there is no note of %s", cause);
+    return &none;
+}
+
+double bucket_per_step(const struct gpui_report *report, enum gpui_bucket bucket) {
+    return gpui_per_step(&report->ledger, report->ledger.bucket_ns[bucket]);
+}

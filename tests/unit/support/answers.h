@@ -23,5 +23,7 @@ double share_blamed(const gpui_findings *findings, const char *cause, uint32_t p
 
 size_t culprit_count(const gpui_findings *findings);
 bool has_note(const gpui_notes *notes, const char *cause);
+const struct gpui_note *note_of(const gpui_notes *notes, const char *cause);
+double bucket_per_step(const struct gpui_report *report, enum gpui_bucket bucket);
 
 #endif
