@@ -90,7 +90,7 @@ enum gpui_op {
     GPUI_OP_POST_SEND,
     GPUI_OP_POST_RECEIVE,
     GPUI_OP_POST_ALL,
-    GPUI_OP_FREE_COMMUNICATOR, // never recorded
+    GPUI_OP_FREE_HANDLE, // never recorded
 };
 
 static inline enum gpui_kind gpui_op_kind(enum gpui_op op) {
@@ -146,7 +146,7 @@ struct gpui_call {
     uint64_t bytes;
     uint64_t source; // enum gpui_memory; a launch has PINNED if its arguments point there
     uint64_t destination;
-    uint64_t object; // the event, graph, allocation or host buffer
+    uint64_t object; // the event, graph, allocation or host buffer; or NCCL's communicator
     uint64_t count;  // polls in a folded loop, members of a batch, or the number of an NCCL launch
     uint64_t result;
     uint64_t device; // ordinal + 1; 0: no context

@@ -23,7 +23,7 @@ static const struct {
      "OMPI_COMM_WORLD_RANK",
      "OMPI_COMM_WORLD_SIZE",
      {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"}},
-    {GPUI_MPICH, "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID"}},
+    {GPUI_MPICH, "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
     // A batch script is task 0 too, but only srun's tasks have a step.
     {GPUI_SLURM,
      "SLURM_STEP_ID",
@@ -51,12 +51,24 @@ static uint64_t hash_values(const char *const *variables, size_t count) {
     return hashes[0];
 }
 
+// A RANK that no torchrun set, in a world no larger than that of MPI's launcher, may be only
+// inherited.
+static bool is_stale(size_t row) {
+    bool stale = false;
+    for (size_t i = row + 1; !getenv(launchers[row].sign) && launchers[i].launcher != GPUI_SLURM;
+         i++) {
+        stale |= getenv(launchers[i].sign) && read_number(launchers[i].size) > 1 &&
+                 read_number(launchers[row].size) <= read_number(launchers[i].size);
+    }
+    return stale;
+}
+
 void gpui_read_launcher(struct gpui_header *header) {
     header->rank = -1;
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         int32_t rank = read_number(launchers[i].rank);
         int32_t size = read_number(launchers[i].size);
-        if (rank < 0) {
+        if (rank < 0 || (launchers[i].launcher == GPUI_TORCHRUN && is_stale(i))) {
             continue;
         }
         header->launchers |= getenv(launchers[i].sign) ? launchers[i].launcher : 0;

@@ -1,4 +1,8 @@
+#include <dlfcn.h>
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "common/system/dynamic.h"
 #include "common/system/hwloc_abi.h"
@@ -19,12 +23,33 @@ struct hwloc {
     void *topology;
 };
 
+enum {
+    MAX_VARIABLES = 64
+};
+
 // These would move the thread from core to core, open a display, or start other GPU libraries.
 static const char *const unwanted_components[] = {"x86",  "pci",  "gl",   "opencl",
                                                   "cuda", "nvml", "rsmi", "levelzero"};
 
-static bool load(struct hwloc *hwloc) {
-    void *library = gpui_open_library("libhwloc.so.15", false);
+// Its libc gets only hwloc's own variables, and one that keeps it from loading its plug-ins, which
+// bring X11, OpenCL and libxml2 along.
+static void give_environment(void *library, char **variables) {
+    static char no_plugins[] = "HWLOC_PLUGINS_PATH=";
+    size_t count = 0;
+    variables[count++] = no_plugins;
+    for (char **at = environ; at && *at && count + 1 < MAX_VARIABLES; at++) {
+        if (strncmp(*at, "HWLOC_", strlen("HWLOC_")) == 0) {
+            variables[count++] = *at;
+        }
+    }
+    variables[count] = NULL;
+    char ***its_own = (char ***)gpui_find_symbol(library, "environ");
+    if (its_own && its_own != &environ) {
+        *its_own = variables;
+    }
+}
+
+static bool load(struct hwloc *hwloc, void *library) {
     (void)GPUI_BIND(hwloc->set_components, library, "hwloc_topology_set_components");
     if (!GPUI_BIND(hwloc->start, library, "hwloc_topology_init") ||
         !GPUI_BIND(hwloc->set_flags, library, "hwloc_topology_set_flags") ||
@@ -162,9 +187,9 @@ static void place_gpus(struct gpui_machine *machine, const struct hwloc *hwloc) 
     }
 }
 
-void gpui_survey_hwloc(struct gpui_machine *machine) {
+static void survey(struct gpui_machine *machine, void *library) {
     struct hwloc hwloc;
-    if (!load(&hwloc)) {
+    if (!load(&hwloc, library)) {
         return;
     }
     machine->sources |= GPUI_FROM_HWLOC;
@@ -178,4 +203,18 @@ void gpui_survey_hwloc(struct gpui_machine *machine) {
     }
     place_gpus(machine, &hwloc);
     hwloc.destroy(hwloc.topology);
+}
+
+// In a namespace of its own, with a libc of its own. Otherwise it would bind to a program's hwloc
+// of another version, and share the program's stderr and environment.
+void gpui_survey_hwloc(struct gpui_machine *machine) {
+    void *library = dlmopen(LM_ID_NEWLM, "libhwloc.so.15", RTLD_LAZY | RTLD_LOCAL);
+    if (!library) {
+        dlerror();
+        return;
+    }
+    char *variables[MAX_VARIABLES];
+    give_environment(library, variables);
+    survey(machine, library);
+    dlclose(library);
 }

@@ -133,6 +133,8 @@ static void describe_kernel(struct extras extras, struct gpui_call *call) {
     uint64_t number = gpui_number_nccl_launch((uint32_t)call->name);
     if (number) {
         call->count = number;
+        call->object =
+            gpui_first_argument(extras.function, extras.kernel_arguments, extras.kernel_extra);
     } else if (gpui_any_pinned() && (extras.kernel_arguments || extras.kernel_extra)) {
         gpui_find_host_arguments(extras.function, extras.kernel_arguments, extras.kernel_extra,
                                  call);

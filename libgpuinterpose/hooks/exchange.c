@@ -18,6 +18,8 @@ enum {
 // MPI's calls to itself are part of the program's call. Its calls to CUDA are recorded.
 static GPUI_THREAD_LOCAL bool in_exchange;
 
+static bool collectives_overlapped;
+
 __attribute__((no_sanitize("undefined"))) static int invoke(gpui_mpi_function *real,
                                                             const uint64_t *a) {
     return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
@@ -40,8 +42,9 @@ static uint64_t buffer_at(uint64_t address) {
     return address < LOWEST_ADDRESS || address == UINT64_MAX ? 0 : address;
 }
 
-static void describe(const struct gpui_exchange_api *row, const uint64_t *arguments, bool may_ask,
-                     struct gpui_exchange *exchange) {
+// `frees_before` is NULL where MPI may not be asked.
+static void describe(const struct gpui_exchange_api *row, const uint64_t *arguments,
+                     const uint64_t *frees_before, struct gpui_exchange *exchange) {
     uint64_t communicator = communicator_of(row, arguments);
     for (int i = 0; i < GPUI_MAX_MPI_ARGUMENTS; i++) {
         enum gpui_mpi_argument role = row->arguments[i];
@@ -50,8 +53,10 @@ static void describe(const struct gpui_exchange_api *row, const uint64_t *argume
                 buffer_at(arguments[i]);
         } else if (role == GPUI_MPI_TO || role == GPUI_MPI_FROM) {
             *(role == GPUI_MPI_TO ? &exchange->to : &exchange->from) =
-                may_ask ? gpui_mpi_peer(communicator, (int)arguments[i]) : GPUI_ANY_RANK;
-        } else if (role == GPUI_MPI_COUNT && exchange->group && i + 1 < GPUI_MAX_MPI_ARGUMENTS) {
+                frees_before ? gpui_mpi_peer(communicator, (int)arguments[i]) : GPUI_ANY_RANK;
+        } else if (role == GPUI_MPI_COUNT && frees_before && exchange->group &&
+                   i + 1 < GPUI_MAX_MPI_ARGUMENTS &&
+                   gpui_mpi_is_valid(arguments[i + 1], *frees_before)) {
             // Between two groups, which have no `group`, some ranks need give no valid type.
             uint64_t bytes = gpui_mpi_bytes((int)arguments[i], arguments[i + 1]);
             exchange->bytes = bytes > exchange->bytes ? bytes : exchange->bytes;
@@ -59,23 +64,44 @@ static void describe(const struct gpui_exchange_api *row, const uint64_t *argume
     }
 }
 
-// Also before the first CUDA call, which ranks make at different points: their counts must agree.
-static void place(const struct gpui_exchange_api *row, const uint64_t *arguments, bool recording,
-                  struct gpui_exchange *exchange) {
+// Collectives are counted before the first CUDA call too, which ranks make at different points.
+static void ask_mpi(const struct gpui_exchange_api *row, const uint64_t *arguments,
+                    const uint64_t *frees_before, bool recording, struct gpui_exchange *exchange) {
     uint64_t communicator = communicator_of(row, arguments);
-    if (row->op == GPUI_OP_FREE_COMMUNICATOR) {
-        gpui_mpi_forget_communicators();
-    } else if (communicator && (recording || is_collective(row->op))) {
-        gpui_mpi_place(communicator, is_collective(row->op), exchange);
+    gpui_mpi_lock();
+    bool may_ask = frees_before && communicator && gpui_mpi_is_valid(communicator, *frees_before);
+    if (may_ask) {
+        gpui_mpi_place(communicator,
+                       is_collective(row->op) &&
+                           !__atomic_load_n(&collectives_overlapped, __ATOMIC_RELAXED),
+                       exchange);
     }
+    if (recording) {
+        describe(row, arguments, may_ask ? frees_before : NULL, exchange);
+    }
+    gpui_mpi_unlock();
+}
+
+// Threads that are in collectives at once may have them in another order on each rank.
+static int invoke_counting(enum gpui_op op, gpui_mpi_function *real, const uint64_t *arguments) {
+    static int under_way;
+    if (!is_collective(op)) {
+        return invoke(real, arguments);
+    }
+    if (__atomic_fetch_add(&under_way, 1, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&collectives_overlapped, true, __ATOMIC_RELAXED);
+    }
+    int result = invoke(real, arguments);
+    __atomic_fetch_sub(&under_way, 1, __ATOMIC_RELAXED);
+    return result;
 }
 
 static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
                  const uint64_t *arguments) {
     const struct gpui_exchange_api *row = &gpui_exchange_apis[api];
     int program_errno = errno;
-    bool wanted = row->op != GPUI_OP_FREE_COMMUNICATOR && gpui_process_has_trace();
-    struct gpui_lane *lane = wanted ? gpui_lane_acquire() : NULL;
+    uint64_t frees_before = gpui_mpi_count_frees();
+    struct gpui_lane *lane = gpui_process_has_trace() ? gpui_lane_acquire() : NULL;
     union gpui_fields fields = {.exchange.api = GPUI_API_COUNT + api};
     struct gpui_exchange *exchange = &fields.exchange;
     bool first_of_its_api = lane && gpui_name_exchange(api);
@@ -87,16 +113,14 @@ static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
     }
 
     errno = program_errno;
-    int result = invoke(target.real, arguments);
+    int result = invoke_counting(row->op, target.real, arguments);
     program_errno = errno;
 
     exchange->span.duration_ns = lane ? gpui_now_ns() - exchange->span.start_ns : 0;
     gpui_inside = true;
-    if (target.may_ask && !result) {
-        place(row, arguments, lane != NULL, exchange);
-    }
+    ask_mpi(row, arguments, target.may_ask && !result ? &frees_before : NULL, lane != NULL,
+            exchange);
     if (lane) {
-        describe(row, arguments, target.may_ask && !result, exchange);
         exchange->result = (uint32_t)result;
         exchange->tid = lane->tid;
         if (first_of_its_api || result || exchange->span.duration_ns >= GPUI_SLOW_CALL_NS) {
@@ -112,7 +136,12 @@ static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
 
 int gpui_exchange(enum gpui_exchange_id api, struct gpui_mpi_target target,
                   const uint64_t *arguments) {
-    if (in_exchange || gpui_inside) {
+    enum gpui_op op = gpui_exchange_apis[api].op;
+    if (op == GPUI_OP_FREE_HANDLE && target.may_ask && arguments[0] && !gpui_inside) {
+        gpui_mpi_note_free((const void *)arguments[0]);
+    }
+    if (in_exchange || gpui_inside || op == GPUI_OP_FREE_HANDLE ||
+        !(gpui_process_has_trace() || (target.may_ask && is_collective(op)))) {
         return invoke(target.real, arguments);
     }
     in_exchange = true;

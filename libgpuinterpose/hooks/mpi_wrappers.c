@@ -2,7 +2,6 @@
 // reached without us.
 #include <dlfcn.h>
 #include <errno.h>
-#include <string.h>
 
 #include "common/system/dynamic.h"
 #include "common/system/intern.h"
@@ -10,7 +9,7 @@
 #include "libgpuinterpose/hooks/scope.h"
 #include "libgpuinterpose/lifetime/settings.h"
 #include "libgpuinterpose/recorder/guest.h"
-#include "libgpuinterpose/sources/mappings.h"
+
 #include "libgpuinterpose/sources/mpi_world.h"
 
 enum {
@@ -23,24 +22,13 @@ static struct {
     struct gpui_intern functions;
 } targets = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-// A tail call hides its caller.
-static void *find_in_any_mpi(const char *name) {
-    struct gpui_mappings mappings = {0};
-    gpui_mappings_read(&mappings);
-    void *function = NULL;
-    for (size_t i = 0; !function && i < mappings.count; i++) {
-        if (strstr(mappings.items[i].path, "/libmpi")) {
-            function = gpui_find_symbol(gpui_open_library(mappings.items[i].path, true), name);
-        }
-    }
-    gpui_mappings_free(&mappings);
-    return function;
-}
-
 // The function's address, with the top bit set if its MPI may be asked.
 static uint64_t resolve(const char *name, void *caller) {
     void *function = gpui_symbol_behind_ours(name, caller);
-    function = function ? function : find_in_any_mpi(name);
+    function = function ? function : gpui_symbol_in_any_scope(name, caller);
+    if (!function) {
+        gpui_warn("the program calls %s, which none of its libraries defines", name);
+    }
     Dl_info info;
     // Held for good, so that the address outlives the program's dlclose.
     void *library =
@@ -49,7 +37,7 @@ static uint64_t resolve(const char *name, void *caller) {
     return (uintptr_t)function | (uint64_t)may_ask << 63;
 }
 
-static struct gpui_mpi_target find_target(const char *name, void *caller) {
+static uint64_t find_target(const char *name, void *caller, uint64_t *for_all) {
     const void *key[] = {name, caller};
     pthread_mutex_lock(&targets.lock);
     uint32_t id = gpui_intern_find(&targets.functions, key, sizeof key);
@@ -58,6 +46,9 @@ static struct gpui_mpi_target find_target(const char *name, void *caller) {
     if (!found) { // outside the lock, since this takes the loader's
         int saved_errno = errno;
         found = resolve(name, caller);
+        if (gpui_find_symbol(RTLD_NEXT, name)) {
+            __atomic_store_n(for_all, found, __ATOMIC_RELEASE);
+        }
         pthread_mutex_lock(&targets.lock);
         id = gpui_intern_add(&targets.functions, key, sizeof key);
         if (id) {
@@ -66,20 +57,24 @@ static struct gpui_mpi_target find_target(const char *name, void *caller) {
         pthread_mutex_unlock(&targets.lock);
         errno = saved_errno;
     }
-    return (struct gpui_mpi_target){(gpui_mpi_function *)(found << 1 >> 1), found >> 63};
+    return found;
 }
 
-static int forward(enum gpui_exchange_id api, const char *name, void *caller,
+// `for_all` keeps a function of the global scope, which every caller reaches.
+static int forward(enum gpui_exchange_id api, const char *name, void *caller, uint64_t *for_all,
                    const uint64_t *arguments) {
-    struct gpui_mpi_target target = find_target(name, caller);
+    uint64_t found = __atomic_load_n(for_all, __ATOMIC_ACQUIRE);
+    found = found ? found : find_target(name, caller, for_all);
+    struct gpui_mpi_target target = {(gpui_mpi_function *)(found << 1 >> 1), found >> 63};
     return target.real ? gpui_exchange(api, target, arguments) : NO_MPI;
 }
 
 #define DEFINE(name, api)                                                                          \
     GPUI_EXPORT gpui_mpi_function name;                                                            \
     int name(GPUI_PARAMETERS, uint64_t a11) {                                                      \
+        static uint64_t for_all;                                                                   \
         const uint64_t arguments[] = {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11};           \
-        return forward(api, #name, __builtin_return_address(0), arguments);                        \
+        return forward(api, #name, __builtin_return_address(0), &for_all, arguments);              \
     }
 #define GPUI_EXCHANGE_API(name, ...)                                                               \
     DEFINE(name, GPUI_EXCHANGE_##name) DEFINE(P##name, GPUI_EXCHANGE_##name)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/format/codec.h"
 #include "common/system/cuda_abi.h"
 #include "common/system/intern.h"
 #include "libgpuinterpose/recorder/file.h"
@@ -20,6 +21,7 @@ struct layout {
     uint64_t function;
     uint64_t count;
     uint64_t is_kernel_handle;
+    uint64_t first_bytes;
     uint64_t last_bytes; // of the last argument, with its offset
     uint8_t words[MAX_ARGUMENTS];
 };
@@ -72,6 +74,7 @@ static struct layout ask_layout(uint64_t function) {
     while (layout.count < MAX_ARGUMENTS &&
            gpui_driver_argument(function, layout.is_kernel_handle, layout.count, &place) ==
                GPUI_CU_SUCCESS) {
+        layout.first_bytes = layout.count ? layout.first_bytes : place.bytes;
         bool may_point = place.bytes <= MAX_ARGUMENT_BYTES && place.offset % sizeof(void *) == 0;
         layout.words[layout.count++] = may_point ? (uint8_t)(place.bytes / sizeof(void *)) : 0;
         layout.last_bytes = place.offset << 16 | place.bytes;
@@ -103,23 +106,36 @@ static struct layout layout_of(uint64_t function) {
 }
 
 // The list has pairs of a key and a value, and ends with a null key.
-static void examine_packed(struct search *search, void *const *extra) {
-    const char *buffer = NULL;
+static struct gpui_bytes packed_arguments(void *const *extra) {
+    const uint8_t *buffer = NULL;
     const size_t *size = NULL;
-    for (; *extra; extra += 2) {
+    for (; extra && *extra; extra += 2) {
         buffer = (uintptr_t)extra[0] == GPUI_CU_EXTRA_BUFFER ? extra[1] : buffer;
         size = (uintptr_t)extra[0] == GPUI_CU_EXTRA_BUFFER_SIZE ? extra[1] : size;
     }
-    if (buffer && size && *size <= MAX_ARGUMENT_BYTES) {
-        examine(search, buffer, *size / sizeof(void *));
+    return (struct gpui_bytes){buffer, buffer && size ? *size : 0};
+}
+
+uint64_t gpui_first_argument(uint64_t function, void *const *arguments, void *const *extra) {
+    struct gpui_bytes first = packed_arguments(extra);
+    if (arguments) {
+        struct layout layout = layout_of(function);
+        first = (struct gpui_bytes){layout.count ? arguments[0] : NULL, layout.first_bytes};
     }
+    uint64_t word = 0;
+    if (first.data && first.size >= sizeof word) {
+        memcpy(&word, first.data, sizeof word);
+    }
+    return word;
 }
 
 void gpui_find_host_arguments(uint64_t function, void *const *arguments, void *const *extra,
                               struct gpui_call *call) {
     struct search search = {.call = call};
     if (!arguments) {
-        examine_packed(&search, extra);
+        struct gpui_bytes packed = packed_arguments(extra);
+        examine(&search, (const char *)packed.data,
+                packed.size <= MAX_ARGUMENT_BYTES ? packed.size / sizeof(void *) : 0);
         return;
     }
     struct layout layout = layout_of(function);

@@ -9,6 +9,9 @@
 void gpui_find_host_arguments(uint64_t function, void *const *arguments, void *const *extra,
                               struct gpui_call *call);
 
+// The first eight bytes of them, or 0.
+uint64_t gpui_first_argument(uint64_t function, void *const *arguments, void *const *extra);
+
 // After an unload, since handles are reused.
 void gpui_kernel_arguments_invalidate(void);
 

@@ -9,6 +9,7 @@
 
 enum {
     CACHE_ENTRIES = 256,
+    REMEMBERED_FREES = 64,
     MPICH_WORLD = 0x44000000,
     MPICH_NO_RANK = -1,
     OPEN_MPI_NO_RANK = -2,
@@ -32,6 +33,8 @@ static struct mpi {
 static struct {
     pthread_mutex_t lock;
     struct gpui_intern collectives; // by group: how many there have been
+    uint64_t frees;
+    uint64_t freed[REMEMBERED_FREES];
     struct answer {
         uint64_t communicator;
         int rank;
@@ -111,7 +114,6 @@ static void ask_group(struct answer *answer) {
     }
 }
 
-// Under the lock.
 static const struct answer *ask(uint64_t communicator, int rank) {
     uint64_t key[] = {communicator & mpi.handle_mask, (uint64_t)rank};
     struct answer *answer = &known.answers[gpui_hash(key, sizeof key) % CACHE_ENTRIES];
@@ -131,7 +133,6 @@ static const struct answer *ask(uint64_t communicator, int rank) {
 // Communicators with the same members share a count: their collectives must come in the same order
 // on every rank, or the program would deadlock.
 void gpui_mpi_place(uint64_t communicator, bool collective, struct gpui_exchange *exchange) {
-    pthread_mutex_lock(&known.lock);
     const struct answer *answer = ask(communicator, WHOLE_GROUP);
     exchange->group = answer->value;
     exchange->group_size = (uint64_t)answer->size;
@@ -139,17 +140,13 @@ void gpui_mpi_place(uint64_t communicator, bool collective, struct gpui_exchange
         uint32_t id = gpui_intern_add(&known.collectives, &answer->value, sizeof answer->value);
         exchange->number = id ? ++known.collectives.entries[id - 1].value : 0;
     }
-    pthread_mutex_unlock(&known.lock);
 }
 
 uint64_t gpui_mpi_peer(uint64_t communicator, int rank) {
     if (rank < 0) {
         return rank == mpi.no_rank ? 0 : GPUI_ANY_RANK;
     }
-    pthread_mutex_lock(&known.lock);
-    uint64_t peer = ask(communicator, rank)->value;
-    pthread_mutex_unlock(&known.lock);
-    return peer;
+    return ask(communicator, rank)->value;
 }
 
 uint64_t gpui_mpi_bytes(int count, uint64_t type) {
@@ -158,8 +155,36 @@ uint64_t gpui_mpi_bytes(int count, uint64_t type) {
     return known_size ? (uint64_t)count * (uint64_t)bytes : 0;
 }
 
-void gpui_mpi_forget_communicators(void) {
+void gpui_mpi_note_free(const void *handle) {
+    uint64_t value = 0;
+    memcpy(&value, handle, mpi.handle_mask == UINT32_MAX ? sizeof(uint32_t) : sizeof value);
     pthread_mutex_lock(&known.lock);
-    memset(known.answers, 0, sizeof known.answers);
+    known.freed[known.frees % REMEMBERED_FREES] = value;
+    __atomic_store_n(&known.frees, known.frees + 1, __ATOMIC_RELAXED);
+    for (size_t i = 0; i < CACHE_ENTRIES; i++) {
+        known.answers[i].communicator =
+            known.answers[i].communicator == value ? 0 : known.answers[i].communicator;
+    }
     pthread_mutex_unlock(&known.lock);
+}
+
+uint64_t gpui_mpi_count_frees(void) {
+    return __atomic_load_n(&known.frees, __ATOMIC_RELAXED);
+}
+
+void gpui_mpi_lock(void) {
+    pthread_mutex_lock(&known.lock);
+}
+
+void gpui_mpi_unlock(void) {
+    pthread_mutex_unlock(&known.lock);
+}
+
+// The world cannot be freed, however much else was meanwhile.
+bool gpui_mpi_is_valid(uint64_t handle, uint64_t frees_before) {
+    bool valid = known.frees - frees_before <= REMEMBERED_FREES;
+    for (uint64_t i = frees_before; valid && i < known.frees; i++) {
+        valid = known.freed[i % REMEMBERED_FREES] != (handle & mpi.handle_mask);
+    }
+    return valid || (handle & mpi.handle_mask) == mpi.world;
 }

@@ -8,6 +8,19 @@
 // Whether `library`, a handle, leads to the one MPI that may be asked.
 bool gpui_mpi_bind(void *library);
 
+// Before a communicator or a type is freed: handles are reused, and another thread's call on it may
+// be under way.
+void gpui_mpi_note_free(const void *handle);
+
+// A mark, to be taken before a call, for gpui_mpi_is_valid.
+uint64_t gpui_mpi_count_frees(void);
+
+// The functions below are used between these two.
+void gpui_mpi_lock(void);
+void gpui_mpi_unlock(void);
+
+bool gpui_mpi_is_valid(uint64_t handle, uint64_t frees_before);
+
 // Fills in the group and its size. A collective also gets the group's next number.
 void gpui_mpi_place(uint64_t communicator, bool collective, struct gpui_exchange *exchange);
 
@@ -15,8 +28,5 @@ void gpui_mpi_place(uint64_t communicator, bool collective, struct gpui_exchange
 uint64_t gpui_mpi_peer(uint64_t communicator, int rank);
 
 uint64_t gpui_mpi_bytes(int count, uint64_t type);
-
-// After one is freed, since handles are reused.
-void gpui_mpi_forget_communicators(void);
 
 #endif

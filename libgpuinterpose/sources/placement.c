@@ -32,6 +32,7 @@ struct sample {
 static struct {
     uint64_t seen_ns;
     uint64_t pinned_bytes;
+    bool refused; // as by a container's rules
 } last;
 
 static void add_size(uint64_t start, uint64_t bytes, void *sum) {
@@ -55,8 +56,8 @@ static uint64_t locate(void (*visit_ranges)(range_visitor *, void *), uint64_t *
     visit_ranges(pick, &sample);
     int nodes[PAGES_SAMPLED];
     // With no nodes to move them to, the call only tells where they are.
-    if (sample.count &&
-        syscall(SYS_move_pages, 0, sample.count, sample.addresses, NULL, nodes, 0) == 0) {
+    last.refused = syscall(SYS_move_pages, 0, sample.count, sample.addresses, NULL, nodes, 0) != 0;
+    if (!last.refused) {
         for (size_t i = 0; i < sample.count; i++) {
             if (nodes[i] >= 0 && nodes[i] < GPUI_MAX_NODES) {
                 bytes_by_node[nodes[i]] += sample.stride;
@@ -80,6 +81,9 @@ static uint32_t name_allowed_nodes(void) {
 }
 
 bool gpui_placement_is_due(void) {
+    if (last.refused) {
+        return false;
+    }
     uint64_t pinned_bytes = 0;
     gpui_pinned_visit(add_size, &pinned_bytes);
     return !last.seen_ns || (pinned_bytes && pinned_bytes != last.pinned_bytes) ||

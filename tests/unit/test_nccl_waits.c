@@ -53,7 +53,8 @@ TEST(nccl_behind_a_kernel_costs_nothing) {
     expect_split(0, 0, 0, 0);
 }
 
-// Ranks 0 and 1 make a long transfer, and meanwhile ranks 2 and 3 a short one of their own.
+// Ranks 0 and 1 make a long transfer, and meanwhile ranks 2 and 3 a short one of their own. Then
+// all four meet.
 static void expect_two_groups_apart(unsigned per_host) {
     struct world world = world_start((struct launch){.size = 4, .per_host = per_host});
     for (int step = 0; step < STEPS; step++) {
@@ -62,10 +63,11 @@ static void expect_two_groups_apart(unsigned per_host) {
         nccl_allreduce(&world, 0xc, TRANSFER_NS);
         compute(world.ranks[2], DELAY_NS - TRANSFER_NS);
         compute(world.ranks[3], DELAY_NS - TRANSFER_NS);
+        nccl_allreduce(&world, ALL_RANKS, TRANSFER_NS);
     }
     world_finish(&world);
-    expect_split(2, DELAY_NS, TRANSFER_NS, 3);
-    expect_split(0, 0, 2 * DELAY_NS, 0);
+    expect_split(2, DELAY_NS, 2 * TRANSFER_NS, 3);
+    expect_split(0, 0, 2 * DELAY_NS + TRANSFER_NS, 0);
 }
 
 TEST(nccl_groups_on_one_host_do_not_wait_for_each_other) {

@@ -1,6 +1,8 @@
 #include "tools/cli/checkup.h"
 
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/system/devices.h"
 #include "common/system/dynamic.h"
@@ -124,6 +126,9 @@ static void check_signals(gpui_checks *checks) {
                              : NULL;
     if (!lost) {
         gpui_say(&lost, "Threads' states, waits and storage traffic can be read.");
+    }
+    if (syscall(SYS_move_pages, 0, 0, NULL, NULL, NULL, 0) != 0) {
+        gpui_say(&lost, "It cannot be asked on which NUMA node a page lies.");
     }
     if (gpui_own_pid_namespace() != GPUI_ROOT_PID_NAMESPACE) {
         gpui_say(&lost, "Processes outside this container are hidden, unless `gpuinterpose record "

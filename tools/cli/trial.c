@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -49,6 +50,7 @@ __attribute__((no_sanitize("undefined"))) int gpui_trial_job(const char *request
 // Returns the status from waitpid, or -1.
 static int run_job(const char *folder, bool has_driver) {
     fflush(stdout);
+    signal(SIGCHLD, SIG_DFL); // if it is ignored, there is no status to wait for
     pid_t child = fork();
     if (child == 0) {
         setenv("GPUI_DIR", folder, 1);

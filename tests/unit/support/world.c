@@ -115,6 +115,7 @@ void nccl_allreduce(struct world *world, unsigned mask, uint64_t transfer_ns) {
         if (mask >> rank & 1) {
             struct gpui_call call = kernel_on(thread, OTHER_STREAM, NCCL_KERNEL);
             call.count = ++world->nccl_launches[rank];
+            call.object = mask;
             run_and_wait(thread, GPUI_API_cuLaunchKernel, call,
                          last_ns - age_ns(thread) + transfer_ns);
         }

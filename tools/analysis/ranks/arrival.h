@@ -9,6 +9,7 @@ struct gpui_arrival {
     const struct gpui_player *player;
     struct gpui_span span;
     bool on_gpu;
+    bool group_in_doubt;
     bool settled;
     uint64_t wait_ns;
     const struct gpui_player *late;

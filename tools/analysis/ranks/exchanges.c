@@ -2,7 +2,10 @@
 
 enum {
     // More launches than the driver queues, of which NCCL's are a small part.
-    QUEUED_LAUNCHES = 1024
+    QUEUED_LAUNCHES = 1024,
+    // A rank that changes its communicator more often than once in this many launches has several
+    // at work.
+    LAUNCHES_PER_CHANGE = 20,
 };
 
 // Above those of MPI, which have 32 bits.
@@ -17,6 +20,8 @@ struct gpui_exchanges {
         uint64_t number;
     } launches[QUEUED_LAUNCHES];
     uint64_t launch_count;
+    uint64_t communicator;
+    uint64_t changes;
     uint64_t in_graphs[GPUI_NCCL_KINDS];
 };
 
@@ -45,12 +50,13 @@ static struct gpui_rank_exchange from_kernel(struct gpui_exchanges *exchanges,
                                              const struct gpui_work *work) {
     const struct gpui_process *process = exchanges->process;
     enum gpui_nccl_kernel kind = gpui_nccl_kind(process, work->name);
-    struct gpui_rank_exchange found = {.exchange = {.span = work->span,
-                                                    .group = NCCL_GROUP + kind,
-                                                    .group_size = process->header.world_size},
-                                       .op = kind == GPUI_NCCL_COLLECTIVE ? GPUI_OP_COLLECTIVE
-                                                                          : GPUI_OP_ROOTED,
-                                       .on_gpu = true};
+    struct gpui_rank_exchange found = {
+        .exchange = {.span = work->span,
+                     .group = NCCL_GROUP + kind,
+                     .group_size = process->header.world_size},
+        .op = kind == GPUI_NCCL_COLLECTIVE ? GPUI_OP_COLLECTIVE : GPUI_OP_ROOTED,
+        .on_gpu = true,
+        .group_in_doubt = exchanges->changes * LAUNCHES_PER_CHANGE > exchanges->launch_count};
     for (uint64_t back = 1; back <= gpui_min(exchanges->launch_count, QUEUED_LAUNCHES); back++) {
         const struct launch *launch =
             &exchanges->launches[(exchanges->launch_count - back) % QUEUED_LAUNCHES];
@@ -71,6 +77,9 @@ bool gpui_exchanges_next(struct gpui_exchanges *exchanges, struct gpui_rank_exch
     for (const struct gpui_event *event; (event = gpui_cursor_next(exchanges->cursor));) {
         const union gpui_fields *fields = &event->fields;
         if (event->kind == GPUI_CALL_LAUNCH) {
+            exchanges->changes +=
+                exchanges->launch_count && fields->call.object != exchanges->communicator;
+            exchanges->communicator = fields->call.object;
             exchanges->launches[exchanges->launch_count++ % QUEUED_LAUNCHES] =
                 (struct launch){fields->call.correlation, fields->call.count};
         } else if (event->kind == GPUI_EXCHANGE) {

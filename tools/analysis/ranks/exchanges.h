@@ -10,6 +10,7 @@ struct gpui_rank_exchange {
     struct gpui_exchange exchange;
     enum gpui_op op;
     bool on_gpu;
+    bool group_in_doubt; // the rank has been using several communicators
 };
 
 struct gpui_exchanges;

@@ -19,6 +19,8 @@ struct reader {
     struct gpui_rank_exchange next;
     struct gpui_arrival *oldest;
     struct gpui_arrival *newest;
+    struct gpui_arrival *running; // its last kernel, until the next starts
+    struct reader *next_on_host;  // round in a ring
     size_t queued;
 };
 
@@ -48,11 +50,12 @@ static void sift_down(struct pass *pass, size_t at) {
 
 // Logs its oldest arrivals as far as they are settled, and settles those beyond `most`.
 static void drain(struct pass *pass, struct reader *reader, size_t most) {
-    while (reader->oldest && (reader->oldest->settled || reader->queued > most)) {
+    while (reader->oldest && ((reader->oldest->settled && reader->oldest != reader->running) ||
+                              reader->queued > most)) {
         struct gpui_arrival *arrival = reader->oldest;
         if (arrival->meeting) {
             gpui_close_meeting(&pass->meetings, arrival->meeting);
-        } else if (!arrival->settled) {
+        } else if (!arrival->settled && !arrival->on_gpu) {
             gpui_messages_settle(pass->messages, reader->player);
         }
         if (arrival->wait_ns >= MIN_WAIT_NS) {
@@ -61,6 +64,7 @@ static void drain(struct pass *pass, struct reader *reader, size_t most) {
                               (struct gpui_peer_wait){start_ns, start_ns + arrival->wait_ns,
                                                       arrival->late->place});
         }
+        reader->running = reader->running == arrival ? NULL : reader->running;
         reader->oldest = arrival->next;
         reader->queued--;
         free(arrival);
@@ -71,16 +75,44 @@ static struct gpui_arrival *enqueue(struct reader *reader) {
     struct gpui_arrival *arrival = gpui_allocate(1, sizeof *arrival);
     *arrival = (struct gpui_arrival){.player = reader->player,
                                      .span = reader->next.exchange.span,
-                                     .on_gpu = reader->next.on_gpu};
+                                     .on_gpu = reader->next.on_gpu,
+                                     .group_in_doubt = reader->next.group_in_doubt};
     *(reader->oldest ? &reader->newest->next : &reader->oldest) = arrival;
     reader->newest = arrival;
     reader->queued++;
     return arrival;
 }
 
+// Ranks in different groups number their kernels differently, so on one host time alone must do.
+static void take_kernel(struct pass *pass, struct reader *reader) {
+    reader->running = enqueue(reader);
+    for (struct reader *mate = reader->next_on_host; mate != reader; mate = mate->next_on_host) {
+        if (mate->running) {
+            gpui_compare_arrivals(mate->running, reader->running);
+        }
+    }
+    reader->running->settled = !reader->next.exchange.number;
+    if (reader->next.exchange.number) {
+        gpui_attend(&pass->meetings, &reader->next, reader->running);
+    }
+}
+
+static void join_ring(struct reader *readers, size_t newest) {
+    struct reader *reader = &readers[newest];
+    reader->next_on_host = reader;
+    for (struct reader *mate = readers; mate < reader && reader->next_on_host == reader; mate++) {
+        if (mate->player->host == reader->player->host) {
+            reader->next_on_host = mate->next_on_host;
+            mate->next_on_host = reader;
+        }
+    }
+}
+
 static void take(struct pass *pass, struct reader *reader) {
     const struct gpui_rank_exchange *next = &reader->next;
-    if (next->op != GPUI_OP_COLLECTIVE && next->op != GPUI_OP_ROOTED) {
+    if (next->on_gpu) {
+        take_kernel(pass, reader);
+    } else if (next->op != GPUI_OP_COLLECTIVE && next->op != GPUI_OP_ROOTED) {
         gpui_messages_add(pass->messages, reader->player, next,
                           gpui_exchange_blocks(next->op) ? enqueue(reader) : NULL);
     } else if (next->exchange.number) {
@@ -96,6 +128,7 @@ void gpui_match_exchanges(struct gpui_team *team, struct gpui_spill *spill) {
     struct reader *readers = gpui_allocate(team->members.count, sizeof *readers);
     for (size_t i = 0; i < team->members.count; i++) {
         readers[i].player = team->members.items[i];
+        join_ring(readers, i);
         readers[i].exchanges = gpui_exchanges_open(readers[i].player->process);
         if (gpui_exchanges_next(readers[i].exchanges, &readers[i].next)) {
             *GPUI_APPEND(pass->heap) = &readers[i];

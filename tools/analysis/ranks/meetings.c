@@ -5,6 +5,9 @@
 // The kernels of one collective end this close together, or as close as the transfer is long.
 #define END_MARGIN_NS (50 * GPUI_US)
 
+// Wall clocks that are kept in step agree within this.
+#define CLOCK_MARGIN_NS GPUI_MS
+
 struct gpui_meeting {
     uint64_t key[2];
     bool ends_together;
@@ -39,19 +42,26 @@ void gpui_attend(struct gpui_meetings *meetings, const struct gpui_rank_exchange
     }
 }
 
-// On one clock, the moment at which the other came is known.
-static void compare_on_host(struct gpui_arrival *own, const struct gpui_arrival *other) {
+void gpui_compare_arrivals(struct gpui_arrival *own, const struct gpui_arrival *other) {
     uint64_t end_ns = gpui_span_end(own->span);
     uint64_t other_end_ns = gpui_span_end(other->span);
     if (other->span.start_ns >= end_ns) {
         return;
     }
-    // A kernel does not tell its communicator, and that of another one ends at another time.
+    // The kernel of another group ends at another time.
     uint64_t apart_ns = gpui_max(end_ns, other_end_ns) - gpui_min(end_ns, other_end_ns);
     uint64_t transfer_ns = gpui_min(end_ns, other_end_ns) - other->span.start_ns;
     if (!own->on_gpu || apart_ns <= END_MARGIN_NS + 2 * transfer_ns) {
         gpui_note_wait(own, gpui_between(own->span.start_ns, other->span.start_ns), other->player);
     }
+}
+
+// Kernels of one number may be those of two groups, one on each host.
+static bool may_have_met(const struct gpui_arrival *a, const struct gpui_arrival *b) {
+    uint64_t a_ns = gpui_span_end(a->span) + (uint64_t)a->player->process->wall_offset_ns;
+    uint64_t b_ns = gpui_span_end(b->span) + (uint64_t)b->player->process->wall_offset_ns;
+    return !(a->group_in_doubt || b->group_in_doubt) ||
+           gpui_max(a_ns, b_ns) - gpui_min(a_ns, b_ns) <= CLOCK_MARGIN_NS;
 }
 
 // Hosts share no clock. But all leave together, so the rank that stayed shortest came last.
@@ -63,7 +73,7 @@ static void compare_across_hosts(const struct gpui_meeting *meeting) {
     }
     for (size_t i = 0; i < meeting->arrivals.count; i++) {
         struct gpui_arrival *arrival = meeting->arrivals.items[i];
-        if (arrival->player->host != shortest->player->host) {
+        if (arrival->player->host != shortest->player->host && may_have_met(arrival, shortest)) {
             gpui_note_wait(arrival, arrival->span.duration_ns - shortest->span.duration_ns,
                            shortest->player);
         }
@@ -85,7 +95,7 @@ void gpui_close_meeting(struct gpui_meetings *meetings, struct gpui_meeting *mee
         for (size_t j = first; j < count && arrivals[j]->player->host == arrivals[i]->player->host;
              j++) {
             if (arrivals[j]->player != arrivals[i]->player) {
-                compare_on_host(arrivals[i], arrivals[j]);
+                gpui_compare_arrivals(arrivals[i], arrivals[j]);
             }
         }
         arrivals[i]->settled = true;

@@ -20,4 +20,7 @@ void gpui_attend(struct gpui_meetings *meetings, const struct gpui_rank_exchange
 // Settles them with no more waiting for those that are missing.
 void gpui_close_meeting(struct gpui_meetings *meetings, struct gpui_meeting *meeting);
 
+// For two on one clock: notes that `own` waited for `other`, if it did.
+void gpui_compare_arrivals(struct gpui_arrival *own, const struct gpui_arrival *other);
+
 #endif

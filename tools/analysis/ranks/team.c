@@ -49,12 +49,20 @@ static void free_team(struct gpui_team *team) {
     free(team);
 }
 
-static void join_teams(struct gpui_roll *roll, bool as_siblings) {
+static uint64_t distance_ns(const struct gpui_team *a, const struct gpui_team *b) {
+    uint64_t a_ns = gpui_process_wall_start_ns(a->members.items[0]->process);
+    uint64_t b_ns = gpui_process_wall_start_ns(b->members.items[0]->process);
+    return gpui_max(a_ns, b_ns) - gpui_min(a_ns, b_ns);
+}
+
+// Joins those that started within `reach_ns` of each other.
+static void join_teams(struct gpui_roll *roll, bool as_siblings, uint64_t reach_ns) {
     size_t kept = 0;
     for (size_t i = 0; i < roll->teams.count; i++) {
         struct gpui_team *team = roll->teams.items[i];
         size_t home = 0;
-        while (home < kept && !fit_together(roll->teams.items[home], team, as_siblings)) {
+        while (home < kept && (distance_ns(roll->teams.items[home], team) > reach_ns ||
+                               !fit_together(roll->teams.items[home], team, as_siblings))) {
             home++;
         }
         if (home == kept) {
@@ -116,8 +124,12 @@ struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_ker
         }
     }
     // Not every launcher names its jobs, so two at once are told apart by their parents first.
-    join_teams(roll, true);
-    join_teams(roll, false);
+    join_teams(roll, true, UINT64_MAX);
+    // The nearest in time first, or a run with a host missing would take one from its rerun.
+    for (uint64_t reach_ns = GPUI_SECOND; reach_ns < MAX_CLOCK_SKEW_NS; reach_ns *= 4) {
+        join_teams(roll, false, reach_ns);
+    }
+    join_teams(roll, false, UINT64_MAX);
     size_t kept = 0;
     for (size_t i = 0; i < roll->teams.count; i++) {
         struct gpui_team *team = roll->teams.items[i];

@@ -50,14 +50,23 @@ static struct gpui_broadcast *kind_of(gpui_broadcasts *found, const struct round
     return found->count < MAX_KINDS ? GPUI_APPEND(*found) : NULL;
 }
 
-// The longest that any one other copy ran beside it.
+// The time in which any other copy ran beside it.
 static uint64_t overlap_ns(const struct round *round, size_t leg) {
-    uint64_t most_ns = 0;
-    for (size_t other = 0; other < round->count; other++) {
-        uint64_t common_ns = gpui_common_ns(round->copies[leg].ran, round->copies[other].ran);
-        most_ns = other == leg ? most_ns : gpui_max(most_ns, common_ns);
+    struct gpui_interval left = round->copies[leg].ran;
+    uint64_t sum_ns = 0;
+    for (;;) {
+        const struct gpui_interval *first = NULL;
+        for (size_t other = 0; other < round->count; other++) {
+            const struct gpui_interval *ran = &round->copies[other].ran;
+            bool overlaps = other != leg && gpui_common_ns(left, *ran);
+            first = overlaps && (!first || ran->start_ns < first->start_ns) ? ran : first;
+        }
+        if (!first) {
+            return sum_ns;
+        }
+        sum_ns += gpui_common_ns(left, *first);
+        left.start_ns = first->end_ns;
     }
-    return most_ns;
 }
 
 static void sum_round(gpui_broadcasts *found, const struct round *round) {

@@ -50,8 +50,10 @@ struct gpui_unwaited_search *gpui_unwaited_search_start(const struct gpui_proces
     return search;
 }
 
-static void count(struct gpui_unwaited_search *search, struct copy *copy) {
+// A slot may stand for older copies too, of which only `most` are still uncovered.
+static void count(struct gpui_unwaited_search *search, struct copy *copy, uint64_t most) {
     struct gpui_unwaited *found = search->found;
+    copy->times = (uint32_t)gpui_min(copy->times, most);
     if (copy->times && !found->stack) {
         found->api = copy->api;
         found->stack = copy->stack;
@@ -111,9 +113,10 @@ static void add_free(struct gpui_unwaited_search *search, const struct gpui_call
             bool in_use = feeds_gpu(search, copy) && number <= ordering->consumed.copies[place];
             if (copy->buffers[0] - call->object < bytes ||
                 (copy->buffers[1] - call->object < bytes && !in_use)) {
-                search->found->freed += copy->times;
+                uint64_t most = number - ordering->waited.copies[place];
+                search->found->freed += gpui_min(copy->times, most);
                 search->found->free_api = call->api;
-                count(search, copy);
+                count(search, copy, most);
             }
         }
     }
@@ -166,7 +169,9 @@ static void judge_at_end(struct gpui_unwaited_search *search, size_t place) {
         bool covered = number <= ordering->consumed.copies[place];
         search->ends_in_prefetch |= !covered && is_prefetch;
         if (!covered && !is_prefetch) {
-            count(search, copy);
+            count(search, copy,
+                  number -
+                      gpui_max(ordering->waited.copies[place], ordering->consumed.copies[place]));
         }
     }
 }
