@@ -7,8 +7,9 @@ SIM_DRIVER := $(BUILD)/tests/sim/driver/libcuda.so.1
 SIM_DRIVER_LINK := $(BUILD)/tests/sim/driver/libcuda.so
 SIM_CUPTI := $(BUILD)/tests/sim/cupti/libcupti.so.13
 SIM_NVML := $(BUILD)/tests/sim/nvml/libnvidia-ml.so.1
+SIM_HOST := $(BUILD)/tests/sim/host.so
 SIM_JOB := $(BUILD)/tests/sim/job
-SIM_TARGETS := $(SIM_DRIVER) $(SIM_DRIVER_LINK) $(SIM_CUPTI) $(SIM_NVML) $(SIM_JOB)
+SIM_TARGETS := $(SIM_DRIVER) $(SIM_DRIVER_LINK) $(SIM_CUPTI) $(SIM_NVML) $(SIM_HOST) $(SIM_JOB)
 
 # -Bsymbolic: cuGetProcAddress must give the driver's own symbols, not a preloaded library's.
 # nodelete: the driver keeps pointers into CUPTI, and handles outlive a dlclose.
@@ -30,6 +31,10 @@ $(SIM_NVML): $(wildcard $(SIM_SOURCE)/nvml/*.c) $(SIM_SOURCE)/machine.c $(SIM_HE
 		common/system/nvml_abi.h
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
+
+$(SIM_HOST): $(SIM_SOURCE)/host.c $(SIM_SOURCE)/machine.c $(SIM_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(TEST_LDFLAGS) -shared -fPIC -o $@
 
 $(SIM_JOB): $(SIM_SOURCE)/job.c $(SIM_HEADERS) $(SIM_DRIVER)
 	$(CC) $(TEST_CFLAGS) $< $(SIM_DRIVER) $(TEST_LDFLAGS) -o $@

@@ -36,7 +36,9 @@
  *   SIM_NVML_PID_OFFSET    0        added to pids, as by a driver that gives a container the host's
  *   SIM_NVML_MHZ           2000     GPU 0's clock
  *   SIM_NVML_REASONS       0        why it is low
- *   SIM_NVML_CALL_US       0        how long a call holds the library's lock */
+ *   SIM_NVML_CALL_US       0        how long a call holds the library's lock
+ *   SIM_IDLE_CORES                  with host.so: none, or the only cores that idle, real or not
+ *   SIM_PROC_LACKS                  with host.so: the name of a file that /proc does not have */
 #ifndef SIM_SYSTEM_H
 #define SIM_SYSTEM_H
 

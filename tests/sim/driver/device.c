@@ -3,16 +3,31 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 static struct sim_context contexts[SIM_MAX_GPUS];
 static int visible_count;
 static _Atomic CUresult init_result = CUDA_ERROR_NOT_INITIALIZED;
 
+/* An entry is a number, or the first four bytes of a UUID. */
+static long read_device(const char *entry, char **end) {
+    if (strncmp(entry, "GPU-", 4) != 0) {
+        return strtol(entry, end, 10);
+    }
+    unsigned long first_byte = strtoul(entry + 4, end, 16) >> 24;
+    for (int gpu = 0; gpu < SIM_MAX_GPUS; gpu++) {
+        if (sim_uuid_byte(gpu, 0) == first_byte) {
+            return gpu;
+        }
+    }
+    return -1;
+}
+
 /* As with the real driver, the list ends at its first bad entry. */
 static void choose_devices(const char *list) {
     for (unsigned chosen = 0;;) {
         char *end;
-        long physical = strtol(list, &end, 10);
+        long physical = read_device(list, &end);
         if (end == list || physical < 0 || physical >= sim_gpu_count() ||
             (chosen >> physical & 1)) {
             return;
