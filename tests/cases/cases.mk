@@ -31,3 +31,19 @@ $(CASES_MPI): $(CASES_BUILD)/%: $(CASES_SOURCE)/%.c $(CASES_NEEDS)
 
 $(CASES_MPICH): $(CASES_BUILD)/mpich/%: $(CASES_SOURCE)/%.c $(CASES_NEEDS)
 	$(call cases_link,$(MPICC_MPICH))
+
+# The programs that test MPI's wrappers are kept with the other end-to-end ones.
+CASES_WRAPPED := exchanges exchanges.so pmpi_tool.so
+TEST_TARGETS += $(if $(MPICC),$(addprefix $(CASES_BUILD)/,$(CASES_WRAPPED))) \
+	$(if $(MPICC_MPICH),$(addprefix $(CASES_BUILD)/mpich/,$(CASES_WRAPPED)))
+cases_mpicc = $(if $(filter %/mpich,$(@D)),$(MPICC_MPICH),$(MPICC))
+
+$(CASES_BUILD)/exchanges $(CASES_BUILD)/mpich/exchanges: $(E2E_SOURCE)/exchanges.c $(E2E_NEEDS) \
+		$(SIM_DRIVER)
+	$(call cases_link,$(cases_mpicc))
+
+$(CASES_BUILD)/%.so: $(E2E_SOURCE)/%.c $(E2E_NEEDS) $(SIM_DRIVER)
+	$(call cases_link,$(MPICC) -shared -fPIC)
+
+$(CASES_BUILD)/mpich/%.so: $(E2E_SOURCE)/%.c $(E2E_NEEDS) $(SIM_DRIVER)
+	$(call cases_link,$(MPICC_MPICH) -shared -fPIC)

@@ -3,12 +3,12 @@
 E2E_SOURCE := tests/e2e/programs
 E2E_BUILD := $(BUILD)/tests/e2e
 E2E_NEEDS := $(wildcard $(E2E_SOURCE)/*.h) $(SIM_HEADERS) $(BUILD)/settings
-E2E_LINKED := $(addprefix $(E2E_BUILD)/,calls lifetime sampled stacks waiter)
+E2E_LINKED := $(addprefix $(E2E_BUILD)/,arguments calls lifetime sampled stacks waiter)
 E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
 E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so)
 E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
 E2E_TRACED := $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
-	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so probe_memory)
+	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so mpi_stub.so probe_memory)
 TEST_TARGETS += $(E2E_TRACED) $(E2E_BUILD)/print_events
 
 # The tests of call sites need line numbers and a build id, whatever CFLAGS says.
@@ -42,6 +42,9 @@ $(E2E_SWAPPED): $(E2E_SOURCE)/swapped.c $(E2E_NEEDS)
 $(E2E_BUILD)/plugin.so: $(E2E_SOURCE)/plugin.c $(E2E_NEEDS) $(SIM_DRIVER) $(E2E_BUILD)/plugin_base.so
 	$(E2E_LINK) -shared -fPIC -Wl,-rpath,'$$ORIGIN',--no-as-needed $(E2E_BUILD)/plugin_base.so \
 		$(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
+
+$(E2E_BUILD)/mpi_stub.so: $(E2E_SOURCE)/mpi_stub.c $(E2E_NEEDS) $(SIM_DRIVER)
+	$(E2E_LINK) -shared -fPIC $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
 
 $(E2E_BUILD)/print_events: $(E2E_SOURCE)/print_events.c $(BUILD)/settings \
 		$(call objects,$(filter tools/trace/% common/%,$(TOOL_SOURCES)))

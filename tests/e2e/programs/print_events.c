@@ -52,7 +52,34 @@ static void print_call(const struct gpui_names *names, const struct gpui_call *c
     memory("destination", call->destination);
     number("object", call->object);
     number("count", call->count);
+    number("non_blocking", (call->flags & GPUI_NON_BLOCKING) != 0);
+    number("managed", (call->flags & GPUI_MANAGED) != 0);
+    printf(", \"source_device\": %d", (int)call->source_device - 1);
+    printf(", \"destination_device\": %d", (int)call->destination_device - 1);
     device(names, call->device);
+}
+
+static void peer(const char *key, uint64_t rank) {
+    if (rank && rank != GPUI_ANY_RANK) {
+        number(key, rank - 1);
+    } else {
+        text(key, rank ? "any" : "");
+    }
+}
+
+static void print_exchange(const struct gpui_process *process,
+                           const struct gpui_exchange *exchange) {
+    text("call", gpui_api_of(&process->names, exchange->api)->name);
+    printf(", \"rank\": %d", process->header.rank);
+    number("result", exchange->result);
+    number("number", exchange->number);
+    number("bytes", exchange->bytes);
+    number("sent", exchange->sent);
+    number("received", exchange->received);
+    peer("to", exchange->to);
+    peer("from", exchange->from);
+    number("group", exchange->group);
+    number("group_size", exchange->group_size);
 }
 
 static void print_work(const struct gpui_names *names, const struct gpui_work *work) {
@@ -93,7 +120,8 @@ static void print_event(const struct gpui_process *process, const struct gpui_ev
         [GPUI_CALL_SYNC] = "sync",       [GPUI_CALL_ALLOC] = "alloc",
         [GPUI_CALL_OTHER] = "other",     [GPUI_WORK_KERNEL] = "gpu-kernel",
         [GPUI_WORK_COPY] = "gpu-copy",   [GPUI_WORK_MEMSET] = "gpu-memset",
-        [GPUI_WORK_GRAPH] = "gpu-graph", [GPUI_THREAD_SAMPLE] = "sample"};
+        [GPUI_WORK_GRAPH] = "gpu-graph", [GPUI_THREAD_SAMPLE] = "sample",
+        [GPUI_EXCHANGE] = "exchange"};
     printf("{\"pid\": %u", process->header.pid);
     text("kind", kinds[event->kind] ? kinds[event->kind] : "?");
     number("start_ns", event->fields.span.start_ns);
@@ -104,6 +132,8 @@ static void print_event(const struct gpui_process *process, const struct gpui_ev
         print_work(&process->names, &event->fields.work);
     } else if (event->kind == GPUI_THREAD_SAMPLE) {
         print_sample(&process->names, &event->fields.thread);
+    } else if (event->kind == GPUI_EXCHANGE) {
+        print_exchange(process, &event->fields.exchange);
     } else if (event->kind == GPUI_SIGNAL) {
         print_signal(&event->fields.signal);
     }
