@@ -27,6 +27,8 @@ LEGACY_STREAM = 1
 PER_THREAD_STREAM = 2
 UUIDS = ["GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf", "GPU-b0b1b2b3-b4b5-b6b7-b8b9-babbbcbdbebf"]
 MS = 1000000
+# The tests may themselves run under a launcher.
+PLACING_VARIABLES = ("SLURM_", "OMPI_COMM_", "PMI_", "TORCHELASTIC_", "RANK", "WORLD_SIZE")
 
 Command = Sequence[Argument]
 Settings = Dict[str, Optional[Argument]]
@@ -38,8 +40,9 @@ def preload(*libraries: Path) -> str:
 
 def environment(settings: Settings) -> Dict[str, str]:
     """That of a traced program. A setting of None removes the variable."""
+    inherited = harness.clean_environment().items()
     merged: Settings = {
-        **harness.clean_environment(),
+        **{name: value for name, value in inherited if not name.startswith(PLACING_VARIABLES)},
         "LD_LIBRARY_PATH": f"{CUDA_PATH}:{TRACED_BUILD}/tests/sim/nvml",
         "LD_PRELOAD": preload(LIBRARY),
         "CUDA_VISIBLE_DEVICES": None,
