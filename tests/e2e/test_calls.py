@@ -235,8 +235,9 @@ class OtherCallsTest(TraceTest):
 
     def test_each_module_call(self) -> None:
         run = self.traced(CALLS, "allocations")
+        calls = [row for row in run.calls() if row["api"].startswith("cuModule")]
         self.assertEqual(
-            columns(run.events(kind="other")[-3:], "api", "object", "name"),
+            columns(calls[-3:], "api", "object", "name"),
             [
                 ("cuModuleLoadData", run.facts["module"], ""),
                 ("cuModuleGetFunction", run.facts["kernel"], "kernel"),
@@ -263,4 +264,6 @@ class OtherCallsTest(TraceTest):
         self.assert_fields(process["launches"], kernels=1, failed=2)
         self.assert_fields(one(process["apis"], name="cuLaunchKernel"), calls=2, failed=1)
         self.assertEqual(process["gpu"]["kernels"], 1)
-        self.assertIn("2 failed: cudaMalloc (cuMemAlloc_v2)", self.text_of("report", run.folder))
+        text = self.text_of("report", run.folder)
+        self.assertIn("1  cudaMalloc on GPU 0: error 2, CUDA_ERROR_OUT_OF_MEMORY\n", text)
+        self.assertIn("1  cudaMalloc on GPU 0: error 1, CUDA_ERROR_INVALID_VALUE\n", text)

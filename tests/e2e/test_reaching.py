@@ -105,7 +105,7 @@ class TransparencyTest(TraceTest):
                 self.assertEqual((run.account["checksum"], run.stderr), (expected["checksum"], ""))
                 self.assertEqual(
                     run.report()["calls"],
-                    {"launch": expected["launches"], "copy": 2, "sync": 23, "alloc": 1, "other": 5},
+                    {"launch": expected["launches"], "copy": 2, "sync": 23, "alloc": 1, "other": 6},
                 )
 
     def test_every_kind_of_launch_gets_its_arguments(self) -> None:
