@@ -33,14 +33,12 @@ class Mpi:
         return run(command, folder, 0, **variables)
 
 
-# Ranks yield as they wait, since there may be fewer cores than ranks.
 LOCAL: Settings = {
     "OMPI_MCA_plm": "isolated",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-    "OMPI_MCA_mpi_yield_when_idle": 1,
     "UCX_TLS": "self,sm",
 }
 OPEN_MPI = Mpi(

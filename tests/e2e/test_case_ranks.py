@@ -15,19 +15,22 @@ BOUND: List[Argument] = ["--use-hwthread-cpus", "--bind-to", "hwthread"]
 QUEUEING = ("narrow-affinity", "cpu-wait")
 UNBINDING = "`mpirun --bind-to none`"
 WORK_SECONDS = 5.6e-3
-COPY_SECONDS = 2 * (2 << 20) / 2e9
+# As large as a batch. Small gradients on a slow link, since MPI really moves them.
+GRADIENT_BYTES = 64 << 10
+COPY_SECONDS = GRADIENT_BYTES / 100e6
 
 
 def train(
     folder: Path, ranks: int, binding: Command, *options: Argument, **settings: Optional[Argument]
 ) -> Run:
-    words = [*binding, *RECORD, TRAINING, "--steps", 50, *options]
-    return OPEN_MPI.launch(ranks, words, folder, SIM_LINK_MBPS=2000, **LITTLE_MOVED, **settings)
+    program: Command = [TRAINING, "--steps", 40, "--gradient-bytes", GRADIENT_BYTES]
+    words = [*binding, *RECORD, *program, *options]
+    return OPEN_MPI.launch(ranks, words, folder, SIM_LINK_MBPS=100, **LITTLE_MOVED, **settings)
 
 
 @unittest.skipIf(len(CORES) < 2, "each rank needs a core")
 class BoundRanksTest(CaseTest):
-    loaders: List[Argument] = ["--loaders", 4, "--load-us", 4000]
+    loaders: List[Argument] = ["--loaders", 8, "--load-us", 2500]
     bound: Run
 
     @classmethod
@@ -40,10 +43,11 @@ class BoundRanksTest(CaseTest):
         waited = account["peer_wait_seconds"]
         self.assert_near(answer["steps"]["seconds"], step, 0.2)
         self.assertAlmostEqual(ledger["peer_wait"], waited, delta=0.1 * step)
-        self.assert_near(ledger["copy"], COPY_SECONDS, 0.1)
+        self.assert_near(ledger["copy"], 3 * COPY_SECONDS, 0.1)
         self.assert_between(ledger["exchange"], 1e-5, 1.2 * account["collective_seconds"])
         # What the program cannot see is what remains of its step.
-        rest = answer["steps"]["seconds"] - WORK_SECONDS - COPY_SECONDS - ledger["peer_wait"]
+        known = WORK_SECONDS + 3 * COPY_SECONDS + ledger["peer_wait"] + ledger["exchange"]
+        rest = answer["steps"]["seconds"] - known
         self.assert_between(lost(answer, *QUEUEING), 0.5 * rest, 1.1 * rest)
 
     def test_queueing_exchange_and_waiting_are_told_apart(self) -> None:
@@ -63,14 +67,14 @@ class BoundRanksTest(CaseTest):
 
     def test_against_one_rank(self) -> None:
         # The lone rank of the story has cores for all its loaders, which here is to have no load.
-        lone = train(self.new_folder(), 1, UNBOUND, "--loaders", 4, "--load-us", 0)
+        lone = train(self.new_folder(), 1, UNBOUND, "--loaders", 8, "--load-us", 0)
         pairs = by_rank(compare(lone.folder, self.bound.folder))
         self.assertEqual(columns(pairs, "rank"), [0, 1])
         for pair, account in zip(pairs, accounts(self.bound)):
             efficiency = accounts(lone)[0]["step_seconds"] / account["step_seconds"]
             self.assert_fields(pair["scaling"], ranks=2, baseline_ranks=1, kind="weak")
             self.assert_near(pair["scaling"]["efficiency"], efficiency, 0.3)
-            self.assertGreater(lost(pair, "exchange", "no-peer-access"), 0.9 * COPY_SECONDS)
+            self.assertGreater(lost(pair, "exchange", "no-peer-access"), 1.8 * COPY_SECONDS)
             self.assertIn(UNBINDING, one(pair["findings"], cause="narrow-affinity")["advice"])
             self.assertLess(pair["unexplained"], 0.25)
         text = self.prose_of("compare", lone.folder, self.bound.folder)
@@ -113,6 +117,13 @@ class LateRankTest(CaseTest):
 
     def test_in_a_collective_of_mpi(self) -> None:
         self.assertGreater(self.assert_late(self.late(), 1)["ledger"]["exchange"], 0)
+
+    def test_a_rank_that_sleeps_unevenly_is_late_and_no_server(self) -> None:
+        words = [*UNBOUND, *RECORD, CASES / "exchanges", "late-message", "uneven"]
+        job = OPEN_MPI.launch(2, words, self.new_folder())
+        waiter, late = by_rank(report(job.folder))
+        self.assert_near(late["steps"]["seconds"], waiter["steps"]["seconds"], 0.2)
+        self.assert_late(job, 1)
 
     def test_in_a_message(self) -> None:
         words = [*UNBOUND, *RECORD, CASES / "exchanges", "late-message"]

@@ -207,9 +207,8 @@ static void every_call(const char *argument) {
     printf("{\"rank\": %d}\n", rank);
 }
 
-// Rank 1 sleeps before each of its messages to rank 0. Each prints when it came to them.
-static void late_message(const char *unused) {
-    (void)unused;
+// Rank 1 sleeps before each of its messages to rank 0. The argument is "uneven", or empty.
+static void late_message(const char *argument) {
     start(true);
     struct gpu gpu = open_gpu(rank);
     uint64_t arrivals_ns[LATE_STEPS], others_ns[LATE_STEPS], waited_ns = 0;
@@ -217,7 +216,8 @@ static void late_message(const char *unused) {
     for (int i = 0, value = 0; i < LATE_STEPS; i++) {
         launch(&gpu, 2 * MS);
         CHECK(cuStreamSynchronize(gpu.stream));
-        sim_sleep_until(sim_now_ns() + (rank ? 10 * MS : 0));
+        uint64_t sleep_ms = *argument ? 2 + 4 * (uint64_t)(i % 5) : 10;
+        sim_sleep_until(sim_now_ns() + (rank ? sleep_ms * MS : 0));
         arrivals_ns[i] = sim_now_ns();
         CHECK(rank ? MPI_Send(&value, 1, MPI_INT, 0, TAG, WORLD)
                    : MPI_Recv(&value, 1, MPI_INT, 1, TAG, WORLD, MPI_STATUS_IGNORE));
