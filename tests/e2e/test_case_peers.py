@@ -36,9 +36,10 @@ class OneProcessTest(CaseTest):
         command: Command = [CASES / "dynamics", "--steps", STEPS, *options]
         return run(command, self.new_folder(), 0, **{**APART, **settings})
 
-    def assert_priced(self, job: Run, *evidence: str) -> Json:
+    def assert_priced(self, job: Run, *evidence: str, copies: int = 2 * ALL_STEPS) -> Json:
         finding = one(job.report()["findings"], cause=CAUSE)
-        self.assert_says(finding["evidence"], f"{2 * ALL_STEPS} copies, of 2.79 GB", *evidence)
+        amount = f"{copies} copies, of {copies * HALO_BYTES / 1e9:.2f} GB"
+        self.assert_says(finding["evidence"], amount, *evidence)
         # The program's own figure has its waits for a core too.
         least, most = 2 * HALO_BYTES / LINK_RATE, job.account["exchange_seconds"]
         self.assert_between(finding["seconds_per_step"], 0.95 * least, 1.05 * most)
@@ -89,7 +90,7 @@ class OneProcessTest(CaseTest):
 
     def test_halos_staged_by_hand(self) -> None:
         job = self.dynamics("--exchange", "by-hand")
-        self.assert_priced(job, *PAIR, "by way of the program's own buffer")
+        self.assert_priced(job, *PAIR, "by way of the program's own buffer", copies=4 * ALL_STEPS)
 
     def test_a_refusal_to_enable_on_a_machine_with_no_good_pair(self) -> None:
         job = self.dynamics("--enable", "regardless", "--exchange", "unified", SIM_PEERS="none")
