@@ -17,9 +17,11 @@
 
 static bool is_server(const struct gpui_ledger *ledger) {
     double idle_ns = ledger->bucket_ns[GPUI_BUCKET_IDLE];
+    // A rank that sleeps unevenly holds the others up.
+    bool is_rank = ledger->summary->process->header.world_size > 1;
     return idle_ns > MIN_IDLE_SHARE * (double)ledger->steps.steady_ns &&
            (ledger->request_ns > idle_ns / 2 ||
-            ledger->steps.pause_variation > MIN_PAUSE_VARIATION);
+            (ledger->steps.pause_variation > MIN_PAUSE_VARIATION && !is_rank));
 }
 
 static void set_idle_time_aside(struct gpui_ledger *ledger) {

@@ -48,7 +48,9 @@ static struct gpui_phrase address_phrase(uint64_t address) {
 
 static void print_host(const struct gpui_machine *machine, const char *host) {
     if (!(machine->sources & GPUI_FROM_HWLOC)) {
-        gpui_print_paragraph("%s: without hwloc, its sockets and NUMA nodes are not known.", host);
+        gpui_print_paragraph("%s: its sockets and NUMA nodes are not known, since hwloc is missing "
+                             "or the run was too short.",
+                             host);
         return;
     }
     gpui_print_paragraph("%s: %" PRIu64 " socket%s, %" PRIu64 " cores, %" PRIu64

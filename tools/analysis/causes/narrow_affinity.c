@@ -139,7 +139,7 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
         finding->ns_per_step > MIN_VISIBLE_SHARE * step_ns ? finding->ns_per_step : 0;
     double own_ns = own.submitters * GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_RUNNABLE]);
     if (finding->ns_per_step <= 0 && own_ns > MIN_NOTABLE_SHARE * step_ns) {
-        gpui_add_note(inquiry->notes, "own-threads", "Allow it more cores.",
+        gpui_add_note(inquiry->notes, "own-threads", finding->advice,
                       "For %.0f%% of a step, its submitting threads wait while its other threads, "
                       "the driver's and CUPTI's among them, have their cores (%s).",
                       100 * own_ns / step_ns,

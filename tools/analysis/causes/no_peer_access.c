@@ -296,10 +296,9 @@ void gpui_hazard_no_peer_access(const struct gpui_ledger *ledger,
     struct detours detours = find_detours(ledger);
     // Where it could be priced and was no finding, it is too small to matter.
     bool unpriced = ledger->coarse || !gpui_has_period(&ledger->steps) || baseline;
-    bool is_rank = gpui_world_size(ledger->summary->process) > 1;
+
     bool hides_nccl = ledger->summary->has_nccl && ledger->coarse && detours.pair.unreachable;
-    if ((detours.largest && unpriced) || hides_nccl ||
-        (is_rank && may_stage_unseen(ledger, &detours))) {
+    if ((detours.largest && unpriced) || hides_nccl || may_stage_unseen(ledger, &detours)) {
         describe(ledger, &detours, &note->evidence);
         advise(ledger, &detours, &note->advice);
     }
