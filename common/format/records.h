@@ -33,6 +33,7 @@ enum gpui_kind {
     GPUI_NAME_STACK,     // tail: varint pairs of module and address, innermost first
     GPUI_NAME_SYMBOL,    // merged files only; tail: function, NUL, file
     GPUI_NAME_MACHINE,   // tail: a part of a gpui_machine
+    GPUI_NAME_HISTORY,   // tail: a part of a gpui_history, as it is in memory
 };
 
 enum {

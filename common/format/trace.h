@@ -90,6 +90,7 @@ struct gpui_header {
     uint64_t launch_id;   // a hash of the launcher's name for the job; 0: it gives none
     uint32_t first_cores; // how many it was allowed when it was loaded
     uint32_t reserved;
+    uint64_t light_from_ns; // when a full recording fell back
 };
 
 struct gpui_chunk_header {
@@ -115,7 +116,7 @@ struct gpui_chunk {
     uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
 };
 
-_Static_assert(sizeof(struct gpui_header) == 6456, "the header's layout is released");
+_Static_assert(sizeof(struct gpui_header) == 6464, "the header's layout is released");
 _Static_assert(sizeof(struct gpui_chunk_header) == 120, "the chunk's layout is released");
 _Static_assert(sizeof(struct gpui_chunk) == GPUI_CHUNK_BYTES, "chunks have no padding");
 

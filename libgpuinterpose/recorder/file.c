@@ -14,11 +14,16 @@
 
 #include "common/system/folders.h"
 #include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/recorder/history.h"
 
 enum {
     // Disk space is reserved before it is written, since a full disk under a mapping is SIGBUS.
     GROWTH_CHUNKS = 8,
     MAX_NAME_TRIES = 10000,
+    // Mapped pages count as the program's memory, so they are let go after this many chunks.
+    RESIDENT_CHUNKS = 128,
+    // A smaller file, as on a full disk, has no chunks to spare for a history.
+    MIN_CHUNKS_FOR_HISTORY = 4,
 };
 
 struct gpui_header *gpui_file_header;
@@ -33,7 +38,8 @@ static struct {
     size_t reserved_chunks;
     size_t used_chunks;
     uint64_t sequence;
-    uint32_t *retired; // a ring of full chunks, oldest first
+    uint64_t trimmed_at; // that number
+    uint32_t *retired;   // a ring of full chunks, oldest first
     size_t retired_first;
     size_t retired_count;
     uint64_t dropped_early[GPUI_EVENT_KINDS]; // before there was a file to count them in
@@ -154,6 +160,7 @@ static struct gpui_chunk *reclaim_oldest(void) {
     struct gpui_chunk *chunk = &file.chunks[file.retired[file.retired_first]];
     file.retired_first = (file.retired_first + 1) % file.max_chunks;
     file.retired_count--;
+    gpui_history_fold(gpui_file_header, chunk);
     __atomic_store_n(&chunk->header.magic, 0, __ATOMIC_RELAXED);
     // A reader that sees any new content must see this too; no store orders those that follow it.
     __atomic_thread_fence(__ATOMIC_RELEASE);
@@ -164,6 +171,29 @@ static struct gpui_chunk *reclaim_oldest(void) {
         gpui_file_header->overwritten_until_ns = chunk->header.last_ns;
     }
     return chunk;
+}
+
+static void begin_chunk(struct gpui_chunk *chunk, bool for_names) {
+    chunk->header = (struct gpui_chunk_header){
+        .sequence = ++file.sequence, .first_ns = UINT64_MAX, .holds_names = for_names};
+    __atomic_store_n(&chunk->header.magic, GPUI_CHUNK_MAGIC, __ATOMIC_RELEASE);
+}
+
+static void keep_history(void) {
+    while (gpui_history_needs_chunk() && file.retired_count >= MIN_CHUNKS_FOR_HISTORY) {
+        struct gpui_chunk *chunk = reclaim_oldest();
+        begin_chunk(chunk, true);
+        gpui_history_give_chunk(chunk);
+    }
+    gpui_history_publish();
+}
+
+// The file keeps what was written, and a page that is written again comes back by itself.
+static void trim(void) {
+    if (file.sequence >= file.trimmed_at + RESIDENT_CHUNKS) {
+        file.trimmed_at = file.sequence;
+        madvise(gpui_file_header, bytes_for(file.used_chunks), MADV_DONTNEED);
+    }
 }
 
 struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names) {
@@ -183,12 +213,12 @@ struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names)
         chunk = &file.chunks[file.used_chunks++];
     } else if (file.retired_count) {
         chunk = reclaim_oldest();
+        keep_history();
     }
     if (chunk) {
-        chunk->header = (struct gpui_chunk_header){
-            .sequence = ++file.sequence, .first_ns = UINT64_MAX, .holds_names = for_names};
-        __atomic_store_n(&chunk->header.magic, GPUI_CHUNK_MAGIC, __ATOMIC_RELEASE);
+        begin_chunk(chunk, for_names);
     }
+    trim();
     pthread_mutex_unlock(&file.lock);
     pthread_setcancelstate(cancel_state, NULL);
     return chunk;
@@ -202,6 +232,7 @@ void gpui_file_count_dropped(enum gpui_kind kind, uint64_t count) {
 
 void gpui_file_forget(void) {
     gpui_file_header = NULL;
+    gpui_history_forget();
     memset(&file, 0, sizeof file);
     pthread_mutex_init(&file.lock, NULL);
 }

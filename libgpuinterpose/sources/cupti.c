@@ -104,6 +104,7 @@ __attribute__((format(printf, 1, 2))) static bool fall_back(const char *format, 
     vsnprintf(gpui_file_header->light_reason, sizeof gpui_file_header->light_reason, format,
               arguments);
     va_end(arguments);
+    gpui_file_header->light_from_ns = gpui_now_ns();
     gpui_file_header->level = GPUI_LEVEL_LIGHT;
     return false;
 }
@@ -207,7 +208,23 @@ static bool enable_activities(bool graph_nodes) {
     return true;
 }
 
+// Such a tool brings a CUPTI of its own, or another interface that excludes CUPTI.
+static bool is_under_injected_tool(void) {
+    static const char *const signs[] = {"CUDA_INJECTION64_PATH",
+                                        "NV_NSIGHT_INJECTION_TRANSPORT_TYPE",
+                                        "NV_SANITIZER_INJECTION_TRANSPORT_TYPE"};
+    bool found = false;
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
+        const char *value = getenv(signs[i]);
+        found |= value && value[0];
+    }
+    return found;
+}
+
 bool gpui_cupti_start(const char *chosen_library, bool graph_nodes) {
+    if (is_under_injected_tool()) {
+        return fall_back("another tool, such as Nsight, was injected into the program");
+    }
     // Loaded outside the lock, which a profiler's constructor may want while it holds the loader's.
     if (!__atomic_load_n(&unavailable, __ATOMIC_ACQUIRE) && !load(chosen_library)) {
         return false;

@@ -7,16 +7,24 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/system/clock.h"
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/recorder/file.h"
+#include "libgpuinterpose/recorder/guest.h"
 
 // A walk takes microseconds. The bound is for a fork from a signal handler that interrupted one.
 #define FORK_WAIT_NS GPUI_SECOND
+
+enum {
+    // The pipe goes just below this, out of the way of the numbers that the program gets.
+    DESCRIPTOR_CEILING = 1024
+};
 
 // libgcc's _Unwind_Reason_Code.
 enum {
@@ -103,25 +111,67 @@ static bool pipe_is_intact(void) {
     return true;
 }
 
-// libunwind does not tell its descriptors, but it gets the lowest free ones, as a trial pipe does.
-static bool find_pipe(void) {
-    int *ends = libunwind.pipe_ends;
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        return false;
+// libunwind takes the lowest free numbers. So it starts in a table of its own in which all below
+// the wanted ones are taken. Returns non-null if it took those.
+static void *start_apart(void *unused) {
+    (void)unused;
+    const int *ends = libunwind.pipe_ends;
+    gpui_inside = true;
+    int filler = gpui_leave_program_descriptors() ? open("/", O_PATH | O_CLOEXEC) : -1;
+
+    while (filler >= 0 && filler < ends[0] - 1) {
+        filler = dup(filler);
     }
-    close(ends[0]);
-    close(ends[1]);
-    if (ends[0] <= STDERR_FILENO) { // the program's closed stdin or stdout would become the pipe
-        return false;
+    if (filler < 0) {
+        return NULL;
     }
     void *frames[4];
     libunwind.backtrace(frames, 4);
     struct stat status;
-    if (fstat(ends[0], &status) != 0 || !(fcntl(ends[0], F_GETFL) & O_NONBLOCK)) {
+    bool taken = fstat(ends[1], &status) == 0 && S_ISFIFO(status.st_mode) &&
+                 (fcntl(ends[0], F_GETFL) & O_NONBLOCK);
+    return taken ? &libunwind : NULL;
+}
+
+static bool has_taken_numbers(void) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, start_apart, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    void *taken = NULL;
+    return started && pthread_join(thread, &taken) == 0 && taken;
+}
+
+// Puts a pipe under those numbers in the program's table, if they are free.
+static bool place_pipe(void) {
+    const int *ends = libunwind.pipe_ends;
+    int made[2];
+    if (pipe2(made, O_CLOEXEC | O_NONBLOCK) != 0) {
         return false;
     }
-    libunwind.pipe_inode = status.st_ino;
-    return pipe_is_intact();
+    int placed[] = {fcntl(made[0], F_DUPFD_CLOEXEC, ends[0]),
+                    fcntl(made[1], F_DUPFD_CLOEXEC, ends[1])};
+    struct stat status;
+    bool in_place = placed[0] == ends[0] && placed[1] == ends[1] && fstat(ends[0], &status) == 0;
+    libunwind.pipe_inode = in_place ? status.st_ino : 0;
+    for (int end = 0; end < 2; end++) {
+        close(made[end]);
+        if (!in_place && placed[end] >= 0) {
+            close(placed[end]);
+        }
+    }
+    return in_place;
+}
+
+static bool set_pipe_aside(void) {
+    struct rlimit limit;
+    bool is_low = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTOR_CEILING;
+    libunwind.pipe_ends[1] = (is_low ? (int)limit.rlim_cur : DESCRIPTOR_CEILING) - 1;
+    libunwind.pipe_ends[0] = libunwind.pipe_ends[1] - 1;
+    return libunwind.pipe_ends[0] > STDERR_FILENO && has_taken_numbers() && place_pipe();
 }
 
 // Returns why libunwind is not to be used, or NULL.
@@ -129,12 +179,16 @@ static const char *start_libunwind(void) {
     if (in_forked_child) {
         return "libunwind is unsafe in a forked child";
     }
+    // Started apart, the program's own copy would get a pipe that it could not reach.
+    if (gpui_open_library("libunwind.so.8", true)) {
+        return "the program has loaded libunwind itself";
+    }
     // Opened privately, or its _Unwind_* symbols could displace libgcc's under C++ exceptions.
     if (!GPUI_BIND(libunwind.backtrace, gpui_open_library("libunwind.so.8", false),
                    "unw_backtrace")) {
         return "libunwind was not found";
     }
-    return find_pipe() ? NULL : "libunwind's pipe cannot be watched";
+    return set_pipe_aside() ? NULL : "libunwind's pipe cannot be watched";
 }
 
 static void fall_back(const char *reason) {

@@ -1,6 +1,8 @@
 #include "libgpuinterpose/sources/wiring.h"
 
+#include <gnu/libc-version.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/system/survey.h"
 #include "libgpuinterpose/recorder/guest.h"
@@ -29,7 +31,9 @@ void gpui_record_wiring(const struct gpui_nvml *nvml) {
     }
     gpui_survey_driver(machine, gpui_driver_library());
     pthread_t thread;
-    if (pthread_create(&thread, NULL, survey_apart, machine) == 0) {
+    // A second libpthread would replace the signal handlers of the first, which setuid relies on.
+    if (strverscmp(gnu_get_libc_version(), "2.34") >= 0 &&
+        pthread_create(&thread, NULL, survey_apart, machine) == 0) {
         pthread_join(thread, NULL);
     }
     gpui_machine_pack(machine, store);

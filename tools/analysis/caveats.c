@@ -42,9 +42,10 @@ static void note_losses(const struct gpui_process *process, gpui_notes *notes) {
     if (header->overwritten_until_ns) {
         gpui_add_note(notes, "dropped-events", "Raise GPUI_MAX_MB to keep more.",
                       "The trace of pid %u reached its bound, and %" PRIu64 " events gave way. It "
-                      "has full detail from %.1f s on.",
+                      "has full detail from %.1f s on%s.",
                       header->pid, dropped,
-                      seconds_between(header->anchor_ns, header->overwritten_until_ns));
+                      seconds_between(header->anchor_ns, header->overwritten_until_ns),
+                      gpui_stored_history(&process->names) ? ", and a coarse history of all" : "");
     } else if (dropped) {
         gpui_add_note(notes, "dropped-events", NULL,
                       "%" PRIu64 " events of pid %u were lost, %" PRIu64 " of them inside CUPTI.",
@@ -62,13 +63,19 @@ static void note_losses(const struct gpui_process *process, gpui_notes *notes) {
     }
 }
 
+bool gpui_ends_in_call(const struct gpui_process *process, const struct gpui_chunk_header *chunk) {
+    bool still_polling = chunk->open_polls > 1 &&
+                         gpui_between(chunk->last_ns, process->end_ns) < GPUI_MAX_POLL_GAP_NS;
+    return chunk->open_start_ns && (!chunk->open_polls || still_polling);
+}
+
 static void note_open_calls(const struct gpui_process *process, gpui_notes *notes) {
-    for (size_t i = 0; process->ended != GPUI_ENDED_EXIT && i < process->chunks.count; i++) {
+    for (size_t i = 0; i < process->chunks.count; i++) {
         const struct gpui_chunk_header *chunk = &process->chunks.items[i].header;
-        bool still_polling = chunk->open_polls > 1 &&
-                             gpui_between(chunk->last_ns, process->end_ns) < GPUI_MAX_POLL_GAP_NS;
-        bool long_open = gpui_between(chunk->open_start_ns, process->end_ns) >= MIN_OPEN_CALL_NS;
-        if (chunk->open_start_ns && long_open && (!chunk->open_polls || still_polling)) {
+        // At an exit, a loop that was left may only look open.
+        bool may_hang = process->ended != GPUI_ENDED_EXIT || !chunk->open_polls;
+        if (may_hang && gpui_ends_in_call(process, chunk) &&
+            gpui_between(chunk->open_start_ns, process->end_ns) >= MIN_OPEN_CALL_NS) {
             gpui_add_note(notes, "open-call", NULL,
                           "When the trace of pid %u ends, thread %u has been in %s for %.3f s.",
                           process->header.pid, chunk->open_tid,

@@ -7,4 +7,7 @@
 
 void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes);
 
+// Whether the thread that fills this chunk was inside a call when the trace ended.
+bool gpui_ends_in_call(const struct gpui_process *process, const struct gpui_chunk_header *chunk);
+
 #endif

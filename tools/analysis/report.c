@@ -76,6 +76,8 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
         gpui_add_note(&report.notes, "no-step", "Name a kernel that runs once a step with --step.",
                       "Its calls do not repeat, so times are given for each launch.");
     }
+    report.past = gpui_recall(report.summary, player->roll->run);
+    gpui_note_past(&report.past, process, &report.notes);
     gpui_add_caveats(&report.ledger, &report.notes);
     if (!gpui_same_host(process, first)) {
         gpui_add_note(&report.notes, "other-host", NULL,
@@ -89,6 +91,7 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
 void gpui_report_free(struct gpui_report *report) {
     gpui_call_sites_free(&report->call_sites);
     gpui_call_sites_free(&report->failed_sites);
+    gpui_past_free(&report->past);
     gpui_notes_free(&report->notes);
     gpui_findings_free(&report->findings);
     gpui_ledger_free(&report->ledger);

@@ -4,6 +4,7 @@
 
 #include "tools/analysis/call_sites.h"
 #include "tools/analysis/findings.h"
+#include "tools/analysis/history.h"
 #include "tools/analysis/ledger.h"
 #include "tools/analysis/ranks/team.h"
 
@@ -14,6 +15,7 @@ struct gpui_report {
     gpui_notes notes;
     gpui_call_sites call_sites;
     gpui_call_sites failed_sites;
+    struct gpui_past past;
     double alone_ns;   // the step less what neighbours took; 0: not known
     double started_ns; // after the first process of the run
 };

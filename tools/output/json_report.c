@@ -1,8 +1,30 @@
 // report --json, for one process.
 #include <math.h>
 
+#include "tools/analysis/caveats.h"
 #include "tools/output/json_parts.h"
 #include "tools/output/words.h"
+
+static void write_moment(struct gpui_json *json, const char *key, const struct gpui_header *header,
+                         uint64_t time_ns) {
+    gpui_json_seconds(json, key, time_ns ? (double)gpui_between(header->anchor_ns, time_ns) : NAN);
+}
+
+static void write_open_calls(struct gpui_json *json, const struct gpui_process *process) {
+    gpui_json_open(json, "open_calls", '[');
+    for (size_t i = 0; i < process->chunks.count; i++) {
+        const struct gpui_chunk_header *chunk = &process->chunks.items[i].header;
+        if (gpui_ends_in_call(process, chunk)) {
+            gpui_json_open(json, NULL, '{');
+            gpui_json_call(json, gpui_api_of(&process->names, chunk->open_api));
+            gpui_json_count(json, "tid", chunk->open_tid);
+            gpui_json_seconds(json, "seconds",
+                              (double)gpui_between(chunk->open_start_ns, process->end_ns));
+            gpui_json_close(json, '}');
+        }
+    }
+    gpui_json_close(json, ']');
+}
 
 static void write_identity(struct gpui_json *json, const struct gpui_report *report) {
     const struct gpui_process *process = report->summary->process;
@@ -23,6 +45,10 @@ static void write_identity(struct gpui_json *json, const struct gpui_report *rep
                      header->cupti_version ? (double)header->cupti_version : NAN);
     gpui_json_seconds(json, "started_seconds", report->started_ns);
     gpui_json_seconds(json, "seconds", (double)gpui_between(header->anchor_ns, process->end_ns));
+    write_moment(json, "detail_from_seconds", header,
+                 gpui_max(header->overwritten_until_ns, header->anchor_ns));
+    write_moment(json, "light_from_seconds", header, header->light_from_ns);
+    write_moment(json, "gpu_until_seconds", header, process->work_end_ns);
     gpui_json_text(json, "ended", gpui_ended_name(process->ended));
     gpui_json_count(json, "dropped", gpui_process_dropped(process));
 }
@@ -182,6 +208,8 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     write_threads(json, summary);
     write_memory(json, summary);
     gpui_json_transfers(json, report);
+    write_open_calls(json, summary->process);
+    gpui_json_history(json, report);
     write_table(json, "kernels", summary, &summary->kernels, write_kernel);
     write_table(json, "copies", summary, &summary->copies, write_copy);
     write_table(json, "apis", summary, &summary->apis, write_api);

@@ -89,6 +89,16 @@ static void add_symbol(struct gpui_names *names, struct gpui_name name, struct g
         (struct gpui_symbol){function, text_at(tail, strlen(function) + 1), name.detail};
 }
 
+static bool add_history(struct gpui_names *names, uint64_t part, struct gpui_bytes tail) {
+    if (part >= GPUI_HISTORY_PARTS || tail.size != GPUI_HISTORY_PART_BYTES) {
+        return false;
+    }
+    names->history = names->history ? names->history : gpui_allocate(1, sizeof *names->history);
+    memcpy((uint8_t *)names->history + part * GPUI_HISTORY_PART_BYTES, tail.data, tail.size);
+    names->history_parts |= 1U << part;
+    return true;
+}
+
 bool gpui_names_add(struct gpui_names *names, const struct gpui_record *record) {
     struct gpui_name name = record->fields.name;
     switch (record->kind) {
@@ -105,6 +115,8 @@ bool gpui_names_add(struct gpui_names *names, const struct gpui_record *record) 
     case GPUI_NAME_SYMBOL:
         add_symbol(names, name, record->tail);
         return true;
+    case GPUI_NAME_HISTORY:
+        return add_history(names, name.id, record->tail);
     case GPUI_NAME_MACHINE:
         names->machine = names->machine ? names->machine : gpui_allocate(1, sizeof *names->machine);
         gpui_machine_unpack(names->machine, name, record->tail);
@@ -149,6 +161,7 @@ void gpui_names_free(struct gpui_names *names) {
     free(names->stacks.items);
     free(names->symbols.items);
     free(names->machine);
+    free(names->history);
     gpui_intern_free(&names->symbol_index);
 }
 

@@ -2,6 +2,7 @@
 #ifndef GPUI_TRACE_NAMES_H
 #define GPUI_TRACE_NAMES_H
 
+#include "common/format/history.h"
 #include "common/format/machine.h"
 #include "tools/trace/support.h"
 
@@ -52,6 +53,8 @@ struct gpui_names {
     GPUI_ARRAY(gpui_symbols) symbols;
     struct gpui_intern symbol_index; // by gpui_address
     struct gpui_machine *machine;    // NULL: this process did not survey it
+    struct gpui_history *history;
+    unsigned history_parts; // a bit for each that was read
 };
 
 // False if the record is beyond the format's limits.
@@ -64,6 +67,11 @@ const struct gpui_api_name *gpui_api_of(const struct gpui_names *names, uint64_t
 const struct gpui_device *gpui_device_of(const struct gpui_names *names, uint64_t id);
 const struct gpui_module *gpui_module_of(const struct gpui_names *names, uint64_t id);
 struct gpui_stack gpui_stack_of(const struct gpui_names *names, uint64_t id);
+
+// NULL unless events gave way, and all its parts are there.
+static inline const struct gpui_history *gpui_stored_history(const struct gpui_names *names) {
+    return names->history_parts == (1U << GPUI_HISTORY_PARTS) - 1 ? names->history : NULL;
+}
 
 // The symbols kept for an address, empty at first. Holds until the next new address.
 gpui_symbols *gpui_symbols_at(struct gpui_names *names, struct gpui_address address);
