@@ -1,0 +1,136 @@
+"""Another profiler loses nothing to the library, and every supported CUPTI works."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+from typing import Optional, Sequence, Tuple
+
+from tests.answers import check_every_launch_was_seen
+from tests.gpu.promises import built, facts
+from tests.gpu.support import PROGRAMS, GpuTest, finish, print_figure, start
+from tests.harness import LIBRARY, TOOL, Argument, Json, clean_environment, report
+
+CUPTIS = [path for path in os.environ.get("GPUI_TEST_CUPTIS", "").split(":") if path]
+# The profiled programs launch at least so many before, inside and after the profile.
+KERNELS_A_STRETCH = 200
+# Enough for events, and not the fixed part, to decide the size of Nsight's file.
+NSYS_KERNELS = 200000
+
+
+def find_nsys() -> Optional[str]:
+    """Nsight Compute has a copy, which records but can make no report."""
+    copies = [
+        str(path)
+        for root in ("/opt/nvidia", "/usr/local/cuda")
+        for path in Path(root).glob("nsight-compute*/**/target-linux-*/nsys")
+    ]
+    return shutil.which("nsys") or max(copies, default=None)
+
+
+class OtherProfilers(GpuTest):
+    def assert_marked_light(self, process: Json) -> None:
+        self.assertEqual(process["level"], "light")
+        self.assertIn("light-level", [note["cause"] for note in process["notes"]])
+        self.assertIsNotNone(process["light_from_seconds"])
+        self.assertLess(process["light_from_seconds"], process["seconds"])
+
+    def check_profiler(self, module: str, when: str) -> None:
+        if not importlib.util.find_spec(module):
+            self.skipTest(f"{module} is not installed")
+        command: Sequence[Argument] = [sys.executable, PROGRAMS / f"{module}_profiled.py", when]
+        bare, traced = start(command, None), start(command, self.alone)
+        self.addCleanup(traced.kill)
+        expected, actual = finish(bare), finish(traced)
+        self.keep({})
+        (process,) = report(self.alone)
+        print_figure(
+            f"{expected.stdout.strip()} events bare, {actual.stdout.strip()} traced; light from "
+            f"{process['light_from_seconds']} of {process['seconds']} s, CUPTI {process['gpu']}"
+        )
+        self.assertGreaterEqual(int(expected.stdout), KERNELS_A_STRETCH, expected.stderr)
+        self.assertEqual(actual.stdout, expected.stdout, actual.stderr)
+        self.assert_marked_light(process)
+        stretches = 3 if when == "after" else 2
+        self.assertGreaterEqual(process["calls"]["launch"], stretches * KERNELS_A_STRETCH)
+        if when == "after":
+            self.assertGreaterEqual(process["gpu"]["kernels"], KERNELS_A_STRETCH)
+            self.assertLessEqual(process["gpu_until_seconds"], process["light_from_seconds"])
+
+    def test_torch_profiler_before(self) -> None:
+        self.check_profiler("torch", "before")
+
+    def test_torch_profiler_after(self) -> None:
+        self.check_profiler("torch", "after")
+
+    def test_jax_profiler_before(self) -> None:
+        self.check_profiler("jax", "before")
+
+    def test_jax_profiler_after(self) -> None:
+        self.check_profiler("jax", "after")
+
+    def under_nsys(
+        self, name: str, prefix: Sequence[Argument] = (), **variables: str
+    ) -> Tuple[int, int, int]:
+        """Its exit status, the size of its file, and the program's pid."""
+        nsys = find_nsys()
+        if not nsys:
+            self.skipTest("nsys is not installed")
+        options = ["--trace=cuda", "--sample=none", "--cpuctxsw=none", "-o", self.scratch / name]
+        command = [nsys, "profile", *options, *prefix, built("harm.cu"), "count", NSYS_KERNELS]
+        # Into a file, since a daemon that outlives nsys would keep a pipe open.
+        log = self.scratch / f"{name}.log"
+        with log.open("w") as output:
+            status = subprocess.call(
+                list(map(str, command)),
+                env={**clean_environment(), **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                timeout=40,
+            )
+        text = log.read_text(errors="replace")
+        said = re.search(rf"kernels {NSYS_KERNELS}\b.*?pid (\d+)", text, re.DOTALL)
+        files = [*self.scratch.glob(f"{name}.qdstrm"), *self.scratch.glob(f"{name}.nsys-rep")]
+        if not said or not files:
+            self.fail(f"nsys ended with {status}: {text[-2000:]}")
+        return status, files[0].stat().st_size, int(said[1])
+
+    def test_nsight_systems(self) -> None:
+        bare_status, bare_bytes, _ = self.under_nsys("bare")
+        for way in ("inside", "outside"):
+            with self.subTest(way):
+                folder = self.scratch / f"traces-{way}"
+                status, size_bytes, pid = (
+                    self.under_nsys(way, [TOOL, "record", "-o", folder, "--"])
+                    if way == "inside"
+                    else self.under_nsys(way, LD_PRELOAD=str(LIBRARY), GPUI_DIR=str(folder))
+                )
+                print_figure(f"{way} nsys: {size_bytes} bytes against {bare_bytes} bare")
+                self.assertEqual(status, bare_status)
+                self.assertGreater(size_bytes, 0.9 * bare_bytes)
+                (process,) = [process for process in report(folder) if process["pid"] == pid]
+                self.assertEqual(process["calls"]["launch"], NSYS_KERNELS, process["notes"])
+                self.assert_marked_light(process)
+
+    @unittest.skipUnless(CUPTIS, "GPUI_TEST_CUPTIS names no libcupti.so")
+    def test_each_cupti_times_every_kernel(self) -> None:
+        command: Sequence[Argument] = [built("harm.cu"), "count", 5000]
+        for number, cupti in enumerate(CUPTIS):
+            with self.subTest(cupti):
+                folder = self.scratch / f"cupti-{number}"
+                done = finish(start(command, folder, GPUI_CUPTI=os.path.abspath(cupti)))
+                (process,) = report(folder)
+                gpu = process["gpu"]
+                print_figure(f"{Path(cupti).name} is version {process['cupti_version']}: {gpu}")
+                self.assertEqual(facts(done.stdout)["kernels"], 5000)
+                check_every_launch_was_seen(self, process)
+                self.assertEqual((gpu["kernels"], gpu["copies"], gpu["untimed"]), (5000, 2, 0))
+                # A misread record would hardly have the name, and a time of microseconds.
+                (kernel,) = process["kernels"]
+                self.assertIn("increment", kernel["name"])
+                self.assertTrue(1e-7 < kernel["p50_seconds"] < 1e-4, kernel)
