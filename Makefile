@@ -19,7 +19,8 @@ HAVE_LIBDW := $(call has_header,elfutils/libdwfl.h)
 HAVE_ZSTD_H := $(call has_header,zstd.h)
 
 COMMON_SOURCES := $(wildcard common/*/*.c)
-LIBRARY_SOURCES := $(wildcard libgpuinterpose/*/*.c) $(COMMON_SOURCES)
+LINK_STUB := libgpuinterpose/glibc/link_stub.c
+LIBRARY_SOURCES := $(filter-out $(LINK_STUB),$(wildcard libgpuinterpose/*/*.c)) $(COMMON_SOURCES)
 UNUSED_SOURCES := tools/trace/debug_info_$(if $(HAVE_LIBDW),none,libdw).c
 TOOL_SOURCES := $(filter-out $(UNUSED_SOURCES),$(wildcard tools/*/*.c tools/*/*/*.c)) \
 	$(COMMON_SOURCES)
@@ -28,6 +29,7 @@ TOOL_LIBRARIES := $(if $(HAVE_LIBDW),-ldw) $(if $(HAVE_ZSTD_H),-lzstd,-l:libzstd
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 LIBRARY := $(BUILD)/libgpuinterpose.so
+LINK_STUBS := $(BUILD)/link/libpthread.so.0 $(BUILD)/link/libdl.so.2
 TOOL := $(BUILD)/gpuinterpose
 EXAMPLE_JOB := $(BUILD)/examples/job
 
@@ -39,10 +41,16 @@ library: $(LIBRARY)
 tool: $(TOOL)
 
 # nodelete: the program may hold wrappers, and threads run here, after a dlclose.
-$(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) libgpuinterpose/exports.map
+$(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(LINK_STUBS) libgpuinterpose/exports.map
 	@echo "LD $@"
-	@$(CC) -shared $(filter %.o,$^) -o $@ $(ALL_LDFLAGS) -ldl \
+	@$(CC) -shared $(filter %.o,$^) -o $@ $(ALL_LDFLAGS) $(LINK_STUBS) -ldl \
 		-Wl,-soname,$(@F),-z,nodelete,--version-script=libgpuinterpose/exports.map
+
+# With these, a library that is built on a new glibc loads on 2.28 too.
+$(LINK_STUBS): $(LINK_STUB) $(BUILD)/settings
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(if $(findstring libdl,$(@F)),-DGPUI_STUB_LIBDL) -fPIC -fvisibility=default \
+		-shared -nostdlib $< -o $@ -Wl,-soname,$(@F)
 
 $(TOOL): $(call objects,$(TOOL_SOURCES))
 	@echo "LD $@"

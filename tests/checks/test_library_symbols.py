@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import unittest
+from typing import List
 
 from tests.checks.calls_table import read_exchange_rows, read_rows
 from tests.harness import ASAN_RUNTIME, LIBRARY
 
 # Before glibc 2.34, libdl and libpthread were files of their own.
 PART_OF_LIBC = re.compile(r"(libc|libdl|libpthread|ld-linux[\w-]*|ld64)\.so\.\d+")
+OLDEST_GLIBC = (2, 28)
 LIBC_ENTRIES = {
     "dlsym", "_exit", "_Exit",
     "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve",
@@ -31,12 +33,35 @@ def examine(*command: str) -> str:
     )
 
 
+def needed_files() -> List[str]:
+    return re.findall(r"\(NEEDED\).*\[(.+)\]", examine("readelf", "--dynamic"))
+
+
+def is_in_oldest_glibc(version: str) -> bool:
+    """A version with no number, such as GLIBC_ABI_DT_RELR, asks for a newer loader."""
+    number = re.fullmatch(r"GLIBC_(\d+)\.(\d+)(\.\d+)?", version)
+    return number is not None and (int(number[1]), int(number[2])) <= OLDEST_GLIBC
+
+
 class LibrarySymbols(unittest.TestCase):
     @unittest.skipIf(ASAN_RUNTIME, "a sanitized build needs the sanitizers' runtimes")
     def test_needs_only_libc(self) -> None:
-        needed = re.findall(r"\(NEEDED\).*\[(.+)\]", examine("readelf", "--dynamic"))
+        needed = needed_files()
         self.assertIn("libc.so.6", needed)
         self.assertEqual([name for name in needed if not PART_OF_LIBC.fullmatch(name)], [])
+
+    @unittest.skipIf(ASAN_RUNTIME, "a sanitized build needs the sanitizers' runtimes")
+    def test_needs_nothing_newer_than_the_oldest_glibc(self) -> None:
+        versions = re.findall(r"Name: (\S+) +Flags", examine("readelf", "--version-info"))
+        self.assertIn("GLIBC_2.17", versions)
+        newer = [version for version in versions if not is_in_oldest_glibc(version)]
+        symbols = examine("nm", "--dynamic", "--undefined-only", "--with-symbol-versions").split()
+        users = [symbol for symbol in symbols if symbol.split("@")[-1] in newer]
+        self.assertEqual(newer, [], f"avoid {users}, or add them in libgpuinterpose/glibc/")
+
+    @unittest.skipIf(ASAN_RUNTIME, "a sanitized build needs the sanitizers' runtimes")
+    def test_needs_the_files_in_which_an_old_glibc_has_dlsym_and_threads(self) -> None:
+        self.assertLessEqual({"libdl.so.2", "libpthread.so.0"}, set(needed_files()))
 
     def test_exports_exactly_what_it_interposes(self) -> None:
         lines = examine("nm", "--dynamic", "--defined-only").splitlines()
