@@ -14,8 +14,9 @@ include tests/accuracy/accuracy.mk
 include tests/bench/bench.mk
 include tests/aarch64/aarch64.mk
 
-.PHONY: test-programs run-tests
+.PHONY: test-programs traced-programs run-tests
 test-programs: all $(TEST_TARGETS)
+traced-programs: $(SIM_TARGETS) $(E2E_TRACED)
 
 # The sanitizer's runtime must be the first library of a program that preloads ours.
 ASAN_RUNTIME = $(if $(findstring address,$(SANITIZE)),$(shell $(CC) -print-file-name=libasan.so))

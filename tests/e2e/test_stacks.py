@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import shutil
 from pathlib import Path
 from typing import List
@@ -82,7 +83,8 @@ class StackTest(TraceTest):
         self.assert_fields(child["calls"], launch=3, sync=3)
         self.assertIn("forked child", child["unwinder"])
         # Before glibc 2.35 libgcc takes that lock too, and the child has no stacks.
-        if hasattr(ctypes.CDLL(None), "_dl_find_object"):
+        on_old_glibc = "GPUI_TEST_ON_OLD_GLIBC" in os.environ
+        if hasattr(ctypes.CDLL(None), "_dl_find_object") and not on_old_glibc:
             self.assert_waited_in_step(child)
 
     def test_a_rebuilt_program_is_not_resolved_wrongly(self) -> None:

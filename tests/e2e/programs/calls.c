@@ -1,6 +1,7 @@
 // Makes each kind of call through the symbols that it is linked to.
 #include <errno.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 
 #include "tests/e2e/programs/program.h"
 
@@ -249,7 +250,7 @@ static void *launch_from_thread(void *shared) {
     struct gpu gpu = *(const struct gpu *)shared;
     CHECK(cuCtxSetCurrent(gpu.context));
     CHECK(cuStreamCreate(&gpu.stream, CU_STREAM_NON_BLOCKING));
-    printf("%d %" PRIuPTR "\n", (int)gettid(), (uintptr_t)gpu.stream);
+    printf("%d %" PRIuPTR "\n", (int)syscall(SYS_gettid), (uintptr_t)gpu.stream);
     launch_and_wait(&gpu, LAUNCHES_PER_THREAD);
     return NULL;
 }

@@ -1,6 +1,7 @@
 // Ends, forks and spends its time in the ways that a trace must tell apart.
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "tests/e2e/programs/program.h"
@@ -146,7 +147,7 @@ static void *burn(void *unused) {
     }
     // A thread's last moments can be seen only while it exists.
     sim_sleep_until(sim_now_ns() + 300 * MS);
-    printf("%d 0\n", (int)gettid());
+    printf("%d 0\n", (int)syscall(SYS_gettid));
     return unused;
 }
 
