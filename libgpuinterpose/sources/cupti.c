@@ -10,14 +10,13 @@
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti_abi.h"
+#include "libgpuinterpose/sources/cupti_buffers.h"
 #include "libgpuinterpose/sources/cupti_library.h"
 #include "libgpuinterpose/sources/cupti_migrations.h"
 #include "libgpuinterpose/sources/cupti_records.h"
 #include "libgpuinterpose/sources/cupti_turns.h"
 
 enum {
-    // Small, because a flush holds back any buffer that has one unfinished record.
-    BUFFER_BYTES = 256 * 1024,
     // Ids are looked up by name, so this need only exceed CUPTI's highest (about 850 in CUDA 13).
     CALLBACK_ID_LIMIT = 2048,
 };
@@ -69,12 +68,6 @@ static void on_driver_call(void *user, int domain, uint32_t id, const void *data
     }
 }
 
-static void on_buffer_requested(uint8_t **buffer, size_t *size, size_t *max_records) {
-    *buffer = malloc(BUFFER_BYTES);
-    *size = *buffer ? BUFFER_BYTES : 0;
-    *max_records = 0;
-}
-
 static void on_buffer_completed(void *context, uint32_t stream, uint8_t *buffer, size_t size,
                                 size_t valid_size) {
     (void)size;
@@ -84,11 +77,11 @@ static void on_buffer_completed(void *context, uint32_t stream, uint8_t *buffer,
     pthread_mutex_lock(&writer_lock);
     uint64_t now_ns = gpui_now_ns();
     void *record = NULL;
+    struct gpui_cupti_delivery delivery = {0};
     while (valid_size && cupti.next_record(buffer, valid_size, &record) == GPUI_CUPTI_SUCCESS) {
-        gpui_write_cupti_record(&writer, record, now_ns);
+        gpui_cupti_count_record(&delivery, gpui_write_cupti_record(&writer, record, now_ns));
     }
-    gpui_turns_write(&writer, now_ns);
-    gpui_migrations_write(&writer);
+    gpui_cupti_learn_pace(&delivery);
     size_t dropped = 0;
     if (cupti.dropped_records &&
         cupti.dropped_records(context, stream, &dropped) == GPUI_CUPTI_SUCCESS) {
@@ -188,7 +181,7 @@ static void disable_activities(void) {
 
 static bool enable_activities(bool graph_nodes) {
     if (!accepted(cupti.register_clock(gpui_now_ns), "take a clock") ||
-        !accepted(cupti.register_buffers(on_buffer_requested, on_buffer_completed),
+        !accepted(cupti.register_buffers(gpui_cupti_make_buffer, on_buffer_completed),
                   "take buffers")) {
         return false;
     }
@@ -277,10 +270,18 @@ void gpui_cupti_count_migrations(void) {
     pthread_mutex_unlock(&control_lock);
 }
 
+static void flush(uint32_t flags) {
+    cupti.flush(flags);
+    pthread_mutex_lock(&writer_lock);
+    gpui_turns_write(&writer, gpui_now_ns());
+    gpui_migrations_write(&writer);
+    pthread_mutex_unlock(&writer_lock);
+}
+
 void gpui_cupti_flush(bool force) {
     pthread_mutex_lock(&control_lock);
     if (active) {
-        cupti.flush(force ? GPUI_CUPTI_FLUSH_FORCED : 0);
+        flush(force ? GPUI_CUPTI_FLUSH_FORCED : 0);
     }
     pthread_mutex_unlock(&control_lock);
 }
@@ -299,7 +300,7 @@ void gpui_cupti_hand_over(void) {
     if (active) {
         active = false;
         disable_activities();
-        cupti.flush(GPUI_CUPTI_FLUSH_FORCED);
+        flush(GPUI_CUPTI_FLUSH_FORCED);
         cupti.unsubscribe(subscriber);
         cupti.register_clock(wall_clock_ns);
         fall_back("%s after %.1f s", reason,

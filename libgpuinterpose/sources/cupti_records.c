@@ -103,8 +103,10 @@ static void add_migration(struct gpui_writer *writer, const struct gpui_cupti_mi
     gpui_migrations_add(writer, record, checked_span(record->start_ns, end_ns, now_ns));
 }
 
-void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uint64_t now_ns) {
+struct gpui_span gpui_write_cupti_record(struct gpui_writer *writer, const void *record,
+                                         uint64_t now_ns) {
     union gpui_fields fields;
+    fields.work.span = (struct gpui_span){0};
     switch (*(const uint32_t *)record) {
     case GPUI_CUPTI_CONCURRENT_KERNEL:
         fields.work = from_kernel(record, now_ns);
@@ -132,4 +134,5 @@ void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uin
     default:
         break;
     }
+    return fields.work.span;
 }
