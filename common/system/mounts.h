@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 struct gpui_mount {
     unsigned long id;
@@ -18,6 +19,9 @@ struct gpui_mount {
 bool gpui_next_mount(const char **text, struct gpui_mount *mount);
 
 bool gpui_is_network_file_system(const char *type);
+
+// Whether the device, as stat() gives it for a file, is that of a network file system's mount.
+bool gpui_is_on_network(const char *mountinfo, dev_t device);
 
 // The whole disk under a partition or a volume, by its name in /proc/diskstats; empty if there is
 // none. `devices` is the folder /sys/dev/block.

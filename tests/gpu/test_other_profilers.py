@@ -12,7 +12,7 @@ from typing import Optional, Sequence, Tuple
 
 from tests.answers import check_every_launch_was_seen
 from tests.gpu.promises import built, facts
-from tests.gpu.support import PROGRAMS, GpuTest, finish, print_figure, start
+from tests.gpu.support import JOB, PROGRAMS, GpuTest, finish, print_figure, start
 from tests.harness import LIBRARY, TOOL, Argument, Json, clean_environment, report
 
 CUPTIS = [path for path in os.environ.get("GPUI_TEST_CUPTIS", "").split(":") if path]
@@ -128,9 +128,20 @@ class OtherProfilers(GpuTest):
                 gpu = process["gpu"]
                 print_figure(f"{Path(cupti).name} is version {process['cupti_version']}: {gpu}")
                 self.assertEqual(facts(done.stdout)["kernels"], 5000)
-                check_every_launch_was_seen(self, process)
                 self.assertEqual((gpu["kernels"], gpu["copies"], gpu["untimed"]), (5000, 2, 0))
                 # A misread record would hardly have the name, and a time of microseconds.
                 (kernel,) = process["kernels"]
                 self.assertIn("increment", kernel["name"])
                 self.assertTrue(1e-7 < kernel["p50_seconds"] < 1e-4, kernel)
+
+    @unittest.skipUnless(CUPTIS, "GPUI_TEST_CUPTIS names no libcupti.so")
+    def test_each_cupti_joins_kernels_to_their_launches(self) -> None:
+        """With the driver API, since CUPTI 11.8 does not see how a newer runtime launches."""
+        command: Sequence[Argument] = [JOB, "--kernels", 100, "--seconds", 0.2]
+        for number, cupti in enumerate(CUPTIS):
+            with self.subTest(cupti):
+                folder = self.scratch / f"cupti-{number}"
+                finish(start(command, folder, GPUI_CUPTI=os.path.abspath(cupti)))
+                (process,) = report(folder)
+                print_figure(f"{Path(cupti).name}: {process['gpu']}")
+                check_every_launch_was_seen(self, process)

@@ -6,10 +6,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/format/trace.h"
 #include "common/system/folders.h"
+#include "common/system/launcher.h"
+#include "common/system/mounts.h"
+#include "common/system/proc.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/library.h"
 
@@ -19,6 +23,21 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+// A mapped file there can stall the program's threads, or end it if the server loses the file.
+static void warn_of_network(const char *folder) {
+    static struct gpui_header launch;
+    gpui_read_launcher(&launch);
+    char *mounts = gpui_read_whole_file("/proc/self/mountinfo");
+    struct stat status;
+    if (launch.rank <= 0 && stat(folder, &status) == 0 &&
+        gpui_is_on_network(mounts, status.st_dev)) {
+        gpui_message("%s is on a network file system, whose stalls would stall the program; better "
+                     "record to a local disk with -o, and merge into this folder afterwards",
+                     folder);
+    }
+    free(mounts);
+}
+
 // Absolute, so that a command which changes folder still writes here.
 static bool prepare_folder(const char *folder) {
     char absolute[PATH_MAX];
@@ -26,6 +45,7 @@ static bool prepare_folder(const char *folder) {
         gpui_message("cannot write traces in %s: %s", folder, strerror(errno));
         return false;
     }
+    warn_of_network(absolute);
     setenv("GPUI_DIR", absolute, 1);
     return true;
 }
