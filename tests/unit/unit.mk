@@ -1,6 +1,7 @@
 # One cmocka program holds every unit test; test_unit.py runs its cases one by one.
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/*/*.c) $(filter-out tools/cli/%,$(TOOL_SOURCES))
+UNIT_SOURCES += libgpuinterpose/sources/cupti_buffers.c
 UNIT_PROGRAM := $(BUILD)/tests/unit-tests
 TEST_TARGETS += $(UNIT_PROGRAM)
 
