@@ -1,10 +1,13 @@
 #include "libgpuinterpose/recorder/guest.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -53,15 +56,40 @@ bool gpui_lock_or_give_up(pthread_mutex_t *lock) {
     return !gave_up;
 }
 
+// A pipe with no reader, or a log at the file size limit, answers a write with a fatal signal.
+static void write_unsignalled(const char *text, size_t size) {
+    sigset_t raised;
+    sigset_t mask;
+    sigset_t pending;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &mask);
+    sigpending(&pending);
+    if (write(STDERR_FILENO, text, size) < 0 && (errno == EPIPE || errno == EFBIG)) {
+        int ours = errno == EPIPE ? SIGPIPE : SIGXFSZ;
+        sigemptyset(&raised);
+        sigaddset(&raised, ours);
+        if (!sigismember(&pending, ours)) {
+            sigtimedwait(&raised, NULL, &(struct timespec){0});
+        }
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
 bool gpui_warn(const char *format, ...) {
     if (gpui_private_descriptors) {
         return false;
     }
-    char message[768];
+    char message[768] = "gpuinterpose: ";
+    size_t size = strlen(message);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(message + size, sizeof message - size, format, arguments);
     va_end(arguments);
+    size = strlen(message);
+    message[size++] = '\n';
     // Not through the program's stderr stream, whose buffer and lock are the program's.
-    return dprintf(STDERR_FILENO, "gpuinterpose: %s\n", message) > 0;
+    write_unsignalled(message, size);
+    return true;
 }
