@@ -5,6 +5,7 @@
 #include "common/system/clock.h"
 #include "common/system/cuda_abi.h"
 #include "libgpuinterpose/hooks/describe.h"
+#include "libgpuinterpose/hooks/unwound.h"
 #include "libgpuinterpose/hooks/wrappers.h"
 #include "libgpuinterpose/lifetime/process.h"
 #include "libgpuinterpose/recorder/file.h"
@@ -92,7 +93,7 @@ static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_funct
         gpui_writer_prepare(&lane->writer);
         gpui_cupti_correlation = 0;
         start_ns = gpui_now_ns();
-        gpui_lane_enter(lane, api, start_ns);
+        gpui_lane_enter(lane, gpui_op_kind(gpui_apis[api].op), api, start_ns);
     }
 
     errno = *program_errno;
@@ -150,6 +151,23 @@ static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
     return result;
 }
 
+static void abandon_call(void) {
+    gpui_lane_abandon_own();
+    gpui_in_driver = false;
+    gpui_inside = false;
+}
+
+GPUI_DEFINE_UNWOUND(gpui_call_unwound, abandon_call)
+
+__attribute__((noinline)) static int call_inside(enum gpui_api_id api, gpui_driver_function *real,
+                                                 const uint64_t *arguments) {
+    GPUI_IF_UNWOUND(gpui_call_unwound);
+    gpui_inside = true;
+    int result = call_as_guest(api, real, arguments);
+    gpui_inside = false;
+    return result;
+}
+
 int gpui_call(enum gpui_api_id api, gpui_driver_function *real, const uint64_t *arguments) {
     if (!real) {
         return GPUI_CU_NOT_FOUND;
@@ -160,8 +178,5 @@ int gpui_call(enum gpui_api_id api, gpui_driver_function *real, const uint64_t *
     if (gpui_apis[api].op == GPUI_OP_LOOKUP) {
         return look_up(real, arguments);
     }
-    gpui_inside = true;
-    int result = call_as_guest(api, real, arguments);
-    gpui_inside = false;
-    return result;
+    return call_inside(api, real, arguments);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/system/clock.h"
+#include "libgpuinterpose/hooks/unwound.h"
 #include "libgpuinterpose/lifetime/process.h"
 #include "libgpuinterpose/recorder/guest.h"
 #include "libgpuinterpose/recorder/lane.h"
@@ -109,7 +110,7 @@ static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
         gpui_lane_end_polling(lane);
         gpui_writer_prepare(&lane->writer);
         exchange->span.start_ns = gpui_now_ns();
-        gpui_lane_enter(lane, (uint32_t)exchange->api, exchange->span.start_ns);
+        gpui_lane_enter(lane, GPUI_EXCHANGE, (uint32_t)exchange->api, exchange->span.start_ns);
     }
 
     errno = program_errno;
@@ -134,6 +135,24 @@ static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
     return result;
 }
 
+// An error handler may throw.
+static void abandon_exchange(void) {
+    gpui_lane_abandon_own();
+    in_exchange = false;
+}
+
+GPUI_DEFINE_UNWOUND(gpui_exchange_unwound, abandon_exchange)
+
+__attribute__((noinline)) static int trace_outermost(enum gpui_exchange_id api,
+                                                     struct gpui_mpi_target target,
+                                                     const uint64_t *arguments) {
+    GPUI_IF_UNWOUND(gpui_exchange_unwound);
+    in_exchange = true;
+    int result = trace(api, target, arguments);
+    in_exchange = false;
+    return result;
+}
+
 int gpui_exchange(enum gpui_exchange_id api, struct gpui_mpi_target target,
                   const uint64_t *arguments) {
     enum gpui_op op = gpui_exchange_apis[api].op;
@@ -144,8 +163,5 @@ int gpui_exchange(enum gpui_exchange_id api, struct gpui_mpi_target target,
         !(gpui_process_has_trace() || (target.may_ask && is_collective(op)))) {
         return invoke(target.real, arguments);
     }
-    in_exchange = true;
-    int result = trace(api, target, arguments);
-    in_exchange = false;
-    return result;
+    return trace_outermost(api, target, arguments);
 }

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/guest.h"
 
 static struct gpui_lane *all_lanes;
@@ -57,8 +58,9 @@ struct gpui_lane *gpui_lane_acquire(void) {
     return own_lane;
 }
 
-void gpui_lane_enter(struct gpui_lane *lane, uint32_t api, uint64_t start_ns) {
+void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, uint64_t start_ns) {
     __atomic_store_n(&lane->in_call_until_ns, UINT64_MAX, __ATOMIC_RELAXED);
+    lane->open_kind = kind;
     if (lane->writer.chunk) {
         struct gpui_chunk_header *header = &lane->writer.chunk->header;
         header->open_api = api;
@@ -68,12 +70,23 @@ void gpui_lane_enter(struct gpui_lane *lane, uint32_t api, uint64_t start_ns) {
     }
 }
 
-void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call) {
+static void leave(struct gpui_lane *lane) {
     __atomic_store_n(&lane->in_call_until_ns, 0, __ATOMIC_RELAXED);
     if (lane->writer.chunk) {
         __atomic_store_n(&lane->writer.chunk->header.open_start_ns, 0, __ATOMIC_RELEASE);
     }
+}
+
+void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call) {
+    leave(lane);
     gpui_write_event(&lane->writer, kind, call);
+}
+
+void gpui_lane_abandon_own(void) {
+    if (own_lane && __atomic_load_n(&own_lane->in_call_until_ns, __ATOMIC_RELAXED) == UINT64_MAX) {
+        leave(own_lane);
+        gpui_file_count_dropped(own_lane->open_kind, 1);
+    }
 }
 
 void gpui_lane_keep_polling(struct gpui_lane *lane, const union gpui_fields *query) {

@@ -9,6 +9,7 @@ struct gpui_lane {
     struct gpui_lane *next;
     uint32_t tid; // 0: free
     uint64_t in_call_until_ns;
+    enum gpui_kind open_kind;
     bool polling;
     uint64_t random; // the state of the choice of calls that get a stack
     union gpui_fields poll;
@@ -19,7 +20,7 @@ struct gpui_lane {
 struct gpui_lane *gpui_lane_acquire(void);
 
 // Shows in the file that a call is under way, until gpui_lane_record or gpui_lane_keep_polling.
-void gpui_lane_enter(struct gpui_lane *lane, uint32_t api, uint64_t start_ns);
+void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, uint64_t start_ns);
 void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call);
 
 // Holds back a query that was answered "not ready", as the start of a polling loop.
@@ -33,6 +34,9 @@ void gpui_lane_end_polling(struct gpui_lane *lane);
 
 // The same for the calling thread's lane, if it has one.
 void gpui_lane_flush_own(void);
+
+// Counts the call that this thread is in, and will not return from, as lost.
+void gpui_lane_abandon_own(void);
 
 // The lane that a thread holds, or NULL. Another thread may read only in_call_until_ns.
 const struct gpui_lane *gpui_lane_of(uint32_t tid);
