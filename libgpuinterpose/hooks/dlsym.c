@@ -8,16 +8,46 @@
 #include "libgpuinterpose/hooks/profilers.h"
 #include "libgpuinterpose/hooks/scope.h"
 #include "libgpuinterpose/hooks/wrappers.h"
+#include "libgpuinterpose/lifetime/process.h"
+#include "libgpuinterpose/lifetime/settings.h"
 #include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/sources/driver.h"
 #include "libgpuinterpose/sources/modules.h"
 
 // Returned in two registers.
 struct gpui_lookup {
     void *symbol;
-    gpui_dlsym_function *pass_to; // if set, libc answers instead
+    gpui_dlsym_function *pass_to; // if set, this answers instead
 };
 
 struct gpui_lookup gpui_intercept_dlsym(void *handle, const char *name, void *caller);
+
+static void *next_found; // at the first look-up that reaches us
+
+// libc's, unless a library preloaded after ours hooks dlsym too.
+GPUI_UNSANITIZED static gpui_dlsym_function *next_dlsym(void) {
+    void *next = __atomic_load_n(&next_found, __ATOMIC_RELAXED);
+    if (!next) {
+        next = gpui_real_dlsym()(RTLD_NEXT, "dlsym");
+        __atomic_store_n(&next_found, next, __ATOMIC_RELAXED);
+    }
+    return next ? __extension__(gpui_dlsym_function *) next : gpui_real_dlsym();
+}
+
+// A hook that comes before ours and goes straight to libc hides the driver's calls.
+__attribute__((destructor)) static void warn_if_bypassed(void) {
+    if (__atomic_load_n(&next_found, __ATOMIC_RELAXED) || gpui_process_has_trace()) {
+        return;
+    }
+    void *first = gpui_real_dlsym()(RTLD_DEFAULT, "dlsym");
+    Dl_info hook;
+    if (first != __extension__(void *) gpui_real_dlsym() && !gpui_is_own_code((uintptr_t)first) &&
+        !gpui_switched_off() && gpui_driver_library() && dladdr(first, &hook)) {
+        gpui_warn("nothing was traced, since %s takes dlsym; put libgpuinterpose.so before it in "
+                  "LD_PRELOAD",
+                  hook.dli_fname);
+    }
+}
 
 // A search of the global scope always finds our export. Programs probe that way for a driver or
 // CUPTI, so find what they would have found: in a later library, or among the caller's own.
@@ -31,17 +61,20 @@ __attribute__((noinline)) static struct gpui_lookup intercept_cuda(void *handle,
                                                                    void *caller) {
     int api = gpui_api_find(name);
     if (api < 0 && !gpui_is_profiler_entry(name)) {
-        return (struct gpui_lookup){.pass_to = gpui_real_dlsym()};
+        return (struct gpui_lookup){.pass_to = next_dlsym()};
     }
     int saved_errno = errno;
-    void *symbol = gpui_real_dlsym()(handle, name);
+    void *in_libc = gpui_real_dlsym()(handle, name);
+    void *symbol = next_dlsym() == gpui_real_dlsym() ? in_libc : next_dlsym()(handle, name);
+    bool is_substitute = symbol != in_libc;
     if (gpui_is_own_code((uintptr_t)symbol)) {
         symbol = behind_own_export(handle, name, caller);
+        is_substitute = false;
     }
     if (symbol && api < 0) {
         symbol = gpui_wrap_profiler_entry(name, symbol);
     } else if (symbol && !gpui_inside) {
-        symbol = gpui_wrap((enum gpui_api_id)api, symbol);
+        symbol = (is_substitute ? gpui_wrap_substitute : gpui_wrap)((enum gpui_api_id)api, symbol);
     }
     errno = saved_errno;
     return (struct gpui_lookup){.symbol = symbol};
@@ -53,7 +86,7 @@ __attribute__((noinline)) static struct gpui_lookup intercept_mpi(void *handle, 
     if (gpui_exchange_find(name) < 0 ||
         !gpui_is_own_code((uintptr_t)gpui_real_dlsym()(handle, name)) ||
         gpui_symbol_behind_ours(name, handle == RTLD_DEFAULT ? caller : NULL)) {
-        return (struct gpui_lookup){.pass_to = gpui_real_dlsym()};
+        return (struct gpui_lookup){.pass_to = next_dlsym()};
     }
     return (struct gpui_lookup){.symbol = gpui_real_dlsym()(RTLD_NEXT, name)};
 }
@@ -69,6 +102,6 @@ gpui_intercept_dlsym(void *handle, const char *name, void *caller) {
     }
     struct gpui_lookup lookup;
     lookup.symbol = NULL;
-    lookup.pass_to = gpui_real_dlsym();
+    lookup.pass_to = next_dlsym();
     return lookup;
 }

@@ -15,6 +15,7 @@
 // library, and a looked-up one does not; keeping them apart also keeps that library from looping.
 static void *linked_targets[GPUI_API_COUNT];
 static void *driver_targets[GPUI_API_COUNT];
+static void *substitute_targets[GPUI_API_COUNT];
 static uint64_t unwrapped_lookups;
 
 static void *driver_target(enum gpui_api_id api) {
@@ -40,6 +41,10 @@ static void *linked_target(enum gpui_api_id api) {
     return target;
 }
 
+static void *substitute_target(enum gpui_api_id api) {
+    return __atomic_load_n(&substitute_targets[api], __ATOMIC_ACQUIRE);
+}
+
 #define FORWARD(api, target)                                                                       \
     const uint64_t arguments[GPUI_MAX_ARGUMENTS] = {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10};  \
     return gpui_call(api, __extension__(gpui_driver_function *) target(api), arguments)
@@ -51,6 +56,9 @@ static void *linked_target(enum gpui_api_id api) {
     }                                                                                              \
     static int looked_up_##name(GPUI_PARAMETERS) {                                                 \
         FORWARD(GPUI_API_##name, driver_target);                                                   \
+    }                                                                                              \
+    static int substituted_##name(GPUI_PARAMETERS) {                                               \
+        FORWARD(GPUI_API_##name, substitute_target);                                               \
     }
 #include "common/format/calls.def"
 
@@ -58,6 +66,25 @@ static gpui_driver_function *const looked_up[GPUI_API_COUNT] = {
 #define GPUI_API(name, ...) looked_up_##name,
 #include "common/format/calls.def"
 };
+
+static gpui_driver_function *const substituted[GPUI_API_COUNT] = {
+#define GPUI_API(name, ...) substituted_##name,
+#include "common/format/calls.def"
+};
+
+void *gpui_wrap_substitute(enum gpui_api_id api, void *function) {
+    void *known = NULL;
+    if (gpui_switched_off()) {
+        return function;
+    }
+    if (__atomic_compare_exchange_n(&substitute_targets[api], &known, function, false,
+                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED) ||
+        known == function) {
+        return __extension__(void *) substituted[api];
+    }
+    __atomic_fetch_add(&unwrapped_lookups, 1, __ATOMIC_RELAXED);
+    return function;
+}
 
 void *gpui_wrap(enum gpui_api_id api, void *function) {
     if (function != driver_target(api) || gpui_switched_off()) {

@@ -8,6 +8,9 @@
 // The wrapper if `function` is the driver's own export of this row; otherwise `function`.
 void *gpui_wrap(enum gpui_api_id api, void *function);
 
+// The same for what another library's hook of dlsym gives in place of the driver's function.
+void *gpui_wrap_substitute(enum gpui_api_id api, void *function);
+
 // The same for cuGetProcAddress, where one name stands for several variants and the address of the
 // function tells which was chosen.
 void *gpui_wrap_variant(const char *base_name, void *function);
