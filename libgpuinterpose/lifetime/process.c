@@ -45,6 +45,8 @@ static pthread_mutex_t stage_lock = PTHREAD_MUTEX_INITIALIZER;
 static enum stage stage;
 static struct gpui_settings settings;
 static bool main_thread_left;
+static pthread_key_t main_thread_key;
+static bool has_main_thread_key;
 
 void gpui_process_ending(enum gpui_ending ending) {
     if (!gpui_file_header || gpui_file_header->pid != (uint32_t)getpid()) {
@@ -153,12 +155,20 @@ void gpui_process_attach_gpu(void) {
     advance(RECORDING, attach_gpu);
 }
 
+static void watch_as_main_thread(void) {
+    main_thread_left = false;
+    if (has_main_thread_key) {
+        pthread_setspecific(main_thread_key, &stage);
+    }
+}
+
 // Any lock may be held by a thread that the child does not have, so all state is dropped, not
 // freed. A child that calls CUDA gets a trace of its own.
 static void in_forked_child(void) {
     gpui_unwinder_after_fork(true);
     gpui_gpus_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
+    watch_as_main_thread();
     if (!gpui_file_header) {
         return;
     }
@@ -201,10 +211,8 @@ static void record_host_if_asked(void) {
 }
 
 __attribute__((constructor)) static void watch_process(void) {
-    pthread_key_t key;
-    if (pthread_key_create(&key, at_main_thread_exit) == 0) {
-        pthread_setspecific(key, &stage);
-    }
+    has_main_thread_key = pthread_key_create(&main_thread_key, at_main_thread_exit) == 0;
+    watch_as_main_thread();
     pthread_atfork(before_fork, in_forking_parent, in_forked_child);
     record_host_if_asked();
 }
