@@ -32,6 +32,19 @@ static bool holder_is_stopped(int descriptor) {
     return gpui_read_stat(path, &stat) && (stat.state == 'T' || stat.state == 't');
 }
 
+// Not always this process's user: a file server may map users to others.
+static uid_t trace_owner(void) {
+    struct stat status;
+    return lstat(gpui_file_path(), &status) == 0 ? status.st_uid : geteuid();
+}
+
+// In a shared folder, anyone can put a file of theirs, or a hard link, under the lock's name.
+static bool is_planted(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 &&
+           (!S_ISREG(status.st_mode) || status.st_nlink > 1 || status.st_uid != trace_owner());
+}
+
 // Where no lock can be had, two samplers are better than none. A record lock, unlike flock, does
 // not pass to a forked child.
 static bool try_lock(void) {
@@ -48,7 +61,9 @@ static bool try_lock(void) {
     struct flock lock = {.l_type = F_WRLCK};
     struct stat status;
     bool elected = false;
-    if (fcntl(descriptor, F_SETLK, &lock) != 0) {
+    if (is_planted(descriptor)) {
+        elected = true;
+    } else if (fcntl(descriptor, F_SETLK, &lock) != 0) {
         elected = (errno != EAGAIN && errno != EACCES) || holder_is_stopped(descriptor);
     } else if (fstat(descriptor, &status) == 0 && status.st_nlink) { // else it was just given up
         election.holds_lock = true;
