@@ -25,6 +25,9 @@ TEST(ordinary_arguments_are_kept) {
                   "python train.py --lr=0.1 --max-tokens 512 --key-file a.pem");
     expect_joined("job|--auth|--verbose|", "job --auth --verbose");
     expect_joined("job|https://example.org/a@b|", "job https://example.org/a@b");
+    expect_joined("python|-u|a.py|--bypass|1|--user|ana|", "python -u a.py --bypass 1 --user ana");
+    expect_joined("job|hf_hub_download_cache_folder|task-Abcdefghijklmnopq|",
+                  "job hf_hub_download_cache_folder task-Abcdefghijklmnopq");
     expect_joined("cut|sho", "cut sho");
     expect_joined("renamed||||", "renamed");
     expect_joined("", "");
@@ -37,7 +40,7 @@ TEST(credentials_are_masked) {
     expect_joined("job|--token|a|", "job --token *");
     expect_joined("job|postgres://ana:abcdef@db/x|", "job postgres://ana:***@db/x");
     expect_joined("job|https://abcdef@host/x|", "job https://***@host/x");
-    expect_joined("curl|-H|Authorization: Bearer abcdef|", "curl -H Authorization: Bearer ***");
+    expect_joined("curl|-H|Authorization: Bearer abcdef|", "curl -H Authorization:***");
 }
 
 TEST(credentials_inside_a_script_are_masked) {
@@ -47,7 +50,7 @@ TEST(credentials_inside_a_script_are_masked) {
 TEST(credentials_in_less_usual_forms_are_masked) {
     expect_joined("sh|-c|job --token \\\n abcdef|", "sh -c job --token ***");
     expect_joined("sh|-c|job --password 'a bcdef'|", "sh -c job --password ***");
-    expect_joined("curl|-H|Authorization:Bearer abcdef|", "curl -H Authorization:Bearer ***");
+    expect_joined("curl|-H|Authorization:Bearer abcdef|", "curl -H Authorization:***");
     expect_joined("job|--token|-abcdef|", "job --token ***");
     expect_joined("job|{\"api_key\": \"abcdef\"}|", "job {\"api_key\":***");
     expect_joined("job|wandb.api_key|abcdef|", "job wandb.api_key ***");
@@ -56,4 +59,10 @@ TEST(credentials_in_less_usual_forms_are_masked) {
 
 TEST(a_password_with_an_at_sign_is_masked_whole) {
     expect_joined("job|postgres://ana:abc@def@db/x|", "job postgres://ana:***@db/x");
+}
+
+TEST(credentials_with_no_telling_name_are_masked) {
+    expect_joined("job|hf_AbcdefghijklmnopQ|5|", "job hf_*** 5");
+    expect_joined("curl|-u|ana:abc def|x|", "curl -u ana:*** x");
+    expect_joined("sh|-c|curl --user ana:abcdef x|", "sh -c curl --user ana:*** x");
 }
