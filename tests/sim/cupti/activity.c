@@ -107,9 +107,23 @@ static void discard_first(void) {
     free(item);
 }
 
+/* By turns: none, no start, no end, backwards, before the process, and far in the future. */
+static void spoil_times(struct sim_work *work, uint32_t interval) {
+    static uint64_t records;
+    const uint64_t start_ns = work->start_ns, end_ns = work->end_ns;
+    const uint64_t times[][2] = {
+        {0, 0}, {0, end_ns}, {start_ns, 0}, {end_ns + 1, start_ns}, {1, 2}, {start_ns, UINT64_MAX}};
+    if (interval && ++records % interval == 0) {
+        const uint64_t *spoilt = times[records / interval % (sizeof times / sizeof *times)];
+        work->start_ns = spoilt[0];
+        work->end_ns = spoilt[1];
+    }
+}
+
 static void deliver_one_buffer(const struct client *client, uint64_t now_ns, uint64_t offset_ns) {
     uint8_t *buffer = NULL;
     size_t size = 0, max_count = 0, used = 0;
+    uint32_t bad_interval = sim_setting("SIM_CUPTI_BAD_TIMES", 0);
     client->request(&buffer, &size, &max_count);
     for (size_t count = 0; buffer && delivering && (max_count == 0 || count < max_count); count++) {
         struct sim_work *work = &delivering->work;
@@ -120,6 +134,7 @@ static void deliver_one_buffer(const struct client *client, uint64_t now_ns, uin
         bool finished = work->end_ns <= now_ns;
         work->start_ns = finished ? work->start_ns + offset_ns : 0;
         work->end_ns = finished ? work->end_ns + offset_ns : 0;
+        spoil_times(work, bad_interval);
         union sim_record record;
         sim_fill_record(&record, work);
         memcpy(buffer + used, &record, record_size);
