@@ -18,7 +18,7 @@ static void release_at_thread_exit(void *unused) {
     (void)unused;
     if (own_lane) {
         gpui_lane_end_polling(own_lane);
-        __atomic_store_n(&own_lane->tid, 0, __ATOMIC_RELEASE);
+        __atomic_store_n(&own_lane->holder, 0, __ATOMIC_RELEASE);
         own_lane = NULL;
     }
 }
@@ -31,13 +31,15 @@ static struct gpui_lane *claim(uint32_t tid) {
     struct gpui_lane *lane = __atomic_load_n(&all_lanes, __ATOMIC_ACQUIRE);
     for (; lane; lane = lane->next) {
         uint32_t none = 0;
-        if (__atomic_compare_exchange_n(&lane->tid, &none, tid, false, __ATOMIC_ACQUIRE,
+        if (__atomic_compare_exchange_n(&lane->holder, &none, tid, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED)) {
+            lane->tid = tid;
             return lane;
         }
     }
     lane = calloc(1, sizeof *lane);
     if (lane) {
+        lane->holder = tid;
         lane->tid = tid;
         lane->random = tid;
         while (!__atomic_compare_exchange_n(&all_lanes, &lane->next, lane, false, __ATOMIC_RELEASE,
@@ -122,7 +124,7 @@ void gpui_lane_flush_own(void) {
 
 const struct gpui_lane *gpui_lane_of(uint32_t tid) {
     const struct gpui_lane *lane = __atomic_load_n(&all_lanes, __ATOMIC_ACQUIRE);
-    while (lane && __atomic_load_n(&lane->tid, __ATOMIC_RELAXED) != tid) {
+    while (lane && __atomic_load_n(&lane->holder, __ATOMIC_RELAXED) != tid) {
         lane = lane->next;
     }
     return lane;

@@ -7,7 +7,8 @@
 
 struct gpui_lane {
     struct gpui_lane *next;
-    uint32_t tid; // 0: free
+    uint32_t holder; // 0: free
+    uint32_t tid;    // the same, for the holder alone to read
     uint64_t in_call_until_ns;
     enum gpui_kind open_kind;
     bool polling;
