@@ -58,6 +58,7 @@ void gpui_process_ending(enum gpui_ending ending) {
         gpui_background_drain(&flusher, ending == GPUI_ENDING_EXIT);
         gpui_background_drain(&nvml_sampler, ending == GPUI_ENDING_EXIT);
         gpui_background_drain(&sampler, ending == GPUI_ENDING_EXIT);
+        gpui_file_warn_of_trouble();
     }
     __atomic_store_n(&gpui_file_header->ending, ending, __ATOMIC_RELEASE);
     errno = saved_errno;

@@ -12,13 +12,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/system/clock.h"
 #include "common/system/folders.h"
 #include "libgpuinterpose/recorder/guest.h"
 #include "libgpuinterpose/recorder/history.h"
 
+// With no chunk to be had, every event would otherwise try the disk again.
+#define GROWTH_RETRY_NS (250 * GPUI_MS)
+
 enum {
     // Disk space is reserved before it is written, since a full disk under a mapping is SIGBUS.
-    GROWTH_CHUNKS = 8,
+    MIN_GROWTH_CHUNKS = 8,
+    MAX_GROWTH_CHUNKS = 32,
     MAX_NAME_TRIES = 10000,
     // Mapped pages count as the program's memory, so they are let go after this many chunks.
     RESIDENT_CHUNKS = 128,
@@ -32,6 +37,7 @@ struct gpui_header *gpui_file_header;
 static struct {
     pthread_mutex_t lock;
     char path[PATH_MAX];
+    dev_t device;
     ino_t inode;
     struct gpui_chunk *chunks;
     size_t max_chunks;
@@ -43,6 +49,8 @@ static struct {
     size_t retired_first;
     size_t retired_count;
     uint64_t dropped_early[GPUI_EVENT_KINDS]; // before there was a file to count them in
+    uint64_t retry_ns;
+    int growth_error;
     bool warned;
 } file = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -104,6 +112,7 @@ static int map_new(int descriptor, const struct gpui_header *header) {
         return errno;
     }
     memcpy(mapping, header, sizeof *header);
+    file.device = status.st_dev;
     file.inode = status.st_ino;
     file.chunks = (struct gpui_chunk *)(void *)(mapping + GPUI_HEADER_BYTES);
     __atomic_store_n(&gpui_file_header, (struct gpui_header *)(void *)mapping, __ATOMIC_RELEASE);
@@ -136,23 +145,77 @@ const char *gpui_file_path(void) {
     return file.path;
 }
 
-static void grow(void) {
-    size_t chunks = file.reserved_chunks + GROWTH_CHUNKS;
-    chunks = chunks < file.max_chunks ? chunks : file.max_chunks;
-    int descriptor = open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    int error = errno;
+static bool is_own_file(const struct stat *status) {
+    return status->st_ino == file.inode && status->st_dev == file.device;
+}
+
+static bool is_gone(void) {
+    struct stat status;
+    return lstat(file.path, &status) == 0 ? !is_own_file(&status)
+                                          : errno == ENOENT || errno == ENOTDIR;
+}
+
+void gpui_file_warn_of_trouble(void) {
+    if (gpui_private_descriptors || __atomic_load_n(&file.warned, __ATOMIC_RELAXED)) {
+        return;
+    }
+    bool gone = is_gone();
+    int error = __atomic_load_n(&file.growth_error, __ATOMIC_RELAXED);
+    if (!(gone || error) || __atomic_exchange_n(&file.warned, true, __ATOMIC_RELAXED)) {
+        return;
+    }
+    if (gone) {
+        gpui_warn("%s was deleted or moved; the program runs on, and no other trace is made",
+                  file.path);
+    } else {
+        gpui_warn("cannot grow %s: %s; its oldest events give way", file.path, strerror(error));
+    }
+}
+
+// Takes less where there is not room for all.
+static int reserve_chunks(int descriptor) {
+    size_t step = file.reserved_chunks / 4;
+    step = step < MIN_GROWTH_CHUNKS ? MIN_GROWTH_CHUNKS : step;
+    step = step > MAX_GROWTH_CHUNKS ? MAX_GROWTH_CHUNKS : step;
+    size_t left = file.max_chunks - file.reserved_chunks;
+    int error = 0;
+    for (step = step < left ? step : left; step; step /= 2) {
+        error = reserve(descriptor, bytes_for(file.reserved_chunks),
+                        bytes_for(file.reserved_chunks + step));
+        if (!error) {
+            file.reserved_chunks += step;
+            break;
+        }
+    }
+    return error;
+}
+
+static void open_and_reserve(void *result) {
+    int *error = result;
+    int descriptor = open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    *error = errno;
     if (descriptor >= 0) {
         struct stat status;
-        bool same = fstat(descriptor, &status) == 0 && status.st_ino == file.inode;
-        error =
-            same ? reserve(descriptor, bytes_for(file.reserved_chunks), bytes_for(chunks)) : ESTALE;
+        bool same = fstat(descriptor, &status) == 0 && is_own_file(&status);
+        *error = same ? reserve_chunks(descriptor) : ESTALE;
         close(descriptor);
     }
-    if (!error) {
-        file.reserved_chunks = chunks;
-    } else if (!file.warned) {
-        file.warned =
-            gpui_warn("cannot grow %s: %s; its oldest events give way", file.path, strerror(error));
+}
+
+// Among the program's descriptors, the file could take the number of a closed stdout and be written
+// to, or take the number that another thread expects.
+static void grow(void) {
+    if (file.retry_ns && gpui_now_ns() < file.retry_ns) {
+        return;
+    }
+    int error = 0;
+    if (gpui_private_descriptors || !gpui_run_apart(open_and_reserve, &error)) {
+        open_and_reserve(&error);
+    }
+    if (error) {
+        file.retry_ns = gpui_now_ns() + GROWTH_RETRY_NS;
+        __atomic_store_n(&file.growth_error, error, __ATOMIC_RELAXED);
+        gpui_file_warn_of_trouble();
     }
 }
 
@@ -193,6 +256,7 @@ static void trim(void) {
     if (file.sequence >= file.trimmed_at + RESIDENT_CHUNKS) {
         file.trimmed_at = file.sequence;
         madvise(gpui_file_header, bytes_for(file.used_chunks), MADV_DONTNEED);
+        gpui_file_warn_of_trouble(); // a file at its bound is not opened again
     }
 }
 

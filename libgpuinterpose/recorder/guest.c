@@ -48,6 +48,35 @@ bool gpui_leave_program_descriptors(void) {
     return true;
 }
 
+struct errand {
+    void (*job)(void *context);
+    void *context;
+    bool done;
+};
+
+static void *run_errand(void *argument) {
+    struct errand *errand = argument;
+    gpui_inside = true;
+    gpui_private_descriptors = gpui_leave_program_descriptors();
+    if (gpui_private_descriptors) {
+        errand->job(errand->context);
+        errand->done = true;
+    }
+    return NULL;
+}
+
+bool gpui_run_apart(void (*job)(void *context), void *context) {
+    struct errand errand = {job, context, false};
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, run_errand, &errand) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started && pthread_join(thread, NULL) == 0 && errand.done;
+}
+
 bool gpui_lock_or_give_up(pthread_mutex_t *lock) {
     static GPUI_THREAD_LOCAL bool gave_up;
     struct timespec deadline =
@@ -77,9 +106,9 @@ static void write_unsignalled(const char *text, size_t size) {
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-bool gpui_warn(const char *format, ...) {
+void gpui_warn(const char *format, ...) {
     if (gpui_private_descriptors) {
-        return false;
+        return;
     }
     char message[768] = "gpuinterpose: ";
     size_t size = strlen(message);
@@ -90,6 +119,8 @@ bool gpui_warn(const char *format, ...) {
     size = strlen(message);
     message[size++] = '\n';
     // Not through the program's stderr stream, whose buffer and lock are the program's.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     write_unsignalled(message, size);
-    return true;
+    pthread_setcancelstate(cancel_state, NULL);
 }

@@ -22,11 +22,15 @@ extern GPUI_THREAD_LOCAL bool gpui_private_descriptors;
 // Gives the calling thread an empty table of descriptors of its own, if the kernel allows.
 bool gpui_leave_program_descriptors(void);
 
+// Runs `job` on a new thread with such a table and all signals blocked, and waits for it. False,
+// and the job is not run, if either cannot be had.
+bool gpui_run_apart(void (*job)(void *context), void *context);
+
 // For a lock whose holder may call the loader, while this thread may be in a library's constructor
 // and so hold the loader's own lock. Gives up after a while, and from then on does not wait.
 bool gpui_lock_or_give_up(pthread_mutex_t *lock);
 
-// One line on stderr. False if this thread cannot reach it.
-bool gpui_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// One line on stderr, if this thread can reach it.
+void gpui_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif
