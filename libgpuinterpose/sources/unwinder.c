@@ -183,6 +183,9 @@ static const char *start_libunwind(void) {
     if (gpui_open_library("libunwind.so.8", true)) {
         return "the program has loaded libunwind itself";
     }
+    if (gpui_find_symbol(RTLD_NEXT, "__tsan_init")) {
+        return "libunwind crashes at a thread's end under ThreadSanitizer";
+    }
     // Opened privately, or its _Unwind_* symbols could displace libgcc's under C++ exceptions.
     if (!GPUI_BIND(libunwind.backtrace, gpui_open_library("libunwind.so.8", false),
                    "unw_backtrace")) {
