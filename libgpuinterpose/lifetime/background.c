@@ -44,6 +44,10 @@ static void *run(void *argument) {
         last = asked && __atomic_load_n(&background->stopping, __ATOMIC_ACQUIRE);
         gpui_keep_off_program_cores(&background->placement);
         background->work(last);
+        // Nobody joins it then, which a sanitizer in the program would report as a leak.
+        if (last && __atomic_exchange_n(&background->running, false, __ATOMIC_ACQ_REL)) {
+            pthread_detach(pthread_self());
+        }
         if (asked) {
             sem_post(&background->done);
         }
@@ -62,7 +66,8 @@ void gpui_background_start(struct gpui_background *background) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    background->running = pthread_create(&background->thread, NULL, run, background) == 0;
+    bool started = pthread_create(&background->thread, NULL, run, background) == 0;
+    __atomic_store_n(&background->running, started, __ATOMIC_RELEASE);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
