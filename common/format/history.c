@@ -20,14 +20,16 @@ static uint64_t weight_of(const struct gpui_epoch_neighbour *neighbour) {
            NS_PER_STORAGE_BYTE * neighbour->storage_bytes;
 }
 
-static void add_neighbour(struct gpui_epoch *epoch, const struct gpui_epoch_neighbour *more) {
+// `coming_ns` is time on a core that will be added next, and already counts for getting a slot.
+static void add_neighbour(struct gpui_epoch *epoch, const struct gpui_epoch_neighbour *more,
+                          uint64_t coming_ns) {
     struct gpui_epoch_neighbour *slot = epoch->neighbours;
     for (size_t i = 1; i < GPUI_EPOCH_NEIGHBOURS && slot->pid != more->pid; i++) {
         struct gpui_epoch_neighbour *other = &epoch->neighbours[i];
         slot = other->pid == more->pid || weight_of(other) < weight_of(slot) ? other : slot;
     }
     if (slot->pid != more->pid) {
-        if (weight_of(more) > weight_of(slot)) {
+        if (weight_of(more) + coming_ns > weight_of(slot)) {
             *slot = *more;
         }
         return;
@@ -53,7 +55,7 @@ static void coarsen(struct gpui_history *history) {
         }
         epoch.cores |= next->cores;
         for (size_t j = 0; j < GPUI_EPOCH_NEIGHBOURS; j++) {
-            add_neighbour(&epoch, &next->neighbours[j]);
+            add_neighbour(&epoch, &next->neighbours[j], 0);
         }
         history->epochs[i] = epoch;
     }
@@ -152,11 +154,11 @@ static void add_thread(struct gpui_history *history, const struct gpui_thread_sa
     }
 }
 
-static void note_neighbour(struct gpui_history *history, struct gpui_span span,
+static void note_neighbour(struct gpui_history *history, struct gpui_span span, uint64_t coming_ns,
                            struct gpui_epoch_neighbour neighbour) {
     struct gpui_epoch *epoch = middle_of(history, span);
     if (epoch && neighbour.pid && neighbour.pid != history->own_pid) {
-        add_neighbour(epoch, &neighbour);
+        add_neighbour(epoch, &neighbour, coming_ns);
     }
 }
 
@@ -165,7 +167,7 @@ static void add_signal(struct gpui_history *history, const struct gpui_signal *s
         spread(history, signal->span, GPUI_SUM_THROTTLED_NS, signal->group.throttled_ns);
     } else if (signal->type == GPUI_SIGNAL_GPU_USE &&
                !(signal->client.flags & GPUI_GPU_FOREIGN_PIDS)) {
-        note_neighbour(history, signal->span,
+        note_neighbour(history, signal->span, 0,
                        (struct gpui_epoch_neighbour){.pid = signal->client.pid,
                                                      .gpu_use_ns = signal->span.duration_ns / 100 *
                                                                    signal->client.busy_percent,
@@ -188,7 +190,7 @@ void gpui_history_add(struct gpui_history *history, unsigned kind,
     } else if (kind == GPUI_THREAD_SAMPLE) {
         add_thread(history, thread);
     } else if (kind == GPUI_HOST_PROCESS && !(process->flags & GPUI_PROCESS_KERNEL)) {
-        note_neighbour(history, fields->span,
+        note_neighbour(history, fields->span, 0,
                        (struct gpui_epoch_neighbour){.pid = process->pid,
                                                      .parent_pid = process->parent_pid,
                                                      .command = process->command,
@@ -199,7 +201,8 @@ void gpui_history_add(struct gpui_history *history, unsigned kind,
     } else if (kind == GPUI_HOST_THREAD && thread->on_core_ns) {
         uint64_t cores =
             thread->core == GPUI_ANY_CORE ? UINT64_MAX : UINT64_C(1) << thread->core % 64;
-        note_neighbour(history, fields->span,
+        // A thread's sample is written before its process's.
+        note_neighbour(history, fields->span, thread->on_core_ns,
                        (struct gpui_epoch_neighbour){.pid = thread->pid, .cores = cores});
     } else if (kind == GPUI_SIGNAL) {
         add_signal(history, &fields->signal);
