@@ -46,7 +46,7 @@ static void add_neighbour(struct gpui_epoch *epoch, const struct gpui_epoch_neig
     }
 }
 
-static void coarsen(struct gpui_history *history) {
+void gpui_history_coarsen(struct gpui_history *history) {
     for (size_t i = 0; i < GPUI_EPOCHS / 2; i++) {
         struct gpui_epoch epoch = history->epochs[2 * i];
         const struct gpui_epoch *next = &history->epochs[2 * i + 1];
@@ -70,7 +70,7 @@ static struct gpui_epoch *epoch_at(struct gpui_history *history, uint64_t time_n
         return NULL;
     }
     while (age_ns / GPUI_EPOCHS >= history->epoch_ns) {
-        coarsen(history);
+        gpui_history_coarsen(history);
     }
     return &history->epochs[age_ns / history->epoch_ns];
 }

@@ -78,6 +78,9 @@ _Static_assert(sizeof(struct gpui_history) == 98072, "the history's layout is re
 // `history` is all zeros.
 void gpui_history_start(struct gpui_history *history, uint64_t start_ns, uint64_t own_pid);
 
+// Makes one epoch of each two.
+void gpui_history_coarsen(struct gpui_history *history);
+
 // Events may come in any order, but a thread's samples count as a submitter's only after its calls.
 void gpui_history_add(struct gpui_history *history, unsigned kind, const union gpui_fields *fields);
 

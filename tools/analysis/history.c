@@ -20,6 +20,8 @@
 
 enum {
     MIN_EPOCHS = 3, // a shorter stretch is a checkpoint or an evaluation
+    // Launches come in bursts. With this many steps in an epoch, one more is under MIN_SLOWDOWN.
+    MIN_STEPS_PER_EPOCH = 6,
     MAX_STRETCHES = 5,
     COMMAND_COLUMNS = 60,
 };
@@ -160,13 +162,19 @@ static void find_stretches(struct search *search, struct gpui_past *past) {
     }
 }
 
-struct gpui_past gpui_recall(const struct gpui_summary *summary, const gpui_processes *run) {
+struct gpui_past gpui_recall(const struct gpui_summary *summary, const struct gpui_steps *steps,
+                             const gpui_processes *run) {
     struct gpui_process *process = summary->process;
     struct gpui_past past = {0};
     if (!gpui_stored_history(&process->names)) {
         return past;
     }
     past.history = gpui_whole_history(process);
+    uint64_t step_ns = gpui_has_period(steps) ? steps->steady_ns / steps->steady_count : 0;
+    while (past.history->epoch_ns / MIN_STEPS_PER_EPOCH < step_ns &&
+           past.history->epoch_ns < GPUI_LONGEST_EPOCH_NS) {
+        gpui_history_coarsen(past.history);
+    }
     past.epochs = gpui_min(
         GPUI_EPOCHS,
         gpui_between(past.history->start_ns, process->end_ns) / past.history->epoch_ns + 1);

@@ -4,6 +4,7 @@
 
 #include "common/format/history.h"
 #include "tools/analysis/findings.h"
+#include "tools/analysis/steps.h"
 #include "tools/analysis/summary.h"
 
 // Its strings belong to a trace.
@@ -28,7 +29,8 @@ struct gpui_past {
     GPUI_ARRAY(struct gpui_slow_stretch) stretches; // the costliest first
 };
 
-struct gpui_past gpui_recall(const struct gpui_summary *summary, const gpui_processes *run);
+struct gpui_past gpui_recall(const struct gpui_summary *summary, const struct gpui_steps *steps,
+                             const gpui_processes *run);
 void gpui_note_past(const struct gpui_past *past, const struct gpui_process *process,
                     gpui_notes *notes);
 void gpui_past_free(struct gpui_past *past);

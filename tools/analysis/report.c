@@ -76,7 +76,7 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
         gpui_add_note(&report.notes, "no-step", "Name a kernel that runs once a step with --step.",
                       "Its calls do not repeat, so times are given for each launch.");
     }
-    report.past = gpui_recall(report.summary, player->roll->run);
+    report.past = gpui_recall(report.summary, &report.ledger.steps, player->roll->run);
     gpui_note_past(&report.past, process, &report.notes);
     gpui_add_caveats(&report.ledger, &report.notes);
     if (!gpui_same_host(process, first)) {
