@@ -44,7 +44,6 @@ static struct gpui_background flusher = {
 static pthread_mutex_t stage_lock = PTHREAD_MUTEX_INITIALIZER;
 static enum stage stage;
 static struct gpui_settings settings;
-static bool main_thread_left;
 static pthread_key_t main_thread_key;
 static bool has_main_thread_key;
 
@@ -67,7 +66,7 @@ void gpui_process_ending(enum gpui_ending ending) {
 // The file stays mapped, so calls from later exit handlers are still recorded.
 static void at_exit(void) {
     gpui_lane_flush_own();
-    if (__atomic_load_n(&main_thread_left, __ATOMIC_ACQUIRE) && !gpui_inside) {
+    if (__atomic_load_n(&gpui_main_thread_left, __ATOMIC_ACQUIRE) && !gpui_inside) {
         gpui_inside = true;
         gpui_cupti_flush(true);
         gpui_inside = false;
@@ -79,7 +78,7 @@ static void at_exit(void) {
 static void at_main_thread_exit(void *unused) {
     (void)unused;
     pthread_mutex_lock(&stage_lock);
-    __atomic_store_n(&main_thread_left, true, __ATOMIC_RELEASE);
+    __atomic_store_n(&gpui_main_thread_left, true, __ATOMIC_RELEASE);
     gpui_background_stop(&flusher);
     gpui_background_stop(&nvml_sampler);
     gpui_sampling_step_down(true);
@@ -89,7 +88,7 @@ static void at_main_thread_exit(void *unused) {
 }
 
 static void start_background(struct gpui_background *background) {
-    if (!main_thread_left) {
+    if (!gpui_main_thread_left) {
         gpui_background_start(background);
     }
     // Once for each, so that the later one runs before the driver's and CUPTI's own exit handlers.
@@ -157,7 +156,7 @@ void gpui_process_attach_gpu(void) {
 }
 
 static void watch_as_main_thread(void) {
-    main_thread_left = false;
+    gpui_main_thread_left = false;
     if (has_main_thread_key) {
         pthread_setspecific(main_thread_key, &stage);
     }

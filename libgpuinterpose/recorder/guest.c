@@ -25,6 +25,7 @@ enum {
 GPUI_THREAD_LOCAL bool gpui_inside;
 GPUI_THREAD_LOCAL bool gpui_in_driver;
 GPUI_THREAD_LOCAL bool gpui_private_descriptors;
+bool gpui_main_thread_left;
 
 bool gpui_leave_program_descriptors(void) {
     if (syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_RANGE_AND_UNSHARE) == 0) {
@@ -66,6 +67,10 @@ static void *run_errand(void *argument) {
 }
 
 bool gpui_run_apart(void (*job)(void *context), void *context) {
+    // In the last thread's exit handlers, the end of a new thread would start a second exit.
+    if (__atomic_load_n(&gpui_main_thread_left, __ATOMIC_ACQUIRE)) {
+        return false;
+    }
     struct errand errand = {job, context, false};
     sigset_t all;
     sigset_t before;

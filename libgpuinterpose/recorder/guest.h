@@ -19,6 +19,9 @@ extern GPUI_THREAD_LOCAL bool gpui_in_driver;
 // Set on a thread whose descriptors are its own, so that 2 is not the program's stderr.
 extern GPUI_THREAD_LOCAL bool gpui_private_descriptors;
 
+// Set once the main thread has called pthread_exit, so that the process ends with its last thread.
+extern bool gpui_main_thread_left;
+
 // Gives the calling thread an empty table of descriptors of its own, if the kernel allows.
 bool gpui_leave_program_descriptors(void);
 
