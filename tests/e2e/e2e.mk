@@ -3,13 +3,16 @@
 E2E_SOURCE := tests/e2e/programs
 E2E_BUILD := $(BUILD)/tests/e2e
 E2E_NEEDS := $(wildcard $(E2E_SOURCE)/*.h) $(SIM_HEADERS) $(BUILD)/settings
-E2E_LINKED := $(addprefix $(E2E_BUILD)/,arguments calls lifetime sampled stacks waiter)
+E2E_LINKED := $(addprefix $(E2E_BUILD)/,arguments calls lifetime sampled stacks waiter \
+	conduct family mishaps busy_threads)
 E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
-E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so)
+E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so dlsym_hook.so \
+	mpi_errors.so)
 E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
 E2E_TRACED := $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
-	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so mpi_stub.so probe_memory)
-TEST_TARGETS += $(E2E_TRACED) $(E2E_BUILD)/print_events
+	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so mpi_stub.so probe_memory \
+		unloader)
+TEST_TARGETS += $(E2E_TRACED) $(E2E_BUILD)/exceptions $(E2E_BUILD)/print_events
 
 # The tests of call sites need line numbers and a build id, whatever CFLAGS says.
 E2E_LINK = mkdir -p $(@D) && $(CC) $(TEST_CFLAGS) -g -Wl,--build-id $< -o $@
@@ -26,8 +29,13 @@ $(E2E_BUILD)/stacks_rebuilt: $(E2E_SOURCE)/stacks.c $(E2E_NEEDS) $(SIM_DRIVER)
 $(E2E_BUILD)/profiler: $(E2E_SOURCE)/profiler.c $(E2E_NEEDS) $(SIM_DRIVER) $(SIM_CUPTI)
 	$(E2E_LINK) $(SIM_CUPTI) $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
 
-$(E2E_BUILD)/lookups: $(E2E_SOURCE)/lookups.c $(E2E_NEEDS)
+$(E2E_BUILD)/lookups $(E2E_BUILD)/unloader: $(E2E_BUILD)/%: $(E2E_SOURCE)/%.c $(E2E_NEEDS)
 	$(E2E_LINK) $(TEST_LDFLAGS) -ldl
+
+$(E2E_BUILD)/exceptions: $(E2E_SOURCE)/exceptions.cc $(E2E_NEEDS) $(SIM_DRIVER) \
+		$(E2E_BUILD)/mpi_errors.so
+	$(CXX) -I. -Wall -Wextra $(SANITIZE_FLAGS) $(CFLAGS) $< -o $@ -Wl,-rpath,'$$ORIGIN' \
+		$(E2E_BUILD)/mpi_errors.so $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
 
 $(E2E_BUILD)/probe_memory: $(E2E_SOURCE)/probe_memory.c \
 		$(call objects,libgpuinterpose/sources/memory_probe.c)

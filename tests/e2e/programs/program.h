@@ -76,4 +76,8 @@ static inline void launch_and_wait(const struct gpu *gpu, int kernels) {
     CHECK(cuStreamSynchronize(gpu->stream));
 }
 
+static inline void pause_ms(uint64_t duration_ms) {
+    sim_sleep_until(sim_now_ns() + duration_ms * MS);
+}
+
 #endif
