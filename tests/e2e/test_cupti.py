@@ -27,9 +27,21 @@ class CuptiTest(TraceTest):
         self.assert_light(run, 92, "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES")
 
     def test_unknown_version(self) -> None:
-        run = self.traced(*SHORT_JOB, SIM_CUPTI_VERSION=990000)
-        self.assert_light(run, 92, "version 990000")
-        self.assertEqual(run.report()["gpu"]["kernels"], 0)
+        for version in [17, 29, 140000, 990000]:
+            with self.subTest(version):
+                run = self.traced(*SHORT_JOB, SIM_CUPTI_VERSION=version)
+                self.assert_light(run, 92, f"version {version}")
+                self.assertEqual(run.report()["gpu"]["kernels"], 0)
+
+    def test_zero_and_impossible_times_are_counted_and_left_out(self) -> None:
+        run = self.traced(*SHORT_JOB, SIM_CUPTI_BAD_TIMES=7)
+        process = run.report()
+        self.assert_fields(process["gpu"], kernels=92, copies=2, untimed=13)
+        self.assertIn("13 GPU records", note(process, "untimed-work"))
+        kernels = run.events(kind="gpu-kernel")
+        lengths_ns = {kernel["end_ns"] - kernel["start_ns"] for kernel in kernels}
+        self.assertLessEqual(lengths_ns - {0}, set(range(100000, 20000000)))
+        self.assertLess(process["seconds"], 120)
 
     def test_dropped_records_are_counted(self) -> None:
         run = self.traced(JOB, "--steps", 20, "--kernels", 50, SIM_CUPTI_MAX_PENDING=10)

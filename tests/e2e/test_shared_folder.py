@@ -1,0 +1,173 @@
+"""Traces in one folder never collide, follow no planted link, and hold no secret."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import unittest
+from pathlib import Path
+from typing import Callable, Dict, List
+
+from tests.e2e.neighbours import HOST_BOUND_JOB, hog
+from tests.e2e.support import (
+    CUDA_PATH, JOB, Started, TraceTest, columns, one, preload, run, wait_until,
+)
+from tests.e2e.test_mishaps import LAUNCHES, MISHAPS, PRELOADING, MishapTest
+from tests.e2e.test_record_host import UNSHARE
+from tests.e2e.test_sampler import ENDLESS_JOB, samplers
+from tests.harness import LIBRARY, Argument, report
+
+NOBODY = 65534
+VICTIM = b"someone else's file\n"
+
+SECRET = "Xq7Zr2Vw9Kt4Mn6Bc8Ld"
+CREDENTIALS = [
+    [word.replace("%", SECRET) for word in form.split("|")]
+    for form in [
+        "--password|%", "--password=%", "-password|%", "--db-pass|%", "--pwd=%", "--api-key|%",
+        "--apiKey=%", "--hf_token|%", "+trainer.logger.api_key=%", "--client-secret|%",
+        "AWS_SECRET_ACCESS_KEY=%", "GITHUB_PAT=%", "-Djavax.net.ssl.keyStorePassword=%",
+        "--token|%,%", '{"token": "%"}', "{'secret':'%'}", "password = %", "api_key: %",
+        "Server=db;Uid=ana;Pwd=%;", "postgres://ana:%@db/x", "redis://:%@db", "https://%@git/x",
+        "https://store/x?sv=1&sig=%", "https://store/x?X-Amz-Signature=%", "https://hub/?token=%",
+        "Authorization: Bearer %", "Authorization: Basic %", "X-Api-Key: %", "Cookie: id=%",
+        "-u|ana:%", "--user=ana:%", "curl --user ana:% x", "export TOKEN=%; job",
+        "job --token '% %'", "job --token \\\n %", "hf_%", "sk-proj-%", "ghp_%", "AKIA%",
+        "eyJhbGci.%.%", "-----BEGIN PRIVATE KEY-----\n%",
+    ]
+]
+
+
+class CollisionTest(MishapTest):
+    def test_the_same_pid_in_containers_at_once_and_afterwards(self) -> None:
+        self.need(*UNSHARE)
+        folder = self.new_folder()
+        commands: List[List[Argument]] = [
+            [*UNSHARE, *PRELOADING, MISHAPS, "work", launches] for launches in range(1, 6)
+        ]
+        with contextlib.ExitStack() as stack:
+            jobs = [
+                stack.enter_context(Started(command, folder, {"LD_PRELOAD": None}))
+                for command in commands[1:]
+            ]
+            for job in jobs:
+                self.assertEqual(job.finish().stderr, "")
+        run(commands[0], folder, LD_PRELOAD=None)
+        processes = report(folder)
+        self.assertEqual(columns(processes, "pid"), [1] * 5)
+        self.assertEqual(len(set(columns(processes, "id"))), 5)
+        self.assertEqual(sorted(columns(columns(processes, "calls"), "launch")), [1, 2, 3, 4, 5])
+
+    def test_a_pid_that_is_reused_in_one_namespace(self) -> None:
+        rewind = "echo 99 >/proc/sys/kernel/ns_last_pid"
+        self.need(*UNSHARE, "sh", "-c", rewind)
+        script = f'for launches in 1 2; do {rewind}; "$@" $launches; done'
+        done = self.wrapped([*UNSHARE, "sh", "-c", script, "sh"], MISHAPS, "work")
+        processes = report(done.folder)
+        self.assertEqual(columns(processes, "pid"), [100, 100])
+        self.assertEqual(len(set(columns(processes, "id"))), 2)
+        self.assertEqual(columns(columns(processes, "calls"), "launch"), [1, 2])
+
+    @unittest.skipUnless(os.getuid() == 0, "only root can start another user's process")
+    def test_two_users_in_one_folder(self) -> None:
+        # The other user may not be let into the build's folder.
+        self.scratch.chmod(0o755)
+        libraries = [path for part in CUDA_PATH.split(":") for path in Path(part).glob("*.so.*")]
+        for path in [LIBRARY, JOB, *libraries]:
+            Path(shutil.copy(path, self.scratch)).chmod(0o755)
+        folder = self.new_folder()
+        folder.mkdir()
+        folder.chmod(0o1777)
+        command: List[Argument] = [
+            "setpriv", f"--reuid={NOBODY}", "env", f"LD_LIBRARY_PATH={self.scratch}",
+            f"LD_PRELOAD={preload(self.scratch / LIBRARY.name)}", "./job", *ENDLESS_JOB[1:],
+            "--kernel-name", "private-kernel",
+        ]
+        with Started(ENDLESS_JOB, folder, {}) as own:
+            with Started(command, folder, {"LD_PRELOAD": None}) as other:
+                own.wait_for_report(lambda process: process["gpu"]["kernels"])
+                other.wait_for_report(lambda process: process["gpu"]["kernels"])
+                wait_until(lambda: samplers(folder) == {own.pid, other.pid})
+        traces = {path.stat().st_uid: path for path in folder.glob("*.gpui")}
+        self.assertEqual(one(report(traces[NOBODY]))["pid"], other.pid)
+        self.assertEqual(one(report(traces[0]))["pid"], own.pid)
+        self.assertNotIn(b"private-kernel", traces[0].read_bytes())
+
+
+class PlantedLinkTest(MishapTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.victim = self.scratch / "victim"
+        self.victim.write_bytes(VICTIM)
+        self.missing = self.scratch / "missing"
+        self.planters: Dict[str, Callable[[Path], None]] = {
+            "symbolic": lambda path: path.symlink_to(self.victim),
+            "dangling": lambda path: path.symlink_to(self.missing),
+            "hard": lambda path: os.link(self.victim, path),
+            "pipe": os.mkfifo,
+        }
+
+    def assert_unharmed(self) -> None:
+        self.assertEqual((self.victim.read_bytes(), self.missing.exists()), (VICTIM, False))
+
+    def test_under_the_traces_name(self) -> None:
+        script = (
+            'mkdir "$GPUI_DIR" && name="$GPUI_DIR/mishaps.$$" && ln -s ../victim "$name.gpui" && '
+            'ln -s ../missing "$name.1.gpui" && ln victim "$name.2.gpui" && exec "$@"'
+        )
+        done = self.wrapped(["sh", "-c", script, "sh"], MISHAPS, "work", 3)
+        self.assert_unharmed()
+        self.assertEqual(one(report(done.folder / f"mishaps.{done.pid}.3.gpui"))["pid"], done.pid)
+
+    def test_in_place_of_a_growing_trace(self) -> None:
+        for kind, plant in self.planters.items():
+            def replace(trace: Path) -> None:
+                trace.unlink()
+                plant(trace)
+
+            with self.subTest(kind):
+                self.assert_warned(self.midway(replace, LAUNCHES // 3), "deleted")
+                self.assert_unharmed()
+
+    def test_under_the_locks_name(self) -> None:
+        with Started(ENDLESS_JOB, self.new_folder(), {}) as job:
+            wait_until(lambda: list(job.folder.glob(".*.lock")))
+            (lock,) = job.folder.glob(".*.lock")
+        with contextlib.ExitStack() as stack:
+            # Were this the lock, nobody would sample the host.
+            fcntl.lockf(stack.enter_context(self.victim.open("ab")), fcntl.LOCK_EX)
+            jobs = []
+            for plant in self.planters.values():
+                folder = self.new_folder()
+                folder.mkdir()
+                plant(folder / lock.name)
+                jobs.append(stack.enter_context(Started(ENDLESS_JOB, folder, {})))
+            for job in jobs:
+                job.wait_for_report(lambda process: process["gpu"]["kernels"])
+                wait_until(lambda: samplers(job.folder))
+        self.assert_unharmed()
+
+
+class SecretTest(TraceTest):
+    def assert_no_secret(self, trace: Path) -> None:
+        content = trace.read_bytes()
+        for part in [SECRET[:6], SECRET[-6:]]:
+            self.assertFalse(part.encode() in content, one(report(trace))["command"])
+
+    def test_its_own_arguments(self) -> None:
+        words = [word for form in CREDENTIALS for word in form]
+        done = self.traced(MISHAPS, "work", 1, *words, "--last")
+        self.assertTrue(done.report()["command"].endswith(" --last"))
+        self.assert_no_secret(done.trace)
+
+    def test_an_argument_that_is_cut_short(self) -> None:
+        url = f"postgres://ana:{SECRET * 300}@db"
+        self.assert_no_secret(self.traced(MISHAPS, "work", 1, url).trace)
+
+    def test_the_environment_and_a_neighbours_arguments(self) -> None:
+        names = ["HF_TOKEN", "INNOCENT", "MASTER_ADDR", "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE"]
+        variables = {**{name: SECRET for name in names}, "RANK": "0", "WORLD_SIZE": "2"}
+        with hog("neighbour", f"hf_{SECRET}", "--token", SECRET, INNOCENT=SECRET):
+            done = run(HOST_BOUND_JOB, self.new_folder(), 0, **variables)
+        self.assertIn(b"neighbour hf_*** --token ***", done.trace.read_bytes())
+        self.assert_no_secret(done.trace)
