@@ -1,4 +1,4 @@
-# Measures what the library's own threads cost on a crowded host.
+# Measures what the library's own threads cost on a crowded host, and soaks the recorder.
 
 # For example: make sampler-cost SAMPLER_COST_OPTIONS='--settle 1 --seconds 2'
 SAMPLER_COST_OPTIONS ?=
@@ -14,3 +14,9 @@ $(BENCH_CROWD): $(call objects,tests/bench/crowd.c)
 	@mkdir -p $(@D)
 	@echo "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS)
+
+SOAK_CALLS ?= 100000000
+
+.PHONY: soak
+soak: all $(SIM_TARGETS)
+	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.soak --calls $(SOAK_CALLS)
