@@ -22,6 +22,7 @@ STUB(dlopen)
 STUB(dlvsym)
 #else
 STUB(pthread_create)
+STUB(pthread_detach)
 STUB(pthread_join)
 STUB(pthread_key_create)
 STUB(pthread_mutex_timedlock)

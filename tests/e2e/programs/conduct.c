@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -29,7 +30,7 @@ static void work(void) {
 static void count_signal(int number) {
     (void)number;
     handled++;
-    handled_elsewhere += gettid() != getpid();
+    handled_elsewhere += syscall(SYS_gettid) != getpid();
 }
 
 static void handle(int number) {
