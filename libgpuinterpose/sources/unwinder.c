@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -112,37 +111,26 @@ static bool pipe_is_intact(void) {
 }
 
 // libunwind takes the lowest free numbers. So it starts in a table of its own in which all below
-// the wanted ones are taken. Returns non-null if it took those.
-static void *start_apart(void *unused) {
-    (void)unused;
+// the wanted ones are taken. Tells whether it took those.
+static void start_apart(void *taken) {
     const int *ends = libunwind.pipe_ends;
-    gpui_inside = true;
-    int filler = gpui_leave_program_descriptors() ? open("/", O_PATH | O_CLOEXEC) : -1;
-
+    int filler = open("/", O_PATH | O_CLOEXEC);
     while (filler >= 0 && filler < ends[0] - 1) {
         filler = dup(filler);
     }
     if (filler < 0) {
-        return NULL;
+        return;
     }
     void *frames[4];
     libunwind.backtrace(frames, 4);
     struct stat status;
-    bool taken = fstat(ends[1], &status) == 0 && S_ISFIFO(status.st_mode) &&
-                 (fcntl(ends[0], F_GETFL) & O_NONBLOCK);
-    return taken ? &libunwind : NULL;
+    *(bool *)taken = fstat(ends[1], &status) == 0 && S_ISFIFO(status.st_mode) &&
+                     (fcntl(ends[0], F_GETFL) & O_NONBLOCK);
 }
 
 static bool has_taken_numbers(void) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, start_apart, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    void *taken = NULL;
-    return started && pthread_join(thread, &taken) == 0 && taken;
+    bool taken = false;
+    return gpui_run_apart(start_apart, &taken) && taken;
 }
 
 // Puts a pipe under those numbers in the program's table, if they are free.
