@@ -244,8 +244,10 @@ static void finish(struct pass *pass) {
     struct gpui_summary *summary = pass->summary;
     const struct gpui_process *process = summary->process;
     uint64_t midpoint_ns = summary->first_submission_ns / 2 + summary->last_submission_ns / 2;
+    // CUPTI's losses are those of the whole run, and so say little of a trace's last part.
+    uint64_t lost = process->header.overwritten_until_ns ? 0 : process->header.cupti_dropped;
     summary->has_gpu_times = process->header.level == GPUI_LEVEL_FULL &&
-                             summary->joined_work > summary->untimed_work &&
+                             summary->joined_work > gpui_max(summary->untimed_work, lost) &&
                              process->work_end_ns > midpoint_ns;
     if (summary->has_gpu_times) {
         gpui_table_free(&pass->copy_calls);
