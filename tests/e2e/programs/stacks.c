@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "tests/e2e/programs/program.h"
@@ -48,7 +49,12 @@ static void *step_in_thread(void *unused) {
 // As a daemon does. Odd descriptors read "input", and even ones append to "output".
 static void reuse_descriptors(const char *unused) {
     (void)unused;
+    // Under a low limit, libunwind's pipe gets the highest numbers below it.
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit));
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, limit.rlim_max}));
     gpu = open_gpu(0);
+    CHECK(setrlimit(RLIMIT_NOFILE, &limit));
     solver_step(1);
     for (int descriptor = STDERR_FILENO + 1; descriptor < DESCRIPTORS; descriptor++) {
         close(descriptor);
