@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tests.e2e.support import PROGRAMS, TraceTest, columns, select
+from tests.e2e.support import PROGRAMS, TraceTest, select
 from tests.harness import LIBRARY
 
 LAUNCHES = 60000
@@ -25,4 +25,4 @@ class RaceTest(TraceTest):
         self.assertGreater(process["dropped"], 0)
         events = run.events()
         self.assertTrue(select(events, kind="sample"))
-        self.assertLessEqual({"host", "gpu"}, set(columns(select(events, kind="?"), "signal")))
+        self.assertLessEqual({"host", "gpu"}, {event.get("signal") for event in events})
