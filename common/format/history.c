@@ -20,14 +20,20 @@ static uint64_t weight_of(const struct gpui_epoch_neighbour *neighbour) {
            NS_PER_STORAGE_BYTE * neighbour->storage_bytes;
 }
 
-// `coming_ns` is time on a core that will be added next, and already counts for getting a slot.
-static void add_neighbour(struct gpui_epoch *epoch, const struct gpui_epoch_neighbour *more,
-                          uint64_t coming_ns) {
-    struct gpui_epoch_neighbour *slot = epoch->neighbours;
-    for (size_t i = 1; i < GPUI_EPOCH_NEIGHBOURS && slot->pid != more->pid; i++) {
-        struct gpui_epoch_neighbour *other = &epoch->neighbours[i];
-        slot = other->pid == more->pid || weight_of(other) < weight_of(slot) ? other : slot;
+// That of the process, or else of the least busy.
+static struct gpui_epoch_neighbour *slot_for(struct gpui_epoch_neighbour *slots, size_t count,
+                                             uint64_t pid) {
+    struct gpui_epoch_neighbour *slot = slots;
+    for (struct gpui_epoch_neighbour *other = slots + 1; other < slots + count && slot->pid != pid;
+         other++) {
+        slot = other->pid == pid || weight_of(other) < weight_of(slot) ? other : slot;
     }
+    return slot;
+}
+
+// `coming_ns` is time on a core that will be added next, and already counts for getting a slot.
+static void add_to_slot(struct gpui_epoch_neighbour *slot, const struct gpui_epoch_neighbour *more,
+                        uint64_t coming_ns) {
     if (slot->pid != more->pid) {
         if (weight_of(more) + coming_ns > weight_of(slot)) {
             *slot = *more;
@@ -55,7 +61,8 @@ void gpui_history_coarsen(struct gpui_history *history) {
         }
         epoch.cores |= next->cores;
         for (size_t j = 0; j < GPUI_EPOCH_NEIGHBOURS; j++) {
-            add_neighbour(&epoch, &next->neighbours[j], 0);
+            const struct gpui_epoch_neighbour *more = &next->neighbours[j];
+            add_to_slot(slot_for(epoch.neighbours, GPUI_EPOCH_NEIGHBOURS, more->pid), more, 0);
         }
         history->epochs[i] = epoch;
     }
@@ -157,8 +164,28 @@ static void add_thread(struct gpui_history *history, const struct gpui_thread_sa
 static void note_neighbour(struct gpui_history *history, struct gpui_span span, uint64_t coming_ns,
                            struct gpui_epoch_neighbour neighbour) {
     struct gpui_epoch *epoch = middle_of(history, span);
-    if (epoch && neighbour.pid && neighbour.pid != history->own_pid) {
-        add_neighbour(epoch, &neighbour, coming_ns);
+    if (!epoch || !neighbour.pid || neighbour.pid == history->own_pid) {
+        return;
+    }
+    const struct gpui_epoch *newest = epoch_at(history, history->runners_up_ns);
+    struct gpui_epoch_neighbour *slot =
+        slot_for(epoch->neighbours, GPUI_EPOCH_NEIGHBOURS, neighbour.pid);
+    if (slot->pid == neighbour.pid || !newest || epoch < newest) {
+        add_to_slot(slot, &neighbour, coming_ns);
+        return;
+    }
+    if (epoch > newest) {
+        memset(history->runners_up, 0, sizeof history->runners_up);
+        history->runners_up_ns = span.start_ns + span.duration_ns / 2;
+    }
+    // One sample would never outweigh what the others have gathered in a long epoch.
+    struct gpui_epoch_neighbour *runner_up =
+        slot_for(history->runners_up, GPUI_HISTORY_RUNNERS_UP, neighbour.pid);
+    add_to_slot(runner_up, &neighbour, coming_ns);
+    if (runner_up->pid == neighbour.pid && weight_of(runner_up) + coming_ns > weight_of(slot)) {
+        struct gpui_epoch_neighbour overtaken = *slot;
+        *slot = *runner_up;
+        *runner_up = overtaken;
     }
 }
 

@@ -16,6 +16,7 @@ enum {
     GPUI_EPOCHS = 240,
     GPUI_EPOCH_NEIGHBOURS = 4,
     GPUI_HISTORY_SUBMITTERS = 8,
+    GPUI_HISTORY_RUNNERS_UP = 60,
 };
 
 // The numbers of these are stored in traces.
@@ -65,6 +66,9 @@ struct gpui_history {
         uint64_t submissions;
     } submitters[GPUI_HISTORY_SUBMITTERS];
     struct gpui_epoch epochs[GPUI_EPOCHS];
+    // In the newest epoch with neighbours, those that have not yet done enough to be among them.
+    uint64_t runners_up_ns; // a time in that epoch
+    struct gpui_epoch_neighbour runners_up[GPUI_HISTORY_RUNNERS_UP];
 };
 
 // In a trace it is cut into GPUI_NAME_HISTORY records, which are rewritten in place.
@@ -73,7 +77,7 @@ enum {
     GPUI_HISTORY_PART_BYTES = sizeof(struct gpui_history) / GPUI_HISTORY_PARTS,
 };
 
-_Static_assert(sizeof(struct gpui_history) == 98072, "the history's layout is released");
+_Static_assert(sizeof(struct gpui_history) == 102400, "the history's layout is released");
 
 // `history` is all zeros.
 void gpui_history_start(struct gpui_history *history, uint64_t start_ns, uint64_t own_pid);

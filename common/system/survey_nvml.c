@@ -103,7 +103,7 @@ static void survey_pairs(struct gpui_machine *machine, const struct gpui_nvml *n
 }
 
 void gpui_survey_nvml(struct gpui_machine *machine, const struct gpui_nvml *nvml) {
-    void *handles[GPUI_MAX_GPUS];
+    void *handles[GPUI_MAX_GPUS] = {0};
     unsigned count = 0;
     if (nvml->count(&count) != GPUI_NVML_SUCCESS) {
         return;

@@ -209,7 +209,7 @@ static void grow(void) {
         return;
     }
     int error = 0;
-    if (gpui_private_descriptors || !gpui_run_apart(open_and_reserve, &error)) {
+    if (gpui_private_descriptors || !gpui_run_apart(open_and_reserve, &error, 0)) {
         open_and_reserve(&error);
     }
     if (error) {

@@ -66,20 +66,32 @@ static void *run_errand(void *argument) {
     return NULL;
 }
 
-bool gpui_run_apart(void (*job)(void *context), void *context) {
+bool gpui_run_apart(void (*job)(void *context), void *context, uint64_t limit_ns) {
     // In the last thread's exit handlers, the end of a new thread would start a second exit.
     if (__atomic_load_n(&gpui_main_thread_left, __ATOMIC_ACQUIRE)) {
         return false;
     }
-    struct errand errand = {job, context, false};
+    struct errand *errand = malloc(sizeof *errand);
+    if (!errand) {
+        return false;
+    }
+    *errand = (struct errand){job, context, false};
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run_errand, &errand) == 0;
+    bool started = pthread_create(&thread, NULL, run_errand, errand) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started && pthread_join(thread, NULL) == 0 && errand.done;
+    struct timespec deadline = gpui_timespec(gpui_clock_ns(CLOCK_REALTIME) + limit_ns);
+    if (started &&
+        (limit_ns ? pthread_timedjoin_np(thread, NULL, &deadline) : pthread_join(thread, NULL))) {
+        pthread_detach(thread);
+        return false; // the errand stays the thread's
+    }
+    bool done = errand->done;
+    free(errand);
+    return done;
 }
 
 bool gpui_lock_or_give_up(pthread_mutex_t *lock) {

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 // The general TLS model may allocate on first use, and costs a call on every use.
 #define GPUI_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
@@ -27,7 +28,8 @@ bool gpui_leave_program_descriptors(void);
 
 // Runs `job` on a new thread with such a table and all signals blocked, and waits for it. False,
 // and the job is not run, if either cannot be had.
-bool gpui_run_apart(void (*job)(void *context), void *context);
+// Past `limit_ns`, unless that is 0, it fails and leaves the job running.
+bool gpui_run_apart(void (*job)(void *context), void *context, uint64_t limit_ns);
 
 // For a lock whose holder may call the loader, while this thread may be in a library's constructor
 // and so hold the loader's own lock. Gives up after a while, and from then on does not wait.

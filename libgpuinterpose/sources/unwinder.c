@@ -20,6 +20,8 @@
 // A walk takes microseconds. The bound is for a fork from a signal handler that interrupted one.
 #define FORK_WAIT_NS GPUI_SECOND
 
+#define START_WAIT_NS GPUI_SECOND
+
 enum {
     // The pipe goes just below this, out of the way of the numbers that the program gets.
     DESCRIPTOR_CEILING = 1024
@@ -128,9 +130,11 @@ static void start_apart(void *taken) {
                      (fcntl(ends[0], F_GETFL) & O_NONBLOCK);
 }
 
+// The wait is bounded: the caller may be a constructor that holds the loader's lock, which the
+// thread may need for another preloaded library's lookup.
 static bool has_taken_numbers(void) {
-    bool taken = false;
-    return gpui_run_apart(start_apart, &taken) && taken;
+    static bool taken;
+    return gpui_run_apart(start_apart, &taken, START_WAIT_NS) && taken;
 }
 
 // Puts a pipe under those numbers in the program's table, if they are free.
@@ -159,7 +163,8 @@ static bool set_pipe_aside(void) {
     bool is_low = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTOR_CEILING;
     libunwind.pipe_ends[1] = (is_low ? (int)limit.rlim_cur : DESCRIPTOR_CEILING) - 1;
     libunwind.pipe_ends[0] = libunwind.pipe_ends[1] - 1;
-    return libunwind.pipe_ends[0] > STDERR_FILENO && has_taken_numbers() && place_pipe();
+    // In this order, or a program that loads libunwind later would find it bound to its own files.
+    return libunwind.pipe_ends[0] > STDERR_FILENO && place_pipe() && has_taken_numbers();
 }
 
 // Returns why libunwind is not to be used, or NULL.

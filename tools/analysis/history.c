@@ -7,6 +7,7 @@
 #include "common/system/clock.h"
 #include "tools/analysis/history_suspects.h"
 #include "tools/analysis/phrases.h"
+#include "tools/analysis/recollection.h"
 
 // The usual pace is the one that this share of the epochs stays under, so that a run which was slow
 // for most of its time still has one.
@@ -25,23 +26,6 @@ enum {
     MAX_STRETCHES = 5,
     COMMAND_COLUMNS = 60,
 };
-
-struct gpui_history *gpui_whole_history(struct gpui_process *process) {
-    struct gpui_history *history = gpui_allocate(1, sizeof *history);
-    const struct gpui_history *stored = gpui_stored_history(&process->names);
-    if (stored && stored->start_ns == process->header.anchor_ns &&
-        stored->epoch_ns >= GPUI_FIRST_EPOCH_NS && stored->epoch_ns <= GPUI_LONGEST_EPOCH_NS) {
-        *history = *stored;
-    } else {
-        gpui_history_start(history, process->header.anchor_ns, process->header.pid);
-    }
-    struct gpui_cursor *cursor = gpui_cursor_open(process, ~0U, 0);
-    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
-        gpui_history_add(history, event->kind, &event->fields);
-    }
-    gpui_cursor_close(cursor);
-    return history;
-}
 
 static double work_in(const struct gpui_epoch *epoch) {
     return (double)epoch->sums[GPUI_SUM_LAUNCHES] + (double)epoch->sums[GPUI_SUM_COPIES];
@@ -91,6 +75,14 @@ static void judge(const struct search *search, struct gpui_slow_stretch *stretch
     double grown[GPUI_EPOCH_SUMS];
     for (size_t sum = 0; sum < GPUI_EPOCH_SUMS; sum++) {
         grown[sum] = gpui_ratio(slow.sums[sum] - scale * search->usual.sums[sum], lost_ns);
+    }
+    // These are of all threads, and one that always waits does so whatever the job's pace.
+    static const enum gpui_epoch_sum background[] = {GPUI_SUM_HELPERS_RUNNABLE_NS,
+                                                     GPUI_SUM_STORAGE_NS, GPUI_SUM_NETWORK_NS};
+    for (size_t i = 0; i < GPUI_COUNT_OF(background); i++) {
+        enum gpui_epoch_sum sum = background[i];
+        double as_usual = search->usual.sums[sum] * slow.time_ns / search->usual.time_ns;
+        grown[sum] = gpui_ratio(slow.sums[sum] - as_usual, lost_ns);
     }
     double starved = fmax(grown[GPUI_SUM_RUNNABLE_NS], grown[GPUI_SUM_HELPERS_RUNNABLE_NS]);
     // In this order, since each can bring the later signs about.
@@ -169,7 +161,8 @@ struct gpui_past gpui_recall(const struct gpui_summary *summary, const struct gp
     if (!gpui_stored_history(&process->names)) {
         return past;
     }
-    past.history = gpui_whole_history(process);
+    past.history = gpui_allocate(1, sizeof *past.history);
+    *past.history = gpui_recollect(process)->history;
     uint64_t step_ns = gpui_has_period(steps) ? steps->steady_ns / steps->steady_count : 0;
     while (past.history->epoch_ns / MIN_STEPS_PER_EPOCH < step_ns &&
            past.history->epoch_ns < GPUI_LONGEST_EPOCH_NS) {
@@ -240,6 +233,7 @@ void gpui_note_past(const struct gpui_past *past, const struct gpui_process *pro
 }
 
 void gpui_past_free(struct gpui_past *past) {
+
     free(past->history);
     free(past->stretches.items);
 }

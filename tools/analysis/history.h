@@ -35,7 +35,4 @@ void gpui_note_past(const struct gpui_past *past, const struct gpui_process *pro
                     gpui_notes *notes);
 void gpui_past_free(struct gpui_past *past);
 
-// What it kept of the events that gave way, with all the others added. The caller frees it.
-struct gpui_history *gpui_whole_history(struct gpui_process *process);
-
 #endif

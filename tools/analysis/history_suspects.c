@@ -3,12 +3,21 @@
 #include <math.h>
 
 #include "tools/analysis/host/cast.h"
+#include "tools/analysis/recollection.h"
 
 // Of a core or of a GPU, beyond what it used in the usual epochs.
 #define MIN_NEW_USE 0.1
 
 // Traffic at this rate counts like a busy core.
 #define BUSY_DISK_BYTES_PER_NS 0.05
+
+// What a process tells of itself is kept apart from what a sampler saw of it, or it would count
+// twice.
+struct source {
+    uint64_t pid_namespace;
+    uint64_t is_own_trace;
+    uint64_t pid;
+};
 
 struct candidate {
     struct gpui_suspect suspect;
@@ -31,11 +40,11 @@ static struct gpui_interval interval_of(const struct gpui_history *history, size
 }
 
 // Another trace has other epochs.
-static void add_use(struct search *search, struct gpui_suspect suspect, struct gpui_interval epoch,
-                    double used_ns) {
+static void add_use(struct search *search, struct source source, struct gpui_suspect suspect,
+                    struct gpui_interval epoch, double used_ns) {
     const struct gpui_past_query *query = search->query;
     struct candidate *candidate =
-        GPUI_KEYED(search->candidates, search->index, &suspect.pid, sizeof suspect.pid);
+        GPUI_KEYED(search->candidates, search->index, &source, sizeof source);
     candidate->suspect =
         !candidate->suspect.pid || suspect.command[0] ? suspect : candidate->suspect;
     double rate = gpui_ratio(used_ns, gpui_length_ns(epoch));
@@ -62,16 +71,21 @@ static double use_by_neighbour(const struct search *search, const struct gpui_na
     return neighbour->cores & search->cores ? (double)neighbour->on_core_ns : 0;
 }
 
-// The history does not tell on which GPU a process worked, so its newest events do.
 static bool shares_gpu(const struct gpui_summary *summary, struct gpui_process *other) {
-    struct gpui_summary *theirs = gpui_summarize(other);
+    uint64_t devices = gpui_recollect(other)->devices;
     bool shared = false;
-    for (size_t i = 0; i < theirs->devices.count; i++) {
-        const struct gpui_device *device = gpui_device_of(&other->names, theirs->devices.items[i]);
-        shared |= gpui_device_for(summary, device->uuid, 0) != 0;
+    for (uint64_t id = 1; id < 64; id++) {
+        const struct gpui_device *device = gpui_device_of(&other->names, id);
+        shared |= (devices >> id & 1) && device && gpui_device_for(summary, device->uuid, 0);
     }
-    gpui_summary_free(theirs);
     return shared;
+}
+
+static bool is_part_of(struct gpui_process *job, uint64_t pid, uint64_t parent_pid) {
+    const struct gpui_recollection *recollection = gpui_recollect(job);
+    return pid == job->header.pid || pid == job->header.parent_pid ||
+           parent_pid == job->header.pid || gpui_is_recalled_descendant(recollection, pid) ||
+           gpui_is_recalled_descendant(recollection, parent_pid);
 }
 
 static double use_by_traced(const struct search *search, const struct gpui_epoch *epoch) {
@@ -86,26 +100,25 @@ static double use_by_traced(const struct search *search, const struct gpui_epoch
 
 static void hear(struct search *search, struct gpui_process *witness) {
     const struct gpui_past_query *query = search->query;
-    const struct gpui_header *own = &query->summary->process->header;
+    struct gpui_process *job = query->summary->process;
     const struct gpui_header *header = &witness->header;
-    bool is_job = witness == query->summary->process;
-    struct gpui_history *other = is_job ? NULL : gpui_whole_history(witness);
-    const struct gpui_history *history = is_job ? query->history : other;
-    bool may_rival =
-        !is_job && (query->resource != GPUI_GPU || shares_gpu(query->summary, witness));
+    const struct gpui_history *history = &gpui_recollect(witness)->history;
     // In another namespace, the job itself could not be told from its neighbours.
-    bool knows_job = header->pid_namespace == own->pid_namespace;
+    bool knows_job = header->pid_namespace == job->header.pid_namespace;
+    bool may_rival = !(knows_job && is_part_of(job, header->pid, header->parent_pid)) &&
+                     (query->resource != GPUI_GPU || shares_gpu(query->summary, witness));
     for (size_t at = 0; at < GPUI_EPOCHS; at++) {
         const struct gpui_epoch *epoch = &history->epochs[at];
         struct gpui_interval interval = interval_of(history, at, at + 1);
         if (may_rival) {
-            add_use(search, (struct gpui_suspect){header->pid, header->command, header->user},
-                    interval, use_by_traced(search, epoch));
+            add_use(search, (struct source){header->pid_namespace, true, header->pid},
+                    (struct gpui_suspect){header->pid, header->command, header->user}, interval,
+                    use_by_traced(search, epoch));
         }
         for (size_t i = 0; knows_job && i < GPUI_EPOCH_NEIGHBOURS; i++) {
             const struct gpui_epoch_neighbour *neighbour = &epoch->neighbours[i];
-            if (neighbour->pid && neighbour->pid != own->pid && neighbour->parent_pid != own->pid) {
-                add_use(search,
+            if (neighbour->pid && !is_part_of(job, neighbour->pid, neighbour->parent_pid)) {
+                add_use(search, (struct source){header->pid_namespace, false, neighbour->pid},
                         (struct gpui_suspect){neighbour->pid,
                                               gpui_text(&witness->names, neighbour->command),
                                               gpui_text(&witness->names, neighbour->user)},
@@ -113,7 +126,6 @@ static void hear(struct search *search, struct gpui_process *witness) {
             }
         }
     }
-    free(other);
 }
 
 struct gpui_suspect gpui_find_past_suspect(const struct gpui_past_query *query,

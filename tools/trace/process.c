@@ -141,6 +141,7 @@ uint64_t gpui_process_wall_start_ns(const struct gpui_process *process) {
 void gpui_process_free(struct gpui_process *process) {
     gpui_names_free(&process->names);
     free(process->chunks.items);
+    free(process->recollection);
     free(process->path);
     free(process);
 }

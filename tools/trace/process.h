@@ -30,10 +30,11 @@ struct gpui_process {
     bool symbols_resolved; // by a merge, so no program file is looked at again
     struct gpui_names names;
     GPUI_ARRAY(struct gpui_chunk_entry) chunks;
-    uint64_t counts[GPUI_EVENT_KINDS]; // events in the file, without the dropped ones
-    uint64_t end_ns;                   // its last event or sign of life
-    uint64_t work_end_ns;              // the end of its last GPU record
-    int64_t wall_offset_ns;            // from the host's clock to the wall clock; one a host
+    uint64_t counts[GPUI_EVENT_KINDS];      // events in the file, without the dropped ones
+    uint64_t end_ns;                        // its last event or sign of life
+    uint64_t work_end_ns;                   // the end of its last GPU record
+    int64_t wall_offset_ns;                 // from the host's clock to the wall clock; one a host
+    struct gpui_recollection *recollection; // the analysis sets it
 };
 
 typedef GPUI_ARRAY(struct gpui_process *) gpui_processes;

@@ -76,20 +76,22 @@ static void advise(const struct gpui_mapped_kernel *kernel, char **advice) {
     }
 }
 
+static double lost_in_step_ns(const struct gpui_ledger *ledger) {
+    double lost_ns = 0;
+    for (size_t i = 0; i < ledger->mapped.count; i++) {
+        const struct gpui_mapped_kernel *kernel = &ledger->mapped.items[i];
+        lost_ns += gpui_per_step(ledger, extra_ns(kernel) * (double)kernel->steady_launches);
+    }
+    return lost_ns;
+}
+
 void gpui_cause_mapped_memory(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = inquiry->ledger;
-    const struct gpui_ledger *sides[] = {ledger, inquiry->baseline};
-    double lost_ns[2] = {0};
-    for (size_t side = 0; side < 2 && sides[side]; side++) {
-        for (size_t i = 0; i < sides[side]->mapped.count; i++) {
-            const struct gpui_mapped_kernel *kernel = &sides[side]->mapped.items[i];
-            lost_ns[side] +=
-                gpui_per_step(sides[side], extra_ns(kernel) * (double)kernel->steady_launches);
-        }
-    }
-    finding->ns_per_step = inquiry->baseline
-                               ? gpui_claim_stretch(inquiry, lost_ns[0] - lost_ns[1])
-                               : fmin(lost_ns[0], GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_KERNEL]));
+    double lost_ns = lost_in_step_ns(ledger);
+    finding->ns_per_step =
+        inquiry->baseline
+            ? gpui_claim_stretch(inquiry, lost_ns - lost_in_step_ns(inquiry->baseline))
+            : fmin(lost_ns, GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_KERNEL]));
     if (finding->ns_per_step > 0 && ledger->mapped.count) {
         finding->alone_ns = finding->ns_per_step;
         describe(ledger->summary, ledger->mapped.items, &finding->evidence);

@@ -74,7 +74,7 @@ static void find_launches(struct pass *pass, struct gpui_process *process,
 static void add_other_grid(struct pass *pass, struct likeness likeness,
                            const struct gpui_work *work) {
     uint32_t id = gpui_intern_find(&pass->by_name, &likeness.name, sizeof likeness.name);
-    if (id) {
+    if (id && pass->tallies.items) {
         gpui_durations_add(
             &pass->tallies.items[pass->by_name.entries[id - 1].value - 1].other_grids,
             work->span.duration_ns);
@@ -94,17 +94,18 @@ static void time_launches(struct pass *pass, struct gpui_process *process, bool 
 
         double copy_ns = (double)work->span.duration_ns;
         enum gpui_direction way = joined.kind == GPUI_WORK_COPY ? gpui_direction_of(work) : 0;
-        uploads_ns += way == GPUI_UPLOAD ? copy_ns : 0;
+
         double slow_ns = gpui_is_pageable(work->source, work->destination) ? copy_ns : 0;
-        pageable_ns += way == GPUI_UPLOAD ? slow_ns : 0;
-        if (way == GPUI_DOWNLOAD && last) {
+        if (way == GPUI_UPLOAD) {
+            uploads_ns += copy_ns;
+            pageable_ns += slow_ns;
+        } else if (way == GPUI_DOWNLOAD && last) {
             last->copies_ns += copy_ns;
             last->pageable_ns += slow_ns;
             last->with_copies += !last_had_copies && gpui_fills_link(work);
             last_had_copies |= gpui_fills_link(work);
         }
         if (joined.kind != GPUI_WORK_KERNEL) {
-
             continue;
         }
         struct likeness likeness = likeness_of(process, work->name, work->threads);
