@@ -32,6 +32,7 @@ static void expect_number(double number, const char *text) {
 TEST(json_escapes_quotes_and_control_characters) {
     expect_text("a\"b\\c", "\"a\\\"b\\\\c\"");
     expect_text("\n\x1b\x7f", "\"\\u000a\\u001b\\u007f\"");
+    expect_text("\xc2\x9b\xc2\xa0", "\"\\u009b\xc2\xa0\"");
 }
 
 TEST(json_keeps_valid_utf8) {

@@ -47,6 +47,9 @@ void gpui_json_text(struct gpui_json *json, const char *key, const char *text) {
             fprintf(json->out, "\\%c", *text);
         } else if ((uint8_t)*text < 0x20 || *text == 0x7f) {
             fprintf(json->out, "\\u%04x", (unsigned)*text);
+        } else if ((uint8_t)text[0] == 0xc2 &&
+                   (uint8_t)text[1] < 0xa0) { // terminals obey these too
+            fprintf(json->out, "\\u%04x", (uint8_t)text[1]);
         } else {
             fwrite(text, 1, length, json->out);
         }
