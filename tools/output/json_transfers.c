@@ -74,6 +74,11 @@ static void write_failure(struct gpui_json *json, const struct gpui_call_site *s
     gpui_json_close(json, '}');
 }
 
+// A damaged trace's sums can exceed any count.
+static uint64_t whole(double sum) {
+    return sum < 0x1p64 ? (uint64_t)sum : UINT64_MAX;
+}
+
 static void write_migrations(struct gpui_json *json, const struct gpui_ledger *ledger) {
     const struct gpui_summary *summary = ledger->summary;
     const struct gpui_migrated *ever = ledger->exposure.ever_migrated;
@@ -83,11 +88,11 @@ static void write_migrations(struct gpui_json *json, const struct gpui_ledger *l
         return;
     }
     gpui_json_open(json, "migrations", '{');
-    gpui_json_count(json, "gpu_faults", (uint64_t)ever[GPUI_GPU_FAULTS].faults);
-    gpui_json_count(json, "host_faults", (uint64_t)ever[GPUI_HOST_FAULTS].faults);
-    gpui_json_count(json, "to_gpu_bytes", (uint64_t)ever[GPUI_GPU_FAULTS].bytes);
-    gpui_json_count(json, "to_host_bytes", (uint64_t)ever[GPUI_HOST_FAULTS].bytes);
-    gpui_json_count(json, "prefetched_bytes", (uint64_t)ever[GPUI_PREFETCHES].bytes);
+    gpui_json_count(json, "gpu_faults", whole(ever[GPUI_GPU_FAULTS].faults));
+    gpui_json_count(json, "host_faults", whole(ever[GPUI_HOST_FAULTS].faults));
+    gpui_json_count(json, "to_gpu_bytes", whole(ever[GPUI_GPU_FAULTS].bytes));
+    gpui_json_count(json, "to_host_bytes", whole(ever[GPUI_HOST_FAULTS].bytes));
+    gpui_json_count(json, "prefetched_bytes", whole(ever[GPUI_PREFETCHES].bytes));
     gpui_json_close(json, '}');
 }
 
