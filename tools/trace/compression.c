@@ -37,10 +37,14 @@ uint32_t gpui_compress(struct gpui_bytes plain, uint8_t *frame) {
     return ZSTD_isError(size) ? 0 : (uint32_t)size;
 }
 
+bool gpui_decompress(struct gpui_bytes frame, void *plain, size_t plain_bytes) {
+    return ZSTD_decompress(plain, plain_bytes, frame.data, frame.size) == plain_bytes;
+}
+
 bool gpui_read_compressed(int descriptor, uint64_t offset, uint32_t frame_bytes, void *plain,
                           size_t plain_bytes) {
     uint8_t frame[GPUI_MAX_FRAME_BYTES];
     return frame_bytes <= sizeof frame &&
            pread(descriptor, frame, frame_bytes, (off_t)offset) == (ssize_t)frame_bytes &&
-           ZSTD_decompress(plain, plain_bytes, frame, frame_bytes) == plain_bytes;
+           gpui_decompress((struct gpui_bytes){frame, frame_bytes}, plain, plain_bytes);
 }

@@ -1,14 +1,11 @@
 #include "tools/trace/cursor.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-// No host has been up for the 146 years that this is, so sums of times cannot wrap.
-#define MAX_TIME_NS (UINT64_C(1) << 62)
+#include "tools/trace/limits.h"
 
 struct open_chunk {
     GPUI_ARRAY(struct gpui_event) events;
     size_t next;
+    uint64_t most_events; // by its header
 };
 
 struct gpui_cursor {
@@ -19,6 +16,7 @@ struct gpui_cursor {
     GPUI_ARRAY(const struct gpui_chunk_entry *) waiting; // latest first
     GPUI_ARRAY(struct open_chunk) heap;
     struct open_chunk spare; // its memory serves the next chunk
+    uint64_t open_events;
     bool started;
 };
 
@@ -61,22 +59,9 @@ void gpui_cursor_keep_only(struct gpui_cursor *cursor,
     cursor->keep = keep;
 }
 
-// Opened for each chunk, since a crowded host has more cursors than a process has descriptors.
-static struct gpui_bytes read_payload(struct gpui_process *process,
-                                      const struct gpui_chunk_entry *entry, uint8_t *payload) {
-    int descriptor = open(process->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        gpui_process_mark_damaged(process, "the file can no longer be opened");
-        return (struct gpui_bytes){0};
-    }
-    struct gpui_bytes records = gpui_process_read_chunk(process, descriptor, entry, payload);
-    close(descriptor);
-    return records;
-}
-
 static bool lies_within(struct gpui_span span, const struct gpui_chunk_header *chunk) {
-    return span.start_ns < MAX_TIME_NS && span.duration_ns < MAX_TIME_NS &&
-           span.start_ns >= chunk->first_ns && gpui_span_end(span) <= chunk->last_ns;
+    return span.start_ns >= chunk->first_ns && span.start_ns <= chunk->last_ns &&
+           span.duration_ns <= chunk->last_ns - span.start_ns;
 }
 
 static struct open_chunk decode(struct gpui_cursor *cursor, const struct gpui_chunk_entry *entry) {
@@ -84,8 +69,10 @@ static struct open_chunk decode(struct gpui_cursor *cursor, const struct gpui_ch
     cursor->spare = (struct open_chunk){0};
     chunk.events.count = 0;
     chunk.next = 0;
+    chunk.most_events = gpui_chunk_events(&entry->header);
+    cursor->open_events += chunk.most_events;
     uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
-    struct gpui_bytes input = read_payload(cursor->process, entry, payload);
+    struct gpui_bytes input = gpui_process_read_chunk(cursor->process, entry, payload);
     struct gpui_codec codec = {0};
     struct gpui_record record;
     bool sorted = true;
@@ -95,8 +82,9 @@ static struct open_chunk decode(struct gpui_cursor *cursor, const struct gpui_ch
         if (whole && !gpui_kind_in(record.kind, cursor->mask)) {
             continue;
         }
-        if (!whole || !lies_within(record.fields.span, &entry->header)) {
-            gpui_process_mark_damaged(cursor->process, "a record is damaged");
+        if (!whole || chunk.events.count == chunk.most_events ||
+            !lies_within(record.fields.span, &entry->header)) {
+            gpui_process_lose_chunk(cursor->process, entry, position, "a record is damaged");
             break;
         }
         if (gpui_span_end(record.fields.span) >= cursor->from_ns &&
@@ -129,6 +117,7 @@ static bool swap_if_earlier(struct gpui_cursor *cursor, size_t child, size_t par
 }
 
 static void retire(struct gpui_cursor *cursor, struct open_chunk chunk) {
+    cursor->open_events -= chunk.most_events;
     free(cursor->spare.events.items);
     cursor->spare = chunk;
 }
@@ -172,7 +161,11 @@ const struct gpui_event *gpui_cursor_next(struct gpui_cursor *cursor) {
             break;
         }
         cursor->waiting.count--;
-        admit(cursor, decode(cursor, entry));
+        if (cursor->open_events + gpui_chunk_events(&entry->header) > GPUI_MAX_OPEN_EVENTS) {
+            gpui_process_lose_chunk(cursor->process, entry, 0, "too many chunks overlap in time");
+        } else {
+            admit(cursor, decode(cursor, entry));
+        }
     }
     return cursor->heap.count ? head(cursor, 0) : NULL;
 }

@@ -8,6 +8,9 @@
 // a warning. False, with a message, if a named input gives nothing.
 bool gpui_open_inputs(char *const *paths, size_t count, gpui_processes *processes);
 
+// Whether `path` is, by whatever name or link, a file that these inputs stand for, readable or not.
+bool gpui_is_among_inputs(const char *path, char *const *inputs, size_t count);
+
 void gpui_close_inputs(gpui_processes *processes);
 
 #endif

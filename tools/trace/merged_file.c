@@ -1,111 +1,204 @@
 #include "tools/trace/merged_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "tools/trace/compression.h"
+#include "tools/trace/limits.h"
 #include "tools/trace/symbols.h"
 
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+
 enum {
-    MERGED_VERSION = 1,
+    ZSTD_MAGIC_BYTES = sizeof ZSTD_MAGIC - 1,
     // Two of these fit the tail of a symbol.
     MAX_SYMBOL_TEXT_BYTES = GPUI_MAX_TAIL_BYTES / 2 - 1,
 };
 
-enum section_kind {
-    SECTION_PROCESS = 1, // a frame with a gpui_header; the chunks that follow are its own
-    SECTION_CHUNK,       // a gpui_chunk_header, then a frame with its payload
-    SECTION_END,
-    SECTION_DAMAGE, // empty: part of this process's trace could not be read for the merge
+struct reader {
+    const char *path;
+    int descriptor;
+    uint64_t file_bytes;
+    gpui_processes *processes;
+    struct gpui_process *process; // whose chunks follow; NULL: they are left out
 };
 
-struct file_header {
-    char magic[GPUI_MAGIC_BYTES];
-    uint32_t version;
-    uint32_t reserved;
+union header_page {
+    struct gpui_header header;
+    uint8_t bytes[GPUI_HEADER_BYTES];
 };
 
-struct section {
-    uint16_t kind;
-    uint16_t ended; // of a process
-    uint32_t bytes; // that follow
-};
-
-static struct gpui_process *read_process(const char *path, int descriptor, uint64_t offset,
-                                         struct section section) {
-    union {
-        struct gpui_header header;
-        uint8_t bytes[GPUI_HEADER_BYTES];
-    } page;
-    if (!gpui_read_compressed(descriptor, offset, section.bytes, &page, sizeof page)) {
-        gpui_message("%s: the header of a process is damaged; leaving that process out", path);
-        return NULL;
+// Never 0.
+static uint16_t checksum_of(const struct gpui_chunk_header *header) {
+    uint16_t words[sizeof *header / sizeof(uint16_t)];
+    memcpy(words, header, sizeof words);
+    uint32_t sum = 0;
+    for (size_t i = 0; i < GPUI_COUNT_OF(words); i++) {
+        sum += words[i];
     }
-    struct gpui_process *process = gpui_process_new(path, &page.header);
-    if (process) {
-        process->ended = section.ended < GPUI_ENDED_COUNT ? section.ended : GPUI_ENDED_UNKNOWN;
-        process->symbols_resolved = true;
-    }
-    return process;
+    return (uint16_t)(sum % UINT16_MAX + 1);
 }
 
-static void read_chunk(struct gpui_process *process, int descriptor, uint64_t offset,
-                       struct section section) {
-    struct gpui_chunk_entry entry = {.offset = offset + sizeof entry.header};
-    if (section.bytes > sizeof entry.header && pread(descriptor, &entry.header, sizeof entry.header,
-                                                     (off_t)offset) == sizeof entry.header) {
-        entry.compressed_bytes = section.bytes - (uint32_t)sizeof entry.header;
+// False if there is none at `at`, or the file ends before it does.
+static bool read_section(const struct reader *reader, uint64_t at, struct gpui_section *section) {
+    return pread(reader->descriptor, section, sizeof *section, (off_t)at) == sizeof *section &&
+           section->kind && at + sizeof *section + section->bytes <= reader->file_bytes;
+}
+
+static bool read_page(const struct reader *reader, uint64_t at, struct gpui_section section,
+                      union header_page *page) {
+    return gpui_read_compressed(reader->descriptor, at + sizeof section, section.bytes, page,
+                                sizeof *page) &&
+           memcmp(page->header.magic, GPUI_TRACE_MAGIC, GPUI_MAGIC_BYTES) == 0;
+}
+
+static void read_process(struct reader *reader, struct gpui_section section,
+                         const struct gpui_header *header) {
+    struct gpui_process *process = gpui_process_new(reader->processes, reader->path, header);
+    if (process) {
+        process->ended = section.value < GPUI_ENDED_COUNT ? section.value : GPUI_ENDED_UNKNOWN;
+        process->symbols_resolved = true;
     }
-    gpui_process_add_chunk(process, descriptor, &entry);
+    reader->process = process;
+}
+
+// False if the section is no chunk.
+static bool read_chunk(const struct reader *reader, uint64_t at, struct gpui_section section) {
+    struct gpui_chunk_entry entry = {.offset = at + sizeof section + sizeof entry.header};
+    bool is_chunk = section.bytes > sizeof entry.header &&
+                    section.bytes <= sizeof entry.header + GPUI_MAX_FRAME_BYTES &&
+                    pread(reader->descriptor, &entry.header, sizeof entry.header,
+                          (off_t)(at + sizeof section)) == sizeof entry.header;
+    if (!is_chunk ||
+        (section.kind != GPUI_SECTION_CHUNK && entry.header.magic != GPUI_CHUNK_MAGIC)) {
+        return false;
+    }
+    entry.compressed_bytes = section.bytes - (uint32_t)sizeof entry.header;
+    if (section.value && section.value != checksum_of(&entry.header)) {
+        entry.header.magic = 0; // none of it can be trusted
+    }
+    if (reader->process) {
+        gpui_process_add_chunk(reader->process, &entry);
+    }
+    return true;
+}
+
+// False if it is not what it says. A section's kind has no checksum, so its content has the last
+// word: were a process skipped as an unknown kind, its chunks would go to the one before.
+static bool take_section(struct reader *reader, uint64_t at, struct gpui_section section) {
+    union header_page page;
+    if (read_page(reader, at, section, &page)) {
+        read_process(reader, section, &page.header);
+        return true;
+    }
+    if (section.kind == GPUI_SECTION_DAMAGE && !section.bytes) {
+        if (reader->process) {
+            gpui_process_mark_damaged(
+                reader->process, at,
+                "it was merged from a damaged trace, of which part is missing");
+        }
+        return true;
+    }
+    return read_chunk(reader, at, section) || section.kind > GPUI_SECTION_DAMAGE;
+}
+
+// The first whole process section that starts after `at`, or the end of the file.
+static uint64_t find_process_after(const struct reader *reader, uint64_t at) {
+    struct gpui_section section;
+    union header_page page;
+    uint8_t block[4096];
+    for (uint64_t from = at + 1 + sizeof section;;) {
+        ssize_t size = pread(reader->descriptor, block, sizeof block, (off_t)from);
+        if (size < ZSTD_MAGIC_BYTES) {
+            return reader->file_bytes;
+        }
+        const uint8_t *frame = memmem(block, (size_t)size, ZSTD_MAGIC, ZSTD_MAGIC_BYTES);
+        from += frame ? (uint64_t)(frame - block) : (uint64_t)size - ZSTD_MAGIC_BYTES;
+        uint64_t start = from - sizeof section;
+        if (frame && read_section(reader, start, &section) &&
+            section.kind == GPUI_SECTION_PROCESS && read_page(reader, start, section, &page)) {
+            return start;
+        }
+        from++;
+    }
+}
+
+static void warn_of_gap(const struct reader *reader, uint64_t from, uint64_t to) {
+    char *gap = to < reader->file_bytes
+                    ? gpui_format("damaged; bytes %" PRIu64 " to %" PRIu64 " are", from, to)
+                    : gpui_format("cut short or damaged; all after byte %" PRIu64 " is", from);
+    if (reader->process) {
+        gpui_process_mark_damaged(reader->process, from,
+                                  "the merged file is %s missing, which may hold the rest of this "
+                                  "process and other processes",
+                                  gap);
+    } else {
+        gpui_message("%s: the merged file is %s missing, with the processes there", reader->path,
+                     gap);
+    }
+    free(gap);
+}
+
+// Returns whether the file is whole.
+static bool read_sections(struct reader *reader) {
+    bool whole = true;
+    uint64_t at = sizeof(struct gpui_merged_header);
+    uint64_t last_taken = at;
+    while (reader->process || reader->processes->count < GPUI_MAX_PROCESSES) {
+        struct gpui_section section;
+        bool fits = read_section(reader, at, &section);
+        if (fits && section.kind == GPUI_SECTION_END && at + sizeof section == reader->file_bytes) {
+            return whole;
+        }
+        if (fits && take_section(reader, at, section)) {
+            last_taken = at;
+            at += sizeof section + section.bytes;
+            continue;
+        }
+        // The fault may be in the length of the section before.
+        uint64_t next = find_process_after(reader, last_taken);
+        warn_of_gap(reader, next > at || next == reader->file_bytes ? at : last_taken, next);
+        if (next >= reader->file_bytes) {
+            return false;
+        }
+        whole = false;
+        reader->process = NULL;
+        at = last_taken = next;
+    }
+    gpui_message("%s: all after byte %" PRIu64
+                 " is left out, since at most %d processes are read at once",
+                 reader->path, at, GPUI_MAX_PROCESSES);
+    return false;
 }
 
 bool gpui_read_merged_file(const char *path, int descriptor, gpui_processes *processes) {
-    struct file_header header = {.version = MERGED_VERSION};
-    if (pread(descriptor, &header, sizeof header, 0) < 0 || header.version != MERGED_VERSION) {
-        gpui_message("%s: merged format %u, but this gpuinterpose reads format %d; use a newer one",
-                     path, header.version, MERGED_VERSION);
+    struct gpui_merged_header header = {0};
+    if (pread(descriptor, &header, sizeof header, 0) != sizeof header &&
+        header.version <= GPUI_MERGED_VERSION) {
+        gpui_message("%s: the merged file is cut short inside its header", path);
+        return false;
+    }
+    if (!gpui_check_version(path, "merged", header.version, GPUI_MERGED_VERSION)) {
         return false;
     }
     size_t count_before = processes->count;
-    uint64_t file_bytes = (uint64_t)lseek(descriptor, 0, SEEK_END);
-    struct gpui_process *process = NULL;
-    struct section section = {0};
-    for (uint64_t at = sizeof header; section.kind != SECTION_END; at += section.bytes) {
-        bool whole = pread(descriptor, &section, sizeof section, (off_t)at) == sizeof section;
-        at += sizeof section;
-        if (!whole || !section.kind || at + section.bytes > file_bytes) {
-            if (process) {
-                gpui_process_mark_damaged(process, "the merged file is cut short or damaged");
-            } else {
-                gpui_message("%s: the merged file is cut short or damaged", path);
-            }
-            return processes->count > count_before;
-        }
-        if (section.kind == SECTION_PROCESS) {
-            process = read_process(path, descriptor, at, section);
-            if (process) {
-                *GPUI_APPEND(*processes) = process;
-            }
-        } else if (section.kind == SECTION_CHUNK && process) {
-            read_chunk(process, descriptor, at, section);
-        } else if (section.kind == SECTION_DAMAGE && process) {
-            gpui_process_mark_damaged(process, "it was merged from a damaged trace");
-        }
-    }
-    if (processes->count == count_before) {
+    off_t end = lseek(descriptor, 0, SEEK_END);
+    struct reader reader = {path, descriptor, end > 0 ? (uint64_t)end : 0, processes, NULL};
+    if (read_sections(&reader) && processes->count == count_before) {
         gpui_message("%s: the merged file holds no readable process", path);
     }
     return processes->count > count_before;
 }
 
-static bool write_mark(FILE *out, enum section_kind kind) {
-    return fwrite(&(struct section){.kind = (uint16_t)kind}, sizeof(struct section), 1, out) == 1;
+static bool write_mark(FILE *out, enum gpui_section_kind kind) {
+    return fwrite(&(struct gpui_section){.kind = (uint16_t)kind}, sizeof(struct gpui_section), 1,
+                  out) == 1;
 }
 
-static bool write_section(FILE *out, struct section section, const struct gpui_chunk_header *chunk,
-                          struct gpui_bytes plain) {
+static bool write_section(FILE *out, struct gpui_section section,
+                          const struct gpui_chunk_header *chunk, struct gpui_bytes plain) {
     uint8_t frame[GPUI_MAX_FRAME_BYTES];
     uint32_t frame_bytes = gpui_compress(plain, frame);
     if (!frame_bytes) {
@@ -120,7 +213,8 @@ static bool write_section(FILE *out, struct section section, const struct gpui_c
 
 static bool write_chunk(FILE *out, struct gpui_chunk_header header, struct gpui_bytes payload) {
     header.committed_bytes = (uint32_t)payload.size;
-    return write_section(out, (struct section){.kind = SECTION_CHUNK}, &header, payload);
+    struct gpui_section section = {.kind = GPUI_SECTION_CHUNK, .value = checksum_of(&header)};
+    return write_section(out, section, &header, payload);
 }
 
 static size_t encode_symbol(struct gpui_address address, const struct gpui_symbol *symbol,
@@ -162,31 +256,26 @@ static bool write_symbols(FILE *out, struct gpui_process *process) {
 static bool write_process(FILE *out, struct gpui_process *process) {
     uint8_t page[GPUI_HEADER_BYTES] = {0};
     memcpy(page, &process->header, sizeof process->header);
-    int descriptor = open(process->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        return false;
-    }
-    struct section section = {.kind = SECTION_PROCESS, .ended = (uint16_t)process->ended};
+    struct gpui_section section = {.kind = GPUI_SECTION_PROCESS, .value = (uint16_t)process->ended};
     bool written = write_section(out, section, NULL, (struct gpui_bytes){page, sizeof page});
     for (size_t i = 0; written && i < process->chunks.count; i++) {
         uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
         const struct gpui_chunk_entry *entry = &process->chunks.items[i];
-        struct gpui_bytes records = gpui_process_read_chunk(process, descriptor, entry, payload);
+        struct gpui_bytes records = gpui_process_read_chunk(process, entry, payload);
         if (records.size == entry->header.committed_bytes) {
             written = write_chunk(out, entry->header, records);
         }
     }
-    close(descriptor);
     return written && (process->symbols_resolved || write_symbols(out, process)) &&
-           (!process->damaged || write_mark(out, SECTION_DAMAGE));
+           (!process->damaged || write_mark(out, GPUI_SECTION_DAMAGE));
 }
 
 bool gpui_write_merged_file(FILE *out, const gpui_processes *processes) {
-    struct file_header header = {.version = MERGED_VERSION};
+    struct gpui_merged_header header = {.version = GPUI_MERGED_VERSION};
     memcpy(header.magic, GPUI_MERGED_MAGIC, sizeof header.magic);
     bool written = fwrite(&header, sizeof header, 1, out) == 1;
     for (size_t i = 0; written && i < processes->count; i++) {
         written = write_process(out, processes->items[i]);
     }
-    return written && write_mark(out, SECTION_END);
+    return written && write_mark(out, GPUI_SECTION_END);
 }

@@ -1,20 +1,39 @@
 #include "tools/trace/process.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/system/clock.h"
 #include "tools/trace/compression.h"
+#include "tools/trace/limits.h"
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
-struct gpui_process *gpui_process_new(const char *path, const struct gpui_header *header) {
-    if (header->version != GPUI_TRACE_VERSION) {
-        gpui_message("%s: trace format %u, but this gpuinterpose reads format %d; use a newer one",
-                     path, header->version, GPUI_TRACE_VERSION);
+bool gpui_check_version(const char *path, const char *format, uint32_t version, uint32_t known) {
+    if (version > known) {
+        gpui_message("%s: %s format %u, but this gpuinterpose reads format %u; use a newer one",
+                     path, format, version, known);
+    } else if (!version) {
+        gpui_message("%s: the header is damaged", path);
+    }
+    return version && version <= known;
+}
+
+struct gpui_process *gpui_process_new(gpui_processes *processes, const char *path,
+                                      const struct gpui_header *header) {
+    if (!gpui_check_version(path, "trace", header->version, GPUI_TRACE_VERSION)) {
+        return NULL;
+    }
+    if (processes->count >= GPUI_MAX_PROCESSES) {
+        gpui_message("%s: pid %u is left out, since at most %d processes are read at once", path,
+                     header->pid, GPUI_MAX_PROCESSES);
         return NULL;
     }
     struct gpui_process *process = gpui_allocate(1, sizeof *process);
+    *GPUI_APPEND(*processes) = process;
     struct gpui_header *own = &process->header;
     *own = *header;
     TERMINATE(own->boot_id);
@@ -35,60 +54,154 @@ struct gpui_process *gpui_process_new(const char *path, const struct gpui_header
     return process;
 }
 
-void gpui_process_mark_damaged(struct gpui_process *process, const char *how) {
-    if (!process->damaged) {
-        gpui_message("%s: %s; using what is whole of pid %u", process->path, how,
-                     process->header.pid);
-    }
+void gpui_process_mark_damaged(struct gpui_process *process, uint64_t offset, const char *format,
+                               ...) {
     process->damaged = true;
-}
-
-struct gpui_bytes gpui_process_read_chunk(struct gpui_process *process, int descriptor,
-                                          const struct gpui_chunk_entry *entry, uint8_t *payload) {
-    size_t size = entry->header.committed_bytes;
-    off_t offset = (off_t)entry->offset;
-    if (entry->compressed_bytes) {
-        if (!gpui_read_compressed(descriptor, entry->offset, entry->compressed_bytes, payload,
-                                  size)) {
-            gpui_process_mark_damaged(process, "a chunk is damaged");
-            size = 0;
-        }
-        return (struct gpui_bytes){payload, size};
-    }
-    struct gpui_chunk_header now;
-    if (pread(descriptor, payload, size, offset) != (ssize_t)size ||
-        pread(descriptor, &now, sizeof now, offset - (off_t)sizeof now) != sizeof now ||
-        now.magic != GPUI_CHUNK_MAGIC || now.sequence != entry->header.sequence) {
-        gpui_process_mark_damaged(process, "a chunk was overwritten while it was being read");
-        size = 0;
-    }
-    return (struct gpui_bytes){payload, size};
-}
-
-static void read_names(struct gpui_process *process, int descriptor,
-                       const struct gpui_chunk_entry *entry) {
-    uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
-    struct gpui_bytes input = gpui_process_read_chunk(process, descriptor, entry, payload);
-    struct gpui_codec codec = {0};
-    struct gpui_record record;
-    while (input.size) {
-        if (!gpui_decode(&codec, &input, &record) || !gpui_names_add(&process->names, &record)) {
-            gpui_process_mark_damaged(process, "a name is damaged");
+    for (unsigned i = 0; i < gpui_min(process->warnings, GPUI_MAX_WARNINGS); i++) {
+        if (process->warned_at[i] == offset) {
             return;
         }
     }
+    if (process->warnings < GPUI_MAX_WARNINGS) {
+        process->warned_at[process->warnings++] = offset;
+        va_list arguments;
+        va_start(arguments, format);
+        char *what = gpui_format_list(format, arguments);
+        va_end(arguments);
+        gpui_message("%s: pid %u: %s", process->path, process->header.pid, what);
+        free(what);
+    } else if (process->warnings == GPUI_MAX_WARNINGS) {
+        process->warnings++;
+        gpui_message("%s: pid %u: yet more is missing", process->path, process->header.pid);
+    }
 }
 
-void gpui_process_add_chunk(struct gpui_process *process, int descriptor,
-                            const struct gpui_chunk_entry *entry) {
+uint64_t gpui_chunk_events(const struct gpui_chunk_header *chunk) {
+    uint64_t count = 0;
+    for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
+        count += chunk->counts[kind];
+    }
+    return count;
+}
+
+void gpui_process_lose_chunk(struct gpui_process *process, const struct gpui_chunk_entry *entry,
+                             uint64_t kept, const char *why) {
+    const struct gpui_chunk_header *chunk = &entry->header;
+    uint64_t start_ns = process->header.anchor_ns;
+    if (chunk->holds_names) {
+        gpui_process_mark_damaged(process, entry->offset, "%s; some names are missing", why);
+        return;
+    }
+    gpui_process_mark_damaged(process, entry->offset,
+                              "%s; %" PRIu64 " events between %.3f and %.3f s are missing", why,
+                              gpui_between(kept, gpui_chunk_events(chunk)),
+                              (double)gpui_between(start_ns, chunk->first_ns) / GPUI_SECOND,
+                              (double)gpui_between(start_ns, chunk->last_ns) / GPUI_SECOND);
+}
+
+// Says why it cannot, or NULL.
+static const char *read_payload(int descriptor, const struct gpui_chunk_entry *entry,
+                                uint8_t *payload) {
+    size_t size = entry->header.committed_bytes;
+    off_t offset = (off_t)entry->offset;
+    if (descriptor < 0) {
+        return "the file can no longer be opened";
+    }
+    if (entry->compressed_bytes) {
+        return gpui_read_compressed(descriptor, entry->offset, entry->compressed_bytes, payload,
+                                    size)
+                   ? NULL
+                   : "a chunk is damaged";
+    }
+    struct gpui_chunk_header now;
+    bool unchanged =
+        pread(descriptor, payload, size, offset) == (ssize_t)size &&
+        pread(descriptor, &now, sizeof now, offset - (off_t)sizeof now) == sizeof now &&
+        now.magic == GPUI_CHUNK_MAGIC && now.sequence == entry->header.sequence;
+    return unchanged ? NULL : "a chunk was overwritten while it was being read";
+}
+
+// Opened for each chunk, since a crowded host has more cursors than a process has descriptors.
+struct gpui_bytes gpui_process_read_chunk(struct gpui_process *process,
+                                          const struct gpui_chunk_entry *entry, uint8_t *payload) {
+    int descriptor = open(process->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const char *failure = read_payload(descriptor, entry, payload);
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    if (failure) {
+        gpui_process_lose_chunk(process, entry, 0, failure);
+    }
+    return (struct gpui_bytes){payload, failure ? 0 : entry->header.committed_bytes};
+}
+
+static bool add_name(struct gpui_process *process, const struct gpui_record *record) {
+    bool is_numbered = record->kind == GPUI_NAME_TEXT || record->kind == GPUI_NAME_MODULE ||
+                       record->kind == GPUI_NAME_STACK;
+    if (is_numbered && record->fields.name.id > process->name_count + GPUI_MAX_ID_LEAP) {
+        return false;
+    }
+    process->name_count++;
+    return gpui_names_add(&process->names, record);
+}
+
+static void read_names(struct gpui_process *process, const struct gpui_chunk_entry *entry) {
+    uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
+    struct gpui_bytes input = gpui_process_read_chunk(process, entry, payload);
+    struct gpui_codec codec = {0};
+    struct gpui_record record;
+    bool whole = true;
+    while (gpui_decode(&codec, &input, &record)) {
+        whole &= add_name(process, &record);
+    }
+    if (!whole || input.size) {
+        gpui_process_lose_chunk(process, entry, 0, "a name is damaged");
+    }
+}
+
+static int by_sequence(const void *left, const void *right) {
+    const struct gpui_chunk_entry *a = left;
+    const struct gpui_chunk_entry *b = right;
+    int order = GPUI_ORDER(a->header.sequence, b->header.sequence);
+    return order ? order : GPUI_ORDER(a->offset, b->offset);
+}
+
+// In the order in which they were written. Once chunks are reused, that is not the file's.
+void gpui_process_read_names(struct gpui_process *process) {
+    GPUI_ARRAY(struct gpui_chunk_entry) chunks = {0};
+    for (size_t i = 0; i < process->chunks.count; i++) {
+        if (process->chunks.items[i].header.holds_names) {
+            *GPUI_APPEND(chunks) = process->chunks.items[i];
+        }
+    }
+    GPUI_SORT(chunks, by_sequence);
+    for (size_t i = 0; i < chunks.count; i++) {
+        read_names(process, &chunks.items[i]);
+    }
+    free(chunks.items);
+}
+
+static bool is_possible(const struct gpui_chunk_header *chunk) {
+    return chunk->magic == GPUI_CHUNK_MAGIC && chunk->committed_bytes <= GPUI_CHUNK_PAYLOAD_BYTES &&
+           gpui_chunk_events(chunk) <= GPUI_MAX_CHUNK_EVENTS && chunk->last_ns < GPUI_MAX_TIME_NS;
+}
+
+void gpui_process_add_chunk(struct gpui_process *process, const struct gpui_chunk_entry *entry) {
     const struct gpui_chunk_header *header = &entry->header;
-    if (header->magic != GPUI_CHUNK_MAGIC || header->committed_bytes > GPUI_CHUNK_PAYLOAD_BYTES) {
-        gpui_process_mark_damaged(process, "a chunk is damaged");
+    if (!is_possible(header)) {
+        gpui_process_mark_damaged(process, entry->offset,
+                                  "the chunk at byte %" PRIu64
+                                  " is damaged; its records are missing",
+                                  entry->offset - sizeof *header);
+        return;
+    }
+    process->name_bytes += header->holds_names ? header->committed_bytes : 0;
+    if (header->holds_names && process->name_bytes > GPUI_MAX_NAME_BYTES) {
+        gpui_process_lose_chunk(process, entry, 0, "it has more names than can be read");
         return;
     }
     *GPUI_APPEND(process->chunks) = *entry;
     if (header->holds_names) {
-        read_names(process, descriptor, entry);
         return;
     }
     process->end_ns = gpui_max(process->end_ns, header->last_ns);
@@ -120,8 +233,16 @@ uint64_t gpui_process_dropped(const struct gpui_process *process) {
     return dropped;
 }
 
+int gpui_identity_order(const struct gpui_process *a, const struct gpui_process *b) {
+    int order = GPUI_ORDER(a->header.anchor_wall_ns, b->header.anchor_wall_ns);
+    order = order ? order : GPUI_ORDER(a->header.anchor_ns, b->header.anchor_ns);
+    order = order ? order : GPUI_ORDER(a->header.pid, b->header.pid);
+    order = order ? order : GPUI_ORDER(a->header.pid_namespace, b->header.pid_namespace);
+    return order ? order : strcmp(a->header.boot_id, b->header.boot_id);
+}
+
 bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *b) {
-    return strcmp(a->id, b->id) == 0;
+    return gpui_identity_order(a, b) == 0;
 }
 
 bool gpui_same_program(const struct gpui_process *a, const struct gpui_process *b) {

@@ -15,6 +15,10 @@ enum gpui_ended {
     GPUI_ENDED_COUNT,
 };
 
+enum {
+    GPUI_MAX_WARNINGS = 3 // of one process
+};
+
 struct gpui_chunk_entry {
     struct gpui_chunk_header header; // as it was when indexed; a live file may have grown since
     uint64_t offset;                 // of the payload
@@ -27,8 +31,12 @@ struct gpui_process {
     char *path;
     enum gpui_ended ended;
     bool damaged;
+    uint64_t warned_at[GPUI_MAX_WARNINGS]; // places in the file, which every pass meets again
+    unsigned warnings;
     bool symbols_resolved; // by a merge, so no program file is looked at again
     struct gpui_names names;
+    uint64_t name_count;
+    uint64_t name_bytes;
     GPUI_ARRAY(struct gpui_chunk_entry) chunks;
     uint64_t counts[GPUI_EVENT_KINDS];      // events in the file, without the dropped ones
     uint64_t end_ns;                        // its last event or sign of life
@@ -44,25 +52,38 @@ static inline bool gpui_is_host_recording(const struct gpui_process *process) {
     return process->header.flags & GPUI_HOST_ONLY;
 }
 
-// Takes a header from a file. NULL, with a message, if this version cannot read it.
-struct gpui_process *gpui_process_new(const char *path, const struct gpui_header *header);
+// False, with a message, if a file's version is not one that is `known`.
+bool gpui_check_version(const char *path, const char *format, uint32_t version, uint32_t known);
 
-// Indexes a chunk, and reads the names in it.
-void gpui_process_add_chunk(struct gpui_process *process, int descriptor,
-                            const struct gpui_chunk_entry *entry);
+// Appends a process with a header from a file. NULL, with a message, if it cannot be read.
+struct gpui_process *gpui_process_new(gpui_processes *processes, const char *path,
+                                      const struct gpui_header *header);
+
+void gpui_process_add_chunk(struct gpui_process *process, const struct gpui_chunk_entry *entry);
+
+// Once, after its last chunk has been added.
+void gpui_process_read_names(struct gpui_process *process);
 
 // Reads a chunk's records into `payload`, of GPUI_CHUNK_PAYLOAD_BYTES. Empty if that fails.
-struct gpui_bytes gpui_process_read_chunk(struct gpui_process *process, int descriptor,
+struct gpui_bytes gpui_process_read_chunk(struct gpui_process *process,
                                           const struct gpui_chunk_entry *entry, uint8_t *payload);
 
-// Warns once a process.
-void gpui_process_mark_damaged(struct gpui_process *process, const char *how);
+// Warns of what is missing, once for each place in the file.
+void gpui_process_mark_damaged(struct gpui_process *process, uint64_t offset, const char *format,
+                               ...) GPUI_PRINTF(3, 4);
+
+// The same for a chunk, of which the first `kept` records could be read.
+void gpui_process_lose_chunk(struct gpui_process *process, const struct gpui_chunk_entry *entry,
+                             uint64_t kept, const char *why);
+
+uint64_t gpui_chunk_events(const struct gpui_chunk_header *chunk);
 
 // Events of the kinds in `mask`, the dropped ones too.
 uint64_t gpui_process_count(const struct gpui_process *process, unsigned mask);
 uint64_t gpui_process_dropped(const struct gpui_process *process);
 
-// Whether the two are one process, perhaps read from two files.
+// By all that an id is a hash of; 0 for one process, perhaps read from two files.
+int gpui_identity_order(const struct gpui_process *a, const struct gpui_process *b);
 bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *b);
 
 // Whether the two run an executable of the same name, wherever it lies.

@@ -1,5 +1,6 @@
 #include "tools/trace/trace_file.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,33 +32,93 @@ static enum gpui_ended how_it_ended(const struct gpui_header *header) {
     return alive ? GPUI_ENDED_RUNNING : GPUI_ENDED_KILLED;
 }
 
-struct gpui_process *gpui_read_trace_file(const char *path, int descriptor, uint64_t file_bytes) {
-    struct gpui_header header;
-    if (pread(descriptor, &header, sizeof header, 0) != sizeof header) {
-        gpui_message("%s: the trace is cut short inside its header", path);
-        return NULL;
+// One read has no order, so it could see a live chunk's length without the counts and the times
+// that were stored before it. A second read has those.
+static bool read_chunk_header(int descriptor, uint64_t at, bool may_grow,
+                              struct gpui_chunk_header *header) {
+    if (pread(descriptor, header, sizeof *header, (off_t)at) != sizeof *header) {
+        return false;
     }
-    struct gpui_process *process = gpui_process_new(path, &header);
-    if (!process) {
-        return NULL;
+    struct gpui_chunk_header later;
+    if (may_grow && header->magic &&
+        pread(descriptor, &later, sizeof later, (off_t)at) == sizeof later &&
+        later.sequence == header->sequence) {
+        later.committed_bytes = header->committed_bytes;
+        *header = later;
     }
-    process->ended = how_it_ended(&process->header);
-    if (file_bytes % GPUI_CHUNK_BYTES != GPUI_HEADER_BYTES &&
-        process->ended != GPUI_ENDED_RUNNING) {
-        gpui_process_mark_damaged(process, "the trace is cut short");
+    return true;
+}
+
+// Shortens a chunk that the file ends in to its whole records.
+static void keep_whole_records(int descriptor, struct gpui_chunk_entry *entry) {
+    struct gpui_chunk_header *header = &entry->header;
+    uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
+    ssize_t size = pread(descriptor, payload, gpui_min(header->committed_bytes, sizeof payload),
+                         (off_t)entry->offset);
+    struct gpui_bytes input = {payload, size > 0 ? (size_t)size : 0};
+    struct gpui_codec codec = {0};
+    struct gpui_record record;
+    memset(header->counts, 0, sizeof header->counts);
+    while (gpui_decode(&codec, &input, &record)) {
+        if (record.kind < GPUI_EVENT_KINDS) {
+            header->counts[record.kind]++;
+        }
     }
+    header->committed_bytes = (uint32_t)(input.data - payload);
+}
+
+// Returns whether the file ends before a chunk's records do.
+static bool index_chunks(struct gpui_process *process, int descriptor, uint64_t file_bytes) {
+    bool may_grow = process->ended == GPUI_ENDED_RUNNING || process->ended == GPUI_ENDED_UNKNOWN;
+    bool cut = false;
+    uint64_t blank_at = 0;
     for (uint64_t at = GPUI_HEADER_BYTES; at < file_bytes; at += GPUI_CHUNK_BYTES) {
         struct gpui_chunk_entry entry = {.offset = at + sizeof entry.header};
-        if (pread(descriptor, &entry.header, sizeof entry.header, (off_t)at) !=
-            sizeof entry.header) {
-            break;
+        if (!read_chunk_header(descriptor, at, may_grow, &entry.header)) {
+            return true;
         }
-        bool in_use = entry.header.magic != 0; // else reserved, or in the middle of being reused
-        bool cut = at + GPUI_CHUNK_BYTES > file_bytes &&
-                   entry.offset + entry.header.committed_bytes > file_bytes;
-        if (in_use && !cut) {
-            gpui_process_add_chunk(process, descriptor, &entry);
+        if (!entry.header.magic) { // with a sequence, it was in the middle of being reused
+            blank_at = blank_at || entry.header.sequence ? blank_at : at;
+            continue;
         }
+        if (blank_at && !may_grow) { // chunks are first used in the order of the file
+            gpui_process_mark_damaged(process, blank_at,
+                                      "bytes %" PRIu64 " to %" PRIu64
+                                      " are blank; their records are missing",
+                                      blank_at, at);
+        }
+        blank_at = 0;
+        cut = at + GPUI_CHUNK_BYTES > file_bytes &&
+              entry.offset + entry.header.committed_bytes > file_bytes;
+        if (cut) {
+            keep_whole_records(descriptor, &entry);
+        }
+        gpui_process_add_chunk(process, &entry);
     }
-    return process;
+    return cut;
+}
+
+bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *processes) {
+    struct gpui_header header = {0};
+    // Another version's header may be of any size.
+    if (pread(descriptor, &header, sizeof header, 0) != sizeof header &&
+        header.version <= GPUI_TRACE_VERSION) {
+        gpui_message("%s: the trace is cut short inside its header", path);
+        return false;
+    }
+    struct gpui_process *process = gpui_process_new(processes, path, &header);
+    if (!process) {
+        return false;
+    }
+    process->ended = how_it_ended(&process->header);
+    off_t end = lseek(descriptor, 0, SEEK_END);
+    uint64_t file_bytes = end > 0 ? (uint64_t)end : 0;
+    bool uneven = file_bytes % GPUI_CHUNK_BYTES != GPUI_HEADER_BYTES;
+    if (index_chunks(process, descriptor, file_bytes) ||
+        (uneven && process->ended != GPUI_ENDED_RUNNING)) {
+        gpui_process_mark_damaged(process, file_bytes,
+                                  "the trace is cut short; all after byte %" PRIu64 " is missing",
+                                  file_bytes);
+    }
+    return true;
 }

@@ -4,7 +4,7 @@
 
 #include "tools/trace/process.h"
 
-// NULL, with a message, if nothing of it can be read.
-struct gpui_process *gpui_read_trace_file(const char *path, int descriptor, uint64_t file_bytes);
+// Appends its process. False, with a message, if nothing of it can be read.
+bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *processes);
 
 #endif
