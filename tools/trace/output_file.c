@@ -1,0 +1,117 @@
+#include "tools/trace/output_file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/trace/inputs.h"
+
+// SIGPIPE comes of a warning whose reader has gone, and SIGXFSZ of `ulimit -f`.
+static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGXFSZ};
+
+static char *volatile unfinished;
+
+static void remove_unfinished(void) {
+    if (unfinished) {
+        unlink(unfinished);
+    }
+}
+
+static void end_by(int signal_number) {
+    remove_unfinished();
+    raise(signal_number);
+}
+
+static void catch_endings(struct sigaction *before) {
+    for (size_t i = 0; i < GPUI_COUNT_OF(endings); i++) {
+        // Ignored, the size limit fails the write, which gives a message.
+        struct sigaction action = {.sa_handler = endings[i] == SIGXFSZ ? SIG_IGN : end_by,
+                                   .sa_flags = (int)SA_RESETHAND};
+        sigaction(endings[i], NULL, &before[i]);
+        if (before[i].sa_handler == SIG_DFL) {
+            sigaction(endings[i], &action, NULL);
+        }
+    }
+    static bool has_exit_handler; // for when memory runs out
+    has_exit_handler = has_exit_handler || atexit(remove_unfinished) == 0;
+}
+
+// No signal may come between the making of the file and the note of its name.
+static int create_unfinished(char *pattern) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    int descriptor = mkstemp(pattern);
+    unfinished = descriptor >= 0 ? pattern : NULL;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return descriptor;
+}
+
+static bool fill(int descriptor, gpui_producer *produce, const void *content) {
+    mode_t mask = umask(0);
+    umask(mask);
+    fchmod(descriptor, 0666 & ~mask); // some file systems have no modes, and refuse
+    FILE *out = fdopen(descriptor, "wb");
+    if (!out) {
+        close(descriptor);
+        return false;
+    }
+    bool written =
+        produce(out, content) && fflush(out) == 0 && !ferror(out) && fsync(descriptor) == 0;
+    int error = errno;
+    fclose(out);
+    errno = error;
+    return written;
+}
+
+// Says why the output must not be written, or NULL. A process's own trace cannot be made again.
+static const char *obstacle(const char *path, char *const *inputs, size_t input_count) {
+    struct stat status;
+    if (gpui_is_among_inputs(path, inputs, input_count)) {
+        return "it is one of the inputs";
+    }
+    if (stat(path, &status) != 0) {
+        return NULL;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        return "it is not a regular file";
+    }
+    char magic[GPUI_MAGIC_BYTES] = "";
+    FILE *existing = fopen(path, "rb");
+    bool is_trace = existing && fread(magic, sizeof magic, 1, existing) == 1 &&
+                    memcmp(magic, GPUI_TRACE_MAGIC, sizeof magic) == 0;
+    if (existing) {
+        fclose(existing);
+    }
+    return is_trace ? "it is a process's own trace" : NULL;
+}
+
+bool gpui_write_output(const char *path, char *const *inputs, size_t input_count,
+                       gpui_producer *produce, const void *content) {
+    const char *reason = obstacle(path, inputs, input_count);
+    if (reason) {
+        gpui_message("will not replace %s: %s", path, reason);
+        return false;
+    }
+    struct sigaction before[GPUI_COUNT_OF(endings)];
+    catch_endings(before);
+    // Not named after the output, whose name may be as long as names can be.
+    char *temporary =
+        gpui_format("%.*s.gpuinterpose-XXXXXX", (int)(gpui_base_name(path) - path), path);
+    int descriptor = create_unfinished(temporary);
+    bool written =
+        descriptor >= 0 && fill(descriptor, produce, content) && rename(temporary, path) == 0;
+    if (!written) {
+        gpui_message("cannot write %s: %s", path, strerror(errno));
+        remove_unfinished();
+    }
+    unfinished = NULL;
+    free(temporary);
+    for (size_t i = 0; i < GPUI_COUNT_OF(endings); i++) {
+        sigaction(endings[i], &before[i], NULL);
+    }
+    return written;
+}

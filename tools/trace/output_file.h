@@ -1,0 +1,16 @@
+// Writes a result to a file that appears whole or not at all, and never in place of an input.
+#ifndef GPUI_TRACE_OUTPUT_FILE_H
+#define GPUI_TRACE_OUTPUT_FILE_H
+
+#include <stdio.h>
+
+#include "tools/trace/support.h"
+
+// False if writing fails, and errno says why.
+typedef bool gpui_producer(FILE *out, const void *content);
+
+// `inputs` are as the user named them. False, with a message, if the file was not written.
+bool gpui_write_output(const char *path, char *const *inputs, size_t input_count,
+                       gpui_producer *produce, const void *content);
+
+#endif
