@@ -13,6 +13,7 @@ include tests/cases/cases.mk
 include tests/accuracy/accuracy.mk
 include tests/bench/bench.mk
 include tests/races/races.mk
+include tests/fuzz/fuzz.mk
 include tests/aarch64/aarch64.mk
 
 .PHONY: test-programs traced-programs run-tests

@@ -14,7 +14,7 @@ enum {
     GPUI_NOT_READY = 600,   // CUDA's answer to a query, and no failure
     // GPU work is joined to its call through a table with this many slots, by correlation id. A
     // slot is lost only to a call that many ids later, made while the work is still queued.
-    GPUI_JOIN_SLOTS = 1 << 18,
+    GPUI_JOIN_SLOTS = GPUI_LARGE_BOUND(1 << 18),
 };
 
 static inline enum gpui_op gpui_op_of(const struct gpui_process *process,

@@ -12,7 +12,7 @@
 
 // Bounds the work on a run that idles for days, or whose times are damaged.
 enum {
-    MAX_WINDOWS = 1 << 22
+    MAX_WINDOWS = GPUI_LARGE_BOUND(1 << 22)
 };
 
 struct pass {

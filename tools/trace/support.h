@@ -39,6 +39,13 @@
          ? qsort((array).items, (array).count, sizeof(__typeof__(*(array).items)), order)          \
          : (void)0)
 
+// A bound that is too costly to reach, or to clear, in each of a fuzzer's runs.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define GPUI_LARGE_BOUND(bound) 256
+#else
+#define GPUI_LARGE_BOUND(bound) (bound)
+#endif
+
 // For sorting: negative if a < b.
 #define GPUI_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 

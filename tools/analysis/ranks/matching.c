@@ -10,7 +10,7 @@
 enum {
     // Bounds the memory where a collective's other ranks never come, or hosts' clocks are far
     // apart.
-    MAX_UNSETTLED = 1 << 19
+    MAX_UNSETTLED = GPUI_LARGE_BOUND(1 << 19)
 };
 
 struct reader {

@@ -5,7 +5,7 @@
 #include "tools/analysis/ranks/arrival.h"
 
 enum {
-    GPUI_MEETING_BUCKETS = 1 << 14
+    GPUI_MEETING_BUCKETS = GPUI_LARGE_BOUND(1 << 14)
 };
 
 // All zeros is none.

@@ -4,7 +4,7 @@
 
 enum {
     // The driver reuses handles, so this is far more than a program has at a time.
-    MAX_HANDLES = 1 << 15
+    MAX_HANDLES = GPUI_LARGE_BOUND(1 << 15)
 };
 
 struct gpui_ordered_stream {

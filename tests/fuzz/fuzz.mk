@@ -1,0 +1,35 @@
+# `make fuzz` runs both readers under libFuzzer, side by side, for SECONDS. It needs clang.
+
+SECONDS ?= 60
+# For libFuzzer, such as -seed=1.
+FUZZ_OPTIONS ?=
+
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZERS := $(addprefix $(BUILD)/fuzz_,trace merged)
+FUZZ_UNPACK := $(BUILD)/tests/fuzz/unpack
+TEST_TARGETS += $(FUZZ_UNPACK)
+
+$(FUZZ_UNPACK): $(call objects,tests/fuzz/unpack.c tests/fuzz/parts.c \
+		tools/trace/compression.c tools/trace/support.c common/system/intern.c)
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $^ -o $@ $(TEST_LDFLAGS) $(TOOL_LIBRARIES)
+
+$(FUZZERS): $(BUILD)/%: $(call objects,tests/fuzz/%.c $(addprefix tests/fuzz/,commands.c mutator.c \
+		parts.c) $(filter-out tools/cli/main.c,$(TOOL_SOURCES)))
+	@echo "LD $@"
+	@$(CC) $^ -o $@ -fsanitize=fuzzer $(TEST_LDFLAGS) $(TOOL_LIBRARIES)
+
+.PHONY: fuzz fuzzers
+# Without libdw, so that no path in a mutated trace is opened. Tracing comparisons would halve the
+# speed, and the mutator makes no use of it.
+fuzzers:
+	@$(MAKE) --no-print-directory -s $(FUZZERS:$(BUILD)/%=$(FUZZ_BUILD)/%) BUILD=$(FUZZ_BUILD) \
+		CC=clang HAVE_LIBDW= SANITIZE=address,undefined \
+		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
+		CFLAGS='-O1 -gline-tables-only -fsanitize-coverage=inline-8bit-counters,pc-table'
+
+fuzz:
+	@scripts/install-packages build test fuzz
+	@$(MAKE) --no-print-directory -s test-programs fuzzers
+	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.fuzz.run --seconds $(SECONDS) -- $(FUZZ_OPTIONS)

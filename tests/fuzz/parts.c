@@ -1,0 +1,100 @@
+#include "tests/fuzz/parts.h"
+
+#include <string.h>
+
+#include "tools/trace/compression.h"
+
+static size_t payload_bytes(const struct part *part) {
+    return gpui_min(part->chunk.header.committed_bytes, GPUI_CHUNK_PAYLOAD_BYTES);
+}
+
+static void read_trace(struct parts *parts, struct gpui_bytes file) {
+    for (size_t at = 0; at < file.size && parts->count < MAX_PARTS;) {
+        size_t size = at ? GPUI_CHUNK_BYTES : GPUI_HEADER_BYTES;
+        struct part *part = memset(&parts->items[parts->count], 0, sizeof *part);
+        part->section.kind = at ? GPUI_SECTION_CHUNK : GPUI_SECTION_PROCESS;
+        memcpy(&part->chunk, file.data + at, gpui_min(size, file.size - at));
+        parts->count += !at || part->chunk.header.magic;
+        at += size;
+    }
+}
+
+static bool read_section(struct part *part, struct gpui_bytes body) {
+    size_t header_bytes = sizeof part->chunk.header;
+    if (part->section.kind == GPUI_SECTION_PROCESS) {
+        return gpui_decompress(body, &part->chunk, GPUI_HEADER_BYTES);
+    }
+    if (part->section.kind != GPUI_SECTION_CHUNK || body.size < header_bytes) {
+        return part->section.kind == GPUI_SECTION_DAMAGE;
+    }
+    memcpy(&part->chunk.header, body.data, header_bytes);
+    return gpui_decompress((struct gpui_bytes){body.data + header_bytes, body.size - header_bytes},
+                           part->chunk.payload, payload_bytes(part));
+}
+
+static void read_merged(struct parts *parts, struct gpui_bytes file) {
+    size_t at = sizeof(struct gpui_merged_header);
+    while (at + sizeof(struct gpui_section) <= file.size && parts->count < MAX_PARTS) {
+        struct part *part = memset(&parts->items[parts->count], 0, sizeof *part);
+        memcpy(&part->section, file.data + at, sizeof part->section);
+        at += sizeof part->section;
+        size_t size = gpui_min(part->section.bytes, file.size - at);
+        parts->count += read_section(part, (struct gpui_bytes){file.data + at, size});
+        at += size;
+    }
+}
+
+void parts_read(struct parts *parts, struct gpui_bytes file) {
+    parts->count = 0;
+    if (file.size >= GPUI_MAGIC_BYTES && !memcmp(file.data, GPUI_MERGED_MAGIC, GPUI_MAGIC_BYTES)) {
+        read_merged(parts, file);
+    } else {
+        read_trace(parts, file);
+    }
+}
+
+size_t parts_write_trace(const struct part *items, size_t count, uint8_t *out, size_t room) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t bytes = i ? GPUI_CHUNK_BYTES : GPUI_HEADER_BYTES;
+        if (size + bytes > room || (i && items[i].section.kind == GPUI_SECTION_PROCESS)) {
+            break;
+        }
+        memcpy(out + size, &items[i].chunk, bytes);
+        size += bytes;
+    }
+    return size;
+}
+
+static uint8_t *write_section(const struct part *part, uint8_t *out) {
+    struct gpui_section section = part->section;
+    uint8_t *body = out + sizeof section;
+    uint8_t *end = body;
+    if (section.kind == GPUI_SECTION_PROCESS) {
+        end +=
+            gpui_compress((struct gpui_bytes){(const void *)&part->chunk, GPUI_HEADER_BYTES}, end);
+    } else if (section.kind == GPUI_SECTION_CHUNK) {
+        section.value = 0; // no checksum
+        end = mempcpy(end, &part->chunk.header, sizeof part->chunk.header);
+        end += gpui_compress((struct gpui_bytes){part->chunk.payload, payload_bytes(part)}, end);
+    }
+    section.bytes = (uint32_t)(end - body);
+    memcpy(out, &section, sizeof section);
+    return end;
+}
+
+size_t parts_write_merged(const struct part *items, size_t count, uint8_t *out, size_t room) {
+    static const struct gpui_merged_header header = {GPUI_MERGED_MAGIC, GPUI_MERGED_VERSION, 0};
+    static const struct gpui_section last = {.kind = GPUI_SECTION_END};
+    const size_t most_bytes =
+        2 * sizeof last + sizeof(struct gpui_chunk_header) + GPUI_MAX_FRAME_BYTES;
+    if (room < sizeof header + sizeof last) {
+        return 0;
+    }
+    uint8_t *end = mempcpy(out, &header, sizeof header);
+    for (size_t i = 0; i < count && (size_t)(end - out) + most_bytes <= room; i++) {
+        end = write_section(&items[i], end);
+    }
+    memcpy(end, &last, sizeof last);
+    return (size_t)(end - out) + sizeof last;
+}
