@@ -1,10 +1,11 @@
 """A program does the same traced as bare, whatever it does with signals, children and libraries."""
 
 import signal
+import unittest
 from typing import Optional
 
 from tests.e2e.support import LOOKUPS, PROGRAMS, Run, Started, TraceTest, columns, one, preload
-from tests.harness import LIBRARY, Argument, report
+from tests.harness import ASAN_RUNTIME, LIBRARY, Argument, report
 
 CONDUCT = PROGRAMS / "conduct"
 FAMILY = PROGRAMS / "family"
@@ -77,6 +78,7 @@ class FamilyTest(HarmlessTest):
             with self.subTest(how):
                 self.assertEqual(one(report(self.start_children(how).folder))["ended"], "exit")
 
+    @unittest.skipIf(ASAN_RUNTIME, "a fork can leave the sanitizer's allocator locked")
     def test_children_forked_under_load_that_call_cuda(self) -> None:
         run = self.start_children("fork-and-call")
         children = [process for process in report(run.folder) if process["pid"] != run.pid]

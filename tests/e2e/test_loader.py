@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Set, Tuple
 
-from tests.e2e.support import PROGRAMS, Run, TraceTest, note, select
-from tests.harness import ASAN_RUNTIME, Json
+from tests.e2e.support import PROGRAMS, Run, TraceTest, note, preload, select
+from tests.harness import ASAN_RUNTIME, LIBRARY, Json
 
 LOADER = PROGRAMS / "loader"
 FIRST = ("swapped_first.so", "call_in_first")
@@ -40,6 +40,12 @@ class LoaderTest(TraceTest):
         self.assert_fields(process, dropped=1, level="full")
         self.assertIn("were lost", note(process, "dropped-events"))
         self.assertEqual((len(run.events(api="cuInit")), process["gpu"]["kernels"]), (2, 3))
+
+    def test_a_first_call_in_a_constructor_beside_a_hook_that_needs_the_loader(self) -> None:
+        libraries = preload(LIBRARY, PROGRAMS / "lazy_hook.so")
+        run = self.traced(LOADER, "start-in-constructor", PROGRAMS, LD_PRELOAD=libraries)
+        self.assertEqual(run.report()["gpu"]["kernels"], 3)
+        self.assertRegex(run.report()["unwinder"], "^libgcc")
 
     def test_a_child_forked_while_a_stack_is_taken_can_load_a_library(self) -> None:
         # Loading allocates, and the sanitizer's allocator can be left locked by a fork.

@@ -108,6 +108,21 @@ static void print_cell(const struct gpui_gpu_pair *pair) {
     printf(" %5s", cell);
 }
 
+static void print_legend(bool has_nvlink, unsigned paths_used, unsigned accesses) {
+    char *legend = has_nvlink ? gpui_format("NVn: n NVLinks.") : NULL;
+    for (unsigned path = 0; path < GPUI_PATHS; path++) {
+        if (paths_used >> path & 1) {
+            gpui_say(&legend, "%s: %s.", paths[path].code, paths[path].meaning);
+        }
+    }
+    if (accesses != 1U << GPUI_PEER_POSSIBLE) {
+        gpui_say(&legend, "*: no peer access%s.",
+                 accesses >> GPUI_PEER_UNKNOWN & 1 ? ", or none known" : "");
+    }
+    gpui_print_paragraph("%s", legend);
+    free(legend);
+}
+
 static void print_matrix(const struct gpui_machine *machine) {
     size_t count = machine->gpu_count;
     unsigned paths_used = 0;
@@ -135,18 +150,7 @@ static void print_matrix(const struct gpui_machine *machine) {
             putchar('\n');
         }
     }
-    char *legend = has_nvlink ? gpui_format("NVn: n NVLinks.") : NULL;
-    for (unsigned path = 0; path < GPUI_PATHS; path++) {
-        if (paths_used >> path & 1) {
-            gpui_say(&legend, "%s: %s.", paths[path].code, paths[path].meaning);
-        }
-    }
-    if (accesses != 1U << GPUI_PEER_POSSIBLE) {
-        gpui_say(&legend, "*: no peer access%s.",
-                 accesses >> GPUI_PEER_UNKNOWN & 1 ? ", or none known" : "");
-    }
-    gpui_print_paragraph("%s", legend);
-    free(legend);
+    print_legend(has_nvlink, paths_used, accesses);
 }
 
 static void print_best_pairs(const struct gpui_machine *machine) {

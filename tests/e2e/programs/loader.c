@@ -13,6 +13,7 @@ void in_constructor(void);
 // Looked up in advance, since a linked call would wait for the loader before it reached the tracer.
 static __typeof__(cuInit) *initialize;
 static sem_t constructing;
+static bool has_rival_thread;
 
 static void *load(const char *folder, const char *name) {
     char path[PATH_MAX];
@@ -62,7 +63,7 @@ static bool trace_exists(void) {
 // Once the trace exists, the other thread is starting the recording, and needs the loader next.
 void in_constructor(void) {
     sem_post(&constructing);
-    while (!trace_exists()) {
+    while (has_rival_thread && !trace_exists()) {
         sim_sleep_until(sim_now_ns() + MS);
     }
     CHECK(initialize(0));
@@ -74,10 +75,22 @@ static void *make_first_call(void *unused) {
     return unused;
 }
 
-static void call_from_constructor(const char *folder) {
+static void prepare_constructor(void) {
     initialize = AS(cuInit, dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"));
     REQUIRE(initialize != NULL);
     sem_init(&constructing, 0, 0);
+}
+
+static void start_in_constructor(const char *folder) {
+    prepare_constructor();
+    load(folder, "constructor.so");
+    struct gpu gpu = open_gpu(0);
+    launch_and_wait(&gpu, 3);
+}
+
+static void call_from_constructor(const char *folder) {
+    prepare_constructor();
+    has_rival_thread = true;
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, make_first_call, NULL));
     load(folder, "constructor.so");
@@ -91,6 +104,7 @@ int main(int argc, char **argv) {
         {"swap", swap_libraries},
         {"swap-unused", swap_unused_library},
         {"constructor", call_from_constructor},
+        {"start-in-constructor", start_in_constructor},
         {0},
     };
     return run_scenario(scenarios, argc, argv);
