@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 
 #include "common/system/clock.h"
 #include "libgpuinterpose/recorder/guest.h"
@@ -61,14 +60,8 @@ void gpui_background_start(struct gpui_background *background) {
     background->stopping = false;
     background->dismissed = false;
     background->placement = (struct gpui_placement){.reserved = gpui_reserved_cores()};
-    // The new thread inherits a full mask, so none of the program's signals is delivered to it.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&background->thread, NULL, run, background) == 0;
+    bool started = gpui_start_thread(&background->thread, run, background);
     __atomic_store_n(&background->running, started, __ATOMIC_RELEASE);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void gpui_background_stop(struct gpui_background *background) {

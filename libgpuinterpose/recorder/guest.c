@@ -49,6 +49,16 @@ bool gpui_leave_program_descriptors(void) {
     return true;
 }
 
+bool gpui_start_thread(pthread_t *thread, void *(*run)(void *argument), void *argument) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 struct errand {
     void (*job)(void *context);
     void *context;
@@ -76,13 +86,8 @@ bool gpui_run_apart(void (*job)(void *context), void *context, uint64_t limit_ns
         return false;
     }
     *errand = (struct errand){job, context, false};
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run_errand, errand) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool started = gpui_start_thread(&thread, run_errand, errand);
     struct timespec deadline = gpui_timespec(gpui_clock_ns(CLOCK_REALTIME) + limit_ns);
     if (started &&
         (limit_ns ? pthread_timedjoin_np(thread, NULL, &deadline) : pthread_join(thread, NULL))) {

@@ -26,6 +26,9 @@ extern bool gpui_main_thread_left;
 // Gives the calling thread an empty table of descriptors of its own, if the kernel allows.
 bool gpui_leave_program_descriptors(void);
 
+// With all signals blocked, so that the program's are never delivered to it.
+bool gpui_start_thread(pthread_t *thread, void *(*run)(void *argument), void *argument);
+
 // Runs `job` on a new thread with such a table and all signals blocked, and waits for it. False,
 // and the job is not run, if either cannot be had.
 // Past `limit_ns`, unless that is 0, it fails and leaves the job running.

@@ -27,10 +27,12 @@ enum {
 static void warn_of_network(const char *folder) {
     static struct gpui_header launch;
     gpui_read_launcher(&launch);
+    if (launch.rank > 0) { // once is enough for a job
+        return;
+    }
     char *mounts = gpui_read_whole_file("/proc/self/mountinfo");
     struct stat status;
-    if (launch.rank <= 0 && stat(folder, &status) == 0 &&
-        gpui_is_on_network(mounts, status.st_dev)) {
+    if (stat(folder, &status) == 0 && gpui_is_on_network(mounts, status.st_dev)) {
         gpui_message("%s is on a network file system, whose stalls would stall the program; better "
                      "record to a local disk with -o, and merge into this folder afterwards",
                      folder);
