@@ -31,10 +31,6 @@ static double work_in(const struct gpui_epoch *epoch) {
     return (double)epoch->sums[GPUI_SUM_LAUNCHES] + (double)epoch->sums[GPUI_SUM_COPIES];
 }
 
-static int by_value(const void *left, const void *right) {
-    return GPUI_ORDER(*(const double *)left, *(const double *)right);
-}
-
 // The sums of some epochs.
 struct totals {
     double sums[GPUI_EPOCH_SUMS];
@@ -135,7 +131,7 @@ static void find_stretches(struct search *search, struct gpui_past *past) {
     for (size_t at = first; at < end; at++) {
         paces[at - first] = work_in(&epochs[at]);
     }
-    qsort(paces, end - first, sizeof *paces, by_value);
+    qsort(paces, end - first, sizeof *paces, gpui_order_doubles);
     double least = paces[(size_t)(USUAL_RANK * (double)(end - first))] / MIN_SLOWDOWN;
     for (size_t at = first; least > 0 && at < end; at++) {
         search->is_usual[at] = work_in(&epochs[at]) >= least;

@@ -62,17 +62,13 @@ double gpui_mean_step_ns(struct gpui_block block) {
     return gpui_ratio((double)block.time_ns, (double)block.steps);
 }
 
-static int rising(const void *left, const void *right) {
-    return GPUI_ORDER(*(const double *)left, *(const double *)right);
-}
-
 static double recurring_ns(const struct gpui_blocks *blocks, size_t from) {
     double means_ns[GPUI_MAX_BLOCKS] = {0};
     size_t count = gpui_between(from, blocks->count);
     for (size_t i = 0; i < count; i++) {
         means_ns[i] = gpui_mean_step_ns(blocks->items[from + i]);
     }
-    qsort(means_ns, count, sizeof *means_ns, rising);
+    qsort(means_ns, count, sizeof *means_ns, gpui_order_doubles);
     return means_ns[(size_t)((double)count * (1 - RECURRING_SHARE))];
 }
 
@@ -133,7 +129,7 @@ struct gpui_noise gpui_noise_of(const struct gpui_block *blocks, size_t count,
         means[i] = gpui_ratio(
             mean_of(blocks + from, count * (i + 1) / batches - from, without_pauses), whole_ns);
     }
-    qsort(means, batches, sizeof *means, rising);
+    qsort(means, batches, sizeof *means, gpui_order_doubles);
     size_t slowest_third = (batches + 1) / 3;
     return (struct gpui_noise){standard_error(means, batches),
                                standard_error(means, batches - slowest_third)};

@@ -108,3 +108,7 @@ void gpui_message(const char *format, ...) {
     free(safe);
     free(text);
 }
+
+int gpui_order_doubles(const void *left, const void *right) {
+    return GPUI_ORDER(*(const double *)left, *(const double *)right);
+}

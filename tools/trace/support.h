@@ -54,6 +54,8 @@ enum {
     GPUI_EXIT_ERROR = 2,
 };
 
+int gpui_order_doubles(const void *left, const void *right);
+
 static inline uint64_t gpui_min(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
