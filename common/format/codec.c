@@ -42,6 +42,8 @@ static size_t field_count(unsigned kind) {
         bytes = sizeof(struct gpui_exchange);
     } else if (kind == GPUI_MIGRATION) {
         bytes = sizeof(struct gpui_migration);
+    } else if (kind == GPUI_RANGE) {
+        bytes = sizeof(struct gpui_range);
     }
     return bytes / sizeof(uint64_t);
 }

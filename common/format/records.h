@@ -24,6 +24,7 @@ enum gpui_kind {
     GPUI_SIGNAL,
     GPUI_EXCHANGE,         // an MPI call
     GPUI_MIGRATION,        // of managed memory
+    GPUI_RANGE,            // of NVTX
     GPUI_EVENT_KINDS = 16, // kinds below this are events: they start with a gpui_span
 
     GPUI_NAME_TEXT = 32, // tail: the text
@@ -205,6 +206,15 @@ struct gpui_migration {
     uint64_t bytes;
 };
 
+struct gpui_range {
+    struct gpui_span span;
+    uint64_t name;
+    uint64_t
+        depth; // among its thread's pushed ranges, from 1; 0: started, and may end on any thread
+    uint64_t domain; // a text; 0: the default one
+    uint64_t tid;    // that began it
+};
+
 enum gpui_device_flag {
     GPUI_DEVICE_MPS = 1 << 0,
     GPUI_DEVICE_MIG = 1 << 1,
@@ -233,6 +243,7 @@ union gpui_fields {
     struct gpui_signal signal;
     struct gpui_exchange exchange;
     struct gpui_migration migration;
+    struct gpui_range range;
     struct gpui_name name;
 };
 
