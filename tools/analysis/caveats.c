@@ -39,7 +39,7 @@ static void note_gpu_times(const struct gpui_summary *summary, gpui_notes *notes
 static void note_losses(const struct gpui_process *process, gpui_notes *notes) {
     const struct gpui_header *header = &process->header;
     uint64_t dropped = gpui_process_dropped(process);
-    if (header->overwritten_until_ns) {
+    if (gpui_lacks_early_events(process)) {
         gpui_add_note(notes, "dropped-events", "Raise GPUI_MAX_MB to keep more.",
                       "The trace of pid %u reached its bound, and %" PRIu64 " events gave way. It "
                       "has full detail from %.1f s on%s.",

@@ -154,7 +154,7 @@ struct gpui_past gpui_recall(const struct gpui_summary *summary, const struct gp
                              const gpui_processes *run) {
     struct gpui_process *process = summary->process;
     struct gpui_past past = {0};
-    if (!gpui_stored_history(&process->names)) {
+    if (!gpui_stored_history(&process->names) || gpui_is_narrowed(process)) {
         return past;
     }
     past.history = gpui_allocate(1, sizeof *past.history);

@@ -151,14 +151,10 @@ const struct gpui_summary *gpui_find_process(const gpui_summaries *among, const 
     const struct gpui_summary *found = NULL;
     size_t matches = 0;
     for (size_t i = 0; i < among->count; i++) {
-        const struct gpui_process *process = among->items[i]->process;
-        char *pid = gpui_format("%u", process->header.pid);
-        if (strcmp(name, process->id) == 0 || strcmp(name, pid) == 0 ||
-            (name[0] && strcmp(name, process->header.label) == 0)) {
+        if (gpui_process_is_named(among->items[i]->process, name)) {
             found = among->items[i];
             matches++;
         }
-        free(pid);
     }
     if (matches != 1) {
         gpui_message("--pair: '%s' names %zu processes of the %s run; give one pid, label or id, "

@@ -58,6 +58,17 @@ struct gpui_report gpui_make_own_report(struct gpui_player *player) {
     return report;
 }
 
+static void note_window(struct gpui_report *report) {
+    const struct gpui_process *process = report->summary->process;
+    double origin_ns = (double)process->header.anchor_ns - report->started_ns;
+    if (gpui_is_narrowed(process)) {
+        gpui_add_note(&report->notes, "narrowed", NULL,
+                      "All of this is of the part of the run from +%.3f s to +%.3f s.",
+                      ((double)gpui_process_shown_from_ns(process) - origin_ns) / 1e9,
+                      ((double)process->end_ns - origin_ns) / 1e9);
+    }
+}
+
 struct gpui_report gpui_make_report(struct gpui_player *player) {
     const struct gpui_process *process = player->process;
     const struct gpui_process *first = player->roll->run->items[0];
@@ -72,6 +83,7 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
     report.failed_sites = gpui_find_failed_sites(report.summary);
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));
+    note_window(&report);
     if (report.ledger.steps.steady_count && !gpui_has_period(&report.ledger.steps)) {
         gpui_add_note(&report.notes, "no-step", "Name a kernel that runs once a step with --step.",
                       "Its calls do not repeat, so times are given for each launch.");

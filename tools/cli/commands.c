@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/system/clock.h"
+#include "tools/trace/limits.h"
+
 void gpui_wrong_call(const struct gpui_command *command, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -34,4 +37,36 @@ int gpui_next_option(const struct gpui_command *command, int argc, char **argv, 
         gpui_wrong_call(command, "an option was given an empty value");
     }
     return option;
+}
+
+static uint64_t parse_seconds(const struct gpui_command *command, const char *option) {
+    char *end = NULL;
+    double time_ns = strtod(optarg, &end) * GPUI_SECOND;
+    if (*end || !(time_ns >= 0)) {
+        gpui_wrong_call(command,
+                        "%s takes seconds from the start of the run, such as 2.5, not '%s'", option,
+                        optarg);
+    }
+    return time_ns < (double)GPUI_MAX_TIME_NS ? (uint64_t)(time_ns + 0.5) : GPUI_MAX_TIME_NS;
+}
+
+int gpui_next_own_option(const struct gpui_command *command, int argc, char **argv,
+                         const char *letters, const struct option *options,
+                         struct gpui_narrowing *narrowing) {
+    for (;;) {
+        int option = gpui_next_option(command, argc, argv, letters, options);
+        if (option == GPUI_OPTION_FROM) {
+            narrowing->from_ns = parse_seconds(command, "--from");
+        } else if (option == GPUI_OPTION_TO) {
+            narrowing->to_ns = parse_seconds(command, "--to");
+        } else if (option == GPUI_OPTION_PID) {
+            *GPUI_APPEND(narrowing->names) = optarg;
+        } else {
+            return option;
+        }
+        if ((option == GPUI_OPTION_TO || narrowing->to_ns) &&
+            narrowing->to_ns <= narrowing->from_ns) {
+            gpui_wrong_call(command, "--to must be later than --from, or than 0");
+        }
+    }
 }

@@ -4,7 +4,7 @@
 
 #include <getopt.h>
 
-#include "tools/trace/support.h"
+#include "tools/trace/narrowing.h"
 
 struct gpui_command {
     const char *name;
@@ -23,6 +23,29 @@ extern const struct gpui_command gpui_doctor_command;
 // with ":h", after a "+" if options end at the first argument; `options` has "help" as 'h'.
 int gpui_next_option(const struct gpui_command *command, int argc, char **argv, const char *letters,
                      const struct option *options);
+
+// Rows for the options, and lines for the help, of a command that reads inputs.
+#define GPUI_NARROWING_OPTIONS                                                                     \
+    {"from", required_argument, NULL, GPUI_OPTION_FROM},                                           \
+        {"to", required_argument, NULL, GPUI_OPTION_TO}, {                                         \
+        "pid", required_argument, NULL, GPUI_OPTION_PID                                            \
+    }
+#define GPUI_NARROWING_HELP                                                                        \
+    "  --from SECONDS, --to SECONDS\n"                                                             \
+    "        only this part of the run, counted from the start of its first process\n"             \
+    "  --pid PID\n"                                                                                \
+    "        only this process, by pid, label or id; may be repeated\n"
+
+enum {
+    GPUI_OPTION_FROM = 256, // above every letter
+    GPUI_OPTION_TO,
+    GPUI_OPTION_PID,
+};
+
+// gpui_next_option, but it takes GPUI_NARROWING_OPTIONS into `narrowing`, for gpui_narrow.
+int gpui_next_own_option(const struct gpui_command *command, int argc, char **argv,
+                         const char *letters, const struct option *options,
+                         struct gpui_narrowing *narrowing);
 
 // Ends the program with one line that says what is wrong, and where help is.
 _Noreturn void gpui_wrong_call(const struct gpui_command *command, const char *format, ...)

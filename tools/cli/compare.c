@@ -14,6 +14,7 @@ struct request {
     const char *step;
     double fail_above; // 0: no gate
     GPUI_ARRAY(char *) pairs;
+    struct gpui_narrowing narrowing;
     char **inputs;
     int input_count;
 };
@@ -42,13 +43,18 @@ static enum gpui_scaling_kind parse_scaling(const char *text) {
 }
 
 static void read_request(int argc, char **argv, struct request *request) {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'J'},          {"step", required_argument, NULL, 'S'},
-        {"pair", required_argument, NULL, 'P'},    {"fail-above", required_argument, NULL, 'F'},
-        {"scaling", required_argument, NULL, 'C'}, {"all", no_argument, NULL, 'A'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option options[] = {{"json", no_argument, NULL, 'J'},
+                                            {"step", required_argument, NULL, 'S'},
+                                            {"pair", required_argument, NULL, 'P'},
+                                            {"fail-above", required_argument, NULL, 'F'},
+                                            {"scaling", required_argument, NULL, 'C'},
+                                            {"all", no_argument, NULL, 'A'},
+                                            GPUI_NARROWING_OPTIONS,
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     const struct gpui_command *self = &gpui_compare_command;
-    for (int option; (option = gpui_next_option(self, argc, argv, ":h", options)) != -1;) {
+    for (int option; (option = gpui_next_own_option(self, argc, argv, ":h", options,
+                                                    &request->narrowing)) != -1;) {
         if (option == 'J') {
             request->as_json = true;
         } else if (option == 'A') {
@@ -73,15 +79,23 @@ static void read_request(int argc, char **argv, struct request *request) {
     }
 }
 
-static bool open_input(char *path, const char *step, struct input *input) {
-    bool opened = gpui_open_inputs(&path, 1, &input->processes);
-    input->roll = gpui_call_roll(&input->processes, step);
+static bool open_input(const struct request *request, int at, struct input *input) {
+    struct gpui_narrowing narrowing = request->narrowing;
+    narrowing.several_runs = request->input_count == 1;
+    if (at + 1 < request->input_count) { // --pid chooses among the shared run's
+        narrowing.names.count = 0;
+    }
+    if (!gpui_open_inputs(&request->inputs[at], 1, &input->processes) ||
+        !gpui_narrow(&input->processes, &narrowing)) {
+        return false;
+    }
+    input->roll = gpui_call_roll(&input->processes, request->step);
     for (size_t i = 0; i < input->roll->players.count; i++) {
         struct gpui_summary *summary = gpui_summarize(input->roll->players.items[i].process);
         summary->player = &input->roll->players.items[i];
         *GPUI_APPEND(input->summaries) = summary;
     }
-    return opened;
+    return true;
 }
 
 static void close_input(struct input *input) {
@@ -144,6 +158,19 @@ static gpui_pairs find_pairs(const struct request *request, const struct input *
                      request->inputs[1], request->inputs[0]);
     }
     return pairs;
+}
+
+static void drop_hidden(gpui_pairs *pairs) {
+    size_t kept = 0;
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (!pairs->items[i].shared->process->hidden) {
+            pairs->items[kept++] = pairs->items[i];
+        }
+    }
+    if (pairs->count && !kept) {
+        gpui_message("no process that --pid, --from and --to leave has a baseline");
+    }
+    pairs->count = kept;
 }
 
 // A gate that could not be measured has not been passed.
@@ -246,24 +273,27 @@ static int run(int argc, char **argv) {
     struct request request = {0};
     read_request(argc, argv, &request);
     struct input inputs[2] = {0};
-    bool opened = open_input(request.inputs[0], request.step, &inputs[0]);
+    bool opened = open_input(&request, 0, &inputs[0]);
     if (request.input_count == 2) {
-        opened &= open_input(request.inputs[1], request.step, &inputs[1]);
+        opened &= open_input(&request, 1, &inputs[1]);
     }
     const struct input *shared = &inputs[request.input_count - 1];
     gpui_pairs pairs = opened ? find_pairs(&request, &inputs[0], shared) : (gpui_pairs){0};
+    drop_hidden(&pairs);
     if (!request.pairs.count) {
         gpui_put_worst_ranks_first(&pairs);
     }
     int status =
         pairs.count ? print_comparisons(&request, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;
-    bool expects_all = pairs.count && request.input_count == 2 && !request.pairs.count;
+    bool expects_all = pairs.count && request.input_count == 2 && !request.pairs.count &&
+                       !request.narrowing.names.count;
     if (expects_all && !check_partners(&inputs[0].summaries, &pairs) && request.fail_above > 0 &&
         !status) {
         status = GPUI_EXIT_ERROR;
     }
     free(pairs.items);
     free(request.pairs.items);
+    gpui_narrowing_free(&request.narrowing);
     close_input(&inputs[0]);
     close_input(&inputs[1]);
     return status;
@@ -281,6 +311,7 @@ const struct gpui_command gpui_compare_command = {
     "  --scaling KIND       with more ranks than ALONE: weak, each does the same work, or strong,\n"
     "                       they share it (default: told from the kernels)\n"
     "  --all                print every rank of a large job, and not just the worst\n"
-    "  --fail-above RATIO   exit with status 1 if a slowdown is above RATIO\n\n"
+    "  --fail-above RATIO   exit with status 1 if a slowdown is above RATIO\n" GPUI_NARROWING_HELP
+    "\n"
     "example: gpuinterpose compare alone shared\n",
     run};

@@ -9,11 +9,14 @@ static bool produce(FILE *out, const void *processes) {
 }
 
 static int run(int argc, char **argv) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            GPUI_NARROWING_OPTIONS,
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     const struct gpui_command *self = &gpui_merge_command;
     const char *output = NULL;
-    while (gpui_next_option(self, argc, argv, ":ho:", options) != -1) {
+    struct gpui_narrowing narrowing = {0};
+    while (gpui_next_own_option(self, argc, argv, ":ho:", options, &narrowing) != -1) {
         output = optarg;
     }
     if (optind == argc || !output) {
@@ -22,11 +25,16 @@ static int run(int argc, char **argv) {
     gpui_processes processes = {0};
     size_t count = (size_t)(argc - optind);
     bool merged = gpui_open_inputs(argv + optind, count, &processes) &&
+                  gpui_narrow(&processes, &narrowing) &&
                   gpui_write_output(output, argv + optind, count, produce, &processes);
-    if (merged) {
-        gpui_message("merged %zu process%s into %s", processes.count,
-                     processes.count == 1 ? "" : "es", output);
+    size_t shown = 0;
+    for (size_t i = 0; i < processes.count; i++) {
+        shown += !processes.items[i]->hidden;
     }
+    if (merged) {
+        gpui_message("merged %zu process%s into %s", shown, shown == 1 ? "" : "es", output);
+    }
+    gpui_narrowing_free(&narrowing);
     gpui_close_inputs(&processes);
     return merged ? 0 : GPUI_EXIT_ERROR;
 }
@@ -36,6 +44,6 @@ const struct gpui_command gpui_merge_command = {
     "usage: gpuinterpose merge INPUT... -o FILE\n\n"
     "Writes one compressed file with call stacks resolved. Run it where the traced programs are;\n"
     "the result needs neither them nor CUDA. An INPUT is a folder, a trace or a merged file.\n\n"
-    "  -o, --output FILE   the merged file\n\n"
+    "  -o, --output FILE   the merged file\n" GPUI_NARROWING_HELP "\n"
     "example: gpuinterpose merge shared -o shared.gpui\n",
     run};

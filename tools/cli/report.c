@@ -57,16 +57,17 @@ static void print_reports(const gpui_processes *processes, const char *step, boo
 }
 
 static int run(int argc, char **argv) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'J'},
-                                            {"step", required_argument, NULL, 'S'},
-                                            {"all", no_argument, NULL, 'A'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'J'}, {"step", required_argument, NULL, 'S'},
+        {"all", no_argument, NULL, 'A'},  GPUI_NARROWING_OPTIONS,
+        {"help", no_argument, NULL, 'h'}, {0}};
     const struct gpui_command *self = &gpui_report_command;
     bool as_json = false;
     bool all = false;
     const char *step = NULL;
-    for (int option; (option = gpui_next_option(self, argc, argv, ":h", options)) != -1;) {
+    struct gpui_narrowing narrowing = {0};
+    for (int option;
+         (option = gpui_next_own_option(self, argc, argv, ":h", options, &narrowing)) != -1;) {
         as_json |= option == 'J';
         all |= option == 'A';
         step = option == 'S' ? optarg : step;
@@ -75,10 +76,12 @@ static int run(int argc, char **argv) {
         gpui_wrong_call(self, "no input");
     }
     gpui_processes processes = {0};
-    bool opened = gpui_open_inputs(argv + optind, (size_t)(argc - optind), &processes);
+    bool opened = gpui_open_inputs(argv + optind, (size_t)(argc - optind), &processes) &&
+                  gpui_narrow(&processes, &narrowing);
     if (opened) {
         print_reports(&processes, step, as_json, all);
     }
+    gpui_narrowing_free(&narrowing);
     gpui_close_inputs(&processes);
     return opened ? 0 : GPUI_EXIT_ERROR;
 }
@@ -91,6 +94,7 @@ const struct gpui_command gpui_report_command = {
     "merged file. The ranks of a job get one summary first.\n\n"
     "  --json          print JSON, with every row of every table\n"
     "  --all           print every rank of a large job in full, and not just the worst\n"
-    "  --step KERNEL   a step is from one launch of this kernel to the next\n\n"
+    "  --step KERNEL   a step is from one launch of this kernel to the next\n" GPUI_NARROWING_HELP
+    "\n"
     "example: gpuinterpose report shared\n",
     run};

@@ -54,6 +54,14 @@ struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask
     return cursor;
 }
 
+struct gpui_cursor *gpui_cursor_open_chunk(struct gpui_process *process,
+                                           const struct gpui_chunk_entry *entry) {
+    struct gpui_cursor *cursor = gpui_allocate(1, sizeof *cursor);
+    *cursor = (struct gpui_cursor){.process = process, .mask = ~0U};
+    *GPUI_APPEND(cursor->waiting) = entry;
+    return cursor;
+}
+
 void gpui_cursor_keep_only(struct gpui_cursor *cursor,
                            bool (*keep)(const struct gpui_process *, const struct gpui_record *)) {
     cursor->keep = keep;
@@ -62,6 +70,15 @@ void gpui_cursor_keep_only(struct gpui_cursor *cursor,
 static bool lies_within(struct gpui_span span, const struct gpui_chunk_header *chunk) {
     return span.start_ns >= chunk->first_ns && span.start_ns <= chunk->last_ns &&
            span.duration_ns <= chunk->last_ns - span.start_ns;
+}
+
+static bool is_in_window(const struct gpui_record *record, struct gpui_window window) {
+    const unsigned spread = 1 << GPUI_THREAD_SAMPLE | 1 << GPUI_HOST_PROCESS |
+                            1 << GPUI_HOST_THREAD | 1 << GPUI_SIGNAL | 1 << GPUI_RANGE;
+    struct gpui_span span = record->fields.span;
+    return span.start_ns < window.to_ns &&
+           (gpui_kind_in(record->kind, spread) ? gpui_span_end(span) : span.start_ns) >=
+               window.from_ns;
 }
 
 static struct open_chunk decode(struct gpui_cursor *cursor, const struct gpui_chunk_entry *entry) {
@@ -88,6 +105,7 @@ static struct open_chunk decode(struct gpui_cursor *cursor, const struct gpui_ch
             break;
         }
         if (gpui_span_end(record.fields.span) >= cursor->from_ns &&
+            is_in_window(&record, cursor->process->window) &&
             (!cursor->keep || cursor->keep(cursor->process, &record))) {
             *GPUI_APPEND(chunk.events) =
                 (struct gpui_event){(enum gpui_kind)record.kind, position, record.fields};

@@ -13,8 +13,12 @@ struct gpui_event {
 
 struct gpui_cursor;
 
-// Over the kinds in `mask`, leaving out events that end before `from_ns`.
+// Over the kinds in `mask` in the process's window, leaving out events that end before `from_ns`.
 struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask, uint64_t from_ns);
+
+// Over the events of one chunk.
+struct gpui_cursor *gpui_cursor_open_chunk(struct gpui_process *process,
+                                           const struct gpui_chunk_entry *entry);
 
 // Before the first event: leaves out, as they are decoded, those for which `keep` is false.
 void gpui_cursor_keep_only(struct gpui_cursor *cursor,

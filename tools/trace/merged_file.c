@@ -101,7 +101,16 @@ static bool take_section(struct reader *reader, uint64_t at, struct gpui_section
         }
         return true;
     }
-    return read_chunk(reader, at, section) || section.kind > GPUI_SECTION_DAMAGE;
+    struct gpui_window window;
+    if (section.kind == GPUI_SECTION_WINDOW &&
+        gpui_read_compressed(reader->descriptor, at + sizeof section, section.bytes, &window,
+                             sizeof window)) {
+        if (reader->process) {
+            reader->process->window = window;
+        }
+        return true;
+    }
+    return read_chunk(reader, at, section) || section.kind > GPUI_SECTION_WINDOW;
 }
 
 // The first whole process section that starts after `at`, or the end of the file.
@@ -258,6 +267,11 @@ static bool write_process(FILE *out, struct gpui_process *process) {
     memcpy(page, &process->header, sizeof process->header);
     struct gpui_section section = {.kind = GPUI_SECTION_PROCESS, .value = (uint16_t)process->ended};
     bool written = write_section(out, section, NULL, (struct gpui_bytes){page, sizeof page});
+    if (written && gpui_is_narrowed(process)) {
+        written = write_section(
+            out, (struct gpui_section){.kind = GPUI_SECTION_WINDOW}, NULL,
+            (struct gpui_bytes){(const uint8_t *)&process->window, sizeof process->window});
+    }
     for (size_t i = 0; written && i < process->chunks.count; i++) {
         uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
         const struct gpui_chunk_entry *entry = &process->chunks.items[i];
@@ -275,7 +289,7 @@ bool gpui_write_merged_file(FILE *out, const gpui_processes *processes) {
     memcpy(header.magic, GPUI_MERGED_MAGIC, sizeof header.magic);
     bool written = fwrite(&header, sizeof header, 1, out) == 1;
     for (size_t i = 0; written && i < processes->count; i++) {
-        written = write_process(out, processes->items[i]);
+        written = processes->items[i]->hidden || write_process(out, processes->items[i]);
     }
     return written && write_mark(out, GPUI_SECTION_END);
 }

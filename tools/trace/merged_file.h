@@ -17,6 +17,7 @@ enum gpui_section_kind {
     GPUI_SECTION_CHUNK,       // a gpui_chunk_header, then a frame with its payload
     GPUI_SECTION_END,
     GPUI_SECTION_DAMAGE, // empty: part of this process's trace could not be read for the merge
+    GPUI_SECTION_WINDOW, // a frame with the gpui_window that this process was narrowed to
 };
 
 struct gpui_merged_header {
@@ -34,7 +35,7 @@ struct gpui_section {
 // Appends the file's processes. False, with a message, if it has none that can be read.
 bool gpui_read_merged_file(const char *path, int descriptor, gpui_processes *processes);
 
-// False if writing fails, and errno says why.
+// Leaves out hidden processes. False if writing fails, and errno says why.
 bool gpui_write_merged_file(FILE *out, const gpui_processes *processes);
 
 #endif

@@ -46,6 +46,7 @@ struct gpui_process *gpui_process_new(gpui_processes *processes, const char *pat
     TERMINATE(own->executable);
     TERMINATE(own->command);
     process->path = gpui_format("%s", path);
+    process->window.to_ns = UINT64_MAX;
     process->end_ns = gpui_max(own->alive_ns, own->anchor_ns);
     uint64_t identity[] = {gpui_hash(own->boot_id, strlen(own->boot_id)), own->pid_namespace,
                            own->anchor_ns, own->anchor_wall_ns};
@@ -216,16 +217,22 @@ void gpui_process_add_chunk(struct gpui_process *process, const struct gpui_chun
 }
 
 uint64_t gpui_process_count(const struct gpui_process *process, unsigned mask) {
+    uint64_t until_ns = process->header.overwritten_until_ns;
+    bool has_dropped =
+        !process->window.from_ns && process->window.to_ns >= (until_ns ? until_ns : UINT64_MAX);
     uint64_t count = 0;
     for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
         if (gpui_kind_in(kind, mask)) {
-            count += process->counts[kind] + process->header.dropped[kind];
+            count += process->counts[kind] + (has_dropped ? process->header.dropped[kind] : 0);
         }
     }
     return count;
 }
 
 uint64_t gpui_process_dropped(const struct gpui_process *process) {
+    if (process->header.overwritten_until_ns && !gpui_lacks_early_events(process)) {
+        return 0;
+    }
     uint64_t dropped = process->header.cupti_dropped;
     for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
         dropped += process->header.dropped[kind];
@@ -243,6 +250,13 @@ int gpui_identity_order(const struct gpui_process *a, const struct gpui_process 
 
 bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *b) {
     return gpui_identity_order(a, b) == 0;
+}
+
+bool gpui_process_is_named(const struct gpui_process *process, const char *name) {
+    char pid[16];
+    snprintf(pid, sizeof pid, "%u", process->header.pid);
+    return strcmp(name, process->id) == 0 || strcmp(name, pid) == 0 ||
+           (name[0] && strcmp(name, process->header.label) == 0);
 }
 
 bool gpui_same_program(const struct gpui_process *a, const struct gpui_process *b) {

@@ -25,11 +25,20 @@ struct gpui_chunk_entry {
     uint32_t compressed_bytes;       // 0: a plain trace
 };
 
+// On the host's clock. An event belongs to the window that it starts in; a sample or a range, to
+// each that it reaches into.
+struct gpui_window {
+    uint64_t from_ns; // 0: from the start
+    uint64_t to_ns;   // UINT64_MAX: to the end
+};
+
 struct gpui_process {
     struct gpui_header header;
     char id[32];
     char *path;
     enum gpui_ended ended;
+    struct gpui_window window; // its chunks, counts and ends are those of this (narrowing.h)
+    bool hidden;               // it is read as a neighbour, and no output lists it
     bool damaged;
     uint64_t warned_at[GPUI_MAX_WARNINGS]; // places in the file, which every pass meets again
     unsigned warnings;
@@ -50,6 +59,25 @@ typedef GPUI_ARRAY(struct gpui_process *) gpui_processes;
 // From `record --host`: it tells of others, and is no job itself.
 static inline bool gpui_is_host_recording(const struct gpui_process *process) {
     return process->header.flags & GPUI_HOST_ONLY;
+}
+
+static inline bool gpui_is_narrowed(const struct gpui_process *process) {
+    return process->window.from_ns || process->window.to_ns != UINT64_MAX;
+}
+
+// Its start, or that of its window.
+static inline uint64_t gpui_process_shown_from_ns(const struct gpui_process *process) {
+    return gpui_max(process->header.anchor_ns, process->window.from_ns);
+}
+
+// Whether its events go on until an exit.
+static inline bool gpui_is_seen_to_exit(const struct gpui_process *process) {
+    return process->ended == GPUI_ENDED_EXIT && process->window.to_ns == UINT64_MAX;
+}
+
+// Whether events of its window gave way to newer ones.
+static inline bool gpui_lacks_early_events(const struct gpui_process *process) {
+    return process->header.overwritten_until_ns > process->window.from_ns;
 }
 
 // False, with a message, if a file's version is not one that is `known`.
@@ -78,13 +106,16 @@ void gpui_process_lose_chunk(struct gpui_process *process, const struct gpui_chu
 
 uint64_t gpui_chunk_events(const struct gpui_chunk_header *chunk);
 
-// Events of the kinds in `mask`, the dropped ones too.
+// Events of the kinds in `mask`, the dropped ones too if they all fell into its window.
 uint64_t gpui_process_count(const struct gpui_process *process, unsigned mask);
 uint64_t gpui_process_dropped(const struct gpui_process *process);
 
 // By all that an id is a hash of; 0 for one process, perhaps read from two files.
 int gpui_identity_order(const struct gpui_process *a, const struct gpui_process *b);
 bool gpui_same_process(const struct gpui_process *a, const struct gpui_process *b);
+
+// Whether `name` is its pid, label or id.
+bool gpui_process_is_named(const struct gpui_process *process, const char *name);
 
 // Whether the two run an executable of the same name, wherever it lies.
 bool gpui_same_program(const struct gpui_process *a, const struct gpui_process *b);

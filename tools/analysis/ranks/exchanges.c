@@ -66,7 +66,8 @@ static struct gpui_rank_exchange from_kernel(struct gpui_exchanges *exchanges,
         }
     }
     // The nodes of a graph have no launch of their own, and can be counted only in a whole trace.
-    if ((process->header.flags & GPUI_GRAPH_NODES) && !gpui_process_dropped(process)) {
+    if ((process->header.flags & GPUI_GRAPH_NODES) && !process->window.from_ns &&
+        !gpui_process_dropped(process)) {
         found.exchange.group = GRAPH_GROUP + kind;
         found.exchange.number = ++exchanges->in_graphs[kind];
     }

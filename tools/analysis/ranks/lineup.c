@@ -37,6 +37,16 @@ static size_t count_loners_hosts(const struct gpui_roll *roll) {
     return hosts;
 }
 
+static void drop_empty(gpui_lineups *lineups) {
+    size_t kept = 0;
+    for (size_t i = 0; i < lineups->count; i++) {
+        if (lineups->items[i].players.count) {
+            lineups->items[kept++] = lineups->items[i];
+        }
+    }
+    lineups->count = kept;
+}
+
 gpui_lineups gpui_line_up(struct gpui_roll *roll) {
     gpui_lineups lineups = {0};
     struct gpui_intern index = {0};
@@ -52,9 +62,12 @@ gpui_lineups gpui_line_up(struct gpui_roll *roll) {
         struct gpui_lineup *lineup = GPUI_KEYED(lineups, index, (const void *)key, sizeof key);
         lineup->team = player->team;
         lineup->hosts = player->team ? player->team->hosts : loners_hosts;
-        *GPUI_APPEND(lineup->players) = player;
+        if (!player->process->hidden) {
+            *GPUI_APPEND(lineup->players) = player;
+        }
     }
     gpui_intern_free(&index);
+    drop_empty(&lineups);
     for (size_t i = 0; i < lineups.count; i++) {
         struct gpui_lineup *lineup = &lineups.items[i];
         for (size_t j = 0; lineup->players.count > 1 && j < lineup->players.count; j++) {

@@ -14,8 +14,8 @@ struct gpui_lineup {
 
 typedef GPUI_ARRAY(struct gpui_lineup) gpui_lineups;
 
-// Every player is in one. Teams come first, and then the others, each in the order of their start.
-// A lone job on the only host has one to itself.
+// Every player that is not hidden is in one. Teams come first, and then the others, each in the
+// order of their start. A lone job on the only host has one to itself.
 gpui_lineups gpui_line_up(struct gpui_roll *roll);
 void gpui_lineups_free(gpui_lineups *lineups);
 

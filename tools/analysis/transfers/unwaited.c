@@ -46,7 +46,7 @@ struct gpui_unwaited_search *gpui_unwaited_search_start(const struct gpui_proces
     search->process = process;
     search->routes = routes;
     search->found = found;
-    found->judged_all = process->ended == GPUI_ENDED_EXIT;
+    found->judged_all = gpui_is_seen_to_exit(process);
     return search;
 }
 
@@ -188,7 +188,7 @@ static bool has_lost_calls(const struct gpui_process *process) {
 
 void gpui_unwaited_search_end(struct gpui_unwaited_search *search) {
     for (size_t place = 0; place < search->ordering.copy_streams; place++) {
-        if (search->process->ended == GPUI_ENDED_EXIT) {
+        if (gpui_is_seen_to_exit(search->process)) {
             judge_at_end(search, place);
         }
         free(search->queues[place]);

@@ -1,0 +1,88 @@
+"""--from, --to and --pid, on recordings from a real GPU."""
+
+import json
+from pathlib import Path
+from typing import List
+
+from tests.harness import Argument, Json, ScratchTest, compare, report, share_blamed, tool
+
+HERE = Path(__file__).parent
+ALONE = HERE / "gpu-20us/alone.gpui"
+SHARED = HERE / "gpu-20us/shared.gpui"
+VICTIM = json.loads((HERE / "gpu-20us/truth.json").read_text())["pid"]
+
+
+def victim(*options: Argument) -> Json:
+    (process,) = report("--pid", VICTIM, *options, SHARED)
+    return process
+
+
+def counts(process: Json) -> List[int]:
+    return [
+        *process["calls"].values(),
+        process["gpu"]["kernels"],
+        process["launches"]["kernels"],
+        sum(row["count"] for row in process["kernels"]),
+        sum(row["count"] for row in process["apis"]),
+    ]
+
+
+class Narrowing(ScratchTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.everyone = report(SHARED)
+        (self.whole,) = [each for each in self.everyone if each["pid"] == VICTIM]
+        (self.rival,) = [each for each in self.everyone if each["pid"] != VICTIM]
+        self.middle = self.whole["started_seconds"] + self.whole["seconds"] * 0.7
+
+    def assert_refused(self, words: str, *arguments: Argument) -> None:
+        done = tool(*arguments)
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertIn(words, done.stderr)
+
+    def test_a_chosen_process_has_the_same_answer(self) -> None:
+        self.assertEqual(victim(), self.whole)
+        self.assertEqual(report("--pid", self.whole["id"], SHARED), [self.whole])
+        self.assertEqual(report("--pid", VICTIM, "--pid", self.rival["pid"], SHARED), self.everyone)
+
+    def test_two_halves_add_up_and_blame_the_neighbour(self) -> None:
+        halves = [victim("--to", self.middle), victim("--from", self.middle)]
+        self.assertEqual([a + b for a, b in zip(*map(counts, halves))], counts(self.whole))
+        for half in halves:
+            self.assertGreater(half["calls"]["launch"], self.whole["calls"]["launch"] / 10)
+            self.assertEqual(half["calls"]["launch"], half["launches"]["kernels"])
+            self.assertGreater(share_blamed(half, "gpu-time-slice", self.rival["pid"]), 0.3)
+            self.assertIn("narrowed", [note["cause"] for note in half["notes"]])
+
+    def test_a_window_round_everything_changes_nothing(self) -> None:
+        self.assertEqual(report("--from", 0, "--to", 1e6, SHARED), self.everyone)
+
+    def test_a_narrowed_merge_reads_as_the_narrowed_run(self) -> None:
+        merged = self.scratch / "part.gpui"
+        window: List[Argument] = ["--from", self.middle, "--to", self.middle + 0.1]
+        self.assertEqual(tool("merge", *window, SHARED, "-o", merged).returncode, 0)
+        self.assertEqual(report(merged), report(*window, SHARED))
+        self.assertLess(merged.stat().st_size, SHARED.stat().st_size)
+        self.assertEqual(tool("merge", "--pid", VICTIM, SHARED, "-o", merged).returncode, 0)
+        self.assertEqual([counts(each) for each in report(merged)], [counts(self.whole)])
+
+    def test_compare_narrows_each_run_from_its_own_start(self) -> None:
+        (whole,) = compare("--pid", VICTIM, ALONE, SHARED)
+        both = self.scratch / "both.gpui"
+        self.assertEqual(tool("merge", ALONE, SHARED, "-o", both).returncode, 0)
+        (part,) = compare("--pid", VICTIM, "--from", 0.5, ALONE, SHARED)
+        self.assertEqual(compare("--pid", VICTIM, "--from", 0.5, both), [part])
+        self.assertLess(part["baseline_steps"]["count"], whole["baseline_steps"]["count"])
+        self.assertAlmostEqual(part["slowdown"] / whole["slowdown"], 1, delta=0.05)
+
+    def test_what_matches_nothing_is_an_error(self) -> None:
+        output = self.scratch / "none.gpui"
+        commands: List[List[Argument]] = [["report"], ["compare", ALONE], ["merge", "-o", output]]
+        for command in commands:
+            self.assert_refused("nothing was recorded from 900 s", *command, SHARED, "--from", 900)
+            self.assert_refused("--pid nobody: no process", *command, SHARED, "--pid", "nobody")
+        self.assertFalse(output.exists())
+        self.assert_refused("did not run", "report", "--to", 0.001, "--pid", VICTIM, SHARED)
+        self.assert_refused("--to must be later", "report", "--to", 1, "--from", 2, SHARED)
+        for wrong in ("-1", "nan", "2s"):
+            self.assert_refused(f"not '{wrong}'", "report", "--from", wrong, SHARED)
