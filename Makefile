@@ -90,5 +90,6 @@ test-gpu: all
 clean:
 	rm -rf $(BUILD)
 
+include packaging/packaging.mk
 -include tests/tests.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

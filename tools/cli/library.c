@@ -23,13 +23,23 @@ char *gpui_find_library(void) {
         return NULL;
     }
     *slash = '\0';
-    char *path = gpui_format("%s/" GPUI_LIBRARY_NAME, folder);
-    if (access(path, R_OK) != 0) {
-        gpui_message("%s: %s; it belongs beside the tool", path, strerror(errno));
-        free(path);
-        return NULL;
+    char *beside = gpui_format("%s/" GPUI_LIBRARY_NAME, folder);
+    if (access(beside, R_OK) == 0) {
+        return beside;
     }
-    return path;
+    int error = errno;
+    slash = strrchr(folder, '/');
+    char *installed =
+        gpui_format("%.*s/lib/" GPUI_LIBRARY_NAME, slash ? (int)(slash - folder) : 0, folder);
+    if (access(installed, R_OK) != 0) {
+        gpui_message("%s: %s; it belongs beside the tool, or at %s",
+                     errno == ENOENT ? beside : installed,
+                     strerror(errno == ENOENT ? error : errno), installed);
+        free(installed);
+        installed = NULL;
+    }
+    free(beside);
+    return installed;
 }
 
 bool gpui_preload_library(void) {

@@ -1,4 +1,5 @@
-// Finds the preloaded library, which lies beside the tool. Each failure costs a message.
+// Finds the preloaded library: beside the tool, as it is built, or in ../lib, as it is installed.
+// No path is compiled in, so an installed tree can be moved. Each failure costs a message.
 #ifndef GPUI_CLI_LIBRARY_H
 #define GPUI_CLI_LIBRARY_H
 

@@ -3,9 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/version.h"
 #include "tools/cli/commands.h"
-
-#define VERSION "0.1.0"
 
 static const struct gpui_command *const commands[] = {
     &gpui_record_command,  &gpui_merge_command,  &gpui_report_command,
@@ -13,7 +12,8 @@ static const struct gpui_command *const commands[] = {
 };
 
 static void print_usage(FILE *out) {
-    fputs("usage: gpuinterpose COMMAND [OPTION...]\n\n"
+    fputs("usage: gpuinterpose COMMAND [OPTION...]\n"
+          "       gpuinterpose --help | --version\n\n"
           "Says why a CUDA job is slower beside another, and which process takes the time.\n\n",
           out);
     for (size_t i = 0; i < GPUI_COUNT_OF(commands); i++) {
@@ -33,7 +33,7 @@ static int run(int argc, char **argv) {
         return 0;
     }
     if (strcmp(argv[1], "--version") == 0) {
-        puts("gpuinterpose " VERSION);
+        puts("gpuinterpose " GPUI_VERSION);
         return 0;
     }
     for (size_t i = 0; i < GPUI_COUNT_OF(commands); i++) {

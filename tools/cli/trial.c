@@ -92,7 +92,7 @@ static void judge(struct gpui_trial *trial, int status, char *folder, bool has_d
             "It may be full, or in exclusive use; choose another with CUDA_VISIBLE_DEVICES.";
     } else if (WEXITSTATUS(status)) {
         trial->problem = gpui_format(GPUI_LIBRARY_NAME " could not be preloaded.");
-        trial->remedy = "Build it with `make`, and keep it beside the tool.";
+        trial->remedy = "Build it with `make`, and keep it beside the tool, or in ../lib.";
     } else if (has_driver && gpui_open_inputs(&folder, 1, &trial->processes) &&
                gpui_process_count(trial->processes.items[0], 1 << GPUI_CALL_COPY)) {
         trial->trace = trial->processes.items[0];
