@@ -1,4 +1,7 @@
 // Quantities and names fit a terminal, and cannot control it.
+#include <stdio.h>
+#include <string.h>
+
 #include "tests/unit/support/unit.h"
 #include "tools/output/text.h"
 
@@ -30,6 +33,12 @@ TEST(text_is_measured_and_cut_by_characters) {
     assert_phrase(gpui_fit("αβγδεζη", 6), "αβ...η");
 }
 
+TEST(a_wide_character_takes_two_columns) {
+    assert_phrase(gpui_fit("畳み込み", 8), "畳み込み");
+    assert_phrase(gpui_fit("畳み込みの核心", 12), "畳み込...心");
+    assert_phrase(gpui_pad("核", 4), "核  ");
+}
+
 TEST(the_widest_characters_fill_a_phrase_whole) {
     char text[4 * GPUI_COLUMNS + 1] = {0};
     for (size_t i = 0; i + 1 < sizeof text; i++) {
@@ -56,15 +65,15 @@ TEST(plain_names_and_placeholders_are_kept) {
     assert_phrase(gpui_fit_function("(graphs)", 60), "(graphs)");
 }
 
-TEST(a_long_function_loses_its_template_arguments) {
+TEST(a_long_function_loses_its_namespaces) {
     assert_phrase(
         gpui_fit_function("void at::native::reduce_kernel<512, Op<float> >(Op<float>)", 30),
-        "at::native::reduce_kernel<>");
+        "reduce_kernel<512,Op<float>>");
 }
 
-TEST(a_generic_kernel_keeps_the_start_of_its_arguments) {
+TEST(a_generic_kernel_keeps_its_tile) {
     assert_phrase(gpui_fit_function("void Kernel<cutlass_sgemm_128x128_align4>(Params)", 30),
-                  "Kernel<cutlass_sge...8_align4>");
+                  "Kernel<cutlass_sgemm_128x128..");
 }
 
 // Compilers write them so for enumerators and flags.
@@ -72,4 +81,57 @@ TEST(template_arguments_in_parentheses_keep_kernels_apart) {
     struct gpui_phrase first = gpui_fit_function("void pool<(Mode)0, float>(float*)", 60);
     struct gpui_phrase second = gpui_fit_function("void pool<(Mode)1, float>(float*)", 60);
     assert_string_not_equal(first.text, second.text);
+}
+
+TEST(a_generic_kernel_keeps_its_operation) {
+    assert_phrase(gpui_fit_function(
+                      "void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<"
+                      "float, float, float, at::native::binary_internal::MulFunctor<float> >, "
+                      "std::array<char*, 3ul> >(int)",
+                      47),
+                  "vectorized_elementwise_kernel<4..MulFunctor..");
+    assert_phrase(gpui_fit_function("void at::native::elementwise_kernel<128, at::native::direct_"
+                                    "copy(at::Tensor&)::{lambda()#3}::operator()() const::{lambda("
+                                    "float)#1}>(int)",
+                                    47),
+                  "elementwise_kernel<128,direct_copy>");
+}
+
+TEST(a_name_too_long_to_demangle_shows_its_words) {
+    assert_phrase(
+        gpui_fit_function("_ZN7cutlass6KernelINS_4conv12ImplicitGemmINS12_9GemmShapeILi64E"
+                          "Li128EEEEEEEvNT_6ParamsE",
+                          60),
+        "cutlass,Kernel,ImplicitGemm,GemmShape,64,128,Params");
+}
+
+TEST(names_of_a_table_keep_what_tells_them_apart) {
+    const char *names[] = {
+        "sm90_xmma_wgrad_gemm_f16f16_nhwc_tilesize64x64x64_warpgroupsize1x1x1_segment_k_off_kernel",
+        "sm90_xmma_wgrad_gemm_f16f16_nhwc_tilesize64x64x64_warpgroupsize1x1x1_segment_k_all_kernel",
+    };
+    struct gpui_phrase fitted[] = {gpui_fit_function(names[0], 40),
+                                   gpui_fit_function(names[1], 40)};
+    assert_string_equal(fitted[0].text, fitted[1].text);
+    gpui_fit_functions(names, 2, 40, fitted);
+    assert_string_equal(fitted[0].text, "sm90_xmma_wgrad..tilesize64x64x64..off..");
+    assert_string_equal(fitted[1].text, "sm90_xmma_wgrad..tilesize64x64x64..all..");
+}
+
+TEST(any_name_fits_any_column) {
+    static const char *const parts[] = {"<",  ">",    "(",   ")",  "::", "::{", "}",  " ",
+                                        ",",  "_",    "_Z",  "Li", "9",  "a",   "核", "kernel",
+                                        "S1", "\xff", "4x4", "Op", "\n", "99"};
+    for (int round = 0; round < 2000; round++) {
+        char text[2][400] = {""};
+        for (uint64_t i = unit_random(120); i; i--) {
+            size_t used = strlen(text[i % 2]);
+            snprintf(text[i % 2] + used, sizeof text[0] - used, "%s",
+                     parts[unit_random(GPUI_COUNT_OF(parts))]);
+        }
+        size_t columns = 6 + unit_random(GPUI_COLUMNS - 5);
+        struct gpui_phrase fitted[2];
+        gpui_fit_functions((const char *[]){text[0], text[1]}, 2, columns, fitted);
+        assert_between(gpui_columns_of(fitted[0].text, strlen(fitted[0].text)), 0, columns);
+    }
 }

@@ -1,8 +1,15 @@
 #include "tools/analysis/phrases.h"
 
+#include <locale.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
+
+enum {
+    FIRST_WIDE_CHARACTER = 0x1100
+};
 
 static struct gpui_phrase scaled(double value, const char *const *units, size_t unit_count) {
     size_t unit = 0;
@@ -25,21 +32,49 @@ struct gpui_phrase gpui_size_phrase(double bytes) {
     return scaled(bytes, units, GPUI_COUNT_OF(units));
 }
 
-static bool continues_character(char byte) {
-    return ((uint8_t)byte & 0xc0) == 0x80;
+static locale_t utf8;
+
+static void open_utf8(void) {
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+// Libc knows the widths, but tells them only in a UTF-8 locale, which the user's need not be.
+static size_t columns_of_character(const char *text, size_t bytes) {
+    if (bytes == 1) {
+        return 1;
+    }
+    wchar_t code = (uint8_t)text[0] & (0x7f >> bytes);
+    for (size_t i = 1; i < bytes; i++) {
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_utf8);
+    locale_t before = uselocale(utf8);
+    int columns = wcwidth(code);
+    uselocale(before);
+    // A combining mark counts as one, so that columns bound bytes.
+    return columns == 2 || (columns < 0 && code >= FIRST_WIDE_CHARACTER) ? 2 : 1;
 }
 
 size_t gpui_columns_of(const char *text, size_t bytes) {
     size_t columns = 0;
-    for (size_t i = 0; i < bytes; i++) {
-        columns += !continues_character(text[i]);
+    for (size_t at = 0; at < bytes;) {
+        size_t length = gpui_max(1, gpui_utf8_length(text + at));
+        columns += columns_of_character(text + at, length);
+        at += length;
     }
     return columns;
 }
 
 const char *gpui_after_columns(const char *text, size_t columns) {
-    for (; columns; columns--) {
-        text += gpui_utf8_length(text);
+    while (*text) {
+        size_t length = gpui_max(1, gpui_utf8_length(text));
+        size_t width = columns_of_character(text, length);
+        if (width > columns) {
+            break;
+        }
+        columns -= width;
+        text += length;
     }
     return text;
 }
@@ -52,63 +87,20 @@ struct gpui_phrase gpui_fit(const char *text, size_t columns) {
         snprintf(phrase.text, sizeof phrase.text, "%s", safe);
     } else {
         size_t head = (columns - 3) * 2 / 3;
+        size_t tail = columns - 3 - head;
+        const char *end = gpui_after_columns(safe, length - tail);
+        end += gpui_columns_of(end, strlen(end)) > tail ? gpui_utf8_length(end) : 0;
         snprintf(phrase.text, sizeof phrase.text, "%.*s...%s",
-                 (int)(gpui_after_columns(safe, head) - safe), safe,
-                 gpui_after_columns(safe, length - (columns - 3 - head)));
+                 (int)(gpui_after_columns(safe, head) - safe), safe, end);
     }
     free(safe);
     return phrase;
 }
 
-// Leaves "<>" of each outermost list of template arguments.
-static void drop_template_arguments(char *name) {
-    char *out = name;
-    int depth = 0;
-    for (const char *in = name; *in; in++) {
-        depth -= depth && *in == '>';
-        if (!depth) {
-            *out++ = *in;
-        }
-        depth += *in == '<';
-    }
-    *out = '\0';
-}
-
-// Drops the return type before a function's name, and its parameters and qualifiers after.
-static void keep_only_name(char *function) {
-    char *start = function;
-    char *parameters = NULL;
-    int depth = 0;
-    for (char *at = function; *at; at++) {
-        if (!depth && *at == ' ' && !parameters &&
-            !memmem(start, (size_t)(at - start), "operator", 8)) {
-            start = at + 1;
-        } else if (!depth && *at == '(' && at > function) {
-            parameters = at; // the last list: a lambda's name holds its parent's
-        }
-        depth += (strchr("<([{", *at) != NULL) - (depth && strchr(">)]}", *at));
-    }
-    if (parameters) {
-        *parameters = '\0';
-        memmove(function, start, strlen(start) + 1);
-    }
-}
-
-struct gpui_phrase gpui_fit_function(const char *name, size_t columns) {
-    char *brief = gpui_format("%s", name);
-    static const char anonymous[] = "(anonymous namespace)::";
-    for (char *found; (found = strstr(brief, anonymous));) {
-        memmove(found, found + strlen(anonymous), strlen(found) - strlen(anonymous) + 1);
-    }
-    keep_only_name(brief);
-    if (strlen(brief) > columns) {
-        // A generic kernel's name says little without the start of its arguments.
-        const char *arguments = strchr(brief, '<');
-        if (!arguments || (size_t)(arguments - brief) > columns * 2 / 3) {
-            drop_template_arguments(brief);
-        }
-    }
-    struct gpui_phrase phrase = gpui_fit(brief, columns);
-    free(brief);
+struct gpui_phrase gpui_pad(const char *text, size_t columns) {
+    struct gpui_phrase phrase = gpui_fit(text, columns);
+    size_t bytes = strlen(phrase.text);
+    snprintf(phrase.text + bytes, sizeof phrase.text - bytes, "%*s",
+             (int)(columns - gpui_columns_of(phrase.text, bytes)), "");
     return phrase;
 }

@@ -20,11 +20,20 @@ struct gpui_phrase gpui_size_phrase(double bytes);
 // Escaped, and if longer than `columns` (at most GPUI_COLUMNS) cut in the middle.
 struct gpui_phrase gpui_fit(const char *text, size_t columns);
 
-// The same for a C++ name, which loses its parameters, and if need be its template arguments.
+// The same, and filled with spaces to exactly `columns`, which printf would count in bytes.
+struct gpui_phrase gpui_pad(const char *text, size_t columns);
+
+// For a C++ name, which loses its parameters, then its namespaces, then its least telling words.
 struct gpui_phrase gpui_fit_function(const char *name, size_t columns);
 
-// Of valid UTF-8.
+// The same for the few names of a table: what tells one from another stays.
+void gpui_fit_functions(const char *const *names, size_t count, size_t columns,
+                        struct gpui_phrase *fitted);
+
+// On a terminal, where an East Asian character takes two.
 size_t gpui_columns_of(const char *text, size_t bytes);
+
+// The end of the longest start of `text` that fits.
 const char *gpui_after_columns(const char *text, size_t columns);
 
 #endif

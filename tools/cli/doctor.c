@@ -10,6 +10,10 @@
 #include "tools/output/text.h"
 #include "tools/trace/inputs.h"
 
+enum {
+    CHECK_INDENT = 15 // of its name and its result
+};
+
 static void write_checks(const struct gpui_machine *machine, const char *host,
                          const gpui_checks *checks) {
     struct gpui_json json = gpui_json_begin_document("checks");
@@ -39,9 +43,11 @@ static void examine_here(bool as_json) {
         putchar('\n');
         for (size_t i = 0; i < checks.count; i++) {
             const struct gpui_check *check = &checks.items[i];
-            char *lead = gpui_format("  %-8s %-4s", check->name, check->remedy ? "NO" : "ok");
-            gpui_print_item(lead, "%s %s", check->detail, check->remedy ? check->remedy : "");
-            free(lead);
+            printf("  %-8s %s%s%s  ", check->name,
+                   gpui_colour(check->remedy ? GPUI_RED : GPUI_GREEN), check->remedy ? "NO" : "ok",
+                   gpui_colour(GPUI_PLAIN));
+            gpui_print_rest(CHECK_INDENT, "%s %s", check->detail,
+                            check->remedy ? check->remedy : "");
         }
     }
     gpui_checks_free(&checks);

@@ -26,9 +26,8 @@ static void print_row(const struct gpui_player *player) {
     char *cause = standing->cause ? gpui_format("%s, %s", gpui_time_phrase(standing->cause_ns).text,
                                                 standing->cause)
                                   : gpui_format("-");
-    printf("  %5s  %-*s %8u %8s %8s %9s %10s  %s\n", rank, HOST_COLUMNS,
-           gpui_fit(header->host, HOST_COLUMNS).text, header->pid,
-           time_or_dash(standing->step_ns).text,
+    printf("  %5s  %s %8u %8s %8s %9s %10s  %s\n", rank, gpui_pad(header->host, HOST_COLUMNS).text,
+           header->pid, time_or_dash(standing->step_ns).text,
            time_or_dash(standing->bucket_ns[GPUI_BUCKET_EXCHANGE]).text,
            time_or_dash(standing->bucket_ns[GPUI_BUCKET_PEER_WAIT]).text,
            time_or_dash(standing->delay_ns).text, gpui_fit(cause, CAUSE_COLUMNS).text);

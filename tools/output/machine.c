@@ -81,9 +81,9 @@ static void print_gpus(const struct gpui_machine *machine) {
                      gpu->link_width);
         }
         char *nodes = gpui_node_list(gpu->nodes);
-        printf("  %3zu  %-24s %-12.12s  %-10s  %-11s  %-5s %s\n", i, gpui_fit(gpu->model, 24).text,
+        printf("  %3zu  %s %-12.12s  %-10s  %-11s  %-5s %s\n", i, gpui_pad(gpu->model, 24).text,
                gpui_fit(gpu->uuid, GPUI_COLUMNS).text, address_phrase(gpu->address).text, link,
-               nodes[0] ? nodes : "-",
+               nodes[0] ? gpui_fit(nodes, 7).text : "-",
                CPU_COUNT(&gpu->cores) ? gpui_fit(list_of(&gpu->cores).text, 22).text : "-");
         free(nodes);
     }

@@ -3,38 +3,61 @@
 #include <stdio.h>
 #include <string.h>
 
-// A word; or a `command to type`, if that fits a line.
-static size_t unbroken_bytes(const char *word, size_t width) {
+struct layout {
+    size_t indent;
+    enum gpui_colour colour;
+    size_t coloured_words;
+};
+
+// Of a `command to type`, with the punctuation around it; 0 if none starts here.
+static size_t command_bytes(const char *word) {
     const char *start = word + (word[0] == '(');
     const char *end = start[0] == '`' ? strchr(start + 1, '`') : NULL;
-    size_t bytes = end ? (size_t)(end - word) + strcspn(end, " ") : 0;
-    return end && gpui_columns_of(word, bytes) <= width ? bytes : strcspn(word, " ");
+    return end ? (size_t)(end - word) + strcspn(end, " ") : 0;
+}
+
+// For a word wider than a line. A command goes on at the margin after a backslash, which a shell
+// takes out again. Returns the columns used of the last line.
+static size_t print_in_pieces(const char *word, size_t bytes, size_t indent) {
+    bool is_command = command_bytes(word) != 0;
+    const char *end = word + bytes;
+    for (size_t margin = indent;; margin = is_command ? 0 : indent) {
+        const char *cut = gpui_after_columns(word, GPUI_COLUMNS - margin - is_command);
+        if (cut >= end) {
+            fwrite(word, 1, (size_t)(end - word), stdout);
+            return margin + gpui_columns_of(word, (size_t)(end - word));
+        }
+        printf("%.*s%s\n%*s", (int)(cut - word), word, is_command ? "\\" : "",
+               is_command ? 0 : (int)indent, "");
+        word = cut;
+    }
 }
 
 GPUI_PRINTF(2, 0)
-static void print_wrapped(const char *lead, const char *format, va_list arguments) {
-    int indent = printf("%s", lead);
-    size_t width = GPUI_COLUMNS - strlen(lead);
+static void print_wrapped(struct layout layout, const char *format, va_list arguments) {
     char *text = gpui_format_list(format, arguments);
     char *safe = gpui_printable(text);
-    size_t column = 0;
-    for (const char *word = safe; *word; word += strspn(word, " ")) {
-        size_t bytes = unbroken_bytes(word, width);
+    size_t column = layout.indent;
+    size_t words = 0;
+    fputs(layout.coloured_words ? gpui_colour(layout.colour) : "", stdout);
+    for (const char *word = safe + strspn(safe, " "); *word; word += strspn(word, " ")) {
+        size_t bytes = gpui_max(command_bytes(word), strcspn(word, " "));
         size_t columns = gpui_columns_of(word, bytes);
-        if (columns > width) {
-            columns = width;
-            bytes = (size_t)(gpui_after_columns(word, columns) - word);
+        if (words) {
+            bool fits = column + 1 + columns <= GPUI_COLUMNS;
+            printf("%s%*s", fits ? " " : "\n", fits ? 0 : (int)layout.indent, "");
+            column = fits ? column + 1 : layout.indent;
         }
-        if (column) {
-            bool fits = column + 1 + columns <= width;
-            printf("%s%*s", fits ? " " : "\n", fits ? 0 : indent, "");
-            column = fits ? column + 1 : 0;
+        if (column + columns > GPUI_COLUMNS) {
+            column = print_in_pieces(word, bytes, layout.indent);
+        } else {
+            fwrite(word, 1, bytes, stdout);
+            column += columns;
         }
-        fwrite(word, 1, bytes, stdout);
-        column += columns;
         word += bytes;
+        fputs(++words == layout.coloured_words ? gpui_colour(GPUI_PLAIN) : "", stdout);
     }
-    putchar('\n');
+    puts(words < layout.coloured_words ? gpui_colour(GPUI_PLAIN) : "");
     free(safe);
     free(text);
 }
@@ -42,13 +65,28 @@ static void print_wrapped(const char *lead, const char *format, va_list argument
 void gpui_print_paragraph(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    print_wrapped("", format, arguments);
+    print_wrapped((struct layout){0}, format, arguments);
+    va_end(arguments);
+}
+
+void gpui_print_stressed(enum gpui_colour colour, size_t words, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_wrapped((struct layout){.colour = colour, .coloured_words = words}, format, arguments);
     va_end(arguments);
 }
 
 void gpui_print_item(const char *lead, const char *format, ...) {
+    fputs(lead, stdout);
     va_list arguments;
     va_start(arguments, format);
-    print_wrapped(lead, format, arguments);
+    print_wrapped((struct layout){.indent = strlen(lead)}, format, arguments);
+    va_end(arguments);
+}
+
+void gpui_print_rest(size_t indent, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_wrapped((struct layout){.indent = indent}, format, arguments);
     va_end(arguments);
 }

@@ -25,16 +25,18 @@ static void print_verdict(const struct gpui_comparison *comparison) {
         gpui_print_paragraph("%s cannot be compared: the %s run did too little GPU work.",
                              name.text, comparison->alone.steps.steady_count ? "shared" : "lone");
     } else if (comparison->verdict == GPUI_SAME_SPEED) {
-        gpui_print_paragraph("%s is as fast as alone (%.2fx): %s -> %s a %s", name.text, slowdown,
-                             alone.text, shared.text, unit);
+        gpui_print_stressed(GPUI_GREEN, GPUI_ALL_WORDS,
+                            "%s is as fast as alone (%.2fx): %s -> %s a %s", name.text, slowdown,
+                            alone.text, shared.text, unit);
     } else if (comparison->verdict == GPUI_WITHIN_NOISE) {
         gpui_print_paragraph("%s may be as fast as alone: %s -> %s a %s is %.2fx, but its steps "
                              "vary so much that the ratio may be off by %.2f. Record longer runs.",
                              name.text, alone.text, shared.text, unit, slowdown, comparison->noise);
     } else {
-        gpui_print_paragraph("%s is %.2fx %s: %s -> %s a %s", name.text,
-                             fmax(slowdown, 1 / slowdown), slowdown > 1 ? "slower" : "faster",
-                             alone.text, shared.text, unit);
+        gpui_print_stressed(slowdown > 1 ? GPUI_RED : GPUI_GREEN, GPUI_ALL_WORDS,
+                            "%s is %.2fx %s: %s -> %s a %s", name.text,
+                            fmax(slowdown, 1 / slowdown), slowdown > 1 ? "slower" : "faster",
+                            alone.text, shared.text, unit);
     }
     if (comparison->shared.serves) {
         printf("Waiting for requests is left out: %.0f%% of the time alone, %.0f%% here.\n",
@@ -147,13 +149,20 @@ static void print_kernels(const struct gpui_comparison *comparison) {
     printf("\n  %17s  %17s  %11s\n", "median", "mean", "count");
     printf("  %8s %8s  %8s %8s  %11s  kernel\n", "alone", "shared", "alone", "shared",
            gpui_has_period(&comparison->shared.steps) ? "a step" : "a launch");
-    for (size_t i = 0; i < comparison->kernels.count && i < GPUI_TABLE_ROWS; i++) {
+    size_t shown = gpui_min(comparison->kernels.count, GPUI_TABLE_ROWS);
+    const char *titles[GPUI_TABLE_ROWS] = {0};
+    for (size_t i = 0; i < shown; i++) {
+        titles[i] = comparison->kernels.items[i].title;
+    }
+    struct gpui_phrase names[GPUI_TABLE_ROWS];
+    gpui_fit_functions(titles, shown, KERNEL_NAME_COLUMNS, names);
+    for (size_t i = 0; i < shown; i++) {
         const struct gpui_kernel_pair *kernel = &comparison->kernels.items[i];
         double count = kernel->shared ? (double)kernel->shared->count : 0;
         printf("  %8s %8s  %8s %8s  %11.1f  %s\n", kernel_time(kernel->alone, true).text,
                kernel_time(kernel->shared, true).text, kernel_time(kernel->alone, false).text,
                kernel_time(kernel->shared, false).text, gpui_per_step(&comparison->shared, count),
-               gpui_fit_function(kernel->title, KERNEL_NAME_COLUMNS).text);
+               names[i].text);
     }
     gpui_print_rows_left_out(comparison->kernels.count);
 }

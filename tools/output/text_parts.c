@@ -13,7 +13,6 @@ enum {
 static struct gpui_phrase command_phrase(const char *label, const char *command, uint32_t number,
                                          const struct gpui_process *traced, size_t columns) {
     // The program's folder is the least telling part of a command.
-
     for (const char *at = command; *at && *at != ' '; at++) {
         command = *at == '/' ? at + 1 : command;
     }
@@ -104,7 +103,8 @@ void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_find
 static void explain(const char *prefix, const char *cause, const char *evidence,
                     const char *advice) {
     putchar('\n');
-    gpui_print_paragraph("%s%s: %s %s", prefix, cause, evidence, advice ? advice : "");
+    gpui_print_stressed(GPUI_BOLD, prefix[0] ? 0 : 1, "%s%s: %s %s", prefix, cause, evidence,
+                        advice ? advice : "");
 }
 
 void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *notes) {
@@ -129,8 +129,10 @@ void gpui_print_frames(const struct gpui_call_site *site) {
         char *place = gpui_frame_place(frame);
         struct gpui_phrase where = gpui_fit(place, 34);
         const char *function = frame->symbol.function[0] ? frame->symbol.function : "?";
-        printf("%22s%4s %s, %s\n", "", i ? "from" : "in",
-               gpui_fit_function(function, 70 - gpui_min(strlen(where.text), 34)).text, where.text);
+        printf(
+            "%22s%4s %s, %s\n", "", i ? "from" : "in",
+            gpui_fit_function(function, 70 - gpui_columns_of(where.text, strlen(where.text))).text,
+            where.text);
         free(place);
     }
 }

@@ -15,7 +15,8 @@ static void print_heading(const struct gpui_report *report) {
     const struct gpui_summary *summary = report->summary;
     const struct gpui_process *process = summary->process;
     const struct gpui_header *header = &process->header;
-    printf("%s\n", gpui_process_phrase(process, GPUI_COLUMNS).text);
+    printf("%s%s%s\n", gpui_colour(GPUI_BOLD), gpui_process_phrase(process, GPUI_COLUMNS).text,
+           gpui_colour(GPUI_PLAIN));
     gpui_print_paragraph(
         "On %s from +%.3f s for %s, at the %s level; ended: %s; id %s.", header->host,
         report->started_ns / 1e9,
@@ -74,12 +75,23 @@ static void print_ledger(const struct gpui_report *report) {
     }
 }
 
-static struct gpui_phrase kernel_name(const struct gpui_summary *summary,
-                                      const struct gpui_row *row) {
-    char *title = gpui_kernel_title(summary->process, row->key);
-    struct gpui_phrase phrase = gpui_fit_function(title, NAME_COLUMNS);
-    free(title);
-    return phrase;
+// A table's names, for the rows that are shown.
+struct names {
+    struct gpui_phrase of_row[GPUI_TABLE_ROWS];
+};
+
+static struct names kernel_names(const struct gpui_summary *summary) {
+    size_t shown = gpui_min(summary->kernels.rows.count, GPUI_TABLE_ROWS);
+    char *titles[GPUI_TABLE_ROWS] = {0};
+    for (size_t i = 0; i < shown; i++) {
+        titles[i] = gpui_kernel_title(summary->process, summary->kernels.rows.items[i].key);
+    }
+    struct names names;
+    gpui_fit_functions((const char *const *)titles, shown, NAME_COLUMNS, names.of_row);
+    for (size_t i = 0; i < shown; i++) {
+        free(titles[i]);
+    }
+    return names;
 }
 
 static struct gpui_phrase copy_name(const struct gpui_summary *summary,
@@ -109,8 +121,16 @@ static struct gpui_phrase api_name(const struct gpui_summary *summary, const str
     return phrase;
 }
 
-static void print_table(const char *title, const struct gpui_summary *summary,
-                        const struct gpui_table *table, __typeof__(api_name) *name_of) {
+static struct names name_each(const struct gpui_summary *summary, const struct gpui_table *table,
+                              __typeof__(api_name) *name_of) {
+    struct names names = {0};
+    for (size_t i = 0; i < table->rows.count && i < GPUI_TABLE_ROWS; i++) {
+        names.of_row[i] = name_of(summary, &table->rows.items[i]);
+    }
+    return names;
+}
+
+static void print_table(const char *title, const struct gpui_table *table, struct names names) {
     if (!table->rows.count) {
         return;
     }
@@ -120,8 +140,7 @@ static void print_table(const char *title, const struct gpui_summary *summary,
         const struct gpui_row *row = &table->rows.items[i];
         const struct gpui_durations *times = &row->times;
         if (!times->count) {
-            printf("  %7s %8" PRIu64 " %31s  %s\n", "-", row->calls, "",
-                   name_of(summary, row).text);
+            printf("  %7s %8" PRIu64 " %31s  %s\n", "-", row->calls, "", names.of_row[i].text);
             continue;
         }
         printf("  %7s %8" PRIu64 " %7s %7s %7s %7s  %s\n",
@@ -130,7 +149,7 @@ static void print_table(const char *title, const struct gpui_summary *summary,
                gpui_time_phrase(gpui_durations_percentile_ns(times, 0.5)).text,
                gpui_time_phrase(gpui_durations_percentile_ns(times, 0.9)).text,
                gpui_time_phrase(gpui_durations_percentile_ns(times, 0.99)).text,
-               name_of(summary, row).text);
+               names.of_row[i].text);
     }
     gpui_print_rows_left_out(table->rows.count);
 }
@@ -154,11 +173,11 @@ void gpui_text_report(const struct gpui_report *report) {
     print_heading(report);
     print_ledger(report);
     gpui_print_explanations(&report->findings, &report->notes);
-    print_table("kernels, on the GPU", summary, &summary->kernels, kernel_name);
+    print_table("kernels, on the GPU", &summary->kernels, kernel_names(summary));
     print_table(summary->has_gpu_times ? "copies, on the GPU" : "copies, timed by their calls",
-                summary, &summary->copies, copy_name);
+                &summary->copies, name_each(summary, &summary->copies, copy_name));
     gpui_print_transfers(&report->ledger);
-    print_table("calls, on the host", summary, &summary->apis, api_name);
+    print_table("calls, on the host", &summary->apis, name_each(summary, &summary->apis, api_name));
     gpui_print_failures(&report->failed_sites);
     print_call_sites(&report->call_sites);
 }
