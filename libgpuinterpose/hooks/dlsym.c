@@ -5,6 +5,7 @@
 
 #include "common/format/exchanges.h"
 #include "common/system/dynamic.h"
+#include "libgpuinterpose/hooks/nvtx_search.h"
 #include "libgpuinterpose/hooks/profilers.h"
 #include "libgpuinterpose/hooks/scope.h"
 #include "libgpuinterpose/hooks/wrappers.h"
@@ -101,7 +102,7 @@ gpui_intercept_dlsym(void *handle, const char *name, void *caller) {
         return intercept_mpi(handle, name, caller);
     }
     struct gpui_lookup lookup;
-    lookup.symbol = NULL;
-    lookup.pass_to = next_dlsym();
+    lookup.symbol = name[0] == 'I' ? gpui_nvtx_entry(handle, name) : NULL;
+    lookup.pass_to = lookup.symbol ? NULL : next_dlsym();
     return lookup;
 }

@@ -17,6 +17,7 @@
 #include "libgpuinterpose/sources/gpus.h"
 #include "libgpuinterpose/sources/kernel_names.h"
 #include "libgpuinterpose/sources/pinned.h"
+#include "libgpuinterpose/sources/ranges.h"
 #include "libgpuinterpose/sources/stacks.h"
 #include "libgpuinterpose/sources/unwinder.h"
 
@@ -66,6 +67,7 @@ void gpui_process_ending(enum gpui_ending ending) {
 // The file stays mapped, so calls from later exit handlers are still recorded.
 static void at_exit(void) {
     gpui_lane_flush_own();
+    gpui_ranges_pop_all();
     if (__atomic_load_n(&gpui_main_thread_left, __ATOMIC_ACQUIRE) && !gpui_inside) {
         gpui_inside = true;
         gpui_cupti_flush(true);
@@ -169,6 +171,7 @@ static void in_forked_child(void) {
     gpui_gpus_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
     watch_as_main_thread();
+    gpui_ranges_after_fork();
     if (!gpui_file_header) {
         return;
     }

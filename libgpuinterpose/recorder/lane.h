@@ -15,6 +15,7 @@ struct gpui_lane {
     uint64_t random; // the state of the choice of calls that get a stack
     union gpui_fields poll;
     struct gpui_writer writer;
+    struct gpui_writer range_writer;
 };
 
 // This thread's lane, or NULL if memory has run out.

@@ -4,10 +4,10 @@ E2E_SOURCE := tests/e2e/programs
 E2E_BUILD := $(BUILD)/tests/e2e
 E2E_NEEDS := $(wildcard $(E2E_SOURCE)/*.h) $(SIM_HEADERS) $(BUILD)/settings
 E2E_LINKED := $(addprefix $(E2E_BUILD)/,arguments calls lifetime sampled stacks waiter \
-	conduct family mishaps busy_threads)
+	conduct family mishaps busy_threads ranges)
 E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
 E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so dlsym_hook.so \
-	lazy_hook.so mpi_errors.so)
+	lazy_hook.so mpi_errors.so nvtx_tool.so)
 E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
 E2E_TRACED := $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
 	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so mpi_stub.so probe_memory \

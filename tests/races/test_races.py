@@ -25,4 +25,6 @@ class RaceTest(TraceTest):
         self.assertGreater(process["dropped"], 0)
         events = run.events()
         self.assertTrue(select(events, kind="sample"))
+        ranges = {event["name"] for event in select(events, kind="range")}
+        self.assertLessEqual({"kernel_7", "handed on", "left open"}, ranges)
         self.assertLessEqual({"host", "gpu"}, {event.get("signal") for event in events})

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "tests/e2e/programs/program.h"
+#include "tests/sim/nvtx.h"
 
 enum {
     THREADS = 12,
@@ -11,10 +12,13 @@ enum {
 };
 
 static uint64_t launches;
+static nvtxRangeId_t handed_on;
 
 static void step(struct gpu *gpu, int number) {
     char name[32];
     snprintf(name, sizeof name, "kernel_%d", number);
+    nvtxRangePushA(name);
+    nvtxRangeEnd(__atomic_exchange_n(&handed_on, nvtxRangeStartA("handed on"), __ATOMIC_RELAXED));
     CHECK(cuModuleGetFunction(&gpu->kernel, gpu->module, name));
     void *host = NULL;
     CUdeviceptr device = 0;
@@ -30,9 +34,11 @@ static void step(struct gpu *gpu, int number) {
     REQUIRE(cuMemFree_v2(1) != CUDA_SUCCESS);
     CHECK(cuMemFree_v2(device));
     CHECK(cuMemFreeHost(host));
+    nvtxRangePop();
 }
 
 static void *work(void *index) {
+    nvtxRangePushA("left open");
     struct gpu gpu = open_gpu((int)((uintptr_t)index % 2));
     CUgraph graph = NULL;
     for (int number = 0; number < STEPS_PER_THREAD; number++) {

@@ -114,6 +114,13 @@ static void print_signal(const struct gpui_signal *signal) {
     }
 }
 
+static void print_range(const struct gpui_names *names, const struct gpui_range *range) {
+    text("name", gpui_text(names, range->name));
+    text("domain", gpui_text(names, range->domain));
+    number("depth", range->depth);
+    number("tid", range->tid);
+}
+
 static void print_event(const struct gpui_process *process, const struct gpui_event *event) {
     static const char *const kinds[GPUI_EVENT_KINDS] = {
         [GPUI_CALL_LAUNCH] = "launch",   [GPUI_CALL_COPY] = "copy",
@@ -121,7 +128,7 @@ static void print_event(const struct gpui_process *process, const struct gpui_ev
         [GPUI_CALL_OTHER] = "other",     [GPUI_WORK_KERNEL] = "gpu-kernel",
         [GPUI_WORK_COPY] = "gpu-copy",   [GPUI_WORK_MEMSET] = "gpu-memset",
         [GPUI_WORK_GRAPH] = "gpu-graph", [GPUI_THREAD_SAMPLE] = "sample",
-        [GPUI_EXCHANGE] = "exchange"};
+        [GPUI_EXCHANGE] = "exchange",    [GPUI_RANGE] = "range"};
     printf("{\"pid\": %u", process->header.pid);
     text("kind", kinds[event->kind] ? kinds[event->kind] : "?");
     number("start_ns", event->fields.span.start_ns);
@@ -136,6 +143,8 @@ static void print_event(const struct gpui_process *process, const struct gpui_ev
         print_exchange(process, &event->fields.exchange);
     } else if (event->kind == GPUI_SIGNAL) {
         print_signal(&event->fields.signal);
+    } else if (event->kind == GPUI_RANGE) {
+        print_range(&process->names, &event->fields.range);
     }
     puts("}");
 }
