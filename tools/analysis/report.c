@@ -69,7 +69,7 @@ static void note_window(struct gpui_report *report) {
     }
 }
 
-struct gpui_report gpui_make_report(struct gpui_player *player) {
+struct gpui_report gpui_make_report_without_sites(struct gpui_player *player) {
     const struct gpui_process *process = player->process;
     const struct gpui_process *first = player->roll->run->items[0];
     struct gpui_report report = gpui_make_own_report(player);
@@ -79,8 +79,6 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
         report.alone_ns = fmax(0, report.alone_ns - (finding->ns_per_step - finding->alone_ns));
     }
     gpui_note_hazards(&report.ledger, NULL, &report.findings, &report.notes);
-    report.call_sites = gpui_find_call_sites(report.summary);
-    report.failed_sites = gpui_find_failed_sites(report.summary);
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));
     note_window(&report);
@@ -97,6 +95,13 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
                       "two wall clocks, and is off by as much as they differ.",
                       first->header.pid);
     }
+    return report;
+}
+
+struct gpui_report gpui_make_report(struct gpui_player *player) {
+    struct gpui_report report = gpui_make_report_without_sites(player);
+    report.call_sites = gpui_find_call_sites(report.summary);
+    report.failed_sites = gpui_find_failed_sites(report.summary);
     return report;
 }
 

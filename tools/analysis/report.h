@@ -22,6 +22,9 @@ struct gpui_report {
 
 struct gpui_report gpui_make_report(struct gpui_player *player);
 
+// Opens none of the program's files.
+struct gpui_report gpui_make_report_without_sites(struct gpui_player *player);
+
 // Only the ledger and the findings, and nothing that takes a look at another rank.
 struct gpui_report gpui_make_own_report(struct gpui_player *player);
 

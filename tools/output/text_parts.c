@@ -34,6 +34,10 @@ struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_
                           process, columns);
 }
 
+struct gpui_phrase gpui_actor_phrase(const struct gpui_actor *actor, size_t columns) {
+    return command_phrase(actor->label, actor->command, actor->pid, actor->traced, columns);
+}
+
 const char *gpui_unit_name(const struct gpui_ledger *ledger) {
     if (!gpui_has_period(&ledger->steps)) {
         return "launch";
@@ -46,8 +50,7 @@ void gpui_print_finding_row(double lost_ns, double share, const char *cause, con
            culprit[0] ? CAUSE_COLUMNS : 0, cause, culprit);
 }
 
-// For a finding with no culprit.
-static const char *what_is_to_blame(const struct gpui_finding *finding) {
+const char *gpui_what_is_to_blame(const struct gpui_finding *finding) {
     static const char *const its_own[] = {"more-work",     "unsplit-work",  "exchange",
                                           "pageable-copy", "mapped-memory", "managed-memory"};
     for (size_t i = 0; i < GPUI_COUNT_OF(its_own); i++) {
@@ -64,7 +67,7 @@ static void print_finding(const struct gpui_finding *finding) {
     size_t count = finding->culprits.count;
     if (!count) {
         gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause,
-                               what_is_to_blame(finding));
+                               gpui_what_is_to_blame(finding));
     }
     for (size_t i = 0; i < count && i < MAX_CULPRITS_SHOWN; i++) {
         const struct gpui_culprit *culprit = &finding->culprits.items[i];
@@ -75,11 +78,7 @@ static void print_finding(const struct gpui_finding *finding) {
         const char *doubt = culprit->suspected ? ", suspected" : "";
         size_t columns = CULPRIT_COLUMNS - strlen(share) - strlen(doubt);
         char *text =
-            gpui_format("%s%s%s",
-                        command_phrase(culprit->actor->label, culprit->actor->command,
-                                       culprit->actor->pid, culprit->actor->traced, columns)
-                            .text,
-                        share, doubt);
+            gpui_format("%s%s%s", gpui_actor_phrase(culprit->actor, columns).text, share, doubt);
         if (i == 0) {
             gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause, text);
         } else {

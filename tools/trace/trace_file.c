@@ -11,7 +11,7 @@
 // A running process shows a sign of life many times in this long, even on a crowded core.
 #define SILENCE_LIMIT_NS (5 * GPUI_SECOND)
 
-static enum gpui_ended how_it_ended(const struct gpui_header *header) {
+enum gpui_ended gpui_how_it_ended(const struct gpui_header *header) {
     if (header->ending == GPUI_ENDING_EXIT || header->ending == GPUI_ENDING_EXEC) {
         return header->ending == GPUI_ENDING_EXIT ? GPUI_ENDED_EXIT : GPUI_ENDED_EXEC;
     }
@@ -34,8 +34,8 @@ static enum gpui_ended how_it_ended(const struct gpui_header *header) {
 
 // One read has no order, so it could see a live chunk's length without the counts and the times
 // that were stored before it. A second read has those.
-static bool read_chunk_header(int descriptor, uint64_t at, bool may_grow,
-                              struct gpui_chunk_header *header) {
+bool gpui_read_chunk_header(int descriptor, uint64_t at, bool may_grow,
+                            struct gpui_chunk_header *header) {
     if (pread(descriptor, header, sizeof *header, (off_t)at) != sizeof *header) {
         return false;
     }
@@ -74,7 +74,7 @@ static bool index_chunks(struct gpui_process *process, int descriptor, uint64_t 
     uint64_t blank_at = 0;
     for (uint64_t at = GPUI_HEADER_BYTES; at < file_bytes; at += GPUI_CHUNK_BYTES) {
         struct gpui_chunk_entry entry = {.offset = at + sizeof entry.header};
-        if (!read_chunk_header(descriptor, at, may_grow, &entry.header)) {
+        if (!gpui_read_chunk_header(descriptor, at, may_grow, &entry.header)) {
             return true;
         }
         if (!entry.header.magic) { // with a sequence, it was in the middle of being reused
@@ -110,7 +110,7 @@ bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *proc
     if (!process) {
         return false;
     }
-    process->ended = how_it_ended(&process->header);
+    process->ended = gpui_how_it_ended(&process->header);
     off_t end = lseek(descriptor, 0, SEEK_END);
     uint64_t file_bytes = end > 0 ? (uint64_t)end : 0;
     bool uneven = file_bytes % GPUI_CHUNK_BYTES != GPUI_HEADER_BYTES;

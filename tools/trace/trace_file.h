@@ -7,4 +7,11 @@
 // Appends its process. False, with a message, if nothing of it can be read.
 bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *processes);
 
+// As of now, by this host's processes.
+enum gpui_ended gpui_how_it_ended(const struct gpui_header *header);
+
+// Of the chunk at byte `at`. False if the file ends before it does.
+bool gpui_read_chunk_header(int descriptor, uint64_t at, bool may_grow,
+                            struct gpui_chunk_header *header);
+
 #endif
