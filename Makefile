@@ -90,6 +90,7 @@ test-gpu: all
 clean:
 	rm -rf $(BUILD)
 
+include tools/output/html/html.mk
 include packaging/packaging.mk
 -include tests/tests.mk
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -62,8 +62,8 @@ static void resolve_frames(struct gpui_process *process, uint64_t stack_id,
     }
 }
 
-static struct gpui_call_site resolve_site(struct gpui_process *process, uint64_t api,
-                                          uint64_t stack) {
+struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api,
+                                        uint64_t stack) {
     struct gpui_call_site site = {.api = gpui_api_of(&process->names, api)};
     resolve_frames(process, stack, &site);
     return site;
@@ -77,7 +77,7 @@ char *gpui_frame_place(const struct gpui_frame *frame) {
 }
 
 char *gpui_name_call(struct gpui_process *process, uint64_t api, uint64_t stack) {
-    struct gpui_call_site site = resolve_site(process, api, stack);
+    struct gpui_call_site site = gpui_resolve_site(process, api, stack);
     if (!site.frames.count) {
         return gpui_format("%s", gpui_familiar_name(site.api));
     }
@@ -120,7 +120,8 @@ gpui_call_sites gpui_find_failed_sites(const struct gpui_summary *summary) {
     struct gpui_intern index = {0};
     for (size_t i = 0; i < summary->failures.count; i++) {
         const struct gpui_failure *failure = &summary->failures.items[i];
-        struct gpui_call_site found = resolve_site(summary->process, failure->api, failure->stack);
+        struct gpui_call_site found =
+            gpui_resolve_site(summary->process, failure->api, failure->stack);
         found.result = failure->result;
         found.device = failure->device;
         merge_site(&sites, &index, found)->calls += failure->count;
@@ -134,8 +135,9 @@ gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary) {
     struct gpui_intern index = {0};
     for (size_t i = 0; i < summary->stacks.rows.count; i++) {
         const struct gpui_row *row = &summary->stacks.rows.items[i];
-        struct gpui_call_site *site = merge_site(
-            &sites, &index, resolve_site(summary->process, (uint16_t)row->key, row->key >> 16));
+        struct gpui_call_site *site =
+            merge_site(&sites, &index,
+                       gpui_resolve_site(summary->process, (uint16_t)row->key, row->key >> 16));
         site->calls += row->calls;
         site->total_ns += row->times.total_ns;
         site->max_ns = gpui_max(site->max_ns, row->times.max_ns);

@@ -34,6 +34,9 @@ gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary);
 // Every one, in the order of their first failure.
 gpui_call_sites gpui_find_failed_sites(const struct gpui_summary *summary);
 
+// One call from one stack, with no counts. Its caller frees `frames.items`.
+struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api, uint64_t stack);
+
 void gpui_call_sites_free(gpui_call_sites *sites);
 
 // "main.c:12", or the module and the offset, as a new string.

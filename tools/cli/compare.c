@@ -4,6 +4,7 @@
 
 #include "tools/analysis/runs.h"
 #include "tools/cli/commands.h"
+#include "tools/output/html/page.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
 
@@ -12,6 +13,7 @@ struct request {
     bool all;
     enum gpui_scaling_kind scaling;
     const char *step;
+    const char *html;
     double fail_above; // 0: no gate
     GPUI_ARRAY(char *) pairs;
     struct gpui_narrowing narrowing;
@@ -43,15 +45,12 @@ static enum gpui_scaling_kind parse_scaling(const char *text) {
 }
 
 static void read_request(int argc, char **argv, struct request *request) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'J'},
-                                            {"step", required_argument, NULL, 'S'},
-                                            {"pair", required_argument, NULL, 'P'},
-                                            {"fail-above", required_argument, NULL, 'F'},
-                                            {"scaling", required_argument, NULL, 'C'},
-                                            {"all", no_argument, NULL, 'A'},
-                                            GPUI_NARROWING_OPTIONS,
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'J'},          {"step", required_argument, NULL, 'S'},
+        {"pair", required_argument, NULL, 'P'},    {"fail-above", required_argument, NULL, 'F'},
+        {"scaling", required_argument, NULL, 'C'}, {"all", no_argument, NULL, 'A'},
+        {"html", required_argument, NULL, 'H'},    GPUI_NARROWING_OPTIONS,
+        {"help", no_argument, NULL, 'h'},          {0}};
     const struct gpui_command *self = &gpui_compare_command;
     for (int option; (option = gpui_next_own_option(self, argc, argv, ":h", options,
                                                     &request->narrowing)) != -1;) {
@@ -63,6 +62,8 @@ static void read_request(int argc, char **argv, struct request *request) {
             request->scaling = parse_scaling(optarg);
         } else if (option == 'S') {
             request->step = optarg;
+        } else if (option == 'H') {
+            request->html = optarg;
         } else if (option == 'F') {
             request->fail_above = parse_ratio(optarg);
         } else if (strchr(optarg, '=')) {
@@ -222,6 +223,7 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
     int status = 0;
     size_t left_out = 0;
     struct gpui_intern matched = {0};
+    struct gpui_page *page = gpui_page_begin(request->html, &shared->processes);
     struct gpui_json json =
         request->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
     for (size_t i = 0; i < pairs->count; i++) {
@@ -229,7 +231,7 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
         pair.scaling = request->scaling;
         bool in_text = request->all || is_among_worst(pairs, i);
         left_out += !in_text;
-        if (!in_text && !request->as_json && request->fail_above <= 0) {
+        if (!in_text && !request->as_json && !page && request->fail_above <= 0) {
             continue;
         }
         struct gpui_comparison comparison =
@@ -241,6 +243,7 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
                 fputs(i ? "\n\n" : "", stdout);
                 gpui_text_comparison(&comparison);
             }
+            gpui_page_add_comparison(page, &comparison);
             int gate = gate_status(request, &comparison);
             status = status == GPUI_EXIT_THRESHOLD || !gate ? status : gate;
         }
@@ -252,7 +255,8 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
         printf("\nThese were the worst ranks; --all gives the other %zu too.\n", left_out);
     }
     gpui_intern_free(&matched);
-    return status;
+    bool written = gpui_page_end(page, request->inputs, (size_t)request->input_count);
+    return written ? status : GPUI_EXIT_ERROR;
 }
 
 // Returns whether every job of the lone run was found in the shared one.
@@ -306,6 +310,7 @@ const struct gpui_command gpui_compare_command = {
     "Says how much slower each job of SHARED is than in ALONE, through what, and because of which\n"
     "process. Each is a folder, a trace or a merged file. Given one, it finds both runs in it.\n\n"
     "  --json               print JSON\n"
+    "  --html FILE          also write a web page that works offline, with charts and a timeline\n"
     "  --pair ALONE=SHARED  compare just these two, each a pid, label or id; may be repeated\n"
     "  --step KERNEL        a step is from one launch of this kernel to the next\n"
     "  --scaling KIND       with more ranks than ALONE: weak, each does the same work, or strong,\n"

@@ -1,15 +1,18 @@
 // gpuinterpose report.
 #include "tools/analysis/wiring.h"
 #include "tools/cli/commands.h"
+#include "tools/output/html/page.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
 
-static void write_json(const gpui_lineups *lineups, const gpui_processes *processes) {
+static void write_json(const gpui_lineups *lineups, const gpui_processes *processes,
+                       struct gpui_page *page) {
     struct gpui_json json = gpui_json_begin_document("processes");
     for (size_t i = 0; i < lineups->count; i++) {
         for (size_t j = 0; j < lineups->items[i].players.count; j++) {
             struct gpui_report report = gpui_make_report(lineups->items[i].players.items[j]);
             gpui_json_report(&json, &report);
+            gpui_page_add_report(page, &report);
             gpui_report_free(&report);
         }
     }
@@ -21,7 +24,7 @@ static void write_json(const gpui_lineups *lineups, const gpui_processes *proces
     gpui_json_close(&json, '}');
 }
 
-static void print_lineup(const struct gpui_lineup *lineup, bool all) {
+static void print_lineup(const struct gpui_lineup *lineup, bool all, struct gpui_page *page) {
     size_t count = lineup->players.count;
     size_t shown = all || count <= GPUI_RANKS_ALWAYS_IN_FULL ? count : GPUI_WORST_RANKS_IN_FULL;
     if (count > 1) {
@@ -30,47 +33,55 @@ static void print_lineup(const struct gpui_lineup *lineup, bool all) {
     if (shown < count) {
         printf("\nThe worst %zu follow in full; --all gives every one.\n", shown);
     }
-    for (size_t i = 0; i < shown; i++) {
+    for (size_t i = 0; i < (page ? count : shown); i++) {
         struct gpui_report report = gpui_make_report(lineup->players.items[i]);
-        fputs(count > 1 ? "\n\n" : "", stdout);
-        gpui_text_report(&report);
+        if (i < shown) {
+            fputs(count > 1 ? "\n\n" : "", stdout);
+            gpui_text_report(&report);
+        }
+        gpui_page_add_report(page, &report);
         gpui_report_free(&report);
     }
 }
 
-static void print_reports(const gpui_processes *processes, const char *step, bool as_json,
-                          bool all) {
+static void print_reports(const gpui_processes *processes, const char *step, bool as_json, bool all,
+                          struct gpui_page *page) {
     struct gpui_roll *roll = gpui_call_roll(processes, step);
     gpui_lineups lineups = gpui_line_up(roll);
     if (!lineups.count) {
         gpui_message("these are samples of a host alone; give the traces of its jobs with them");
     }
     if (as_json) {
-        write_json(&lineups, processes);
+        write_json(&lineups, processes, page);
     }
     for (size_t i = 0; !as_json && i < lineups.count; i++) {
         fputs(i ? "\n\n" : "", stdout);
-        print_lineup(&lineups.items[i], all);
+        print_lineup(&lineups.items[i], all, page);
     }
     gpui_lineups_free(&lineups);
     gpui_roll_free(roll);
 }
 
 static int run(int argc, char **argv) {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'J'}, {"step", required_argument, NULL, 'S'},
-        {"all", no_argument, NULL, 'A'},  GPUI_NARROWING_OPTIONS,
-        {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"json", no_argument, NULL, 'J'},
+                                            {"step", required_argument, NULL, 'S'},
+                                            {"all", no_argument, NULL, 'A'},
+                                            GPUI_NARROWING_OPTIONS,
+                                            {"html", required_argument, NULL, 'H'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     const struct gpui_command *self = &gpui_report_command;
     bool as_json = false;
     bool all = false;
     const char *step = NULL;
+    const char *html = NULL;
     struct gpui_narrowing narrowing = {0};
     for (int option;
          (option = gpui_next_own_option(self, argc, argv, ":h", options, &narrowing)) != -1;) {
         as_json |= option == 'J';
         all |= option == 'A';
         step = option == 'S' ? optarg : step;
+        html = option == 'H' ? optarg : html;
     }
     if (optind == argc) {
         gpui_wrong_call(self, "no input");
@@ -78,12 +89,14 @@ static int run(int argc, char **argv) {
     gpui_processes processes = {0};
     bool opened = gpui_open_inputs(argv + optind, (size_t)(argc - optind), &processes) &&
                   gpui_narrow(&processes, &narrowing);
+    struct gpui_page *page = opened ? gpui_page_begin(html, &processes) : NULL;
     if (opened) {
-        print_reports(&processes, step, as_json, all);
+        print_reports(&processes, step, as_json, all, page);
     }
+    bool written = gpui_page_end(page, argv + optind, (size_t)(argc - optind));
     gpui_narrowing_free(&narrowing);
     gpui_close_inputs(&processes);
-    return opened ? 0 : GPUI_EXIT_ERROR;
+    return opened && written ? 0 : GPUI_EXIT_ERROR;
 }
 
 const struct gpui_command gpui_report_command = {
@@ -93,6 +106,7 @@ const struct gpui_command gpui_report_command = {
     "and its kernels, copies, calls and call sites. An INPUT is a folder, a trace or a\n"
     "merged file. The ranks of a job get one summary first.\n\n"
     "  --json          print JSON, with every row of every table\n"
+    "  --html FILE     also write a web page that works offline, with charts and a timeline\n"
     "  --all           print every rank of a large job in full, and not just the worst\n"
     "  --step KERNEL   a step is from one launch of this kernel to the next\n" GPUI_NARROWING_HELP
     "\n"

@@ -47,15 +47,25 @@ static void write_scaling(struct gpui_json *json, const struct gpui_scaling *sca
     gpui_json_close(json, '}');
 }
 
-void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *comparison) {
+void gpui_json_comparison_verdict(struct gpui_json *json,
+                                  const struct gpui_comparison *comparison) {
     static const char *const verdicts[] = {[GPUI_UNMEASURED] = NULL,
                                            [GPUI_SAME_SPEED] = "same",
                                            [GPUI_WITHIN_NOISE] = "noisy",
                                            [GPUI_SLOWER] = "slower",
                                            [GPUI_FASTER] = "faster"};
+    enum gpui_verdict verdict = comparison->verdict;
+    gpui_json_text(json, "verdict", verdicts[verdict]);
+    gpui_json_number(json, "slowdown", verdict != GPUI_UNMEASURED ? comparison->slowdown : NAN);
+    gpui_json_number(json, "noise", verdict != GPUI_UNMEASURED ? comparison->noise : NAN);
+    gpui_json_number(json, "overall_slowdown",
+                     comparison->overall_slowdown > 0 ? comparison->overall_slowdown : NAN);
+    write_scaling(json, &comparison->scaling);
+}
+
+void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *comparison) {
     const struct gpui_process *alone = comparison->pair.alone->process;
     const struct gpui_process *shared = comparison->pair.shared->process;
-    enum gpui_verdict verdict = comparison->verdict;
     gpui_json_open(json, NULL, '{');
     gpui_json_text(json, "id", shared->id);
     gpui_json_count(json, "pid", shared->header.pid);
@@ -66,12 +76,7 @@ void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *
     gpui_json_text(json, "host", shared->header.host);
     gpui_json_text(json, "label", shared->header.label);
     gpui_json_text(json, "paired_by", comparison->pair.paired_by);
-    gpui_json_text(json, "verdict", verdicts[verdict]);
-    gpui_json_number(json, "slowdown", verdict != GPUI_UNMEASURED ? comparison->slowdown : NAN);
-    gpui_json_number(json, "noise", verdict != GPUI_UNMEASURED ? comparison->noise : NAN);
-    gpui_json_number(json, "overall_slowdown",
-                     comparison->overall_slowdown > 0 ? comparison->overall_slowdown : NAN);
-    write_scaling(json, &comparison->scaling);
+    gpui_json_comparison_verdict(json, comparison);
     gpui_json_findings(json, &comparison->findings);
     gpui_json_notes(json, &comparison->notes);
     gpui_json_number(json, "unexplained", comparison->lost_ns > 0 ? comparison->unexplained : NAN);

@@ -9,7 +9,8 @@ void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui
 void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings);
 void gpui_json_notes(struct gpui_json *json, const gpui_notes *notes);
 
-// As members of the open object.
+// These two: as members of the open object.
+void gpui_json_comparison_verdict(struct gpui_json *json, const struct gpui_comparison *comparison);
 void gpui_json_durations(struct gpui_json *json, const struct gpui_durations *durations);
 
 void gpui_json_call(struct gpui_json *json, const struct gpui_api_name *api);

@@ -1,0 +1,233 @@
+// What the page says of one process: its verdict, ledgers, findings and tables.
+#include <math.h>
+
+#include "tools/analysis/serving.h"
+#include "tools/output/html/draft.h"
+#include "tools/output/html/page.h"
+#include "tools/output/json_parts.h"
+#include "tools/output/text_parts.h"
+#include "tools/output/words.h"
+
+enum {
+    MAX_CULPRITS = 8, // of a finding
+    MAX_NOTES = 24,
+    MAX_CALL_SITES = 5,
+};
+
+void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *process) {
+    const struct gpui_header *header = &process->header;
+    bool is_rank = header->rank >= 0 && gpui_world_size(process) > 1;
+    gpui_json_text(json, "id", process->id);
+    gpui_json_count(json, "pid", header->pid);
+    gpui_json_number(json, "rank", is_rank ? (double)header->rank : NAN);
+    gpui_json_clipped(json, "command", header->command, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "label", header->label, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "host", header->host, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "user", header->user, GPUI_PAGE_NAME_BYTES);
+    gpui_json_text(json, "level", gpui_level_name(process));
+}
+
+void gpui_page_name_actor(struct gpui_json *json, const struct gpui_actor *actor) {
+    if (actor->traced) {
+        gpui_page_name_process(json, actor->traced);
+        return;
+    }
+    gpui_json_count(json, "pid", actor->pid);
+    gpui_json_clipped(json, "command", actor->command, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "user", actor->user, GPUI_PAGE_NAME_BYTES);
+}
+
+static void write_ledger(struct gpui_json *json, const char *key,
+                         const struct gpui_ledger *ledger) {
+    gpui_json_open(json, key, '{');
+    gpui_page_name_process(json, ledger->summary->process);
+    gpui_json_text(json, "unit", gpui_unit_name(ledger));
+    gpui_json_count(json, "steady_steps", ledger->steps.steady_count);
+    gpui_json_number(json, "step_ns", gpui_step_ns(ledger));
+    gpui_json_number(json, "tail_ns", gpui_tail_ns(ledger));
+    gpui_json_open(json, "buckets", '[');
+    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        if (ledger->bucket_ns[bucket] > 0) {
+            gpui_json_open(json, NULL, '{');
+            gpui_json_count(json, "order", bucket);
+            gpui_json_text(json, "key", gpui_bucket_names[bucket].key);
+            gpui_json_text(json, "title", gpui_bucket_names[bucket].title);
+            gpui_json_number(json, "ns", gpui_per_step(ledger, ledger->bucket_ns[bucket]));
+            gpui_json_close(json, '}');
+        }
+    }
+    gpui_json_close(json, ']');
+    gpui_json_close(json, '}');
+}
+
+static void write_call(struct gpui_page *page, const struct gpui_summary *summary,
+                       const struct gpui_instance *instance) {
+    struct gpui_json *json = &page->answers->json;
+    struct gpui_instance_call call = gpui_call_of_instance(summary, instance);
+    if (!call.relation) {
+        return;
+    }
+    bool of_mpi = call.kind == GPUI_EXCHANGE;
+    *(of_mpi ? &call.fields.exchange.stack : &call.fields.call.stack) = call.stack;
+    gpui_json_open(json, "call", '{');
+    gpui_json_text(json, "relation", call.relation);
+    gpui_json_count(
+        json, "label",
+        gpui_glossary_label(&page->glossary, summary->process, call.kind, &call.fields));
+    gpui_json_count(json, "tid", of_mpi ? call.fields.exchange.tid : call.fields.call.tid);
+    gpui_json_count(json, "length_ns", call.fields.span.duration_ns);
+    gpui_json_flag(json, "borrowed_stack", call.borrowed_stack);
+    gpui_json_close(json, '}');
+}
+
+// Also asks the timeline for the detail around it. `finding` may be NULL.
+static void write_instance(struct gpui_page *page, const char *key,
+                           const struct gpui_ledger *ledger, struct gpui_instance instance,
+                           const struct gpui_finding *finding) {
+    struct gpui_json *json = &page->answers->json;
+    const struct gpui_process *process = ledger->summary->process;
+    uint64_t length_ns = gpui_between(instance.when.start_ns, instance.when.end_ns);
+    if (!length_ns) {
+        return;
+    }
+    *GPUI_APPEND(page->moments) = (struct gpui_moment){
+        process, finding && finding->culprits.count ? finding->culprits.items->actor->traced : NULL,
+        instance.when.start_ns + length_ns / 2,
+        finding ? gpui_ratio(finding->ns_per_step, gpui_step_ns(ledger)) : 0};
+    gpui_json_open(json, key, '{');
+    gpui_json_open(json, "span", '[');
+    gpui_json_packed(json, 0, gpui_page_time(page, process, instance.when.start_ns));
+    gpui_json_packed(json, 1, gpui_page_time(page, process, instance.when.end_ns));
+    gpui_json_close(json, ']');
+    gpui_json_text(json, "what", instance.what);
+    gpui_json_count(json, "steps", instance.steps);
+    write_call(page, ledger->summary, &instance);
+    gpui_json_close(json, '}');
+}
+
+static void write_words(struct gpui_json *json, const char *cause, const char *evidence,
+                        const char *advice) {
+    gpui_json_text(json, "cause", cause);
+    gpui_json_clipped(json, "evidence", evidence, GPUI_PAGE_PROSE_BYTES);
+    gpui_json_clipped(json, "advice", advice, GPUI_PAGE_PROSE_BYTES);
+}
+
+static void write_findings(struct gpui_page *page, const struct gpui_ledger *ledger,
+                           const gpui_findings *findings) {
+    struct gpui_json *json = &page->answers->json;
+    struct gpui_instance *worst = gpui_worst_instances(ledger, findings);
+    gpui_json_open(json, "findings", '[');
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct gpui_finding *finding = &findings->items[i];
+        gpui_json_open(json, NULL, '{');
+        write_words(json, finding->cause, finding->evidence, finding->advice);
+        gpui_json_number(json, "ns", finding->ns_per_step);
+        gpui_json_number(json, "share", finding->share);
+        gpui_json_text(json, "otherwise", gpui_what_is_to_blame(finding));
+        gpui_json_open(json, "culprits", '[');
+        for (size_t j = 0; j < finding->culprits.count && j < MAX_CULPRITS; j++) {
+            const struct gpui_culprit *culprit = &finding->culprits.items[j];
+            gpui_json_open(json, NULL, '{');
+            gpui_page_name_actor(json, culprit->actor);
+            gpui_json_number(json, "share", culprit->share);
+            gpui_json_flag(json, "suspected", culprit->suspected);
+            gpui_json_close(json, '}');
+        }
+        gpui_json_close(json, ']');
+        write_instance(page, "worst", ledger, worst[i], finding);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+    free(worst);
+}
+
+// Opens the answer's object, unless the page has no room for another.
+static struct gpui_json *begin_answer(struct gpui_page *page, const struct gpui_ledger *ledger,
+                                      const gpui_findings *findings, const gpui_notes *notes) {
+    if (!page) {
+        return NULL;
+    }
+    if (gpui_sheet_bytes(page->answers) > GPUI_ANSWERS_BYTES) {
+        page->answers_left_out++;
+        return NULL;
+    }
+    struct gpui_json *json = &page->answers->json;
+    gpui_json_open(json, NULL, '{');
+    write_ledger(json, "job", ledger);
+    write_findings(page, ledger, findings);
+    write_instance(page, "typical", ledger, gpui_typical_step(ledger), NULL);
+    write_instance(page, "slowest", ledger, gpui_slowest_step(ledger), NULL);
+    gpui_page_write_course(page, ledger, findings);
+    gpui_json_open(json, "notes", '[');
+    for (size_t i = 0; i < notes->count && i < MAX_NOTES; i++) {
+        gpui_json_open(json, NULL, '{');
+        write_words(json, notes->items[i].cause, notes->items[i].evidence, notes->items[i].advice);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+    return json;
+}
+
+// `baseline` may be NULL, and in a comparison `times` too.
+static void write_kernel(struct gpui_page *page, const char *title,
+                         const struct gpui_durations *times,
+                         const struct gpui_durations *baseline) {
+    struct gpui_json *json = &page->answers->json;
+    gpui_json_open(json, NULL, '{');
+    gpui_json_count(json, "name", gpui_glossary_text(&page->glossary, title));
+    gpui_json_count(json, "count", times ? times->count : 0);
+    gpui_json_number(json, "mean_ns", times && times->count ? gpui_durations_mean_ns(times) : NAN);
+    gpui_json_number(json, "baseline_ns", baseline ? gpui_durations_mean_ns(baseline) : NAN);
+    gpui_json_close(json, '}');
+}
+
+void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *report) {
+    struct gpui_json *json = begin_answer(page, &report->ledger, &report->findings, &report->notes);
+    if (!json) {
+        return;
+    }
+    const struct gpui_table *kernels = &report->summary->kernels;
+    gpui_json_number(json, "alone_ns", report->alone_ns);
+    gpui_json_open(json, "kernels", '[');
+    for (size_t i = 0; i < kernels->rows.count && i < GPUI_TABLE_ROWS; i++) {
+        char *title = gpui_kernel_title(report->summary->process, kernels->rows.items[i].key);
+        write_kernel(page, title, &kernels->rows.items[i].times, NULL);
+        free(title);
+    }
+    gpui_json_close(json, ']');
+    gpui_json_open(json, "call_sites", '[');
+    for (size_t i = 0; i < report->call_sites.count && i < MAX_CALL_SITES; i++) {
+        const struct gpui_call_site *site = &report->call_sites.items[i];
+        gpui_json_open(json, NULL, '{');
+        gpui_json_count(json, "name",
+                        gpui_glossary_text(&page->glossary, gpui_familiar_name(site->api)));
+        gpui_json_count(json, "count", site->calls);
+        gpui_json_count(json, "total_ns", site->total_ns);
+        gpui_json_count(json, "stack", gpui_glossary_stack(&page->glossary, site));
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+    gpui_json_close(json, '}');
+}
+
+void gpui_page_add_comparison(struct gpui_page *page, const struct gpui_comparison *comparison) {
+    struct gpui_json *json =
+        begin_answer(page, &comparison->shared, &comparison->findings, &comparison->notes);
+    if (!json) {
+        return;
+    }
+    write_ledger(json, "baseline", &comparison->alone);
+    gpui_json_comparison_verdict(json, comparison);
+    gpui_json_number(json, "lost_ns", comparison->lost_ns);
+    gpui_json_number(json, "unexplained", comparison->unexplained);
+    gpui_json_number(json, "worst_slowdown", gpui_worst_slowdown(comparison));
+    gpui_json_number(json, "kernel_change",
+                     comparison->kernels_compared ? comparison->kernel_mean_change : NAN);
+    gpui_json_open(json, "kernels", '[');
+    for (size_t i = 0; i < comparison->kernels.count && i < GPUI_TABLE_ROWS; i++) {
+        const struct gpui_kernel_pair *kernel = &comparison->kernels.items[i];
+        write_kernel(page, kernel->title, kernel->shared, kernel->alone);
+    }
+    gpui_json_close(json, ']');
+    gpui_json_close(json, '}');
+}

@@ -1,0 +1,202 @@
+// A job's step time over its run, and what its busiest neighbours did meanwhile.
+#include <math.h>
+
+#include "common/system/clock.h"
+#include "tools/output/html/draft.h"
+
+enum {
+    MAX_NEIGHBOURS = 8,
+    MAX_WINDOWS = 160,
+};
+
+// The host is sampled no more often than this.
+#define MIN_WINDOW_NS (50 * GPUI_MS)
+
+// A neighbour that is no culprit and keeps less than this of a core or a GPU busy is left out.
+#define LEAST_ACTIVITY 0.05
+
+// Traffic that ranks a neighbour as high as one busy core does: 100 MB a second.
+#define BYTES_A_CORE_NS 0.1
+
+enum measure {
+    CORE_PERCENT,
+    GPU_PERCENT,
+    STORAGE_KB_A_SECOND,
+    MEASURES,
+};
+
+struct neighbour {
+    const struct gpui_actor *actor;
+    double weight;
+    double values[MEASURES][MAX_WINDOWS];
+};
+
+struct neighbourhood {
+    struct neighbour chosen[MAX_NEIGHBOURS];
+    size_t count;
+    size_t left_out;
+};
+
+// Culprits come before all others, and then traced processes.
+static double weight_of(const struct gpui_ledger *ledger, const gpui_findings *findings,
+                        const struct gpui_actor *actor) {
+    const struct gpui_activity *sums = &actor->activity;
+    double busy =
+        gpui_ratio(sums->on_core_ns + sums->gpu_use_ns + sums->storage_bytes / BYTES_A_CORE_NS,
+                   (double)ledger->steps.steady_ns);
+    double weight = busy >= LEAST_ACTIVITY ? busy / (1 + busy) : 0;
+    weight += actor->traced && gpui_process_count(actor->traced, GPUI_CALL_MASK);
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct gpui_finding *finding = &findings->items[i];
+        for (size_t j = 0; j < finding->culprits.count; j++) {
+            const struct gpui_culprit *culprit = &finding->culprits.items[j];
+            if (culprit->actor == actor) {
+                weight = fmax(weight, 2) + finding->share * culprit->share;
+            }
+        }
+    }
+    return weight;
+}
+
+static int by_weight_falling(const void *left, const void *right) {
+    const struct neighbour *a = left;
+    const struct neighbour *b = right;
+    int order = GPUI_ORDER(b->weight, a->weight);
+    return order ? order : GPUI_ORDER(a->actor->number, b->actor->number);
+}
+
+static void choose(struct neighbourhood *all, const struct gpui_ledger *ledger,
+                   const gpui_findings *findings) {
+    for (size_t i = 0; i < ledger->cast->actors.count; i++) {
+        const struct gpui_actor *actor = ledger->cast->actors.items[i];
+        double weight =
+            gpui_is_neighbour(ledger->cast, actor) ? weight_of(ledger, findings, actor) : 0;
+        if (weight <= 0) {
+            continue;
+        }
+        bool is_full = all->count == MAX_NEIGHBOURS;
+        struct neighbour *last = &all->chosen[is_full ? all->count - 1 : all->count++];
+        all->left_out += is_full;
+        if (weight > last->weight) {
+            last->actor = actor;
+            last->weight = weight;
+            qsort(all->chosen, all->count, sizeof *all->chosen, by_weight_falling);
+        }
+    }
+}
+
+// By NVML's samples, which scenes do not pass on. Several traces may tell of the same use.
+static double gpu_use_ns(const struct gpui_scene *scene, const struct gpui_summary *summary,
+                         const struct gpui_actor *owner) {
+    double most_ns = 0;
+    for (size_t i = 0; i < scene->cast->witnesses.count; i++) {
+        const struct gpui_witness *witness = &scene->cast->witnesses.items[i];
+        double use_ns = 0;
+        for (size_t j = 0; j < scene->readers[i].window.count; j++) {
+            const struct gpui_slice *slice = &scene->readers[i].window.items[j];
+            const struct gpui_client_signal *client = &slice->fields.signal.client;
+            if (slice->kind != GPUI_SIGNAL || slice->fields.signal.type != GPUI_SIGNAL_GPU_USE ||
+                (client->flags & GPUI_GPU_FOREIGN_PIDS)) {
+                continue;
+            }
+            const struct gpui_actor *user = gpui_cast_find(scene->cast, witness, client->pid);
+            const char *uuid = gpui_text(&witness->process->names, client->uuid);
+            if (user && user->owner == owner && gpui_device_for(summary, uuid, client->address)) {
+                use_ns += slice->inside_ns * (double)client->busy_percent / 100;
+            }
+        }
+        most_ns = fmax(most_ns, use_ns);
+    }
+    return most_ns;
+}
+
+static void observe(struct neighbour *neighbour, const struct gpui_scene *scene,
+                    const struct gpui_summary *summary, size_t window) {
+    double window_ns = gpui_length_ns(scene->window);
+    for (size_t i = 0; i < scene->processes.count; i++) {
+        const struct gpui_sighting *sighting = &scene->processes.items[i];
+        const struct gpui_process_sample *sample = &sighting->slice->fields.process;
+        if (sighting->actor == neighbour->actor) {
+            neighbour->values[CORE_PERCENT][window] +=
+                100 * gpui_part(sighting, sample->on_core_ns) / window_ns;
+            neighbour->values[STORAGE_KB_A_SECOND][window] +=
+                1e6 * gpui_part(sighting, sample->read_bytes + sample->written_bytes) / window_ns;
+        }
+    }
+    neighbour->values[GPU_PERCENT][window] =
+        100 * gpu_use_ns(scene, summary, neighbour->actor) / window_ns;
+}
+
+static void write_neighbour(struct gpui_json *json, const struct neighbour *neighbour,
+                            size_t windows) {
+    static const char *const keys[MEASURES] = {"core_percent", "gpu_percent", "storage_kb"};
+    gpui_json_open(json, NULL, '{');
+    gpui_page_name_actor(json, neighbour->actor);
+    for (enum measure measure = 0; measure < MEASURES; measure++) {
+        size_t count = windows;
+        while (count && neighbour->values[measure][count - 1] < 0.5) {
+            count--;
+        }
+        gpui_json_open(json, keys[measure], '[');
+        for (size_t i = 0; i < count; i++) {
+            gpui_json_packed(json, i, lround(fmin(neighbour->values[measure][i], INT32_MAX)));
+        }
+        gpui_json_close(json, ']');
+    }
+    gpui_json_close(json, '}');
+}
+
+static void write_neighbours(struct gpui_json *json, const struct gpui_ledger *ledger,
+                             const gpui_findings *findings) {
+    struct gpui_interval span = gpui_steady_span(&ledger->steps);
+    uint64_t length_ns = gpui_between(span.start_ns, span.end_ns);
+    size_t windows = gpui_max(1, gpui_min(length_ns / MIN_WINDOW_NS, MAX_WINDOWS));
+    uint64_t window_ns = gpui_max(1, length_ns / windows);
+    struct neighbourhood *all = gpui_allocate(1, sizeof *all);
+    choose(all, ledger, findings);
+    struct gpui_scene scene = gpui_scene_open(ledger->cast, span.start_ns);
+    for (size_t window = 0; all->count && window < windows; window++) {
+        uint64_t start_ns = span.start_ns + window * window_ns;
+        gpui_scene_read(&scene, (struct gpui_interval){start_ns, start_ns + window_ns});
+        for (size_t i = 0; i < all->count; i++) {
+            observe(&all->chosen[i], &scene, ledger->summary, window);
+        }
+    }
+    gpui_scene_close(&scene);
+    gpui_json_count(json, "windows", windows);
+    gpui_json_count(json, "window_ns", window_ns);
+    gpui_json_count(json, "neighbours_left_out", all->left_out);
+    gpui_json_open(json, "neighbours", '[');
+    for (size_t i = 0; i < all->count; i++) {
+        write_neighbour(json, &all->chosen[i], windows);
+    }
+    gpui_json_close(json, ']');
+    free(all);
+}
+
+void gpui_page_write_course(struct gpui_page *page, const struct gpui_ledger *ledger,
+                            const gpui_findings *findings) {
+    struct gpui_json *json = &page->answers->json;
+    const struct gpui_process *process = ledger->summary->process;
+    struct gpui_interval span = gpui_steady_span(&ledger->steps);
+    if (!ledger->cast) {
+        return;
+    }
+    gpui_json_open(json, "course", '{');
+    gpui_json_open(json, "span", '[');
+    gpui_json_packed(json, 0, gpui_page_time(page, process, span.start_ns));
+    gpui_json_packed(json, 1, gpui_page_time(page, process, span.end_ns));
+    gpui_json_close(json, ']');
+    // For each block, the time since the last one began, and its mean step.
+    gpui_json_open(json, "blocks", '[');
+    uint64_t last_ns = span.start_ns;
+    for (size_t i = 0; i < ledger->steps.blocks.count; i++) {
+        struct gpui_block block = ledger->steps.blocks.items[i];
+        gpui_json_packed(json, 2 * i, (int64_t)(block.start_ns - last_ns));
+        gpui_json_packed(json, 2 * i + 1, llround(gpui_block_step_ns(ledger, block)));
+        last_ns = block.start_ns;
+    }
+    gpui_json_close(json, ']');
+    write_neighbours(json, ledger, findings);
+    gpui_json_close(json, '}');
+}

@@ -1,0 +1,54 @@
+// A page while it is put together, and the parts that write into it.
+#ifndef GPUI_OUTPUT_HTML_DRAFT_H
+#define GPUI_OUTPUT_HTML_DRAFT_H
+
+#include "tools/analysis/instances.h"
+#include "tools/output/html/glossary.h"
+
+// With the page's own code, and one answer too many, these stay under 10 MB.
+enum {
+    GPUI_ANSWERS_BYTES = GPUI_LARGE_BOUND(3000) * 1000,
+    GPUI_GLOSSARY_BYTES = GPUI_LARGE_BOUND(1000) * 1000,
+    GPUI_TIMELINE_BYTES = GPUI_LARGE_BOUND(4000) * 1000,
+};
+
+// A time around which the timeline keeps every event.
+struct gpui_moment {
+    const struct gpui_process *process;
+    const struct gpui_process *culprit; // may be NULL
+    uint64_t time_ns;
+    double importance; // the share of a step that its finding costs
+};
+
+struct gpui_page {
+    const char *path;
+    const gpui_processes *run;
+    uint64_t origin_ns; // on the wall clock
+    struct gpui_sheet *answers;
+    struct gpui_sheet *timeline;
+    struct gpui_glossary glossary;
+    GPUI_ARRAY(struct gpui_moment) moments;
+    size_t answers_left_out;
+    size_t processes_left_out;
+};
+
+// Nanoseconds on the page's one clock.
+static inline int64_t gpui_page_time(const struct gpui_page *page,
+                                     const struct gpui_process *process, uint64_t time_ns) {
+    return (int64_t)(time_ns + (uint64_t)process->wall_offset_ns - page->origin_ns);
+}
+
+// These two write members of the open object.
+void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *process);
+void gpui_page_name_actor(struct gpui_json *json, const struct gpui_actor *actor);
+
+// The pace of a job over its run, and what its neighbours did meanwhile.
+void gpui_page_write_course(struct gpui_page *page, const struct gpui_ledger *ledger,
+                            const gpui_findings *findings);
+
+void gpui_page_write_timeline(struct gpui_page *page);
+
+// Prints the page's source, with what `print_data` prints in the place for it.
+void gpui_print_page_source(FILE *out, void (*print_data)(FILE *, const void *), const void *data);
+
+#endif

@@ -1,0 +1,195 @@
+// Draws the timeline. An event that is wide enough is a box; all else is a column for each pixel,
+// as high as that pixel's time was full. So a frame costs the same however long the run was.
+/* global recording, firstEndingAfter, meanOf, TONES, TONE, themeColour, clockWords, functionWords */
+/* exported GUTTER, OVERVIEW_HEIGHT, paintRows, paintRuler, sharesOfSample */
+"use strict";
+
+const GUTTER = 190;
+const OVERVIEW_HEIGHT = 16;
+const RULER_HEIGHT = 40;
+const LEAST_BOX_PIXELS = 2;
+const LEAST_LABEL_PIXELS = 30;
+const LETTER_PIXELS = 6;
+const TICK_PIXELS = 110;
+const MARK_COLOUR = "#e5484d";
+
+// Gives what painting needs: the context, the colours, and the scale from time to pixels.
+function prepare(canvas, width, height, view) {
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  canvas.style.width = `${width}px`;
+  canvas.style.height = `${height}px`;
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.textBaseline = "middle";
+  pen.font = "11px system-ui, sans-serif";
+  const pixels = Math.max(1, width - GUTTER);
+  const pixelNs = (view.to - view.from) / pixels;
+  const theme = Object.fromEntries(["ink", "quiet", "line", "wash", "card", "link"].map((name) => [name, themeColour(name)]));
+  const x = (time) => GUTTER + Math.min(pixels + 1, Math.max(0, (time - view.from) / pixelNs));
+  return { pen, width, height, pixels, pixelNs, theme, x, from: view.from, to: view.to };
+}
+
+function ticksOf({ from, to, pixelNs }) {
+  const least = Math.max(1, TICK_PIXELS * pixelNs);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const gap = power * [1, 2, 5, 10].find((factor) => power * factor >= least);
+  const first = Math.ceil(from / gap);
+  return { gap, times: Array.from({ length: Math.floor(to / gap) - first + 1 }, (_, i) => (first + i) * gap) };
+}
+
+function sharesOfSample(track, i) {
+  const running = Math.floor(track.extras[i] / 101) / 100;
+  const runnable = (track.extras[i] % 101) / 100;
+  return [[TONE.running, running], [TONE.runnable, runnable],
+    [recording.labels[track.labels[i]].tone, 1 - running - runnable]];
+}
+
+function spread(frame, columns, tone, start, end, share) {
+  const column = columns[tone] || (columns[tone] = new Float32Array(frame.pixels));
+  const left = Math.max(0, (start - frame.from) / frame.pixelNs);
+  const right = Math.min(frame.pixels, (end - frame.from) / frame.pixelNs);
+  for (let pixel = Math.floor(left); pixel < right; pixel++) {
+    column[pixel] += share * (Math.min(right, pixel + 1) - Math.max(left, pixel));
+  }
+}
+
+// For each pixel, whether its events are at hand, and show more than the bins do.
+function detailedPixels(frame, track) {
+  const detailed = new Uint8Array(frame.pixels);
+  const { excerpts, bin_ns: binNs } = track ? track.process : { excerpts: [] };
+  for (let i = 0; i < excerpts.length && binNs > frame.pixelNs; i += 2) {
+    detailed.fill(1, Math.round(frame.x(excerpts[i]) - GUTTER), Math.round(frame.x(excerpts[i + 1]) - GUTTER));
+  }
+  return detailed;
+}
+
+// Adds the narrow events to the columns, and gives the indexes of the wide ones.
+function sortEvents(frame, track, columns, withNarrow) {
+  const wide = [];
+  for (let i = firstEndingAfter(track, frame.from); i < track.starts.length && track.starts[i] < frame.to; i++) {
+    const start = track.starts[i];
+    const end = track.ends[i];
+    if (track.kind === "states") {
+      for (const [tone, share] of withNarrow ? sharesOfSample(track, i) : []) {
+        spread(frame, columns, tone, start, end, share);
+      }
+    } else if (end - start >= LEAST_BOX_PIXELS * frame.pixelNs && end > frame.from) {
+      wide.push(i);
+    } else if (withNarrow) {
+      spread(frame, columns, recording.labels[track.labels[i]].tone, start, end, 1);
+    }
+  }
+  return wide;
+}
+
+function paintColumns({ pen, pixels }, columns, detailed, top, height) {
+  const filled = new Float32Array(pixels);
+  columns.forEach((column, tone) => {
+    for (const inDetail of [0, 1]) {
+      pen.beginPath();
+      for (let pixel = 0; pixel < pixels && tone !== TONE.asleep; pixel++) {
+        if (column[pixel] > 0 && detailed[pixel] === inDetail) {
+          const rise = Math.min(height - filled[pixel], Math.max(1, column[pixel] * height));
+          filled[pixel] += rise;
+          pen.rect(GUTTER + pixel, top + height - filled[pixel], 1, rise);
+        }
+      }
+      pen.fillStyle = TONES[tone].colour;
+      pen.globalAlpha = inDetail ? 1 : 0.7;
+      pen.fill();
+    }
+  });
+  pen.globalAlpha = 1;
+}
+
+function paintBox({ pen, x, theme }, track, i, top, height, chosen) {
+  const label = recording.labels[track.labels[i]];
+  const left = x(track.starts[i]);
+  const width = x(track.ends[i]) - left;
+  pen.fillStyle = TONES[label.tone].colour;
+  pen.fillRect(left, top, width - (width > 3 ? 0.7 : 0), height);
+  if (width >= LEAST_LABEL_PIXELS) {
+    label.brief = label.brief || (track.kind === "stream" ? functionWords(label.title) : label.title);
+    pen.fillStyle = "#fff";
+    pen.fillText(label.brief.slice(0, (width - 8) / LETTER_PIXELS), left + 4, top + height / 2 + 0.5, width - 8);
+  }
+  if (chosen.some((event) => event.track === track && event.index === i)) {
+    pen.strokeStyle = theme.ink;
+    pen.lineWidth = 2;
+    pen.strokeRect(left, top, width, height);
+  }
+}
+
+function paintTrack(frame, row, top, chosen) {
+  const height = row.height - 3;
+  const detailed = detailedPixels(frame, row.track);
+  const columns = [];
+  const wide = row.track ? sortEvents(frame, row.track, columns, detailed.includes(1)) : [];
+  for (const series of row.series) {
+    const column = columns[series.tone] || (columns[series.tone] = new Float32Array(frame.pixels));
+    for (let pixel = 0; pixel < frame.pixels; pixel++) {
+      const from = frame.from + pixel * frame.pixelNs;
+      column[pixel] = detailed[pixel] ? column[pixel] : meanOf(series, from, from + frame.pixelNs);
+    }
+  }
+  paintColumns(frame, columns, detailed, top + 2, height);
+  wide.forEach((i) => paintBox(frame, row.track, i, top + 2, height, chosen));
+  frame.pen.fillStyle = frame.theme.quiet;
+  frame.pen.fillText(row.title.slice(0, 34), 14, top + row.height / 2 + 1, GUTTER - 20);
+}
+
+function paintHeading({ pen, width, theme }, row, top) {
+  pen.fillStyle = theme.wash;
+  pen.fillRect(0, top + 2, width, row.height - 3);
+  pen.save();
+  pen.font = "600 12px system-ui, sans-serif";
+  pen.fillStyle = theme.ink;
+  pen.fillText(row.title, 4, top + row.height / 2 + 1);
+  pen.restore();
+}
+
+function paintMark({ pen, x, from, to }, mark, top, height) {
+  if (mark && mark[1] > from && mark[0] < to) {
+    const [left, right] = mark.map(x);
+    pen.fillStyle = `${MARK_COLOUR}24`;
+    pen.fillRect(left, top, right - left, height);
+    pen.fillStyle = MARK_COLOUR;
+    pen.fillRect(left - 1, top, 1, height);
+    pen.fillRect(right, top, 1, height);
+  }
+}
+
+function paintRows(canvas, width, height, { view, rows, mark, chosen }, scrolled) {
+  const frame = prepare(canvas, width, height, view);
+  frame.pen.fillStyle = frame.theme.line;
+  ticksOf(frame).times.forEach((time) => frame.pen.fillRect(Math.round(frame.x(time)), 0, 1, height));
+  for (const row of rows.filter(({ top, height: own }) => top + own > scrolled && top < scrolled + height)) {
+    (row.group ? paintHeading : paintTrack)(frame, row, row.top - scrolled, chosen);
+  }
+  paintMark(frame, mark, 0, height);
+}
+
+// Above the times of the view is the whole run, with the view and the job's stretches of detail.
+function paintRuler(canvas, width, { view, whole, excerpts, mark }) {
+  const frame = prepare(canvas, width, RULER_HEIGHT, view);
+  const { pen, theme } = frame;
+  const stretch = (from, to, colour, top, height) => {
+    const x = (time) => GUTTER + (frame.pixels - 2) * (time - whole.from) / (whole.to - whole.from);
+    pen.fillStyle = colour;
+    pen.fillRect(x(from), top, x(to) - x(from) + 2, height);
+  };
+  stretch(whole.from, whole.to, theme.wash, 0, OVERVIEW_HEIGHT);
+  stretch(view.from, view.to, `${theme.link}77`, 0, OVERVIEW_HEIGHT - 4);
+  for (let i = 0; i < excerpts.length; i += 2) {
+    stretch(excerpts[i], excerpts[i + 1], theme.quiet, OVERVIEW_HEIGHT - 3, 3);
+  }
+  pen.fillStyle = theme.quiet;
+  pen.fillText("whole run; underlined: in detail", 4, OVERVIEW_HEIGHT / 2, GUTTER - 10);
+  const { gap, times } = ticksOf(frame);
+  for (const time of times) {
+    pen.fillRect(Math.round(frame.x(time)), RULER_HEIGHT - 14, 1, 14);
+    pen.fillText(clockWords(time, gap), frame.x(time) + 5, RULER_HEIGHT - 9);
+  }
+  paintMark(frame, mark, RULER_HEIGHT - 18, 18);
+}

@@ -1,0 +1,44 @@
+// Colours. Work is cool, and waiting that a neighbour can cause is warm.
+/* exported BUCKET_COLOURS, TONES, TONE, themeColour */
+"use strict";
+
+const BUCKET_COLOURS = {
+  kernel: "#3b76d1",
+  copy: "#1597a5",
+  queued: "#e5484d",
+  gpu_wait: "#5b6bc9",
+  exchange: "#8e5fcf",
+  peer_wait: "#d6409f",
+  in_call: "#5f7f9e",
+  on_core: "#3f9d55",
+  runnable: "#e58700",
+  throttled: "#b8500f",
+  storage: "#9a6432",
+  network: "#a8557f",
+  loader: "#ee6a2c",
+  idle: "#9aa3b1",
+  asleep: "#7b8494",
+  unsampled: "#b0b6c0",
+};
+
+// In the order of enum gpui_tone, in ../glossary.h.
+const TONES = [
+  { key: "kernel", title: "kernel", colour: BUCKET_COLOURS.kernel },
+  { key: "copy", title: "copy", colour: BUCKET_COLOURS.copy },
+  { key: "exchange", title: "exchange with other ranks", colour: BUCKET_COLOURS.exchange },
+  { key: "launch", title: "launch", colour: "#2b4a80" },
+  { key: "sync", title: "wait for the GPU", colour: "#8592a6" },
+  { key: "other", title: "allocation or other call", colour: "#b8508f" },
+  { key: "range", title: "NVTX range", colour: "#7d8a2e" },
+  { key: "running", title: "on a core", colour: BUCKET_COLOURS.on_core },
+  { key: "runnable", title: "waiting for a core", colour: BUCKET_COLOURS.runnable },
+  { key: "blocked", title: "blocked on storage or the network", colour: BUCKET_COLOURS.storage },
+  { key: "asleep", title: "asleep", colour: "transparent" },
+];
+
+const TONE = Object.fromEntries(TONES.map((tone, number) => [tone.key, number]));
+
+// One of the variables in page.css, which follow the reader's light or dark setting.
+function themeColour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}

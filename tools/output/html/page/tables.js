@@ -1,0 +1,42 @@
+// The profiler's tables, in brief, and a call stack as a list.
+/* global textOf, framesOf, element, fill, table, clip, timeWords, functionWords */
+/* exported showTables, stackList, longName */
+"use strict";
+
+function longName(name, length) {
+  const made = element("bdi", clip(name.length > length ? functionWords(name) : name, length));
+  made.title = name;
+  return made;
+}
+
+function stackList(stack) {
+  return element("ol.stack", framesOf(stack).map(({ name, place }) =>
+    element("li", longName(name || "?", 100), " ", element("bdi.quiet", place))));
+}
+
+function kernelTable({ kernels, baseline }) {
+  const mean = (ns) => (ns === null ? "–" : timeWords(ns));
+  return table(["kernel", "#count", ...(baseline ? ["#mean alone", "#mean shared"] : ["#mean", "#total"])],
+    kernels.map((kernel) => [
+      longName(textOf(kernel.name), 110),
+      kernel.count.toLocaleString("en"),
+      ...(baseline ? [mean(kernel.baseline_ns), mean(kernel.mean_ns)]
+        : [mean(kernel.mean_ns), mean(kernel.mean_ns && kernel.mean_ns * kernel.count)]),
+    ]));
+}
+
+function siteTable(sites) {
+  return table(["call", "#count", "#total"], sites.map((site) => {
+    const [first] = framesOf(site.stack);
+    const title = [textOf(site.name), first && [" in ", longName(first.name || "?", 70), " ",
+      element("bdi.quiet", first.place)]].flat();
+    return [first ? element("details", element("summary", title), stackList(site.stack)) : title,
+      site.count.toLocaleString("en"), timeWords(site.total_ns)];
+  }));
+}
+
+function showTables(answer) {
+  const sites = answer.call_sites || [];
+  fill("kernels", [answer.kernels.some(({ count }) => count) && kernelTable(answer)]);
+  fill("sites", [sites.length && siteTable(sites)]);
+}

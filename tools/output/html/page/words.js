@@ -1,0 +1,103 @@
+// Quantities and names as the page gives them. All text enters the page through `element`, and so
+// stays text.
+/* exported element, byId, fill, table, swatch, meter, prose, clip, percent, timeWords, clockWords,
+   nameWords, nameOf, functionWords */
+"use strict";
+
+// element("td.number", "text", node, ...). Children that are null or false are left out.
+function element(kind, ...children) {
+  const [tag, ...classes] = kind.split(".");
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  made.append(...children.flat().filter((child) => child || child === 0));
+  return made;
+}
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+// A section with nothing to show is hidden.
+function fill(id, children) {
+  const shown = children.filter(Boolean);
+  byId(id).hidden = !shown.length;
+  byId(id).querySelector(".body").replaceChildren(...shown);
+}
+
+// A heading that starts with "#" is that of a column of numbers.
+function table(headings, rows) {
+  const cell = (tag, content, column) =>
+    element(headings[column].startsWith("#") ? `${tag}.number` : tag, content);
+  return element("table",
+    element("thead", element("tr", headings.map((text, i) => cell("th", text.replace("#", ""), i)))),
+    element("tbody", rows.map((row) => element("tr", row.map((content, i) => cell("td", content, i))))));
+}
+
+function swatch(colour) {
+  const made = element("span.swatch");
+  made.style.background = colour;
+  return made;
+}
+
+function meter(share) {
+  const level = element("div");
+  level.style.width = `${100 * Math.min(1, share)}%`;
+  return element("div.meter", level);
+}
+
+// What is to be typed stands in backticks.
+function prose(text) {
+  return (text || "").split("`").map((part, i) => (i % 2 ? element("code", part) : part));
+}
+
+function clip(text, length) {
+  const letters = Array.from(text);
+  const tail = Math.floor(length / 3);
+  return letters.length <= length ? text
+    : `${letters.slice(0, length - tail - 1).join("")}…${letters.slice(-tail).join("")}`;
+}
+
+function percent(share) {
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
+function timeWords(ns) {
+  const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]]
+    .find(([least]) => Math.abs(ns) >= 0.9995 * least) || [1, "ns"];
+  const value = ns / size;
+  return `${size === 1 || Math.abs(value) >= 99.95 ? Math.round(value) : value.toPrecision(3)}\u00a0${unit}`;
+}
+
+// A moment of the run, with the digits that tell it from one `stepNs` later.
+function clockWords(ns, stepNs) {
+  const digits = Math.min(9, Math.max(0, Math.ceil(8.999 - Math.log10(stepNs))));
+  return `${(ns / 1e9).toFixed(digits)}\u00a0s`;
+}
+
+function nameWords(who, length) {
+  // The program's folder is the least telling part of a command.
+  const command = (who.command || "a process").replace(/^\S*\/(?=\S)/, "");
+  const rank = Number.isInteger(who.rank) ? `rank ${who.rank}, ` : "";
+  return [clip(who.label ? `${who.label}: ${command}` : command, length), `(${rank}pid ${who.pid})`];
+}
+
+// In an element of its own, so that no character in it can turn the text around it.
+function nameOf(who, length) {
+  const [name, pid] = nameWords(who, length);
+  const made = element("span", element("bdi", name), " ", element("span.quiet.word", pid));
+  made.title = [who.command, who.user && `user ${who.user}`, who.host && `on ${who.host}`]
+    .filter(Boolean).join("\n");
+  return made;
+}
+
+// A C++ name without its result, template arguments and parameters.
+function functionWords(name) {
+  let depth = 0;
+  let kept = "";
+  for (const letter of name.replace(/^void |\(anonymous namespace\)::/g, "")) {
+    depth += "<(".includes(letter);
+    kept += depth ? "" : letter;
+    depth -= depth && ">)".includes(letter);
+  }
+  return kept.trim() || name;
+}
