@@ -7,7 +7,9 @@
 #include "tools/trace/support.h"
 
 static void start_member(struct gpui_json *json, const char *key) {
-    if (json->depth) {
+    if (json->on_one_line) {
+        fputs(json->has_members && json->depth ? ", " : "", json->out);
+    } else if (json->depth) {
         fprintf(json->out, "%s\n%*s", json->has_members ? "," : "", 2 * json->depth, "");
     }
     if (key) {
@@ -25,7 +27,7 @@ void gpui_json_open(struct gpui_json *json, const char *key, char bracket) {
 
 void gpui_json_close(struct gpui_json *json, char bracket) {
     json->depth--;
-    if (json->has_members) {
+    if (json->has_members && !json->on_one_line) {
         fprintf(json->out, "\n%*s", 2 * json->depth, "");
     }
     fprintf(json->out, "%c%s", bracket, json->depth ? "" : "\n");

@@ -10,6 +10,7 @@ struct gpui_json {
     FILE *out;
     int depth;
     bool has_members; // the innermost open object or array
+    bool on_one_line;
 };
 
 // `key` is NULL at the top and inside an array. `bracket` is one of { [ to open, and } ] to close.

@@ -6,14 +6,10 @@
 #include "tools/output/machine.h"
 #include "tools/output/words.h"
 
-enum {
-    SCHEMA = 1
-};
-
 struct gpui_json gpui_json_begin_document(const char *list_key) {
     struct gpui_json json = {.out = stdout};
     gpui_json_open(&json, NULL, '{');
-    gpui_json_count(&json, "schema", SCHEMA);
+    gpui_json_count(&json, "schema", GPUI_JSON_SCHEMA);
     if (list_key) {
         gpui_json_open(&json, list_key, '[');
     }

@@ -4,6 +4,10 @@
 
 #include "tools/output/outputs.h"
 
+enum {
+    GPUI_JSON_SCHEMA = 1
+};
+
 void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
 void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
 void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings);

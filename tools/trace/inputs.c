@@ -67,9 +67,13 @@ static bool open_file(const char *path, struct gpui_intern *seen, gpui_processes
     return *opened;
 }
 
+bool gpui_is_trace_name(const char *name) {
+    const char *suffix = strrchr(name, '.');
+    return name[0] != '.' && suffix && strcmp(suffix, GPUI_TRACE_SUFFIX) == 0;
+}
+
 static int is_trace_name(const struct dirent *entry) {
-    const char *suffix = strrchr(entry->d_name, '.');
-    return entry->d_name[0] != '.' && suffix && strcmp(suffix, GPUI_TRACE_SUFFIX) == 0;
+    return gpui_is_trace_name(entry->d_name);
 }
 
 // The traces in a folder, or else the input itself. False, with errno, if it cannot be listed.
@@ -211,7 +215,7 @@ static int by_start(const void *left, const void *right) {
 }
 
 // A host's first process places the host, so that a wall clock that steps cannot reorder the rest.
-static void align(gpui_processes *processes) {
+void gpui_align(gpui_processes *processes) {
     for (size_t i = 0; i < processes->count; i++) {
         const struct gpui_process *first = processes->items[i];
         for (size_t j = 0; j < processes->count; j++) {
@@ -241,7 +245,7 @@ bool gpui_open_inputs(char *const *paths, size_t count, gpui_processes *processe
     }
     drop_repeats(processes);
     number_namesakes(processes);
-    align(processes);
+    gpui_align(processes);
     warn_of_growing(processes);
     return opened;
 }

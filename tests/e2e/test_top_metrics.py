@@ -1,0 +1,120 @@
+"""top --prometheus keeps a file that Prometheus's own tool accepts."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import unittest
+from typing import List
+
+from tests.e2e.support import SHORT_JOB, one, run, select, wait_until
+from tests.e2e.watching import WatchTest, row_of
+from tests.harness import ROOT, Json, share_blamed, tool
+
+PROMTOOL = shutil.which("promtool") or shutil.which(f"{ROOT}/build/promtool")
+# The last but one is the byte 0xff, which is no UTF-8.
+HOSTILE = 'a"b\\c\nd} 1\r#\x1b\udcffé'
+AS_LABEL = 'a"b\\c\nd} 1\ufffd#\ufffd\ufffdé'
+LABEL = r'(\w+)="((?:[^"\\\n]|\\["\\n])*)"'
+
+
+def parse(text: str) -> List[Json]:
+    series = []
+    for line in text.split("\n")[:-1]:
+        if not line.startswith("#"):
+            whole = re.fullmatch(rf"gpuinterpose_(\w+)(\{{(?:{LABEL},?)+\}})? (\S+)", line)
+            assert whole, line
+            labels = {
+                name: json.loads(f'"{value}"')  # its three escapes are JSON's too
+                for name, value in re.findall(LABEL, whole[2] or "")
+            }
+            series.append({"name": whole[1], **labels, "value": float(whole[5])})
+    return series
+
+
+class MetricsTest(WatchTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.folder.mkdir()
+        self.file = self.scratch / "textfiles/gpuinterpose.prom"
+        self.file.parent.mkdir()
+
+    def series(self) -> List[Json]:
+        return parse(self.file.read_bytes().decode())
+
+    def stage(self) -> Json:
+        self.victim = self.job(GPUI_LABEL=HOSTILE)
+        self.neighbour = self.job("--kernel-us", 2000, "--kernel-name", HOSTILE + "é" * 300)
+        self.wait_for_blame(self.victim, self.neighbour)
+        return self.once("--prometheus", self.file)
+
+    def test_the_figures_are_those_that_top_shows(self) -> None:
+        row = row_of(self.stage(), self.victim)
+        series = self.series()
+        own = select(series, id=row["id"], pid=str(row["pid"]), label=AS_LABEL)
+        blamed = one(own, name="culprit_lost_ratio", cause="gpu-time-slice")
+        self.assert_fields(blamed, culprit_pid=str(self.neighbour.pid), suspected="false")
+        self.assertIn(AS_LABEL[:9], blamed["culprit_command"])
+        self.assertLess(len(blamed["culprit_command"].encode()), 300)
+        for value, expected in [
+            (one(own, name="step_seconds"), row["steps"]["seconds"]),
+            (one(own, name="step_alone_seconds"), row["alone_seconds"]),
+            (one(own, name="lost_ratio"), row["lost_share"]),
+            (one(own, name="cause_lost_ratio", cause="gpu-time-slice"),
+             one(row["findings"], cause="gpu-time-slice")["share"]),
+            (blamed, share_blamed(row, "gpu-time-slice", self.neighbour.pid)),
+            (one(series, name="processes"), 2),
+        ]:
+            self.assertAlmostEqual(value["value"], expected, msg=value)
+        identities = {str({**each, "value": 0}) for each in series}
+        self.assertEqual(len(identities), len(series))
+
+    @unittest.skipUnless(PROMTOOL, "promtool is missing; scripts/unpack-promtool gets it")
+    def test_promtool_accepts_it(self) -> None:
+        def check(text: bytes) -> "subprocess.CompletedProcess[bytes]":
+            command = [str(PROMTOOL), "check", "metrics"]
+            return subprocess.run(command, input=text, capture_output=True)
+
+        self.once("--prometheus", self.file)
+        with_no_job = self.file.read_bytes()
+        self.stage()
+        for text in (with_no_job, self.file.read_bytes()):
+            done = check(text)
+            self.assertEqual((done.returncode, done.stdout + done.stderr), (0, b""))
+        unescaped = self.file.read_bytes().replace(b'\\"', b'"')
+        self.assertNotEqual(check(unescaped).returncode, 0)
+
+    def test_it_is_replaced_whole_and_ended_jobs_drop_out(self) -> None:
+        job = self.job()
+        top = self.watch("--prometheus", self.file, "--interval", 0.01)
+        wait_until(lambda: self.file.exists() and select(self.series(), name="step_seconds"))
+        with self.file.open("rb") as held:
+            before = held.read()
+            job.process.kill()
+            wait_until(lambda: not select(self.series(), pid=str(job.pid)))
+            held.seek(0)
+            self.assertEqual(held.read(), before)
+        self.assertEqual(one(self.series(), name="processes")["value"], 0)
+        top.terminate()
+        self.assertEqual(top.communicate(), ("", ""))
+        self.assertEqual(os.listdir(self.file.parent), [self.file.name])
+
+    def test_it_outlasts_a_file_that_cannot_be_written_for_a_while(self) -> None:
+        top = self.watch("--prometheus", self.file)
+        wait_until(self.file.exists)
+        self.file.parent.rename(self.scratch / "away")
+        assert top.stderr
+        self.assertIn(f"cannot write {self.file}", top.stderr.readline())
+        self.file.parent.mkdir()
+        wait_until(self.file.exists)
+
+    def test_a_missing_folder_is_counted(self) -> None:
+        self.assertEqual(
+            tool("top", "--once", "--prometheus", self.file, self.scratch / "absent").returncode, 2)
+        self.assertEqual(one(self.series(), name="unreadable_inputs")["value"], 1)
+
+    def test_a_wrong_file_ends_it_at_once(self) -> None:
+        trace = run(SHORT_JOB, self.folder).trace
+        for file, reason in [(self.scratch / "absent/a.prom", "No such file"), (trace, "inputs")]:
+            self.assert_refused(["top", "--prometheus", file, self.folder], file, reason)

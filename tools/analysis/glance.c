@@ -1,0 +1,129 @@
+#include "tools/analysis/glance.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/system/clock.h"
+#include "tools/analysis/caveats.h"
+
+// GPU times reach a trace up to 650 ms late. Until a neighbour's have, what it took is unexplained.
+#define LAG_NS (750 * GPUI_MS)
+
+// The sampler shows a sign of life four times a second, and few calls of a working job take this.
+#define LONG_NS (2 * GPUI_SECOND)
+
+static const char *unpriced_cause(const gpui_notes *notes) {
+    static const char *const rivalries[] = {"gpu-time-slice", "gpu-sharing", "gpu-throttle",
+                                            "driver-lock", "disk-wait"};
+    for (size_t i = 0; i < notes->count; i++) {
+        for (size_t j = 0; j < GPUI_COUNT_OF(rivalries); j++) {
+            if (strcmp(notes->items[i].cause, rivalries[j]) == 0) {
+                return rivalries[j];
+            }
+        }
+    }
+    return NULL;
+}
+
+// It goes without saying here, and counts from a first process that changes as jobs come and go.
+static void drop_window_note(gpui_notes *notes) {
+    size_t kept = 0;
+    for (size_t i = 0; i < notes->count; i++) {
+        if (strcmp(notes->items[i].cause, "narrowed") == 0) {
+            free(notes->items[i].evidence);
+            free(notes->items[i].advice);
+        } else {
+            notes->items[kept++] = notes->items[i];
+        }
+    }
+    notes->count = kept;
+}
+
+static const struct gpui_chunk_header *longest_open_call(const struct gpui_process *process) {
+    const struct gpui_chunk_header *longest = NULL;
+    for (size_t i = 0; i < process->chunks.count; i++) {
+        const struct gpui_chunk_header *chunk = &process->chunks.items[i].header;
+        if (gpui_ends_in_call(process, chunk) &&
+            (!longest || chunk->open_start_ns < longest->open_start_ns)) {
+            longest = chunk;
+        }
+    }
+    return longest;
+}
+
+static enum gpui_state state_of(const struct gpui_sight *sight, uint64_t now_ns) {
+    const struct gpui_process *process = sight->process;
+    if (sight->report.ledger.steps.steady_count) {
+        return GPUI_STATE_WORKING;
+    }
+    if (gpui_between(process->header.anchor_ns, now_ns) < LONG_NS) {
+        return GPUI_STATE_STARTING;
+    }
+    if (gpui_between(gpui_max(process->header.alive_ns, process->end_ns), now_ns) > LONG_NS) {
+        return GPUI_STATE_STOPPED;
+    }
+    if (sight->open_call && gpui_between(sight->open_call->open_start_ns, now_ns) > LONG_NS) {
+        return GPUI_STATE_IN_CALL;
+    }
+    return gpui_gave_work(process) ? GPUI_STATE_SPARSE : GPUI_STATE_IDLE;
+}
+
+static struct gpui_sight sight_of(struct gpui_player *player, uint64_t now_ns) {
+    struct gpui_sight sight = {.process = player->process,
+                               .report = gpui_make_report_without_sites(player),
+                               .open_call = longest_open_call(player->process)};
+    for (size_t i = 0; i < sight.report.findings.count; i++) {
+        sight.lost_share = fmin(1, sight.lost_share + sight.report.findings.items[i].share);
+    }
+    sight.unpriced_cause = unpriced_cause(&sight.report.notes);
+    sight.state = state_of(&sight, now_ns);
+    sight.is_priced =
+        sight.state == GPUI_STATE_WORKING && (sight.report.findings.count || !sight.unpriced_cause);
+    drop_window_note(&sight.report.notes);
+    return sight;
+}
+
+static bool is_chosen(const struct gpui_process *process, const struct gpui_narrowing *chosen) {
+    bool named = !chosen->names.count;
+    for (size_t i = 0; i < chosen->names.count; i++) {
+        named |= gpui_process_is_named(process, chosen->names.items[i]);
+    }
+    return named && process->ended == GPUI_ENDED_RUNNING;
+}
+
+static int by_loss_falling(const void *left, const void *right) {
+    const struct gpui_sight *a = left;
+    const struct gpui_sight *b = right;
+    int order = GPUI_ORDER(b->lost_share, a->lost_share);
+    order = order ? order : GPUI_ORDER(!a->unpriced_cause, !b->unpriced_cause);
+    order = order ? order : GPUI_ORDER(a->state, b->state);
+    return order ? order : gpui_identity_order(a->process, b->process);
+}
+
+struct gpui_glance gpui_take_glance(struct gpui_watch *watch, uint64_t window_ns,
+                                    const struct gpui_narrowing *chosen, const char *step) {
+    struct gpui_glance glance = {
+        .watch = watch, .window_ns = window_ns, .wall_ns = gpui_clock_ns(CLOCK_REALTIME)};
+    uint64_t now_ns = gpui_now_ns();
+    gpui_watch_look(watch, (struct gpui_window){gpui_between(LAG_NS + window_ns, now_ns),
+                                                gpui_between(LAG_NS, now_ns)});
+    for (size_t i = 0; i < watch->run.count; i++) {
+        watch->run.items[i]->hidden = !is_chosen(watch->run.items[i], chosen);
+    }
+    glance.roll = gpui_call_roll(&watch->run, step);
+    for (size_t i = 0; i < glance.roll->players.count; i++) {
+        if (!glance.roll->players.items[i].process->hidden) {
+            *GPUI_APPEND(glance.sights) = sight_of(&glance.roll->players.items[i], now_ns);
+        }
+    }
+    GPUI_SORT(glance.sights, by_loss_falling);
+    return glance;
+}
+
+void gpui_glance_free(struct gpui_glance *glance) {
+    for (size_t i = 0; i < glance->sights.count; i++) {
+        gpui_report_free(&glance->sights.items[i].report);
+    }
+    free(glance->sights.items);
+    gpui_roll_free(glance->roll);
+}

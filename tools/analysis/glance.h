@@ -1,0 +1,43 @@
+// What `top` shows: a report of the last few seconds of each running process.
+#ifndef GPUI_ANALYSIS_GLANCE_H
+#define GPUI_ANALYSIS_GLANCE_H
+
+#include "tools/analysis/report.h"
+#include "tools/trace/narrowing.h"
+#include "tools/trace/watch.h"
+
+enum gpui_state {
+    GPUI_STATE_WORKING, // it has steady steps; none of the others does
+    GPUI_STATE_STARTING,
+    GPUI_STATE_STOPPED, // not even the library's threads run
+    GPUI_STATE_IN_CALL, // for long
+    GPUI_STATE_SPARSE,  // it gave the GPU too little work to measure
+    GPUI_STATE_IDLE,
+    GPUI_STATES,
+};
+
+struct gpui_sight {
+    const struct gpui_process *process;
+    struct gpui_report report;
+    enum gpui_state state;
+    bool is_priced;             // else it has no steps, or nothing but an unpriced cause
+    double lost_share;          // of the step, in all its findings
+    const char *unpriced_cause; // a neighbour's, seen and given no price; or NULL
+    const struct gpui_chunk_header *open_call; // the longest; may be NULL
+};
+
+struct gpui_glance {
+    const struct gpui_watch *watch;
+    uint64_t window_ns;
+    uint64_t wall_ns; // when it was taken
+    struct gpui_roll *roll;
+    GPUI_ARRAY(struct gpui_sight) sights; // the greatest loss first
+};
+
+// Holds until the watch's next look. Of `chosen`, only the names count; `step` may be NULL.
+struct gpui_glance gpui_take_glance(struct gpui_watch *watch, uint64_t window_ns,
+                                    const struct gpui_narrowing *chosen, const char *step);
+
+void gpui_glance_free(struct gpui_glance *glance);
+
+#endif

@@ -1,0 +1,24 @@
+// The formats in which `top` gives a glance.
+#ifndef GPUI_OUTPUT_LIVE_FORMATS_H
+#define GPUI_OUTPUT_LIVE_FORMATS_H
+
+#include <stdio.h>
+
+#include "tools/analysis/glance.h"
+
+// Where a table has to fit.
+struct gpui_page {
+    size_t columns;
+    size_t rows;
+    const char *line_end;
+    const char *alert; // said under the heading; may be NULL
+};
+
+// These two print on stdout.
+void gpui_text_glance(const struct gpui_glance *glance, struct gpui_page page);
+void gpui_json_glance(const struct gpui_glance *glance, bool on_one_line);
+
+// Prometheus's text format. A gpui_producer of a gpui_glance.
+bool gpui_write_metrics(FILE *out, const void *glance);
+
+#endif

@@ -1,0 +1,178 @@
+// top --prometheus: the text format, with no timestamps, which the textfile collector refuses.
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/system/clock.h"
+#include "tools/output/live/formats.h"
+
+enum {
+    // Each series repeats its labels, and a server keeps them all in memory.
+    MAX_LABEL_BYTES = 256,
+};
+
+#define REPLACEMENT "\xef\xbf\xbd"
+
+// A family's series by their labels. Those that come to have the same labels are added up, since
+// one repeated series would make the collector drop figures.
+struct family {
+    struct gpui_intern index;
+    GPUI_ARRAY(double) values;
+};
+
+// Appends to a list that may be NULL. To Prometheus, an empty label is the same as none.
+static void add_label(char **labels, const char *name, const char *text) {
+    char value[MAX_LABEL_BYTES * sizeof REPLACEMENT];
+    char *out = value;
+    for (size_t at = 0, length; text && text[at] && at < MAX_LABEL_BYTES;
+         at += gpui_max(length, 1)) {
+        uint8_t first = (uint8_t)text[at];
+        length = gpui_utf8_length(text + at);
+        if (first == '\n' || first == '"' || first == '\\') {
+            *out++ = '\\';
+            *out++ = (char)(first == '\n' ? 'n' : first);
+        } else if (!length || first < 0x20 || first == 0x7f) {
+            out = stpcpy(out, REPLACEMENT);
+        } else {
+            out = mempcpy(out, text + at, length);
+        }
+    }
+    if (out > value) {
+        char *before = *labels;
+        *labels = gpui_format("%s%s%s=\"%.*s\"", before ? before : "", before ? "," : "", name,
+                              (int)(out - value), value);
+        free(before);
+    }
+}
+
+static void add_number(char **labels, const char *name, int64_t number) {
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, number);
+    add_label(labels, name, number >= 0 ? text : NULL);
+}
+
+// `job` and `instance` are Prometheus's own. `cause` may be NULL.
+static char *labels_of(const struct gpui_sight *sight, const char *cause) {
+    const struct gpui_header *header = &sight->process->header;
+    char *labels = NULL;
+    add_label(&labels, "id", sight->process->id);
+    add_number(&labels, "pid", header->pid);
+    add_number(&labels, "rank", header->rank);
+    add_label(&labels, "label", header->label);
+    add_label(&labels, "command", header->command);
+    add_label(&labels, "user", header->user);
+    add_label(&labels, "group", header->job);
+    add_label(&labels, "cause", cause);
+    return labels;
+}
+
+// Takes the labels over.
+static void add_series(struct family *family, char *labels, double value) {
+    *GPUI_KEYED(family->values, family->index, labels, strlen(labels)) += value;
+    free(labels);
+}
+
+static void add_launches(struct family *family, const struct gpui_sight *sight) {
+    add_series(family, labels_of(sight, NULL), (double)sight->process->counts[GPUI_CALL_LAUNCH]);
+}
+
+static void add_step(struct family *family, const struct gpui_sight *sight) {
+    if (gpui_has_period(&sight->report.ledger.steps)) {
+        add_series(family, labels_of(sight, NULL),
+                   gpui_step_ns(&sight->report.ledger) / GPUI_SECOND);
+    }
+}
+
+static void add_step_alone(struct family *family, const struct gpui_sight *sight) {
+    if (sight->report.alone_ns > 0) {
+        add_series(family, labels_of(sight, NULL), sight->report.alone_ns / GPUI_SECOND);
+    }
+}
+
+static void add_loss(struct family *family, const struct gpui_sight *sight) {
+    if (sight->is_priced) {
+        add_series(family, labels_of(sight, NULL), sight->lost_share);
+    }
+}
+
+static void add_causes(struct family *family, const struct gpui_sight *sight) {
+    for (size_t i = 0; i < sight->report.findings.count; i++) {
+        const struct gpui_finding *finding = &sight->report.findings.items[i];
+        add_series(family, labels_of(sight, finding->cause), finding->share);
+    }
+}
+
+static void add_culprits(struct family *family, const struct gpui_sight *sight) {
+    for (size_t i = 0; i < sight->report.findings.count; i++) {
+        const struct gpui_finding *finding = &sight->report.findings.items[i];
+        for (size_t j = 0; j < finding->culprits.count; j++) {
+            const struct gpui_culprit *culprit = &finding->culprits.items[j];
+            const struct gpui_actor *actor = culprit->actor;
+            char *labels = labels_of(sight, finding->cause);
+            add_label(&labels, "culprit_id", actor->traced ? actor->traced->id : NULL);
+            add_number(&labels, "culprit_pid", actor->pid);
+            add_label(&labels, "culprit_label", actor->label);
+            add_label(&labels, "culprit_command", actor->command);
+            add_label(&labels, "culprit_user", actor->user);
+            add_label(&labels, "culprit_group", actor->job);
+            add_label(&labels, "suspected", culprit->suspected ? "true" : "false");
+            add_series(family, labels, finding->share * culprit->share);
+        }
+    }
+}
+
+static void add_unpriced(struct family *family, const struct gpui_sight *sight) {
+    if (sight->unpriced_cause) {
+        add_series(family, labels_of(sight, sight->unpriced_cause), 1);
+    }
+}
+
+static const struct {
+    const char *name;
+    const char *help;
+    void (*add)(struct family *, const struct gpui_sight *);
+} families[] = {
+    {"launches", "Launches of a running process in the window.", add_launches},
+    {"step_seconds", "The mean of its steady steps.", add_step},
+    {"step_alone_seconds", "Its step as predicted with no neighbour.", add_step_alone},
+    {"lost_ratio", "The share of its step that is lost.", add_loss},
+    {"cause_lost_ratio", "The share of its step that is lost to a cause.", add_causes},
+    {"culprit_lost_ratio", "The share of its step that a culprit takes through a cause.",
+     add_culprits},
+    {"unpriced_cause", "1 for a cause that is seen, but cannot be priced.", add_unpriced},
+};
+
+static void write_heading(FILE *out, const char *name, const char *help) {
+    fprintf(out, "# HELP gpuinterpose_%s %s\n# TYPE gpuinterpose_%s gauge\n", name, help, name);
+}
+
+static void write_gauge(FILE *out, const char *name, const char *help, double value) {
+    write_heading(out, name, help);
+    fprintf(out, "gpuinterpose_%s %.13g\n", name, value);
+}
+
+bool gpui_write_metrics(FILE *out, const void *content) {
+    const struct gpui_glance *glance = content;
+    const struct gpui_watch *watch = glance->watch;
+    write_gauge(out, "refresh_timestamp_seconds", "When these figures were taken.",
+                (double)glance->wall_ns / GPUI_SECOND);
+    write_gauge(out, "window_seconds", "How much of the recent past they cover.",
+                (double)glance->window_ns / GPUI_SECOND);
+    write_gauge(out, "processes", "Traced processes that are running.",
+                (double)glance->sights.count);
+    write_gauge(out, "unreadable_inputs", "Folders and traces that could not be read.",
+                (double)(watch->unreadable_folders + watch->unreadable_traces));
+    for (size_t i = 0; i < GPUI_COUNT_OF(families); i++) {
+        struct family family = {0};
+        for (size_t j = 0; j < glance->sights.count; j++) {
+            families[i].add(&family, &glance->sights.items[j]);
+        }
+        write_heading(out, families[i].name, families[i].help);
+        for (size_t j = 0; j < family.values.count; j++) {
+            fprintf(out, "gpuinterpose_%s{%s} %.10g\n", families[i].name,
+                    family.index.entries[j].key, family.values.items[j]);
+        }
+        gpui_intern_free(&family.index);
+        free(family.values.items);
+    }
+    return true;
+}

@@ -1,0 +1,236 @@
+// top, as a table that fits a page.
+#include <string.h>
+#include <time.h>
+
+#include "common/system/clock.h"
+#include "tools/output/live/formats.h"
+#include "tools/output/text_parts.h"
+
+enum {
+    STEP_COLUMNS = 8,
+    FIGURE_COLUMNS = STEP_COLUMNS + 8, // with the share lost, and the gaps
+    CAUSE_COLUMNS = 14,                // most causes fit, so that the columns seldom move
+    MIN_WIDE_COLUMNS = 80,             // under this, causes go on lines of their own
+    MIN_COLUMNS = 36,                  // and under this, lines are cut
+    MAX_CULPRITS = 3,                  // of a finding
+};
+
+// A job that loses more than this stands out.
+#define HEAVY_LOSS 0.1
+
+struct line {
+    char *text;
+    enum gpui_colour colour;
+    size_t sights_done; // with this line and those above it
+};
+
+struct table {
+    GPUI_ARRAY(struct line) lines;
+    size_t columns;
+    size_t job_columns;
+    size_t cause_columns;
+    size_t indent; // of the causes
+    char *lead;    // a job's own cells, until a line takes them
+    enum gpui_colour colour;
+    size_t sights_done;
+    bool has_suspects;
+};
+
+// Takes the text over.
+static void add_line(struct table *table, char *text) {
+    *GPUI_APPEND(table->lines) = (struct line){text, table->colour, table->sights_done};
+}
+
+static void begin_row(struct table *table, const char *job, const char *step, const char *lost) {
+    table->lead = gpui_format("%s  %*s  %4s", gpui_pad(job, table->job_columns).text, STEP_COLUMNS,
+                              step, lost);
+}
+
+static void end_lead(struct table *table) {
+    if (table->lead) {
+        add_line(table, table->lead);
+        table->lead = NULL;
+    }
+}
+
+static void add_cells(struct table *table, const char *cause, const char *culprit) {
+    if (table->columns < MIN_WIDE_COLUMNS) {
+        end_lead(table);
+    }
+    add_line(table,
+             gpui_format("%*s  %-*s%s%s", table->lead ? 0 : (int)table->indent,
+                         table->lead ? table->lead : "", culprit[0] ? (int)table->cause_columns : 0,
+                         cause, culprit[0] ? "  " : "", culprit));
+    free(table->lead);
+    table->lead = NULL;
+}
+
+// With its share, where it is one of several.
+static struct gpui_phrase cause_phrase(const gpui_findings *findings, size_t at) {
+    struct gpui_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, findings->count > 1 ? "%s %.0f%%" : "%s",
+             findings->items[at].cause, 100 * findings->items[at].share);
+    return phrase;
+}
+
+static void add_finding(struct table *table, const char *cause,
+                        const struct gpui_finding *finding) {
+    size_t count = finding->culprits.count;
+    size_t columns = gpui_between(table->indent + table->cause_columns + 4, table->columns);
+    if (!count) {
+        add_cells(table, cause, gpui_what_is_to_blame(finding));
+    }
+    for (size_t i = 0; i < count && i < MAX_CULPRITS; i++) {
+        const struct gpui_culprit *culprit = &finding->culprits.items[i];
+        const struct gpui_process *traced = culprit->actor->traced;
+        char share[16] = "";
+        if (count > 1) {
+            snprintf(share, sizeof share, " %.0f%%", 100 * culprit->share);
+        }
+        char *marks = gpui_format("%s%s%s", culprit->suspected ? "?" : "", share,
+                                  traced && traced->ended != GPUI_ENDED_RUNNING ? " ended" : "");
+        char *text = gpui_format(
+            "%s%s", gpui_actor_phrase(culprit->actor, gpui_between(strlen(marks), columns)).text,
+            marks);
+        table->has_suspects |= culprit->suspected;
+        add_cells(table, i ? "" : cause, text);
+        free(text);
+        free(marks);
+    }
+    if (count > MAX_CULPRITS) {
+        char more[40];
+        snprintf(more, sizeof more, "and %zu more", count - MAX_CULPRITS);
+        add_cells(table, "", more);
+    }
+}
+
+static void add_state(struct table *table, const struct gpui_sight *sight) {
+    static const char *const states[GPUI_STATES] = {
+        [GPUI_STATE_STARTING] = "starting",
+        [GPUI_STATE_STOPPED] = "stopped",
+        [GPUI_STATE_SPARSE] = "too few steps for this --window",
+        [GPUI_STATE_IDLE] = "no GPU work",
+    };
+    const struct gpui_process *process = sight->process;
+    if (sight->state == GPUI_STATE_IN_CALL) {
+        const struct gpui_chunk_header *call = sight->open_call;
+        char *text = gpui_format(
+            "in %s for %s", gpui_api_of(&process->names, call->open_api)->name,
+            gpui_time_phrase((double)gpui_between(call->open_start_ns, process->end_ns)).text);
+        add_cells(table, gpui_fit(text, GPUI_COLUMNS).text, "");
+        free(text);
+    } else {
+        add_cells(table, states[sight->state], "");
+    }
+}
+
+static void add_sight(struct table *table, const struct gpui_sight *sight) {
+    const struct gpui_report *report = &sight->report;
+    char lost[16] = "-";
+    if (sight->is_priced) {
+        snprintf(lost, sizeof lost, "%.0f%%", 100 * sight->lost_share);
+    }
+    table->colour = sight->lost_share > HEAVY_LOSS ? GPUI_RED : GPUI_PLAIN;
+    begin_row(table, gpui_process_phrase(sight->process, table->job_columns).text,
+              gpui_has_period(&report->ledger.steps)
+                  ? gpui_time_phrase(gpui_step_ns(&report->ledger)).text
+                  : "-",
+              lost);
+    for (size_t i = 0; i < report->findings.count; i++) {
+        add_finding(table, cause_phrase(&report->findings, i).text, &report->findings.items[i]);
+    }
+    if (sight->unpriced_cause) {
+        add_cells(table, sight->unpriced_cause, "seen, but not priced");
+    }
+    if (sight->state != GPUI_STATE_WORKING) {
+        add_state(table, sight);
+    }
+    end_lead(table);
+    table->lines.items[table->lines.count - 1].sights_done = ++table->sights_done;
+}
+
+static struct table lay_out(const struct gpui_glance *glance, size_t columns) {
+    struct table table = {.columns = columns, .cause_columns = CAUSE_COLUMNS};
+    for (size_t i = 0; i < glance->sights.count; i++) {
+        const gpui_findings *findings = &glance->sights.items[i].report.findings;
+        for (size_t j = 0; j < findings->count; j++) {
+            table.cause_columns =
+                gpui_max(table.cause_columns, strlen(cause_phrase(findings, j).text));
+        }
+    }
+    table.job_columns = gpui_between(FIGURE_COLUMNS, columns);
+    if (columns >= MIN_WIDE_COLUMNS) { // the job and its culprit share what is left
+        table.job_columns = (table.job_columns - table.cause_columns - 4) / 2;
+        table.indent = table.job_columns + FIGURE_COLUMNS;
+    }
+    return table;
+}
+
+// Takes the text over.
+static void add_sentence(struct table *table, char *text) {
+    add_line(table, gpui_format("%s", gpui_fit(text, table->columns).text));
+    free(text);
+}
+
+static void add_heading(struct table *table, const struct gpui_glance *glance, const char *alert) {
+    const struct gpui_watch *watch = glance->watch;
+    char clock[16] = "";
+    struct tm local;
+    if (localtime_r(&(time_t){(time_t)(glance->wall_ns / GPUI_SECOND)}, &local)) {
+        strftime(clock, sizeof clock, "%H:%M:%S", &local);
+    }
+    add_sentence(table, gpui_format("%s  %zu running, over the last %g s, in %s%s", clock,
+                                    glance->sights.count, (double)glance->window_ns / GPUI_SECOND,
+                                    watch->folders[0], watch->folder_count > 1 ? " and more" : ""));
+    size_t unreadable = watch->unreadable_folders + watch->unreadable_traces;
+    if (watch->problem) {
+        add_sentence(table, gpui_format("Cannot read %s%s", watch->problem,
+                                        unreadable > 1 ? "; nor can others be read." : "."));
+    }
+    if (alert) {
+        add_sentence(table, gpui_format("%s", alert));
+    }
+    if (!glance->sights.count) {
+        add_sentence(table, gpui_format("A job shows here once `gpuinterpose record` runs it%s.",
+                                        watch->other_traces ? "; `report` reads those that ended"
+                                                            : " into that folder"));
+        return;
+    }
+    add_sentence(table, gpui_format("%s", ""));
+    table->colour = GPUI_BOLD;
+    begin_row(table, "job", "step", "lost");
+    add_cells(table, "cause", "caused by");
+}
+
+static void print_line(const char *text, enum gpui_colour colour, struct gpui_page page) {
+    printf("%s%.*s%s%s", colour == GPUI_PLAIN ? "" : gpui_colour(colour),
+           (int)(gpui_after_columns(text, page.columns) - text), text,
+           colour == GPUI_PLAIN ? "" : gpui_colour(GPUI_PLAIN), page.line_end);
+}
+
+void gpui_text_glance(const struct gpui_glance *glance, struct gpui_page page) {
+    page.columns = gpui_min(page.columns, GPUI_COLUMNS);
+    struct table table = lay_out(glance, gpui_max(page.columns, MIN_COLUMNS));
+    add_heading(&table, glance, page.alert);
+    for (size_t i = 0; i < glance->sights.count; i++) {
+        add_sight(&table, &glance->sights.items[i]);
+    }
+    if (table.has_suspects && table.lines.count < page.rows) {
+        table.colour = GPUI_PLAIN;
+        add_sentence(&table, gpui_format("?: only suspected"));
+    }
+    size_t shown = table.lines.count <= page.rows ? table.lines.count : gpui_between(1, page.rows);
+    for (size_t i = 0; i < table.lines.count; i++) {
+        const struct line *line = &table.lines.items[i];
+        if (i < shown) {
+            print_line(line->text, line->colour, page);
+        } else if (i == shown) {
+            char more[40];
+            snprintf(more, sizeof more, "%zu more below",
+                     glance->sights.count - (i ? line[-1].sights_done : 0));
+            print_line(more, GPUI_PLAIN, page);
+        }
+        free(line->text);
+    }
+    free(table.lines.items);
+}

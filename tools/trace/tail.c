@@ -1,0 +1,45 @@
+#include "tools/trace/tail.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "common/format/codec.h"
+#include "tools/trace/trace_file.h"
+
+// The library starts another chunk when the longest record might not fit.
+static bool is_full(const struct gpui_chunk_header *chunk) {
+    return chunk->committed_bytes > GPUI_CHUNK_PAYLOAD_BYTES - GPUI_MAX_PACKED_BYTES;
+}
+
+void gpui_tail_read(struct gpui_tail *tail, struct gpui_process *process, int descriptor,
+                    uint64_t from_ns) {
+    memcpy(process->warned_at, tail->warned_at, sizeof tail->warned_at);
+    process->warnings = tail->warnings;
+    // Reading ahead of each chunk's header would bring the whole file back from the disk.
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
+    for (size_t i = 0;; i++) {
+        uint64_t *past_ns =
+            i < tail->past_ns.count ? &tail->past_ns.items[i] : GPUI_APPEND(tail->past_ns);
+        // Before the library reuses a chunk, it moves this time up to the chunk's end.
+        if (*past_ns > process->header.overwritten_until_ns) {
+            continue;
+        }
+        uint64_t at = GPUI_HEADER_BYTES + (uint64_t)i * GPUI_CHUNK_BYTES;
+        struct gpui_chunk_entry entry = {.offset = at + sizeof entry.header};
+        const struct gpui_chunk_header *chunk = &entry.header;
+        if (!gpui_read_chunk_header(descriptor, at, true, &entry.header)) {
+            break;
+        }
+        bool wanted = chunk->holds_names || chunk->open_start_ns || chunk->last_ns >= from_ns;
+        *past_ns = !wanted && is_full(chunk) ? chunk->last_ns : 0;
+        if (chunk->magic && wanted) {
+            gpui_process_add_chunk(process, &entry);
+        }
+    }
+    gpui_process_read_names(process);
+}
+
+void gpui_tail_keep_warnings(struct gpui_tail *tail, const struct gpui_process *process) {
+    memcpy(tail->warned_at, process->warned_at, sizeof tail->warned_at);
+    tail->warnings = process->warnings;
+}
