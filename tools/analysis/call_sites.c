@@ -130,9 +130,50 @@ gpui_call_sites gpui_find_failed_sites(const struct gpui_summary *summary) {
     return sites;
 }
 
-gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary) {
+static void add_range(struct gpui_call_site *site, const struct gpui_calls_in_range *found) {
+    size_t at = 0;
+    while (at < site->ranges.count && site->ranges.items[at].kind != found->kind) {
+        at++;
+    }
+    struct gpui_calls_in_range *sum =
+        at < site->ranges.count ? &site->ranges.items[at] : GPUI_APPEND(site->ranges);
+    sum->kind = found->kind;
+    sum->calls += found->calls;
+    sum->total_ns += found->total_ns;
+}
+
+static int by_time_in_range_falling(const void *left, const void *right) {
+    const struct gpui_calls_in_range *a = left;
+    const struct gpui_calls_in_range *b = right;
+    int order = GPUI_ORDER(b->total_ns, a->total_ns);
+    return order ? order : GPUI_ORDER(a->kind, b->kind);
+}
+
+// `places` has each stack's site, + 1.
+static void add_ranges(gpui_call_sites *sites, struct gpui_intern *places,
+                       const struct gpui_ranges *ranges) {
+    for (size_t i = 0; i < ranges->calls.count; i++) {
+        const struct gpui_calls_in_range *found = &ranges->calls.items[i];
+        uint64_t place = *gpui_lookup(places, &found->stack_key, sizeof found->stack_key);
+        if (place && place <= sites->count) {
+            add_range(&sites->items[place - 1], found);
+        }
+    }
+    for (size_t i = 0; i < sites->count; i++) {
+        GPUI_SORT(sites->items[i].ranges, by_time_in_range_falling);
+    }
+}
+
+static void free_site(struct gpui_call_site *site) {
+    free(site->frames.items);
+    free(site->ranges.items);
+}
+
+gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary,
+                                     const struct gpui_ranges *ranges) {
     gpui_call_sites sites = {0};
     struct gpui_intern index = {0};
+    struct gpui_intern places = {0};
     for (size_t i = 0; i < summary->stacks.rows.count; i++) {
         const struct gpui_row *row = &summary->stacks.rows.items[i];
         struct gpui_call_site *site =
@@ -141,18 +182,21 @@ gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary) {
         site->calls += row->calls;
         site->total_ns += row->times.total_ns;
         site->max_ns = gpui_max(site->max_ns, row->times.max_ns);
+        *gpui_lookup(&places, &row->key, sizeof row->key) = (uint64_t)(site - sites.items) + 1;
     }
+    add_ranges(&sites, &places, ranges);
+    gpui_intern_free(&places);
     gpui_intern_free(&index);
     GPUI_SORT(sites, by_total_falling);
     for (; sites.count > MAX_SITES; sites.count--) {
-        free(sites.items[sites.count - 1].frames.items);
+        free_site(&sites.items[sites.count - 1]);
     }
     return sites;
 }
 
 void gpui_call_sites_free(gpui_call_sites *sites) {
     for (size_t i = 0; i < sites->count; i++) {
-        free(sites->items[i].frames.items);
+        free_site(&sites->items[i]);
     }
     free(sites->items);
 }

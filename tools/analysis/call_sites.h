@@ -2,6 +2,7 @@
 #ifndef GPUI_ANALYSIS_CALL_SITES_H
 #define GPUI_ANALYSIS_CALL_SITES_H
 
+#include "tools/analysis/ranges.h"
 #include "tools/analysis/summary.h"
 
 enum {
@@ -23,13 +24,15 @@ struct gpui_call_site {
     uint64_t max_ns;
     uint64_t result; // these two: of calls that failed
     uint64_t device;
-    GPUI_ARRAY(struct gpui_frame) frames; // from the program's own code outwards
+    GPUI_ARRAY(struct gpui_frame) frames;          // from the program's own code outwards
+    GPUI_ARRAY(struct gpui_calls_in_range) ranges; // the innermost around its calls, largest first
 };
 
 typedef GPUI_ARRAY(struct gpui_call_site) gpui_call_sites;
 
 // The largest totals first.
-gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary);
+gpui_call_sites gpui_find_call_sites(const struct gpui_summary *summary,
+                                     const struct gpui_ranges *ranges);
 
 // Every one, in the order of their first failure.
 gpui_call_sites gpui_find_failed_sites(const struct gpui_summary *summary);

@@ -90,12 +90,13 @@ static void note_steps_left_out(const struct gpui_ledger *ledger, gpui_notes *no
     double left_out_ns = (double)gpui_left_out_ns(steps);
     double left_out = gpui_ratio(left_out_ns, left_out_ns + (double)steps->steady_ns);
     if (left_out > MIN_NOTABLE_LEFT_OUT) {
-        gpui_add_note(
-            notes, "steps-left-out",
-            "If they are part of each step, name a kernel that runs once a step with --step.",
-            "Pid %u spends %.0f%% of its time in %zu stretches unlike its step, such as "
-            "evaluation. They are left out.",
-            ledger->summary->process->header.pid, 100 * left_out, steps->steady.count - 1);
+        gpui_add_note(notes, "steps-left-out",
+                      "If they are part of each step, name a kernel or a range that comes once a "
+                      "step with --step.",
+                      "Pid %u spends %.0f%% of its time in %zu stretches unlike its step, such as "
+                      "evaluation. They are left out.",
+                      ledger->summary->process->header.pid, 100 * left_out,
+                      steps->steady.count - 1);
     }
 }
 

@@ -30,14 +30,15 @@ static struct periods common_period(struct gpui_comparison *comparison, const ch
     const struct gpui_pair *pair = &comparison->pair;
     struct periods periods = {0};
     if (step_kernel) {
-        periods.alone = gpui_period_of_kernel(pair->alone, step_kernel);
-        periods.shared = gpui_period_of_kernel(pair->shared, step_kernel);
-        if (both_found(periods)) {
+        periods.alone = gpui_named_period(pair->alone, step_kernel);
+        periods.shared = gpui_named_period(pair->shared, step_kernel);
+        if (both_found(periods) &&
+            periods.alone.marker.is_range == periods.shared.marker.is_range) {
             return periods;
         }
         gpui_add_note(&comparison->notes, "step-not-found", NULL,
-                      "The runs do not both launch a kernel named %s more than once, so the step "
-                      "was found from their calls.",
+                      "The runs have no kernel or range named %s that comes more than once in "
+                      "both, so the step was found from their calls.",
                       step_kernel);
     }
     struct periods own = {.alone = gpui_find_period(pair->alone, NULL)};
@@ -133,7 +134,7 @@ static void note_differences(struct gpui_comparison *comparison) {
     const struct gpui_pair *pair = &comparison->pair;
     if (!alone->marker.signature) {
         gpui_add_note(&comparison->notes, "no-step",
-                      "Name a kernel that runs once a step with --step.",
+                      "Name a kernel or a range that comes once a step with --step.",
                       "The runs have no step in common, so they are compared by the work that "
                       "they share, and times are given for each launch.");
     }

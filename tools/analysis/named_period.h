@@ -4,8 +4,8 @@
 
 #include "tools/analysis/period.h"
 
-// From one launch of a kernel to the next. `name` is the kernel's
-// whole name, or else a part of the names of one or more, of which the least launched is taken.
-struct gpui_period gpui_period_of_kernel(const struct gpui_summary *summary, const char *name);
+// From one launch of a kernel, or one beginning of a range, to the next. `name` is a whole name, or
+// else a part of one or more, of which the rarest is taken. Kernels come before ranges.
+struct gpui_period gpui_named_period(const struct gpui_summary *summary, const char *name);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef GPUI_ANALYSIS_PERIOD_H
 #define GPUI_ANALYSIS_PERIOD_H
 
+#include "tools/analysis/range_kinds.h"
 #include "tools/analysis/summary.h"
 
 // A call, known across runs of the program.
@@ -9,7 +10,9 @@ struct gpui_marker {
     uint64_t signature; // 0: none
     uint64_t gap;       // if not 0, only where it follows its own kind by gap - 1 launches
     bool busiest_thread;
-    bool varies; // the launches between its occurrences do
+    bool varies;   // the launches between its occurrences do
+    bool is_range; // it is the first launch after each such range begins
+    struct gpui_range_pattern range;
 };
 
 // With no marker there is no period, and each launch counts as a unit of work.

@@ -11,13 +11,13 @@
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_kernel) {
     if (step_kernel) {
-        struct gpui_period period = gpui_period_of_kernel(report->summary, step_kernel);
+        struct gpui_period period = gpui_named_period(report->summary, step_kernel);
         if (period.marker.signature) {
             return period;
         }
         gpui_add_note(&report->notes, "step-not-found", NULL,
-                      "It does not launch a kernel named %s more than once, so its step was found "
-                      "from its calls.",
+                      "It has no kernel or range named %s that comes more than once, so its step "
+                      "was found from its calls.",
                       step_kernel);
     }
     return gpui_find_period(report->summary, NULL);
@@ -83,7 +83,8 @@ struct gpui_report gpui_make_report_without_sites(struct gpui_player *player) {
                                              gpui_process_wall_start_ns(process));
     note_window(&report);
     if (report.ledger.steps.steady_count && !gpui_has_period(&report.ledger.steps)) {
-        gpui_add_note(&report.notes, "no-step", "Name a kernel that runs once a step with --step.",
+        gpui_add_note(&report.notes, "no-step",
+                      "Name a kernel or a range that comes once a step with --step.",
                       "Its calls do not repeat, so times are given for each launch.");
     }
     report.past = gpui_recall(report.summary, &report.ledger.steps, player->roll->run);
@@ -100,7 +101,8 @@ struct gpui_report gpui_make_report_without_sites(struct gpui_player *player) {
 
 struct gpui_report gpui_make_report(struct gpui_player *player) {
     struct gpui_report report = gpui_make_report_without_sites(player);
-    report.call_sites = gpui_find_call_sites(report.summary);
+    report.ranges = gpui_time_ranges(player->process);
+    report.call_sites = gpui_find_call_sites(report.summary, &report.ranges);
     report.failed_sites = gpui_find_failed_sites(report.summary);
     return report;
 }
@@ -108,6 +110,7 @@ struct gpui_report gpui_make_report(struct gpui_player *player) {
 void gpui_report_free(struct gpui_report *report) {
     gpui_call_sites_free(&report->call_sites);
     gpui_call_sites_free(&report->failed_sites);
+    gpui_ranges_free(&report->ranges);
     gpui_past_free(&report->past);
     gpui_notes_free(&report->notes);
     gpui_findings_free(&report->findings);

@@ -13,6 +13,7 @@ struct gpui_report {
     struct gpui_ledger ledger;
     gpui_findings findings;
     gpui_notes notes;
+    struct gpui_ranges ranges;
     gpui_call_sites call_sites;
     gpui_call_sites failed_sites;
     struct gpui_past past;

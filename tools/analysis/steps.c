@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/analysis/calls.h"
+#include "tools/analysis/range_marks.h"
 #include "tools/analysis/sequence.h"
 
 enum {
@@ -34,10 +35,11 @@ struct marking {
     uint64_t length_at_signature;
     bool signature_seen;
     struct gpui_position at_marker;
-    struct boundary latest;         // at the last marker call
-    struct boundary closed;         // at the last one that was timed
-    struct boundary stalled;        // at the first launch that found the queue full
-    struct boundary *awaiting_work; // BY_MARKER_WORK only
+    struct boundary latest;          // at the last marker call
+    struct boundary closed;          // at the last one that was timed
+    struct boundary stalled;         // at the first launch that found the queue full
+    struct boundary *awaiting_work;  // BY_MARKER_WORK only
+    struct gpui_range_marks *ranges; // where they mark the steps
     struct gpui_blocks blocks;
     uint64_t calls_until_ns;
     uint64_t pause_ns; // the longest since the last marker call
@@ -68,8 +70,10 @@ static void close_steps(struct marking *marking, struct boundary to) {
 static bool is_marker(struct marking *marking, const struct gpui_sequence *sequence,
                       uint64_t signature, enum gpui_op op) {
     const struct gpui_marker *marker = &marking->steps.period.marker;
-    if (!marker->signature) {
-        return signature && gpui_sequence_counts(sequence, op);
+    if (!marker->signature || marking->ranges) {
+        return signature && gpui_sequence_counts(sequence, op) &&
+               (!marking->ranges ||
+                gpui_range_has_begun(marking->ranges, sequence->position.time_ns));
     }
     if (signature != marker->signature) {
         return false;
@@ -187,6 +191,8 @@ struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary,
                                      struct gpui_period period) {
     struct gpui_process *process = summary->process;
     struct marking marking = {.steps.period = period};
+    marking.ranges =
+        period.marker.is_range ? gpui_range_marks_open(process, period.marker.range) : NULL;
     unsigned mask = GPUI_CALL_MASK;
     if (!period.waits && summary->has_gpu_times) {
         marking.timing = BY_MARKER_WORK;
@@ -220,6 +226,7 @@ struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary,
     }
     gpui_cursor_close(cursor);
     gpui_sequence_end(&sequence);
+    gpui_range_marks_close(marking.ranges);
     free(marking.awaiting_work);
     keep_steady(&marking);
     return marking.steps;

@@ -312,7 +312,7 @@ const struct gpui_command gpui_compare_command = {
     "  --json               print JSON\n"
     "  --html FILE          also write a web page that works offline, with charts and a timeline\n"
     "  --pair ALONE=SHARED  compare just these two, each a pid, label or id; may be repeated\n"
-    "  --step KERNEL        a step is from one launch of this kernel to the next\n"
+    "  --step NAME          the kernel or NVTX range with which each step begins\n"
     "  --scaling KIND       with more ranks than ALONE: weak, each does the same work, or strong,\n"
     "                       they share it (default: told from the kernels)\n"
     "  --all                print every rank of a large job, and not just the worst\n"

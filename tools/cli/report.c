@@ -108,7 +108,7 @@ const struct gpui_command gpui_report_command = {
     "  --json          print JSON, with every row of every table\n"
     "  --html FILE     also write a web page that works offline, with charts and a timeline\n"
     "  --all           print every rank of a large job in full, and not just the worst\n"
-    "  --step KERNEL   a step is from one launch of this kernel to the next\n" GPUI_NARROWING_HELP
+    "  --step NAME     the kernel or NVTX range with which each step begins\n" GPUI_NARROWING_HELP
     "\n"
     "example: gpuinterpose report shared\n",
     run};

@@ -184,12 +184,38 @@ static void write_table(struct gpui_json *json, const char *key, const struct gp
     gpui_json_close(json, ']');
 }
 
+static void open_range(struct gpui_json *json, const struct gpui_range_kind *kind) {
+    gpui_json_open(json, NULL, '{');
+    gpui_json_text(json, "name", kind->name);
+    gpui_json_text(json, "domain", kind->domain);
+}
+
+static void write_ranges(struct gpui_json *json, const struct gpui_ranges *ranges) {
+    gpui_json_open(json, "ranges", '[');
+    for (size_t i = 0; i < ranges->times.rows.count; i++) {
+        const struct gpui_row *row = &ranges->times.rows.items[i];
+        open_range(json, gpui_range_in_row(ranges, row));
+        gpui_json_durations(json, &row->times);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
 static void write_call_site(struct gpui_json *json, const struct gpui_call_site *site) {
     gpui_json_open(json, NULL, '{');
     gpui_json_call(json, site->api);
     gpui_json_count(json, "count", site->calls);
     gpui_json_seconds(json, "total_seconds", (double)site->total_ns);
     gpui_json_seconds(json, "max_seconds", (double)site->max_ns);
+    gpui_json_open(json, "ranges", '[');
+    for (size_t i = 0; i < site->ranges.count; i++) {
+        const struct gpui_calls_in_range *calls = &site->ranges.items[i];
+        open_range(json, calls->kind);
+        gpui_json_count(json, "count", calls->calls);
+        gpui_json_seconds(json, "total_seconds", (double)calls->total_ns);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
     gpui_json_stack(json, site);
     gpui_json_close(json, '}');
 }
@@ -213,6 +239,7 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     write_table(json, "kernels", summary, &summary->kernels, write_kernel);
     write_table(json, "copies", summary, &summary->copies, write_copy);
     write_table(json, "apis", summary, &summary->apis, write_api);
+    write_ranges(json, &report->ranges);
     gpui_json_open(json, "call_sites", '[');
     for (size_t i = 0; i < report->call_sites.count; i++) {
         write_call_site(json, &report->call_sites.items[i]);

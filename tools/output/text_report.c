@@ -9,6 +9,7 @@
 enum {
     NAME_COLUMNS = 47,
     SITES_SHOWN = 5,
+    RANGES_SHOWN = 3, // of a site
 };
 
 static void print_heading(const struct gpui_report *report) {
@@ -130,6 +131,15 @@ static struct names name_each(const struct gpui_summary *summary, const struct g
     return names;
 }
 
+static struct names range_names(const struct gpui_ranges *ranges) {
+    struct names names = {0};
+    for (size_t i = 0; i < ranges->times.rows.count && i < GPUI_TABLE_ROWS; i++) {
+        names.of_row[i] =
+            gpui_fit(gpui_range_in_row(ranges, &ranges->times.rows.items[i])->title, NAME_COLUMNS);
+    }
+    return names;
+}
+
 static void print_table(const char *title, const struct gpui_table *table, struct names names) {
     if (!table->rows.count) {
         return;
@@ -154,6 +164,17 @@ static void print_table(const char *title, const struct gpui_table *table, struc
     gpui_print_rows_left_out(table->rows.count);
 }
 
+static void print_site_ranges(const struct gpui_call_site *site) {
+    for (size_t i = 0; i < site->ranges.count && i < RANGES_SHOWN; i++) {
+        const struct gpui_calls_in_range *calls = &site->ranges.items[i];
+        printf("%26s %s", "range", gpui_fit(calls->kind->title, NAME_COLUMNS).text);
+        if (calls->total_ns < site->total_ns) {
+            printf(", for %s of that", gpui_time_phrase((double)calls->total_ns).text);
+        }
+        putchar('\n');
+    }
+}
+
 static void print_call_sites(const gpui_call_sites *sites) {
     if (sites->count) {
         printf("\n  %7s %8s  call sites that waited longest\n", "total", "count");
@@ -164,6 +185,7 @@ static void print_call_sites(const gpui_call_sites *sites) {
         printf("  %7s %8" PRIu64 "  %s\n", gpui_time_phrase((double)site->total_ns).text,
                site->calls, gpui_fit(name, 78).text);
         free(name);
+        print_site_ranges(site);
         gpui_print_frames(site);
     }
 }
@@ -178,6 +200,7 @@ void gpui_text_report(const struct gpui_report *report) {
                 &summary->copies, name_each(summary, &summary->copies, copy_name));
     gpui_print_transfers(&report->ledger);
     print_table("calls, on the host", &summary->apis, name_each(summary, &summary->apis, api_name));
+    print_table("NVTX ranges, on the host", &report->ranges.times, range_names(&report->ranges));
     gpui_print_failures(&report->failed_sites);
     print_call_sites(&report->call_sites);
 }

@@ -196,10 +196,24 @@ static void training(const char *kernel_ms) {
     }
 }
 
+static void named(const char *name) {
+    struct gpu gpu = open_gpu(0);
+    nvtxRangePushA(name);
+    launch(&gpu, 10 * MS);
+    CHECK(cuStreamSynchronize(gpu.stream));
+    nvtxRangePop();
+}
+
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        {"every-form", every_form}, {"unbalanced", unbalanced}, {"own-affairs", own_affairs},
-        {"own-id", own_id},         {"forking", forking},       {"polling", polling},
-        {"endless", endless},       {"training", training},     {0}};
+    static const struct scenario scenarios[] = {{"every-form", every_form},
+                                                {"unbalanced", unbalanced},
+                                                {"own-affairs", own_affairs},
+                                                {"own-id", own_id},
+                                                {"forking", forking},
+                                                {"polling", polling},
+                                                {"endless", endless},
+                                                {"training", training},
+                                                {"named", named},
+                                                {0}};
     return run_scenario(scenarios, argc, argv);
 }
