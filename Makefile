@@ -17,15 +17,19 @@ ALL_LDFLAGS = $(SANITIZE_FLAGS) -pthread -Wl,--as-needed $(LDFLAGS)
 has_header = $(shell $(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo 1)
 HAVE_LIBDW := $(call has_header,elfutils/libdwfl.h)
 HAVE_ZSTD_H := $(call has_header,zstd.h)
+HAVE_ZLIB := $(call has_header,zlib.h)
+HAVE_SQLITE := $(call has_header,sqlite3.h)
 
 COMMON_SOURCES := $(wildcard common/*/*.c)
 LINK_STUB := libgpuinterpose/glibc/link_stub.c
 LIBRARY_SOURCES := $(filter-out $(LINK_STUB),$(wildcard libgpuinterpose/*/*.c)) $(COMMON_SOURCES)
-UNUSED_SOURCES := tools/trace/debug_info_$(if $(HAVE_LIBDW),none,libdw).c
+UNUSED_SOURCES := tools/trace/debug_info_$(if $(HAVE_LIBDW),none,libdw).c \
+	tools/output/export/gzip_$(if $(HAVE_ZLIB),none,zlib).c \
+	tools/output/export/sqlite$(if $(HAVE_SQLITE),_none).c
 TOOL_SOURCES := $(filter-out $(UNUSED_SOURCES),$(wildcard tools/*/*.c tools/*/*/*.c)) \
 	$(COMMON_SOURCES)
 TOOL_LIBRARIES := $(if $(HAVE_LIBDW),-ldw) $(if $(HAVE_ZSTD_H),-lzstd,-l:libzstd.so.1) \
-	-l:libstdc++.so.6 -lm -ldl
+	$(if $(HAVE_ZLIB),-lz) $(if $(HAVE_SQLITE),-lsqlite3) -l:libstdc++.so.6 -lm -ldl
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 LIBRARY := $(BUILD)/libgpuinterpose.so
@@ -56,6 +60,8 @@ $(TOOL): $(call objects,$(TOOL_SOURCES))
 	@echo "LD $@"
 	@$(CC) $^ -o $@ $(ALL_LDFLAGS) $(TOOL_LIBRARIES)
 	$(if $(HAVE_LIBDW),,@echo "note: without libdw-dev, call sites show as file+offset")
+	$(if $(HAVE_ZLIB),,@echo "note: without zlib1g-dev, export writes no .gz")
+	$(if $(HAVE_SQLITE),,@echo "note: without libsqlite3-dev, export writes no sqlite")
 
 $(EXAMPLE_JOB): $(call objects,examples/job.c)
 	@mkdir -p $(@D)

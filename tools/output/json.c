@@ -34,30 +34,43 @@ void gpui_json_close(struct gpui_json *json, char bracket) {
     json->has_members = true;
 }
 
-void gpui_json_text(struct gpui_json *json, const char *key, const char *text) {
-    start_member(json, key);
-    if (!text || !text[0]) {
-        fputs("null", json->out);
-        return;
+// Of those at the start that stand for themselves.
+static size_t plain_bytes(const char *text) {
+    size_t bytes = 0;
+    while (text[bytes] >= 0x20 && text[bytes] < 0x7f && text[bytes] != '"' && text[bytes] != '\\') {
+        bytes++;
     }
-    fputc('"', json->out);
+    return bytes;
+}
+
+void gpui_json_string(FILE *out, const char *text) {
+    fputc('"', out);
     while (*text) {
-        size_t length = gpui_utf8_length(text);
+        size_t length = gpui_max(plain_bytes(text), gpui_utf8_length(text));
         if (!length) {
-            fputs("\\ufffd", json->out);
+            fputs("\\ufffd", out);
         } else if (*text == '"' || *text == '\\') {
-            fprintf(json->out, "\\%c", *text);
+            fprintf(out, "\\%c", *text);
         } else if ((uint8_t)*text < 0x20 || *text == 0x7f) {
-            fprintf(json->out, "\\u%04x", (unsigned)*text);
+            fprintf(out, "\\u%04x", (unsigned)*text);
         } else if ((uint8_t)text[0] == 0xc2 &&
                    (uint8_t)text[1] < 0xa0) { // terminals obey these too
-            fprintf(json->out, "\\u%04x", (uint8_t)text[1]);
+            fprintf(out, "\\u%04x", (uint8_t)text[1]);
         } else {
-            fwrite(text, 1, length, json->out);
+            fwrite(text, 1, length, out);
         }
         text += length ? length : 1;
     }
-    fputc('"', json->out);
+    fputc('"', out);
+}
+
+void gpui_json_text(struct gpui_json *json, const char *key, const char *text) {
+    start_member(json, key);
+    if (text && text[0]) {
+        gpui_json_string(json->out, text);
+    } else {
+        fputs("null", json->out);
+    }
 }
 
 void gpui_json_count(struct gpui_json *json, const char *key, uint64_t count) {

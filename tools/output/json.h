@@ -26,4 +26,7 @@ void gpui_json_flag(struct gpui_json *json, const char *key, bool flag);
 void gpui_json_number(struct gpui_json *json, const char *key, double number);
 void gpui_json_seconds(struct gpui_json *json, const char *key, double nanoseconds);
 
+// A string alone, for a writer with a layout of its own.
+void gpui_json_string(FILE *out, const char *text);
+
 #endif

@@ -13,6 +13,10 @@ static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU
 
 static char *volatile unfinished;
 
+const char *gpui_unfinished_output(void) {
+    return unfinished;
+}
+
 static void remove_unfinished(void) {
     if (unfinished) {
         unlink(unfinished);

@@ -13,4 +13,7 @@ typedef bool gpui_producer(FILE *out, const void *content);
 bool gpui_write_output(const char *path, char *const *inputs, size_t input_count,
                        gpui_producer *produce, const void *content);
 
+// For a producer that must open the file itself: its name until it is whole.
+const char *gpui_unfinished_output(void);
+
 #endif

@@ -93,6 +93,17 @@ char *gpui_printable(const char *text) {
     return copy;
 }
 
+char *gpui_valid_utf8(const char *text) {
+    static const char replacement[] = "\xef\xbf\xbd";
+    char *copy = gpui_allocate(strlen(text) * strlen(replacement) + 1, 1);
+    for (char *out = copy; *text;) {
+        size_t length = gpui_utf8_length(text);
+        out = length ? mempcpy(out, text, length) : stpcpy(out, replacement);
+        text += length ? length : 1;
+    }
+    return copy;
+}
+
 const char *gpui_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

@@ -92,6 +92,9 @@ size_t gpui_utf8_length(const char *text);
 // A copy that is safe on a terminal: control characters and invalid bytes become \xNN.
 char *gpui_printable(const char *text);
 
+// A copy in which each byte that is not UTF-8 has become U+FFFD.
+char *gpui_valid_utf8(const char *text);
+
 const char *gpui_base_name(const char *path);
 
 // One line on stderr.

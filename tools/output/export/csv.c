@@ -1,0 +1,102 @@
+// export --format csv: one row an event, quoted as RFC 4180 has it, and safe in a spreadsheet.
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/output/export/export.h"
+#include "tools/output/export/walk.h"
+
+struct sheet {
+    FILE *out;
+    const struct gpui_header *header;
+};
+
+static bool starts_formula(const char *text) {
+    // The full-width forms, which East Asian spreadsheets take as well.
+    static const char *const signs[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+    text += strspn(text, " \"");
+    for (size_t i = 0; i < GPUI_COUNT_OF(signs); i++) {
+        if (strncmp(text, signs[i], strlen(signs[i])) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Whether a spreadsheet might take it for a formula, a number, a date or a truth value, in quotes
+// or not.
+static bool may_change(const char *text) {
+    const char *first = text + strspn(text, "(./_");
+    bool is_word = (uint8_t)*first >= 0x80 || ((*first | 0x20) >= 'a' && (*first | 0x20) <= 'z');
+    return !is_word || starts_formula(text) || strcasecmp(text, "true") == 0 ||
+           strcasecmp(text, "false") == 0;
+}
+
+static void write_text(FILE *out, const char *text) {
+    char *valid = gpui_valid_utf8(text);
+    bool quoted = strpbrk(valid, "\",;\t\r\n") != NULL;
+    fputs(quoted ? "\"" : "", out);
+    fputs(valid[0] && may_change(valid) ? "'" : "", out);
+    for (const char *at = valid; *at;) {
+        size_t plain = strcspn(at, "\";\t\r\n");
+        plain += at[plain] != '\0';
+        fwrite(at, 1, plain, out);
+        at += plain;
+        // Where the locale's separator is a semicolon, a spreadsheet starts a cell here.
+        if (at[-1] == '"') {
+            fputc('"', out);
+        } else if (starts_formula(at)) {
+            fputc('\'', out);
+        }
+    }
+    fputs(quoted ? "\"" : "", out);
+    free(valid);
+}
+
+static bool write_row(void *state, const struct gpui_export_row *row) {
+    const struct sheet *sheet = state;
+    write_text(sheet->out, sheet->header->host);
+    fprintf(sheet->out, ",%u,", sheet->header->pid);
+    if (sheet->header->rank >= 0) {
+        fprintf(sheet->out, "%d", sheet->header->rank);
+    }
+    for (size_t i = 0; i < GPUI_ROW_COLUMNS; i++) {
+        const struct gpui_cell *cell = &row->cells[i];
+        fputc(',', sheet->out);
+        if (cell->filled && cell->text) {
+            write_text(sheet->out, cell->text);
+        } else if (cell->filled) {
+            fprintf(sheet->out, "%" PRIu64, cell->number);
+        }
+    }
+    fputc('\n', sheet->out);
+    return !ferror(sheet->out);
+}
+
+static bool write_process(FILE *out, const gpui_processes *run, struct gpui_process *process) {
+    struct sheet sheet = {out, &process->header};
+    struct gpui_span life = gpui_life_in_run(run, process);
+    char *title = gpui_process_title(process);
+    write_row(&sheet, &(struct gpui_export_row){
+                          .cells = {
+                              [GPUI_COLUMN_KIND] = {.text = "process", .filled = true},
+                              [GPUI_COLUMN_NAME] = {.text = title, .filled = true},
+                              [GPUI_COLUMN_START] = {.number = life.start_ns, .filled = true},
+                              [GPUI_COLUMN_DURATION] = {.number = life.duration_ns, .filled = true},
+                          }});
+    free(title);
+    return gpui_walk(run, process, &(struct gpui_visitor){.row = write_row}, &sheet);
+}
+
+bool gpui_stream_csv(FILE *out, const void *export) {
+    const gpui_processes *run = ((const struct gpui_export *)export)->processes;
+    fputs("host,pid,rank", out);
+    for (size_t i = 0; i < GPUI_ROW_COLUMNS; i++) {
+        fprintf(out, ",%s", gpui_column_names[i].name);
+    }
+    fputc('\n', out);
+    bool written = true;
+    for (size_t i = 0; written && i < run->count; i++) {
+        written = !gpui_is_exported(run->items[i]) || write_process(out, run, run->items[i]);
+    }
+    return written;
+}
