@@ -5,8 +5,6 @@
 enum {
     // A thread that submits less than one part in this many is no submitter.
     SUBMITTER_PARTS = 10,
-    // For choosing the busiest: 50 MB of storage traffic a second weighs as much as a core.
-    NS_PER_STORAGE_BYTE = 20,
 };
 
 void gpui_history_start(struct gpui_history *history, uint64_t start_ns, uint64_t own_pid) {
@@ -17,7 +15,7 @@ void gpui_history_start(struct gpui_history *history, uint64_t start_ns, uint64_
 
 static uint64_t weight_of(const struct gpui_epoch_neighbour *neighbour) {
     return neighbour->on_core_ns + 2 * neighbour->gpu_use_ns +
-           NS_PER_STORAGE_BYTE * neighbour->storage_bytes;
+           GPUI_NS_PER_STORAGE_BYTE * neighbour->storage_bytes;
 }
 
 // That of the process, or else of the least busy.

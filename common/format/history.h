@@ -17,6 +17,8 @@ enum {
     GPUI_EPOCH_NEIGHBOURS = 4,
     GPUI_HISTORY_SUBMITTERS = 8,
     GPUI_HISTORY_RUNNERS_UP = 60,
+    // Among neighbours, 50 MB of storage traffic a second weighs as much as a busy core.
+    GPUI_NS_PER_STORAGE_BYTE = 20,
 };
 
 // The numbers of these are stored in traces.

@@ -48,12 +48,23 @@ class StackTest(TraceTest):
             rf"in caffe::Solver::Step.*, stacks.c:{line_marked('the wait')}\n",
         )
 
-    @emulator.skip("the cross toolchain has no libunwind")
-    def test_libunwind_is_used_when_present(self) -> None:
+    def need_libunwind(self) -> None:
         try:
             ctypes.CDLL("libunwind.so.8")
         except OSError:
             self.skipTest("libunwind is not installed")
+
+    @emulator.skip("the cross toolchain has no libunwind")
+    def test_a_later_libunwind_of_the_programs_leaves_its_files_alone(self) -> None:
+        self.need_libunwind()
+        (self.scratch / "input").write_text("0123456789\n")
+        run = self.traced(STACKS, "late-libunwind")
+        self.assertEqual(run.facts, {"has_frames": 1, "read_bytes": 0, "written_bytes": 0})
+        self.assertIn("pipe cannot be watched", run.report()["unwinder"])
+
+    @emulator.skip("the cross toolchain has no libunwind")
+    def test_libunwind_is_used_when_present(self) -> None:
+        self.need_libunwind()
         self.assertEqual(self.traced(STACKS, "wait").report()["unwinder"], "libunwind")
 
     def test_slow_calls_have_stacks_and_fast_ones_are_sampled(self) -> None:

@@ -2,34 +2,22 @@
 
 import importlib.util
 import os
-import re
-import shutil
-import subprocess
 import sys
 import unittest
 from pathlib import Path
-from typing import Optional, Sequence, Tuple
+from typing import Sequence, Tuple
 
 from tests.answers import check_every_launch_was_seen
+from tests.gpu.nsight import under_nsys
 from tests.gpu.promises import built, facts
 from tests.gpu.support import JOB, PROGRAMS, GpuTest, finish, print_figure, start
-from tests.harness import LIBRARY, TOOL, Argument, Json, clean_environment, report
+from tests.harness import LIBRARY, TOOL, Argument, Json, report
 
 CUPTIS = [path for path in os.environ.get("GPUI_TEST_CUPTIS", "").split(":") if path]
 # The profiled programs launch at least so many before, inside and after the profile.
 KERNELS_A_STRETCH = 200
 # Enough for events, and not the fixed part, to decide the size of Nsight's file.
 NSYS_KERNELS = 200000
-
-
-def find_nsys() -> Optional[str]:
-    """Nsight Compute has a copy, which records but can make no report."""
-    copies = [
-        str(path)
-        for root in ("/opt/nvidia", "/usr/local/cuda")
-        for path in Path(root).glob("nsight-compute*/**/target-linux-*/nsys")
-    ]
-    return shutil.which("nsys") or max(copies, default=None)
 
 
 class OtherProfilers(GpuTest):
@@ -77,28 +65,10 @@ class OtherProfilers(GpuTest):
         self, name: str, prefix: Sequence[Argument] = (), **variables: str
     ) -> Tuple[int, int, int]:
         """Its exit status, the size of its file, and the program's pid."""
-        nsys = find_nsys()
-        if not nsys:
-            self.skipTest("nsys is not installed")
-        options = ["--trace=cuda", "--sample=none", "--cpuctxsw=none", "-o", self.scratch / name]
-        command = [nsys, "profile", *options, *prefix, built("harm.cu"), "count", NSYS_KERNELS]
-        # Into a file, since a daemon that outlives nsys would keep a pipe open.
-        log = self.scratch / f"{name}.log"
-        with log.open("w") as output:
-            status = subprocess.call(
-                list(map(str, command)),
-                env={**clean_environment(), **variables},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                timeout=40,
-            )
-        text = log.read_text(errors="replace")
-        said = re.search(rf"kernels {NSYS_KERNELS}\b.*?pid (\d+)", text, re.DOTALL)
-        files = [*self.scratch.glob(f"{name}.qdstrm"), *self.scratch.glob(f"{name}.nsys-rep")]
-        if not said or not files:
-            self.fail(f"nsys ended with {status}: {text[-2000:]}")
-        return status, files[0].stat().st_size, int(said[1])
+        command: Sequence[Argument] = [*prefix, built("harm.cu"), "count", NSYS_KERNELS]
+        profile = under_nsys(self.scratch / name, "cuda", command, **variables)
+        self.assertRegex(profile.output, rf"kernels {NSYS_KERNELS}\b")
+        return profile.status, profile.size_bytes, profile.pid
 
     def test_nsight_systems(self) -> None:
         bare_status, bare_bytes, _ = self.under_nsys("bare")

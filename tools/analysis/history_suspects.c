@@ -8,9 +8,6 @@
 // Of a core or of a GPU, beyond what it used in the usual epochs.
 #define MIN_NEW_USE 0.1
 
-// Traffic at this rate counts like a busy core.
-#define BUSY_DISK_BYTES_PER_NS 0.05
-
 // What a process tells of itself is kept apart from what a sampler saw of it, or it would count
 // twice.
 struct source {
@@ -66,7 +63,7 @@ static double use_by_neighbour(const struct search *search, const struct gpui_na
                    : 0;
     }
     if (query->resource == GPUI_DISK) {
-        return (double)neighbour->storage_bytes / BUSY_DISK_BYTES_PER_NS;
+        return (double)neighbour->storage_bytes * GPUI_NS_PER_STORAGE_BYTE;
     }
     return neighbour->cores & search->cores ? (double)neighbour->on_core_ns : 0;
 }

@@ -1,4 +1,5 @@
 // Waits at a known place, also under the conditions in which libunwind is unsafe.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -75,6 +76,33 @@ static void reuse_descriptors(const char *unused) {
     FACT("copies", (DESCRIPTORS - STDERR_FILENO - 1) / 2);
 }
 
+static void *take_own_stack(void *backtrace) {
+    void *frames[16];
+    int (*take)(void **, int) = __extension__(int (*)(void **, int)) backtrace;
+    FACT("has_frames", take(frames, 16) > 0);
+    return NULL;
+}
+
+// Has files where libunwind's pipe would go, and loads libunwind after its first CUDA call.
+static void late_libunwind(const char *unused) {
+    (void)unused;
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit));
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, limit.rlim_max}));
+    REQUIRE(dup2(open("input", O_RDONLY), DESCRIPTORS - 2) >= 0);
+    REQUIRE(dup2(open("output", O_WRONLY | O_CREAT, 0600), DESCRIPTORS - 1) >= 0);
+    gpu = open_gpu(0);
+    CHECK(setrlimit(RLIMIT_NOFILE, &limit));
+    solver_step(1);
+    void *library = dlopen("libunwind.so.8", RTLD_LAZY);
+    REQUIRE(library);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, take_own_stack, dlsym(library, "unw_backtrace")));
+    CHECK(pthread_join(thread, NULL));
+    FACT("read_bytes", lseek(DESCRIPTORS - 2, 0, SEEK_CUR));
+    FACT("written_bytes", lseek(DESCRIPTORS - 1, 0, SEEK_CUR));
+}
+
 static int hold_lock(struct dl_phdr_info *library, size_t size, void *unused) {
     (void)library, (void)size, (void)unused;
     sem_post(&lock_held);
@@ -126,6 +154,7 @@ int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         {"wait", wait_in_step},
         {"reuse-descriptors", reuse_descriptors},
+        {"late-libunwind", late_libunwind},
         {"fork-under-lock", fork_under_lock},
         {0},
     };
