@@ -69,7 +69,7 @@ struct gpui_instance_call gpui_call_of_instance(const struct gpui_summary *summa
             most_ns = inside_ns;
             take(&found, event, instance->steps ? "Its longest call was" : "Meanwhile it was in");
         } else if (!found.relation && ends_it) {
-            take(&found, event, "The work came from");
+            take(&found, event, "Its next work came from");
         } else if (!found.relation && counts && is_later) {
             take(&found, event, "Its next call was");
         }

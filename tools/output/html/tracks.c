@@ -12,6 +12,9 @@ enum {
     BIN_ZERO = '^',
 };
 
+// A thread that makes no call gets no row unless it was busy for this much of the run.
+#define LEAST_HELPER_SHARE 0.01
+
 // More streams or threads than this share one track, and the states of more are not shown.
 static const size_t most_tracks[GPUI_TRACK_KINDS] = {16, 16, 24, 256};
 
@@ -199,13 +202,15 @@ void gpui_tracks_write(struct gpui_tracks *tracks, struct gpui_page *page, size_
         struct gpui_track *track = &tracks->list.items[i];
         size_t bytes_before = gpui_sheet_bytes(sheet);
         struct gpui_json before = sheet->json;
-        bool is_spare = is_helper(tracks, track) && helpers++ >= MAX_HELPERS_SHOWN;
+        bool is_quiet =
+            track->busy_ns < LEAST_HELPER_SHARE * (double)(tracks->bins * tracks->bin_ns);
+        bool is_spare = is_helper(tracks, track) && (is_quiet || helpers++ >= MAX_HELPERS_SHOWN);
         if (!is_spare) {
             write_track(tracks, track, page);
         }
         if (is_spare || gpui_sheet_bytes(sheet) > most_bytes) {
             gpui_sheet_rewind(sheet, bytes_before, before);
-            left_out++;
+            left_out += !is_quiet;
         }
         for (enum gpui_tone tone = 0; tone < GPUI_TONES; tone++) {
             free(track->bins[tone]);

@@ -1,17 +1,25 @@
 // Step time over the run, with each neighbour's activity under it. The charts zoom together.
-/* global uPlot, TONES, themeColour, element, fill, swatch, percent, timeWords, clockWords, nameOf */
+/* global uPlot, TONES, themeColour, element, fill, swatch, percent, timeWords, clockWords,
+   briefNameOf */
 /* exported showCourse */
 "use strict";
 
 const PACE_HEIGHT = 170;
 const NEIGHBOUR_HEIGHT = 54;
 const AXIS_WIDTH = 66;
+const TICK_GAPS = Array.from({ length: 57 }, (_, i) => [1, 2, 5][i % 3] * 10 ** Math.floor(i / 3));
 
 let charts = [];
 
 function axisLook() {
   const line = { stroke: themeColour("line"), width: 1 };
-  return { stroke: themeColour("quiet"), font: "11px system-ui, sans-serif", grid: line, ticks: { show: false } };
+  return {
+    stroke: themeColour("quiet"),
+    font: "11px system-ui, sans-serif",
+    grid: line,
+    ticks: { show: false },
+    incrs: TICK_GAPS,
+  };
 }
 
 // `readings` says what the series hold at an index, or with null, in all.
@@ -25,52 +33,88 @@ function addChart(strip, options, data, readings, onZoom) {
       others.forEach((other) => other.setScale("x", { min, max }));
     }
   };
-  const chart = new uPlot({
-    width: strip.lastChild.clientWidth,
-    legend: { show: false },
-    cursor: { y: false, points: { show: false }, sync: { key: "course", scales: ["x", null] } },
-    hooks: {
-      setCursor: [({ cursor }) => legend.replaceChildren(...readings(cursor.idx))],
-      setScale: [(self, key) => key === "x" && follow(self)],
-      setSelect: [(self) => self.select.width && onZoom(self.posToVal(self.select.left, "x"),
-        self.posToVal(self.select.left + self.select.width, "x"))],
+  const chart = new uPlot(
+    {
+      width: strip.lastChild.clientWidth,
+      legend: { show: false },
+      cursor: { y: false, points: { show: false }, sync: { key: "course", scales: ["x", null] } },
+      hooks: {
+        setCursor: [({ cursor }) => legend.replaceChildren(...readings(cursor.idx))],
+        setScale: [(self, key) => key === "x" && follow(self)],
+        setSelect: [
+          (self) =>
+            self.select.width &&
+            onZoom(
+              self.posToVal(self.select.left, "x"),
+              self.posToVal(self.select.left + self.select.width, "x"),
+            ),
+        ],
+      },
+      ...options,
     },
-    ...options,
-  }, data, strip.lastChild);
+    data,
+    strip.lastChild,
+  );
   charts.push(chart);
 }
 
 function stepped(colour, opacity) {
-  return { stroke: colour, fill: colour + opacity, width: 1.5, points: { show: false },
-    paths: uPlot.paths.stepped({ align: 1 }) };
+  return {
+    stroke: colour,
+    fill: colour + opacity,
+    width: 1.5,
+    points: { show: false },
+    paths: uPlot.paths.stepped({ align: 1 }),
+  };
 }
 
 function addPace(strip, { course, job, baseline, alone_ns: estimateNs }, onZoom) {
   const times = [];
   const steps = [];
   for (let i = 0, time = course.span[0]; i < course.blocks.length; i += 2) {
-    times.push(time += course.blocks[i]);
+    times.push((time += course.blocks[i]));
     steps.push(course.blocks[i + 1]);
   }
   times.push(course.span[1]);
   steps.push(steps[steps.length - 1]);
   const aloneNs = baseline ? baseline.step_ns : estimateNs < job.step_ns && estimateNs;
   const readings = (at) => [
-    element("span", swatch(themeColour("link")),
-      at === null ? `${timeWords(job.step_ns)} in the mean` : timeWords(steps[at])),
+    element(
+      "span",
+      swatch(themeColour("link")),
+      at === null ? `${timeWords(job.step_ns)} in the mean` : timeWords(steps[at]),
+    ),
     aloneNs ? element("span", `╌ ${timeWords(aloneNs)} alone${baseline ? "" : ", estimated"}`) : "",
   ];
-  addChart(strip, {
-    height: PACE_HEIGHT,
-    padding: [8, 24, 0, 0],
-    scales: { x: { time: false }, y: { range: (_, low, high) => [0, 1.08 * high] } },
-    axes: [
-      { ...axisLook(), size: 24, space: 90, values: (_, ticks, axis, space, gap) => ticks.map((ns) => clockWords(ns, gap / 2)) },
-      { ...axisLook(), size: AXIS_WIDTH, values: (_, ticks) => ticks.map((ns) => (ns ? timeWords(ns) : "0")) },
-    ],
-    series: [{}, stepped(themeColour("link"), "22"),
-      { stroke: themeColour("ink"), dash: [5, 4], points: { show: false } }],
-  }, [times, steps, times.map(() => aloneNs || null)], readings, onZoom);
+  addChart(
+    strip,
+    {
+      height: PACE_HEIGHT,
+      padding: [8, 24, 0, 0],
+      scales: { x: { time: false }, y: { range: (_, low, high) => [0, 1.08 * high] } },
+      axes: [
+        {
+          ...axisLook(),
+          size: 24,
+          space: 90,
+          values: (_, ticks, axis, space, gap) => ticks.map((ns) => clockWords(ns, gap)),
+        },
+        {
+          ...axisLook(),
+          size: AXIS_WIDTH,
+          values: (_, ticks) => ticks.map((ns) => (ns ? timeWords(ns) : "0")),
+        },
+      ],
+      series: [
+        {},
+        stepped(themeColour("link"), "22"),
+        { stroke: themeColour("ink"), dash: [5, 4], points: { show: false } },
+      ],
+    },
+    [times, steps, times.map(() => aloneNs || null)],
+    readings,
+    onZoom,
+  );
 }
 
 function measureWords({ unit, title }, value) {
@@ -82,28 +126,53 @@ function measureWords({ unit, title }, value) {
 
 // Each measure has a scale of its own, so that the shapes can be compared with the job's pace.
 function addNeighbour(strip, course, { measures }, onZoom) {
-  const times = Array.from({ length: course.windows }, (_, i) => course.span[0] + i * course.window_ns);
+  const times = Array.from(
+    { length: course.windows },
+    (_, i) => course.span[0] + i * course.window_ns,
+  );
   const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
-  const readings = (at) => (measures.length ? measures.map((measure) =>
-    element("span", swatch(TONES[measure.tone].colour), measureWords(measure,
-      at === null ? mean(measure.values) : measure.values[Math.min(at, course.windows - 1)])))
-    : ["no activity was seen"]);
-  const rows = measures.length ? measures.map(({ values, full }) => values.map((value) => value / full))
+  const readings = (at) =>
+    measures.length
+      ? measures.map((measure) =>
+          element(
+            "span",
+            swatch(TONES[measure.tone].colour),
+            measureWords(
+              measure,
+              at === null ? mean(measure.values) : measure.values[Math.min(at, course.windows - 1)],
+            ),
+          ),
+        )
+      : ["no activity was seen"];
+  const rows = measures.length
+    ? measures.map(({ values, full }) => values.map((value) => value / full))
     : [times.map(() => null)];
-  addChart(strip, {
-    height: NEIGHBOUR_HEIGHT,
-    padding: [6, 24, 3, AXIS_WIDTH],
-    scales: { x: { time: false }, y: { range: [0, 1.04] } },
-    axes: [{ ...axisLook(), size: 0, space: 90, values: () => [] }, { show: false }],
-    series: [{}, ...rows.map((_, i) => (measures[i] ? stepped(TONES[measures[i].tone].colour, "26") : {}))],
-  }, [[...times, course.span[1]], ...rows.map((row) => [...row, row[row.length - 1]])], readings, onZoom);
+  addChart(
+    strip,
+    {
+      height: NEIGHBOUR_HEIGHT,
+      padding: [6, 24, 3, AXIS_WIDTH],
+      scales: { x: { time: false }, y: { range: [0, 1.04] } },
+      axes: [{ ...axisLook(), size: 0, space: 90, values: () => [] }, { show: false }],
+      series: [
+        {},
+        ...rows.map((_, i) => (measures[i] ? stepped(TONES[measures[i].tone].colour, "26") : {})),
+      ],
+    },
+    [[...times, course.span[1]], ...rows.map((row) => [...row, row[row.length - 1]])],
+    readings,
+    onZoom,
+  );
 }
 
 function badgeOf(neighbour, findings) {
-  const blames = findings.flatMap(({ culprits }) => culprits)
+  const blames = findings
+    .flatMap(({ culprits }) => culprits)
     .filter(({ pid, id }) => pid === neighbour.pid && id === neighbour.id);
-  return blames.length > 0
-    && element("span.badge", blames.every(({ suspected }) => suspected) ? "suspect" : "culprit");
+  return (
+    blames.length > 0 &&
+    element("span.badge", blames.every(({ suspected }) => suspected) ? "suspect" : "culprit")
+  );
 }
 
 function showCourse(answer, onZoom) {
@@ -116,10 +185,16 @@ function showCourse(answer, onZoom) {
   }
   const strip = (...title) => element("div.strip", element("div", title), element("div"));
   const pace = strip(element("b", `Time of a ${job.unit}`));
-  const strips = course.neighbours.map((neighbour) => strip(nameOf(neighbour, 30), badgeOf(neighbour, findings)));
-  fill("course", [pace, ...strips,
+  const strips = course.neighbours.map((neighbour) =>
+    strip(briefNameOf(neighbour), badgeOf(neighbour, findings)),
+  );
+  fill("course", [
+    pace,
+    ...strips,
     !strips.length && element("p.quiet", "No busy neighbour was seen on its host."),
-    course.neighbours_left_out && element("p.quiet", `${course.neighbours_left_out} more neighbours are not drawn.`)]);
+    course.neighbours_left_out &&
+      element("p.quiet", `${course.neighbours_left_out} more neighbours are not drawn.`),
+  ]);
   addPace(pace, answer, onZoom);
   course.neighbours.forEach((neighbour, i) => addNeighbour(strips[i], course, neighbour, onZoom));
 }

@@ -1,5 +1,6 @@
 // Who took how much from whom, the findings with their advice, and the notes.
-/* global recording, causeWords, element, fill, table, meter, prose, percent, timeWords, nameOf */
+/* global recording, causeWords, element, fill, table, meter, prose, percent, timeWords,
+   briefNameOf */
 /* exported showTakings, showFindings, showNotes */
 "use strict";
 
@@ -11,10 +12,13 @@ function takingsOf(answer) {
     const rest = finding.culprits.reduce((left, { share }) => left - share, 1);
     const takers = finding.culprits.map((culprit) => ({
       share: culprit.share,
-      name: [nameOf(culprit, 40), culprit.suspected && element("span.badge", "suspected")],
+      name: [briefNameOf(culprit), culprit.suspected && element("span.badge", "suspected")],
     }));
     if (rest >= LEAST_SHARE_UNNAMED) {
-      takers.push({ share: rest, name: element("span.quiet", takers.length ? "others" : finding.otherwise) });
+      takers.push({
+        share: rest,
+        name: element("span.quiet", takers.length ? "others" : finding.otherwise),
+      });
     }
     return takers.map(({ share, name }) => ({ answer, finding, name, ns: share * finding.ns }));
   });
@@ -23,15 +27,17 @@ function takingsOf(answer) {
 function showTakings(jump) {
   const shareOf = ({ ns, answer }) => ns / answer.job.step_ns;
   const takings = recording.answers.flatMap(takingsOf).sort((a, b) => shareOf(b) - shareOf(a));
-  const list = table(["who", "#took", "#", "#of each", "from", "through"], takings.map((taking) => [
-    taking.name,
-    element("b", timeWords(taking.ns)),
-    meter(shareOf(taking)),
-    `${percent(shareOf(taking))} of a ${taking.answer.job.unit}`,
-    nameOf(taking.answer.job, 40),
-    element("span.word", taking.finding.cause),
-  ]));
-  list.tHead.rows[0].cells[3].textContent = "";
+  const list = table(
+    ["who", "#took", "#", "#", "from", "through"],
+    takings.map((taking) => [
+      taking.name,
+      element("b", timeWords(taking.ns)),
+      meter(shareOf(taking)),
+      `${percent(shareOf(taking))} of a ${taking.answer.job.unit}`,
+      briefNameOf(taking.answer.job),
+      element("span.word", taking.finding.cause),
+    ]),
+  );
   takings.forEach(({ answer, finding }, i) => {
     list.tBodies[0].rows[i].className = "clickable";
     list.tBodies[0].rows[i].onclick = () => jump(answer, finding);
@@ -40,24 +46,41 @@ function showTakings(jump) {
 }
 
 function explanationOf({ evidence, advice }) {
-  return [element("p", prose(evidence)), advice && element("p", element("b", "What to do: "), prose(advice))];
+  return [
+    element("p", prose(evidence)),
+    advice && element("p", element("b", "What to do: "), prose(advice)),
+  ];
 }
 
 function showFindings(answer, jump) {
-  fill("findings", answer.findings.map((finding) => {
-    const whole = answer.baseline ? "the lost time" : `the ${answer.job.unit}`;
-    const card = element("article.clickable",
-      finding.worst && element("button", "Worst instance ↓"),
-      element("h3", element("b", finding.cause), " · ",
-        element("b.loss", `${timeWords(finding.ns)} a ${answer.job.unit}`),
-        `, ${percent(finding.share)} of ${whole}, because ${causeWords(finding.cause)}`),
-      explanationOf(finding));
-    // Whoever selects a command to copy it wants to stay here.
-    card.onclick = () => getSelection().isCollapsed && jump(answer, finding);
-    return card;
-  }));
+  fill(
+    "findings",
+    answer.findings.map((finding) => {
+      const whole = answer.baseline ? "the lost time" : `the ${answer.job.unit}`;
+      const card = element(
+        "article.clickable",
+        finding.worst && element("button", "Worst instance ↓"),
+        element(
+          "h3",
+          element("b", finding.cause),
+          " · ",
+          element("b.loss", `${timeWords(finding.ns)} a ${answer.job.unit}`),
+          `, ${percent(finding.share)} of ${whole}, because ${causeWords(finding.cause)}`,
+        ),
+        explanationOf(finding),
+      );
+      // Whoever selects a command to copy it wants to stay here.
+      card.onclick = () => getSelection().isCollapsed && jump(answer, finding);
+      return card;
+    }),
+  );
 }
 
 function showNotes({ notes }) {
-  fill("notes", notes.map((note) => element("article", element("h3", element("b", note.cause)), explanationOf(note))));
+  fill(
+    "notes",
+    notes.map((note) =>
+      element("article", element("h3", element("b", note.cause)), explanationOf(note)),
+    ),
+  );
 }

@@ -21,7 +21,8 @@ function eventAt(track, time, slackNs) {
 // A call's GPU work, or the call that made a piece of work, where the page has it.
 function partnersOf({ track, index }) {
   const kind = { stream: "calls", calls: "stream" }[track.kind];
-  return track.process.tracks.filter((other) => other.kind === kind && track.extras[index])
+  return track.process.tracks
+    .filter((other) => other.kind === kind && track.extras[index])
     .map((other) => ({ track: other, index: other.extras.indexOf(track.extras[index]) }))
     .filter((event) => event.index >= 0);
 }
@@ -31,12 +32,17 @@ function labelOf({ track, index }) {
 }
 
 function labelWords({ tone, title, detail }) {
-  return [element("b", longName(title || TONES[tone].title, 100)), detail && [" (", longName(detail, 80), ")"]].flat();
+  return [
+    element("b", longName(title || TONES[tone].title, 100)),
+    detail && [" (", longName(detail, 80), ")"],
+  ].flat();
 }
 
 function shareWords(shares, titleOf) {
-  return shares.filter(([, share]) => share >= 0.005)
-    .map(([tone, share]) => `${percent(share)} ${titleOf(tone)}`).join(", ");
+  return shares
+    .filter(([, share]) => share >= 0.005)
+    .map(([tone, share]) => `${percent(share)} ${titleOf(tone)}`)
+    .join(", ");
 }
 
 function eventWords(event) {
@@ -48,8 +54,11 @@ function eventWords(event) {
     return [...labelWords(label), `, for ${when}`];
   }
   const titleOf = (tone) => (tone === label.tone && label.title) || TONES[tone].title;
-  return [element("b", shareWords(sharesOfSample(track, index), titleOf)), label.detail && ` (${label.detail})`,
-    `, in a sample of ${when}`];
+  return [
+    element("b", shareWords(sharesOfSample(track, index), titleOf)),
+    label.detail && ` (${label.detail})`,
+    `, in a sample of ${when}`,
+  ];
 }
 
 function tipFor(row, event, time, pixelNs) {
@@ -63,10 +72,15 @@ function tipFor(row, event, time, pixelNs) {
 
 function stackWords(stack, borrowed) {
   if (!stack) {
-    return [element("p.quiet", "No call stack was recorded for it. Of calls under 100 µs, one in 64 has its own.")];
+    return [element("p.quiet", "The page has no call stack for it, nor for another call like it.")];
   }
-  return [element("p.quiet", borrowed ? "The call stack of another call just like it:" : "Its call stack:"),
-    stackList(stack)];
+  return [
+    element(
+      "p.quiet",
+      borrowed ? "The call stack of another call just like it:" : "Its call stack:",
+    ),
+    stackList(stack),
+  ];
 }
 
 function inspectEvent(event) {
@@ -79,8 +93,9 @@ function inspectEvent(event) {
   }
   if (call) {
     const { title, detail, stack } = labelOf(call);
-    const like = !stack && call.track.labels
-      .find((number) => {
+    const like =
+      !stack &&
+      call.track.labels.find((number) => {
         const other = recording.labels[number];
         return other.stack && other.title === title && other.detail === detail;
       });
@@ -92,12 +107,24 @@ function inspectEvent(event) {
 function inspectInstance(title, { span, what, steps, call }, unit) {
   const lengthNs = span[1] - span[0];
   const each = steps > 1 ? `, at ${timeWords(lengthNs / steps)} a ${unit}` : "";
-  const parts = [element("p", element("b.loss", `${title}.`),
-    ` ${what}: ${timeWords(lengthNs)} from ${clockWords(span[0], 1e3)}${each}.`)];
+  const parts = [
+    element(
+      "p",
+      element("b.loss", `${title}.`),
+      ` ${what}: ${timeWords(lengthNs)} from ${clockWords(span[0], 1e3)}${each}.`,
+    ),
+  ];
   if (call) {
     const label = recording.labels[call.label];
-    parts.push(element("p", `${call.relation} `, labelWords(label), `, of ${timeWords(call.length_ns)}, on thread ${call.tid}.`),
-      ...stackWords(label.stack, call.borrowed_stack));
+    parts.push(
+      element(
+        "p",
+        `${call.relation} `,
+        labelWords(label),
+        `, of ${timeWords(call.length_ns)}, on thread ${call.tid}.`,
+      ),
+      ...stackWords(label.stack, call.borrowed_stack),
+    );
   }
   byId("inspector").replaceChildren(...parts);
 }

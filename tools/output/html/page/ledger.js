@@ -9,7 +9,7 @@ const LEAST_SHARE_LABELLED = 0.08;
 
 function piece(kind, text, ns, scaleNs) {
   const made = element(kind, ns / scaleNs >= LEAST_SHARE_LABELLED && text);
-  made.style.width = `${100 * ns / scaleNs}%`;
+  made.style.width = `${(100 * ns) / scaleNs}%`;
   made.title = `${text}: ${timeWords(ns)}`;
   return made;
 }
@@ -24,7 +24,8 @@ function stackedBar(ledger, scaleNs) {
 }
 
 function bucketTable(job, baseline, scaleNs) {
-  const timeIn = (ledger, key) => (ledger.buckets.find((bucket) => bucket.key === key) || { ns: 0 }).ns;
+  const timeIn = (ledger, key) =>
+    (ledger.buckets.find((bucket) => bucket.key === key) || { ns: 0 }).ns;
   const all = [...job.buckets, ...(baseline ? baseline.buckets : [])]
     .filter((bucket) => bucket.ns >= LEAST_SHARE_LISTED * scaleNs)
     .sort((a, b) => a.order - b.order);
@@ -35,11 +36,20 @@ function bucketTable(job, baseline, scaleNs) {
       return [name, timeWords(ns), percent(ns / job.step_ns)];
     }
     const change = ns - timeIn(baseline, key);
-    return [name, timeWords(timeIn(baseline, key)), timeWords(ns),
-      element(change >= LEAST_SHARE_LABELLED * scaleNs ? "b.loss" : "span.quiet",
-        `${change < 0 ? "−" : "+"}${timeWords(Math.abs(change))}`)];
+    return [
+      name,
+      timeWords(timeIn(baseline, key)),
+      timeWords(ns),
+      element(
+        change >= LEAST_SHARE_LABELLED * scaleNs ? "b.loss" : "span.quiet",
+        `${change < 0 ? "−" : "+"}${timeWords(Math.abs(change))}`,
+      ),
+    ];
   });
-  return table([`in one ${job.unit}`, ...(baseline ? ["#alone", "#shared", "#change"] : ["#time", "#share"])], rows);
+  return table(
+    [`in one ${job.unit}`, ...(baseline ? ["#alone", "#shared", "#change"] : ["#time", "#share"])],
+    rows,
+  );
 }
 
 function showLedger({ job, baseline: lone, alone_ns: estimateNs }) {
@@ -53,8 +63,14 @@ function showLedger({ job, baseline: lone, alone_ns: estimateNs }) {
   if (baseline) {
     bars.append(element("span", "alone"), stackedBar(baseline, scaleNs));
   } else if (estimateNs > 0 && estimateNs < job.step_ns) {
-    bars.append(element("span", "alone"), element("div.bar",
-      piece("div.estimate", "estimated", estimateNs, scaleNs), element("b", timeWords(estimateNs))));
+    bars.append(
+      element("span", "alone"),
+      element(
+        "div.bar",
+        piece("div.estimate", "estimated", estimateNs, scaleNs),
+        element("b", timeWords(estimateNs)),
+      ),
+    );
   }
   bars.append(element("span", baseline ? "shared" : "this run"), stackedBar(job, scaleNs));
   fill("ledger", [bars, bucketTable(job, baseline, scaleNs)]);

@@ -34,21 +34,31 @@ function redraw() {
   repaint();
 }
 
+// A rank that is late says more than those that wait for it, and any job more than a launcher.
+function claimOf(answer) {
+  const waits = answer.findings.length > 0 && answer.findings[0].cause === "peer-wait";
+  return lostShare(answer) / (waits ? 2 : 1) - !answer.job.steady_steps;
+}
+
 function start() {
-  const { answers, answers_left_out: answersLeftOut, processes_left_out: processesLeftOut } = recording;
+  const {
+    answers,
+    answers_left_out: answersLeftOut,
+    processes_left_out: processesLeftOut,
+  } = recording;
   byId("left-out").textContent = [
     answersLeftOut && `The answers of ${answersLeftOut} more processes did not fit.`,
     processesLeftOut && `The timeline lacks ${processesLeftOut} processes.`,
     (answersLeftOut || processesLeftOut) && "--pid chooses others.",
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
   if (!answers.length) {
     showVerdict(null);
     return;
   }
-  // Where nobody lost anything, one with steps says more than a launcher that has none.
-  const claim = (answer) => lostShare(answer) - !answer.job.steady_steps;
   showTakings(jumpTo);
-  choose(answers.reduce((worst, answer) => (claim(answer) > claim(worst) ? answer : worst)));
+  choose(answers.reduce((worst, answer) => (claimOf(answer) > claimOf(worst) ? answer : worst)));
   addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 }

@@ -1,6 +1,7 @@
 // Draws the timeline. An event that is wide enough is a box; all else is a column for each pixel,
 // as high as that pixel's time was full. So a frame costs the same however long the run was.
-/* global recording, firstEndingAfter, meanOf, TONES, TONE, themeColour, clockWords, functionWords */
+/* global recording, firstEndingAfter, meanOf, TONES, TONE, themeColour, clockWords,
+   functionWords */
 /* exported GUTTER, OVERVIEW_HEIGHT, paintRows, paintRuler, sharesOfSample */
 "use strict";
 
@@ -25,7 +26,9 @@ function prepare(canvas, width, height, view) {
   pen.font = "11px system-ui, sans-serif";
   const pixels = Math.max(1, width - GUTTER);
   const pixelNs = (view.to - view.from) / pixels;
-  const theme = Object.fromEntries(["ink", "quiet", "line", "wash", "card", "link"].map((name) => [name, themeColour(name)]));
+  const theme = Object.fromEntries(
+    ["ink", "quiet", "line", "wash", "card", "link"].map((name) => [name, themeColour(name)]),
+  );
   const x = (time) => GUTTER + Math.min(pixels + 1, Math.max(0, (time - view.from) / pixelNs));
   return { pen, width, height, pixels, pixelNs, theme, x, from: view.from, to: view.to };
 }
@@ -35,14 +38,20 @@ function ticksOf({ from, to, pixelNs }) {
   const power = 10 ** Math.floor(Math.log10(least));
   const gap = power * [1, 2, 5, 10].find((factor) => power * factor >= least);
   const first = Math.ceil(from / gap);
-  return { gap, times: Array.from({ length: Math.floor(to / gap) - first + 1 }, (_, i) => (first + i) * gap) };
+  return {
+    gap,
+    times: Array.from({ length: Math.floor(to / gap) - first + 1 }, (_, i) => (first + i) * gap),
+  };
 }
 
 function sharesOfSample(track, i) {
   const running = Math.floor(track.extras[i] / 101) / 100;
   const runnable = (track.extras[i] % 101) / 100;
-  return [[TONE.running, running], [TONE.runnable, runnable],
-    [recording.labels[track.labels[i]].tone, 1 - running - runnable]];
+  return [
+    [TONE.running, running],
+    [TONE.runnable, runnable],
+    [recording.labels[track.labels[i]].tone, 1 - running - runnable],
+  ];
 }
 
 function spread(frame, columns, tone, start, end, share) {
@@ -59,7 +68,11 @@ function detailedPixels(frame, track) {
   const detailed = new Uint8Array(frame.pixels);
   const { excerpts, bin_ns: binNs } = track ? track.process : { excerpts: [] };
   for (let i = 0; i < excerpts.length && binNs > frame.pixelNs; i += 2) {
-    detailed.fill(1, Math.round(frame.x(excerpts[i]) - GUTTER), Math.round(frame.x(excerpts[i + 1]) - GUTTER));
+    detailed.fill(
+      1,
+      Math.round(frame.x(excerpts[i]) - GUTTER),
+      Math.round(frame.x(excerpts[i + 1]) - GUTTER),
+    );
   }
   return detailed;
 }
@@ -67,7 +80,11 @@ function detailedPixels(frame, track) {
 // Adds the narrow events to the columns, and gives the indexes of the wide ones.
 function sortEvents(frame, track, columns, withNarrow) {
   const wide = [];
-  for (let i = firstEndingAfter(track, frame.from); i < track.starts.length && track.starts[i] < frame.to; i++) {
+  for (
+    let i = firstEndingAfter(track, frame.from);
+    i < track.starts.length && track.starts[i] < frame.to;
+    i++
+  ) {
     const start = track.starts[i];
     const end = track.ends[i];
     if (track.kind === "states") {
@@ -103,6 +120,10 @@ function paintColumns({ pen, pixels }, columns, detailed, top, height) {
   pen.globalAlpha = 1;
 }
 
+function shortened(text, letters) {
+  return text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
+}
+
 function paintBox({ pen, x, theme }, track, i, top, height, chosen) {
   const label = recording.labels[track.labels[i]];
   const left = x(track.starts[i]);
@@ -110,9 +131,15 @@ function paintBox({ pen, x, theme }, track, i, top, height, chosen) {
   pen.fillStyle = TONES[label.tone].colour;
   pen.fillRect(left, top, width - (width > 3 ? 0.7 : 0), height);
   if (width >= LEAST_LABEL_PIXELS) {
-    label.brief = label.brief || (track.kind === "stream" ? functionWords(label.title) : label.title);
+    label.brief =
+      label.brief || (track.kind === "stream" ? functionWords(label.title) : label.title);
     pen.fillStyle = "#fff";
-    pen.fillText(label.brief.slice(0, (width - 8) / LETTER_PIXELS), left + 4, top + height / 2 + 0.5, width - 8);
+    pen.fillText(
+      shortened(label.brief, (width - 8) / LETTER_PIXELS),
+      left + 4,
+      top + height / 2 + 0.5,
+      width - 8,
+    );
   }
   if (chosen.some((event) => event.track === track && event.index === i)) {
     pen.strokeStyle = theme.ink;
@@ -135,8 +162,10 @@ function paintTrack(frame, row, top, chosen) {
   }
   paintColumns(frame, columns, detailed, top + 2, height);
   wide.forEach((i) => paintBox(frame, row.track, i, top + 2, height, chosen));
+  frame.pen.fillStyle = frame.theme.wash;
+  frame.pen.fillRect(GUTTER, top + height + 2, frame.pixels, 1);
   frame.pen.fillStyle = frame.theme.quiet;
-  frame.pen.fillText(row.title.slice(0, 34), 14, top + row.height / 2 + 1, GUTTER - 20);
+  frame.pen.fillText(shortened(row.title, 34), 14, top + row.height / 2 + 1, GUTTER - 20);
 }
 
 function paintHeading({ pen, width, theme }, row, top) {
@@ -149,10 +178,11 @@ function paintHeading({ pen, width, theme }, row, top) {
   pen.restore();
 }
 
-function paintMark({ pen, x, from, to }, mark, top, height) {
+// Its tint lies under the events, and its edges over them.
+function paintMark({ pen, x, from, to }, mark, top, height, tint) {
   if (mark && mark[1] > from && mark[0] < to) {
     const [left, right] = mark.map(x);
-    pen.fillStyle = `${MARK_COLOUR}24`;
+    pen.fillStyle = MARK_COLOUR + tint;
     pen.fillRect(left, top, right - left, height);
     pen.fillStyle = MARK_COLOUR;
     pen.fillRect(left - 1, top, 1, height);
@@ -162,20 +192,26 @@ function paintMark({ pen, x, from, to }, mark, top, height) {
 
 function paintRows(canvas, width, height, { view, rows, mark, chosen }, scrolled) {
   const frame = prepare(canvas, width, height, view);
+  paintMark(frame, mark, 0, height, "22");
   frame.pen.fillStyle = frame.theme.line;
-  ticksOf(frame).times.forEach((time) => frame.pen.fillRect(Math.round(frame.x(time)), 0, 1, height));
-  for (const row of rows.filter(({ top, height: own }) => top + own > scrolled && top < scrolled + height)) {
+  ticksOf(frame).times.forEach((time) =>
+    frame.pen.fillRect(Math.round(frame.x(time)), 0, 1, height),
+  );
+  for (const row of rows.filter(
+    ({ top, height: own }) => top + own > scrolled && top < scrolled + height,
+  )) {
     (row.group ? paintHeading : paintTrack)(frame, row, row.top - scrolled, chosen);
   }
-  paintMark(frame, mark, 0, height);
+  paintMark(frame, mark, 0, height, "00");
 }
 
 // Above the times of the view is the whole run, with the view and the job's stretches of detail.
-function paintRuler(canvas, width, { view, whole, excerpts, mark }) {
+function paintRuler(canvas, width, { view, whole, job: { excerpts }, mark }) {
   const frame = prepare(canvas, width, RULER_HEIGHT, view);
   const { pen, theme } = frame;
   const stretch = (from, to, colour, top, height) => {
-    const x = (time) => GUTTER + (frame.pixels - 2) * (time - whole.from) / (whole.to - whole.from);
+    const x = (time) =>
+      GUTTER + ((frame.pixels - 2) * (time - whole.from)) / (whole.to - whole.from);
     pen.fillStyle = colour;
     pen.fillRect(x(from), top, x(to) - x(from) + 2, height);
   };
@@ -191,5 +227,5 @@ function paintRuler(canvas, width, { view, whole, excerpts, mark }) {
     pen.fillRect(Math.round(frame.x(time)), RULER_HEIGHT - 14, 1, 14);
     pen.fillText(clockWords(time, gap), frame.x(time) + 5, RULER_HEIGHT - 9);
   }
-  paintMark(frame, mark, RULER_HEIGHT - 18, 18);
+  paintMark(frame, mark, RULER_HEIGHT - 18, 18, "22");
 }

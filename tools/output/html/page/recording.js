@@ -7,6 +7,9 @@
 const BIN_ZERO = "^".charCodeAt(0);
 const BIN_LEVELS = 32;
 
+// Of a GPU or a core: a neighbour that never uses this much gets no curve for it.
+const LEAST_SHARE_DRAWN = 0.02;
+
 const recording = JSON.parse(byId("data").textContent);
 
 function textOf(number) {
@@ -20,7 +23,8 @@ function framesOf(stack) {
 
 // Of a step.
 function lostShare(answer) {
-  const lost = answer.baseline ? answer.lost_ns
+  const lost = answer.baseline
+    ? answer.lost_ns
     : answer.findings.reduce((sum, finding) => sum + finding.ns, 0);
   return answer.job.step_ns ? lost / answer.job.step_ns : 0;
 }
@@ -64,50 +68,86 @@ function unpackTrack(track, process) {
     track.labels[i] = track.events[4 * i + 2];
     track.extras[i] = extra += track.events[4 * i + 3];
   }
-  track.series = track.bins.flatMap((text, tone) => (text ? [{
-    tone,
-    start: process.span[0],
-    width: process.bin_ns,
-    shares: Float32Array.from(text, (letter) => (letter.charCodeAt(0) - BIN_ZERO) / BIN_LEVELS),
-  }] : []));
+  track.series = track.bins.flatMap((text, tone) =>
+    text
+      ? [
+          {
+            tone,
+            start: process.span[0],
+            width: process.bin_ns,
+            shares: Float32Array.from(
+              text,
+              (letter) => (letter.charCodeAt(0) - BIN_ZERO) / BIN_LEVELS,
+            ),
+          },
+        ]
+      : [],
+  );
   track.process = process;
   delete track.events;
   delete track.bins;
 }
 
-// From its own trace where that has GPU times, and else from the host's samples.
-function gpuUseOf(neighbour, course) {
+// For each window of the course, the sum of some of a neighbour's own tracks. Zero if untraced.
+function tracedUse(neighbour, course, isCounted) {
   const process = recording.processes.find(({ id }) => id === neighbour.id);
-  const all = (process ? process.tracks : []).filter(({ kind }) => kind === "stream")
-    .flatMap((track) => track.series);
+  const all = (process ? process.tracks : []).flatMap((track) =>
+    track.series.filter(({ tone }) => isCounted(track.kind, tone)),
+  );
   return Array.from({ length: course.windows }, (_, i) => {
     const from = course.span[0] + i * course.window_ns;
-    const own = all.reduce((sum, series) => sum + meanOf(series, from, from + course.window_ns), 0);
-    return Math.min(1, all.length ? own : (neighbour.gpu_percent[i] || 0) / 100);
+    return all.reduce((sum, series) => sum + meanOf(series, from, from + course.window_ns), 0);
   });
 }
 
-function unpackCourse(course) {
-  for (const neighbour of course.neighbours) {
-    const scaled = (values, unit) =>
-      Array.from({ length: course.windows }, (_, i) => (values[i] || 0) / unit);
-    neighbour.measures = [
-      { tone: TONE.kernel, title: "GPU", unit: "%", full: 1, least: 0.02,
-        values: gpuUseOf(neighbour, course) },
-      { tone: TONE.running, title: "cores", unit: "cores", full: 1, least: 0.02,
-        values: scaled(neighbour.core_percent, 100) },
-      { tone: TONE.blocked, title: "storage", unit: "MB/s", full: 10, least: 1,
-        values: scaled(neighbour.storage_kb, 1000) },
-    ].filter((measure) => Math.max(...measure.values) >= measure.least);
-    for (const measure of neighbour.measures) {
-      measure.full = Math.max(measure.full, ...measure.values);
-    }
-  }
+// Its own trace tells best of the GPU, and the host's samples of the cores, for they count its
+// children too. What one lacks, the other may have.
+function measuresOf(neighbour, course) {
+  const sampled = (values, unit) =>
+    Array.from({ length: course.windows }, (_, i) => (values[i] || 0) / unit);
+  const traced = (isCounted) => tracedUse(neighbour, course, isCounted);
+  const measure = (tone, title, unit, full, ...sources) => {
+    const values = sources.find((source) => Math.max(...source) >= LEAST_SHARE_DRAWN * full);
+    const capped = values && values.map((value) => (unit === "%" ? Math.min(1, value) : value));
+    return values && { tone, title, unit, values: capped, full: Math.max(full, ...capped) };
+  };
+  return [
+    measure(
+      TONE.kernel,
+      "GPU",
+      "%",
+      1,
+      traced((kind) => kind === "stream"),
+      sampled(neighbour.gpu_percent, 100),
+    ) ||
+      measure(
+        TONE.sync,
+        "waits for a GPU",
+        "%",
+        1,
+        traced((_, tone) => tone === TONE.sync),
+      ),
+    measure(
+      TONE.running,
+      "cores",
+      "cores",
+      1,
+      sampled(neighbour.core_percent, 100),
+      traced((_, tone) => tone === TONE.running),
+    ),
+    measure(TONE.blocked, "storage", "MB/s", 50, sampled(neighbour.storage_kb, 1000)),
+  ].filter(Boolean);
 }
 
-recording.labels = recording.labels.map(([tone, title, detail, stack]) =>
-  ({ tone, title: textOf(title), detail: textOf(detail), stack }));
+recording.labels = recording.labels.map(([tone, title, detail, stack]) => ({
+  tone,
+  title: textOf(title),
+  detail: textOf(detail),
+  stack,
+}));
 for (const process of recording.processes) {
   process.tracks.forEach((track) => unpackTrack(track, process));
 }
-recording.answers.forEach((answer) => answer.course && unpackCourse(answer.course));
+for (const { course } of recording.answers.filter((answer) => answer.course)) {
+  course.neighbours.forEach((neighbour) => (neighbour.measures = measuresOf(neighbour, course)));
+}

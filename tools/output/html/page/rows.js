@@ -11,22 +11,39 @@ const MOST_UNFOLDED = 3;
 function titleOf(track) {
   const { kind, number, place, process } = track;
   if (kind === "stream") {
-    return number === null ? "GPU, other streams" : `GPU ${place ? place - 1 : "?"}, stream ${number}`;
+    return number === null
+      ? "GPU, other streams"
+      : `GPU ${place ? place - 1 : "?"}, stream ${number}`;
   }
   const states = process.tracks.find((other) => other.kind === "states" && other.number === number);
-  const thread = number === null ? "other threads" : `${(states && textOf(states.thread_name)) || "thread"} ${number}`;
+  const thread =
+    number === null
+      ? "other threads"
+      : `${(states && textOf(states.thread_name)) || "thread"} ${number}`;
   const what = { calls: "calls", states: "state", ranges: place ? `NVTX ${place}` : "NVTX" }[kind];
   return `${what} · ${thread}`;
 }
 
 // The GPU, and then each thread with its rows together, those that make calls first.
 function rowsOf(process) {
-  const threads = process.tracks.filter(({ kind }) => kind !== "stream").map(({ number }) => number);
-  const place = (track) => (track.kind === "stream" ? [-1, track.place, track.number]
-    : [threads.indexOf(track.number), ["ranges", "calls", "states"].indexOf(track.kind), track.place]);
-  const order = (a, b) => place(a).map((key, i) => key - place(b)[i]).find(Boolean) || 0;
-  return [...process.tracks].sort(order).map((track) =>
-    ({ title: titleOf(track), kind: track.kind, series: track.series, track }));
+  const threads = process.tracks
+    .filter(({ kind }) => kind !== "stream")
+    .map(({ number }) => number);
+  const place = (track) =>
+    track.kind === "stream"
+      ? [-1, track.place, track.number]
+      : [
+          threads.indexOf(track.number),
+          ["ranges", "calls", "states"].indexOf(track.kind),
+          track.place,
+        ];
+  const order = (a, b) =>
+    place(a)
+      .map((key, i) => key - place(b)[i])
+      .find(Boolean) || 0;
+  return [...process.tracks]
+    .sort(order)
+    .map((track) => ({ title: titleOf(track), kind: track.kind, series: track.series, track }));
 }
 
 // Of a process that was not traced, there is only what the host's samples tell.
@@ -34,7 +51,14 @@ function sampledRows(neighbour, course) {
   return neighbour.measures.map(({ title, tone, values, full }) => ({
     title: `${title}, sampled`,
     kind: "sampled",
-    series: [{ tone, start: course.span[0], width: course.window_ns, shares: values.map((value) => value / full) }],
+    series: [
+      {
+        tone,
+        start: course.span[0],
+        width: course.window_ns,
+        shares: values.map((value) => value / full),
+      },
+    ],
   }));
 }
 
@@ -49,12 +73,22 @@ function groupsFor(answer) {
   for (const group of groups) {
     const { who } = group;
     const blame = culprits.findIndex(({ id, pid }) => id === who.id && pid === who.pid);
-    group.claim = who.id === answer.job.id ? -1 : (blame + culprits.length + 1) % (culprits.length + 1);
-    group.folded = groups.length > MOST_UNFOLDED && group.claim === culprits.length && Boolean(who.id);
-    group.title = [...nameWords(who, 80), several && who.host && `on ${who.host}`, !who.id && "· not traced",
-      who.tracks_left_out && `· ${who.tracks_left_out} quieter rows left out`].filter(Boolean).join(" ");
+    group.claim =
+      who.id === answer.job.id ? -1 : (blame + culprits.length + 1) % (culprits.length + 1);
+    group.folded =
+      groups.length > MOST_UNFOLDED && group.claim === culprits.length && Boolean(who.id);
+    group.title = [
+      ...nameWords(who, 80),
+      several && who.host && `on ${who.host}`,
+      !who.id && "· not traced",
+      who.tracks_left_out && `· ${who.tracks_left_out} more rows are left out`,
+    ]
+      .filter(Boolean)
+      .join(" ");
   }
-  return groups.sort((a, b) => a.claim - b.claim || (a.who.rank || 0) - (b.who.rank || 0) || a.who.pid - b.who.pid);
+  return groups.sort(
+    (a, b) => a.claim - b.claim || (a.who.rank || 0) - (b.who.rank || 0) || a.who.pid - b.who.pid,
+  );
 }
 
 // Gives the rows that show, each with its top and height. A folded process keeps its busiest.
@@ -63,7 +97,8 @@ function layOut(groups) {
   const placed = (row, height) => ({ ...row, top: (top += height) - height, height });
   return groups.flatMap((group) => [
     placed({ group, title: `${group.folded ? "▸" : "▾"} ${group.title}` }, HEADING_HEIGHT),
-    ...group.rows.filter(({ track }) => !group.folded || track === group.who.tracks[0])
+    ...group.rows
+      .filter(({ track }) => !group.folded || track === group.who.tracks[0])
       .map((row) => placed(row, ROW_HEIGHTS[row.kind] + 3)),
   ]);
 }

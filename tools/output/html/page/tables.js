@@ -10,29 +10,46 @@ function longName(name, length) {
 }
 
 function stackList(stack) {
-  return element("ol.stack", framesOf(stack).map(({ name, place }) =>
-    element("li", longName(name || "?", 100), " ", element("bdi.quiet", place))));
+  return element(
+    "ol.stack",
+    framesOf(stack).map(({ name, place }) =>
+      element("li", longName(name || "?", 100), " ", element("bdi.quiet", place)),
+    ),
+  );
 }
 
 function kernelTable({ kernels, baseline }) {
   const mean = (ns) => (ns === null ? "–" : timeWords(ns));
-  return table(["kernel", "#count", ...(baseline ? ["#mean alone", "#mean shared"] : ["#mean", "#total"])],
+  return table(
+    ["kernel", "#count", ...(baseline ? ["#mean alone", "#mean shared"] : ["#mean", "#total"])],
     kernels.map((kernel) => [
-      longName(textOf(kernel.name), 110),
+      Object.assign(element("bdi", clip(textOf(kernel.name).replace(/^void /, ""), 110)), {
+        title: textOf(kernel.name),
+      }),
       kernel.count.toLocaleString("en"),
-      ...(baseline ? [mean(kernel.baseline_ns), mean(kernel.mean_ns)]
+      ...(baseline
+        ? [mean(kernel.baseline_ns), mean(kernel.mean_ns)]
         : [mean(kernel.mean_ns), mean(kernel.mean_ns && kernel.mean_ns * kernel.count)]),
-    ]));
+    ]),
+  );
 }
 
 function siteTable(sites) {
-  return table(["call", "#count", "#total"], sites.map((site) => {
-    const [first] = framesOf(site.stack);
-    const title = [textOf(site.name), first && [" in ", longName(first.name || "?", 70), " ",
-      element("bdi.quiet", first.place)]].flat();
-    return [first ? element("details", element("summary", title), stackList(site.stack)) : title,
-      site.count.toLocaleString("en"), timeWords(site.total_ns)];
-  }));
+  return table(
+    ["call", "#count", "#total"],
+    sites.map((site) => {
+      const [first] = framesOf(site.stack);
+      const title = [
+        textOf(site.name),
+        first && [" in ", longName(first.name || "?", 70), " ", element("bdi.quiet", first.place)],
+      ].flat();
+      return [
+        first ? element("details", element("summary", title), stackList(site.stack)) : title,
+        site.count.toLocaleString("en"),
+        timeWords(site.total_ns),
+      ];
+    }),
+  );
 }
 
 function showTables(answer) {

@@ -6,12 +6,42 @@
 "use strict";
 
 const NARROWEST_NS = 200;
+const LEAST_BINS_IN_VIEW = 100;
 const CLICK_PIXELS = 3;
 // An instance is shown with this many times its length on each side.
 const CONTEXT = 1.5;
 
-const timeline = { view: null, whole: null, groups: [], rows: [], excerpts: [], mark: null, chosen: [] };
+const timeline = {
+  view: null,
+  whole: null,
+  groups: [],
+  rows: [],
+  job: null, // the chosen answer's process
+  mark: null,
+  chosen: [],
+};
 let paintIsDue = false;
+
+// Says how to get the detail, once the view is finer than the summary that stands in for it.
+function summaryHint() {
+  const { from, to } = timeline.view;
+  const { excerpts, span, bin_ns: binNs } = timeline.job;
+  const hasDetail =
+    to < span[0] ||
+    from > span[1] ||
+    excerpts.some((time, i) => i % 2 === 0 && time < to && excerpts[i + 1] > from);
+  if (hasDetail || to - from > LEAST_BINS_IN_VIEW * binNs) {
+    return ["Pale columns are summaries."];
+  }
+  const [start, end] = [Math.floor(from / 1e6), Math.ceil(to / 1e6)].map(
+    (ms) => Math.max(0, ms) / 1e3,
+  );
+  return [
+    element("span.loss", "Here the page has only a summary."),
+    " For the events, make one with ",
+    element("code", `--from ${start} --to ${end}`),
+  ];
+}
 
 function paint() {
   const box = byId("rows");
@@ -20,6 +50,7 @@ function paint() {
   paintRuler(byId("ruler"), box.clientWidth, timeline);
   paintRows(byId("tracks"), box.clientWidth, box.clientHeight, timeline, box.scrollTop);
   byId("shown").textContent = `${timeWords(to - from)} from ${clockWords(from, (to - from) / 10)}`;
+  byId("hint").replaceChildren(...summaryHint());
   Object.assign(byId("timeline").dataset, { from, to });
 }
 
@@ -60,9 +91,10 @@ function showInstance(title, instance, unit) {
   const margin = (end - start) * (instance.steps > 1 ? 0.1 : CONTEXT);
   let [from, to] = [start - margin, end + margin];
   // Of a long run, only the stretch around its middle is there in detail.
-  const at = timeline.excerpts.findIndex((time) => time >= (start + end) / 2);
+  const { excerpts } = timeline.job;
+  const at = excerpts.findIndex((time) => time >= (start + end) / 2);
   if (at % 2 === 1) {
-    [from, to] = [Math.max(from, timeline.excerpts[at - 1]), Math.min(to, timeline.excerpts[at])];
+    [from, to] = [Math.max(from, excerpts[at - 1]), Math.min(to, excerpts[at])];
   }
   Object.assign(timeline, { mark: instance.span, chosen: [] });
   showSpan(from, to);
@@ -77,8 +109,15 @@ function showJumps({ findings, typical, slowest, job }) {
     [`A typical ${job.unit}`, typical],
     [`The slowest ${job.unit}`, slowest],
   ];
-  byId("jumps").replaceChildren(...jumps.filter(([, instance]) => instance).map(([title, instance]) =>
-    Object.assign(element("button", title), { onclick: () => showInstance(title, instance, job.unit) })));
+  byId("jumps").replaceChildren(
+    ...jumps
+      .filter(([, instance]) => instance)
+      .map(([title, instance]) =>
+        Object.assign(element("button", title), {
+          onclick: () => showInstance(title, instance, job.unit),
+        }),
+      ),
+  );
 }
 
 function showTimeline(answer) {
@@ -86,12 +125,26 @@ function showTimeline(answer) {
   const own = recording.processes.find(({ id }) => id === answer.job.id);
   timeline.groups = groupsFor(answer);
   byId("timeline").hidden = !spans.length;
-  timeline.whole = { from: Math.min(...spans.map(([from]) => from)), to: Math.max(...spans.map(([, to]) => to)) };
-  Object.assign(timeline, { excerpts: own ? own.excerpts : [], mark: null, chosen: [] });
-  const used = new Set(timeline.groups.flatMap(({ rows }) => rows).flatMap(({ series }) => series).map(({ tone }) => tone));
-  byId("tones").replaceChildren(...TONES.filter((_, tone) => used.has(tone))
-    .map(({ colour, title }) => element("span", swatch(colour), title)),
-  element("span", "Pale columns sum many events up."));
+  timeline.whole = {
+    from: Math.min(...spans.map(([from]) => from)),
+    to: Math.max(...spans.map(([, to]) => to)),
+  };
+  Object.assign(timeline, {
+    job: own || { excerpts: [], span: [0, 0], bin_ns: 0 },
+    mark: null,
+    chosen: [],
+  });
+  const used = new Set(
+    timeline.groups
+      .flatMap(({ rows }) => rows)
+      .flatMap(({ series }) => series)
+      .map(({ tone }) => tone),
+  );
+  byId("tones").replaceChildren(
+    ...TONES.filter((_, tone) => used.has(tone)).map(({ colour, title }) =>
+      element("span", swatch(colour), title),
+    ),
+  );
   byId("inspector").replaceChildren();
   showJumps(answer);
   showSpan(...(own ? own.span : [timeline.whole.from, timeline.whole.to]));
@@ -104,18 +157,21 @@ function pointedAt(pointer, { from, to } = timeline.view) {
   const pixelNs = (to - from) / (width - GUTTER);
   const time = from + (pointer.clientX - left - GUTTER) * pixelNs;
   const row = timeline.rows.find((each) => y >= each.top && y < each.top + each.height);
-  const event = row && row.track && time >= from && eventAt(row.track, time, CLICK_PIXELS * pixelNs);
+  const event =
+    row && row.track && time >= from && eventAt(row.track, time, CLICK_PIXELS * pixelNs);
   return { time, pixelNs, row, event };
 }
 
 function showTip(pointer) {
   const { time, pixelNs, row, event } = pointedAt(pointer);
-  const words = row && !row.group && time >= timeline.view.from ? tipFor(row, event, time, pixelNs) : [];
+  const words =
+    row && !row.group && time >= timeline.view.from ? tipFor(row, event, time, pixelNs) : [];
   const tip = byId("tip");
   tip.hidden = !words.length;
   tip.replaceChildren(element("span", words));
   tip.style.left = "0";
-  tip.style.left = `${Math.max(0, Math.min(pointer.clientX + 12, innerWidth - tip.offsetWidth - 24))}px`;
+  const rightmost = innerWidth - tip.offsetWidth - 24;
+  tip.style.left = `${Math.max(0, Math.min(pointer.clientX + 12, rightmost))}px`;
   tip.style.top = `${pointer.clientY + 16}px`;
 }
 
@@ -151,35 +207,53 @@ function onDrag(canvas, begin, click) {
 function listen() {
   const tracks = byId("tracks");
   const inWhole = (pointer) => pointedAt(pointer, timeline.whole).time;
-  onDrag(tracks, (down) => {
-    const { from, to } = timeline.view;
-    const { pixelNs } = pointedAt(down);
-    return ({ clientX }) => showSpan(...[from, to].map((time) => time + (down.clientX - clientX) * pixelNs));
-  }, choosePointed);
+  onDrag(
+    tracks,
+    (down) => {
+      const { from, to } = timeline.view;
+      const { pixelNs } = pointedAt(down);
+      return ({ clientX }) =>
+        showSpan(...[from, to].map((time) => time + (down.clientX - clientX) * pixelNs));
+    },
+    choosePointed,
+  );
   // On the whole run a drag chooses a stretch, and on the times it chooses one within the view.
-  onDrag(byId("ruler"), (down) => {
-    const scale = down.offsetY <= OVERVIEW_HEIGHT ? timeline.whole : timeline.view;
-    return (pointer) => showSpan(...[down, pointer].map((each) => pointedAt(each, scale).time).sort((a, b) => a - b));
-  }, (up) => {
-    const half = (timeline.view.to - timeline.view.from) / 2;
-    return up.offsetY <= OVERVIEW_HEIGHT && showSpan(inWhole(up) - half, inWhole(up) + half);
-  });
+  onDrag(
+    byId("ruler"),
+    (down) => {
+      const scale = down.offsetY <= OVERVIEW_HEIGHT ? timeline.whole : timeline.view;
+      return (pointer) =>
+        showSpan(
+          ...[down, pointer].map((each) => pointedAt(each, scale).time).sort((a, b) => a - b),
+        );
+    },
+    (up) => {
+      const half = (timeline.view.to - timeline.view.from) / 2;
+      return up.offsetY <= OVERVIEW_HEIGHT && showSpan(inWhole(up) - half, inWhole(up) + half);
+    },
+  );
   tracks.addEventListener("pointermove", showTip);
   tracks.onpointerleave = () => (byId("tip").hidden = true);
   tracks.ondblclick = (pointer) => zoom(1 / 4, pointedAt(pointer).time);
-  tracks.addEventListener("wheel", (wheel) => {
-    if (wheel.ctrlKey || wheel.metaKey) {
-      zoom(2 ** Math.max(-1, Math.min(1, wheel.deltaY / 100)), pointedAt(wheel).time);
-    } else if (Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) {
-      move(wheel.deltaX / tracks.clientWidth);
-    } else {
-      return;
-    }
-    wheel.preventDefault();
-  }, { passive: false });
+  tracks.addEventListener(
+    "wheel",
+    (wheel) => {
+      if (wheel.ctrlKey || wheel.metaKey) {
+        zoom(2 ** Math.max(-1, Math.min(1, wheel.deltaY / 100)), pointedAt(wheel).time);
+      } else if (Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) {
+        move(wheel.deltaX / tracks.clientWidth);
+      } else {
+        return;
+      }
+      wheel.preventDefault();
+    },
+    { passive: false },
+  );
   tracks.onkeydown = ({ key }) => {
-    const factor = { "+": 0.5, "=": 0.5, w: 0.5, "-": 2, s: 2 }[key];
-    return factor ? zoom(factor) : move({ ArrowLeft: -0.2, a: -0.2, ArrowRight: 0.2, d: 0.2 }[key] || 0);
+    const factor = { "+": 0.5, "=": 0.5, "w": 0.5, "-": 2, "s": 2 }[key];
+    return factor
+      ? zoom(factor)
+      : move({ ArrowLeft: -0.2, a: -0.2, ArrowRight: 0.2, d: 0.2 }[key] || 0);
   };
   byId("zoom-in").onclick = () => zoom(1 / 2);
   byId("zoom-out").onclick = () => zoom(2);

@@ -1,7 +1,7 @@
 // Quantities and names as the page gives them. All text enters the page through `element`, and so
 // stays text.
 /* exported element, byId, fill, table, swatch, meter, prose, clip, percent, timeWords, clockWords,
-   nameWords, nameOf, functionWords */
+   nameWords, nameOf, briefNameOf, functionWords */
 "use strict";
 
 // element("td.number", "text", node, ...). Children that are null or false are left out.
@@ -21,16 +21,34 @@ function byId(id) {
 function fill(id, children) {
   const shown = children.filter(Boolean);
   byId(id).hidden = !shown.length;
-  byId(id).querySelector(".body").replaceChildren(...shown);
+  byId(id)
+    .querySelector(".body")
+    .replaceChildren(...shown);
 }
 
 // A heading that starts with "#" is that of a column of numbers.
 function table(headings, rows) {
   const cell = (tag, content, column) =>
     element(headings[column].startsWith("#") ? `${tag}.number` : tag, content);
-  return element("table",
-    element("thead", element("tr", headings.map((text, i) => cell("th", text.replace("#", ""), i)))),
-    element("tbody", rows.map((row) => element("tr", row.map((content, i) => cell("td", content, i))))));
+  return element(
+    "table",
+    element(
+      "thead",
+      element(
+        "tr",
+        headings.map((text, i) => cell("th", text.replace("#", ""), i)),
+      ),
+    ),
+    element(
+      "tbody",
+      rows.map((row) =>
+        element(
+          "tr",
+          row.map((content, i) => cell("td", content, i)),
+        ),
+      ),
+    ),
+  );
 }
 
 function swatch(colour) {
@@ -53,7 +71,8 @@ function prose(text) {
 function clip(text, length) {
   const letters = Array.from(text);
   const tail = Math.floor(length / 3);
-  return letters.length <= length ? text
+  return letters.length <= length
+    ? text
     : `${letters.slice(0, length - tail - 1).join("")}…${letters.slice(-tail).join("")}`;
 }
 
@@ -62,10 +81,14 @@ function percent(share) {
 }
 
 function timeWords(ns) {
-  const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]]
-    .find(([least]) => Math.abs(ns) >= 0.9995 * least) || [1, "ns"];
+  const [size, unit] = [
+    [1e9, "s"],
+    [1e6, "ms"],
+    [1e3, "µs"],
+  ].find(([least]) => Math.abs(ns) >= 0.9995 * least) || [1, "ns"];
   const value = ns / size;
-  return `${size === 1 || Math.abs(value) >= 99.95 ? Math.round(value) : value.toPrecision(3)}\u00a0${unit}`;
+  const digits = size === 1 || Math.abs(value) >= 99.95 ? Math.round(value) : value.toPrecision(3);
+  return `${digits}\u00a0${unit}`;
 }
 
 // A moment of the run, with the digits that tell it from one `stepNs` later.
@@ -78,15 +101,33 @@ function nameWords(who, length) {
   // The program's folder is the least telling part of a command.
   const command = (who.command || "a process").replace(/^\S*\/(?=\S)/, "");
   const rank = Number.isInteger(who.rank) ? `rank ${who.rank}, ` : "";
-  return [clip(who.label ? `${who.label}: ${command}` : command, length), `(${rank}pid ${who.pid})`];
+  return [
+    clip(who.label ? `${who.label}: ${command}` : command, length),
+    `(${rank}pid ${who.pid})`,
+  ];
+}
+
+function titleFor({ command, user, host }) {
+  return [command, user && `user ${user}`, host && `on ${host}`].filter(Boolean).join("\n");
 }
 
 // In an element of its own, so that no character in it can turn the text around it.
 function nameOf(who, length) {
   const [name, pid] = nameWords(who, length);
   const made = element("span", element("bdi", name), " ", element("span.quiet.word", pid));
-  made.title = [who.command, who.user && `user ${who.user}`, who.host && `on ${who.host}`]
-    .filter(Boolean).join("\n");
+  made.title = titleFor(who);
+  return made;
+}
+
+// For a sentence: its label, or its command up to the first option that is not an interpreter's.
+function briefNameOf(who) {
+  const words = (who.command || "").split(" ");
+  const end = words.findIndex((word) => word.startsWith("-") && !/^-[mcu]$/.test(word));
+  const kept = words
+    .slice(0, end > 0 ? end : words.length)
+    .map((word) => word.replace(/.*\/(?=.)/, ""));
+  const made = nameOf({ ...who, label: null, command: who.label || kept.join(" ") }, 52);
+  made.title = titleFor(who);
   return made;
 }
 
