@@ -1,0 +1,171 @@
+"""The page in headless Chromium, used with the mouse as a reader would."""
+
+import json
+
+from tests import harness
+from tests.browser import CONTROL, Point
+from tests.e2e.page import RECORDINGS, BrowserTest, both_runs, spans_of
+from tests.e2e.support import JOB, PROGRAMS, SHORT_JOB, one
+
+# The surrogate stands for the byte 0xff, which is not UTF-8.
+HOSTILE = "</script><!--<script><img src=x onerror=document.title='hit'>&amp;\"\udcff\x1b"
+SPELT_OUT = HOSTILE[:-2] + r"\xff\x1b"
+GUTTER = 190
+FIRST_ROW_Y = 36
+
+
+class AnswerTest(BrowserTest):
+    def test_a_comparison_opens_with_its_verdict_and_its_ledgers(self) -> None:
+        runs = both_runs("accuracy/torch-two-cpu-gpu")
+        (pair,) = harness.compare(*runs)
+        self.show("compare", *runs)
+        culprits = [finding["culprits"][0]["pid"] for finding in pair["findings"]]
+        self.assertRegex(self.text("h1"), rf"\(pid {pair['pid']}\) is {pair['slowdown']:.2f}. "
+                         rf"slower .* waits for a core.* hog \(pid {culprits[0]}\)\.$")
+        widths = self.browser.evaluate(
+            "[...document.querySelectorAll('.bar')].map(bar => [...bar.querySelectorAll('div')]"
+            ".reduce((sum, piece) => sum + piece.getBoundingClientRect().width, 0))")
+        self.assertAlmostEqual(widths[1] / widths[0], pair["slowdown"], delta=0.01)
+        takings = self.browser.texts("#takings tbody tr")
+        self.assertEqual(len(takings), 2)
+        for row, pid, finding in zip(takings, culprits, pair["findings"]):
+            self.assertRegex(row, rf"pid {pid}\) .* ms .*pid {pair['pid']}\) {finding['cause']}")
+
+    def test_an_untraced_neighbour_is_drawn_busy_when_the_steps_are_slow(self) -> None:
+        self.show("compare", *both_runs("accuracy/torch-gpu-come-and-go"))
+        # Its neighbour ran for 0.6 s in each second.
+        for across, pace, cores in ((0.16, r"[67]\.\d+ ms", r"1\.0"), (0.3, r"2\.\d+ ms", r"0\.0")):
+            self.browser.mouse("Moved", self.browser.point(".u-over", across))
+            own, neighbour = self.browser.texts(".strip .legend")
+            self.assertRegex(own, f"^{pace}")
+            self.assertRegex(neighbour, f"{cores} cores")
+        self.assertIn("(pid 1718)culprit", self.text("#course"))
+
+    def test_a_healthy_run(self) -> None:
+        self.show("report", RECORDINGS / "staged/healthy-resnet/healthy.gpui")
+        self.assertIn("is not seen to lose time", self.text("h1"))
+        self.assertEqual(self.browser.texts("#findings, #takings"), [])
+        self.browser.click("#jumps button")
+        self.assertIn("A typical step", self.text("#inspector"))
+
+    def test_the_light_level_does_not_call_an_unpriced_loss_healthy(self) -> None:
+        self.show("report", both_runs("gpu-light")[1])
+        self.assertIn("takes turns on the GPU, at a cost that", self.text("h1"))
+        self.assertIn("waits for a GPU", self.text("#course"))
+        self.show("compare", *both_runs("gpu-light"))
+        self.browser.click("#findings article")
+        self.assertIn("cudaStreamSynchronize", self.text("#inspector"))
+
+    def test_ranks_open_at_the_late_one_and_a_row_leads_to_another(self) -> None:
+        self.show("report", RECORDINGS / "staged/mpi-late-for-a-neighbour/late.gpui")
+        self.assertRegex(self.text("h1"), r"\(rank 1, .* waits for a core")
+        self.browser.click("#jobs tr.clickable")
+        self.assertRegex(self.text("h1"), r"\(rank 0, .* waits for a later rank.*\(rank 1, ")
+        self.browser.click("#findings article")
+        self.assertIn("MPI_Allreduce", self.text("#inspector"))
+
+    def test_scaling(self) -> None:
+        runs = [RECORDINGS / "staged/ddp-scaling" / name for name in ("one.gpui", "two.gpui")]
+        self.show("compare", *runs)
+        self.assertRegex(self.text("h1"), r"scales with \d+% efficiency from 1 to 2 ranks")
+
+    def test_runs_with_no_step(self) -> None:
+        self.show("report", self.traced(JOB, "--steps", 1, "--kernels", 3).folder)
+        self.assertRegex(self.text("h1"), "a launch|too little GPU work")
+        self.show("report", self.traced(JOB, "--steps", 0).folder)
+        self.assertIn("did too little GPU work to have steps", self.text("h1"))
+        self.assertEqual(len(self.browser.texts("#timeline, #ledger, #course")), 1)
+
+    def test_names_stay_text(self) -> None:
+        runs = [self.traced(*SHORT_JOB, "--kernel-name", HOSTILE, GPUI_LABEL=HOSTILE).folder
+                for _ in range(2)]
+        for arguments in (["report", *runs], ["compare", *runs]):
+            self.show(str(arguments[0]), *arguments[1:])
+            self.assertIn(SPELT_OUT, self.text("#kernels"))
+            self.assertTrue(self.text("h1").startswith("</script><!--<script><img"))
+            self.assertIn(SPELT_OUT, self.browser.evaluate("document.querySelector('h1 [title]').title"))
+            self.assertEqual(self.browser.evaluate("document.images.length"), 0)
+            self.assertNotEqual(self.browser.evaluate("document.title"), "hit")
+
+
+class TimelineTest(BrowserTest):
+    def at(self, time: float, y: float = FIRST_ROW_Y) -> Point:
+        box, (start, end) = self.browser.box("#tracks"), self.view()
+        across = (time - start) / (end - start) * (box["width"] - GUTTER)
+        return box["x"] + GUTTER + across, box["y"] + y
+
+    def colour_at(self, time: float) -> str:
+        box, (x, y) = self.browser.box("#tracks"), self.at(time, FIRST_ROW_Y + 10)
+        pixel = json.dumps([int(x - box["x"]), int(y - box["y"]), 1, 1])
+        return bytes(self.browser.evaluate("[...document.getElementById('tracks').getContext('2d')"
+                                           f".getImageData(...{pixel}).data]")).hex()
+
+    def test_a_click_on_a_finding_shows_its_worst_instance_and_the_stack(self) -> None:
+        data = self.show("compare", *both_runs("caffe-twins"))
+        answer = data["answers"][0]
+        start, end = answer["findings"][0]["worst"]["span"]
+        self.assertGreater(self.view()[1] - self.view()[0], 100 * (end - start))
+        self.browser.click("#findings article")
+        self.assertEqual(self.view(), (start - 1.5 * (end - start), end + 1.5 * (end - start)))
+        self.assertIn("Its work was ready, and did not run", self.text("#inspector"))
+        self.assertIn("caffe::Net<float>::Forward", self.text("#inspector .stack"))
+        self.assertTrue(self.browser.evaluate(
+            "document.getElementById('inspector').getBoundingClientRect().bottom < innerHeight"))
+        # The trace bears it out: the GPU ran nothing of this job then, and much of the other.
+        inside = {process["pid"] == answer["job"]["pid"]:
+                  sum(start <= begun < end for begun, _ in spans_of(process, "stream"))
+                  for process in data["processes"]}
+        self.assertEqual(inside[True], 0)
+        self.assertGreater(inside[False], 10)
+
+    def test_a_kernel_is_drawn_where_it_ran_and_leads_to_its_call(self) -> None:
+        data = self.show("compare", *both_runs("gpu-1ms"))
+        self.browser.click("#takings tbody tr")
+        pid = int(self.text("h1").split("(pid ")[1].split(")")[0])
+        spans = spans_of(one(data["processes"], pid=pid), "stream")
+        start, end = next(span for span in spans if span[0] > self.view()[0])
+        self.assertEqual(self.colour_at((start + end) / 2), "3b76d1ff")
+        self.browser.drag(self.at((start + end) / 2), self.at((start + end) / 2))
+        self.assertRegex(self.text("#tip"), rf"^iterate, for .* from {start / 1e9:.6f} s")
+        self.assertIn("It came from cudaLaunchKernel", self.text("#inspector"))
+        self.assertIn("job.c:", self.text("#inspector .stack"))
+
+    def test_zooming_and_moving(self) -> None:
+        self.show("compare", *both_runs("caffe-twins"))
+        start, end = self.view()
+        pointed = start + (end - start) / 4
+        self.browser.mouse("Wheel", self.at(pointed), deltaX=0, deltaY=-100, modifiers=CONTROL)
+        self.assert_view((start + pointed) / 2, (pointed + end) / 2)
+        start, end = self.view()
+        self.browser.drag(self.at(pointed), self.at(pointed - (end - start) / 10))
+        self.assert_view(start + (end - start) / 10, end + (end - start) / 10)
+        start, end = self.view()
+        self.browser.click("#zoom-in")
+        self.assert_view(start + (end - start) / 4, end - (end - start) / 4)
+        self.browser.click("#zoom-out")
+        self.assert_view(start, end)
+
+    def test_a_stretch_of_the_step_chart_is_shown_and_says_if_it_has_only_a_summary(self) -> None:
+        data = self.show("compare", *both_runs("caffe-twins"))
+        start, end = data["answers"][0]["course"]["span"]
+        self.browser.drag(self.browser.point(".u-over", 0.4), self.browser.point(".u-over", 0.6))
+        self.assert_view(start + 0.4 * (end - start), start + 0.6 * (end - start))
+        self.assertNotIn("--from", self.text("#hint"))
+        edges = one(data["processes"], pid=data["answers"][0]["job"]["pid"])["excerpts"]
+        between = (edges[-3] + edges[-2]) / 2
+        self.browser.evaluate(f"showSpan({between}, {between + 1e5})")
+        self.browser.click("#zoom-in")
+        self.assertRegex(self.text("#hint"), r"only a summary.* --from [\d.]+ --to [\d.]+")
+
+    def test_nvtx_ranges_have_rows(self) -> None:
+        data = self.show("report", self.traced(PROGRAMS / "ranges", "every-form").folder)
+        (process,) = data["processes"]
+        self.assertEqual(len(spans_of(process, "ranges")), 8)
+        start, end = spans_of(process, "ranges")[0]
+        y = self.browser.evaluate("timeline.rows.find(row => row.title.startsWith('NVTX 1')).top")
+        self.browser.mouse("Moved", self.at((start + end) / 2, y + 8))
+        self.assertIn("begun before CUDA", self.text("#tip"))
+
+    def assert_view(self, start: float, end: float) -> None:
+        for shown, expected in zip(self.view(), (start, end)):
+            self.assertAlmostEqual(shown, expected, delta=(end - start) / 100)
