@@ -12,6 +12,9 @@ from tests.e2e.support import TraceTest
 from tests.harness import Argument, Json
 
 RECORDINGS = harness.ROOT / "tests/recordings"
+# All the text of the page but the names from the trace.
+OWN_WORDS = """{const copy = document.querySelector("main").cloneNode(true);
+    copy.querySelectorAll("bdi").forEach(name => name.remove()); copy.textContent}"""
 
 
 def both_runs(name: str) -> List[Path]:
@@ -59,7 +62,8 @@ class BrowserTest(PageTest):
 
     def assert_clean(self) -> None:
         """It has raised no error, asked for nothing but itself, and shows no missing value."""
-        self.assertNotRegex(self.text("main"), r"\b(NaN|undefined|null|Infinity|false)\b|\[object")
+        missing = r".{0,40}(?:NaN|undefined|null|Infinity|false|\[object)"
+        self.assertEqual(re.findall(missing, self.browser.evaluate(OWN_WORDS)), [])
         self.assertEqual((self.browser.errors, self.browser.requests), ([], [self.page.as_uri()]))
 
     def tearDown(self) -> None:

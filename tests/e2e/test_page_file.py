@@ -9,13 +9,13 @@ from tests.e2e.support import one
 
 class PageFileTest(PageTest):
     def test_stdout_and_the_gate_are_as_without_it(self) -> None:
-        runs = both_runs("gpu-1ms")
-        for command, *rest in (["report", runs[1]], ["report", "--json", runs[1]],
-                               ["compare", "--fail-above", "1.5", *runs]):
+        alone, shared = map(str, both_runs("gpu-1ms"))
+        for command, *rest in (["report", shared], ["report", "--json", shared],
+                               ["compare", "--fail-above", "1.5", alone, shared]):
             with self.subTest(command=command, rest=rest):
                 page = self.scratch / f"{len(rest)}.html"
-                plain = harness.tool(str(command), *rest)
-                done = harness.tool(str(command), "--html", page, *rest)
+                plain = harness.tool(command, *rest)
+                done = harness.tool(command, "--html", page, *rest)
                 self.assertEqual((done.returncode, done.stdout), (plain.returncode, plain.stdout))
                 self.assertTrue(data_of(page)["answers"])
         self.assertEqual(done.returncode, 1)

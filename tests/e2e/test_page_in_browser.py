@@ -5,7 +5,7 @@ import json
 from tests import harness
 from tests.browser import CONTROL, Point
 from tests.e2e.page import RECORDINGS, BrowserTest, both_runs, spans_of
-from tests.e2e.support import JOB, PROGRAMS, SHORT_JOB, one
+from tests.e2e.support import PROGRAMS, SHORT_JOB, one
 
 # The surrogate stands for the byte 0xff, which is not UTF-8.
 HOSTILE = "</script><!--<script><img src=x onerror=document.title='hit'>&amp;\"\udcff\x1b"
@@ -70,20 +70,22 @@ class AnswerTest(BrowserTest):
         self.assertRegex(self.text("h1"), r"scales with \d+% efficiency from 1 to 2 ranks")
 
     def test_runs_with_no_step(self) -> None:
-        self.show("report", self.traced(JOB, "--steps", 1, "--kernels", 3).folder)
-        self.assertRegex(self.text("h1"), "a launch|too little GPU work")
-        self.show("report", self.traced(JOB, "--steps", 0).folder)
+        self.show("report", self.traced(PROGRAMS / "ranges", "every-form").folder)
+        self.assertRegex(self.text("h1"), " (a|each) launch")
+        self.assertIn("no-step", self.text("#summary a"))
+        self.show("report", "--to", 0.05, both_runs("gpu-1ms")[0])
         self.assertIn("did too little GPU work to have steps", self.text("h1"))
         self.assertEqual(len(self.browser.texts("#timeline, #ledger, #course")), 1)
 
     def test_names_stay_text(self) -> None:
         runs = [self.traced(*SHORT_JOB, "--kernel-name", HOSTILE, GPUI_LABEL=HOSTILE).folder
                 for _ in range(2)]
-        for arguments in (["report", *runs], ["compare", *runs]):
-            self.show(str(arguments[0]), *arguments[1:])
+        for subcommand in ("report", "compare"):
+            self.show(subcommand, *runs)
             self.assertIn(SPELT_OUT, self.text("#kernels"))
             self.assertTrue(self.text("h1").startswith("</script><!--<script><img"))
-            self.assertIn(SPELT_OUT, self.browser.evaluate("document.querySelector('h1 [title]').title"))
+            command = self.browser.evaluate("document.querySelector('h1 [title]').title")
+            self.assertIn(HOSTILE[:-2], command)
             self.assertEqual(self.browser.evaluate("document.images.length"), 0)
             self.assertNotEqual(self.browser.evaluate("document.title"), "hit")
 

@@ -11,6 +11,7 @@ enum {
 static char *folder;
 static char *input;
 static char *output;
+static char *page;
 static FILE *terminal;
 
 static void require(bool holds, const char *promise) {
@@ -40,6 +41,7 @@ __attribute__((no_sanitize("coverage"))) static ssize_t show(void *unused, const
 static void clean_up(void) {
     unlink(input);
     unlink(output);
+    unlink(page);
     rmdir(folder);
 }
 
@@ -50,6 +52,7 @@ static void set_up(void) {
     require(mkdtemp(folder) && terminal, "there is a folder to work in");
     input = gpui_format("%s/input.gpui", folder);
     output = gpui_format("%s/output.gpui", folder);
+    page = gpui_format("%s/page.html", folder);
     atexit(clean_up);
 }
 
@@ -80,7 +83,7 @@ const char *report_and_merge(const uint8_t *data, size_t size) {
     }
     FILE *file = fopen(input, "wb");
     require(file && fwrite(data, 1, size, file) == size && fclose(file) == 0, "there is room");
-    int status = RUN(report, "--all", input);
+    int status = RUN(report, "--all", "--html", page, input);
     require(RUN(merge, input, "-o", output) == status, "what can be reported can be merged");
     if (status) {
         return NULL;

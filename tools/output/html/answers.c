@@ -203,6 +203,9 @@ void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *repo
                         gpui_glossary_text(&page->glossary, gpui_familiar_name(site->api)));
         gpui_json_count(json, "count", site->calls);
         gpui_json_count(json, "total_ns", site->total_ns);
+        const char *range = site->ranges.count ? site->ranges.items->kind->title : "";
+        gpui_json_count(json, "ranges", site->ranges.count);
+        gpui_json_count(json, "range", gpui_glossary_text(&page->glossary, range));
         gpui_json_count(json, "stack", gpui_glossary_stack(&page->glossary, site));
         gpui_json_close(json, '}');
     }

@@ -42,7 +42,13 @@ function siteTable(sites) {
       const title = [
         textOf(site.name),
         first && [" in ", longName(first.name || "?", 70), " ", element("bdi.quiet", first.place)],
-      ].flat();
+        site.ranges > 0 && [
+          site.ranges > 1 ? ", most of all in the range " : ", in the range ",
+          longName(textOf(site.range), 50),
+        ],
+      ]
+        .flat()
+        .filter(Boolean);
       return [
         first ? element("details", element("summary", title), stackList(site.stack)) : title,
         site.count.toLocaleString("en"),

@@ -51,7 +51,7 @@ function reasonOf({ findings, job, baseline }) {
   ];
   if (others.length) {
     parts.push(
-      others[0].suspected ? "; the suspect is " : "; the time goes to ",
+      others[0].suspected ? "; the suspect is " : "; that time goes to ",
       element("b", briefNameOf(others[0])),
       others.length > 1 && ` and ${others.length - 1} more`,
     );

@@ -97,12 +97,12 @@ function clockWords(ns, stepNs) {
   return `${(ns / 1e9).toFixed(digits)}\u00a0s`;
 }
 
-function nameWords(who, length) {
+function nameWords(who, length, title) {
   // The program's folder is the least telling part of a command.
   const command = (who.command || "a process").replace(/^\S*\/(?=\S)/, "");
   const rank = Number.isInteger(who.rank) ? `rank ${who.rank}, ` : "";
   return [
-    clip(who.label ? `${who.label}: ${command}` : command, length),
+    clip(title || (who.label ? `${who.label}: ${command}` : command), length),
     `(${rank}pid ${who.pid})`,
   ];
 }
@@ -112,8 +112,8 @@ function titleFor({ command, user, host }) {
 }
 
 // In an element of its own, so that no character in it can turn the text around it.
-function nameOf(who, length) {
-  const [name, pid] = nameWords(who, length);
+function nameOf(who, length, title) {
+  const [name, pid] = nameWords(who, length, title);
   const made = element("span", element("bdi", name), " ", element("span.quiet.word", pid));
   made.title = titleFor(who);
   return made;
@@ -126,9 +126,7 @@ function briefNameOf(who) {
   const kept = words
     .slice(0, end > 0 ? end : words.length)
     .map((word) => word.replace(/.*\/(?=.)/, ""));
-  const made = nameOf({ ...who, label: null, command: who.label || kept.join(" ") }, 52);
-  made.title = titleFor(who);
-  return made;
+  return nameOf(who, 52, who.label || kept.join(" "));
 }
 
 // A C++ name without its result, template arguments and parameters.
