@@ -64,6 +64,13 @@ class AnswerTest(BrowserTest):
         self.browser.click("#findings article")
         self.assertIn("MPI_Allreduce", self.text("#inspector"))
 
+    def test_failed_calls_are_told_of_at_the_top(self) -> None:
+        failing = RECORDINGS / "staged/failed-copy/failing.gpui"
+        self.show("report", failing)
+        self.assertIn("Some of its calls failed", self.text("#summary"))
+        failure = harness.report(failing)[0]["failed_calls"][0]
+        self.assertIn(failure["result_name"], self.text("#failures"))
+
     def test_scaling(self) -> None:
         runs = [RECORDINGS / "staged/ddp-scaling" / name for name in ("one.gpui", "two.gpui")]
         self.show("compare", *runs)

@@ -181,6 +181,27 @@ static void write_kernel(struct gpui_page *page, const char *title,
     gpui_json_close(json, '}');
 }
 
+static void write_sites(struct gpui_page *page, const char *key, const gpui_call_sites *sites) {
+    struct gpui_json *json = &page->answers->json;
+    gpui_json_open(json, key, '[');
+    for (size_t i = 0; i < sites->count && i < MAX_CALL_SITES; i++) {
+        const struct gpui_call_site *site = &sites->items[i];
+        gpui_json_open(json, NULL, '{');
+        gpui_json_count(json, "name",
+                        gpui_glossary_text(&page->glossary, gpui_familiar_name(site->api)));
+        gpui_json_count(json, "count", site->calls);
+        gpui_json_count(json, "result", site->result);
+        gpui_json_text(json, "result_name", gpui_failure_name(site->api, site->result));
+        gpui_json_count(json, "total_ns", site->total_ns);
+        const char *range = site->ranges.count ? site->ranges.items->kind->title : "";
+        gpui_json_count(json, "ranges", site->ranges.count);
+        gpui_json_count(json, "range", gpui_glossary_text(&page->glossary, range));
+        gpui_json_count(json, "stack", gpui_glossary_stack(&page->glossary, site));
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
 void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *report) {
     struct gpui_json *json = begin_answer(page, &report->ledger, &report->findings, &report->notes);
     if (!json) {
@@ -195,21 +216,8 @@ void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *repo
         free(title);
     }
     gpui_json_close(json, ']');
-    gpui_json_open(json, "call_sites", '[');
-    for (size_t i = 0; i < report->call_sites.count && i < MAX_CALL_SITES; i++) {
-        const struct gpui_call_site *site = &report->call_sites.items[i];
-        gpui_json_open(json, NULL, '{');
-        gpui_json_count(json, "name",
-                        gpui_glossary_text(&page->glossary, gpui_familiar_name(site->api)));
-        gpui_json_count(json, "count", site->calls);
-        gpui_json_count(json, "total_ns", site->total_ns);
-        const char *range = site->ranges.count ? site->ranges.items->kind->title : "";
-        gpui_json_count(json, "ranges", site->ranges.count);
-        gpui_json_count(json, "range", gpui_glossary_text(&page->glossary, range));
-        gpui_json_count(json, "stack", gpui_glossary_stack(&page->glossary, site));
-        gpui_json_close(json, '}');
-    }
-    gpui_json_close(json, ']');
+    write_sites(page, "call_sites", &report->call_sites);
+    write_sites(page, "failed_calls", &report->failed_sites);
     gpui_json_close(json, '}');
 }
 

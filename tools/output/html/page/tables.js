@@ -34,9 +34,9 @@ function kernelTable({ kernels, baseline }) {
   );
 }
 
-function siteTable(sites) {
+function siteTable(sites, heading, valueOf) {
   return table(
-    ["call", "#count", "#total"],
+    ["call", "#count", heading],
     sites.map((site) => {
       const [first] = framesOf(site.stack);
       const title = [
@@ -52,14 +52,17 @@ function siteTable(sites) {
       return [
         first ? element("details", element("summary", title), stackList(site.stack)) : title,
         site.count.toLocaleString("en"),
-        timeWords(site.total_ns),
+        valueOf(site),
       ];
     }),
   );
 }
 
 function showTables(answer) {
-  const sites = answer.call_sites || [];
+  const { call_sites: sites = [], failed_calls: failures = [] } = answer;
   fill("kernels", [answer.kernels.some(({ count }) => count) && kernelTable(answer)]);
-  fill("sites", [sites.length && siteTable(sites)]);
+  fill("sites", [sites.length && siteTable(sites, "#total", (site) => timeWords(site.total_ns))]);
+  fill("failures", [
+    failures.length && siteTable(failures, "#error", (site) => site.result_name || site.result),
+  ]);
 }

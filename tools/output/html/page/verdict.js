@@ -127,11 +127,13 @@ function kernelWords(change, findings) {
   return ` Kernel times changed by ${signed}${remark}.`;
 }
 
-// A note may qualify the verdict, and the notes are far below it.
-function notesLink({ notes }) {
-  const link = element("a", `Notes: ${notes.map(({ cause }) => cause).join(", ")}`);
-  link.href = "#notes";
-  return notes.length > 0 && link;
+// These may qualify the verdict, and are far below it.
+function linksOf({ notes, failed_calls: failures = [] }) {
+  const link = (href, text) => [" ", Object.assign(element("a", text), { href })];
+  return [
+    ...(failures.length ? link("#failures", "Some of its calls failed.") : []),
+    ...(notes.length ? link("#notes", `Notes: ${notes.map(({ cause }) => cause).join(", ")}`) : []),
+  ];
 }
 
 function summaryOf(answer) {
@@ -182,7 +184,7 @@ function showVerdict(answer) {
     ".",
   );
   byId("verdict").replaceChildren(sentence);
-  byId("summary").replaceChildren(element("span", summaryOf(answer), " ", notesLink(answer)));
+  byId("summary").replaceChildren(element("span", summaryOf(answer), linksOf(answer)));
   byId("origin").textContent = [
     `gpuinterpose ${baseline ? "compare" : "report"}`,
     job.host,
