@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+import unicodedata
 import unittest
 from pathlib import Path
 from typing import Any, Dict, List, Union
@@ -29,6 +30,15 @@ def clean_environment() -> Dict[str, str]:
         for name, value in os.environ.items()
         if not name.startswith(("GPUI_", "SIM_")) and name != "LD_PRELOAD"
     }
+
+
+def columns_of(line: str) -> int:
+    """Its width on a terminal."""
+    return sum(
+        2 if unicodedata.east_asian_width(character) in "WF" else 1
+        for character in line
+        if not unicodedata.combining(character)
+    )
 
 
 def tool(*arguments: Argument) -> "subprocess.CompletedProcess[str]":

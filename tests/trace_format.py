@@ -13,6 +13,7 @@ HEADER_TEXTS = {
     "job": (672, 256), "light_reason": (928, 256), "unwinder": (1184, 128),
     "executable": (1312, 1024), "command": (2336, 4096),
 }
+PID_AT = 24
 ANCHOR_WALL_AT = 72
 LAUNCH, KERNEL = 0, 5
 TEXT, API, DEVICE, MODULE, STACK, SYMBOL, MACHINE = range(32, 39)

@@ -216,6 +216,6 @@ class TraceTest(harness.ScratchTest):
         done = harness.tool(*arguments)
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         for line in done.stdout.split("\n"):
-            self.assertLessEqual(len(line), 100, line)
+            self.assertLessEqual(harness.columns_of(line), 100, line)
             self.assertNotRegex(line, r"[\x00-\x1f\x7f-\x9f]")
         return done.stdout

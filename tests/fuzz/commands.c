@@ -89,6 +89,10 @@ const char *report_and_merge(const uint8_t *data, size_t size) {
         return NULL;
     }
     require(RUN(report, "--json", output) == 0, "what was merged can be reported");
+    static const char *const formats[] = {"perfetto", "sqlite", "csv", "folded"};
+    const char *format = formats[gpui_hash(data, size) % GPUI_COUNT_OF(formats)];
+    require(RUN(export, "-f", format, "-o", output, input) == 0,
+            "what can be reported can be exported");
     return input;
 }
 

@@ -52,6 +52,27 @@ TEST(control_characters_and_invalid_bytes_are_escaped) {
     assert_phrase(gpui_fit("\xc2\x9b", 40), "\\xc2\\x9b"); // the one-character form of ESC [
 }
 
+static char *as_paragraph(const char *text) {
+    char *printed = NULL;
+    size_t size = 0;
+    FILE *own = stdout;
+    stdout = open_memstream(&printed, &size);
+    gpui_print_paragraph("%s", text);
+    fclose(stdout);
+    stdout = own;
+    return unit_defer(free, printed);
+}
+
+TEST(a_command_moves_whole_to_the_next_line) {
+    char *text = unit_defer(free, gpui_format("%090d (`kill -STOP 12`).", 0));
+    assert_string_equal(as_paragraph(text) + 90, "\n(`kill -STOP 12`).\n");
+}
+
+TEST(a_command_wider_than_a_line_goes_on_as_a_shell_takes_it) {
+    char *text = unit_defer(free, gpui_format("`taskset -cp %090d 12`", 0));
+    assert_string_equal(as_paragraph(text) + GPUI_COLUMNS - 1, "\\\n0000 12`\n");
+}
+
 TEST(a_function_loses_its_parameters) {
     assert_phrase(gpui_fit_function("void caffe::relu<float>(int, float const*)", 60),
                   "caffe::relu<float>");

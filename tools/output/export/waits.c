@@ -1,0 +1,128 @@
+#include "tools/output/export/waits.h"
+
+#include "tools/analysis/calls.h"
+#include "tools/output/export/walk.h"
+
+enum {
+    MAX_RANGES = 64 // around one call; the library keeps no more
+};
+
+struct open_range {
+    uint64_t end_ns;
+    uint64_t nest;
+};
+
+struct waiter {
+    GPUI_ARRAY(struct open_range) ranges;
+    uint64_t counted_until_ns; // MPI may make CUDA calls, whose time is already in its own
+};
+
+struct tally {
+    const struct gpui_process *process;
+    struct gpui_waits waits;
+    GPUI_ARRAY(struct waiter) waiters;
+    struct gpui_intern nest_index, waiter_index, place_index;
+};
+
+static uint64_t nest_at(struct waiter *waiter, uint64_t time_ns) {
+    while (waiter->ranges.count &&
+           waiter->ranges.items[waiter->ranges.count - 1].end_ns <= time_ns) {
+        waiter->ranges.count--;
+    }
+    return waiter->ranges.count ? waiter->ranges.items[waiter->ranges.count - 1].nest : 0;
+}
+
+static void add_range(struct tally *tally, struct waiter *waiter, const struct gpui_range *range) {
+    struct gpui_waits *waits = &tally->waits;
+    struct gpui_range_nest nest = {nest_at(waiter, range->span.start_ns),
+                                   gpui_range_kind_of(&waits->kinds, range)};
+    if (range->depth && nest.kind < waits->kinds.list.count && waiter->ranges.count < MAX_RANGES) {
+        struct gpui_range_nest *kept =
+            GPUI_KEYED(waits->nests, tally->nest_index, &nest, sizeof nest);
+        *kept = nest;
+        *GPUI_APPEND(waiter->ranges) = (struct open_range){
+            gpui_span_end(range->span), (uint64_t)(kept - waits->nests.items) + 1};
+    }
+}
+
+static struct gpui_waiting *waiting_at(struct tally *tally, struct gpui_waiting_place place) {
+    struct gpui_waiting *waiting =
+        GPUI_KEYED(tally->waits.list, tally->place_index, &place, sizeof place);
+    waiting->place = place;
+    return waiting;
+}
+
+static struct gpui_waiting *without_stack(struct tally *tally, struct gpui_waiting_place place) {
+    place.stack = 0;
+    return waiting_at(tally, place);
+}
+
+static void add_call(struct tally *tally, struct waiter *waiter, const struct gpui_call *call) {
+    enum gpui_op op = gpui_op_of(tally->process, call);
+    uint64_t time_ns = call->span.duration_ns;
+    bool is_slow = time_ns >= GPUI_STALLED_CALL_NS;
+    bool waits = gpui_call_waits(op, call) || (op >= GPUI_OP_COLLECTIVE && op <= GPUI_OP_AWAIT);
+    if (!(is_slow || waits) || call->span.start_ns < waiter->counted_until_ns) {
+        return;
+    }
+    waiter->counted_until_ns = gpui_span_end(call->span);
+    struct gpui_waiting_place place = {nest_at(waiter, call->span.start_ns), call->stack,
+                                       call->api};
+    struct gpui_waiting *waiting = waiting_at(tally, place);
+    *(is_slow || call->stack ? &waiting->total_ns : &waiting->unplaced_ns) += time_ns;
+    if (!is_slow && call->stack) {
+        waiting->sampled_ns += time_ns;
+        without_stack(tally, place)->sampled_ns += time_ns;
+    }
+}
+
+static bool add_row(void *state, const struct gpui_export_row *row) {
+    struct tally *tally = state;
+    const union gpui_fields *fields = &row->event->fields;
+    uint64_t tid = row->cells[GPUI_COLUMN_TID].number;
+    struct waiter *waiter = GPUI_KEYED(tally->waiters, tally->waiter_index, &tid, sizeof tid);
+    if (row->event->kind == GPUI_RANGE) {
+        add_range(tally, waiter, &fields->range);
+    } else if (row->event->kind == GPUI_EXCHANGE) {
+        add_call(tally, waiter,
+                 &(struct gpui_call){.span = fields->span,
+                                     .api = fields->exchange.api,
+                                     .stack = fields->exchange.stack});
+    } else if (gpui_kind_in(row->event->kind, GPUI_CALL_MASK)) {
+        add_call(tally, waiter, &fields->call);
+    }
+    return true;
+}
+
+static void share_out(struct tally *tally) {
+    for (size_t i = 0; i < tally->waits.list.count; i++) {
+        struct gpui_waiting own = tally->waits.list.items[i];
+        uint64_t gain_ns = own.sampled_ns ? 0 : own.unplaced_ns;
+        if (own.place.stack && own.sampled_ns) {
+            const struct gpui_waiting *all = without_stack(tally, own.place);
+            gain_ns = (uint64_t)((double)all->unplaced_ns *
+                                 gpui_ratio((double)own.sampled_ns, (double)all->sampled_ns));
+        }
+        tally->waits.list.items[i].total_ns += gain_ns;
+    }
+}
+
+struct gpui_waits gpui_tally_waits(const gpui_processes *run, struct gpui_process *process) {
+    struct tally tally = {.process = process, .waits.kinds = gpui_find_range_kinds(process)};
+    gpui_walk(run, process, &(struct gpui_visitor){.row = add_row}, &tally);
+    share_out(&tally);
+    for (size_t i = 0; i < tally.waiters.count; i++) {
+        free(tally.waiters.items[i].ranges.items);
+    }
+    free(tally.waiters.items);
+    gpui_intern_free(&tally.nest_index);
+    gpui_intern_free(&tally.waiter_index);
+    gpui_intern_free(&tally.place_index);
+    return tally.waits;
+}
+
+void gpui_waits_free(struct gpui_waits *waits) {
+    gpui_range_kinds_free(&waits->kinds);
+    free(waits->nests.items);
+    free(waits->list.items);
+}
