@@ -1,4 +1,32 @@
-# Measures what the library's own threads cost on a crowded host, and soaks the recorder.
+# The benchmarks, what the library's own threads cost on a crowded host, and the recorder's soak.
+
+BENCH_BUILD := $(BUILD)/tests/bench
+BENCH_DRIVER := $(BENCH_BUILD)/idle/libcuda.so.1
+TEST_TARGETS += $(BENCH_BUILD)/call_cost
+# For example: make bench-gpu BENCH_GPU_OPTIONS='--only launch,graph --rounds 16'
+BENCH_GPU_OPTIONS ?=
+
+.PHONY: bench bench-gpu
+bench: all $(BENCH_BUILD)/call_cost
+	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.library_cost
+
+bench-gpu: all $(BENCH_BUILD)/gpu_work
+	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.gpu_cost $(BENCH_GPU_OPTIONS)
+
+$(BENCH_DRIVER): $(call objects,tests/bench/idle_driver.c)
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $^ -o $@ $(TEST_LDFLAGS) -shared -Wl,-soname,$(@F)
+
+$(BENCH_BUILD)/call_cost: $(call objects,tests/bench/call_cost.c) $(BENCH_DRIVER)
+	@echo "LD $@"
+	@$(CC) $^ -o $@ $(TEST_LDFLAGS)
+
+$(BENCH_BUILD)/gpu_work: tests/bench/gpu_work.cu $(call objects,common/system/dynamic.c \
+		libgpuinterpose/sources/cupti_library.c libgpuinterpose/sources/mappings.c)
+	@mkdir -p $(@D)
+	@echo "NVCC $@"
+	@$(NVCC) -O2 -arch=$(NVCC_ARCH) -I. $^ -o $@ -ldl
 
 # For example: make sampler-cost SAMPLER_COST_OPTIONS='--settle 1 --seconds 2'
 SAMPLER_COST_OPTIONS ?=
