@@ -3,8 +3,7 @@
 #include <string.h>
 
 const struct gpui_api gpui_apis[GPUI_API_COUNT] = {
-#define GPUI_API(name, per_thread, op, runtime_name, ...)                                          \
-    {#name, per_thread, op, runtime_name, {__VA_ARGS__}},
+#define GPUI_API GPUI_API_ROW
 #include "common/format/calls.def"
 };
 

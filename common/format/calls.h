@@ -60,6 +60,9 @@ struct gpui_api {
     uint8_t arguments[GPUI_MAX_ARGUMENTS];
 };
 
+#define GPUI_API_ROW(name, per_thread, op, runtime_name, ...)                                      \
+    {#name, per_thread, op, runtime_name, {__VA_ARGS__}},
+
 extern const struct gpui_api gpui_apis[GPUI_API_COUNT];
 
 // The row with exactly this name, or -1.

@@ -26,57 +26,80 @@ bool gpui_varint_take(struct gpui_bytes *input, uint64_t *value) {
     return false;
 }
 
+#define FIELDS_OF(type) (sizeof(struct type) / sizeof(uint64_t))
+
 static size_t field_count(unsigned kind) {
-    size_t bytes = sizeof(struct gpui_name);
-    if (gpui_kind_in(kind, GPUI_CALL_MASK)) {
-        bytes = sizeof(struct gpui_call);
-    } else if (gpui_kind_in(kind, GPUI_WORK_MASK)) {
-        bytes = sizeof(struct gpui_work);
-    } else if (kind == GPUI_THREAD_SAMPLE || kind == GPUI_HOST_THREAD) {
-        bytes = sizeof(struct gpui_thread_sample);
-    } else if (kind == GPUI_HOST_PROCESS) {
-        bytes = sizeof(struct gpui_process_sample);
-    } else if (kind == GPUI_SIGNAL) {
-        bytes = sizeof(struct gpui_signal);
-    } else if (kind == GPUI_EXCHANGE) {
-        bytes = sizeof(struct gpui_exchange);
-    } else if (kind == GPUI_MIGRATION) {
-        bytes = sizeof(struct gpui_migration);
-    } else if (kind == GPUI_RANGE) {
-        bytes = sizeof(struct gpui_range);
+    switch (kind) {
+    case GPUI_THREAD_SAMPLE:
+    case GPUI_HOST_THREAD:
+        return FIELDS_OF(gpui_thread_sample);
+    case GPUI_HOST_PROCESS:
+        return FIELDS_OF(gpui_process_sample);
+    case GPUI_SIGNAL:
+        return FIELDS_OF(gpui_signal);
+    case GPUI_EXCHANGE:
+        return FIELDS_OF(gpui_exchange);
+    case GPUI_MIGRATION:
+        return FIELDS_OF(gpui_migration);
+    case GPUI_RANGE:
+        return FIELDS_OF(gpui_range);
+    default:
+        return gpui_kind_in(kind, GPUI_WORK_MASK) ? FIELDS_OF(gpui_work) : FIELDS_OF(gpui_name);
     }
-    return bytes / sizeof(uint64_t);
+}
+
+// With no branch, as in put_short: between two launches, the driver wipes out the predictor.
+static inline uint64_t changed_fields(const uint64_t *now, const uint64_t *before, size_t count) {
+    uint64_t mask = 0;
+#pragma GCC unroll 32
+    for (size_t i = count; i-- > 0;) {
+        mask = 2 * mask + (now[i] != before[i]);
+    }
+    return mask;
+}
+
+// A varint. It may overwrite four bytes, however few it takes.
+static inline size_t put_short(uint8_t *out, uint64_t value) {
+    if (value >> 28) {
+        return gpui_varint_put(out, value);
+    }
+    uint32_t bits = (uint32_t)value;
+    size_t more = (size_t)(31 - __builtin_clz(bits | 1)) * 37 >> 8; // divides by 7
+    bits = (bits & 0x3fff) | (bits & 0xfffc000) << 2;
+    bits = (bits & 0x7f007f) | (bits & 0x3f803f80) << 1;
+    bits |= 0x808080U >> (24 - 8 * more);
+    memcpy(out, &bits, sizeof bits);
+    return more + 1;
 }
 
 size_t gpui_encode(struct gpui_codec *codec, unsigned kind, const union gpui_fields *fields,
                    struct gpui_bytes tail, uint8_t *out) {
-    uint64_t zeros[sizeof(struct gpui_name) / sizeof(uint64_t)] = {0};
+    uint64_t zeros[FIELDS_OF(gpui_name)] = {0};
     uint64_t *previous = kind < GPUI_EVENT_KINDS ? codec->previous[kind].words : zeros;
-    uint8_t changes[GPUI_MAX_FIELDS * GPUI_MAX_VARINT_BYTES];
-    size_t changes_size = 0;
-    uint64_t mask = 0;
-    for (size_t i = 0, count = field_count(kind); i < count; i++) {
-        uint64_t change = fields->words[i] - previous[i];
-        if (change) {
-            mask |= UINT64_C(1) << i;
-            previous[i] = fields->words[i];
-            changes_size += gpui_varint_put(changes + changes_size, change << 1 ^ -(change >> 63));
+    uint64_t mask = kind < GPUI_CALL_KINDS
+                        ? changed_fields(fields->words, previous, FIELDS_OF(gpui_call))
+                        : changed_fields(fields->words, previous, field_count(kind));
+    // The length nearly always takes one byte, so the rest is written in its place at once.
+    uint8_t *body = out + 2;
+    size_t size = put_short(body, mask);
+    for (; mask; mask &= mask - 1) {
+        int field = __builtin_ctzll(mask);
+        uint64_t change = fields->words[field] - previous[field];
+        previous[field] = fields->words[field];
+        size += put_short(body + size, change << 1 ^ -(change >> 63));
+    }
+    out[0] = (uint8_t)kind;
+    out[1] = (uint8_t)size;
+    if (size >= 0x80 || tail.size) {
+        uint8_t length[GPUI_MAX_VARINT_BYTES];
+        size_t length_bytes = gpui_varint_put(length, size + tail.size);
+        body = memmove(out + 1 + length_bytes, body, size);
+        memcpy(out + 1, length, length_bytes);
+        if (tail.size) {
+            memcpy(body + size, tail.data, tail.size);
         }
     }
-    uint8_t packed_mask[GPUI_MAX_VARINT_BYTES];
-    size_t mask_size = gpui_varint_put(packed_mask, mask);
-
-    size_t size = 0;
-    out[size++] = (uint8_t)kind;
-    size += gpui_varint_put(out + size, mask_size + changes_size + tail.size);
-    memcpy(out + size, packed_mask, mask_size);
-    size += mask_size;
-    memcpy(out + size, changes, changes_size);
-    size += changes_size;
-    if (tail.size) {
-        memcpy(out + size, tail.data, tail.size);
-    }
-    return size + tail.size;
+    return (size_t)(body - out) + size + tail.size;
 }
 
 bool gpui_decode(struct gpui_codec *codec, struct gpui_bytes *input, struct gpui_record *record) {

@@ -44,7 +44,7 @@ enum {
     GPUI_WORK_MASK = GPUI_COMPUTE_MASK | 1 << GPUI_WORK_COPY | 1 << GPUI_WORK_MEMSET,
     GPUI_UUID_BYTES = 16,
     GPUI_MAX_FRAMES = 48,
-    // One fast call in this many, at random, has its stack taken.
+    // One fast call in this many, at random, has its stack taken; fewer where calls are dense.
     GPUI_STACK_SAMPLE_INTERVAL = 64,
     // Polls further apart than this are separate checks, not a loop that waits.
     GPUI_MAX_POLL_GAP_NS = 50 * 1000 * 1000,
@@ -117,10 +117,12 @@ static inline bool gpui_is_on_host(uint64_t memory) {
 
 enum gpui_call_flag {
     GPUI_CAPTURED = 1 << 0,           // went into a graph under capture, and ran nothing
-    GPUI_STACK_SAMPLED = 1 << 1,      // stands for GPUI_STACK_SAMPLE_INTERVAL fast calls
+    GPUI_STACK_SAMPLED = 1 << 1,      // stands for many fast calls: see gpui_stack_weight
     GPUI_NON_BLOCKING = 1 << 2,       // a new stream that the legacy one does not wait for
     GPUI_FOUND_OTHERS_READY = 1 << 3, // a polling loop, among other streams or events than its own
     GPUI_MANAGED = 1 << 4,            // an allocation
+    GPUI_STACK_HALVED = 1 << 8,       // these four bits count how often the sampling was halved
+    GPUI_STACK_HALVINGS = 15 << 8,
 };
 
 // The driver's own handles for the two default streams. Zero is "no stream".
@@ -158,6 +160,12 @@ struct gpui_call {
     uint64_t source_device;
     uint64_t destination_device; // also the peer that is made accessible
 };
+
+// How many calls this one's stack stands for.
+static inline uint64_t gpui_stack_weight(const struct gpui_call *call) {
+    uint64_t halvings = (call->flags & GPUI_STACK_HALVINGS) / GPUI_STACK_HALVED;
+    return call->flags & GPUI_STACK_SAMPLED ? (uint64_t)GPUI_STACK_SAMPLE_INTERVAL << halvings : 1;
+}
 
 // A kernel, copy, memset or graph as the GPU ran it. A zero duration means no usable times.
 struct gpui_work {

@@ -22,6 +22,13 @@ struct gpui_intern {
 
 uint64_t gpui_hash(const void *key, size_t size);
 
+// The same as that, of one word.
+static inline uint64_t gpui_hash_word(uint64_t word) {
+    uint64_t hash = (word ^ sizeof word) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+    return hash ^ hash >> 32;
+}
+
 // The key's id, or 0 if it is not there.
 uint32_t gpui_intern_find(const struct gpui_intern *table, const void *key, size_t size);
 

@@ -17,25 +17,42 @@
 // A copy of this size takes far longer on the GPU than its stack does on the host.
 #define LARGE_COPY_BYTES (1 << 20)
 
+// A thread samples about one stack in this time, which keeps their cost near a thousandth.
+#define SAMPLE_PACE_NS (20 * GPUI_MS)
+// It may run this far ahead, so that a short run gets its samples.
+#define SAMPLE_CREDIT_NS (256 * SAMPLE_PACE_NS)
+#define MOST_HALVINGS 6
+
+union gpui_fields gpui_blank_fields;
+
 __attribute__((no_sanitize("undefined"))) static int invoke(gpui_driver_function *real,
                                                             const uint64_t *a) {
     return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
 }
 
-// At random, since a fixed stride would keep hitting the same calls of a periodic program.
-static bool is_sampled(struct gpui_lane *lane) {
-    lane->random = lane->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (lane->random >> 33) % GPUI_STACK_SAMPLE_INTERVAL == 0;
+// The chance is set before each draw and stored with the sample, so estimates have no bias.
+static void sample_stack(struct gpui_stack_sampling *sampling, struct gpui_call *call) {
+    call->stack = gpui_stack_take();
+    call->flags |= GPUI_STACK_SAMPLED | sampling->halvings * GPUI_STACK_HALVED;
+    uint64_t now_ns = call->span.start_ns;
+    sampling->paid_until_ns =
+        (sampling->paid_until_ns > now_ns ? sampling->paid_until_ns : now_ns) + SAMPLE_PACE_NS;
+    if (sampling->paid_until_ns > now_ns + SAMPLE_CREDIT_NS) {
+        sampling->paid_until_ns = now_ns + SAMPLE_CREDIT_NS;
+        sampling->halvings += sampling->halvings < MOST_HALVINGS;
+    } else {
+        sampling->halvings -= sampling->halvings > 0;
+    }
 }
 
-static void add_stack(struct gpui_lane *lane, struct gpui_call *call, bool first_of_its_api) {
+static void add_stack(struct gpui_lane *lane, struct gpui_call *call, bool first_of_its_api,
+                      uint32_t draw) {
     bool failed = call->result != GPUI_CU_SUCCESS && call->result != GPUI_CU_NOT_READY;
     bool large = call->device_buffer && call->bytes >= LARGE_COPY_BYTES;
     if (call->span.duration_ns >= GPUI_SLOW_CALL_NS || failed || large || first_of_its_api) {
         call->stack = gpui_stack_take();
-    } else if (is_sampled(lane)) {
-        call->stack = gpui_stack_take();
-        call->flags |= GPUI_STACK_SAMPLED;
+    } else if (draw <= UINT32_MAX / GPUI_STACK_SAMPLE_INTERVAL >> lane->stacks.halvings) {
+        sample_stack(&lane->stacks, call);
     }
 }
 
@@ -64,13 +81,16 @@ static void extend_polling(struct gpui_lane *lane, enum gpui_api_id api, uint64_
 static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t *arguments,
                    int result, struct gpui_span span, bool first_of_its_api) {
     const struct gpui_api *row = &gpui_apis[api];
-    union gpui_fields fields = {.call = {.span = span,
-                                         .correlation = gpui_cupti_correlation,
-                                         .api = api,
-                                         .result = (uint32_t)result,
-                                         .tid = lane->tid}};
-    gpui_describe(row, arguments, &fields.call);
-    add_stack(lane, &fields.call, first_of_its_api);
+    // Copied, since the compiler would clear it with a string instruction that is slow to start.
+    union gpui_fields fields = gpui_blank_fields;
+    fields.call.span = span;
+    fields.call.correlation = gpui_cupti_correlation;
+    fields.call.api = api;
+    fields.call.result = (uint32_t)result;
+    fields.call.tid = lane->tid;
+    uint32_t draw = gpui_lane_draw(lane);
+    gpui_describe(api, arguments, draw, &fields.call);
+    add_stack(lane, &fields.call, first_of_its_api, draw);
     if (row->op == GPUI_OP_POLL) {
         fields.call.count = 1;
         fields.call.object = arguments[0];
@@ -89,7 +109,9 @@ static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_funct
     bool first_of_its_api = gpui_name_api(api);
     uint64_t start_ns = 0;
     if (!continues_polling) {
-        gpui_lane_end_polling(lane);
+        if (lane->polling) {
+            gpui_lane_end_polling(lane);
+        }
         gpui_writer_prepare(&lane->writer);
         gpui_cupti_correlation = 0;
         start_ns = gpui_now_ns();
@@ -124,30 +146,42 @@ static int look_up(gpui_driver_function *real, const uint64_t *arguments) {
     return result;
 }
 
-static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
-                         const uint64_t *arguments) {
-    int program_errno = errno;
+// Starts what the call needs. NULL if it is not to be recorded.
+static struct gpui_lane *get_ready(enum gpui_api_id api) {
     enum gpui_recording recording = gpui_process_recording();
     struct gpui_lane *lane = recording == GPUI_RECORDING ? gpui_lane_acquire() : NULL;
-    if (!lane) {
-        if (recording != GPUI_NOT_RECORDING) {
-            gpui_file_count_dropped(gpui_op_kind(gpui_apis[api].op), 1);
-        }
-        errno = program_errno;
-        return invoke(real, arguments);
+    if (!lane && recording != GPUI_NOT_RECORDING) {
+        gpui_file_count_dropped(gpui_op_kind(gpui_apis[api].op), 1);
     }
-    if (api != GPUI_API_cuInit) { // the driver may have been started out of our sight
-        gpui_process_attach_gpu();
+    if (lane && api != GPUI_API_cuInit) { // the driver may have been started out of our sight
+        lane->attached = gpui_process_attach_gpu();
     }
-    if (api == GPUI_API_cuMemAllocManaged) {
+    if (lane && api == GPUI_API_cuMemAllocManaged) {
         gpui_cupti_count_migrations();
     }
-    gpui_report_unwrapped();
+    if (lane) {
+        gpui_report_unwrapped();
+    }
+    return lane;
+}
+
+static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
+                         const uint64_t *arguments) {
+    int *errno_place = &errno;
+    int program_errno = *errno_place;
+    struct gpui_lane *lane = gpui_own_lane;
+    if (!lane || !lane->attached || api == GPUI_API_cuMemAllocManaged) {
+        lane = get_ready(api);
+    }
+    if (!lane) {
+        *errno_place = program_errno;
+        return invoke(real, arguments);
+    }
     int result = trace(lane, api, real, arguments, &program_errno);
     if (api == GPUI_API_cuInit && result == GPUI_CU_SUCCESS) {
         gpui_process_attach_gpu();
     }
-    errno = program_errno;
+    *errno_place = program_errno;
     return result;
 }
 

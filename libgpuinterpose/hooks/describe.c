@@ -36,13 +36,18 @@ struct extras {
     void *const *kernel_extra;
 };
 
-static struct extras read_arguments(const struct gpui_api *api, const uint64_t *arguments,
-                                    struct gpui_call *call) {
+__attribute__((always_inline)) static inline struct extras
+read_arguments(const struct gpui_api *api, const uint64_t *arguments, struct gpui_call *call) {
     bool accepted = call->result == GPUI_CU_SUCCESS;
     struct extras extras = {0};
     int shape_position = 0;
-    for (int i = 0; i < GPUI_MAX_ARGUMENTS && api->arguments[i] != GPUI_ARG_NONE; i++) {
+
+#pragma GCC unroll 11
+    for (int i = 0; i < GPUI_MAX_ARGUMENTS; i++) {
         enum gpui_argument role = api->arguments[i];
+        if (role == GPUI_ARG_NONE) {
+            break;
+        }
         uint64_t value = arguments[i];
         if (role >= GPUI_ARG_NEW_OBJECT && (!accepted || !value)) {
             continue;
@@ -120,6 +125,9 @@ static void follow_driver_state(enum gpui_op op, const struct gpui_call *call) {
         gpui_kernel_arguments_invalidate();
     } else if (op == GPUI_OP_PIN) {
         gpui_pinned_add(call->object, call->bytes);
+        gpui_kernel_arguments_look_again();
+    } else if (op == GPUI_OP_MAP_HOST) {
+        gpui_kernel_arguments_look_again();
     } else if (op == GPUI_OP_UNPIN) {
         gpui_pinned_remove(call->object);
     } else if (op == GPUI_OP_CAPTURE_BEGIN || op == GPUI_OP_CAPTURE_END) {
@@ -129,37 +137,60 @@ static void follow_driver_state(enum gpui_op op, const struct gpui_call *call) {
 }
 
 // NCCL's kernels talk to the host through mapped memory by design.
-static void describe_kernel(struct extras extras, struct gpui_call *call) {
+static void describe_kernel(const struct extras *extras, uint32_t draw, struct gpui_call *call) {
     uint64_t number = gpui_number_nccl_launch((uint32_t)call->name);
     if (number) {
         call->count = number;
         call->object =
-            gpui_first_argument(extras.function, extras.kernel_arguments, extras.kernel_extra);
-    } else if (gpui_any_pinned() && (extras.kernel_arguments || extras.kernel_extra)) {
-        gpui_find_host_arguments(extras.function, extras.kernel_arguments, extras.kernel_extra,
+            gpui_first_argument(extras->function, extras->kernel_arguments, extras->kernel_extra);
+    } else if (gpui_any_pinned() && gpui_arguments_are_due(call->name, draw) &&
+               (extras->kernel_arguments || extras->kernel_extra)) {
+        gpui_find_host_arguments(extras->function, extras->kernel_arguments, extras->kernel_extra,
                                  call);
     }
 }
 
-void gpui_describe(const struct gpui_api *api, const uint64_t *arguments, struct gpui_call *call) {
+__attribute__((always_inline)) static inline void describe(const struct gpui_api *api,
+                                                           const uint64_t *arguments, uint32_t draw,
+                                                           struct gpui_call *call) {
     bool makes_work = gpui_op_kind(api->op) <= GPUI_CALL_COPY;
+    bool made_work = makes_work && call->result == GPUI_CU_SUCCESS;
     struct extras extras = read_arguments(api, arguments, call);
     if ((extras.has_stream || makes_work) && !call->stream) {
         call->stream = api->per_thread_stream ? GPUI_STREAM_PER_THREAD : GPUI_STREAM_LEGACY;
     }
     if (gpui_op_kind(api->op) == GPUI_CALL_COPY) {
         gpui_finish_copy(call);
+    } else if (!makes_work) {
+        follow_driver_state(api->op, call);
     }
-    follow_driver_state(api->op, call);
-    if (!call->device && api->op != GPUI_OP_SETUP &&
-        api->op != GPUI_OP_UNLOAD) { // these need no context
+    if (made_work && !gpui_driver_has_several_devices()) {
+        call->device = 1;
+    } else if (!call->device && api->op != GPUI_OP_SETUP &&
+               api->op != GPUI_OP_UNLOAD) { // these need no context
         call->device = gpui_driver_current_device();
     }
-    if (makes_work && call->result == GPUI_CU_SUCCESS &&
-        __atomic_load_n(&open_captures, __ATOMIC_RELAXED) &&
+    if (made_work && __atomic_load_n(&open_captures, __ATOMIC_RELAXED) &&
         gpui_driver_is_capturing(call->stream)) {
         call->flags |= GPUI_CAPTURED;
-    } else if (api->op == GPUI_OP_KERNEL && call->result == GPUI_CU_SUCCESS) {
-        describe_kernel(extras, call);
+    } else if (made_work && api->op == GPUI_OP_KERNEL) {
+        describe_kernel(&extras, draw, call);
+    }
+}
+
+// From a copy of the table that it can see, the compiler makes straight code for the commonest
+// calls.
+void gpui_describe(enum gpui_api_id api, const uint64_t *arguments, uint32_t draw,
+                   struct gpui_call *call) {
+    static const struct gpui_api rows[GPUI_API_COUNT] = {
+#define GPUI_API GPUI_API_ROW
+#include "common/format/calls.def"
+    };
+    if (api == GPUI_API_cuLaunchKernel) {
+        describe(&rows[GPUI_API_cuLaunchKernel], arguments, draw, call);
+    } else if (api == GPUI_API_cuLaunchKernelEx) {
+        describe(&rows[GPUI_API_cuLaunchKernelEx], arguments, draw, call);
+    } else {
+        describe(&gpui_apis[api], arguments, draw, call);
     }
 }

@@ -4,7 +4,8 @@
 
 #include "common/format/calls.h"
 
-// `call` has its result already.
-void gpui_describe(const struct gpui_api *api, const uint64_t *arguments, struct gpui_call *call);
+// `call` has its result already, and `draw` is a random number.
+void gpui_describe(enum gpui_api_id api, const uint64_t *arguments, uint32_t draw,
+                   struct gpui_call *call);
 
 #endif

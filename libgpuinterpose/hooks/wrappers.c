@@ -6,6 +6,7 @@
 
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/hooks/call.h"
+#include "libgpuinterpose/lifetime/process.h"
 #include "libgpuinterpose/lifetime/settings.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/guest.h"
@@ -17,6 +18,13 @@ static void *linked_targets[GPUI_API_COUNT];
 static void *driver_targets[GPUI_API_COUNT];
 static void *substitute_targets[GPUI_API_COUNT];
 static uint64_t unwrapped_lookups;
+
+static void count_unwrapped(void) {
+    __atomic_fetch_add(&unwrapped_lookups, 1, __ATOMIC_RELAXED);
+    if (gpui_process_has_trace()) {
+        gpui_report_unwrapped();
+    }
+}
 
 static void *driver_target(enum gpui_api_id api) {
     void *target = __atomic_load_n(&driver_targets[api], __ATOMIC_ACQUIRE);
@@ -82,7 +90,7 @@ void *gpui_wrap_substitute(enum gpui_api_id api, void *function) {
         known == function) {
         return __extension__(void *) substituted[api];
     }
-    __atomic_fetch_add(&unwrapped_lookups, 1, __ATOMIC_RELAXED);
+    count_unwrapped();
     return function;
 }
 
@@ -106,7 +114,7 @@ void *gpui_wrap_variant(const char *base_name, void *function) {
         }
     }
     if (has_variants) {
-        __atomic_fetch_add(&unwrapped_lookups, 1, __ATOMIC_RELAXED);
+        count_unwrapped();
     }
     return function;
 }

@@ -153,8 +153,8 @@ bool gpui_process_has_trace(void) {
     return __atomic_load_n(&stage, __ATOMIC_ACQUIRE) >= RECORDING;
 }
 
-void gpui_process_attach_gpu(void) {
-    advance(RECORDING, attach_gpu);
+bool gpui_process_attach_gpu(void) {
+    return advance(RECORDING, attach_gpu) == ATTACHED;
 }
 
 static void watch_as_main_thread(void) {

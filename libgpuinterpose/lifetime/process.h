@@ -16,8 +16,8 @@ enum gpui_recording gpui_process_recording(void);
 // The same, for a call that is no reason to start.
 bool gpui_process_has_trace(void);
 
-// Names the devices and starts CUPTI, once cuInit has succeeded. Cheap after that.
-void gpui_process_attach_gpu(void);
+// Names the devices and starts CUPTI, once cuInit has succeeded. Tells whether it has.
+bool gpui_process_attach_gpu(void);
 
 // Collects what is outstanding, and notes how the process ends. Safe in a signal handler, and does
 // nothing in a vfork child. After a failed exec, GPUI_ENDING_NONE takes the note back.

@@ -86,6 +86,7 @@ void gpui_sample_proc(bool last) {
         gpui_pace_end(&sampling.threads);
     }
     if (own_threads && !last) {
+        gpui_file_work_ahead();
         sample_placement();
     }
     sample_limits_and_host(last);

@@ -29,6 +29,8 @@ enum {
     RESIDENT_CHUNKS = 128,
     // A smaller file, as on a full disk, has no chunks to spare for a history.
     MIN_CHUNKS_FOR_HISTORY = 4,
+    MAX_CHUNKS_AHEAD = 32,
+    POPULATE_FOR_WRITING = 23, // madvise's, since Linux 5.14
 };
 
 struct gpui_header *gpui_file_header;
@@ -44,8 +46,10 @@ static struct {
     size_t reserved_chunks;
     size_t used_chunks;
     uint64_t sequence;
-    uint64_t trimmed_at; // that number
-    uint32_t *retired;   // a ring of full chunks, oldest first
+    uint64_t trimmed_at;     // that number
+    uint64_t prepared_at;    // the same
+    uint64_t prepared_until; // the number that the last chunk made ready will get
+    uint32_t *retired;       // a ring of full chunks, oldest first
     size_t retired_first;
     size_t retired_count;
     uint64_t dropped_early[GPUI_EVENT_KINDS]; // before there was a file to count them in
@@ -286,6 +290,42 @@ struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names)
     pthread_mutex_unlock(&file.lock);
     pthread_setcancelstate(cancel_state, NULL);
     return chunk;
+}
+
+// The chunk that will be handed out after `later` others, or NULL.
+static struct gpui_chunk *upcoming(size_t later) {
+    size_t unused = file.reserved_chunks - file.used_chunks;
+    if (later < unused) {
+        return &file.chunks[file.used_chunks + later];
+    }
+    bool reused = file.reserved_chunks == file.max_chunks && later - unused < file.retired_count;
+    return reused
+               ? &file.chunks[file.retired[(file.retired_first + later - unused) % file.max_chunks]]
+               : NULL;
+}
+
+void gpui_file_work_ahead(void) {
+    struct gpui_chunk *chunks[MAX_CHUNKS_AHEAD];
+    size_t count = 0;
+    pthread_mutex_lock(&file.lock);
+    size_t wanted = 2 * (file.sequence - file.prepared_at);
+    wanted = wanted < MAX_CHUNKS_AHEAD ? wanted : MAX_CHUNKS_AHEAD;
+    file.prepared_at = file.sequence;
+    if (file.used_chunks + wanted > file.reserved_chunks &&
+        file.reserved_chunks < file.max_chunks) {
+        grow();
+    }
+    size_t ready = file.prepared_until > file.sequence ? file.prepared_until - file.sequence : 0;
+    for (; ready < wanted && (chunks[count] = upcoming(ready)); ready++) {
+        count++;
+    }
+    file.prepared_until = file.sequence + ready;
+    pthread_mutex_unlock(&file.lock);
+    uintptr_t page_bytes = (uintptr_t)getpagesize();
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t skew = (uintptr_t)chunks[i] % page_bytes;
+        madvise((char *)chunks[i] - skew, GPUI_CHUNK_BYTES + skew, POPULATE_FOR_WRITING);
+    }
 }
 
 void gpui_file_count_dropped(enum gpui_kind kind, uint64_t count) {

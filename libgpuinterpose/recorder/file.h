@@ -16,6 +16,9 @@ const char *gpui_file_path(void);
 // Retires a full chunk, if there is one, and returns an empty one, or NULL if none can be had.
 struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names);
 
+// Grows the file, and maps the pages that will soon be written, so that no call waits for either.
+void gpui_file_work_ahead(void);
+
 // Says, once in all, that the file could not grow or is no longer there. Takes no lock.
 void gpui_file_warn_of_trouble(void);
 

@@ -6,20 +6,19 @@
 #include <unistd.h>
 
 #include "libgpuinterpose/recorder/file.h"
-#include "libgpuinterpose/recorder/guest.h"
 
 static struct gpui_lane *all_lanes;
-static GPUI_THREAD_LOCAL struct gpui_lane *own_lane;
+GPUI_THREAD_LOCAL struct gpui_lane *gpui_own_lane;
 static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
 static void release_at_thread_exit(void *unused) {
     (void)unused;
-    if (own_lane) {
-        gpui_lane_end_polling(own_lane);
-        __atomic_store_n(&own_lane->holder, 0, __ATOMIC_RELEASE);
-        own_lane = NULL;
+    if (gpui_own_lane) {
+        gpui_lane_end_polling(gpui_own_lane);
+        __atomic_store_n(&gpui_own_lane->holder, 0, __ATOMIC_RELEASE);
+        gpui_own_lane = NULL;
     }
 }
 
@@ -50,14 +49,14 @@ static struct gpui_lane *claim(uint32_t tid) {
 }
 
 struct gpui_lane *gpui_lane_acquire(void) {
-    if (!own_lane) {
-        own_lane = claim((uint32_t)syscall(SYS_gettid));
+    if (!gpui_own_lane) {
+        gpui_own_lane = claim((uint32_t)syscall(SYS_gettid));
         pthread_once(&exit_key_once, make_exit_key);
         if (has_exit_key) {
-            pthread_setspecific(exit_key, own_lane);
+            pthread_setspecific(exit_key, gpui_own_lane);
         }
     }
-    return own_lane;
+    return gpui_own_lane;
 }
 
 void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, uint64_t start_ns) {
@@ -85,9 +84,10 @@ void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union g
 }
 
 void gpui_lane_abandon_own(void) {
-    if (own_lane && __atomic_load_n(&own_lane->in_call_until_ns, __ATOMIC_RELAXED) == UINT64_MAX) {
-        leave(own_lane);
-        gpui_file_count_dropped(own_lane->open_kind, 1);
+    if (gpui_own_lane &&
+        __atomic_load_n(&gpui_own_lane->in_call_until_ns, __ATOMIC_RELAXED) == UINT64_MAX) {
+        leave(gpui_own_lane);
+        gpui_file_count_dropped(gpui_own_lane->open_kind, 1);
     }
 }
 
@@ -117,8 +117,8 @@ void gpui_lane_end_polling(struct gpui_lane *lane) {
 }
 
 void gpui_lane_flush_own(void) {
-    if (own_lane) {
-        gpui_lane_end_polling(own_lane);
+    if (gpui_own_lane) {
+        gpui_lane_end_polling(gpui_own_lane);
     }
 }
 
@@ -132,5 +132,5 @@ const struct gpui_lane *gpui_lane_of(uint32_t tid) {
 
 void gpui_lanes_forget(void) {
     all_lanes = NULL;
-    own_lane = NULL;
+    gpui_own_lane = NULL;
 }

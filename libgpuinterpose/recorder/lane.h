@@ -3,7 +3,14 @@
 #ifndef GPUI_RECORDER_LANE_H
 #define GPUI_RECORDER_LANE_H
 
+#include "libgpuinterpose/recorder/guest.h"
 #include "libgpuinterpose/recorder/writer.h"
+
+// The state of the choice of fast calls that get a stack.
+struct gpui_stack_sampling {
+    uint32_t halvings;
+    uint64_t paid_until_ns;
+};
 
 struct gpui_lane {
     struct gpui_lane *next;
@@ -12,14 +19,26 @@ struct gpui_lane {
     uint64_t in_call_until_ns;
     enum gpui_kind open_kind;
     bool polling;
-    uint64_t random; // the state of the choice of calls that get a stack
-    union gpui_fields poll;
+    bool attached; // the process has started all that it will
+    uint64_t random;
+    struct gpui_stack_sampling stacks;
     struct gpui_writer writer;
     struct gpui_writer range_writer;
+    union gpui_fields poll;
 };
+
+// NULL until gpui_lane_acquire.
+extern GPUI_THREAD_LOCAL struct gpui_lane *gpui_own_lane;
 
 // This thread's lane, or NULL if memory has run out.
 struct gpui_lane *gpui_lane_acquire(void);
+
+// 32 bits. Samples are taken at random, since a fixed stride would keep hitting the same calls of a
+// periodic program.
+static inline uint32_t gpui_lane_draw(struct gpui_lane *lane) {
+    lane->random = lane->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (uint32_t)(lane->random >> 32);
+}
 
 // Shows in the file that a call is under way, until gpui_lane_record or gpui_lane_keep_polling.
 void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, uint64_t start_ns);

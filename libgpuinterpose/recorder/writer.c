@@ -21,7 +21,7 @@ static void commit(struct gpui_writer *writer, enum gpui_kind kind, const union 
     __atomic_store_n(&chunk->header.committed_bytes, used, __ATOMIC_RELEASE);
 }
 
-struct gpui_chunk_header *gpui_writer_prepare(struct gpui_writer *writer) {
+struct gpui_chunk_header *gpui_writer_renew(struct gpui_writer *writer) {
     return make_room(writer, 0, false) ? &writer->chunk->header : NULL;
 }
 

@@ -11,8 +11,14 @@ struct gpui_writer {
     struct gpui_codec codec;
 };
 
+struct gpui_chunk_header *gpui_writer_renew(struct gpui_writer *writer);
+
 // The header of a chunk with room for one more event, or NULL if the file has none to give.
-struct gpui_chunk_header *gpui_writer_prepare(struct gpui_writer *writer);
+static inline struct gpui_chunk_header *gpui_writer_prepare(struct gpui_writer *writer) {
+    bool has_room = writer->chunk && writer->chunk->header.committed_bytes <=
+                                         GPUI_CHUNK_PAYLOAD_BYTES - GPUI_MAX_PACKED_BYTES;
+    return has_room ? &writer->chunk->header : gpui_writer_renew(writer);
+}
 
 // An event that finds no room is counted as dropped.
 void gpui_write_event(struct gpui_writer *writer, enum gpui_kind kind,

@@ -15,6 +15,11 @@ enum {
     MAX_ARGUMENTS = 64,
     MAX_BUFFERS = 8,
     CACHE_ENTRIES = 1024,
+    // A look costs several times as much as all the rest of a launch's record.
+    LOOKS_AT_FIRST = 128,
+    SAMPLE_INTERVAL = 32,
+    USES_HOST_MEMORY = UINT8_MAX,
+    WATCHED_KERNELS = 4096,
 };
 
 struct layout {
@@ -33,6 +38,27 @@ static struct entry {
     struct layout layout;
 } cache[CACHE_ENTRIES];
 static uint64_t era = 1;
+
+// By the kernel's name: the looks that found nothing, or USES_HOST_MEMORY.
+static uint8_t fruitless_looks[WATCHED_KERNELS];
+
+bool gpui_arguments_are_due(uint64_t name, uint32_t draw) {
+    uint8_t *looks = &fruitless_looks[name % WATCHED_KERNELS];
+    uint8_t seen = __atomic_load_n(looks, __ATOMIC_RELAXED);
+    if (seen < LOOKS_AT_FIRST) {
+        __atomic_compare_exchange_n(looks, &seen, seen + 1, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+    }
+    return seen != LOOKS_AT_FIRST || (draw >> 16) % SAMPLE_INTERVAL == 0;
+}
+
+void gpui_kernel_arguments_look_again(void) {
+    for (size_t i = 0; i < WATCHED_KERNELS; i++) {
+        if (__atomic_load_n(&fruitless_looks[i], __ATOMIC_RELAXED) != USES_HOST_MEMORY) {
+            __atomic_store_n(&fruitless_looks[i], 0, __ATOMIC_RELAXED);
+        }
+    }
+}
 
 struct search {
     struct gpui_call *call;
@@ -53,6 +79,8 @@ static void examine(struct search *search, const char *bytes, size_t words) {
         // The driver has the last word: a context that is destroyed frees its buffers unseen.
         if (is_new && gpui_driver_locate(pointer).memory == GPUI_MEMORY_PINNED) {
             search->found[search->count++] = buffer.host_start;
+            __atomic_store_n(&fruitless_looks[search->call->name % WATCHED_KERNELS],
+                             USES_HOST_MEMORY, __ATOMIC_RELAXED);
             search->call->source = GPUI_MEMORY_PINNED;
             search->call->bytes += buffer.bytes;
             if (buffer.bytes > search->largest_bytes) {

@@ -4,6 +4,12 @@
 
 #include "common/format/records.h"
 
+// Whether to look at this launch. A kernel that has never used host memory is soon only sampled.
+bool gpui_arguments_are_due(uint64_t name, uint32_t draw);
+
+// After the program has pinned or mapped a buffer, which any kernel may now use.
+void gpui_kernel_arguments_look_again(void);
+
 // `arguments` and `extra` are cuLaunchKernel's; one of them is NULL. If any is found, the call gets
 // the largest such buffer as its object, and the bytes of them all.
 void gpui_find_host_arguments(uint64_t function, void *const *arguments, void *const *extra,

@@ -59,7 +59,7 @@ uint64_t gpui_number_nccl_launch(uint32_t name) {
 }
 
 uint32_t gpui_kernel_name(uint64_t handle, bool accepted) {
-    uint64_t hash = gpui_hash(&handle, sizeof handle);
+    uint64_t hash = gpui_hash_word(handle);
     uint64_t *entry = &kernels.cache[hash % CACHE_ENTRIES];
     uint64_t tag = hash & ~(uint64_t)ID_MASK;
     uint64_t cached = __atomic_load_n(entry, __ATOMIC_RELAXED);

@@ -127,7 +127,7 @@ static void add_to_tables(struct pass *pass, enum gpui_op op, const struct gpui_
     row->failed += gpui_call_failed(call);
     row->bytes += call->result || op == GPUI_OP_KERNEL ? 0 : call->bytes;
     if (call->stack) {
-        uint64_t weight = call->flags & GPUI_STACK_SAMPLED ? GPUI_STACK_SAMPLE_INTERVAL : 1;
+        uint64_t weight = gpui_stack_weight(call);
         row = gpui_table_row(&summary->stacks, call->stack << 16 | (uint16_t)call->api);
         row->calls += weight;
         row->times.total_ns += weight * call->span.duration_ns;

@@ -1,0 +1,55 @@
+"""The benchmarks run, and their arithmetic is right. Their figures are not judged here."""
+
+import argparse
+import contextlib
+import io
+import subprocess
+import sys
+from collections import defaultdict
+
+from tests.bench.figures import Figure, added_percent, figure
+from tests.bench.gpu_cost import run_round
+from tests.bench.gpu_table import Results, print_results
+from tests.harness import ASAN_RUNTIME, BUILD, ROOT, ScratchTest
+
+# Its steps take 1 ms by its own clock, or 2 ms when it is traced.
+PRETENDER = """
+import ctypes, itertools, os, sys, time
+driver = ctypes.CDLL(sys.argv[1])
+for step in itertools.count():
+    driver.cuLaunchKernel(b"kernel", *[1] * 7, None, None, None)
+    print("steps", step, step * (2 if "GPUI_DIR" in os.environ else 1) / 1000, flush=True)
+    time.sleep(0.002)
+"""
+
+
+class Benchmarks(ScratchTest):
+    def setUp(self) -> None:
+        super().setUp()
+        if ASAN_RUNTIME:
+            self.skipTest("they preload the library into programs built with no sanitizer")
+
+    def test_intervals(self) -> None:
+        result = figure([2, 4, 4, 4, 5, 5, 7, 9])
+        self.assertEqual(result.text("", 2), "5.00 ± 1.78")
+        self.assertEqual(added_percent([11, 22], [10, 20]).text("%"), "10.0 ± 0.0%")
+        verdicts = [Figure(5, 1).against(target) for target in (7, 5.5, 4.5, 3)]
+        self.assertEqual(verdicts, ["met", "likely met", "likely missed", "missed"])
+
+    def test_library_cost(self) -> None:
+        options = ["--rounds", "2", "--calls", "16000", "--processes", "2"]
+        command = [sys.executable, "-m", "tests.bench.library_cost", *options]
+        table = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+        self.assertRegex(table, r"a launch, on 16 threads +[1-9]\d* ± \d+ ns")
+        self.assertRegex(table, r"a process with no CUDA .* ms")
+
+    def test_a_round_gives_each_tool_its_own_time(self) -> None:
+        driver = BUILD / "tests" / "bench" / "idle" / "libcuda.so.1"
+        jobs = {"caffe": ([sys.executable, "-c", PRETENDER, str(driver)], ["bare", "light", "full"])}
+        results: Results = defaultdict(lambda: defaultdict(list))
+        for number in "12":
+            run_round(jobs, self.scratch / number, argparse.Namespace(turns=2, seconds=0.02), results)
+        with contextlib.redirect_stdout(io.StringIO()) as table:
+            print_results(results)
+        self.assertRegex(table.getvalue(), r"Caffe +1 ms +\+100.0 ± 0.0% +\+100.0 ± 0.0%")
+        self.assertRegex(table.getvalue(), r"Caffe, light +100.00 ± 0.00% +2% +missed")
