@@ -1,16 +1,26 @@
 #include <stdio.h>
 
 #include "common/system/cuda_abi.h"
-#include "common/system/devices.h"
 #include "common/system/dynamic.h"
 #include "common/system/survey.h"
 
-// Returns its index in the machine, or -1.
-static int add_device(struct gpui_machine *machine, void *driver, int ordinal) {
-    struct gpui_cuda_device device;
-    if (!gpui_describe_cuda_device(driver, ordinal, &device)) {
-        return -1;
+void gpui_ask_driver(struct gpui_driver_view *view, void *driver) {
+    int (*can_access)(int *answer, int device, int peer) = NULL;
+    (void)GPUI_BIND(can_access, driver, "cuDeviceCanAccessPeer");
+    int count = gpui_cuda_device_count(driver);
+    for (int a = 0; a < count && a < GPUI_MAX_GPUS; a++) {
+        view->described[a] = gpui_describe_cuda_device(driver, a, &view->devices[a]);
+        for (int b = 0; can_access && b < a; b++) {
+            int possible = 0;
+            if (can_access(&possible, a, b) == GPUI_CU_SUCCESS) {
+                view->peer_access[a][b] = possible ? GPUI_PEER_POSSIBLE : GPUI_PEER_IMPOSSIBLE;
+            }
+        }
     }
+}
+
+// Returns its index in the machine, or -1.
+static int add_device(struct gpui_machine *machine, struct gpui_cuda_device device) {
     char uuid[sizeof machine->gpus->uuid];
     gpui_format_uuid(device.uuid, uuid);
     int index = gpui_machine_find_gpu(machine, uuid, device.address);
@@ -30,19 +40,14 @@ static int add_device(struct gpui_machine *machine, void *driver, int ordinal) {
     return index;
 }
 
-void gpui_survey_driver(struct gpui_machine *machine, void *driver) {
-    int (*can_access)(int *answer, int device, int peer) = NULL;
-    (void)GPUI_BIND(can_access, driver, "cuDeviceCanAccessPeer");
+void gpui_survey_driver(struct gpui_machine *machine, const struct gpui_driver_view *view) {
     int indexes[GPUI_MAX_GPUS];
-    int count = gpui_cuda_device_count(driver);
-    for (int a = 0; a < count && a < GPUI_MAX_GPUS; a++) {
-        indexes[a] = add_device(machine, driver, a);
-        for (int b = 0; can_access && indexes[a] >= 0 && b < a; b++) {
-            int possible = 0;
-            if (indexes[b] >= 0 && can_access(&possible, a, b) == GPUI_CU_SUCCESS) {
-                uint64_t access = possible ? GPUI_PEER_POSSIBLE : GPUI_PEER_IMPOSSIBLE;
-                machine->gpus[indexes[a]].pairs[indexes[b]].peer_access = access;
-                machine->gpus[indexes[b]].pairs[indexes[a]].peer_access = access;
+    for (int a = 0; a < GPUI_MAX_GPUS; a++) {
+        indexes[a] = view->described[a] ? add_device(machine, view->devices[a]) : -1;
+        for (int b = 0; indexes[a] >= 0 && b < a; b++) {
+            if (indexes[b] >= 0 && view->peer_access[a][b]) {
+                machine->gpus[indexes[a]].pairs[indexes[b]].peer_access = view->peer_access[a][b];
+                machine->gpus[indexes[b]].pairs[indexes[a]].peer_access = view->peer_access[a][b];
             }
         }
     }

@@ -5,6 +5,7 @@
 #include "common/system/clock.h"
 #include "common/system/cuda_abi.h"
 #include "libgpuinterpose/hooks/describe.h"
+#include "libgpuinterpose/hooks/stack_choice.h"
 #include "libgpuinterpose/hooks/unwound.h"
 #include "libgpuinterpose/hooks/wrappers.h"
 #include "libgpuinterpose/lifetime/process.h"
@@ -12,48 +13,17 @@
 #include "libgpuinterpose/recorder/lane.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti.h"
+#include "libgpuinterpose/sources/kernel_names.h"
 #include "libgpuinterpose/sources/stacks.h"
 
-// A copy of this size takes far longer on the GPU than its stack does on the host.
-#define LARGE_COPY_BYTES (1 << 20)
-
-// A thread samples about one stack in this time, which keeps their cost near a thousandth.
-#define SAMPLE_PACE_NS (20 * GPUI_MS)
-// It may run this far ahead, so that a short run gets its samples.
-#define SAMPLE_CREDIT_NS (256 * SAMPLE_PACE_NS)
-#define MOST_HALVINGS 6
+// A function that is looked up for the first time may have to be loaded, which takes far longer.
+#define LONGEST_REPEATED_LOOKUP_NS (10 * GPUI_US)
 
 union gpui_fields gpui_blank_fields;
 
 __attribute__((no_sanitize("undefined"))) static int invoke(gpui_driver_function *real,
                                                             const uint64_t *a) {
     return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
-}
-
-// The chance is set before each draw and stored with the sample, so estimates have no bias.
-static void sample_stack(struct gpui_stack_sampling *sampling, struct gpui_call *call) {
-    call->stack = gpui_stack_take();
-    call->flags |= GPUI_STACK_SAMPLED | sampling->halvings * GPUI_STACK_HALVED;
-    uint64_t now_ns = call->span.start_ns;
-    sampling->paid_until_ns =
-        (sampling->paid_until_ns > now_ns ? sampling->paid_until_ns : now_ns) + SAMPLE_PACE_NS;
-    if (sampling->paid_until_ns > now_ns + SAMPLE_CREDIT_NS) {
-        sampling->paid_until_ns = now_ns + SAMPLE_CREDIT_NS;
-        sampling->halvings += sampling->halvings < MOST_HALVINGS;
-    } else {
-        sampling->halvings -= sampling->halvings > 0;
-    }
-}
-
-static void add_stack(struct gpui_lane *lane, struct gpui_call *call, bool first_of_its_api,
-                      uint32_t draw) {
-    bool failed = call->result != GPUI_CU_SUCCESS && call->result != GPUI_CU_NOT_READY;
-    bool large = call->device_buffer && call->bytes >= LARGE_COPY_BYTES;
-    if (call->span.duration_ns >= GPUI_SLOW_CALL_NS || failed || large || first_of_its_api) {
-        call->stack = gpui_stack_take();
-    } else if (draw <= UINT32_MAX / GPUI_STACK_SAMPLE_INTERVAL >> lane->stacks.halvings) {
-        sample_stack(&lane->stacks, call);
-    }
 }
 
 // Adds a query to the loop under way. The loop may look at other streams and events too, and ends
@@ -79,7 +49,7 @@ static void extend_polling(struct gpui_lane *lane, enum gpui_api_id api, uint64_
 }
 
 static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t *arguments,
-                   int result, struct gpui_span span, bool first_of_its_api) {
+                   int result, struct gpui_span span, struct gpui_stack_plan plan) {
     const struct gpui_api *row = &gpui_apis[api];
     // Copied, since the compiler would clear it with a string instruction that is slow to start.
     union gpui_fields fields = gpui_blank_fields;
@@ -90,7 +60,7 @@ static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t 
     fields.call.tid = lane->tid;
     uint32_t draw = gpui_lane_draw(lane);
     gpui_describe(api, arguments, draw, &fields.call);
-    add_stack(lane, &fields.call, first_of_its_api, draw);
+    gpui_add_stack(&lane->stacks, plan, draw, &fields.call);
     if (row->op == GPUI_OP_POLL) {
         fields.call.count = 1;
         fields.call.object = arguments[0];
@@ -102,11 +72,21 @@ static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t 
     }
 }
 
+// cuBLAS asks for its kernel's function before every launch.
+static bool is_repeated_lookup(enum gpui_api_id api, const uint64_t *arguments, int result,
+                               uint64_t duration_ns) {
+    return api == GPUI_API_cuKernelGetFunction && result == GPUI_CU_SUCCESS &&
+           duration_ns < LONGEST_REPEATED_LOOKUP_NS && arguments[0] &&
+           gpui_kernel_is_known(*(const uint64_t *)arguments[0]);
+}
+
 static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_function *real,
                  const uint64_t *arguments, int *program_errno) {
-    bool continues_polling = lane->polling && gpui_apis[api].op == GPUI_OP_POLL &&
-                             gpui_now_ns() - gpui_span_end(lane->poll.span) < GPUI_MAX_POLL_GAP_NS;
-    bool first_of_its_api = gpui_name_api(api);
+    enum gpui_op op = gpui_apis[api].op;
+    bool continues_polling =
+        lane->polling && op == GPUI_OP_POLL &&
+        gpui_quick_now_ns(&lane->clock) - gpui_span_end(lane->poll.span) < GPUI_MAX_POLL_GAP_NS;
+    struct gpui_stack_plan plan = gpui_plan_stack(&lane->stacks, op, gpui_name_api(api), arguments);
     uint64_t start_ns = 0;
     if (!continues_polling) {
         if (lane->polling) {
@@ -114,8 +94,8 @@ static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_funct
         }
         gpui_writer_prepare(&lane->writer);
         gpui_cupti_correlation = 0;
-        start_ns = gpui_now_ns();
-        gpui_lane_enter(lane, gpui_op_kind(gpui_apis[api].op), api, start_ns);
+        start_ns = gpui_quick_now_ns(&lane->clock);
+        gpui_lane_enter(lane, gpui_op_kind(op), api, start_ns);
     }
 
     errno = *program_errno;
@@ -124,12 +104,13 @@ static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_funct
     gpui_in_driver = false;
     *program_errno = errno;
 
-    uint64_t end_ns = gpui_now_ns();
+    uint64_t end_ns = gpui_quick_now_ns(&lane->clock);
     if (continues_polling) {
         extend_polling(lane, api, arguments[0], result, end_ns);
+    } else if (is_repeated_lookup(api, arguments, result, end_ns - start_ns)) {
+        gpui_lane_leave(lane);
     } else {
-        record(lane, api, arguments, result, (struct gpui_span){start_ns, end_ns - start_ns},
-               first_of_its_api);
+        record(lane, api, arguments, result, (struct gpui_span){start_ns, end_ns - start_ns}, plan);
     }
     return result;
 }

@@ -3,16 +3,12 @@
 #define GPUI_HOOKS_CALL_H
 
 #include "common/format/calls.h"
-#include "common/system/clock.h"
 
 // Every wrapped call takes only integers and pointers, which 64-bit Linux passes one to a register
 // or stack slot. So one signature forwards them all unchanged; the callee ignores the spare ones.
 #define GPUI_PARAMETERS                                                                            \
     uint64_t a0, uint64_t a1, uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6,     \
         uint64_t a7, uint64_t a8, uint64_t a9, uint64_t a10
-
-// A stack costs about a microsecond, a small part of a call this slow.
-#define GPUI_SLOW_CALL_NS (100 * GPUI_US)
 
 typedef int gpui_driver_function(GPUI_PARAMETERS);
 

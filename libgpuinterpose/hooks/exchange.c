@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/system/clock.h"
+#include "libgpuinterpose/hooks/stack_choice.h"
 #include "libgpuinterpose/hooks/unwound.h"
 #include "libgpuinterpose/lifetime/process.h"
 #include "libgpuinterpose/recorder/guest.h"

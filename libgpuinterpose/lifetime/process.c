@@ -110,6 +110,7 @@ static enum stage start_recording(void) {
     if (settings.level == GPUI_LEVEL_OFF || !create_trace(0)) {
         return NOT_RECORDING;
     }
+    gpui_quick_clocks_start();
     gpui_driver_bind();
     gpui_unwinder_start();
     start_background(&sampler);

@@ -2,12 +2,16 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -47,6 +51,29 @@ bool gpui_leave_program_descriptors(void) {
         closedir(copies);
     }
     return true;
+}
+
+bool gpui_take_descriptors_below(int number) {
+    int filler = open("/", O_PATH | O_CLOEXEC);
+    while (filler >= 0 && filler < number - 1) {
+        filler = dup(filler);
+    }
+    return filler >= 0;
+}
+
+int gpui_descriptor_limit(void) {
+    struct rlimit limit;
+    bool is_low = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < INT_MAX;
+    return is_low ? (int)limit.rlim_cur : INT_MAX;
+}
+
+// The kernel widens the table before it finds that there is nothing to copy.
+void gpui_widen_descriptor_table(int number) {
+    syscall(SYS_dup3, INT_MAX, number - 1, 0);
+}
+
+bool gpui_can_load_second_libc(void) {
+    return strverscmp(gnu_get_libc_version(), "2.34") >= 0;
 }
 
 bool gpui_start_thread(pthread_t *thread, void *(*run)(void *argument), void *argument) {

@@ -26,6 +26,18 @@ extern bool gpui_main_thread_left;
 // Gives the calling thread an empty table of descriptors of its own, if the kernel allows.
 bool gpui_leave_program_descriptors(void);
 
+// In such a table: takes all numbers below this one, so that the next file gets it.
+bool gpui_take_descriptors_below(int number);
+
+// The first number that no descriptor may have.
+int gpui_descriptor_limit(void);
+
+// Makes room in the program's table for all numbers below this one, and takes none.
+void gpui_widen_descriptor_table(int number);
+
+// Before glibc 2.34, a second libpthread would replace the signal handlers that setuid relies on.
+bool gpui_can_load_second_libc(void);
+
 // With all signals blocked, so that the program's are never delivered to it.
 bool gpui_start_thread(pthread_t *thread, void *(*run)(void *argument), void *argument);
 

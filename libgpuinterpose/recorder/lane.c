@@ -71,7 +71,7 @@ void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, 
     }
 }
 
-static void leave(struct gpui_lane *lane) {
+void gpui_lane_leave(struct gpui_lane *lane) {
     __atomic_store_n(&lane->in_call_until_ns, 0, __ATOMIC_RELAXED);
     if (lane->writer.chunk) {
         __atomic_store_n(&lane->writer.chunk->header.open_start_ns, 0, __ATOMIC_RELEASE);
@@ -79,14 +79,14 @@ static void leave(struct gpui_lane *lane) {
 }
 
 void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call) {
-    leave(lane);
+    gpui_lane_leave(lane);
     gpui_write_event(&lane->writer, kind, call);
 }
 
 void gpui_lane_abandon_own(void) {
     if (gpui_own_lane &&
         __atomic_load_n(&gpui_own_lane->in_call_until_ns, __ATOMIC_RELAXED) == UINT64_MAX) {
-        leave(gpui_own_lane);
+        gpui_lane_leave(gpui_own_lane);
         gpui_file_count_dropped(gpui_own_lane->open_kind, 1);
     }
 }

@@ -4,12 +4,15 @@
 #define GPUI_RECORDER_LANE_H
 
 #include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/recorder/quick_clock.h"
 #include "libgpuinterpose/recorder/writer.h"
 
-// The state of the choice of fast calls that get a stack.
+// The state of the choice of calls that get a stack.
 struct gpui_stack_sampling {
     uint32_t halvings;
+    uint32_t calls_since_wait;
     uint64_t paid_until_ns;
+    uint64_t slow_waits; // a bit for each place, by a hash, that was slow when last met
 };
 
 struct gpui_lane {
@@ -21,6 +24,7 @@ struct gpui_lane {
     bool polling;
     bool attached; // the process has started all that it will
     uint64_t random;
+    struct gpui_quick_clock clock;
     struct gpui_stack_sampling stacks;
     struct gpui_writer writer;
     struct gpui_writer range_writer;
@@ -43,6 +47,9 @@ static inline uint32_t gpui_lane_draw(struct gpui_lane *lane) {
 // Shows in the file that a call is under way, until gpui_lane_record or gpui_lane_keep_polling.
 void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, uint64_t start_ns);
 void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call);
+
+// Ends the call with no record.
+void gpui_lane_leave(struct gpui_lane *lane);
 
 // Holds back a query that was answered "not ready", as the start of a polling loop.
 void gpui_lane_keep_polling(struct gpui_lane *lane, const union gpui_fields *query);

@@ -10,8 +10,8 @@
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti_abi.h"
-#include "libgpuinterpose/sources/cupti_buffers.h"
 #include "libgpuinterpose/sources/cupti_library.h"
+#include "libgpuinterpose/sources/cupti_loans.h"
 #include "libgpuinterpose/sources/cupti_migrations.h"
 #include "libgpuinterpose/sources/cupti_records.h"
 #include "libgpuinterpose/sources/cupti_turns.h"
@@ -38,7 +38,7 @@ static struct {
     int (*enable)(int kind);
     int (*disable)(int kind);
     int (*flush)(uint32_t flags);
-    int (*next_record)(uint8_t *buffer, size_t valid_size, void **record);
+    gpui_cupti_walker *next_record;
     int (*dropped_records)(void *context, uint32_t stream, size_t *count);
     int (*request_counters)(struct gpui_cupti_counter_request *requests, uint32_t count);
 } cupti;
@@ -75,20 +75,13 @@ static void on_buffer_completed(void *context, uint32_t stream, uint8_t *buffer,
         return;
     }
     pthread_mutex_lock(&writer_lock);
-    uint64_t now_ns = gpui_now_ns();
-    void *record = NULL;
-    struct gpui_cupti_delivery delivery = {0};
-    while (valid_size && cupti.next_record(buffer, valid_size, &record) == GPUI_CUPTI_SUCCESS) {
-        gpui_cupti_count_record(&delivery, gpui_write_cupti_record(&writer, record, now_ns));
-    }
-    gpui_cupti_learn_pace(&delivery);
+    gpui_cupti_take_back(buffer, valid_size, cupti.next_record, &writer);
     size_t dropped = 0;
     if (cupti.dropped_records &&
         cupti.dropped_records(context, stream, &dropped) == GPUI_CUPTI_SUCCESS) {
         gpui_file_header->cupti_dropped += dropped;
     }
     pthread_mutex_unlock(&writer_lock);
-    free(buffer);
 }
 
 __attribute__((format(printf, 1, 2))) static bool fall_back(const char *format, ...) {
@@ -181,7 +174,7 @@ static void disable_activities(void) {
 
 static bool enable_activities(bool graph_nodes) {
     if (!accepted(cupti.register_clock(gpui_now_ns), "take a clock") ||
-        !accepted(cupti.register_buffers(gpui_cupti_make_buffer, on_buffer_completed),
+        !accepted(cupti.register_buffers(gpui_cupti_lend_buffer, on_buffer_completed),
                   "take buffers")) {
         return false;
     }
@@ -273,6 +266,7 @@ void gpui_cupti_count_migrations(void) {
 static void flush(uint32_t flags) {
     cupti.flush(flags);
     pthread_mutex_lock(&writer_lock);
+    gpui_cupti_read_overdue(cupti.next_record, &writer);
     gpui_turns_write(&writer, gpui_now_ns());
     gpui_migrations_write(&writer);
     pthread_mutex_unlock(&writer_lock);

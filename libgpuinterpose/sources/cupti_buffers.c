@@ -10,17 +10,16 @@
 enum {
     // A program can queue a thousand kernels before the first tells how long they take.
     FEWEST_RECORDS = 2,
-    MOST_RECORDS = 1024,
+
     GROWTH = 8,
     RECORD_BYTES = 256,
-    SPARE_BYTES = 1024,
 };
 
 static size_t records_wanted = FEWEST_RECORDS;
 
 void gpui_cupti_make_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
     *max_records = __atomic_load_n(&records_wanted, __ATOMIC_RELAXED);
-    size_t bytes = *max_records * RECORD_BYTES + SPARE_BYTES;
+    size_t bytes = *max_records * RECORD_BYTES + GPUI_CUPTI_SPARE_BYTES;
     *buffer = malloc(bytes);
     *size = *buffer ? bytes : 0;
 }
@@ -52,7 +51,7 @@ void gpui_cupti_learn_pace(const struct gpui_cupti_delivery *delivery) {
     if (work_ns > LONGEST_WORK_NS) {
         wanted = at_most(wanted, fitting);
     } else if (delivery->records >= wanted) {
-        wanted = at_most(fitting, at_most(wanted * GROWTH, MOST_RECORDS));
+        wanted = at_most(fitting, at_most(wanted * GROWTH, GPUI_CUPTI_MOST_RECORDS));
     }
     __atomic_store_n(&records_wanted, wanted > FEWEST_RECORDS ? wanted : FEWEST_RECORDS,
                      __ATOMIC_RELAXED);

@@ -8,6 +8,11 @@
 
 #include "common/format/records.h"
 
+enum {
+    GPUI_CUPTI_MOST_RECORDS = 1024,
+    GPUI_CUPTI_SPARE_BYTES = 1024, // at the end of a buffer: more than any record
+};
+
 struct gpui_cupti_delivery {
     size_t records;
     uint64_t first_ns; // of the GPU work among them

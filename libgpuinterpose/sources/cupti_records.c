@@ -58,7 +58,7 @@ static struct gpui_work from_kernel(const struct gpui_cupti_kernel *kernel, uint
         threads *= kernel->grid_and_block[i];
     }
     return (struct gpui_work){
-        .span = checked_span(kernel->start_ns, kernel->end_ns, now_ns),
+        .span = gpui_cupti_work_span(kernel, now_ns),
         .correlation = kernel->correlation,
         .name = gpui_name_text(kernel->name),
         .threads = threads,
@@ -69,7 +69,7 @@ static struct gpui_work from_kernel(const struct gpui_cupti_kernel *kernel, uint
 
 static struct gpui_work from_transfer(const struct gpui_cupti_transfer *copy, uint64_t now_ns) {
     struct gpui_work work = {
-        .span = checked_span(copy->start_ns, copy->end_ns, now_ns),
+        .span = gpui_cupti_work_span(copy, now_ns),
         .correlation = copy->correlation,
         .bytes = copy->bytes,
         .stream = copy->stream,
@@ -90,7 +90,7 @@ static struct gpui_work from_transfer(const struct gpui_cupti_transfer *copy, ui
 static struct gpui_work from_graph(const struct gpui_cupti_graph *graph, uint64_t now_ns) {
     gpui_turns_note_context(graph->context, graph->device);
     return (struct gpui_work){
-        .span = checked_span(graph->start_ns, graph->end_ns, now_ns),
+        .span = gpui_cupti_work_span(graph, now_ns),
         .correlation = graph->correlation,
         .stream = graph->stream,
         .device = (uint64_t)graph->device + 1,
@@ -103,10 +103,27 @@ static void add_migration(struct gpui_writer *writer, const struct gpui_cupti_mi
     gpui_migrations_add(writer, record, checked_span(record->start_ns, end_ns, now_ns));
 }
 
-struct gpui_span gpui_write_cupti_record(struct gpui_writer *writer, const void *record,
-                                         uint64_t now_ns) {
+struct gpui_span gpui_cupti_work_span(const void *record, uint64_t now_ns) {
+    const struct gpui_cupti_kernel *kernel = record;
+    const struct gpui_cupti_transfer *copy = record;
+    const struct gpui_cupti_graph *graph = record;
+    switch (*(const uint32_t *)record) {
+    case GPUI_CUPTI_CONCURRENT_KERNEL:
+        return checked_span(kernel->start_ns, kernel->end_ns, now_ns);
+    case GPUI_CUPTI_MEMCPY:
+    case GPUI_CUPTI_PEER_MEMCPY:
+    case GPUI_CUPTI_MEMSET:
+        return checked_span(copy->start_ns, copy->end_ns, now_ns);
+    case GPUI_CUPTI_GRAPH_TRACE:
+        return checked_span(graph->start_ns, graph->end_ns, now_ns);
+    default:
+        return (struct gpui_span){0};
+    }
+}
+
+void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uint64_t now_ns) {
     union gpui_fields fields;
-    fields.work.span = (struct gpui_span){0};
+
     switch (*(const uint32_t *)record) {
     case GPUI_CUPTI_CONCURRENT_KERNEL:
         fields.work = from_kernel(record, now_ns);
@@ -134,5 +151,4 @@ struct gpui_span gpui_write_cupti_record(struct gpui_writer *writer, const void 
     default:
         break;
     }
-    return fields.work.span;
 }

@@ -7,8 +7,10 @@
 // Whether the records of this CUPTI have the layout in cupti_abi.h.
 bool gpui_cupti_version_known(uint32_t version);
 
-// Skips records of other kinds. Returns when the GPU did the work, if it is work.
-struct gpui_span gpui_write_cupti_record(struct gpui_writer *writer, const void *record,
-                                         uint64_t now_ns);
+// When the GPU did the work. No duration if it is no work, or has no usable times.
+struct gpui_span gpui_cupti_work_span(const void *record, uint64_t now_ns);
+
+// Skips records of other kinds.
+void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uint64_t now_ns);
 
 #endif

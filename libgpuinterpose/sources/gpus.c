@@ -9,12 +9,12 @@
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/guest.h"
 #include "libgpuinterpose/recorder/names.h"
+#include "libgpuinterpose/sources/nvml_copy.h"
 #include "libgpuinterpose/sources/pace.h"
 #include "libgpuinterpose/sources/processes.h"
 #include "libgpuinterpose/sources/wiring.h"
 
 enum {
-
     MAX_CLIENTS = 128,
     MAX_USES = 1024, // NVML refuses less room than its whole buffer of samples
 };
@@ -75,7 +75,7 @@ static void add_gpu(unsigned index) {
 
 static void start(void) {
     unsigned count = 0;
-    if (gpui_nvml_open(&sampler.nvml) && sampler.nvml.count(&count) == GPUI_NVML_SUCCESS) {
+    if (gpui_nvml_open_apart(&sampler.nvml) && sampler.nvml.count(&count) == GPUI_NVML_SUCCESS) {
         for (unsigned index = 0; index < count && index < GPUI_MAX_GPUS; index++) {
             add_gpu(index);
         }

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-// Always from the same thread, which has the program's descriptors: the program may use NVML too.
+// Always from the same thread, which may lose the program's descriptors.
 void gpui_gpus_sample(bool last);
 
 // A child forked in the middle of an NVML call would find NVML's locks taken.

@@ -58,13 +58,28 @@ uint64_t gpui_number_nccl_launch(uint32_t name) {
                : __atomic_add_fetch(&kernels.nccl_launches[kind], 1, __ATOMIC_RELAXED);
 }
 
+// The name if it is at most ID_MASK.
+static uint64_t cached_name(uint64_t hash) {
+    return __atomic_load_n(&kernels.cache[hash % CACHE_ENTRIES], __ATOMIC_RELAXED) ^
+           (hash & ~(uint64_t)ID_MASK);
+}
+
+static void cache_name(uint64_t hash, uint32_t name) {
+    if (name <= ID_MASK) {
+        __atomic_store_n(&kernels.cache[hash % CACHE_ENTRIES], (hash & ~(uint64_t)ID_MASK) | name,
+                         __ATOMIC_RELAXED);
+    }
+}
+
+bool gpui_kernel_is_known(uint64_t handle) {
+    return cached_name(gpui_hash_word(handle)) <= ID_MASK;
+}
+
 uint32_t gpui_kernel_name(uint64_t handle, bool accepted) {
     uint64_t hash = gpui_hash_word(handle);
-    uint64_t *entry = &kernels.cache[hash % CACHE_ENTRIES];
-    uint64_t tag = hash & ~(uint64_t)ID_MASK;
-    uint64_t cached = __atomic_load_n(entry, __ATOMIC_RELAXED);
-    if ((cached ^ tag) <= ID_MASK) {
-        return (uint32_t)(cached & ID_MASK);
+    uint64_t cached = cached_name(hash);
+    if (cached <= ID_MASK) {
+        return (uint32_t)cached;
     }
     pthread_mutex_lock(&kernels.lock);
     uint32_t index = gpui_intern_find(&kernels.learned, &handle, sizeof handle);
@@ -73,13 +88,16 @@ uint32_t gpui_kernel_name(uint64_t handle, bool accepted) {
 
     uint32_t name = accepted ? gpui_kernel_text(gpui_driver_kernel_name(handle, learned & 1)) : 0;
     name = name ? name : (uint32_t)(learned >> 1);
-    if (accepted && name <= ID_MASK) {
-        __atomic_store_n(entry, tag | name, __ATOMIC_RELAXED);
+    if (accepted) {
+        cache_name(hash, name);
     }
     return name;
 }
 
 void gpui_kernel_names_learn(uint64_t handle, uint32_t name, bool is_kernel_handle) {
+    if (name) {
+        cache_name(gpui_hash_word(handle), name);
+    }
     pthread_mutex_lock(&kernels.lock);
     uint32_t index = gpui_intern_add(&kernels.learned, &handle, sizeof handle);
     if (index) {

@@ -8,6 +8,9 @@
 // 0 if unknown. The driver is asked only about a handle that it has just accepted.
 uint32_t gpui_kernel_name(uint64_t handle, bool accepted);
 
+// Whether that would need no question to the driver.
+bool gpui_kernel_is_known(uint64_t handle);
+
 // The id of a name that the program asked for.
 uint32_t gpui_kernel_text(const char *text);
 

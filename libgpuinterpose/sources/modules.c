@@ -1,9 +1,11 @@
 #include "libgpuinterpose/sources/modules.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <limits.h>
 #include <string.h>
 
+#include "common/system/dynamic.h"
 #include "common/system/intern.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/mappings.h"
@@ -27,6 +29,7 @@ static struct {
     struct gpui_mappings mappings;
     struct gpui_intern modules; // by module_key; value: its load bias
     int fruitless_reads;
+    int (*find_object)(uintptr_t address, void *object);
 } state;
 
 bool gpui_is_own_code(uintptr_t address) {
@@ -96,13 +99,30 @@ bool gpui_modules_refresh(void) {
     return lost;
 }
 
+// Whether the loader, which can tell since glibc 2.35, has the image where the list does.
+static bool is_still_there(const struct gpui_mapping *mapping, uintptr_t address) {
+    struct {
+        uint64_t flags;
+        uintptr_t start;
+        uint64_t rest[14];
+    } object;
+    return state.find_object && state.find_object(address, &object) == 0 &&
+           object.start == mapping->image;
+}
+
+void gpui_modules_start(void) {
+    (void)GPUI_BIND(state.find_object, RTLD_NEXT, "_dl_find_object");
+}
+
 struct gpui_place gpui_place_of(uintptr_t address) {
     const struct gpui_mapping *mapping = gpui_mappings_find(&state.mappings, address);
     uint32_t id = mapping ? known_module(mapping) : 0;
     // A new module's header is read from memory, so the list that leads to it must be fresh.
     if (!id && (mapping ? mapping->image != 0 : state.fruitless_reads < MAX_FRUITLESS_READS)) {
-        gpui_mappings_read(&state.mappings);
-        mapping = gpui_mappings_find(&state.mappings, address);
+        if (!mapping || !is_still_there(mapping, address)) {
+            gpui_mappings_read(&state.mappings);
+            mapping = gpui_mappings_find(&state.mappings, address);
+        }
         state.fruitless_reads += !mapping;
         uint32_t known = state.modules.count;
         if (mapping && mapping->image) {

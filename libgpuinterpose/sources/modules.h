@@ -10,6 +10,9 @@ struct gpui_place {
     uint64_t address; // as the file's own symbols count
 };
 
+// Optional, and only in a process whose unloads are followed: saves reading the mappings anew.
+void gpui_modules_start(void);
+
 // Writes a module to the trace when first met. The caller serialises these functions.
 struct gpui_place gpui_place_of(uintptr_t address);
 

@@ -4,11 +4,11 @@
 #include "libgpuinterpose/sources/unwinder.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +16,7 @@
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/sources/modules.h"
 
 // A walk takes microseconds. The bound is for a fork from a signal handler that interrupted one.
 #define FORK_WAIT_NS GPUI_SECOND
@@ -116,11 +117,7 @@ static bool pipe_is_intact(void) {
 // the wanted ones are taken. Tells whether it took those.
 static void start_apart(void *taken) {
     const int *ends = libunwind.pipe_ends;
-    int filler = open("/", O_PATH | O_CLOEXEC);
-    while (filler >= 0 && filler < ends[0] - 1) {
-        filler = dup(filler);
-    }
-    if (filler < 0) {
+    if (!gpui_take_descriptors_below(ends[0])) {
         return;
     }
     void *frames[4];
@@ -158,10 +155,20 @@ static bool place_pipe(void) {
     return in_place;
 }
 
+static int descriptor_ceiling(void) {
+    int limit = gpui_descriptor_limit();
+    return limit < DESCRIPTOR_CEILING ? limit : DESCRIPTOR_CEILING;
+}
+
+// Once the process has threads, this waits some 10 ms for the kernel.
+__attribute__((constructor)) static void make_room_for_pipe(void) {
+    int saved_errno = errno;
+    gpui_widen_descriptor_table(descriptor_ceiling());
+    errno = saved_errno;
+}
+
 static bool set_pipe_aside(void) {
-    struct rlimit limit;
-    bool is_low = getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTOR_CEILING;
-    libunwind.pipe_ends[1] = (is_low ? (int)limit.rlim_cur : DESCRIPTOR_CEILING) - 1;
+    libunwind.pipe_ends[1] = descriptor_ceiling() - 1;
     libunwind.pipe_ends[0] = libunwind.pipe_ends[1] - 1;
     // In this order, or a program that loads libunwind later would find it bound to its own files.
     return libunwind.pipe_ends[0] > STDERR_FILENO && place_pipe() && has_taken_numbers();
@@ -209,6 +216,9 @@ void gpui_unwinder_start(void) {
     libgcc.usable = (!in_forked_child || gpui_find_symbol(RTLD_NEXT, "_dl_find_object")) &&
                     GPUI_BIND(libgcc.backtrace, library, "_Unwind_Backtrace") &&
                     GPUI_BIND(libgcc.address, library, "_Unwind_GetIP");
+    if (!in_forked_child) {
+        gpui_modules_start();
+    }
     const char *obstacle = start_libunwind();
     libunwind.usable = !obstacle;
     if (obstacle) {

@@ -4,10 +4,11 @@
 
 #include "common/system/nvml.h"
 
-// `nvml` is NULL where it is missing.
+// `nvml` is NULL where it is missing. On a thread that has left the program's descriptors, if it
+// can: hwloc opens hundreds of files, and complains on stderr of odd firmware.
 void gpui_record_wiring(const struct gpui_nvml *nvml);
 
-// At once, and in every process with several GPUs: what the driver alone tells.
+// Before that, with the program's descriptors: asks the driver, and with several GPUs writes that.
 void gpui_record_peer_access(void);
 
 #endif

@@ -11,12 +11,13 @@
 enum {
     MAX_THREADS = 256,
     KERNELS = 61,
-    CLOCK_PAIRS = 200000,
 };
 
 static char kernels[KERNELS][16];
 static char pinned[1 << 16];
 static long calls;
+static uint64_t launches_ns;
+static uint64_t clocks_ns;
 
 static void launch(long count) {
     uint64_t value = 0;
@@ -31,21 +32,24 @@ static void launch(long count) {
     }
 }
 
-static void *time_launches(void *total_ns) {
-    launch(calls / 10);
-    uint64_t start_ns = gpui_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    launch(calls);
-    __atomic_fetch_add((uint64_t *)total_ns, gpui_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns,
-                       __ATOMIC_RELAXED);
-    return NULL;
-}
-
-static double time_clock_pair(void) {
-    uint64_t start_ns = gpui_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (int i = 0; i < 2 * CLOCK_PAIRS; i++) {
+static void read_clocks(long count) {
+    for (long i = 0; i < 2 * count; i++) {
         gpui_now_ns();
     }
-    return (double)(gpui_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / CLOCK_PAIRS;
+}
+
+static uint64_t time_on_core_ns(void (*work)(long count)) {
+    uint64_t start_ns = gpui_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    work(calls);
+    return gpui_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
+// The clock is timed among as many threads, since those that share a core slow each other.
+static void *time_both(void *unused) {
+    launch(calls / 4);
+    __atomic_fetch_add(&launches_ns, time_on_core_ns(launch), __ATOMIC_RELAXED);
+    __atomic_fetch_add(&clocks_ns, time_on_core_ns(read_clocks), __ATOMIC_RELAXED);
+    return unused;
 }
 
 int main(int argc, char **argv) {
@@ -60,16 +64,17 @@ int main(int argc, char **argv) {
     }
     cuInit(0);
     cuMemHostRegister_v2(pinned, sizeof pinned, 0);
-    uint64_t total_ns = 0;
+
     pthread_t threads[MAX_THREADS];
     for (long i = 0; i < count; i++) {
-        if (pthread_create(&threads[i], NULL, time_launches, &total_ns) != 0) {
+        if (pthread_create(&threads[i], NULL, time_both, NULL) != 0) {
             return 1;
         }
     }
     for (long i = 0; i < count; i++) {
         pthread_join(threads[i], NULL);
     }
-    printf("%.2f %.2f\n", (double)total_ns / (double)(count * calls), time_clock_pair());
+    double all = (double)(count * calls);
+    printf("%.2f %.2f\n", (double)launches_ns / all, (double)clocks_ns / all);
     return 0;
 }

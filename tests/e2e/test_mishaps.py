@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Callable, List, Optional
 
 from tests.e2e.support import (
-    PROGRAMS, Run, Started, TraceTest, columns, environment, note, one, select, wait_until,
+    JOB, PROGRAMS, Run, Settings, Started, TraceTest, columns, environment, note, one, select,
+    wait_until,
 )
 from tests.harness import Argument, Json, report
 
@@ -140,9 +141,10 @@ class DeletionTest(MishapTest):
 
 class KillTest(TraceTest):
     def test_finished_calls_recent_gpu_records_and_the_open_call_are_there(self) -> None:
-        for ending in [signal.SIGKILL, signal.SIGSEGV]:
+        for ending, holds in [(signal.SIGKILL, 1), (signal.SIGSEGV, 0)]:
+            settings: Settings = {"SIM_CUPTI_HOLDS": holds}
             command: List[Argument] = [MISHAPS, "until-ended"]
-            with self.subTest(ending.name), Started(command, self.new_folder(), {}) as job:
+            with self.subTest(ending.name), Started(command, self.new_folder(), settings) as job:
                 job.wait_for_report(lambda process: select(process["notes"], cause="open-call"))
                 time.sleep(1.3)
                 job.process.send_signal(ending)
@@ -158,3 +160,8 @@ class KillTest(TraceTest):
                 hung = one(process["open_calls"], call="cuCtxSynchronize")
                 self.assertNotEqual(hung["tid"], run.pid)
                 self.assertGreater(hung["seconds"], 1)
+
+    def test_work_that_was_read_from_a_held_buffer_counts_once(self) -> None:
+        options = ["--steps", "1", "--kernels", "20", "--kernel-us", "60000"]
+        process = self.traced(JOB, *options, SIM_CUPTI_HOLDS=1).report()
+        self.assert_fields(process["gpu"], kernels=process["calls"]["launch"], untimed=0)

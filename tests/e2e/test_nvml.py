@@ -1,12 +1,14 @@
 """What NVML, the driver's attributes and CUPTI's context switches add to an answer."""
 
+import os
+from pathlib import Path
 from typing import List, Optional, Tuple
 
 from tests.e2e.neighbours import culprits
 from tests.e2e.support import (
     CUDA_PATH, JOB, Run, Settings, Started, TraceTest, columns, note, one, preload, select,
 )
-from tests.harness import Argument, compare
+from tests.harness import Argument, compare, library_threads
 
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
 HEAT = 0x20
@@ -58,6 +60,14 @@ class NvmlTest(TraceTest):
         held_ns, away_ns = (sum(columns(turns, key)) for key in ["held_ns", "away_ns"])
         self.assertAlmostEqual(away_ns / (held_ns + away_ns), 0.5, delta=0.15)
         self.assertEqual(culprits(job.report(), "gpu-time-slice"), [])
+
+    def test_nvml_takes_none_of_the_programs_descriptors(self) -> None:
+        with Started([*GPU_JOB, "--steps", 1000000], self.new_folder(), {}) as job:
+            job.wait_for_report(lambda process: process["seconds"] > 1)
+            ours = Path(f"/proc/{job.pid}/task/{library_threads(job.pid)['gpui-nvml']}/fd")
+            self.assertEqual(os.readlink(ours / "512"), "/dev/null")
+            numbers = sorted(map(int, os.listdir(f"/proc/{job.pid}/fd")))
+            self.assertEqual([number for number in numbers if number < 1022], [0, 1, 2])
 
     def test_without_nvml_the_report_says_so(self) -> None:
         lacks: List[Settings] = [

@@ -157,7 +157,9 @@ gpui_checks gpui_check_up(struct gpui_machine *machine) {
             "processes "
             "cannot be seen.");
     }
-    gpui_survey_driver(machine, driver);
+    struct gpui_driver_view view = {0};
+    gpui_ask_driver(&view, driver);
+    gpui_survey_driver(machine, &view);
     gpui_survey_hwloc(machine);
     if (machine->sources & GPUI_FROM_HWLOC) {
         add(&checks, "hwloc", NULL, "It tells of sockets, NUMA nodes and the PCIe tree.");

@@ -24,6 +24,15 @@ static size_t queue_length, queue_limit;
 static _Atomic uint64_t enabled_kinds, enabled_counters;
 static _Atomic size_t dropped;
 
+enum {
+    MAX_HELD = 4096
+};
+static struct held {
+    uint8_t *buffer;
+    size_t size, used;
+} held[MAX_HELD];
+static size_t held_count;
+
 /* The parent's lists may be half changed, so they are only kept in sight of leak checkers. */
 void sim_forget_activities(void) {
     static struct pending *volatile inherited[2];
@@ -36,7 +45,7 @@ void sim_forget_activities(void) {
     queue = delivering = NULL;
     queue_end = &queue;
     enabled_kinds = enabled_counters = 0;
-    dropped = queue_length = 0;
+    dropped = queue_length = held_count = 0;
 }
 
 static bool is_enabled(CUpti_ActivityKind kind) {
@@ -120,11 +129,23 @@ static void spoil_times(struct sim_work *work, uint32_t interval) {
     }
 }
 
-static void deliver_one_buffer(const struct client *client, uint64_t now_ns, uint64_t offset_ns) {
+/* As the real one keeps a buffer that has unfinished work, with the times of the rest filled in. */
+static void complete_held(const struct client *client) {
+    for (size_t i = 0; i < held_count; i++) {
+        client->complete(NULL, 0, held[i].buffer, held[i].size, held[i].used);
+    }
+    held_count = 0;
+}
+
+static void deliver_one_buffer(const struct client *client, uint64_t now_ns, uint64_t offset_ns,
+                               bool hold) {
     uint8_t *buffer = NULL;
     size_t size = 0, max_count = 0, used = 0;
     uint32_t bad_interval = sim_setting("SIM_CUPTI_BAD_TIMES", 0);
     client->request(&buffer, &size, &max_count);
+    if (buffer) {
+        memset(buffer, 0, size);
+    }
     for (size_t count = 0; buffer && delivering && (max_count == 0 || count < max_count); count++) {
         struct sim_work *work = &delivering->work;
         size_t record_size = sim_record_size(sim_record_kind(work));
@@ -146,7 +167,10 @@ static void deliver_one_buffer(const struct client *client, uint64_t now_ns, uin
         dropped++;
     }
     if (buffer) {
-        client->complete(NULL, 0, buffer, size, used);
+        held[held_count++] = (struct held){buffer, size, used};
+    }
+    if (!hold || held_count == MAX_HELD) {
+        complete_held(client);
     }
 }
 
@@ -158,10 +182,14 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     if (client.request) {
         take_finished(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? UINT64_MAX : now_ns);
     }
+    bool hold = queue && sim_setting("SIM_CUPTI_HOLDS", 0);
     pthread_mutex_unlock(&lock);
+    if (!hold) {
+        complete_held(&client);
+    }
     uint64_t offset_ns = clock_offset_ns(&client);
     while (client.request && delivering) {
-        deliver_one_buffer(&client, now_ns, offset_ns);
+        deliver_one_buffer(&client, now_ns, offset_ns, hold);
     }
     pthread_mutex_unlock(&flush_lock);
     return client.request ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;

@@ -1,0 +1,91 @@
+#include "libgpuinterpose/sources/cupti_loans.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/system/clock.h"
+#include "libgpuinterpose/sources/cupti_abi.h"
+#include "libgpuinterpose/sources/cupti_records.h"
+
+// Buffers are sized to come back sooner. With the time between flushes, this is under a second.
+#define OVERDUE_NS (500 * GPUI_MS)
+
+enum {
+    // Only a deep queue in small buffers needs more, and those hold little back.
+    MAX_LOANS = 64
+};
+
+// Kept apart from the buffers, one of which may go to another profiler with CUPTI.
+static struct loan {
+    uint8_t *buffer; // NULL: the slot is free
+    size_t bytes;
+    uint64_t since_ns; // 0: not filled in yet
+    uint64_t written[GPUI_CUPTI_MOST_RECORDS / 64];
+} loans[MAX_LOANS];
+
+void gpui_cupti_lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
+    gpui_cupti_make_buffer(buffer, size, max_records);
+    for (struct loan *loan = loans; *buffer && loan < loans + MAX_LOANS; loan++) {
+        uint8_t *none = NULL;
+        if (__atomic_compare_exchange_n(&loan->buffer, &none, *buffer, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED)) {
+            loan->bytes = *size;
+            __atomic_store_n(&loan->since_ns, gpui_now_ns(), __ATOMIC_RELEASE);
+            return;
+        }
+    }
+}
+
+static bool is_written(const struct loan *loan, size_t index) {
+    return index < GPUI_CUPTI_MOST_RECORDS && loan->written[index / 64] >> index % 64 & 1;
+}
+
+// CUPTI clears a buffer that it is given, so the records end at the first that has no kind.
+void gpui_cupti_read_overdue(gpui_cupti_walker *next_record, struct gpui_writer *writer) {
+    uint64_t now_ns = gpui_now_ns();
+    for (struct loan *loan = loans; loan < loans + MAX_LOANS; loan++) {
+        uint64_t since_ns = __atomic_load_n(&loan->since_ns, __ATOMIC_ACQUIRE);
+        void *record = NULL;
+        for (size_t i = 0;
+             since_ns && since_ns + OVERDUE_NS < now_ns && i < GPUI_CUPTI_MOST_RECORDS &&
+             next_record(loan->buffer, loan->bytes - GPUI_CUPTI_SPARE_BYTES, &record) ==
+                 GPUI_CUPTI_SUCCESS &&
+             *(const uint32_t *)record;
+             i++) {
+            if (!is_written(loan, i) && gpui_cupti_work_span(record, now_ns).duration_ns) {
+                gpui_write_cupti_record(writer, record, now_ns);
+                loan->written[i / 64] |= UINT64_C(1) << i % 64;
+            }
+        }
+    }
+}
+
+// Returns what has been written of it.
+static struct loan end_loan(const uint8_t *buffer) {
+    struct loan ended = {0};
+    for (struct loan *loan = loans; buffer && loan < loans + MAX_LOANS; loan++) {
+        if (__atomic_load_n(&loan->buffer, __ATOMIC_RELAXED) == buffer) {
+            memcpy(ended.written, loan->written, sizeof ended.written);
+            memset(loan->written, 0, sizeof loan->written);
+            __atomic_store_n(&loan->since_ns, 0, __ATOMIC_RELAXED);
+            __atomic_store_n(&loan->buffer, NULL, __ATOMIC_RELEASE);
+        }
+    }
+    return ended;
+}
+
+void gpui_cupti_take_back(uint8_t *buffer, size_t valid_size, gpui_cupti_walker *next_record,
+                          struct gpui_writer *writer) {
+    struct loan loan = end_loan(buffer);
+    uint64_t now_ns = gpui_now_ns();
+    struct gpui_cupti_delivery delivery = {0};
+    void *record = NULL;
+    while (valid_size && next_record(buffer, valid_size, &record) == GPUI_CUPTI_SUCCESS) {
+        if (!is_written(&loan, delivery.records)) {
+            gpui_write_cupti_record(writer, record, now_ns);
+        }
+        gpui_cupti_count_record(&delivery, gpui_cupti_work_span(record, now_ns));
+    }
+    gpui_cupti_learn_pace(&delivery);
+    free(buffer);
+}
