@@ -38,7 +38,7 @@ static struct {
     int (*enable)(int kind);
     int (*disable)(int kind);
     int (*flush)(uint32_t flags);
-    gpui_cupti_walker *next_record;
+    int (*next_record)(uint8_t *buffer, size_t valid_size, void **record);
     int (*dropped_records)(void *context, uint32_t stream, size_t *count);
     int (*request_counters)(struct gpui_cupti_counter_request *requests, uint32_t count);
 } cupti;

@@ -74,6 +74,7 @@ class Recorder:
             truth = self.truths[scenario.name] = {
                 "victim": scenario.victim.program,
                 "late": scenario.late,
+                "level": self.stage.level,
                 "causes": staged_causes(scenario, []),
             }
             try:

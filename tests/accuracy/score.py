@@ -3,6 +3,7 @@
 The folder holds alone.gpui, shared.gpui and truth.json, whose keys are:
 
     victim, late    the kind of victim, and whether the scenario is held out
+    level           at which it was recorded; full if there is none
     causes          each with cause, culprit_pids and suspect_only; none in a control
     pid, slowdown   the victim in the shared run, and its slowdown by its own timing
     alone, shared   what the victim printed: pid, steps and step_seconds
@@ -48,6 +49,12 @@ class Score:
     def is_unchanged(self) -> bool:
         """Whether the baseline is this very job alone, and so the truth of a prediction."""
         return all(staged["culprit_pids"] for staged in self.truth["causes"])
+
+    @property
+    def blames_the_innocent(self) -> bool:
+        guilty = {pid for staged in self.truth["causes"] for pid in staged["culprit_pids"]}
+        named = {culprit["pid"] for finding in self.findings for culprit in finding["culprits"]}
+        return bool(named - guilty - {self.truth.get("pid")})
 
     @property
     def staged(self) -> bool:

@@ -45,9 +45,10 @@ def cast(victim: Job, neighbours: Sequence[Job], traces: Path, seconds: float) -
 class Stage(contextlib.ExitStack):
     """Owns every process, and kills what is left of them on leaving."""
 
-    def __init__(self, scratch: Path, roles: Dict[str, str]) -> None:
+    def __init__(self, scratch: Path, roles: Dict[str, str], level: str) -> None:
         super().__init__()
         self.scratch = scratch
+        self.level = level
         self.values = dict(roles)
         self.in_the_wings: List[Tuple[Part, Process]] = []
 
@@ -76,7 +77,9 @@ class Stage(contextlib.ExitStack):
             options += ["--run-ms", str(max(1, round(part.seconds * 1e3)))]
         environment = clean_environment()
         if part.traces:
-            environment.update(LD_PRELOAD=str(LIBRARY), GPUI_DIR=str(part.traces))
+            environment.update(
+                LD_PRELOAD=str(LIBRARY), GPUI_DIR=str(part.traces), GPUI_LEVEL=self.level
+            )
         cores = self.cores(job)
         if job.program == "torch":
             environment["OMP_NUM_THREADS"] = str(job.math_threads or len(cores))

@@ -7,7 +7,7 @@ from typing import Iterable, List, NamedTuple, Optional, Sequence
 from tests.accuracy.score import Score, advice_won
 from tests.harness import Json
 
-MIN_RIGHT = 0.95
+MIN_RIGHT = {"full": 0.95, "light": 0.85}
 MAX_UNEXPLAINED = 0.10
 MAX_ALONE_ERROR = 0.10
 MIN_ADVICE_WON = 3
@@ -106,18 +106,26 @@ def totals(scores: Sequence[Score], whole: bool) -> List[Total]:
     real = sum(score.truth["victim"] != "c" for score in staged)
     double = sum(len(score.truth["causes"]) > 1 for score in staged)
 
+    level = scores[0].truth.get("level", "full")
+    framed = sum(score.blames_the_innocent for score in slowed)
+    prediction = median_total(
+        "alone_seconds error", (one.alone_error for one in alike), MAX_ALONE_ERROR
+    )
+
     def at_least(what: str, count: int, least: int, judged: bool = whole) -> Total:
         return Total(f"{what}: {count} (at least {least})", count >= least if judged else None)
 
     return [
         Total(
             f"top cause and culprit right: {right} of {len(slowed)} slowdowns, "
-            f"{right / max(1, len(slowed)):.1%} (at least {MIN_RIGHT:.0%})",
-            right / len(slowed) >= MIN_RIGHT if slowed else None,
+            f"{right / max(1, len(slowed)):.1%} (at least {MIN_RIGHT[level]:.0%})",
+            right / len(slowed) >= MIN_RIGHT[level] if slowed else None,
         ),
         Total(f"controls that blame someone: {blaming} of {len(controls)} (none)", not blaming),
+        Total(f"slowdowns blamed on a process that had no part: {framed} (none)", not framed),
         median_total("unexplained share", (one.unexplained for one in slowed), MAX_UNEXPLAINED),
-        median_total("alone_seconds error", (one.alone_error for one in alike), MAX_ALONE_ERROR),
+        # With no GPU times, one run cannot show what a rival on the GPU took.
+        prediction if level == "full" else Total(prediction.text, None),
         at_least("advice that won the time back", won, MIN_ADVICE_WON, whole and bool(advised)),
         Total(f"failed to run: {failed} (none)", not failed),
         Total(f"not staged, and counted apart: {len(scores) - len(staged) - failed}", None),

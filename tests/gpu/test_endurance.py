@@ -7,6 +7,7 @@ import unittest
 
 from tests.gpu.promises import built
 from tests.gpu.support import GpuTest, finish, print_figure, start
+from tests.gpu.test_other_profilers import CUPTIS
 from tests.harness import Json, report
 
 # Well over the second that GPU records may be behind, so that a trace with none of it fails.
@@ -66,6 +67,27 @@ class Endurance(GpuTest):
 
     def test_kill_unsynced_200_ms(self) -> None:
         self.check_kill("unsynced", 200000)
+
+    def test_kill_in_a_deep_queue_after_short_kernels(self) -> None:
+        self.check_kill("after-short", 200000)
+
+    def test_work_read_from_an_overdue_buffer_is_there_once(self) -> None:
+        for number, cupti in enumerate(["", *CUPTIS]):
+            with self.subTest(cupti):
+                folder = self.scratch / f"cupti-{number}"
+                command = [built("endurance.cu"), "after-short", "50000", self.scratch / "tally"]
+                with start(list(map(str, command)), folder, GPUI_CUPTI=cupti) as running:
+                    assert running.stdout
+                    running.stdout.readline()
+                    time.sleep(1.7)
+                    (midway,) = report(folder)
+                    finish(running)
+                (process,) = report(folder)
+                behind = midway["seconds"] - midway["gpu_until_seconds"]
+                print_figure(f"CUPTI {process['cupti_version']}: {behind:.2f} s behind midway")
+                self.assertLess(behind, 1)
+                gpu = process["gpu"]
+                self.assertEqual((gpu["kernels"], gpu["untimed"]), (process["calls"]["launch"], 0))
 
     def test_kill_one_behind_20_us(self) -> None:
         self.check_kill("one-behind", 20)

@@ -1,11 +1,12 @@
 """A traced program does what it does bare, through captures, resets, exits, forks and execs."""
 
+import sys
 from collections import Counter
 from typing import Dict, Tuple
 
 from tests.answers import check_every_launch_was_seen
 from tests.gpu.promises import built, facts
-from tests.gpu.support import GpuTest, finish, print_figure, start
+from tests.gpu.support import PROGRAMS, GpuTest, finish, print_figure, start
 from tests.harness import Json, report
 
 Facts = Dict[str, int]
@@ -17,9 +18,10 @@ def descriptors(found: Facts, stage: str) -> "Counter[str]":
 
 
 class Harmless(GpuTest):
-    def bare_and_traced(self, mode: str) -> Tuple[Facts, Facts, Json]:
+    def bare_and_traced(self, mode: str, level: str = "full") -> Tuple[Facts, Facts, Json]:
         command = [str(built("harm.cu")), mode]
-        bare, traced = finish(start(command, None)), finish(start(command, self.alone))
+        bare = finish(start(command, None))
+        traced = finish(start(command, self.alone, GPUI_LEVEL=level))
         self.keep({})
         self.assertEqual(traced.stderr, bare.stderr)
         (process,) = report(self.alone)
@@ -62,18 +64,34 @@ class Harmless(GpuTest):
         self.assertEqual(process["gpu"]["kernels"], traced["kernels"])
         check_every_launch_was_seen(self, process)
 
-    def test_only_nvidias_libraries_take_low_descriptors(self) -> None:
-        bare, traced, _ = self.bare_and_traced("descriptors")
+    def extra_descriptors(self, level: str) -> "Counter[str]":
+        """Those that only the traced program has, apart from libunwind's pipe, which lies high."""
+        bare, traced, process = self.bare_and_traced("descriptors", level)
         extra = descriptors(traced, "running") - descriptors(bare, "running")
         print_figure(
             f"lowest free {bare['running_lowest_free']} bare, {traced['running_lowest_free']} "
             f"traced; open only when traced: {dict(extra)}"
         )
+        self.assertIn(extra.pop("pipe", 0), (0, 2))
         self.assertEqual(traced["before_lowest_free"], bare["before_lowest_free"])
-        # NVML and CUPTI open the devices, and an eventfd, as the driver itself does.
-        nvidias = sum(n for name, n in extra.items() if name.startswith(("/dev/nvidia", "anon")))
-        self.assertEqual(traced["running_lowest_free"], bare["running_lowest_free"] + nvidias)
-        self.assertEqual(sum(extra.values()), nvidias + extra["pipe"])
+        moved = traced["running_lowest_free"] - bare["running_lowest_free"]
+        self.assertEqual(moved, sum(extra.values()))
+        self.assertNotIn("no-nvml", [note["cause"] for note in process["notes"]])
+        return extra
+
+    def test_descriptors_are_the_same_at_the_light_level(self) -> None:
+        self.assertEqual(self.extra_descriptors("light"), {})
+
+    def test_only_the_driver_opens_more_for_cupti(self) -> None:
+        for name in self.extra_descriptors("full"):
+            self.assertRegex(name, r"^/dev/nvidia\d+$")
+
+    def test_the_programs_own_nvml_is_its_own(self) -> None:
+        command = [sys.executable, str(PROGRAMS / "own_nvml.py")]
+        bare, traced = finish(start(command, None)), finish(start(command, self.alone))
+        self.assertEqual((traced.stdout, traced.stderr), (bare.stdout, bare.stderr))
+        self.assertIn("clients 1", bare.stdout)
+        self.assertNotIn("no-nvml", [note["cause"] for note in report(self.alone)[0]["notes"]])
 
     def test_no_descriptor_leaks_across_exec(self) -> None:
         bare, traced, process = self.bare_and_traced("descriptors")

@@ -16,10 +16,6 @@ enum {
 static void reuse_descriptors(const char *unused) {
     (void)unused;
     struct gpu gpu = open_gpu(0);
-    // Loading NVML takes a descriptor for a moment, as loading any library does.
-    while (!dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
-        sim_sleep_until(sim_now_ns() + 20 * MS);
-    }
     for (uint64_t end_ns = sim_now_ns() + RUN_NS; sim_now_ns() < end_ns;) {
         for (int descriptor = 3; descriptor < DESCRIPTORS; descriptor++) {
             close(descriptor);

@@ -1,7 +1,7 @@
 // Keeps the GPU busy until it is killed, or for very many kernels.
 //
 // usage: endurance soak KERNELS
-//        endurance unsynced|one-behind|hang KERNEL_US TALLY_FILE
+//        endurance unsynced|one-behind|hang|after-short KERNEL_US TALLY_FILE
 #include <cstdint>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -35,14 +35,18 @@ static void run_until_killed(const std::string &mode, unsigned kernel_us, Tally 
     for (cudaEvent_t &event : events) {
         CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     }
+    // CUPTI's buffers grow to their largest for these.
+    uint64_t short_kernels = mode == "after-short" ? 20000 : 0;
     for (uint64_t i = 0;; i++) {
-        launch_work(out, kernel_us);
+        launch_work(out, i < short_kernels ? 0 : kernel_us);
         tally->launches = i + 1;
         if (i == 0) {
             printf("%.6f\n", started);
             fflush(stdout);
         }
-        if (mode == "hang") {
+        if (mode == "after-short" && i == short_kernels + 40) {
+ CHECK(cudaStreamSynchronize(nullptr));
+ return; } else if (mode == "hang") {
             CHECK(cudaStreamSynchronize(nullptr));
             tally->syncs = i + 1;
         } else if (mode == "one-behind") {
