@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Optional
 
+from tests.aarch64 import emulator
 from tests.checks.calls_table import COMPILER
 from tests.checks.cuda_headers import include_folders
 from tests.e2e.support import PROGRAMS, SOURCES, TraceTest, columns, one, preload, select
@@ -75,6 +76,7 @@ class RecordingTest(TraceTest):
         )
         self.assertNotEqual(one(ranges, name="left by its thread")["tid"], run.pid)
 
+    @emulator.skip("qemu 7.2 aborts when the child of a threaded process starts a thread")
     def test_a_forked_child_has_its_own_names(self) -> None:
         run = self.traced(RANGES, "forking")
         for pid in (run.pid, run.facts["child"]):

@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.e2e.support import PROGRAMS, TraceTest, select
 from tests.harness import LIBRARY
 
-LAUNCHES = 60000
+LAUNCHES = 120000
 SUPPRESSIONS = Path(__file__).with_name("suppressions.txt")
 
 
@@ -16,7 +16,7 @@ class RaceTest(TraceTest):
         run = self.traced(
             "setarch", os.uname().machine, "-R", "env", f"LD_PRELOAD={LIBRARY}",
             PROGRAMS / "busy_threads", "run", LAUNCHES,
-            LD_PRELOAD=None, GPUI_MAX_MB=1, TSAN_OPTIONS=f"suppressions='{SUPPRESSIONS}'",
+            LD_PRELOAD=None, GPUI_MAX_MB=2, TSAN_OPTIONS=f"suppressions='{SUPPRESSIONS}'",
         )
         self.assertEqual(run.stderr, "")
         process = run.report()

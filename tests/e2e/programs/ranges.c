@@ -106,7 +106,9 @@ static void own_affairs(const char *with_cuda) {
     FACT("later_errno", errno);
     char name[] = "NVTX_INJECTION64_PATH";
     FACT("in_getenv", getenv(name) != NULL);
-    FACT("in_child", system("env | grep -q ^NVTX_") == 0); // NOLINT(cert-env33-c)
+    for (char **entry = environ; *entry; entry++) {
+        REQUIRE(strncmp(*entry, name, strlen(name)) != 0);
+    }
     FACT("entry_found", dlsym(RTLD_DEFAULT, "InitializeInjectionNvtx2") != NULL);
 }
 
