@@ -26,12 +26,12 @@ static bool both_found(struct periods periods) {
 }
 
 // A ratio of step times means something only if both runs count the same thing as a step.
-static struct periods common_period(struct gpui_comparison *comparison, const char *step_kernel) {
+static struct periods common_period(struct gpui_comparison *comparison, const char *step_name) {
     const struct gpui_pair *pair = &comparison->pair;
     struct periods periods = {0};
-    if (step_kernel) {
-        periods.alone = gpui_named_period(pair->alone, step_kernel);
-        periods.shared = gpui_named_period(pair->shared, step_kernel);
+    if (step_name) {
+        periods.alone = gpui_named_period(pair->alone, step_name);
+        periods.shared = gpui_named_period(pair->shared, step_name);
         if (both_found(periods) &&
             periods.alone.marker.is_range == periods.shared.marker.is_range) {
             return periods;
@@ -39,7 +39,7 @@ static struct periods common_period(struct gpui_comparison *comparison, const ch
         gpui_add_note(&comparison->notes, "step-not-found", NULL,
                       "The runs have no kernel or range named %s that comes more than once in "
                       "both, so the step was found from their calls.",
-                      step_kernel);
+                      step_name);
     }
     struct periods own = {.alone = gpui_find_period(pair->alone, NULL)};
     if (own.alone.marker.signature) {
@@ -222,9 +222,9 @@ static void judge(struct gpui_comparison *comparison) {
 }
 
 struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
-                                    const gpui_processes *shared_run, const char *step_kernel) {
+                                    const gpui_processes *shared_run, const char *step_name) {
     struct gpui_comparison comparison = {.pair = pair};
-    struct periods periods = common_period(&comparison, step_kernel);
+    struct periods periods = common_period(&comparison, step_name);
     bool coarse = !pair.alone->has_gpu_times || !pair.shared->has_gpu_times;
     comparison.alone = gpui_draw_ledger(pair.alone, gpui_measure_steps(pair.alone, periods.alone),
                                         coarse, alone_run);

@@ -43,9 +43,9 @@ struct gpui_comparison {
     double kernel_stretch_ns; // what they grew by, in all of the steady steps
 };
 
-// `step_kernel` may be NULL.
+// `step_name` may be NULL.
 struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
-                                    const gpui_processes *shared_run, const char *step_kernel);
+                                    const gpui_processes *shared_run, const char *step_name);
 // The overall slowdown where odd steps slowed down plainly more than steady ones; else the usual.
 double gpui_worst_slowdown(const struct gpui_comparison *comparison);
 

@@ -9,16 +9,16 @@
 #include "tools/analysis/ranks/standing.h"
 #include "tools/analysis/serving.h"
 
-static struct gpui_period choose_period(struct gpui_report *report, const char *step_kernel) {
-    if (step_kernel) {
-        struct gpui_period period = gpui_named_period(report->summary, step_kernel);
+static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
+    if (step_name) {
+        struct gpui_period period = gpui_named_period(report->summary, step_name);
         if (period.marker.signature) {
             return period;
         }
         gpui_add_note(&report->notes, "step-not-found", NULL,
                       "It has no kernel or range named %s that comes more than once, so its step "
                       "was found from its calls.",
-                      step_kernel);
+                      step_name);
     }
     return gpui_find_period(report->summary, NULL);
 }
@@ -49,8 +49,7 @@ struct gpui_report gpui_make_own_report(struct gpui_player *player) {
     struct gpui_report report = {.summary = gpui_summarize(player->process)};
     report.summary->player = player;
     report.ledger = gpui_draw_ledger(
-        report.summary,
-        gpui_measure_steps(report.summary, choose_period(&report, roll->step_kernel)),
+        report.summary, gpui_measure_steps(report.summary, choose_period(&report, roll->step_name)),
         !report.summary->has_gpu_times, roll->run);
     report.ledger.mapped = gpui_price_mapped(report.summary, &report.ledger.steps, NULL);
     gpui_recognise_server(&report.ledger);

@@ -188,7 +188,7 @@ const struct gpui_command gpui_top_command = {
     "  --window SECONDS     how much of the recent past to judge (default: 10)\n"
     "  --json               print JSON, a line for each refresh\n"
     "  --prometheus FILE    keep the figures in FILE, for node_exporter's textfile collector\n"
-    "  --step KERNEL        a step is from one launch of this kernel to the next\n"
+    "  --step NAME          the kernel or NVTX range with which each step begins\n"
     "  --pid PID            only this process, by pid, label or id; may be repeated\n\n"
     "example: gpuinterpose top shared\n",
     run};

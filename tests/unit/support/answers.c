@@ -47,8 +47,8 @@ static void release_roll(void *roll) {
     gpui_roll_free(roll);
 }
 
-struct gpui_roll *roll_of(const gpui_processes *processes, const char *step_kernel) {
-    return unit_defer(release_roll, gpui_call_roll(processes, step_kernel));
+struct gpui_roll *roll_of(const gpui_processes *processes, const char *step_name) {
+    return unit_defer(release_roll, gpui_call_roll(processes, step_name));
 }
 
 static gpui_summaries *summarize(const gpui_processes *processes) {

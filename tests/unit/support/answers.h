@@ -6,7 +6,7 @@
 #include "tools/analysis/report.h"
 
 gpui_processes *open_run(const char *run);
-struct gpui_roll *roll_of(const gpui_processes *processes, const char *step_kernel);
+struct gpui_roll *roll_of(const gpui_processes *processes, const char *step_name);
 gpui_summaries *summarize_run(const char *run);
 
 // Processes go by their pids on the host.

@@ -106,10 +106,10 @@ static void enlist(struct gpui_team *team) {
     }
 }
 
-struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_kernel) {
+struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_name) {
     struct gpui_roll *roll = gpui_allocate(1, sizeof *roll);
     roll->run = run;
-    roll->step_kernel = step_kernel;
+    roll->step_name = step_name;
     for (size_t i = 0; i < run->count; i++) {
         if (!gpui_is_host_recording(run->items[i])) {
             *GPUI_APPEND(roll->players) =

@@ -40,14 +40,14 @@ struct gpui_team {
 
 struct gpui_roll {
     const gpui_processes *run;
-    const char *step_kernel;                // may be NULL
+    const char *step_name;                  // may be NULL
     GPUI_ARRAY(struct gpui_player) players; // in the order of the run, less `record --host`
     GPUI_ARRAY(struct gpui_team *) teams;
     struct gpui_spill spill;
 };
 
 // Also finds out who waited for whom.
-struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_kernel);
+struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_name);
 void gpui_roll_free(struct gpui_roll *roll);
 
 // NULL if that rank was not traced.
