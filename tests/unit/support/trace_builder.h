@@ -1,41 +1,13 @@
-// Writes a trace file from events with given times.
+// Starts a synthetic trace in a case's folder.
 #ifndef GPUI_UNIT_TRACE_BUILDER_H
 #define GPUI_UNIT_TRACE_BUILDER_H
 
-#include <stdio.h>
-
-#include "common/format/codec.h"
-#include "common/format/trace.h"
+#include "tests/trace_writer.h"
 #include "tests/unit/support/unit.h"
 
-// When every synthetic process starts.
-#define START_NS (1000 * GPUI_SECOND)
-
-enum {
-    TRACE_LANES = 10, // each fills chunks of its own, as a thread does; the last is the names'
-};
-
-struct trace {
-    struct gpui_header header; // may be changed until the trace is finished
-    FILE *file;
-    uint64_t chunks;
-    struct gpui_intern texts;
-    struct trace_lane {
-        struct gpui_chunk chunk;
-        struct gpui_codec codec;
-    } lanes[TRACE_LANES];
-};
-
 // `run` names a folder in the case's own.
-struct trace *trace_start(const char *run, uint32_t pid);
-
-uint64_t trace_text(struct trace *trace, const char *text);
-void trace_name(struct trace *trace, enum gpui_kind kind, struct gpui_name name, const void *tail,
-                size_t tail_bytes);
-void trace_event(struct trace *trace, unsigned lane, unsigned kind, union gpui_fields fields);
-void trace_end_chunk(struct trace *trace, unsigned lane);
-
-// Frees it too.
-void trace_finish(struct trace *trace);
+static inline struct trace *trace_start(const char *run, uint32_t pid) {
+    return trace_create(unit_path(run), pid);
+}
 
 #endif

@@ -1,4 +1,4 @@
-#include "tests/unit/support/trace_builder.h"
+#include "tests/trace_writer.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -9,14 +9,20 @@ enum {
     NAMES_LANE = TRACE_LANES - 1
 };
 
-struct trace *trace_start(const char *run, uint32_t pid) {
-    const char *folder = unit_path(run);
+static void require(bool holds, const char *what) {
+    if (!holds) {
+        perror(what);
+        abort();
+    }
+}
+
+struct trace *trace_create(const char *folder, uint32_t pid) {
     mkdir(folder, S_IRWXU); // it may be there already; if it cannot be made, fopen fails
     char *path = gpui_format("%s/%u" GPUI_TRACE_SUFFIX, folder, pid);
     struct trace *trace = gpui_allocate(1, sizeof *trace);
     trace->file = fopen(path, "wx");
+    require(trace->file, path);
     free(path);
-    assert_non_null(trace->file);
     trace->header = (struct gpui_header){
         .version = GPUI_TRACE_VERSION,
         .level = GPUI_LEVEL_FULL,
@@ -39,8 +45,9 @@ struct trace *trace_start(const char *run, uint32_t pid) {
 }
 
 static void write_at(struct trace *trace, uint64_t offset, const void *data, size_t size) {
-    assert_int_equal(fseek(trace->file, (long)offset, SEEK_SET), 0);
-    assert_int_equal(fwrite(data, size, 1, trace->file), 1);
+    require(fseek(trace->file, (long)offset, SEEK_SET) == 0 &&
+                fwrite(data, size, 1, trace->file) == 1,
+            "writing a trace");
 }
 
 void trace_end_chunk(struct trace *trace, unsigned lane) {
@@ -84,7 +91,7 @@ uint64_t trace_text(struct trace *trace, const char *text) {
 }
 
 void trace_event(struct trace *trace, unsigned lane, unsigned kind, union gpui_fields fields) {
-    assert_in_range(lane, 0, NAMES_LANE - 1);
+    require(lane < NAMES_LANE, "no such lane");
     struct gpui_chunk_header *chunk = append(trace, lane, kind, fields, (struct gpui_bytes){0});
     chunk->first_ns = gpui_min(chunk->first_ns, fields.span.start_ns);
     chunk->last_ns = gpui_max(chunk->last_ns, gpui_span_end(fields.span));
@@ -99,7 +106,7 @@ void trace_finish(struct trace *trace) {
     uint8_t header[GPUI_HEADER_BYTES] = {0};
     memcpy(header, &trace->header, sizeof trace->header);
     write_at(trace, 0, header, sizeof header);
-    assert_int_equal(fclose(trace->file), 0);
+    require(fclose(trace->file) == 0, "closing a trace");
     gpui_intern_free(&trace->texts);
     free(trace);
 }
