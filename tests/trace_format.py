@@ -1,7 +1,8 @@
 """Takes both formats apart and puts a trace together again, by docs/formats.md alone."""
 
+import ctypes
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Dict, Iterator, List, Tuple
 
 HEADER_BYTES = 8192
@@ -30,6 +31,10 @@ def take_varint(data: bytes, at: int) -> Tuple[int, int]:
             return value, at
 
 
+def unzigzag(value: int) -> int:
+    return value >> 1 ^ -(value & 1)
+
+
 @dataclass
 class Record:
     kind: int
@@ -56,7 +61,7 @@ def records(trace: bytes, at: int, end: int) -> Iterator[Record]:
         fields = previous.setdefault(kind, {}) if kind < 16 else {}
         for field in (bit for bit in range(64) if mask >> bit & 1):
             change, at = take_varint(trace, at)
-            fields[field] = (fields.get(field, 0) + (change >> 1 ^ -(change & 1))) % 2**64
+            fields[field] = (fields.get(field, 0) + unzigzag(change)) % 2**64
         yield Record(kind, dict(fields), at, body + length)
         at = body + length
 
@@ -80,3 +85,64 @@ def sections(merged: bytes) -> Iterator[Tuple[int, int, int]]:
         kind, size = struct.unpack_from("<H2xI", merged, at)
         yield kind, at, at + 8 + size
         at += 8 + size
+
+
+@dataclass
+class Pattern:
+    kind: int
+    fields: Dict[int, int]
+    gap: int = 0
+    successor: int = 0
+
+
+def packed_records(packed: bytes, count: int) -> Iterator[Record]:
+    at = 5 * count
+
+    def extra() -> int:
+        nonlocal at
+        value, at = take_varint(packed, at)
+        return value
+
+    def time(low: int, high: int) -> int:
+        return unzigzag(extra() if low == high == 0xFF else low | high << 8)
+
+    patterns = [Pattern(0, {0: 0, 1: 0, 2: 0})]
+    latest_of_kind: Dict[int, int] = {}
+    latest = end = correlation = 0
+    for i in range(count):
+        gap_low, duration_low, gap_high, duration_high, surprises = packed[i:5 * count:count]
+        if surprises & 1:
+            kind, mask, number = extra(), extra() << 3, len(patterns)
+            model = patterns[latest_of_kind.get(kind, 0)]
+            fields = dict(model.fields)
+            for field in (bit for bit in range(64) if mask >> bit & 1):
+                fields[field] = (fields.get(field, 0) + unzigzag(extra())) % 2**64
+            patterns.append(replace(model, kind=kind, fields=fields, successor=0))
+        else:
+            number = extra() if surprises & 2 else patterns[latest].successor
+        pattern, fields = patterns[number], patterns[number].fields
+        fields[2] = correlation + 1 if fields[2] else 0
+        fields[2] = (fields[2] + (unzigzag(extra()) if surprises & 4 else 0)) % 2**64
+        pattern.gap += time(gap_low, gap_high)
+        fields[0] = (end + pattern.gap) % 2**64
+        fields[1] = (fields[1] + time(duration_low, duration_high)) % 2**64
+        patterns[latest].successor = latest_of_kind[pattern.kind] = number
+        latest, end, correlation = number, fields[0] + fields[1], fields[2] or correlation
+        yield Record(pattern.kind, dict(fields), 0, 0)
+
+
+def decompress(frame: bytes, size: int) -> bytes:
+    plain = ctypes.create_string_buffer(size)
+    sizes = ctypes.c_size_t(size), ctypes.c_size_t(len(frame))
+    if ctypes.CDLL("libzstd.so.1").ZSTD_decompress(plain, sizes[0], frame, sizes[1]) != size:
+        raise ValueError("a damaged frame")
+    return plain.raw
+
+
+def merged_chunks(merged: bytes) -> Iterator[Chunk]:
+    """Their records' offsets mean nothing."""
+    for at, end in ((start + 8, end) for kind, start, end in sections(merged) if kind == CHUNK):
+        magic, size, sequence, names, *counts = struct.unpack_from("<4sIQ32xI4x16I", merged, at)
+        data = decompress(merged[at + CHUNK_HEADER_BYTES:end], size)
+        found = packed_records(data, sum(counts)) if magic == b"PACK" else records(data, 0, size)
+        yield Chunk(at, sequence, names, list(found))

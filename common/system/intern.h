@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct gpui_interned {
     uint64_t hash;
@@ -20,7 +21,39 @@ struct gpui_intern {
     uint32_t slot_count;
 };
 
-uint64_t gpui_hash(const void *key, size_t size);
+// These three are inlined, since with a key of known size they shrink to a few instructions.
+#define GPUI_ALWAYS_INLINE __attribute__((always_inline)) static inline
+
+GPUI_ALWAYS_INLINE uint64_t gpui_hash(const void *key, size_t size) {
+    const char *bytes = key;
+    uint64_t hash = size;
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        if (size - at >= sizeof word) {
+            memcpy(&word, bytes + at, sizeof word);
+        } else {
+            memcpy(&word, bytes + at, size - at);
+        }
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 29;
+    }
+    hash *= UINT64_C(0xbf58476d1ce4e5b9);
+    return hash ^ hash >> 32;
+}
+
+GPUI_ALWAYS_INLINE uint32_t *gpui_intern_slot(const struct gpui_intern *table, uint64_t hash,
+                                              const void *key, size_t size) {
+    for (uint64_t probe = hash;; probe++) {
+        uint32_t *slot = &table->slots[probe & (table->slot_count - 1)];
+        if (*slot == 0) {
+            return slot;
+        }
+        const struct gpui_interned *entry = &table->entries[*slot - 1];
+        if (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0) {
+            return slot;
+        }
+    }
+}
 
 // The same as that, of one word.
 static inline uint64_t gpui_hash_word(uint64_t word) {
@@ -30,7 +63,10 @@ static inline uint64_t gpui_hash_word(uint64_t word) {
 }
 
 // The key's id, or 0 if it is not there.
-uint32_t gpui_intern_find(const struct gpui_intern *table, const void *key, size_t size);
+GPUI_ALWAYS_INLINE uint32_t gpui_intern_find(const struct gpui_intern *table, const void *key,
+                                             size_t size) {
+    return table->count ? *gpui_intern_slot(table, gpui_hash(key, size), key, size) : 0;
+}
 
 // The key's id, added if need be; 0 only when memory runs out.
 uint32_t gpui_intern_add(struct gpui_intern *table, const void *key, size_t size);

@@ -10,7 +10,8 @@ FUZZ_UNPACK := $(BUILD)/tests/fuzz/unpack
 TEST_TARGETS += $(FUZZ_UNPACK)
 
 $(FUZZ_UNPACK): $(call objects,tests/fuzz/unpack.c tests/fuzz/parts.c \
-		tools/trace/compression.c tools/trace/support.c common/system/intern.c)
+		$(addprefix tools/trace/,compression.c packed_chunk.c packing.c support.c) \
+		common/format/codec.c common/system/intern.c)
 	@mkdir -p $(@D)
 	@echo "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS) $(TOOL_LIBRARIES)

@@ -214,6 +214,11 @@ static void change_part(struct part *part) {
     } else if (choice == 4) {
         change_bytes(part->chunk.payload,
                      gpui_min(part->chunk.header.committed_bytes, sizeof part->chunk.payload));
+    } else if (choice == 5) {
+        part->packed = !part->packed;
+    } else if (choice < 9 && part->packed) {
+        part->fault_at = below(GPUI_CHUNK_BYTES);
+        part->fault = (uint8_t)below(256);
     } else {
         change_records(&part->chunk);
     }

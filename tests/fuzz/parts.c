@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tools/trace/compression.h"
+#include "tools/trace/packed_chunk.h"
 
 static size_t payload_bytes(const struct part *part) {
     return gpui_min(part->chunk.header.committed_bytes, GPUI_CHUNK_PAYLOAD_BYTES);
@@ -19,6 +20,40 @@ static void read_trace(struct parts *parts, struct gpui_bytes file) {
     }
 }
 
+static void unpack(struct part *part) {
+    static uint8_t packed[GPUI_CHUNK_PAYLOAD_BYTES + GPUI_OVERREAD_BYTES];
+    struct gpui_chunk *chunk = &part->chunk;
+    struct gpui_packed_reader reader = {0};
+    struct gpui_codec codec = {0};
+    memcpy(packed, chunk->payload, payload_bytes(part));
+    gpui_packed_start(&reader, (struct gpui_bytes){packed, payload_bytes(part)},
+                      gpui_chunk_events(&chunk->header));
+    size_t size = 0;
+    for (const struct gpui_event *event; size + GPUI_MAX_PACKED_BYTES <= sizeof chunk->payload &&
+                                         (event = gpui_packed_next(&reader, ~0U));) {
+        size += gpui_encode(&codec, event->kind, &event->fields, (struct gpui_bytes){0},
+                            chunk->payload + size);
+    }
+    free(reader.patterns.all.items);
+    chunk->header.magic = GPUI_CHUNK_MAGIC;
+    chunk->header.committed_bytes = (uint32_t)size;
+    part->packed = true;
+}
+
+static void pack(const struct part *part, struct gpui_chunk *chunk) {
+    static uint8_t records[GPUI_CHUNK_PAYLOAD_BYTES + GPUI_OVERREAD_BYTES];
+    memcpy(records, part->chunk.payload, payload_bytes(part));
+    size_t size = gpui_pack_chunk((struct gpui_bytes){records, payload_bytes(part)},
+                                  gpui_chunk_events(&chunk->header), chunk->payload);
+    if (size) {
+        chunk->header.magic = GPUI_PACKED_MAGIC;
+        chunk->header.committed_bytes = (uint32_t)size;
+        chunk->payload[part->fault_at % size] ^= part->fault;
+    } else {
+        *chunk = part->chunk;
+    }
+}
+
 static bool read_section(struct part *part, struct gpui_bytes body) {
     size_t header_bytes = sizeof part->chunk.header;
     if (part->section.kind == GPUI_SECTION_PROCESS) {
@@ -28,8 +63,13 @@ static bool read_section(struct part *part, struct gpui_bytes body) {
         return part->section.kind == GPUI_SECTION_DAMAGE;
     }
     memcpy(&part->chunk.header, body.data, header_bytes);
-    return gpui_decompress((struct gpui_bytes){body.data + header_bytes, body.size - header_bytes},
-                           part->chunk.payload, payload_bytes(part));
+    bool whole =
+        gpui_decompress((struct gpui_bytes){body.data + header_bytes, body.size - header_bytes},
+                        part->chunk.payload, payload_bytes(part));
+    if (whole && part->chunk.header.magic == GPUI_PACKED_MAGIC) {
+        unpack(part);
+    }
+    return whole;
 }
 
 static void read_merged(struct parts *parts, struct gpui_bytes file) {
@@ -75,8 +115,14 @@ static uint8_t *write_section(const struct part *part, uint8_t *out) {
             gpui_compress((struct gpui_bytes){(const void *)&part->chunk, GPUI_HEADER_BYTES}, end);
     } else if (section.kind == GPUI_SECTION_CHUNK) {
         section.value = 0; // no checksum
-        end = mempcpy(end, &part->chunk.header, sizeof part->chunk.header);
-        end += gpui_compress((struct gpui_bytes){part->chunk.payload, payload_bytes(part)}, end);
+        static struct part stored;
+        stored = *part;
+        if (part->packed) {
+            pack(part, &stored.chunk);
+        }
+        end = mempcpy(end, &stored.chunk.header, sizeof stored.chunk.header);
+        end +=
+            gpui_compress((struct gpui_bytes){stored.chunk.payload, payload_bytes(&stored)}, end);
     }
     section.bytes = (uint32_t)(end - body);
     memcpy(out, &section, sizeof section);

@@ -10,6 +10,9 @@ enum {
 
 struct part {
     struct gpui_section section;
+    bool packed;     // in a merged file; here it is plain
+    size_t fault_at; // these two: bits to flip in its packed form
+    uint8_t fault;
     union {
         struct gpui_header header;
         struct gpui_chunk chunk;

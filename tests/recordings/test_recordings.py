@@ -103,6 +103,9 @@ class Recordings(ScratchTest):
         (site,) = [site for site in process["call_sites"] if site["call"] == "cuEventSynchronize"]
         self.assertIn("wait_in_every_way", site["stack"][0]["function"])
 
+    def test_merged_format_2(self) -> None:
+        self.assertEqual(*(report(HERE / "formats" / f"merged-{n}.gpui") for n in (1, 2)))
+
     def test_the_demo_without_a_gpu_says_that_it_uses_recordings(self) -> None:
         (self.scratch / "examples").mkdir()
         for program in ("gpuinterpose", "examples/job"):

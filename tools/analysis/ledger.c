@@ -186,8 +186,8 @@ static struct pass begin(struct gpui_ledger *ledger, const gpui_processes *run) 
     *ledger->cast = gpui_gather_cast(summary, &ledger->neighbours, span);
     ledger->gpu = gpui_gpu_rivalry_start(summary, ledger->cast, span.start_ns,
                                          (double)ledger->steps.steady_ns);
-    ledger->link = gpui_link_rivalry_start(summary, ledger->machine, ledger->cast, span.start_ns);
-    ledger->driver = gpui_driver_rivalry_start(summary, ledger->cast, span.start_ns);
+    ledger->link = (struct gpui_link_rivalry){.summary = summary, .machine = ledger->machine};
+    ledger->driver = gpui_driver_rivalry_start(summary, span.start_ns);
     struct pass pass = {.ledger = ledger,
                         .timeline = gpui_overlay_open(summary, ledger->coarse),
                         .scene = gpui_scene_open(ledger->cast, span.start_ns),

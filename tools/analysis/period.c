@@ -38,6 +38,7 @@ struct stretches {
     uint64_t length;  // these three are sums
     uint64_t copies;
     uint64_t time_ns;
+    uint64_t mean_length; // rounded
 };
 
 struct candidate {
@@ -65,10 +66,6 @@ bool gpui_similar_length(uint64_t length, uint64_t typical) {
     return (gpui_max(length, typical) - gpui_min(length, typical)) * LENGTH_TOLERANCE <= typical;
 }
 
-static uint64_t mean_length(const struct stretches *kind) {
-    return (kind->length + kind->count / 2) / kind->count;
-}
-
 static void count_stretch(struct stretches *kind, const struct gpui_position *from,
                           const struct gpui_position *to) {
     kind->count++;
@@ -78,15 +75,15 @@ static void count_stretch(struct stretches *kind, const struct gpui_position *fr
     kind->time_ns += to->time_ns - from->time_ns;
 }
 
-static void add_stretch(struct stretches *kinds, bool exact, const struct gpui_position *from,
-                        const struct gpui_position *to) {
+static inline void add_stretch(struct stretches *kinds, bool exact,
+                               const struct gpui_position *from, const struct gpui_position *to) {
     uint64_t length = to->length - from->length;
     uint64_t content = to->content - from->content;
     struct stretches *kind = NULL;
     struct stretches *rarest = &kinds[0];
     for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH; known++) {
         if (known->count && (!kind || known->count > kind->count) &&
-            (exact ? content == known->content : gpui_similar_length(length, mean_length(known)))) {
+            (exact ? content == known->content : gpui_similar_length(length, known->mean_length))) {
             kind = known;
         }
         rarest = known->count < rarest->count ? known : rarest;
@@ -96,6 +93,9 @@ static void add_stretch(struct stretches *kinds, bool exact, const struct gpui_p
         *kind = (struct stretches){.content = content};
     }
     count_stretch(kind, from, to);
+    if (length != kind->mean_length) { // which spares most stretches a slow division
+        kind->mean_length = (kind->length + kind->count / 2) / kind->count;
+    }
 }
 
 // Returns the gap that this occurrence has; 0 for the first.
@@ -172,7 +172,7 @@ static bool is_periodic(const struct search *search, struct option option) {
 }
 
 static bool is_whole_step(struct option option) {
-    return waits(option) || (option.exact && mean_length(option.typical) >= MIN_UNWAITED_LENGTH &&
+    return waits(option) || (option.exact && option.typical->mean_length >= MIN_UNWAITED_LENGTH &&
                              breaks_of(option) <= MAX_UNWAITED_BREAKS);
 }
 
@@ -182,7 +182,7 @@ static bool is_better(struct option a, struct option b) {
     int order = GPUI_ORDER(is_whole_step(a), is_whole_step(b));
     order = order ? order : GPUI_ORDER(a.exact, b.exact);
     if (!order) {
-        order = GPUI_ORDER(mean_length(a.typical), mean_length(b.typical));
+        order = GPUI_ORDER(a.typical->mean_length, b.typical->mean_length);
         order = is_whole_step(a) ? -order : order;
     }
     // Of equal periods, the marker that start-up and evaluation have least to do with.
@@ -196,7 +196,7 @@ static bool is_better(struct option a, struct option b) {
 }
 
 static struct gpui_period period_of(struct option option) {
-    return (struct gpui_period){option.candidate->marker, mean_length(option.typical),
+    return (struct gpui_period){option.candidate->marker, option.typical->mean_length,
                                 option.typical->copies / option.typical->count, waits(option)};
 }
 

@@ -8,6 +8,7 @@
 #include "tools/analysis/quiet.h"
 #include "tools/analysis/ranks/standing.h"
 #include "tools/analysis/serving.h"
+#include "tools/trace/workers.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
     if (step_name) {
@@ -44,7 +45,7 @@ static void find_losses(struct gpui_report *report, const gpui_processes *run) {
     gpui_ledger_free(&quiet);
 }
 
-struct gpui_report gpui_make_own_report(struct gpui_player *player) {
+static struct gpui_report make_own_report(struct gpui_player *player) {
     const struct gpui_roll *roll = player->roll;
     struct gpui_report report = {.summary = gpui_summarize(player->process)};
     report.summary->player = player;
@@ -55,6 +56,30 @@ struct gpui_report gpui_make_own_report(struct gpui_player *player) {
     gpui_recognise_server(&report.ledger);
     find_losses(&report, roll->run);
     return report;
+}
+
+static void prepare(void *players, size_t number) {
+    struct gpui_player *player = ((struct gpui_player **)players)[number];
+    if (!player->prepared) {
+        player->prepared = gpui_allocate(1, sizeof *player->prepared);
+        *player->prepared = make_own_report(player);
+    }
+}
+
+// As many on any machine, so that what one finds damaged in another's trace is known as early.
+void gpui_prepare_reports(const gpui_players *players, size_t at) {
+    if (!players->items[at]->prepared) {
+        gpui_in_parallel(gpui_min(players->count - at, GPUI_MAX_WORKERS), prepare,
+                         (void *)(players->items + at));
+    }
+}
+
+void gpui_drop_prepared_report(struct gpui_player *player) {
+    if (player->prepared) {
+        gpui_report_free(player->prepared);
+    }
+    free(player->prepared);
+    player->prepared = NULL;
 }
 
 static void note_window(struct gpui_report *report) {
@@ -71,7 +96,9 @@ static void note_window(struct gpui_report *report) {
 struct gpui_report gpui_make_report_without_sites(struct gpui_player *player) {
     const struct gpui_process *process = player->process;
     const struct gpui_process *first = player->roll->run->items[0];
-    struct gpui_report report = gpui_make_own_report(player);
+    struct gpui_report report = player->prepared ? *player->prepared : make_own_report(player);
+    free(player->prepared);
+    player->prepared = NULL;
     gpui_explain_lateness(&report.findings, &report.ledger);
     for (size_t i = 0; i < report.findings.count; i++) {
         const struct gpui_finding *finding = &report.findings.items[i];

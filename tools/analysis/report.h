@@ -26,8 +26,11 @@ struct gpui_report gpui_make_report(struct gpui_player *player);
 // Opens none of the program's files.
 struct gpui_report gpui_make_report_without_sites(struct gpui_player *player);
 
-// Only the ledger and the findings, and nothing that takes a look at another rank.
-struct gpui_report gpui_make_own_report(struct gpui_player *player);
+// Optional, before the report of players[at]. Unless that is prepared, it does the long part of
+// that one and of the next few, on as many cores: the ledger and the findings, but nothing that
+// takes a look at another rank.
+void gpui_prepare_reports(const gpui_players *players, size_t at);
+void gpui_drop_prepared_report(struct gpui_player *player);
 
 void gpui_report_free(struct gpui_report *report);
 

@@ -270,11 +270,8 @@ struct gpui_summary *gpui_summarize(struct gpui_process *process) {
                         .correlations = gpui_allocate(GPUI_JOIN_SLOTS, sizeof(uint32_t))};
     pass.summary->process = process;
     struct gpui_transfer_pass *transfers = gpui_transfers_start(&pass.summary->transfers, process);
-    struct gpui_cursor *cursor =
-        gpui_cursor_open(process,
-                         GPUI_CALL_MASK | GPUI_WORK_MASK | 1 << GPUI_THREAD_SAMPLE |
-                             1 << GPUI_SIGNAL | 1 << GPUI_EXCHANGE,
-                         0);
+    // Also what only neighbours read, so that it does not depend on them whether damage is known.
+    struct gpui_cursor *cursor = gpui_cursor_open(process, ~(1U << GPUI_RANGE), 0);
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
         if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
             add_call(&pass, &event->fields.call);
@@ -284,7 +281,7 @@ struct gpui_summary *gpui_summarize(struct gpui_process *process) {
             gpui_placement_add(&pass.summary->placement, &event->fields.signal);
         } else if (event->kind == GPUI_EXCHANGE) {
             add_exchange(&pass, &event->fields.exchange);
-        } else {
+        } else if (gpui_kind_in(event->kind, GPUI_WORK_MASK)) {
             add_work(&pass, event->kind, &event->fields.work);
         }
         gpui_transfers_add(transfers, event);

@@ -1,5 +1,7 @@
 #include "tools/analysis/timeline.h"
 
+#include <string.h>
+
 #include "tools/analysis/calls.h"
 #include "tools/analysis/join.h"
 #include "tools/analysis/ranks/exchanges.h"
@@ -21,7 +23,7 @@ struct gpui_timeline {
     size_t ahead_count;
     struct gpui_joined_work copy; // of those started, the one that ends last
     struct gpui_work collective;  // the same, of NCCL's kernels
-    struct gpui_segment ready[MAX_SEGMENTS_PER_WORK];
+    struct gpui_segment ready[MAX_SEGMENTS_PER_WORK + 1]; // and a draft
     size_t ready_next;
     size_t ready_count;
     uint64_t now_ns;
@@ -41,15 +43,36 @@ struct gpui_timeline *gpui_timeline_open(const struct gpui_summary *summary, boo
     return timeline;
 }
 
-// Adds the segment from now until `end_ns`. Of the empty ones, only those of kernels are kept.
-static void extend(struct gpui_timeline *timeline, struct gpui_segment segment, uint64_t end_ns) {
-    segment.start_ns = timeline->now_ns;
-    segment.end_ns = gpui_max(end_ns, timeline->now_ns);
-    segment.in_call_ns = gpui_min(segment.in_call_ns, segment.end_ns - segment.start_ns);
-    if (segment.end_ns > segment.start_ns || segment.kind == GPUI_SEGMENT_KERNEL) {
-        timeline->ready[timeline->ready_count++] = segment;
-        timeline->now_ns = segment.end_ns;
+// Begins the next segment, in its place: to copy them about would take longer than all else here.
+static struct gpui_segment *draft(struct gpui_timeline *timeline, enum gpui_segment_kind kind) {
+    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    memset(segment, 0, offsetof(struct gpui_segment, work));
+    segment->kind = kind;
+    segment->work = (struct gpui_work){0};
+    return segment;
+}
+
+// Adds the draft, from now until `end_ns`. Of the empty ones, only those of kernels are kept.
+static void extend(struct gpui_timeline *timeline, uint64_t end_ns) {
+    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    segment->start_ns = timeline->now_ns;
+    segment->end_ns = gpui_max(end_ns, timeline->now_ns);
+    segment->in_call_ns = gpui_min(segment->in_call_ns, segment->end_ns - segment->start_ns);
+    if (segment->end_ns > segment->start_ns || segment->kind == GPUI_SEGMENT_KERNEL) {
+        timeline->ready_count++;
+        timeline->now_ns = segment->end_ns;
     }
+}
+
+// The same, and returns a new draft that is like it.
+static struct gpui_segment *extend_and_go_on(struct gpui_timeline *timeline, uint64_t end_ns) {
+    const struct gpui_segment *before = &timeline->ready[timeline->ready_count];
+    extend(timeline, end_ns);
+    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    if (segment != before) {
+        *segment = *before;
+    }
+    return segment;
 }
 
 static struct gpui_joined_work *ahead(struct gpui_timeline *timeline, size_t distance) {
@@ -71,8 +94,9 @@ static const struct gpui_joined_work *first_unblocked(struct gpui_timeline *time
     const struct gpui_joined_work *first = NULL;
     for (size_t i = 0; i < timeline->ahead_count; i++) {
         const struct gpui_joined_work *joined = ahead(timeline, i);
-        if (gpui_kind_in(joined->kind, mask) && is_unblocked(timeline, i) &&
-            (!first || joined->call.span.start_ns < first->call.span.start_ns)) {
+        if (gpui_kind_in(joined->kind, mask) &&
+            (!first || joined->call.span.start_ns < first->call.span.start_ns) &&
+            is_unblocked(timeline, i)) {
             first = joined;
         }
     }
@@ -91,17 +115,17 @@ static void add_copying(struct gpui_timeline *timeline, uint64_t until_ns) {
     if (end_ns <= timeline->now_ns) {
         return;
     }
-    struct gpui_segment segment = {.kind = GPUI_SEGMENT_COPY,
-                                   .work = timeline->copy.work,
-                                   .buffer = timeline->copy.call.buffer};
+    struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_COPY);
+    segment->work = timeline->copy.work;
+    segment->buffer = timeline->copy.call.buffer;
     const struct gpui_joined_work *kernel = first_unblocked(timeline, GPUI_COMPUTE_MASK);
     if (kernel && !may_depend(kernel, &timeline->copy)) {
-        extend(timeline, segment, gpui_min(gpui_span_end(kernel->call.span), end_ns));
-        segment.maybe_queued = true;
-        segment.device = kernel->work.device;
-        segment.work_kind = kernel->kind;
+        segment = extend_and_go_on(timeline, gpui_min(gpui_span_end(kernel->call.span), end_ns));
+        segment->maybe_queued = true;
+        segment->device = kernel->work.device;
+        segment->work_kind = kernel->kind;
     }
-    extend(timeline, segment, end_ns);
+    extend(timeline, end_ns);
 }
 
 static bool is_collective(const struct gpui_timeline *timeline,
@@ -113,55 +137,62 @@ static bool is_collective(const struct gpui_timeline *timeline,
 // A collective counts only while nothing else runs, and not in a gap that a kernel beside it ends.
 static void add_collective(struct gpui_timeline *timeline, uint64_t until_ns) {
     uint64_t end_ns = gpui_span_end(timeline->collective.span);
-    for (size_t i = 0; end_ns > timeline->now_ns && i < timeline->ahead_count; i++) {
+    if (end_ns <= timeline->now_ns) {
+        return;
+    }
+    for (size_t i = 0; i < timeline->ahead_count; i++) {
         const struct gpui_joined_work *next = ahead(timeline, i);
         if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK) && next->work.span.start_ns < end_ns &&
             !is_collective(timeline, next)) {
             return;
         }
     }
-    extend(timeline,
-           (struct gpui_segment){.kind = GPUI_SEGMENT_EXCHANGE,
-                                 .device = timeline->collective.device,
-                                 .work = timeline->collective},
-           gpui_min(end_ns, until_ns));
+    struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_EXCHANGE);
+    segment->device = timeline->collective.device;
+    segment->work = timeline->collective;
+    extend(timeline, gpui_min(end_ns, until_ns));
+}
+
+static struct gpui_segment *draft_for(struct gpui_timeline *timeline, enum gpui_segment_kind kind,
+                                      const struct gpui_joined_work *joined) {
+    struct gpui_segment *segment = draft(timeline, kind);
+    segment->device = joined->work.device;
+    segment->work_kind = joined->kind;
+    segment->work = joined->work;
+    return segment;
 }
 
 static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
     const struct gpui_joined_work *first = first_unblocked(timeline, GPUI_WORK_MASK);
-    struct gpui_segment segment = {.kind = GPUI_SEGMENT_HOST, .tid = timeline->last_tid};
     if (!first) {
-        extend(timeline, segment, gap_end_ns);
+        draft(timeline, GPUI_SEGMENT_HOST)->tid = timeline->last_tid;
+        extend(timeline, gap_end_ns);
         return;
     }
     const struct gpui_submission *call = &first->call;
-    segment.tid = timeline->last_tid = call->tid;
-    segment.device = first->work.device;
-    segment.work_kind = first->kind;
-    segment.work = first->work;
-    segment.in_call_ns = call->idle_since_ns == timeline->now_ns ? call->idle_in_call_ns : 0;
-    extend(timeline, segment, gpui_min(call->span.start_ns, gap_end_ns));
-    segment.in_call_ns = UINT64_MAX;
-    segment.maybe_queued = call->waits;
-    segment.submitting = true;
-    segment.buffer = call->buffer;
-    extend(timeline, segment, gpui_min(gpui_span_end(call->span), gap_end_ns));
-    segment.kind = GPUI_SEGMENT_QUEUED;
-    extend(timeline, segment, gap_end_ns);
+    struct gpui_segment *segment = draft_for(timeline, GPUI_SEGMENT_HOST, first);
+    segment->tid = timeline->last_tid = call->tid;
+    segment->in_call_ns = call->idle_since_ns == timeline->now_ns ? call->idle_in_call_ns : 0;
+    segment = extend_and_go_on(timeline, gpui_min(call->span.start_ns, gap_end_ns));
+    segment->in_call_ns = UINT64_MAX;
+    segment->maybe_queued = call->waits;
+    segment->submitting = true;
+    segment->buffer = call->buffer;
+    segment = extend_and_go_on(timeline, gpui_min(gpui_span_end(call->span), gap_end_ns));
+    segment->in_call_ns = UINT64_MAX;
+    segment->kind = GPUI_SEGMENT_QUEUED;
+    extend(timeline, gap_end_ns);
 }
 
 static void add_hidden_wait(struct gpui_timeline *timeline, const struct gpui_joined_work *next) {
     uint64_t *busy_until_ns = &timeline->busy_until_ns[next->work.device % MAX_DEVICES];
-    struct gpui_segment segment = {.kind = GPUI_SEGMENT_HIDDEN,
-                                   .start_ns =
-                                       gpui_max(*busy_until_ns, gpui_span_end(next->call.span)),
-                                   .end_ns = gpui_min(timeline->now_ns, next->work.span.start_ns),
-                                   .device = next->work.device,
-                                   .work_kind = next->kind,
-                                   .work = next->work};
-    if (timeline->summary->devices.count > 1 && is_unblocked(timeline, 0) &&
-        segment.start_ns < segment.end_ns) {
-        timeline->ready[timeline->ready_count++] = segment;
+    uint64_t start_ns = gpui_max(*busy_until_ns, gpui_span_end(next->call.span));
+    uint64_t end_ns = gpui_min(timeline->now_ns, next->work.span.start_ns);
+    if (timeline->summary->devices.count > 1 && is_unblocked(timeline, 0) && start_ns < end_ns) {
+        struct gpui_segment *segment = draft_for(timeline, GPUI_SEGMENT_HIDDEN, next);
+        segment->start_ns = start_ns;
+        segment->end_ns = end_ns;
+        timeline->ready_count++;
     }
     *busy_until_ns = gpui_max(*busy_until_ns, gpui_span_end(next->work.span));
 }
@@ -189,12 +220,8 @@ static bool refill_from_work(struct gpui_timeline *timeline) {
             timeline->collective = next->work;
         }
     } else if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK)) {
-        extend(timeline,
-               (struct gpui_segment){.kind = GPUI_SEGMENT_KERNEL,
-                                     .device = next->work.device,
-                                     .work_kind = next->kind,
-                                     .work = next->work},
-               end_ns);
+        draft_for(timeline, GPUI_SEGMENT_KERNEL, next);
+        extend(timeline, end_ns);
     } else if (end_ns > gpui_span_end(timeline->copy.work.span)) {
         timeline->copy = *next;
     }
@@ -210,14 +237,15 @@ static bool refill_from_calls(struct gpui_timeline *timeline) {
     }
     const struct gpui_call *call = &event->fields.call;
     if (gpui_is_submitter(timeline->summary, call->tid)) {
-        struct gpui_segment segment = {
-            .kind = GPUI_SEGMENT_HOST, .tid = call->tid, .device = call->device};
-        extend(timeline, segment, call->span.start_ns);
+        struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_HOST);
+        segment->tid = call->tid;
+        segment->device = call->device;
+        segment = extend_and_go_on(timeline, call->span.start_ns);
         if (gpui_call_blocked(gpui_op_of(timeline->summary->process, call), call)) {
-            segment.kind = GPUI_SEGMENT_WAIT;
+            segment->kind = GPUI_SEGMENT_WAIT;
         }
-        segment.in_call_ns = UINT64_MAX;
-        extend(timeline, segment, gpui_span_end(call->span));
+        segment->in_call_ns = UINT64_MAX;
+        extend(timeline, gpui_span_end(call->span));
     }
     return true;
 }

@@ -7,6 +7,7 @@
 #include "tools/output/html/page.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
+#include "tools/trace/workers.h"
 
 struct request {
     bool as_json;
@@ -80,6 +81,13 @@ static void read_request(int argc, char **argv, struct request *request) {
     }
 }
 
+static void summarize(void *context, size_t number) {
+    struct input *input = context;
+    struct gpui_player *player = &input->roll->players.items[number];
+    input->summaries.items[number] = gpui_summarize(player->process);
+    input->summaries.items[number]->player = player;
+}
+
 static bool open_input(const struct request *request, int at, struct input *input) {
     struct gpui_narrowing narrowing = request->narrowing;
     narrowing.several_runs = request->input_count == 1;
@@ -92,10 +100,9 @@ static bool open_input(const struct request *request, int at, struct input *inpu
     }
     input->roll = gpui_call_roll(&input->processes, request->step);
     for (size_t i = 0; i < input->roll->players.count; i++) {
-        struct gpui_summary *summary = gpui_summarize(input->roll->players.items[i].process);
-        summary->player = &input->roll->players.items[i];
-        *GPUI_APPEND(input->summaries) = summary;
+        (void)GPUI_APPEND(input->summaries);
     }
+    gpui_in_parallel(input->summaries.count, summarize, input);
     return true;
 }
 

@@ -5,16 +5,30 @@
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
 
-static void write_json(const gpui_lineups *lineups, const gpui_processes *processes,
-                       struct gpui_page *page) {
+// The players that get a report, in its order.
+struct queue {
+    gpui_players players;
+    size_t next;
+};
+
+static struct gpui_report next_report(struct queue *queue) {
+    gpui_prepare_reports(&queue->players, queue->next);
+    return gpui_make_report(queue->players.items[queue->next++]);
+}
+
+static size_t count_in_full(const struct gpui_lineup *lineup, bool all) {
+    size_t count = lineup->players.count;
+    return all || count <= GPUI_RANKS_ALWAYS_IN_FULL ? count : GPUI_WORST_RANKS_IN_FULL;
+}
+
+static void write_json(const gpui_lineups *lineups, struct queue *queue,
+                       const gpui_processes *processes, struct gpui_page *page) {
     struct gpui_json json = gpui_json_begin_document("processes");
-    for (size_t i = 0; i < lineups->count; i++) {
-        for (size_t j = 0; j < lineups->items[i].players.count; j++) {
-            struct gpui_report report = gpui_make_report(lineups->items[i].players.items[j]);
-            gpui_json_report(&json, &report);
-            gpui_page_add_report(page, &report);
-            gpui_report_free(&report);
-        }
+    while (queue->next < queue->players.count) {
+        struct gpui_report report = next_report(queue);
+        gpui_json_report(&json, &report);
+        gpui_page_add_report(page, &report);
+        gpui_report_free(&report);
     }
     gpui_json_close(&json, ']');
     gpui_json_lineups(&json, lineups);
@@ -24,9 +38,10 @@ static void write_json(const gpui_lineups *lineups, const gpui_processes *proces
     gpui_json_close(&json, '}');
 }
 
-static void print_lineup(const struct gpui_lineup *lineup, bool all, struct gpui_page *page) {
+static void print_lineup(const struct gpui_lineup *lineup, struct queue *queue, bool all,
+                         struct gpui_page *page) {
     size_t count = lineup->players.count;
-    size_t shown = all || count <= GPUI_RANKS_ALWAYS_IN_FULL ? count : GPUI_WORST_RANKS_IN_FULL;
+    size_t shown = count_in_full(lineup, all);
     if (count > 1) {
         gpui_text_lineup(lineup);
     }
@@ -34,7 +49,7 @@ static void print_lineup(const struct gpui_lineup *lineup, bool all, struct gpui
         printf("\nThe worst %zu follow in full; --all gives every one.\n", shown);
     }
     for (size_t i = 0; i < (page ? count : shown); i++) {
-        struct gpui_report report = gpui_make_report(lineup->players.items[i]);
+        struct gpui_report report = next_report(queue);
         if (i < shown) {
             fputs(count > 1 ? "\n\n" : "", stdout);
             gpui_text_report(&report);
@@ -51,13 +66,20 @@ static void print_reports(const gpui_processes *processes, const char *step, boo
     if (!lineups.count) {
         gpui_message("these are samples of a host alone; give the traces of its jobs with them");
     }
+    struct queue queue = {0};
+    for (size_t i = 0; i < lineups.count; i++) {
+        for (size_t j = 0; j < count_in_full(&lineups.items[i], all || as_json || page); j++) {
+            *GPUI_APPEND(queue.players) = lineups.items[i].players.items[j];
+        }
+    }
     if (as_json) {
-        write_json(&lineups, processes, page);
+        write_json(&lineups, &queue, processes, page);
     }
     for (size_t i = 0; !as_json && i < lineups.count; i++) {
         fputs(i ? "\n\n" : "", stdout);
-        print_lineup(&lineups.items[i], all, page);
+        print_lineup(&lineups.items[i], &queue, all, page);
     }
+    free((void *)queue.players.items);
     gpui_lineups_free(&lineups);
     gpui_roll_free(roll);
 }

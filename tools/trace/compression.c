@@ -11,30 +11,63 @@ typedef struct ZSTD_CCtx_s ZSTD_CCtx;
 enum {
     ZSTD_c_compressionLevel = 100,
     ZSTD_c_checksumFlag = 201,
+    ZSTD_e_flush = 1,
+    ZSTD_e_end = 2,
 };
+typedef struct {
+    const void *src;
+    size_t size;
+    size_t pos;
+} ZSTD_inBuffer;
+typedef struct {
+    void *dst;
+    size_t size;
+    size_t pos;
+} ZSTD_outBuffer;
 ZSTD_CCtx *ZSTD_createCCtx(void);
 size_t ZSTD_CCtx_setParameter(ZSTD_CCtx *context, int parameter, int value);
-size_t ZSTD_compress2(ZSTD_CCtx *context, void *to, size_t room, const void *from, size_t size);
+size_t ZSTD_CCtx_setPledgedSrcSize(ZSTD_CCtx *context, unsigned long long size);
+size_t ZSTD_compressStream2(ZSTD_CCtx *context, ZSTD_outBuffer *out, ZSTD_inBuffer *in, int ending);
+size_t ZSTD_freeCCtx(ZSTD_CCtx *context);
 size_t ZSTD_decompress(void *to, size_t room, const void *from, size_t size);
-unsigned ZSTD_isError(size_t result);
 #endif
 
 enum {
-    COMPRESSION_LEVEL = 3 // zstd's default; records are differences already
+    COMPRESSION_LEVEL = 3, // zstd's default; records are differences already
+    MIN_BLOCK_BYTES = 256, // a shorter column does not pay for its codes
 };
 
-uint32_t gpui_compress(struct gpui_bytes plain, uint8_t *frame) {
-    static ZSTD_CCtx *context;
+// A flush ends one of zstd's blocks, and each block has its own codes.
+static bool add_block(ZSTD_CCtx *context, ZSTD_outBuffer *out, struct gpui_bytes block, bool last) {
+    ZSTD_inBuffer in = {block.data, block.size, 0};
+    return ZSTD_compressStream2(context, out, &in, last ? ZSTD_e_end : ZSTD_e_flush) == 0;
+}
+
+uint32_t gpui_compress_columns(struct gpui_bytes plain, size_t column_bytes, size_t columns,
+                               uint8_t *frame) {
+    ZSTD_CCtx *context = ZSTD_createCCtx();
     if (!context) {
-        context = ZSTD_createCCtx();
-        if (!context) {
-            return 0;
-        }
-        ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-        ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+        return 0;
     }
-    size_t size = ZSTD_compress2(context, frame, GPUI_MAX_FRAME_BYTES, plain.data, plain.size);
-    return ZSTD_isError(size) ? 0 : (uint32_t)size;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setPledgedSrcSize(context, plain.size);
+    ZSTD_outBuffer out = {.size = GPUI_MAX_FRAME_BYTES};
+    out.dst = frame;
+    bool whole = true;
+    for (size_t i = 0; i < columns && column_bytes >= MIN_BLOCK_BYTES && column_bytes <= plain.size;
+         i++) {
+        whole =
+            whole && add_block(context, &out, (struct gpui_bytes){plain.data, column_bytes}, false);
+        plain = (struct gpui_bytes){plain.data + column_bytes, plain.size - column_bytes};
+    }
+    whole = whole && add_block(context, &out, plain, true);
+    ZSTD_freeCCtx(context);
+    return whole ? (uint32_t)out.pos : 0;
+}
+
+uint32_t gpui_compress(struct gpui_bytes plain, uint8_t *frame) {
+    return gpui_compress_columns(plain, 0, 0, frame);
 }
 
 bool gpui_decompress(struct gpui_bytes frame, void *plain, size_t plain_bytes) {

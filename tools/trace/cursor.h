@@ -3,13 +3,8 @@
 #ifndef GPUI_TRACE_CURSOR_H
 #define GPUI_TRACE_CURSOR_H
 
+#include "tools/trace/event.h"
 #include "tools/trace/process.h"
-
-struct gpui_event {
-    enum gpui_kind kind;
-    uint32_t position; // in its chunk
-    union gpui_fields fields;
-};
 
 struct gpui_cursor;
 
@@ -18,7 +13,7 @@ struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask
 
 // Over the events of one chunk.
 struct gpui_cursor *gpui_cursor_open_chunk(struct gpui_process *process,
-                                           const struct gpui_chunk_entry *entry);
+                                           struct gpui_chunk_entry *entry);
 
 // Before the first event: leaves out, as they are decoded, those for which `keep` is false.
 void gpui_cursor_keep_only(struct gpui_cursor *cursor,

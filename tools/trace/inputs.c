@@ -10,6 +10,7 @@
 #include "common/system/clock.h"
 #include "tools/trace/merged_file.h"
 #include "tools/trace/narrowing.h"
+#include "tools/trace/progress.h"
 #include "tools/trace/trace_file.h"
 
 typedef GPUI_ARRAY(char *) file_list;
@@ -233,6 +234,7 @@ void gpui_align(gpui_processes *processes) {
 bool gpui_open_inputs(char *const *paths, size_t count, gpui_processes *processes) {
     bool opened = true;
     struct gpui_intern seen = {0};
+    gpui_progress_begin();
     for (size_t i = 0; i < count; i++) {
         opened &= open_input(paths[i], &seen, processes);
     }
@@ -247,6 +249,7 @@ bool gpui_open_inputs(char *const *paths, size_t count, gpui_processes *processe
     number_namesakes(processes);
     gpui_align(processes);
     warn_of_growing(processes);
+    gpui_progress_end();
     return opened;
 }
 
@@ -256,4 +259,5 @@ void gpui_close_inputs(gpui_processes *processes) {
     }
     free(processes->items);
     *processes = (gpui_processes){0};
+    gpui_progress_reset();
 }

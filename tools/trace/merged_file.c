@@ -1,20 +1,19 @@
+// The reading of a merged file; merging.c writes it.
 #include "tools/trace/merged_file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "tools/trace/compression.h"
 #include "tools/trace/limits.h"
-#include "tools/trace/symbols.h"
+#include "tools/trace/packed_chunk.h"
+#include "tools/trace/progress.h"
 
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 
 enum {
     ZSTD_MAGIC_BYTES = sizeof ZSTD_MAGIC - 1,
-    // Two of these fit the tail of a symbol.
-    MAX_SYMBOL_TEXT_BYTES = GPUI_MAX_TAIL_BYTES / 2 - 1,
 };
 
 struct reader {
@@ -30,8 +29,7 @@ union header_page {
     uint8_t bytes[GPUI_HEADER_BYTES];
 };
 
-// Never 0.
-static uint16_t checksum_of(const struct gpui_chunk_header *header) {
+uint16_t gpui_chunk_checksum(const struct gpui_chunk_header *header) {
     uint16_t words[sizeof *header / sizeof(uint16_t)];
     memcpy(words, header, sizeof words);
     uint32_t sum = 0;
@@ -71,15 +69,19 @@ static bool read_chunk(const struct reader *reader, uint64_t at, struct gpui_sec
                     section.bytes <= sizeof entry.header + GPUI_MAX_FRAME_BYTES &&
                     pread(reader->descriptor, &entry.header, sizeof entry.header,
                           (off_t)(at + sizeof section)) == sizeof entry.header;
-    if (!is_chunk ||
-        (section.kind != GPUI_SECTION_CHUNK && entry.header.magic != GPUI_CHUNK_MAGIC)) {
+    entry.packed = entry.header.magic == GPUI_PACKED_MAGIC && !entry.header.holds_names;
+    if (!is_chunk || (section.kind != GPUI_SECTION_CHUNK && !entry.packed &&
+                      entry.header.magic != GPUI_CHUNK_MAGIC)) {
         return false;
     }
     entry.compressed_bytes = section.bytes - (uint32_t)sizeof entry.header;
-    if (section.value && section.value != checksum_of(&entry.header)) {
+    if (section.value && section.value != gpui_chunk_checksum(&entry.header)) {
         entry.header.magic = 0; // none of it can be trusted
+    } else if (entry.packed) {
+        entry.header.magic = GPUI_CHUNK_MAGIC;
     }
     if (reader->process) {
+        gpui_progress_show("opening", reader->process, (double)at / (double)reader->file_bytes);
         gpui_process_add_chunk(reader->process, &entry);
     }
     return true;
@@ -199,97 +201,4 @@ bool gpui_read_merged_file(const char *path, int descriptor, gpui_processes *pro
         gpui_message("%s: the merged file holds no readable process", path);
     }
     return processes->count > count_before;
-}
-
-static bool write_mark(FILE *out, enum gpui_section_kind kind) {
-    return fwrite(&(struct gpui_section){.kind = (uint16_t)kind}, sizeof(struct gpui_section), 1,
-                  out) == 1;
-}
-
-static bool write_section(FILE *out, struct gpui_section section,
-                          const struct gpui_chunk_header *chunk, struct gpui_bytes plain) {
-    uint8_t frame[GPUI_MAX_FRAME_BYTES];
-    uint32_t frame_bytes = gpui_compress(plain, frame);
-    if (!frame_bytes) {
-        errno = ENOMEM;
-        return false;
-    }
-    section.bytes = frame_bytes + (chunk ? (uint32_t)sizeof *chunk : 0);
-    return fwrite(&section, sizeof section, 1, out) == 1 &&
-           (!chunk || fwrite(chunk, sizeof *chunk, 1, out) == 1) &&
-           fwrite(frame, frame_bytes, 1, out) == 1;
-}
-
-static bool write_chunk(FILE *out, struct gpui_chunk_header header, struct gpui_bytes payload) {
-    header.committed_bytes = (uint32_t)payload.size;
-    struct gpui_section section = {.kind = GPUI_SECTION_CHUNK, .value = checksum_of(&header)};
-    return write_section(out, section, &header, payload);
-}
-
-static size_t encode_symbol(struct gpui_address address, const struct gpui_symbol *symbol,
-                            uint8_t *out) {
-    char tail[GPUI_MAX_TAIL_BYTES];
-    int size = snprintf(tail, sizeof tail, "%.*s%c%.*s", MAX_SYMBOL_TEXT_BYTES, symbol->function,
-                        '\0', MAX_SYMBOL_TEXT_BYTES, symbol->file);
-    union gpui_fields fields = {.name = {address.module, symbol->line, address.address}};
-    return gpui_encode(NULL, GPUI_NAME_SYMBOL, &fields,
-                       (struct gpui_bytes){(const uint8_t *)tail, (size_t)size}, out);
-}
-
-static bool write_symbols(FILE *out, struct gpui_process *process) {
-    struct gpui_names *names = &process->names;
-    for (size_t id = 0; id < names->stacks.count; id++) {
-        struct gpui_stack stack = gpui_stack_of(names, id);
-        for (size_t frame = 0; frame < stack.count; frame++) {
-            gpui_resolve(process, stack.frames[frame]);
-        }
-    }
-    const struct gpui_chunk_header header = {.magic = GPUI_CHUNK_MAGIC, .holds_names = 1};
-    uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
-    size_t size = 0;
-    bool written = true;
-    for (size_t i = 0; i < names->symbols.count; i++) {
-        struct gpui_address address;
-        memcpy(&address, names->symbol_index.entries[i].key, sizeof address);
-        for (size_t j = 0; j < names->symbols.items[i].count; j++) {
-            if (size + GPUI_MAX_PACKED_BYTES + GPUI_MAX_TAIL_BYTES > sizeof payload) {
-                written = written && write_chunk(out, header, (struct gpui_bytes){payload, size});
-                size = 0;
-            }
-            size += encode_symbol(address, &names->symbols.items[i].items[j], payload + size);
-        }
-    }
-    return written && (!size || write_chunk(out, header, (struct gpui_bytes){payload, size}));
-}
-
-static bool write_process(FILE *out, struct gpui_process *process) {
-    uint8_t page[GPUI_HEADER_BYTES] = {0};
-    memcpy(page, &process->header, sizeof process->header);
-    struct gpui_section section = {.kind = GPUI_SECTION_PROCESS, .value = (uint16_t)process->ended};
-    bool written = write_section(out, section, NULL, (struct gpui_bytes){page, sizeof page});
-    if (written && gpui_is_narrowed(process)) {
-        written = write_section(
-            out, (struct gpui_section){.kind = GPUI_SECTION_WINDOW}, NULL,
-            (struct gpui_bytes){(const uint8_t *)&process->window, sizeof process->window});
-    }
-    for (size_t i = 0; written && i < process->chunks.count; i++) {
-        uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
-        const struct gpui_chunk_entry *entry = &process->chunks.items[i];
-        struct gpui_bytes records = gpui_process_read_chunk(process, entry, payload);
-        if (records.size == entry->header.committed_bytes) {
-            written = write_chunk(out, entry->header, records);
-        }
-    }
-    return written && (process->symbols_resolved || write_symbols(out, process)) &&
-           (!process->damaged || write_mark(out, GPUI_SECTION_DAMAGE));
-}
-
-bool gpui_write_merged_file(FILE *out, const gpui_processes *processes) {
-    struct gpui_merged_header header = {.version = GPUI_MERGED_VERSION};
-    memcpy(header.magic, GPUI_MERGED_MAGIC, sizeof header.magic);
-    bool written = fwrite(&header, sizeof header, 1, out) == 1;
-    for (size_t i = 0; written && i < processes->count; i++) {
-        written = processes->items[i]->hidden || write_process(out, processes->items[i]);
-    }
-    return written && write_mark(out, GPUI_SECTION_END);
 }

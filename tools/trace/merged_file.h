@@ -9,7 +9,7 @@
 #define GPUI_MERGED_MAGIC "GPUIMRG\n"
 
 enum {
-    GPUI_MERGED_VERSION = 1
+    GPUI_MERGED_VERSION = 2 // which added packed chunks
 };
 
 enum gpui_section_kind {
@@ -31,6 +31,9 @@ struct gpui_section {
     uint16_t value; // how a process ended; the checksum of a chunk's header, or 0 for none
     uint32_t bytes; // that follow
 };
+
+// Never 0.
+uint16_t gpui_chunk_checksum(const struct gpui_chunk_header *header);
 
 // Appends the file's processes. False, with a message, if it has none that can be read.
 bool gpui_read_merged_file(const char *path, int descriptor, gpui_processes *processes);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/format/exchanges.h"
+
 // Ids are given out in sequence, so a far leap is damage, and must not size an array.
 enum {
     MAX_ID_LEAP = 4096,
@@ -26,6 +28,11 @@ static bool add_text(struct gpui_names *names, uint64_t id, struct gpui_bytes ta
     REACH(names->texts, id)
     free(names->texts.items[id]);
     names->texts.items[id] = text_at(tail, 0);
+    enum gpui_nccl_kernel kind = gpui_nccl_kernel_of(names->texts.items[id]);
+    if (kind != GPUI_NOT_NCCL || id < names->nccl_kinds.count) {
+        REACH(names->nccl_kinds, id)
+        names->nccl_kinds.items[id] = (uint8_t)kind;
+    }
     return true;
 }
 
@@ -155,6 +162,7 @@ void gpui_names_free(struct gpui_names *names) {
         free_symbols(&names->symbols.items[i]);
     }
     free(names->texts.items);
+    free(names->nccl_kinds.items);
     free(names->apis.items);
     free(names->devices.items);
     free(names->modules.items);
@@ -169,11 +177,9 @@ const char *gpui_text(const struct gpui_names *names, uint64_t id) {
     return id < names->texts.count && names->texts.items[id] ? names->texts.items[id] : "";
 }
 
-const struct gpui_api_name *gpui_api_of(const struct gpui_names *names, uint64_t id) {
-    static char name[] = "(unnamed call)";
-    static const struct gpui_api_name unknown = {name, name + sizeof name - 1, GPUI_OP_SETUP};
-    return id < names->apis.count && names->apis.items[id].name ? &names->apis.items[id] : &unknown;
-}
+static char unnamed[] = "(unnamed call)";
+const struct gpui_api_name gpui_unnamed_api = {unnamed, unnamed + sizeof unnamed - 1,
+                                               GPUI_OP_SETUP};
 
 const struct gpui_device *gpui_device_of(const struct gpui_names *names, uint64_t id) {
     bool known = id < names->devices.count && names->devices.items[id].model;

@@ -46,6 +46,8 @@ typedef GPUI_ARRAY(struct gpui_symbol) gpui_symbols;
 
 struct gpui_names {
     GPUI_ARRAY(char *) texts;
+    GPUI_ARRAY(uint8_t)
+    nccl_kinds; // of each text, as a kernel's name; ends with the last of NCCL's
     GPUI_ARRAY(struct gpui_api_name) apis;
     GPUI_ARRAY(struct gpui_device) devices; // by ordinal + 1
     GPUI_ARRAY(struct gpui_module) modules;
@@ -61,12 +63,18 @@ struct gpui_names {
 bool gpui_names_add(struct gpui_names *names, const struct gpui_record *record);
 void gpui_names_free(struct gpui_names *names);
 
-// An unknown id gives "", a placeholder, NULL, NULL and an empty stack, in this order.
+// An unknown id gives "", NULL, NULL and an empty stack, in this order.
 const char *gpui_text(const struct gpui_names *names, uint64_t id);
-const struct gpui_api_name *gpui_api_of(const struct gpui_names *names, uint64_t id);
 const struct gpui_device *gpui_device_of(const struct gpui_names *names, uint64_t id);
 const struct gpui_module *gpui_module_of(const struct gpui_names *names, uint64_t id);
 struct gpui_stack gpui_stack_of(const struct gpui_names *names, uint64_t id);
+
+extern const struct gpui_api_name gpui_unnamed_api;
+
+static inline const struct gpui_api_name *gpui_api_of(const struct gpui_names *names, uint64_t id) {
+    return id < names->apis.count && names->apis.items[id].name ? &names->apis.items[id]
+                                                                : &gpui_unnamed_api;
+}
 
 // NULL unless events gave way, and all its parts are there.
 static inline const struct gpui_history *gpui_stored_history(const struct gpui_names *names) {

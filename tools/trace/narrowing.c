@@ -14,7 +14,7 @@ static void count_event(struct gpui_process *process, unsigned kind, uint64_t co
 }
 
 // Only a chunk that an edge of the window cuts through has to be read.
-static void count_chunk(struct gpui_process *process, const struct gpui_chunk_entry *entry) {
+static void count_chunk(struct gpui_process *process, struct gpui_chunk_entry *entry) {
     const struct gpui_chunk_header *header = &entry->header;
     process->counts[GPUI_CALL_SYNC] += header->open_start_ns && header->open_polls;
     if (header->first_ns >= process->window.from_ns && header->last_ns < process->window.to_ns) {

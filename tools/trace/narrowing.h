@@ -17,7 +17,7 @@ struct gpui_narrowing {
 bool gpui_narrow(const gpui_processes *run, const struct gpui_narrowing *narrowing);
 
 // Shrinks the window of one process, on its host's clock. Its counts and its ends follow, and it is
-// hidden if it did not run then.
+// hidden if it did not run then. It comes before any analysis.
 void gpui_process_narrow(struct gpui_process *process, struct gpui_window window);
 
 static inline void gpui_narrowing_free(struct gpui_narrowing *narrowing) {

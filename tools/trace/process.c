@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,6 +47,7 @@ struct gpui_process *gpui_process_new(gpui_processes *processes, const char *pat
     TERMINATE(own->executable);
     TERMINATE(own->command);
     process->path = gpui_format("%s", path);
+    process->extracts = gpui_extracts_new();
     process->window.to_ns = UINT64_MAX;
     process->end_ns = gpui_max(own->alive_ns, own->anchor_ns);
     uint64_t identity[] = {gpui_hash(own->boot_id, strlen(own->boot_id)), own->pid_namespace,
@@ -55,9 +57,7 @@ struct gpui_process *gpui_process_new(gpui_processes *processes, const char *pat
     return process;
 }
 
-void gpui_process_mark_damaged(struct gpui_process *process, uint64_t offset, const char *format,
-                               ...) {
-    process->damaged = true;
+static void warn_once(struct gpui_process *process, uint64_t offset, const char *what) {
     for (unsigned i = 0; i < gpui_min(process->warnings, GPUI_MAX_WARNINGS); i++) {
         if (process->warned_at[i] == offset) {
             return;
@@ -65,24 +65,25 @@ void gpui_process_mark_damaged(struct gpui_process *process, uint64_t offset, co
     }
     if (process->warnings < GPUI_MAX_WARNINGS) {
         process->warned_at[process->warnings++] = offset;
-        va_list arguments;
-        va_start(arguments, format);
-        char *what = gpui_format_list(format, arguments);
-        va_end(arguments);
         gpui_message("%s: pid %u: %s", process->path, process->header.pid, what);
-        free(what);
     } else if (process->warnings == GPUI_MAX_WARNINGS) {
         process->warnings++;
         gpui_message("%s: pid %u: yet more is missing", process->path, process->header.pid);
     }
 }
 
-uint64_t gpui_chunk_events(const struct gpui_chunk_header *chunk) {
-    uint64_t count = 0;
-    for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
-        count += chunk->counts[kind];
-    }
-    return count;
+void gpui_process_mark_damaged(struct gpui_process *process, uint64_t offset, const char *format,
+                               ...) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    va_list arguments;
+    va_start(arguments, format);
+    char *what = gpui_format_list(format, arguments);
+    va_end(arguments);
+    process->damaged = true;
+    pthread_mutex_lock(&lock);
+    warn_once(process, offset, what);
+    pthread_mutex_unlock(&lock);
+    free(what);
 }
 
 void gpui_process_lose_chunk(struct gpui_process *process, const struct gpui_chunk_entry *entry,
@@ -201,7 +202,8 @@ void gpui_process_add_chunk(struct gpui_process *process, const struct gpui_chun
         gpui_process_lose_chunk(process, entry, 0, "it has more names than can be read");
         return;
     }
-    *GPUI_APPEND(process->chunks) = *entry;
+    struct gpui_chunk_entry *added = GPUI_APPEND(process->chunks);
+    *added = *entry;
     if (header->holds_names) {
         return;
     }
@@ -210,6 +212,7 @@ void gpui_process_add_chunk(struct gpui_process *process, const struct gpui_chun
     process->counts[GPUI_CALL_SYNC] += header->open_start_ns && header->open_polls;
     for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
         process->counts[kind] += header->counts[kind];
+        added->kinds |= (uint16_t)((header->counts[kind] != 0) << kind);
         if (header->counts[kind] && gpui_kind_in(kind, GPUI_WORK_MASK)) {
             process->work_end_ns = gpui_max(process->work_end_ns, header->last_ns);
         }
@@ -277,6 +280,7 @@ void gpui_process_free(struct gpui_process *process) {
     gpui_names_free(&process->names);
     free(process->chunks.items);
     free(process->recollection);
+    gpui_extracts_free(process->extracts);
     free(process->path);
     free(process);
 }

@@ -3,6 +3,7 @@
 #define GPUI_TRACE_PROCESS_H
 
 #include "common/format/trace.h"
+#include "tools/trace/extracts.h"
 #include "tools/trace/names.h"
 
 // Stored in merged files.
@@ -23,6 +24,9 @@ struct gpui_chunk_entry {
     struct gpui_chunk_header header; // as it was when indexed; a live file may have grown since
     uint64_t offset;                 // of the payload
     uint32_t compressed_bytes;       // 0: a plain trace
+    uint16_t kinds;                  // a bit for each that it holds
+    bool packed;                     // as packed_chunk.h has it
+    uint8_t order;                   // what open_chunk.c has found out
 };
 
 // On the host's clock. An event belongs to the window that it starts in; a sample or a range, to
@@ -39,7 +43,7 @@ struct gpui_process {
     enum gpui_ended ended;
     struct gpui_window window; // its chunks, counts and ends are those of this (narrowing.h)
     bool hidden;               // it is read as a neighbour, and no output lists it
-    bool damaged;
+    _Atomic bool damaged;      // any worker that reads it may find that
     uint64_t warned_at[GPUI_MAX_WARNINGS]; // places in the file, which every pass meets again
     unsigned warnings;
     bool symbols_resolved; // by a merge, so no program file is looked at again
@@ -52,6 +56,7 @@ struct gpui_process {
     uint64_t work_end_ns;                   // the end of its last GPU record
     int64_t wall_offset_ns;                 // from the host's clock to the wall clock; one a host
     struct gpui_recollection *recollection; // the analysis sets it
+    struct gpui_extracts *extracts;
 };
 
 typedef GPUI_ARRAY(struct gpui_process *) gpui_processes;
@@ -92,7 +97,7 @@ void gpui_process_add_chunk(struct gpui_process *process, const struct gpui_chun
 // Once, after its last chunk has been added.
 void gpui_process_read_names(struct gpui_process *process);
 
-// Reads a chunk's records into `payload`, of GPUI_CHUNK_PAYLOAD_BYTES. Empty if that fails.
+// Reads a chunk's records into `payload`, which has room for them. Empty if that fails.
 struct gpui_bytes gpui_process_read_chunk(struct gpui_process *process,
                                           const struct gpui_chunk_entry *entry, uint8_t *payload);
 
@@ -104,7 +109,13 @@ void gpui_process_mark_damaged(struct gpui_process *process, uint64_t offset, co
 void gpui_process_lose_chunk(struct gpui_process *process, const struct gpui_chunk_entry *entry,
                              uint64_t kept, const char *why);
 
-uint64_t gpui_chunk_events(const struct gpui_chunk_header *chunk);
+static inline uint64_t gpui_chunk_events(const struct gpui_chunk_header *chunk) {
+    uint64_t count = 0;
+    for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
+        count += chunk->counts[kind];
+    }
+    return count;
+}
 
 // Events of the kinds in `mask`, the dropped ones too if they all fell into its window.
 uint64_t gpui_process_count(const struct gpui_process *process, unsigned mask);

@@ -1,5 +1,6 @@
 #include "tools/trace/support.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,17 +42,12 @@ char *gpui_format(const char *format, ...) {
     return text;
 }
 
-size_t gpui_key_number(struct gpui_intern *table, const void *key, size_t size) {
+size_t gpui_add_key(struct gpui_intern *table, const void *key, size_t size) {
     uint32_t id = gpui_intern_add(table, key, size);
     if (!id) {
         out_of_memory();
     }
     return id - 1;
-}
-
-uint64_t *gpui_lookup(struct gpui_intern *table, const void *key, size_t size) {
-    size_t number = gpui_key_number(table, key, size);
-    return &table->entries[number].value;
 }
 
 size_t gpui_utf8_length(const char *text) {
@@ -109,12 +105,22 @@ const char *gpui_base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+// With spaces, which every terminal knows.
+void gpui_status_line(const char *text) {
+    static _Atomic int shown_columns;
+    int before = atomic_exchange(&shown_columns, (int)strlen(text));
+    if (before || text[0]) {
+        fprintf(stderr, "\r%-*s\r", before, text);
+    }
+}
+
 void gpui_message(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char *text = gpui_format_list(format, arguments);
     va_end(arguments);
     char *safe = gpui_printable(text);
+    gpui_status_line("");
     fprintf(stderr, "gpuinterpose: %s\n", safe);
     free(safe);
     free(text);

@@ -81,10 +81,19 @@ char *gpui_format(const char *format, ...) GPUI_PRINTF(1, 2) __attribute__((retu
 char *gpui_format_list(const char *format, va_list arguments) GPUI_PRINTF(1, 0);
 
 // Numbers keys from 0, in the order in which they are first seen.
-size_t gpui_key_number(struct gpui_intern *table, const void *key, size_t size);
+size_t gpui_add_key(struct gpui_intern *table, const void *key, size_t size);
+
+// The same, and faster for a key that is known as a rule.
+GPUI_ALWAYS_INLINE size_t gpui_key_number(struct gpui_intern *table, const void *key, size_t size) {
+    uint32_t id = gpui_intern_find(table, key, size);
+    return id ? id - 1 : gpui_add_key(table, key, size);
+}
 
 // The word kept under a key, which starts at 0. Its address holds until the next new key.
-uint64_t *gpui_lookup(struct gpui_intern *table, const void *key, size_t size);
+GPUI_ALWAYS_INLINE uint64_t *gpui_lookup(struct gpui_intern *table, const void *key, size_t size) {
+    size_t number = gpui_key_number(table, key, size);
+    return &table->entries[number].value;
+}
 
 // Bytes in the valid UTF-8 character that starts `text`, or 0 if there is none.
 size_t gpui_utf8_length(const char *text);
@@ -96,6 +105,9 @@ char *gpui_printable(const char *text);
 char *gpui_valid_utf8(const char *text);
 
 const char *gpui_base_name(const char *path);
+
+// Shows a line on stderr until the next one, or the next message, takes its place. "" clears it.
+void gpui_status_line(const char *text);
 
 // One line on stderr.
 void gpui_message(const char *format, ...) GPUI_PRINTF(1, 2);

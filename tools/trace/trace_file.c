@@ -7,6 +7,7 @@
 
 #include "common/system/clock.h"
 #include "common/system/proc.h"
+#include "tools/trace/progress.h"
 
 // A running process shows a sign of life many times in this long, even on a crowded core.
 #define SILENCE_LIMIT_NS (5 * GPUI_SECOND)
@@ -94,6 +95,7 @@ static bool index_chunks(struct gpui_process *process, int descriptor, uint64_t 
             keep_whole_records(descriptor, &entry);
         }
         gpui_process_add_chunk(process, &entry);
+        gpui_progress_show("opening", process, (double)at / (double)file_bytes);
     }
     return cut;
 }

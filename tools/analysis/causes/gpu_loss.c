@@ -68,13 +68,10 @@ static bool is_used(const struct gpui_ledger *ledger, const char *uuid) {
     }
     for (size_t i = 0; !used && i < ledger->neighbours.count; i++) {
         struct gpui_gpu_holder *holder =
-            gpui_gpu_holder_open(ledger->neighbours.items[i], uuid, span.start_ns);
-        if (holder) {
-            struct gpui_holding holding =
-                gpui_gpu_holder_during(holder, span.start_ns, span.end_ns);
-            used = holding.held_ns || holding.copying_ns;
-            gpui_gpu_holder_close(holder);
-        }
+            gpui_gpu_holder_open_outline(ledger->neighbours.items[i], uuid);
+        struct gpui_holding holding = gpui_gpu_holder_during(holder, span.start_ns, span.end_ns);
+        used = holding.held_ns || holding.copying_ns;
+        gpui_gpu_holder_close(holder);
     }
     return used;
 }

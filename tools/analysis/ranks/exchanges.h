@@ -21,7 +21,9 @@ void gpui_exchanges_close(struct gpui_exchanges *exchanges);
 
 static inline enum gpui_nccl_kernel gpui_nccl_kind(const struct gpui_process *process,
                                                    uint64_t name) {
-    return gpui_nccl_kernel_of(gpui_text(&process->names, name));
+    const struct gpui_names *names = &process->names;
+    return name < names->nccl_kinds.count ? (enum gpui_nccl_kernel)names->nccl_kinds.items[name]
+                                          : GPUI_NOT_NCCL;
 }
 
 static inline bool gpui_exchange_blocks(enum gpui_op op) {

@@ -70,8 +70,8 @@ gpui_lineups gpui_line_up(struct gpui_roll *roll) {
     drop_empty(&lineups);
     for (size_t i = 0; i < lineups.count; i++) {
         struct gpui_lineup *lineup = &lineups.items[i];
-        for (size_t j = 0; lineup->players.count > 1 && j < lineup->players.count; j++) {
-            gpui_standing_of(lineup->players.items[j]);
+        if (lineup->players.count > 1) {
+            gpui_find_standings(&lineup->players);
         }
         GPUI_SORT(lineup->players, by_badness_falling);
     }
@@ -88,8 +88,8 @@ void gpui_lineups_free(gpui_lineups *lineups) {
 void gpui_put_worst_ranks_first(gpui_pairs *pairs) {
     for (size_t i = 0; i < pairs->count; i++) {
         const struct gpui_team *team = pairs->items[i].shared->player->team;
-        for (size_t j = 0; team && j < team->members.count; j++) {
-            gpui_standing_of(team->members.items[j]);
+        if (team) {
+            gpui_find_standings(&team->members);
         }
         for (size_t j = i + 1; team && j < pairs->count; j++) {
             struct gpui_pair later = pairs->items[j];

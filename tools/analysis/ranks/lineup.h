@@ -9,7 +9,7 @@
 struct gpui_lineup {
     const struct gpui_team *team;
     size_t hosts;
-    GPUI_ARRAY(struct gpui_player *) players; // the worst first
+    gpui_players players; // the worst first
 };
 
 typedef GPUI_ARRAY(struct gpui_lineup) gpui_lineups;

@@ -25,7 +25,6 @@ struct reader {
 };
 
 struct pass {
-    struct gpui_spill *spill;
     struct gpui_meetings meetings;
     struct gpui_messages *messages;
     GPUI_ARRAY(struct reader *) heap; // of those that have a next exchange, the earliest on top
@@ -60,9 +59,9 @@ static void drain(struct pass *pass, struct reader *reader, size_t most) {
         }
         if (arrival->wait_ns >= MIN_WAIT_NS) {
             uint64_t start_ns = arrival->span.start_ns;
-            gpui_wait_log_add(&reader->player->waits[arrival->on_gpu], pass->spill,
-                              (struct gpui_peer_wait){start_ns, start_ns + arrival->wait_ns,
-                                                      arrival->late->place});
+            gpui_span_log_add(&reader->player->waits[arrival->on_gpu],
+                              (struct gpui_logged_span){start_ns, start_ns + arrival->wait_ns,
+                                                        arrival->late->place});
         }
         reader->running = reader->running == arrival ? NULL : reader->running;
         reader->oldest = arrival->next;
@@ -121,9 +120,8 @@ static void take(struct pass *pass, struct reader *reader) {
     drain(pass, reader, MAX_UNSETTLED / reader->player->team->members.count);
 }
 
-void gpui_match_exchanges(struct gpui_team *team, struct gpui_spill *spill) {
+void gpui_match_exchanges(struct gpui_team *team) {
     struct pass *pass = gpui_allocate(1, sizeof *pass);
-    pass->spill = spill;
     pass->messages = gpui_messages_start(team);
     struct reader *readers = gpui_allocate(team->members.count, sizeof *readers);
     for (size_t i = 0; i < team->members.count; i++) {

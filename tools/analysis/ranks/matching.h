@@ -4,6 +4,6 @@
 
 #include "tools/analysis/ranks/team.h"
 
-void gpui_match_exchanges(struct gpui_team *team, struct gpui_spill *spill);
+void gpui_match_exchanges(struct gpui_team *team);
 
 #endif

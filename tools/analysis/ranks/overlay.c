@@ -9,7 +9,7 @@ struct gpui_overlay {
     struct gpui_segment rest; // of the timeline's last segment
     struct gpui_cursor *calls;
     const struct gpui_event *call; // the first that is not over
-    struct gpui_wait_reader waits[2];
+    struct gpui_span_reader waits[2];
 };
 
 struct gpui_overlay *gpui_overlay_open(const struct gpui_summary *summary, bool coarse) {
@@ -35,11 +35,11 @@ static struct gpui_segment cut(struct gpui_segment *rest, uint64_t at_ns) {
 
 static struct gpui_segment cut_exchange(struct gpui_overlay *overlay, struct gpui_span span,
                                         bool on_gpu) {
-    const struct gpui_peer_wait *wait = gpui_wait_at(&overlay->waits[on_gpu], span.start_ns);
+    const struct gpui_logged_span *wait = gpui_span_at(&overlay->waits[on_gpu], span.start_ns);
     bool waiting = wait && wait->end_ns > overlay->rest.start_ns;
     struct gpui_segment segment = cut(&overlay->rest, waiting ? wait->end_ns : gpui_span_end(span));
     segment.kind = waiting ? GPUI_SEGMENT_PEER_WAIT : GPUI_SEGMENT_EXCHANGE;
-    segment.late = waiting ? wait->late : 0;
+    segment.late = waiting ? wait->detail : 0;
     return segment;
 }
 

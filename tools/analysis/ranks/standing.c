@@ -5,6 +5,7 @@
 
 #include "tools/analysis/phrases.h"
 #include "tools/analysis/report.h"
+#include "tools/trace/workers.h"
 
 // A smaller part of the wait than this does not explain it.
 #define MIN_EXPLAINED_SHARE 0.3
@@ -34,15 +35,16 @@ const struct gpui_standing *gpui_standing_of(struct gpui_player *player) {
     if (standing->known) {
         return standing;
     }
-    struct gpui_report report = gpui_make_own_report(player);
-    const struct gpui_ledger *ledger = &report.ledger;
+    gpui_prepare_reports(&(gpui_players){&player, 1, 1}, 0);
+    const struct gpui_report *report = player->prepared;
+    const struct gpui_ledger *ledger = &report->ledger;
     standing->known = true;
     standing->step_ns = gpui_step_ns(ledger);
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         standing->bucket_ns[bucket] = gpui_per_step(ledger, ledger->bucket_ns[bucket]);
     }
-    for (size_t i = 0; i < report.findings.count; i++) {
-        const struct gpui_finding *finding = &report.findings.items[i];
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct gpui_finding *finding = &report->findings.items[i];
         if (strcmp(finding->cause, "peer-wait") == 0) {
             continue;
         }
@@ -58,8 +60,20 @@ const struct gpui_standing *gpui_standing_of(struct gpui_player *player) {
         }
     }
     share_out_delay(player, ledger);
-    gpui_report_free(&report);
+    // Its report comes next, but those of a large job do not all fit in memory.
+    if (player->roll->players.count > GPUI_MAX_WORKERS) {
+        gpui_drop_prepared_report(player);
+    }
     return standing;
+}
+
+void gpui_find_standings(const gpui_players *players) {
+    for (size_t i = 0; i < players->count; i++) {
+        if (!players->items[i]->standing.known) {
+            gpui_prepare_reports(players, i);
+            gpui_standing_of(players->items[i]);
+        }
+    }
 }
 
 // Returns whether it found a difference that explains the wait.

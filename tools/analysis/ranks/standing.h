@@ -9,6 +9,9 @@
 // Reads its whole trace, the first time.
 const struct gpui_standing *gpui_standing_of(struct gpui_player *player);
 
+// The same for several, on as many cores.
+void gpui_find_standings(const gpui_players *players);
+
 // Completes the peer-wait among the findings of this ledger, if there is one.
 void gpui_explain_lateness(gpui_findings *findings, const struct gpui_ledger *ledger);
 

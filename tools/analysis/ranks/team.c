@@ -2,6 +2,7 @@
 
 #include "common/system/clock.h"
 #include "tools/analysis/ranks/matching.h"
+#include "tools/analysis/report.h"
 #include "tools/trace/cursor.h"
 
 // The wall clocks of a cluster's hosts agree far better than this.
@@ -135,7 +136,7 @@ struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_nam
         struct gpui_team *team = roll->teams.items[i];
         if (team->members.count > 1) {
             enlist(team);
-            gpui_match_exchanges(team, &roll->spill);
+            gpui_match_exchanges(team);
             roll->teams.items[kept++] = team;
         } else {
             free_team(team);
@@ -148,14 +149,14 @@ struct gpui_roll *gpui_call_roll(const gpui_processes *run, const char *step_nam
 void gpui_roll_free(struct gpui_roll *roll) {
     for (size_t i = 0; i < roll->players.count; i++) {
         struct gpui_player *player = &roll->players.items[i];
-        gpui_wait_log_free(&player->waits[0]);
-        gpui_wait_log_free(&player->waits[1]);
+        gpui_span_log_free(&player->waits[0]);
+        gpui_span_log_free(&player->waits[1]);
         free(player->standing.culprit);
+        gpui_drop_prepared_report(player);
     }
     for (size_t i = 0; i < roll->teams.count; i++) {
         free_team(roll->teams.items[i]);
     }
-    gpui_spill_close(&roll->spill);
     free(roll->players.items);
     free((void *)roll->teams.items);
     free(roll);

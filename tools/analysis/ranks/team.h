@@ -3,8 +3,8 @@
 #define GPUI_ANALYSIS_RANKS_TEAM_H
 
 #include "tools/analysis/buckets.h"
-#include "tools/analysis/ranks/wait_log.h"
 #include "tools/trace/process.h"
+#include "tools/trace/span_log.h"
 
 // A process's report in brief. Its times are for a step.
 struct gpui_standing {
@@ -29,12 +29,17 @@ struct gpui_player {
     size_t place;                  // in the team
     size_t host;                   // as the team numbers its hosts
     const struct gpui_device *gpu; // in a team, the one that it launches on; may be NULL
-    struct gpui_wait_log waits[2]; // in MPI calls, and in NCCL's kernels
+    // In MPI calls, and in NCCL's kernels: from the start of each exchange, with the place of the
+    // rank that it waited for.
+    struct gpui_span_log waits[2];
     struct gpui_standing standing;
+    struct gpui_report *prepared; // its own report, made ahead (report.h); may be NULL
 };
 
+typedef GPUI_ARRAY(struct gpui_player *) gpui_players;
+
 struct gpui_team {
-    GPUI_ARRAY(struct gpui_player *) members; // by rank
+    gpui_players members; // by rank
     size_t hosts;
 };
 
@@ -43,7 +48,6 @@ struct gpui_roll {
     const char *step_name;                  // may be NULL
     GPUI_ARRAY(struct gpui_player) players; // in the order of the run, less `record --host`
     GPUI_ARRAY(struct gpui_team *) teams;
-    struct gpui_spill spill;
 };
 
 // Also finds out who waited for whom.

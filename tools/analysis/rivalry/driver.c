@@ -8,30 +8,42 @@
 // kernel.
 #define MIN_SYSTEM_SHARE 0.1
 
-static bool takes_the_lock(const struct gpui_overlap *overlap, const struct gpui_event *event) {
-    enum gpui_op op = gpui_op_of(overlap->process, &event->fields.call);
-    return event->kind == GPUI_CALL_ALLOC || op == GPUI_OP_SETUP || op == GPUI_OP_LOAD ||
-           op == GPUI_OP_UNLOAD;
+static void extract_locking_calls(struct gpui_process *process) {
+    struct gpui_cursor *cursor =
+        gpui_cursor_open(process, 1 << GPUI_CALL_ALLOC | 1 << GPUI_CALL_OTHER, 0);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        const struct gpui_call *call = &event->fields.call;
+        enum gpui_op op = gpui_op_of(process, call);
+        if (event->kind == GPUI_CALL_ALLOC || op == GPUI_OP_SETUP || op == GPUI_OP_LOAD ||
+            op == GPUI_OP_UNLOAD) {
+            gpui_span_log_add(
+                gpui_extracted_log(process, 0),
+                (struct gpui_logged_span){call->span.start_ns, gpui_span_end(call->span), 0});
+        }
+    }
+    gpui_cursor_close(cursor);
 }
 
 struct gpui_driver_rivalry gpui_driver_rivalry_start(const struct gpui_summary *summary,
-                                                     const struct gpui_cast *cast,
                                                      uint64_t from_ns) {
     struct gpui_driver_rivalry rivalry = {
         .summary = summary,
         .cursor = gpui_cursor_open(summary->process, 1 << GPUI_CALL_ALLOC, from_ns)};
     rivalry.next = gpui_cursor_next(rivalry.cursor);
-    for (size_t i = 0; rivalry.next && i < cast->witnesses.count; i++) {
+    return rivalry;
+}
+
+// Most jobs allocate nothing in their steady steps, and never come here.
+static void find_rivals(struct gpui_driver_rivalry *rivalry, const struct gpui_cast *cast) {
+    gpui_extract_from_neighbours(cast, extract_locking_calls);
+    for (size_t i = 0; i < cast->witnesses.count; i++) {
         const struct gpui_witness *witness = &cast->witnesses.items[i];
         if (witness->actor != cast->job) {
-            struct gpui_driver_rival *rival = GPUI_APPEND(rivalry.rivals);
+            struct gpui_driver_rival *rival = GPUI_APPEND(rivalry->rivals);
             rival->actor = witness->actor;
-            rival->calls =
-                (struct gpui_overlap){.process = witness->process, .counts = takes_the_lock};
-            gpui_overlap_open(&rival->calls, 1 << GPUI_CALL_ALLOC | 1 << GPUI_CALL_OTHER, from_ns);
+            rival->calls.events.log = gpui_extract(witness->process, extract_locking_calls, 0);
         }
     }
-    return rivalry;
 }
 
 // Returns the part of its excess that no traced process explains.
@@ -79,6 +91,9 @@ void gpui_driver_rivalry_add(struct gpui_driver_rivalry *rivalry, const struct g
     for (; rivalry->next && rivalry->next->fields.span.start_ns < scene->window.end_ns;
          rivalry->next = gpui_cursor_next(rivalry->cursor)) {
         if (rivalry->next->fields.span.start_ns >= scene->window.start_ns) {
+            if (!rivalry->rivals.count) {
+                find_rivals(rivalry, scene->cast);
+            }
             left_ns += add_call(rivalry, &rivalry->next->fields.call);
         }
     }
@@ -96,9 +111,6 @@ void gpui_driver_rivalry_add(struct gpui_driver_rivalry *rivalry, const struct g
 }
 
 void gpui_driver_rivalry_finish(struct gpui_driver_rivalry *rivalry) {
-    for (size_t i = 0; i < rivalry->rivals.count; i++) {
-        gpui_overlap_close(&rivalry->rivals.items[i].calls);
-    }
     free(rivalry->rivals.items);
     rivalry->rivals.items = NULL;
     rivalry->rivals.count = 0;

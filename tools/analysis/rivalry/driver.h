@@ -26,7 +26,6 @@ struct gpui_driver_rivalry {
 };
 
 struct gpui_driver_rivalry gpui_driver_rivalry_start(const struct gpui_summary *summary,
-                                                     const struct gpui_cast *cast,
                                                      uint64_t from_ns);
 
 // Charges GPUI_DRIVER to the scene's actors.

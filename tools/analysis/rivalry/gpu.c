@@ -14,6 +14,11 @@
 // Each turn costs a switch of about this much of its length.
 #define SWITCHING_MARGIN 1.06
 
+enum {
+    // To read every kernel of more rivals than this would take longer than all the rest.
+    MAX_RIVALS_IN_DETAIL = 3
+};
+
 // Under MIG, the neighbours that matter are in the card's other instances.
 static bool is_on_same_card(const struct gpui_device *own, const struct gpui_device *other) {
     return strcmp(own->uuid, other->uuid) == 0 ||
@@ -22,21 +27,34 @@ static bool is_on_same_card(const struct gpui_device *own, const struct gpui_dev
 
 // Returns whether it can see the very same device, and is outside MPS there.
 static bool add_rival(struct gpui_gpu_rivalry *rivalry, uint64_t device,
-                      const struct gpui_witness *witness, uint64_t from_ns) {
+                      const struct gpui_witness *witness) {
     const struct gpui_device *own = gpui_device_of(&rivalry->summary->process->names, device);
     for (uint64_t id = 1; id < witness->process->names.devices.count; id++) {
         const struct gpui_device *other = gpui_device_of(&witness->process->names, id);
         if (other && is_on_same_card(own, other)) {
-            *GPUI_APPEND(rivalry->rivals) = (struct gpui_gpu_rival){
-                .actor = witness->actor,
-                .device = device,
-                .in_other_instance = strcmp(own->uuid, other->uuid) != 0,
-                .holder = gpui_gpu_holder_open(witness->process, other->uuid, from_ns)};
+            *GPUI_APPEND(rivalry->rivals) =
+                (struct gpui_gpu_rival){.actor = witness->actor,
+                                        .device = device,
+                                        .in_other_instance = strcmp(own->uuid, other->uuid) != 0,
+                                        .process = witness->process,
+                                        .uuid = other->uuid};
             return strcmp(own->uuid, other->uuid) == 0 && !(other->flags & GPUI_DEVICE_MPS) &&
                    !witness->actor->under_mps;
         }
     }
     return false;
+}
+
+static void open_holders(struct gpui_gpu_rivalry *rivalry, uint64_t from_ns) {
+    bool in_outline = rivalry->rivals.count > MAX_RIVALS_IN_DETAIL;
+    for (size_t i = 0; in_outline && i < rivalry->rivals.count; i++) {
+        gpui_gpu_holder_prepare(rivalry->rivals.items[i].process);
+    }
+    for (size_t i = 0; i < rivalry->rivals.count; i++) {
+        struct gpui_gpu_rival *rival = &rivalry->rivals.items[i];
+        rival->holder = in_outline ? gpui_gpu_holder_open_outline(rival->process, rival->uuid)
+                                   : gpui_gpu_holder_open(rival->process, rival->uuid, from_ns);
+    }
 }
 
 struct gpui_gpu_rivalry gpui_gpu_rivalry_start(const struct gpui_summary *summary,
@@ -49,11 +67,12 @@ struct gpui_gpu_rivalry gpui_gpu_rivalry_start(const struct gpui_summary *summar
         flags |= gpui_device_of(&summary->process->names, summary->devices.items[i])->flags;
         for (size_t j = 0; j < cast->witnesses.count; j++) {
             if (cast->witnesses.items[j].actor != cast->job) {
-                takes_turns |= add_rival(&rivalry, summary->devices.items[i],
-                                         &cast->witnesses.items[j], from_ns);
+                takes_turns |=
+                    add_rival(&rivalry, summary->devices.items[i], &cast->witnesses.items[j]);
             }
         }
     }
+    open_holders(&rivalry, from_ns);
     for (size_t i = 0; i < cast->actors.count; i++) {
         const struct gpui_actor *owner = cast->actors.items[i]->owner;
         rivalry.knows_a_stranger |= !owner->traced && owner->activity.gpu_use_ns > 0;
@@ -179,8 +198,8 @@ void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers
     } else if (overlap_ns > 0) {
         gpui_count_delay(&rivalry->loss, segment->kind, lost_ns);
     }
-    if (overlap_ns > 0) {
-        rivalry->had_company = true;
+    rivalry->had_company |= overlap_ns > 0;
+    if (overlap_ns > 0 && lost_ns > 0) {
         blame(rivalry, lost_ns, holding.nested_ns, segment->kind == GPUI_SEGMENT_WAIT);
     }
     lost_ns += company ? gpui_lose_to_strangers(rivalry, company, segment, lost_ns, overlap_ns) : 0;

@@ -8,7 +8,9 @@
 
 struct gpui_gpu_rival {
     struct gpui_actor *actor;
-    uint64_t device;        // as the job numbers it
+    struct gpui_process *process;
+    uint64_t device; // as the job numbers it
+    const char *uuid;
     bool in_other_instance; // of the same card, under MIG
     struct gpui_gpu_holder *holder;
     struct gpui_holding latest;

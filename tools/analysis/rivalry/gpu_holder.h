@@ -17,6 +17,14 @@ struct gpui_gpu_holder;
 struct gpui_gpu_holder *gpui_gpu_holder_open(struct gpui_process *process, const char *uuid,
                                              uint64_t from_ns);
 
+// Reads its outline instead, which is drawn once for all its neighbours, and has each burst of
+// short kernels as one. That leaves all but `nested_ns` exact.
+struct gpui_gpu_holder *gpui_gpu_holder_open_outline(struct gpui_process *process,
+                                                     const char *uuid);
+
+// Draws its outline, unless another worker is at that process.
+void gpui_gpu_holder_prepare(struct gpui_process *process);
+
 // Stretches are asked for in order, and do not overlap.
 struct gpui_holding gpui_gpu_holder_during(struct gpui_gpu_holder *holder, uint64_t start_ns,
                                            uint64_t end_ns);

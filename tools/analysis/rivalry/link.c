@@ -16,40 +16,51 @@
 // share of its time even so, to be at hand if a baseline shows a loss.
 #define TOKEN_SHARE 0.01
 
-static bool is_like_copy(const struct gpui_overlap *overlap, const struct gpui_event *event) {
-    const struct gpui_work *work = &event->fields.work;
-    return work->device * GPUI_DIRECTIONS + gpui_direction_of(work) == overlap->detail;
+static uint64_t copies_key(uint64_t device, enum gpui_direction direction) {
+    return device * GPUI_DIRECTIONS + direction;
 }
 
-static void add_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_witness *witness,
-                       uint64_t from_ns) {
+static void extract_copies(struct gpui_process *process) {
+    struct gpui_cursor *cursor = gpui_cursor_open(process, 1 << GPUI_WORK_COPY, 0);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        const struct gpui_work *work = &event->fields.work;
+        enum gpui_direction direction = gpui_direction_of(work);
+        if (work->device < process->names.devices.count &&
+            (direction == GPUI_UPLOAD || direction == GPUI_DOWNLOAD)) {
+            gpui_span_log_add(
+                gpui_extracted_log(process, copies_key(work->device, direction)),
+                (struct gpui_logged_span){work->span.start_ns, gpui_span_end(work->span), 0});
+        }
+    }
+    gpui_cursor_close(cursor);
+}
+
+static void add_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_witness *witness) {
     struct gpui_process *process = witness->process;
-    for (uint64_t device = 1;
-         process->counts[GPUI_WORK_COPY] && device < process->names.devices.count; device++) {
+    for (uint64_t device = 1; device < process->names.devices.count; device++) {
         for (enum gpui_direction direction = GPUI_UPLOAD; direction <= GPUI_DOWNLOAD; direction++) {
-            struct gpui_link_rival *rival = GPUI_APPEND(rivalry->rivals);
-            *rival = (struct gpui_link_rival){
-                .actor = witness->actor,
-                .device = &process->names.devices.items[device],
-                .direction = direction,
-                .copies = {.process = process,
-                           .counts = is_like_copy,
-                           .detail = device * GPUI_DIRECTIONS + direction}};
-            gpui_overlap_open(&rival->copies, 1 << GPUI_WORK_COPY, from_ns);
+            const struct gpui_span_log *copies =
+                gpui_extract(process, extract_copies, copies_key(device, direction));
+            if (copies) {
+                *GPUI_APPEND(rivalry->rivals) =
+                    (struct gpui_link_rival){.actor = witness->actor,
+                                             .device = &process->names.devices.items[device],
+                                             .direction = direction,
+                                             .copies.events.log = copies};
+            }
         }
     }
 }
 
-struct gpui_link_rivalry gpui_link_rivalry_start(const struct gpui_summary *summary,
-                                                 const struct gpui_machine *machine,
-                                                 const struct gpui_cast *cast, uint64_t from_ns) {
-    struct gpui_link_rivalry rivalry = {.summary = summary, .machine = machine};
-    for (size_t i = 0; summary->process->counts[GPUI_WORK_COPY] && i < cast->witnesses.count; i++) {
+// Not until a copy is large enough to have any.
+static void find_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast) {
+    gpui_extract_from_neighbours(cast, extract_copies);
+    for (size_t i = 0; i < cast->witnesses.count; i++) {
         if (cast->witnesses.items[i].actor != cast->job) {
-            add_rivals(&rivalry, &cast->witnesses.items[i], from_ns);
+            add_rivals(rivalry, &cast->witnesses.items[i]);
         }
     }
-    return rivalry;
+    rivalry->knows_rivals = true;
 }
 
 struct overlaps {
@@ -128,6 +139,9 @@ void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_
         !(copying || (segment->kind == GPUI_SEGMENT_QUEUED && length_ns > MIN_DELAY_NS))) {
         return;
     }
+    if (!rivalry->knows_rivals) {
+        find_rivals(rivalry, cast);
+    }
     struct overlaps overlaps = ask_rivals(rivalry, segment);
     struct gpui_link_loss *loss = copying ? &rivalry->stretched : &rivalry->queued;
     double left_ns = copying ? stretch_ns(rivalry, segment, overlaps) : length_ns;
@@ -153,9 +167,6 @@ void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_
 void gpui_link_rivalry_finish(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast) {
     gpui_charge_strangers(cast, GPUI_LINK,
                           rivalry->stretched.stranger_ns + rivalry->queued.stranger_ns, false);
-    for (size_t i = 0; i < rivalry->rivals.count; i++) {
-        gpui_overlap_close(&rivalry->rivals.items[i].copies);
-    }
     free(rivalry->rivals.items);
     rivalry->rivals.items = NULL;
     rivalry->rivals.count = 0;

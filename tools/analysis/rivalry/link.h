@@ -23,10 +23,12 @@ struct gpui_link_loss {
     double stranger_ns;  // while an untraced one had a context
 };
 
+// The first two are to be set, and the rest starts as zeros.
 struct gpui_link_rivalry {
     const struct gpui_summary *summary;
     const struct gpui_machine *machine; // may be NULL
     GPUI_ARRAY(struct gpui_link_rival) rivals;
+    bool knows_rivals;
     double bytes[GPUI_DIRECTIONS];
     double time_ns[GPUI_DIRECTIONS];
     double overlapped_ns; // with traced copies on the same GPU
@@ -35,10 +37,6 @@ struct gpui_link_rivalry {
     struct gpui_link_loss queued;
     bool had_strangers;
 };
-
-struct gpui_link_rivalry gpui_link_rivalry_start(const struct gpui_summary *summary,
-                                                 const struct gpui_machine *machine,
-                                                 const struct gpui_cast *cast, uint64_t from_ns);
 
 // Segments come in order.
 void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast,

@@ -1,27 +1,26 @@
 #include "tools/analysis/rivalry/overlap.h"
 
-void gpui_overlap_open(struct gpui_overlap *overlap, unsigned mask, uint64_t from_ns) {
-    overlap->cursor = gpui_cursor_open(overlap->process, mask, from_ns);
-    overlap->next = gpui_cursor_next(overlap->cursor);
+void gpui_extract_from_neighbours(const struct gpui_cast *cast, gpui_extractor *extractor) {
+    for (size_t i = 0; i < cast->witnesses.count; i++) {
+        if (cast->witnesses.items[i].actor != cast->job) {
+            gpui_extract_unless_busy(cast->witnesses.items[i].process, extractor);
+        }
+    }
 }
 
 double gpui_overlap_during(struct gpui_overlap *overlap, struct gpui_interval stretch) {
     double sum_ns = 0;
-    for (; overlap->next && overlap->next->fields.span.start_ns < stretch.end_ns;
-         overlap->next = gpui_cursor_next(overlap->cursor)) {
-        struct gpui_span span = overlap->next->fields.span;
-        if (!overlap->counts(overlap, overlap->next)) {
-            continue;
+    for (; overlap->next_start_ns < stretch.end_ns; overlap->events.next++) {
+        const struct gpui_logged_span *event = gpui_span_peek(&overlap->events);
+        overlap->next_start_ns = event ? event->start_ns : UINT64_MAX;
+        if (!event || event->start_ns >= stretch.end_ns) {
+            break;
         }
-        if (span.start_ns > overlap->busy.end_ns) {
+        if (event->start_ns > overlap->busy.end_ns) {
             sum_ns += (double)gpui_common_ns(overlap->busy, stretch);
-            overlap->busy.start_ns = span.start_ns;
+            overlap->busy.start_ns = event->start_ns;
         }
-        overlap->busy.end_ns = gpui_max(overlap->busy.end_ns, gpui_span_end(span));
+        overlap->busy.end_ns = gpui_max(overlap->busy.end_ns, event->end_ns);
     }
     return sum_ns + (double)gpui_common_ns(overlap->busy, stretch);
-}
-
-void gpui_overlap_close(struct gpui_overlap *overlap) {
-    gpui_cursor_close(overlap->cursor);
 }

@@ -2,23 +2,19 @@
 #ifndef GPUI_ANALYSIS_RIVALRY_OVERLAP_H
 #define GPUI_ANALYSIS_RIVALRY_OVERLAP_H
 
-#include "tools/analysis/host/slices.h"
+#include "tools/analysis/host/cast.h"
+#include "tools/trace/extracts.h"
 
 struct gpui_overlap {
-    struct gpui_process *process;
-    bool (*counts)(const struct gpui_overlap *overlap, const struct gpui_event *event);
-    uint64_t detail; // for `counts`
-    struct gpui_cursor *cursor;
-    const struct gpui_event *next;
+    struct gpui_span_reader events;
+    uint64_t next_start_ns;    // of those; 0 at first
     struct gpui_interval busy; // the last unbroken stretch read
 };
 
-// Call it with the first three members set.
-void gpui_overlap_open(struct gpui_overlap *overlap, unsigned mask, uint64_t from_ns);
+// Runs the extractor on the job's traced neighbours, but for those that other workers are at.
+void gpui_extract_from_neighbours(const struct gpui_cast *cast, gpui_extractor *extractor);
 
 // Stretches are asked for in order of their start.
 double gpui_overlap_during(struct gpui_overlap *overlap, struct gpui_interval stretch);
-
-void gpui_overlap_close(struct gpui_overlap *overlap);
 
 #endif

@@ -1,0 +1,82 @@
+// Packing a chunk gives every event back, or leaves the chunk as it is.
+#include "tests/unit/support/unit.h"
+#include "tools/trace/packed_chunk.h"
+
+enum {
+    EVENTS = 300,
+    ROOM = GPUI_CHUNK_PAYLOAD_BYTES + GPUI_OVERREAD_BYTES,
+};
+
+static struct gpui_event events[EVENTS];
+static uint8_t records[ROOM];
+static uint8_t packed[ROOM];
+
+static uint64_t any_size(void) {
+    return (unit_random(UINT32_MAX) << 32 | unit_random(UINT32_MAX)) >> unit_random(64);
+}
+
+// A few patterns that recur, with times and correlations of every size, in no order.
+static size_t make_records(void) {
+    struct gpui_codec codec = {0};
+    size_t size = 0;
+    for (uint32_t i = 0; i < EVENTS; i++) {
+        struct gpui_event *event = &events[i];
+        *event = (struct gpui_event){(enum gpui_kind)unit_random(3), i, {{0}}};
+        event->fields.call =
+            (struct gpui_call){.span = {any_size(), any_size()},
+                               .correlation = unit_random(2) ? i + 1 : unit_random(2) * any_size(),
+                               .name = unit_random(4),
+                               .destination_device = unit_random(20) ? 0 : any_size()};
+        size += gpui_encode(&codec, event->kind, &event->fields, (struct gpui_bytes){0},
+                            records + size);
+    }
+    return size;
+}
+
+// Returns how many events it gave, which must be the first ones.
+static size_t read_back(size_t size, bool *damaged) {
+    struct gpui_packed_reader reader = {0};
+    gpui_packed_start(&reader, (struct gpui_bytes){packed, size}, EVENTS);
+    size_t count = 0;
+    for (const struct gpui_event *event; (event = gpui_packed_next(&reader, ~0U)); count++) {
+        assert_memory_equal(event, &events[count], sizeof *event);
+    }
+    free(reader.patterns.all.items);
+    *damaged = reader.damaged;
+    return count;
+}
+
+TEST(packed_chunks_give_every_event_back) {
+    for (int round = 0; round < 50; round++) {
+        bool damaged = true;
+        size_t size = gpui_pack_chunk((struct gpui_bytes){records, make_records()}, EVENTS, packed);
+        assert_int_equal(read_back(size, &damaged), EVENTS);
+        assert_false(damaged);
+        assert_in_range(read_back(unit_random(size), &damaged), 0, EVENTS - 1);
+        assert_true(damaged);
+    }
+}
+
+TEST(packing_refuses_what_it_would_lose) {
+    const struct {
+        size_t events;
+        size_t size;
+        uint8_t bytes[8];
+    } endings[] = {
+        {0, 3, {GPUI_EVENT_KINDS, 1, 0}},                       // a later version's kind
+        {1, 7, {GPUI_CALL_SYNC, 5, 0x80, 0x80, 0x80, 0x40, 2}}, // its field
+        {1, 4, {GPUI_CALL_SYNC, 2, 0, 'x'}},                    // its tail
+        {1, 3, {GPUI_CALL_SYNC, 2, 1}},                         // cut short
+        {0, 3, {GPUI_CALL_SYNC, 1, 0}},                         // not counted
+        {1, 0, {0}},                                            // counted, and not there
+    };
+    size_t size = make_records();
+    for (size_t i = 0; i < GPUI_COUNT_OF(endings); i++) {
+        memcpy(records + size, endings[i].bytes, endings[i].size);
+        assert_int_equal(gpui_pack_chunk((struct gpui_bytes){records, size + endings[i].size},
+                                         EVENTS + endings[i].events, packed),
+                         0);
+    }
+    memcpy(records + size, endings[4].bytes, 3);
+    assert_true(gpui_pack_chunk((struct gpui_bytes){records, size + 3}, EVENTS + 1, packed));
+}

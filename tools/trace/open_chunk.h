@@ -1,0 +1,41 @@
+// Gives the events of one chunk in order of their start. Most chunks are in that order already, and
+// are decoded as they are asked for, which keeps their events in the fastest cache.
+#ifndef GPUI_TRACE_OPEN_CHUNK_H
+#define GPUI_TRACE_OPEN_CHUNK_H
+
+#include "tools/trace/event.h"
+#include "tools/trace/process.h"
+
+// Which events are wanted, besides that they lie in the process's window.
+struct gpui_selection {
+    struct gpui_process *process;
+    unsigned kinds;
+    uint64_t from_ns;                                                      // they end then or later
+    bool (*keep)(const struct gpui_process *, const struct gpui_record *); // may be NULL
+};
+
+struct gpui_open_chunk;
+
+// `spare` is NULL, or one whose memory is to be used again. `selection` must outlast its use.
+struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
+                                        struct gpui_chunk_entry *entry,
+                                        struct gpui_open_chunk *spare);
+
+// NULL at the end. The event holds until the next call.
+const struct gpui_event *gpui_open_chunk_next(struct gpui_open_chunk *chunk);
+
+// How much memory it may take while it is open, counted in events.
+uint64_t gpui_open_chunk_weight(const struct gpui_chunk_header *header);
+
+void gpui_open_chunk_free(struct gpui_open_chunk *chunk);
+
+// At one instant a call comes before GPU work, since it may be the cause of it.
+static inline bool gpui_comes_before(const struct gpui_event *a, const struct gpui_event *b) {
+    if (a->fields.span.start_ns != b->fields.span.start_ns) {
+        return a->fields.span.start_ns < b->fields.span.start_ns;
+    }
+    int order = GPUI_ORDER(a->kind >= GPUI_WORK_KERNEL, b->kind >= GPUI_WORK_KERNEL);
+    return order ? order < 0 : a->position < b->position;
+}
+
+#endif

@@ -1,0 +1,77 @@
+#include "tools/trace/span_log.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BLOCK_BYTES (GPUI_SPANS_PER_BLOCK * sizeof(struct gpui_logged_span))
+
+// All logs share one file, since there may be more of them than a process has descriptors.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static FILE *file;
+static size_t blocks_in_use;
+
+static void close_if_unused(void) {
+    if (file && !blocks_in_use) {
+        fclose(file);
+        file = NULL;
+    }
+}
+
+// Where no file can be had, the log stays in memory.
+static void write_block(struct gpui_span_log *log) {
+    pthread_mutex_lock(&lock);
+    if (!file) {
+        file = tmpfile();
+    }
+    off_t offset = file ? lseek(fileno(file), 0, SEEK_END) : -1;
+    if (offset >= 0 && write(fileno(file), log->latest.items, BLOCK_BYTES) == BLOCK_BYTES) {
+        *GPUI_APPEND(log->blocks) = offset;
+        log->latest.count = 0;
+        blocks_in_use++;
+    }
+    close_if_unused();
+    pthread_mutex_unlock(&lock);
+}
+
+void gpui_span_log_add(struct gpui_span_log *log, struct gpui_logged_span span) {
+    *GPUI_APPEND(log->latest) = span;
+    if (log->latest.count == GPUI_SPANS_PER_BLOCK) {
+        write_block(log);
+    }
+}
+
+void gpui_span_log_free(struct gpui_span_log *log) {
+    pthread_mutex_lock(&lock);
+    blocks_in_use -= log->blocks.count;
+    close_if_unused();
+    pthread_mutex_unlock(&lock);
+    free(log->blocks.items);
+    free(log->latest.items);
+}
+
+const struct gpui_logged_span *gpui_span_peek(struct gpui_span_reader *reader) {
+    const struct gpui_span_log *log = reader->log;
+    size_t spilled = log ? log->blocks.count * GPUI_SPANS_PER_BLOCK : 0;
+    if (reader->next >= spilled) {
+        size_t at = reader->next - spilled;
+        return log && at < log->latest.count ? &log->latest.items[at] : NULL;
+    }
+    if (reader->next / GPUI_SPANS_PER_BLOCK == reader->blocks_read &&
+        pread(fileno(file), reader->block, BLOCK_BYTES, log->blocks.items[reader->blocks_read++]) !=
+            BLOCK_BYTES) {
+        gpui_message("cannot read a temporary file back: %s", strerror(errno));
+        exit(GPUI_EXIT_ERROR);
+    }
+    return &reader->block[reader->next % GPUI_SPANS_PER_BLOCK];
+}
+
+const struct gpui_logged_span *gpui_span_at(struct gpui_span_reader *reader, uint64_t start_ns) {
+    const struct gpui_logged_span *span = NULL;
+    while ((span = gpui_span_peek(reader)) && span->start_ns < start_ns) {
+        reader->next++;
+    }
+    return span && span->start_ns == start_ns ? span : NULL;
+}

@@ -1,0 +1,43 @@
+// A list of stretches of time, written once and read in order. A long one goes to a temporary file,
+// so that memory does not grow with the trace.
+#ifndef GPUI_TRACE_SPAN_LOG_H
+#define GPUI_TRACE_SPAN_LOG_H
+
+#include <sys/types.h>
+
+#include "tools/trace/support.h"
+
+enum {
+    GPUI_SPANS_PER_BLOCK = 256
+};
+
+struct gpui_logged_span {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t detail;
+};
+
+// All zeros is an empty one.
+struct gpui_span_log {
+    GPUI_ARRAY(off_t) blocks;
+    GPUI_ARRAY(struct gpui_logged_span) latest;
+};
+
+// In order of their start.
+void gpui_span_log_add(struct gpui_span_log *log, struct gpui_logged_span span);
+void gpui_span_log_free(struct gpui_span_log *log);
+
+struct gpui_span_reader {
+    const struct gpui_span_log *log; // may be NULL; the rest starts as zeros
+    size_t next;
+    size_t blocks_read;
+    struct gpui_logged_span block[GPUI_SPANS_PER_BLOCK];
+};
+
+// The one numbered `next`, which the caller counts up by one; NULL at the end.
+const struct gpui_logged_span *gpui_span_peek(struct gpui_span_reader *reader);
+
+// The one that starts just then, or NULL. Starts are asked for in order.
+const struct gpui_logged_span *gpui_span_at(struct gpui_span_reader *reader, uint64_t start_ns);
+
+#endif
