@@ -5,11 +5,11 @@
 #include "tools/analysis/instances.h"
 #include "tools/output/html/glossary.h"
 
-// With the page's own code, and one answer too many, these stay under 10 MB.
+// With the page's own code, and the entry that overfills each, these stay under 10 MB.
 enum {
-    GPUI_ANSWERS_BYTES = GPUI_LARGE_BOUND(3000) * 1000,
     GPUI_GLOSSARY_BYTES = GPUI_LARGE_BOUND(1000) * 1000,
-    GPUI_TIMELINE_BYTES = GPUI_LARGE_BOUND(4000) * 1000,
+    GPUI_CONTENT_BYTES = GPUI_LARGE_BOUND(7500) * 1000,
+    GPUI_ANSWERS_BYTES = GPUI_CONTENT_BYTES / 2, // of that; the timeline has what they leave
 };
 
 // A time around which the timeline keeps every event.

@@ -5,7 +5,11 @@
 
 enum {
     MAX_PROCESSES = 128,
+    // A page of a few processes need not be as large as it may be.
+    MAX_PROCESS_BYTES = 2400 * 1000,
     MAX_MOMENTS = 12, // of one process
+    // A bystander takes on a second moment of others only while each can have this many events.
+    LEAST_MOMENT_EVENTS = 2000,
     MAX_BINS = GPUI_LARGE_BOUND(4096),
     MIN_BINS = 64,
     // What a process's room is divided by. A quarter of it goes to bins, of which a usual process
@@ -61,7 +65,11 @@ static int by_centre(const void *left, const void *right) {
 static void choose_moments(struct survey *survey, const struct gpui_page *page) {
     const struct gpui_process *process = survey->tracks.process;
     for (int round = 0; round < 3; round++) {
-        for (size_t i = 0; i < page->moments.count && survey->excerpt_count < MAX_MOMENTS; i++) {
+        size_t most = round < 2
+                          ? MAX_MOMENTS
+                          : gpui_min(MAX_MOMENTS, gpui_max(survey->excerpt_count + 1,
+                                                           survey->room / LEAST_MOMENT_EVENTS));
+        for (size_t i = 0; i < page->moments.count && survey->excerpt_count < most; i++) {
             const struct gpui_moment *moment = &page->moments.items[i];
             int claim = moment->process == process ? 0 : 2 - (moment->culprit == process);
             uint64_t time_ns = moment->time_ns + (uint64_t)moment->process->wall_offset_ns -
@@ -247,8 +255,9 @@ void gpui_page_write_timeline(struct gpui_page *page) {
     // The smallest first, so that what they do not need goes to the others.
     GPUI_SORT(shown, by_events);
     for (size_t i = 0; i < shown.count; i++) {
-        size_t left = gpui_between(gpui_sheet_bytes(page->timeline), GPUI_TIMELINE_BYTES);
-        write_process(page, shown.items[i], left / (shown.count - i));
+        size_t left = gpui_between(
+            gpui_sheet_bytes(page->answers) + gpui_sheet_bytes(page->timeline), GPUI_CONTENT_BYTES);
+        write_process(page, shown.items[i], gpui_min(left / (shown.count - i), MAX_PROCESS_BYTES));
     }
     free((void *)shown.items);
 }

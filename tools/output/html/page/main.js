@@ -58,7 +58,7 @@ function start() {
     return;
   }
   showTakings(jumpTo);
-  choose(answers.reduce((worst, answer) => (claimOf(answer) > claimOf(worst) ? answer : worst)));
+  choose(answers.sort((a, b) => claimOf(b) - claimOf(a))[0]);
   addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 }

@@ -12,6 +12,7 @@ const LEAST_BOX_PIXELS = 2;
 const LEAST_LABEL_PIXELS = 30;
 const LETTER_PIXELS = 6;
 const TICK_PIXELS = 110;
+const SUMMARY_OPACITY = 0.7;
 const MARK_COLOUR = "#e5484d";
 
 // Gives what painting needs: the context, the colours, and the scale from time to pixels.
@@ -100,22 +101,28 @@ function sortEvents(frame, track, columns, withNarrow) {
   return wide;
 }
 
+// Like columns in a row are drawn as one, which a summary mostly consists of.
 function paintColumns({ pen, pixels }, columns, detailed, top, height) {
-  const filled = new Float32Array(pixels);
+  const filled = new Uint8Array(pixels + 1);
   columns.forEach((column, tone) => {
-    for (const inDetail of [0, 1]) {
-      pen.beginPath();
-      for (let pixel = 0; pixel < pixels && tone !== TONE.asleep; pixel++) {
-        if (column[pixel] > 0 && detailed[pixel] === inDetail) {
-          const rise = Math.min(height - filled[pixel], Math.max(1, column[pixel] * height));
-          filled[pixel] += rise;
-          pen.rect(GUTTER + pixel, top + height - filled[pixel], 1, rise);
-        }
+    const rises = filled.map((level, pixel) =>
+      column[pixel] > 0 && tone !== TONE.asleep
+        ? Math.min(height - level, Math.max(1, Math.round(column[pixel] * height)))
+        : 0,
+    );
+    pen.fillStyle = TONES[tone].colour;
+    for (let left = 0, right = 1; right <= pixels; right++) {
+      if (
+        rises[right] !== rises[left] ||
+        filled[right] !== filled[left] ||
+        detailed[right] !== detailed[left]
+      ) {
+        pen.globalAlpha = detailed[left] ? 1 : SUMMARY_OPACITY;
+        pen.fillRect(GUTTER + left, top + height - filled[left], right - left, -rises[left]);
+        left = right;
       }
-      pen.fillStyle = TONES[tone].colour;
-      pen.globalAlpha = inDetail ? 1 : 0.7;
-      pen.fill();
     }
+    rises.forEach((rise, pixel) => (filled[pixel] += rise));
   });
   pen.globalAlpha = 1;
 }

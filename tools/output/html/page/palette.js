@@ -26,7 +26,7 @@ const TONES = [
   { key: "kernel", title: "kernel", colour: BUCKET_COLOURS.kernel },
   { key: "copy", title: "copy", colour: BUCKET_COLOURS.copy },
   { key: "exchange", title: "exchange with other ranks", colour: BUCKET_COLOURS.exchange },
-  { key: "launch", title: "launch", colour: "#2b4a80" },
+  { key: "launch", title: "launch", colour: "#3f5596" },
   { key: "sync", title: "wait for the GPU", colour: "#8592a6" },
   { key: "other", title: "allocation or other call", colour: "#b8508f" },
   { key: "range", title: "NVTX range", colour: "#7d8a2e" },

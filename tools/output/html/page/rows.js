@@ -1,10 +1,12 @@
 // Lays the processes' tracks out as the timeline's rows: the chosen job first, then its culprits.
-/* global recording, textOf, nameWords */
+/* global recording, textOf, meanOf, nameWords */
 /* exported groupsFor, layOut */
 "use strict";
 
 const HEADING_HEIGHT = 24;
 const ROW_HEIGHTS = { stream: 24, calls: 22, ranges: 18, states: 14, sampled: 14 };
+// Of a row with nothing in the steady steps, so that the culprit's rows come into sight sooner.
+const IDLE_HEIGHT = 9;
 // With more processes than this, only the job and its culprits start unfolded.
 const MOST_UNFOLDED = 3;
 
@@ -72,6 +74,9 @@ function groupsFor(answer) {
   const several = new Set(recording.processes.map(({ host }) => host)).size > 1;
   for (const group of groups) {
     const { who } = group;
+    for (const row of answer.course ? group.rows : []) {
+      row.idle = row.series.every((series) => !meanOf(series, ...answer.course.span));
+    }
     const blame = culprits.findIndex(({ id, pid }) => id === who.id && pid === who.pid);
     group.claim =
       who.id === answer.job.id ? -1 : (blame + culprits.length + 1) % (culprits.length + 1);
@@ -99,6 +104,6 @@ function layOut(groups) {
     placed({ group, title: `${group.folded ? "▸" : "▾"} ${group.title}` }, HEADING_HEIGHT),
     ...group.rows
       .filter(({ track }) => !group.folded || track === group.who.tracks[0])
-      .map((row) => placed(row, ROW_HEIGHTS[row.kind] + 3)),
+      .map((row) => placed(row, (row.idle ? IDLE_HEIGHT : ROW_HEIGHTS[row.kind]) + 3)),
   ]);
 }

@@ -107,7 +107,7 @@ function showJumps({ findings, typical, slowest, job }) {
   const jumps = [
     ...findings.map(({ cause, worst }) => [`Worst ${cause}`, worst]),
     [`A typical ${job.unit}`, typical],
-    [`The slowest ${job.unit}`, slowest],
+    [slowest && slowest.steps > 1 ? "The slowest stretch" : `The slowest ${job.unit}`, slowest],
   ];
   byId("jumps").replaceChildren(
     ...jumps
