@@ -172,8 +172,17 @@ class TimelineTest(BrowserTest):
         self.assertEqual(len(spans_of(process, "ranges")), 8)
         start, end = spans_of(process, "ranges")[0]
         y = self.browser.evaluate("timeline.rows.find(row => row.title.startsWith('NVTX 1')).top")
-        self.browser.mouse("Moved", self.at((start + end) / 2, y + 8))
+        self.browser.mouse("Moved", self.at((start + end) / 2, y + 5))
         self.assertIn("begun before CUDA", self.text("#tip"))
+
+    def test_the_name_of_a_range_stays_text(self) -> None:
+        data = self.show("report", self.traced(PROGRAMS / "ranges", "named", HOSTILE).folder)
+        ((start, end),) = spans_of(data["processes"][0], "ranges")
+        y = self.browser.evaluate("timeline.rows.find(row => row.kind === 'ranges').top")
+        self.browser.drag(*[self.at((start + end) / 2, y + 5)] * 2)
+        for part in ("#tip", "#inspector"):
+            self.assertIn(SPELT_OUT, self.text(part))
+        self.assertEqual(self.browser.evaluate("document.images.length"), 0)
 
     def assert_view(self, start: float, end: float) -> None:
         for shown, expected in zip(self.view(), (start, end)):

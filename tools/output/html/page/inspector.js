@@ -77,7 +77,9 @@ function stackWords(stack, borrowed) {
   return [
     element(
       "p.quiet",
-      borrowed ? "The call stack of another call just like it:" : "Its call stack:",
+      borrowed
+        ? "It has no stack of its own. That of a like call, perhaps from elsewhere:"
+        : "Its call stack:",
     ),
     stackList(stack),
   ];
