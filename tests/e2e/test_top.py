@@ -9,10 +9,12 @@ import unittest
 from pathlib import Path
 
 from tests.e2e.neighbours import CORE, hog
+from tests.e2e.ranks import UNBOUND, accounts
 from tests.e2e.support import JOB, SHORT_JOB, columns, one, run, wait_until
+from tests.e2e.test_case_ranks import train
 from tests.e2e.watching import QUICKLY, STEP_SECONDS, WatchTest, culprits_of, row_of
 from tests.harness import (
-    ASAN_RUNTIME, TOOL, Json, clean_environment, report, share_blamed, tool,
+    ASAN_RUNTIME, TOOL, Json, clean_environment, report, share_blamed, tool, tool_json,
 )
 
 CHUNK_BYTES = 32768
@@ -74,6 +76,16 @@ class LiveTest(WatchTest):
         with hog() as pid:
             wait_until(lambda: pid in culprits_of(row_of(self.once(), victim), "cpu-wait"))
 
+    def test_a_late_rank(self) -> None:
+        top = self.watch("--json")
+        lateness = ("--loaders", "0", "--steps", "120", "--late-sleep-us", "15000")
+        job = train(self.folder, 2, UNBOUND, *lateness)
+        frame = self.frame_where(top, lambda frame: all(
+            any(row["rank"] == rank and (row["steps"]["count"] or 0) > 10
+                for row in frame["processes"]) for rank in (0, 1)))
+        self.assertEqual(culprits_of(one(frame["processes"], rank=0), "peer-wait"),
+                         [accounts(job)[1]["pid"]])
+
     def test_a_loss_with_no_price_is_not_called_none(self) -> None:
         victim = self.job(GPUI_LEVEL="light")
         self.job(GPUI_LEVEL="light")
@@ -117,6 +129,9 @@ class LiveTest(WatchTest):
 
 
 class LongRunTest(WatchTest):
+    def trace_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.folder.glob("*.gpui"))
+
     def test_a_trace_that_overwrites_itself(self) -> None:
         job = self.job("--kernels", 50, "--kernel-us", 100, GPUI_MAX_MB=1)
         top = self.watch("--json", "--window", 0.3)
@@ -133,8 +148,7 @@ class LongRunTest(WatchTest):
     def test_what_is_old_is_not_read_again(self) -> None:
         chunks = 400
         job = self.job(*DENSE)
-        wait_until(lambda: sum(path.stat().st_size for path in self.folder.glob("*.gpui"))
-                   > chunks * CHUNK_BYTES)
+        wait_until(lambda: self.trace_bytes() > chunks * CHUNK_BYTES)
         job.process.send_signal(signal.SIGSTOP)
         top = self.watch("--json")
         self.frame_where(top, lambda frame: row_of(frame, job)["state"] == "stopped")
@@ -142,6 +156,17 @@ class LongRunTest(WatchTest):
         for _ in range(5):
             self.frame_where(top, bool)
         self.assertLess((figure_of(top.pid, "io", "syscr") - before) / 5, chunks / 2)
+
+    @unittest.skipIf(ASAN_RUNTIME, "under the sanitizer, the job may not be dense")
+    def test_the_default_window_shrinks_for_a_dense_job(self) -> None:
+        self.job()
+        self.assertEqual(tool_json("top", "--once", self.folder)["window_seconds"], 10)
+        job = self.job(*DENSE, SIM_GPU_FILE=None)
+        wait_until(lambda: self.trace_bytes() > 400 * CHUNK_BYTES)
+        wait_until(lambda: tool_json("top", "--once", self.folder)["window_seconds"] < 10)
+        frame = tool_json("top", "--once", self.folder)
+        steps = row_of(frame, job)["steps"]
+        self.assertLess(steps["count"] * steps["seconds"], 1.1 * frame["window_seconds"])
 
     @unittest.skipIf(ASAN_RUNTIME, "the sanitizer holds freed memory back")
     def test_memory_stays_level(self) -> None:

@@ -9,8 +9,16 @@
 // GPU times reach a trace up to 650 ms late. Until a neighbour's have, what it took is unexplained.
 #define LAG_NS (750 * GPUI_MS)
 
+// The default window. It is cut short for a process that would have more events in it than these:
+// that has steps enough in less, and they would take seconds to read.
+#define USUAL_WINDOW_NS (10 * GPUI_SECOND)
+#define MAX_WINDOW_EVENTS 1e6
+
 // The sampler shows a sign of life four times a second, and few calls of a working job take this.
 #define LONG_NS (2 * GPUI_SECOND)
+
+// Less of a new process than this is mostly its warm-up.
+#define MIN_FIRST_STEADY_NS (300 * GPUI_MS)
 
 static const char *unpriced_cause(const gpui_notes *notes) {
     static const char *const rivalries[] = {"gpu-time-slice", "gpu-sharing", "gpu-throttle",
@@ -53,11 +61,13 @@ static const struct gpui_chunk_header *longest_open_call(const struct gpui_proce
 
 static enum gpui_state state_of(const struct gpui_sight *sight, uint64_t now_ns) {
     const struct gpui_process *process = sight->process;
-    if (sight->report.ledger.steps.steady_count) {
-        return GPUI_STATE_WORKING;
-    }
-    if (gpui_between(process->header.anchor_ns, now_ns) < LONG_NS) {
+    const struct gpui_steps *steps = &sight->report.ledger.steps;
+    if (gpui_between(process->header.anchor_ns, now_ns) < LONG_NS &&
+        steps->steady_ns < MIN_FIRST_STEADY_NS) {
         return GPUI_STATE_STARTING;
+    }
+    if (steps->steady_count) {
+        return GPUI_STATE_WORKING;
     }
     if (gpui_between(gpui_max(process->header.alive_ns, process->end_ns), now_ns) > LONG_NS) {
         return GPUI_STATE_STOPPED;
@@ -72,11 +82,16 @@ static struct gpui_sight sight_of(struct gpui_player *player, uint64_t now_ns) {
     struct gpui_sight sight = {.process = player->process,
                                .report = gpui_make_report_without_sites(player),
                                .open_call = longest_open_call(player->process)};
+    sight.state = state_of(&sight, now_ns);
+    if (sight.state == GPUI_STATE_STARTING) {
+        gpui_findings_free(&sight.report.findings);
+        sight.report.findings = (gpui_findings){0};
+        sight.report.alone_ns = 0;
+    }
     for (size_t i = 0; i < sight.report.findings.count; i++) {
         sight.lost_share = fmin(1, sight.lost_share + sight.report.findings.items[i].share);
     }
     sight.unpriced_cause = unpriced_cause(&sight.report.notes);
-    sight.state = state_of(&sight, now_ns);
     sight.is_priced =
         sight.state == GPUI_STATE_WORKING && (sight.report.findings.count || !sight.unpriced_cause);
     drop_window_note(&sight.report.notes);
@@ -100,14 +115,37 @@ static int by_loss_falling(const void *left, const void *right) {
     return order ? order : gpui_identity_order(a->process, b->process);
 }
 
+// In whole seconds, so that it seldom changes.
+static uint64_t affordable_window_ns(const gpui_processes *run) {
+    uint64_t window_ns = USUAL_WINDOW_NS;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct gpui_process *process = run->items[i];
+        double events = (double)gpui_process_count(process, ~0U);
+        if (events > MAX_WINDOW_EVENTS) {
+            double span_ns =
+                (double)gpui_between(gpui_process_shown_from_ns(process), process->end_ns);
+            uint64_t seconds = (uint64_t)(span_ns * MAX_WINDOW_EVENTS / events) / GPUI_SECOND;
+            window_ns = gpui_min(window_ns, gpui_max(seconds, 1) * GPUI_SECOND);
+        }
+    }
+    return window_ns;
+}
+
+static struct gpui_window window_before(uint64_t now_ns, uint64_t length_ns) {
+    return (struct gpui_window){gpui_between(LAG_NS + length_ns, now_ns),
+                                gpui_between(LAG_NS, now_ns)};
+}
+
 struct gpui_glance gpui_take_glance(struct gpui_watch *watch, uint64_t window_ns,
                                     const struct gpui_narrowing *chosen, const char *step) {
-    struct gpui_glance glance = {
-        .watch = watch, .window_ns = window_ns, .wall_ns = gpui_clock_ns(CLOCK_REALTIME)};
+    struct gpui_glance glance = {.watch = watch, .wall_ns = gpui_clock_ns(CLOCK_REALTIME)};
     uint64_t now_ns = gpui_now_ns();
-    gpui_watch_look(watch, (struct gpui_window){gpui_between(LAG_NS + window_ns, now_ns),
-                                                gpui_between(LAG_NS, now_ns)});
+    gpui_watch_look(watch, window_before(now_ns, window_ns ? window_ns : USUAL_WINDOW_NS));
+    glance.window_ns = window_ns ? window_ns : affordable_window_ns(&watch->run);
     for (size_t i = 0; i < watch->run.count; i++) {
+        if (!window_ns && glance.window_ns < USUAL_WINDOW_NS) {
+            gpui_process_narrow(watch->run.items[i], window_before(now_ns, glance.window_ns));
+        }
         watch->run.items[i]->hidden = !is_chosen(watch->run.items[i], chosen);
     }
     glance.roll = gpui_call_roll(&watch->run, step);

@@ -7,7 +7,7 @@
 #include "tools/trace/watch.h"
 
 enum gpui_state {
-    GPUI_STATE_WORKING, // it has steady steps; none of the others does
+    GPUI_STATE_WORKING, // it has steady steps, and is judged
     GPUI_STATE_STARTING,
     GPUI_STATE_STOPPED, // not even the library's threads run
     GPUI_STATE_IN_CALL, // for long
@@ -34,7 +34,8 @@ struct gpui_glance {
     GPUI_ARRAY(struct gpui_sight) sights; // the greatest loss first
 };
 
-// Holds until the watch's next look. Of `chosen`, only the names count; `step` may be NULL.
+// Holds until the watch's next look. With a window of 0, it chooses one. Of `chosen`, only the
+// names count; `step` may be NULL.
 struct gpui_glance gpui_take_glance(struct gpui_watch *watch, uint64_t window_ns,
                                     const struct gpui_narrowing *chosen, const char *step);
 

@@ -11,7 +11,6 @@
 #include "tools/trace/output_file.h"
 
 #define DEFAULT_INTERVAL_NS (2 * GPUI_SECOND)
-#define DEFAULT_WINDOW_NS (10 * GPUI_SECOND)
 #define LEAST_SECONDS 0.01
 #define MOST_SECONDS 86400.0
 
@@ -21,7 +20,7 @@
 struct request {
     bool once;
     bool as_json;
-    uint64_t interval_ns; // 0: its own choice
+    uint64_t interval_ns; // for these two, 0 leaves the choice
     uint64_t window_ns;
     const char *metrics;
     const char *step;
@@ -166,7 +165,7 @@ static int show_live(const struct request *request, struct gpui_watch *watch) {
 
 static int run(int argc, char **argv) {
     static char default_folder[] = GPUI_DEFAULT_DIR;
-    struct request request = {.window_ns = DEFAULT_WINDOW_NS};
+    struct request request = {0};
     read_request(argc, argv, &request);
     char *usual = getenv("GPUI_DIR");
     usual = usual && usual[0] ? usual : default_folder;
@@ -185,7 +184,7 @@ const struct gpui_command gpui_top_command = {
     "./" GPUI_DEFAULT_DIR "), as report would judge their last few seconds. q ends it.\n\n"
     "  --once               print once, and end\n"
     "  --interval SECONDS   between refreshes (default: 2, or what keeps it to a tenth of a core)\n"
-    "  --window SECONDS     how much of the recent past to judge (default: 10)\n"
+    "  --window SECONDS     how much of the recent past to judge (default: 10, or less if dense)\n"
     "  --json               print JSON, a line for each refresh\n"
     "  --prometheus FILE    keep the figures in FILE, for node_exporter's textfile collector\n"
     "  --step NAME          the kernel or NVTX range with which each step begins\n"
