@@ -23,6 +23,7 @@ FILES = [
     "share/doc/gpuinterpose/LICENSE",
     "share/doc/gpuinterpose/NOTICE",
     "share/doc/gpuinterpose/docs/reference.md",
+    "share/doc/gpuinterpose/third_party/uplot/LICENSE",
     "share/man/man1/gpuinterpose.1",
 ]
 # Run in a mount namespace of its own. What an installer writes lands in memory, and all else but
@@ -94,7 +95,10 @@ class InstallTest(TraceTest):
             victim = run([*job, 40], shared, 0, **settings)
             launches = one(report(shared), pid=neighbour.pid)["calls"]["launch"]
             neighbour.wait_for_report(lambda process: process["gpu"]["kernels"] >= launches)
-        answer = json.loads(self.output_of(program, "compare", "--json", alone, shared))
+        page = self.scratch / "page.html"
+        answer = json.loads(
+            self.output_of(program, "compare", "--json", "--html", page, alone, shared))
+        self.assertIn("uPlot", page.read_text())
         pair = one(answer["pairs"], pid=victim.pid)
         self.assertGreater(share_blamed(pair, "gpu-time-slice", neighbour.pid), 0.3, pair)
 

@@ -22,6 +22,24 @@ static void print_usage(FILE *out) {
     fputs("\n'gpuinterpose COMMAND --help' has the options and an example.\n", out);
 }
 
+static const struct gpui_command *command_named(const char *name) {
+    for (size_t i = 0; i < GPUI_COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0) {
+            return commands[i];
+        }
+    }
+    return NULL;
+}
+
+static void print_help(const char *topic) {
+    const struct gpui_command *command = topic ? command_named(topic) : NULL;
+    if (command) {
+        fputs(command->help, stdout);
+    } else {
+        print_usage(stdout);
+    }
+}
+
 static int run(int argc, char **argv) {
     if (argc < 2) {
         print_usage(stderr);
@@ -29,17 +47,16 @@ static int run(int argc, char **argv) {
     }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
         strcmp(argv[1], "help") == 0) {
-        print_usage(stdout);
+        print_help(argv[2]);
         return 0;
     }
     if (strcmp(argv[1], "--version") == 0) {
         puts("gpuinterpose " GPUI_VERSION);
         return 0;
     }
-    for (size_t i = 0; i < GPUI_COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i]->name) == 0) {
-            return commands[i]->run(argc - 1, argv + 1);
-        }
+    const struct gpui_command *command = command_named(argv[1]);
+    if (command) {
+        return command->run(argc - 1, argv + 1);
     }
     gpui_message("unknown command '%s'; see 'gpuinterpose --help'", argv[1]);
     return GPUI_EXIT_ERROR;
