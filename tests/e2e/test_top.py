@@ -6,11 +6,13 @@ import shutil
 import signal
 import subprocess
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import List
 
 from tests.e2e.neighbours import CORE, hog
-from tests.e2e.ranks import UNBOUND, accounts
-from tests.e2e.support import JOB, SHORT_JOB, columns, one, run, wait_until
+from tests.e2e.ranks import OPEN_MPI, UNBOUND, accounts
+from tests.e2e.support import JOB, SHORT_JOB, columns, one, run, select, wait_until
 from tests.e2e.test_case_ranks import train
 from tests.e2e.watching import QUICKLY, STEP_SECONDS, WatchTest, culprits_of, row_of
 from tests.harness import (
@@ -77,14 +79,19 @@ class LiveTest(WatchTest):
             wait_until(lambda: pid in culprits_of(row_of(self.once(), victim), "cpu-wait"))
 
     def test_a_late_rank(self) -> None:
-        top = self.watch("--json")
-        lateness = ("--loaders", "0", "--steps", "120", "--late-sleep-us", "15000")
-        job = train(self.folder, 2, UNBOUND, *lateness)
-        frame = self.frame_where(top, lambda frame: all(
-            any(row["rank"] == rank and (row["steps"]["count"] or 0) > 10
-                for row in frame["processes"]) for rank in (0, 1)))
-        self.assertEqual(culprits_of(one(frame["processes"], rank=0), "peer-wait"),
-                         [accounts(job)[1]["pid"]])
+        def has_lasted(frame: Json) -> bool:
+            """Until the window has left behind the start, from which exchanges are counted."""
+            for row in select(frame["processes"], rank=0):
+                blamed.extend(culprits_of(row, "peer-wait"))
+            return len(blamed) > 10
+
+        OPEN_MPI.require()
+        blamed: List[int] = []
+        lateness = ("--loaders", "0", "--steps", "150", "--late-sleep-us", "15000")
+        with ThreadPoolExecutor() as pool:
+            job = pool.submit(train, self.folder, 2, UNBOUND, *lateness)
+            self.frame_where(self.watch("--json"), has_lasted)
+        self.assertEqual(set(blamed), {accounts(job.result())[1]["pid"]})
 
     def test_a_loss_with_no_price_is_not_called_none(self) -> None:
         victim = self.job(GPUI_LEVEL="light")

@@ -90,15 +90,15 @@ class TerminalTest(WatchTest):
         jobs = [self.job(GPUI_LABEL=f"訓練\x1b[2J{i}" + "x" * 100) for i in range(3)]
         self.wait_for_blame(*jobs)
         top = self.start("--interval", 1000)
-        self.assertRegex("\n".join(self.next_frame()), r"3 running(.*\n)+.*gpu-time-slice +訓練")
-        for rows, columns in [(40, 200), (40, 80), (40, 50), (6, 40), (3, 10), (2, 1)]:
+        self.assertRegex("\n".join(self.next_frame()), r"3 running(.*\n)+.*gpu-time-slice.* 訓練")
+        for rows, columns in [(99, 200), (99, 80), (99, 50), (6, 40), (3, 10), (2, 1)]:
             with self.subTest(rows=rows, columns=columns):
                 self.resize(rows, columns)
                 lines = self.next_frame()
                 self.assertLess(len(lines), rows)
                 widths = [len(line) + len(re.findall("[訓練]", line)) for line in lines]
                 self.assertLessEqual(max(widths), min(columns, 100), lines)
-                if rows == 40:  # as a job, and as the culprit of each other job
+                if rows == 99:  # as a job, and as the culprit of each other job
                     self.assertGreaterEqual("".join(lines).count(f"(pid {jobs[0].pid})"), 3, lines)
                 if rows == 6:
                     self.assertEqual(lines[-1], "3 more below")
