@@ -83,7 +83,7 @@ static void print_gpus(const struct gpui_machine *machine) {
         char *nodes = gpui_node_list(gpu->nodes);
         printf("  %3zu  %s %-12.12s  %-10s  %-11s  %-5s %s\n", i, gpui_pad(gpu->model, 24).text,
                gpui_fit(gpu->uuid, GPUI_COLUMNS).text, address_phrase(gpu->address).text, link,
-               nodes[0] ? gpui_fit(nodes, 7).text : "-",
+               nodes[0] ? gpui_fit(nodes, 6).text : "-",
                CPU_COUNT(&gpu->cores) ? gpui_fit(list_of(&gpu->cores).text, 22).text : "-");
         free(nodes);
     }

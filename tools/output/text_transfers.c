@@ -8,7 +8,8 @@
 #include "tools/output/words.h"
 
 enum {
-    ROUTES_SHOWN = 2 * GPUI_MAX_GPUS
+    ROUTES_SHOWN = 2 * GPUI_MAX_GPUS,
+    ROUTE_INDENT = 59, // of its figures
 };
 
 static struct gpui_phrase rate_phrase(double bytes_per_ns) {
@@ -41,21 +42,21 @@ static void print_route(const struct gpui_ledger *ledger, const struct gpui_rout
     struct gpui_phrase peer = device_phrase(route->peer);
     const char *other = route->direction == GPUI_NO_CROSSING ? peer.text : "host";
     printf(
-        "  %7s %8" PRIu64 " %10s %10s %7s %8s  %s to %s%s",
-        gpui_size_phrase((double)route->bytes).text, route->copies,
-        rate_phrase(gpui_bytes_per_ns(route->timed)).text,
+        "  %7s %8" PRIu64 " %10s %10s %7s %8s  ", gpui_size_phrase((double)route->bytes).text,
+        route->copies, rate_phrase(gpui_bytes_per_ns(route->timed)).text,
         rate_phrase(gpui_link_bytes_per_ns(ledger->machine, ledger->summary->process, route)).text,
         share_phrase(route->beside_copies_ns, route->timed.time_ns).text,
-        share_phrase(route->beside_kernels_ns, route->timed.time_ns).text,
-        route->direction == GPUI_UPLOAD ? other : own.text,
-        route->direction == GPUI_UPLOAD ? own.text : other,
-        route->through_host ? " by the host" : "");
-    if (route->failed) {
-        printf(", %" PRIu64 " failed", route->failed);
-    } else if (route->unwaited) {
-        printf(", %" PRIu64 " unwaited", route->unwaited);
+        share_phrase(route->beside_kernels_ns, route->timed.time_ns).text);
+    char trouble[48] = "";
+    if (route->failed || route->unwaited) {
+        snprintf(trouble, sizeof trouble, ", %" PRIu64 " %s",
+                 route->failed ? route->failed : route->unwaited,
+                 route->failed ? "failed" : "unwaited");
     }
-    putchar('\n');
+    gpui_print_rest(ROUTE_INDENT, "%s to %s%s%s",
+                    route->direction == GPUI_UPLOAD ? other : own.text,
+                    route->direction == GPUI_UPLOAD ? own.text : other,
+                    route->through_host ? " by the host" : "", trouble);
 }
 
 static void print_routes(const struct gpui_ledger *ledger) {
