@@ -17,6 +17,7 @@
 STUB(dladdr)
 STUB(dlclose)
 STUB(dlerror)
+STUB(dlinfo)
 STUB(dlmopen)
 STUB(dlopen)
 STUB(dlvsym)

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,10 +12,51 @@
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/recorder/guest.h"
 
+extern const Elf64_Ehdr own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+
 enum {
     // Its destructor runs on a thread of the program's, where its numbers must mean nothing.
     FIRST_DESCRIPTOR = 512
 };
+
+// NVML starts the CUDA driver if it finds one, and does without otherwise. A second driver has no
+// place in the program, so the new namespace begins with an empty library of that name.
+static bool make_namespace(Lmid_t *id) {
+    static const struct empty_library {
+        Elf64_Ehdr file;
+        Elf64_Phdr segments[3];
+        Elf64_Dyn entries[5];
+        Elf64_Sym no_symbol;
+        char names[16];
+    } blank = {.segments = {{.p_type = PT_LOAD,
+                             .p_flags = PF_R | PF_W,
+                             .p_filesz = sizeof blank,
+                             .p_memsz = sizeof blank,
+                             .p_align = 1 << 16},
+                            {.p_type = PT_DYNAMIC,
+                             .p_flags = PF_R | PF_W,
+                             .p_offset = offsetof(struct empty_library, entries),
+                             .p_vaddr = offsetof(struct empty_library, entries),
+                             .p_filesz = sizeof blank.entries,
+                             .p_memsz = sizeof blank.entries},
+                            {.p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W}},
+               .entries = {{DT_SONAME, {1}},
+                           {DT_STRTAB, {offsetof(struct empty_library, names)}},
+                           {DT_STRSZ, {sizeof blank.names}},
+                           {DT_SYMTAB, {offsetof(struct empty_library, no_symbol)}}},
+               .names = "\0libcuda.so.1"};
+    struct empty_library image = blank;
+    image.file = own_header;
+    image.file.e_phoff = offsetof(struct empty_library, segments);
+    image.file.e_phnum = sizeof image.segments / sizeof *image.segments;
+    int file = memfd_create("gpuinterpose", MFD_CLOEXEC);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", file);
+    void *library = write(file, &image, sizeof image) == sizeof image
+                        ? dlmopen(LM_ID_NEWLM, path, RTLD_LAZY)
+                        : NULL;
+    return library && dlinfo(library, RTLD_DI_LMID, id) == 0;
+}
 
 // Its libc would go on reading the program's list, which a setenv frees.
 static void copy_environment(void *library) {
@@ -70,7 +113,8 @@ bool gpui_nvml_open_apart(struct gpui_nvml *nvml) {
     }
     int limit = gpui_descriptor_limit();
     gpui_take_descriptors_below(limit / 2 < FIRST_DESCRIPTOR ? limit / 2 : FIRST_DESCRIPTOR);
-    void *library = dlmopen(LM_ID_NEWLM, GPUI_NVML_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    Lmid_t id = LM_ID_NEWLM;
+    void *library = make_namespace(&id) ? dlmopen(id, GPUI_NVML_LIBRARY, RTLD_LAZY) : NULL;
     if (!library) {
         dlerror();
         return false;

@@ -21,7 +21,7 @@ from tests.accuracy.record import progress
 from tests.bench.gpu_table import Results, print_results
 from tests.bench.workers import LEVELS, Worker
 from tests.gpu.test_caffe import CAFFE, SOLVER
-from tests.gpu.test_other_profilers import find_nsys
+from tests.gpu.nsight import find_nsys
 from tests.harness import BUILD, report, tool
 
 GPU_WORK = str(BUILD / "tests" / "bench" / "gpu_work")

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import List, Optional, Sequence, Tuple
 
-from tests.gpu.test_other_profilers import find_nsys
+from tests.gpu.nsight import find_nsys
 from tests.harness import LIBRARY, clean_environment
 
 LEVELS = ("light", "full")

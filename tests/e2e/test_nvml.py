@@ -1,6 +1,7 @@
 """What NVML, the driver's attributes and CUPTI's context switches add to an answer."""
 
 import os
+import re
 from pathlib import Path
 from typing import List, Optional, Tuple
 
@@ -65,9 +66,11 @@ class NvmlTest(TraceTest):
         with Started([*GPU_JOB, "--steps", 1000000], self.new_folder(), {}) as job:
             job.wait_for_report(lambda process: process["seconds"] > 1)
             ours = Path(f"/proc/{job.pid}/task/{library_threads(job.pid)['gpui-nvml']}/fd")
-            self.assertEqual(os.readlink(ours / "512"), "/dev/null")
+            self.assertEqual(os.readlink(ours / "513"), "/dev/null")
             numbers = sorted(map(int, os.listdir(f"/proc/{job.pid}/fd")))
             self.assertEqual([number for number in numbers if number < 1022], [0, 1, 2])
+            maps = Path(f"/proc/{job.pid}/maps").read_text()
+            self.assertEqual(len(re.findall(r"r-xp .*/libcuda.so", maps)), 1)
 
     def test_without_nvml_the_report_says_so(self) -> None:
         lacks: List[Settings] = [

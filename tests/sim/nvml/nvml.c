@@ -1,6 +1,7 @@
 /* The list of GPUs, their load and their clients. The caller is a client of GPU 0. */
 #include "library.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -48,8 +49,9 @@ static int list(const int *gpu, bool mps, unsigned *count, struct gpui_nvml_clie
     return sim_answer(count, found);
 }
 
-/* It keeps a device open, as the real one does. */
+/* It keeps a device open and loads the driver, as the real one does. */
 EXPORT(nvmlInit_v2, void) {
+    dlopen("libcuda.so.1", RTLD_LAZY);
     open("/dev/null", O_RDONLY | O_CLOEXEC);
     return (int)sim_setting("SIM_NVML_REFUSE", NVML_SUCCESS);
 }
