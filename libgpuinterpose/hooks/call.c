@@ -21,8 +21,12 @@
 
 union gpui_fields gpui_blank_fields;
 
-__attribute__((no_sanitize("undefined"))) static int invoke(gpui_driver_function *real,
-                                                            const uint64_t *a) {
+// The real function has another type, which a sanitizer would object to.
+#ifdef __clang__
+__attribute__((no_sanitize("function")))
+#endif
+static inline int
+invoke(gpui_driver_function *real, const uint64_t *a) {
     return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
 }
 

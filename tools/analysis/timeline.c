@@ -18,6 +18,7 @@ struct gpui_timeline {
     const struct gpui_summary *summary;
     struct gpui_cursor *calls; // coarse
     struct gpui_join *join;    // otherwise
+    struct gpui_backlog backlog;
     struct gpui_joined_work ahead[LOOK_AHEAD];
     size_t ahead_first;
     size_t ahead_count;
@@ -241,8 +242,11 @@ static bool refill_from_calls(struct gpui_timeline *timeline) {
         segment->tid = call->tid;
         segment->device = call->device;
         segment = extend_and_go_on(timeline, call->span.start_ns);
-        if (gpui_call_blocked(gpui_op_of(timeline->summary->process, call), call)) {
+        enum gpui_op op = gpui_op_of(timeline->summary->process, call);
+        gpui_backlog_add(&timeline->backlog, op, call);
+        if (gpui_call_blocked(op, call)) {
             segment->kind = GPUI_SEGMENT_WAIT;
+            segment->backlog = timeline->backlog;
         }
         segment->in_call_ns = UINT64_MAX;
         extend(timeline, gpui_span_end(call->span));

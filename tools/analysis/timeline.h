@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_TIMELINE_H
 #define GPUI_ANALYSIS_TIMELINE_H
 
-#include "tools/analysis/copies.h"
+#include "tools/analysis/backlog.h"
 #include "tools/analysis/summary.h"
 
 enum gpui_segment_kind {
@@ -30,10 +30,11 @@ struct gpui_segment {
     bool maybe_queued;
     bool submitting; // HOST: inside the call that submits the next work
     bool in_mpi;
-    uint64_t late;            // PEER_WAIT: that rank's place in the team
-    uint64_t buffer;          // of the work's call
-    enum gpui_kind work_kind; // KERNEL and COPY: what runs; otherwise what is next
-    struct gpui_work work;    // the same; a KERNEL is empty where earlier kernels cover all of it
+    struct gpui_backlog backlog; // WAIT
+    uint64_t late;               // PEER_WAIT: that rank's place in the team
+    uint64_t buffer;             // of the work's call
+    enum gpui_kind work_kind;    // KERNEL and COPY: what runs; otherwise what is next
+    struct gpui_work work; // the same; a KERNEL is empty where earlier kernels cover all of it
 };
 
 struct gpui_timeline;

@@ -196,6 +196,16 @@ static int gate_status(const struct request *request, const struct gpui_comparis
     return 0;
 }
 
+static void warn_of_levels(const struct gpui_pair *pair) {
+    bool full = pair->shared->has_gpu_times;
+    if (pair->alone->has_gpu_times != full) {
+        gpui_message("pid %u was recorded at the %s level and its baseline at the %s one, so the "
+                     "cost of tracing is part of the difference",
+                     pair->shared->process->header.pid, full ? "full" : "light",
+                     full ? "light" : "full");
+    }
+}
+
 // A neighbour may run the same program on other work. Once a baseline has met its own job, which
 // comes first, such a process is only its look-alike.
 static bool is_look_alike(const struct gpui_comparison *comparison, struct gpui_intern *matched) {
@@ -244,6 +254,7 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
         struct gpui_comparison comparison =
             gpui_compare(pair, &alone->processes, &shared->processes, request->step);
         if (!is_look_alike(&comparison, &matched)) {
+            warn_of_levels(&pair);
             if (request->as_json) {
                 gpui_json_comparison(&json, &comparison);
             } else if (in_text) {

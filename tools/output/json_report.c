@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tools/analysis/caveats.h"
+#include "tools/analysis/tracing_cost.h"
 #include "tools/output/json_parts.h"
 #include "tools/output/words.h"
 
@@ -227,6 +228,7 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     write_counts(json, summary);
     gpui_json_steps(json, "steps", &report->ledger);
     gpui_json_seconds(json, "alone_seconds", report->alone_ns > 0 ? report->alone_ns : NAN);
+    gpui_json_number(json, "tracing_share", gpui_tracing_share(&report->ledger));
     gpui_json_ledger(json, "ledger", &report->ledger);
     gpui_json_findings(json, &report->findings);
     gpui_json_notes(json, &report->notes);

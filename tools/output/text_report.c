@@ -1,8 +1,10 @@
 // report, as text, for one process.
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "tools/analysis/serving.h"
+#include "tools/analysis/tracing_cost.h"
 #include "tools/output/text_parts.h"
 #include "tools/output/words.h"
 
@@ -54,6 +56,9 @@ static void print_ledger(const struct gpui_report *report) {
         printf("; alone, about %s", gpui_time_phrase(report->alone_ns).text);
     }
     puts(".");
+    double tracing = 100 * gpui_tracing_share(ledger);
+    printf("Tracing itself is estimated to cost %s%.*f%% of that.\n", tracing < 0.1 ? "under " : "",
+           tracing < 1, fmax(tracing, 0.1));
     if (ledger->serves) {
         printf("Waiting for requests, %.0f%% of the time, is left out.\n",
                gpui_percent_of_run(ledger, ledger->idle_ns));

@@ -50,6 +50,38 @@ static double claim(struct gpui_inquiry *inquiry) {
            gpui_claim(inquiry, GPUI_POOL_QUEUED, queued_ns);
 }
 
+// With no GPU times: what the waits for the same bytes took longer, as far as others may have
+// copied.
+static double claim_waits(struct gpui_inquiry *inquiry) {
+    const struct gpui_link_waits *before = &inquiry->baseline->link.waits;
+    double now_ns = GPUI_NOW(inquiry, link.waits.all_ns);
+    double usual_ns =
+        GPUI_NOW(inquiry, link.waits.bytes) * gpui_ratio(before->all_ns, before->bytes);
+    double most_ns = GPUI_GROWTH(inquiry, link.waits.overlapped_ns);
+    if (now_ns - usual_ns > MIN_FALL * now_ns && !inquiry->host_slowed) {
+        most_ns += fmax(0, GPUI_GROWTH(inquiry, link.waits.stranger_ns));
+    }
+    return usual_ns > 0 ? gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, fmin(now_ns - usual_ns, most_ns))
+                        : 0;
+}
+
+static void describe_waits(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
+    const struct gpui_link_waits *waits = &inquiry->ledger->link.waits;
+    gpui_say(&finding->evidence,
+             "Its waits for %.1f MB of copies take %.2f ms a step, against %.2f in the baseline.",
+             gpui_mb(GPUI_NOW(inquiry, link.waits.bytes)),
+             gpui_ms(GPUI_NOW(inquiry, link.waits.all_ns)),
+             gpui_ms(GPUI_BEFORE(inquiry, link.waits.all_ns)));
+    char *culprits = gpui_finding_name_culprits(finding, inquiry->ledger->cast->job);
+    gpui_say(&finding->evidence,
+             waits->overlapped_ns >= waits->stranger_ns
+                 ? "Meanwhile %s waited for copies the same way on the same GPU."
+                 : "The GPU was open to %s, whose copies cannot be seen since it is not traced.",
+             culprits);
+    free(culprits);
+    gpui_list_candidates(inquiry->ledger, GPUI_LINK, finding);
+}
+
 static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     const struct gpui_link_rivalry *link = &ledger->link;
@@ -96,7 +128,7 @@ void gpui_cause_copy_contention(struct gpui_inquiry *inquiry, struct gpui_findin
     double strangers_ns =
         met_strangers(link) ? link->stretched.stranger_ns + link->queued.stranger_ns : 0;
     finding->ns_per_step = inquiry->baseline
-                               ? claim(inquiry)
+                               ? claim(inquiry) + claim_waits(inquiry)
                                : gpui_per_step(ledger, link->stretched.traced_ns +
                                                            link->queued.traced_ns + strangers_ns);
     if (finding->ns_per_step <= 0) {
@@ -104,7 +136,7 @@ void gpui_cause_copy_contention(struct gpui_inquiry *inquiry, struct gpui_findin
     }
     gpui_blame(inquiry, finding, GPUI_LINK, 1, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
-    describe(inquiry, finding);
+    (ledger->coarse ? describe_waits : describe)(inquiry, finding);
     gpui_advise_spare_gpu(ledger, &finding->advice);
     gpui_say(&finding->advice,
              "Copy less, or hide the copies behind kernels: cudaMemcpyAsync from pinned memory on "

@@ -94,6 +94,40 @@ static double claim_more_copies(struct gpui_inquiry *inquiry, char **evidence) {
     return claimed_ns;
 }
 
+// With no GPU times, a rival would look the same. So NVML must have shown the GPU to be the job's
+// alone.
+static double claim_longer_waits(struct gpui_inquiry *inquiry, char **evidence) {
+    const struct gpui_ledger *ledger = inquiry->ledger;
+    const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
+    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&inquiry->baseline->conditions));
+    // From a container, NVML may not list everyone.
+    bool sees_all = ledger->cast->job->pid_namespace == GPUI_ROOT_PID_NAMESPACE ||
+                    !gpui_has_same_command(inquiry);
+    if (!gpu || gpu->has_others || !(gpu->flags & GPUI_GPU_CLIENTS_LISTED) || !sees_all ||
+        ledger->gpu.had_company || ledger->summary->devices.count > 1 ||
+        ledger->summary->has_nccl || inquiry->host_slowed ||
+        gpui_clock_mhz(gpu) < (1 - MIN_GPU_GROWTH) * before_mhz) {
+        return 0;
+    }
+    double more_bytes =
+        gpui_ratio(GPUI_GROWTH(inquiry, link.waits.bytes), GPUI_NOW(inquiry, link.waits.bytes));
+    double most_ns =
+        GPUI_GROWTH(inquiry, bucket_ns[GPUI_BUCKET_GPU_WAIT]) -
+        GPUI_GROWTH(inquiry, link.waits.all_ns) +
+        (more_bytes > MIN_GPU_GROWTH ? more_bytes * GPUI_NOW(inquiry, link.waits.copies_only_ns)
+                                     : 0);
+    // Waits also grow by what the host has saved, and by the scheduler's delays.
+    bool plainly_longer = most_ns > (MIN_HOST_RATIO - 1) * gpui_step_ns(inquiry->baseline);
+    double claimed_ns = plainly_longer ? gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, most_ns) : 0;
+    if (is_notable(inquiry, claimed_ns)) {
+        gpui_say(evidence,
+                 "It waits %.2f ms longer a step for a GPU that it has to itself, at the same "
+                 "clock, as with larger inputs.",
+                 gpui_ms(claimed_ns));
+    }
+    return claimed_ns;
+}
+
 static double claim_more_traffic(struct gpui_inquiry *inquiry, char **evidence) {
     double claimed_ns = gpui_explain_reading(inquiry).asked_for > 0
                             ? gpui_claim_blocked(inquiry, GPUI_BUCKET_STORAGE, 1)
@@ -134,6 +168,7 @@ void gpui_cause_more_work(struct gpui_inquiry *inquiry, struct gpui_finding *fin
     finding->ns_per_step += claim_more_launches(inquiry, &finding->evidence);
     finding->ns_per_step += claim_longer_kernels(inquiry, &finding->evidence);
     finding->ns_per_step += claim_more_copies(inquiry, &finding->evidence);
+    finding->ns_per_step += claim_longer_waits(inquiry, &finding->evidence);
     finding->ns_per_step += claim_more_traffic(inquiry, &finding->evidence);
     finding->ns_per_step = finding->evidence ? finding->ns_per_step : 0;
     gpui_say(

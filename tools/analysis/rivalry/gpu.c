@@ -178,7 +178,7 @@ void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers
     bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
     // Side by side, even the shortest kernel can be slowed.
     if ((length_ns < MIN_DELAY_NS && !(in_kernel && rivalry->side_by_side)) ||
-        (takes_no_turn && !segment->maybe_queued)) {
+        (takes_no_turn && !segment->maybe_queued) || gpui_is_all_copies(&segment->backlog)) {
         return;
     }
     const struct gpui_gpu_company *company = gpui_company_on(strangers, segment->device);

@@ -20,7 +20,31 @@ static uint64_t copies_key(uint64_t device, enum gpui_direction direction) {
     return device * GPUI_DIRECTIONS + direction;
 }
 
+static void guess_copies(struct gpui_process *process) {
+    struct gpui_backlog backlog = {0};
+    struct gpui_cursor *cursor = gpui_cursor_open(process, GPUI_CALL_MASK, 0);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        const struct gpui_call *call = &event->fields.call;
+        enum gpui_op op = gpui_op_of(process, call);
+        gpui_backlog_add(&backlog, op, call);
+        uint64_t copying_ns = gpui_copying_within_ns(&backlog, call->span.duration_ns);
+        if (copying_ns && gpui_call_blocked(op, call) &&
+            call->device < process->names.devices.count) {
+            gpui_span_log_add(
+                gpui_extracted_log(process,
+                                   copies_key(call->device, gpui_backlog_direction(&backlog))),
+                (struct gpui_logged_span){call->span.start_ns, call->span.start_ns + copying_ns,
+                                          0});
+        }
+    }
+    gpui_cursor_close(cursor);
+}
+
 static void extract_copies(struct gpui_process *process) {
+    if (!process->work_end_ns) {
+        guess_copies(process);
+        return;
+    }
     struct gpui_cursor *cursor = gpui_cursor_open(process, 1 << GPUI_WORK_COPY, 0);
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
         const struct gpui_work *work = &event->fields.work;
@@ -46,6 +70,7 @@ static void add_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_witn
                     (struct gpui_link_rival){.actor = witness->actor,
                                              .device = &process->names.devices.items[device],
                                              .direction = direction,
+                                             .guessed = !process->work_end_ns,
                                              .copies.events.log = copies};
             }
         }
@@ -54,6 +79,9 @@ static void add_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_witn
 
 // Not until a copy is large enough to have any.
 static void find_rivals(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast) {
+    if (rivalry->knows_rivals) {
+        return;
+    }
     gpui_extract_from_neighbours(cast, extract_copies);
     for (size_t i = 0; i < cast->witnesses.count; i++) {
         if (cast->witnesses.items[i].actor != cast->job) {
@@ -78,14 +106,15 @@ static bool may_share_path(const struct gpui_machine *machine, const struct gpui
 }
 
 static struct overlaps ask_rivals(struct gpui_link_rivalry *rivalry,
-                                  const struct gpui_segment *segment) {
+                                  const struct gpui_segment *segment,
+                                  enum gpui_direction direction) {
     const struct gpui_device *device =
-        gpui_device_of(&rivalry->summary->process->names, segment->work.device);
+        gpui_device_of(&rivalry->summary->process->names, segment->device);
     struct overlaps sum = {0};
     for (size_t i = 0; i < rivalry->rivals.count; i++) {
         struct gpui_link_rival *rival = &rivalry->rivals.items[i];
         rival->latest_ns =
-            device && rival->direction == gpui_direction_of(&segment->work)
+            device && rival->direction == direction
                 ? gpui_overlap_during(&rival->copies,
                                       (struct gpui_interval){segment->start_ns, segment->end_ns})
                 : 0;
@@ -107,7 +136,8 @@ static double charge(const struct gpui_link_rivalry *rivalry, bool same_gpu, dou
     for (size_t i = 0; lost_ns > 0 && i < rivalry->rivals.count; i++) {
         const struct gpui_link_rival *rival = &rivalry->rivals.items[i];
         if (rival->same_gpu == same_gpu) {
-            gpui_charge(rival->actor, GPUI_LINK, lost_ns * rival->latest_ns / all_ns, !same_gpu);
+            gpui_charge(rival->actor, GPUI_LINK, lost_ns * rival->latest_ns / all_ns,
+                        !same_gpu || rival->guessed || rivalry->waits.all_ns > 0);
         }
     }
     return lost_ns;
@@ -131,18 +161,50 @@ static double stretch_ns(struct gpui_link_rivalry *rivalry, const struct gpui_se
                              : 0);
 }
 
+static bool meets_strangers(const struct gpui_cast *cast, const gpui_strangers *strangers,
+                            uint64_t device, double lost_ns) {
+    const struct gpui_gpu_company *company = gpui_company_on(strangers, device);
+    bool meets = company && (company->named.count || company->unnamed > 0);
+    if (meets) {
+        gpui_suspect_company(company, cast, GPUI_LINK, lost_ns);
+    }
+    return meets;
+}
+
+static void add_wait(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast,
+                     const gpui_strangers *strangers, const struct gpui_segment *segment) {
+    const struct gpui_backlog *backlog = &segment->backlog;
+    enum gpui_direction direction = gpui_backlog_direction(backlog);
+    uint64_t length_ns = segment->end_ns - segment->start_ns;
+    struct gpui_link_waits *waits = &rivalry->waits;
+    waits->bytes += backlog->awaited ? (double)backlog->bytes[direction] : 0;
+    waits->all_ns += (double)length_ns;
+    double overlapped_ns = charge(rivalry, true, (double)gpui_copying_within_ns(backlog, length_ns),
+                                  ask_rivals(rivalry, segment, direction).same_gpu_ns);
+    waits->overlapped_ns += overlapped_ns;
+    if (gpui_is_all_copies(backlog)) {
+        double left_ns = (double)length_ns - overlapped_ns;
+        waits->copies_only_ns += (double)length_ns;
+        waits->stranger_ns +=
+            meets_strangers(cast, strangers, segment->device, left_ns) ? left_ns : 0;
+    }
+}
+
 void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast,
                            const gpui_strangers *strangers, const struct gpui_segment *segment) {
+    if (gpui_backlog_direction(&segment->backlog) != GPUI_NO_CROSSING) {
+        find_rivals(rivalry, cast);
+        add_wait(rivalry, cast, strangers, segment);
+        return;
+    }
     bool copying = segment->kind == GPUI_SEGMENT_COPY;
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     if (!gpui_fills_link(&segment->work) ||
         !(copying || (segment->kind == GPUI_SEGMENT_QUEUED && length_ns > MIN_DELAY_NS))) {
         return;
     }
-    if (!rivalry->knows_rivals) {
-        find_rivals(rivalry, cast);
-    }
-    struct overlaps overlaps = ask_rivals(rivalry, segment);
+    find_rivals(rivalry, cast);
+    struct overlaps overlaps = ask_rivals(rivalry, segment, gpui_direction_of(&segment->work));
     struct gpui_link_loss *loss = copying ? &rivalry->stretched : &rivalry->queued;
     double left_ns = copying ? stretch_ns(rivalry, segment, overlaps) : length_ns;
 
@@ -156,17 +218,17 @@ void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_
         loss->other_gpu_ns += lost_ns;
         left_ns -= lost_ns;
     }
-    const struct gpui_gpu_company *company = gpui_company_on(strangers, segment->work.device);
-    if (company && (company->named.count || company->unnamed > 0)) {
+    if (meets_strangers(cast, strangers, segment->device, left_ns)) {
         rivalry->had_strangers = true;
-        gpui_suspect_company(company, cast, GPUI_LINK, left_ns);
         loss->stranger_ns += left_ns;
     }
 }
 
 void gpui_link_rivalry_finish(struct gpui_link_rivalry *rivalry, const struct gpui_cast *cast) {
     gpui_charge_strangers(cast, GPUI_LINK,
-                          rivalry->stretched.stranger_ns + rivalry->queued.stranger_ns, false);
+                          rivalry->stretched.stranger_ns + rivalry->queued.stranger_ns +
+                              rivalry->waits.stranger_ns,
+                          false);
     free(rivalry->rivals.items);
     rivalry->rivals.items = NULL;
     rivalry->rivals.count = 0;

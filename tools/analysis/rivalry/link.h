@@ -14,6 +14,7 @@ struct gpui_link_rival {
     struct gpui_overlap copies;
     double latest_ns;
     bool same_gpu; // as the latest copy
+    bool guessed;  // from its calls, since it has no GPU times
 };
 
 // What copies lost against their fastest runs, or by waiting to start.
@@ -24,6 +25,15 @@ struct gpui_link_loss {
 };
 
 // The first two are to be set, and the rest starts as zeros.
+// With no GPU times: the waits that had large copies in their backlog.
+struct gpui_link_waits {
+    double bytes;
+    double all_ns;
+    double copies_only_ns;
+    double overlapped_ns; // with a traced process's, the same way on the same GPU
+    double stranger_ns;   // of the rest of copies_only_ns: while an untraced one had a context
+};
+
 struct gpui_link_rivalry {
     const struct gpui_summary *summary;
     const struct gpui_machine *machine; // may be NULL
@@ -35,6 +45,7 @@ struct gpui_link_rivalry {
     double other_gpu_overlapped_ns;
     struct gpui_link_loss stretched;
     struct gpui_link_loss queued;
+    struct gpui_link_waits waits;
     bool had_strangers;
 };
 
