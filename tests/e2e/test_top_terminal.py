@@ -88,10 +88,11 @@ class TerminalTest(WatchTest):
 
     def test_it_fits_each_size_at_once(self) -> None:
         jobs = [self.job(GPUI_LABEL=f"訓練\x1b[2J{i}" + "x" * 100) for i in range(3)]
-        self.wait_for_blame(*jobs)
+        for job in jobs:
+            self.wait_for_blame(job, *(other for other in jobs if other is not job))
         top = self.start("--interval", 1000)
         self.assertRegex("\n".join(self.next_frame()), r"3 running(.*\n)+.*gpu-time-slice.* 訓練")
-        for rows, columns in [(99, 200), (99, 80), (99, 50), (6, 40), (3, 10), (2, 1)]:
+        for rows, columns in [(99, 200), (99, 90), (99, 80), (99, 42), (6, 40), (3, 10), (2, 1)]:
             with self.subTest(rows=rows, columns=columns):
                 self.resize(rows, columns)
                 lines = self.next_frame()
@@ -99,7 +100,8 @@ class TerminalTest(WatchTest):
                 widths = [len(line) + len(re.findall("[訓練]", line)) for line in lines]
                 self.assertLessEqual(max(widths), min(columns, 100), lines)
                 if rows == 99:  # as a job, and as the culprit of each other job
-                    self.assertGreaterEqual("".join(lines).count(f"(pid {jobs[0].pid})"), 3, lines)
+                    self.assertGreaterEqual("".join(lines).count(f"pid {jobs[0].pid}"), 3, lines)
+                    self.assertNotRegex("\n".join(lines), r"(?m)pid \d+\)?\?? \d*$")  # a cut share
                 if rows == 6:
                     self.assertEqual(lines[-1], "3 more below")
         os.write(self.keyboard, b"q")
@@ -108,7 +110,7 @@ class TerminalTest(WatchTest):
     def test_a_heavy_loss_is_red_unless_colour_is_refused(self) -> None:
         victim, neighbour = self.job(), self.job()
         self.wait_for_blame(victim, neighbour)
-        wait_until(lambda: all(row["lost_share"] > 0.2 for row in self.once()["processes"]))
+        wait_until(lambda: all((row["lost_share"] or 0) > 0.2 for row in self.once()["processes"]))
         for refusal, has_colour in [("", True), ("1", False)]:
             top = self.start("--once", NO_COLOR=refusal)
             self.assertEqual(top.wait(30), 0)

@@ -10,7 +10,7 @@ enum {
     STEP_COLUMNS = 8,
     FIGURE_COLUMNS = STEP_COLUMNS + 8, // with the share lost, and the gaps
     CAUSE_COLUMNS = 14,                // most causes fit, so that the columns seldom move
-    MIN_WIDE_COLUMNS = 80,             // under this, causes go on lines of their own
+    MIN_WIDE_COLUMNS = 90,             // under this, causes go on lines of their own
     MIN_COLUMNS = 36,                  // and under this, lines are cut
     MAX_CULPRITS = 3,                  // of a finding
 };
@@ -73,6 +73,24 @@ static struct gpui_phrase cause_phrase(const gpui_findings *findings, size_t at)
     return phrase;
 }
 
+// Where there is no room for a name, the pid alone, so that no figure is cut short.
+static char *describe_culprit(const struct gpui_culprit *culprit, bool with_share, size_t columns) {
+    const struct gpui_actor *actor = culprit->actor;
+    char share[16] = "";
+    if (with_share) {
+        snprintf(share, sizeof share, " %.0f%%", 100 * culprit->share);
+    }
+    bool has_ended = actor->traced && actor->traced->ended != GPUI_ENDED_RUNNING;
+    char marks[32];
+    snprintf(marks, sizeof marks, "%s%s%s", culprit->suspected ? "?" : "", share,
+             has_ended ? " ended" : "");
+    size_t room = gpui_between(strlen(marks), columns);
+    struct gpui_phrase name = gpui_actor_phrase(actor, room);
+    return gpui_columns_of(name.text, strlen(name.text)) <= room
+               ? gpui_format("%s%s", name.text, marks)
+               : gpui_format("pid %u%s", actor->pid, marks);
+}
+
 static void add_finding(struct table *table, const char *cause,
                         const struct gpui_finding *finding) {
     size_t count = finding->culprits.count;
@@ -82,20 +100,10 @@ static void add_finding(struct table *table, const char *cause,
     }
     for (size_t i = 0; i < count && i < MAX_CULPRITS; i++) {
         const struct gpui_culprit *culprit = &finding->culprits.items[i];
-        const struct gpui_process *traced = culprit->actor->traced;
-        char share[16] = "";
-        if (count > 1) {
-            snprintf(share, sizeof share, " %.0f%%", 100 * culprit->share);
-        }
-        char *marks = gpui_format("%s%s%s", culprit->suspected ? "?" : "", share,
-                                  traced && traced->ended != GPUI_ENDED_RUNNING ? " ended" : "");
-        char *text = gpui_format(
-            "%s%s", gpui_actor_phrase(culprit->actor, gpui_between(strlen(marks), columns)).text,
-            marks);
+        char *text = describe_culprit(culprit, count > 1, columns);
         table->has_suspects |= culprit->suspected;
         add_cells(table, i ? "" : cause, text);
         free(text);
-        free(marks);
     }
     if (count > MAX_CULPRITS) {
         char more[40];
