@@ -42,5 +42,5 @@ TEST(page_of_many_processes_and_long_names_is_bounded) {
     assert_true(gpui_page_end(page, NULL, 0));
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
-    assert_between(status.st_size, MOST_BYTES / 2, MOST_BYTES);
+    assert_between(status.st_size, MOST_BYTES / 2.0, MOST_BYTES);
 }
