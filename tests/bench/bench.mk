@@ -9,6 +9,7 @@ BENCH_GPU_OPTIONS ?=
 .PHONY: bench bench-gpu
 bench: all $(BENCH_BUILD)/call_cost
 	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.library_cost
+	@$(MAKE) --no-print-directory bench-tool
 
 bench-gpu: all $(BENCH_BUILD)/gpu_work
 	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.gpu_cost $(BENCH_GPU_OPTIONS)

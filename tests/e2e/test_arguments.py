@@ -19,6 +19,18 @@ def buffers(run: Run) -> Dict[str, Tuple[int, int]]:
 
 
 class ArgumentsTest(TraceTest):
+    def test_a_kernel_that_turns_to_host_memory_late_is_soon_found_for_good(self) -> None:
+        sources = columns(self.traced(ARGUMENTS, "late").events(kind="launch"), "source")
+        first = sources.index("pinned")
+        self.assertTrue(1000 <= first < 1600, first)
+        self.assertEqual(set(sources[first:]), {"pinned"})
+
+    def test_only_the_first_of_the_same_quick_look_up_is_recorded(self) -> None:
+        run = self.traced(ARGUMENTS, "look-up-each-time")
+        # One that loses its core is slow.
+        self.assertIn(len(run.events(api="cuKernelGetFunction")), range(1, 20))
+        self.assertEqual(columns(run.events(kind="launch"), "name"), ["product"] * 200)
+
     def test_each_way_to_pass_pinned_memory(self) -> None:
         run = self.traced(ARGUMENTS, "pinned")
         found = ["start", "inside", "struct", "extra", "ex", "cooperative"]

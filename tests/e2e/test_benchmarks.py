@@ -45,10 +45,12 @@ class Benchmarks(ScratchTest):
 
     def test_a_round_gives_each_tool_its_own_time(self) -> None:
         driver = BUILD / "tests" / "bench" / "idle" / "libcuda.so.1"
-        jobs = {"caffe": ([sys.executable, "-c", PRETENDER, str(driver)], ["bare", "light", "full"])}
+        command = [sys.executable, "-c", PRETENDER, str(driver)]
+        jobs = {"caffe": (command, ["bare", "light", "full"])}
+        options = argparse.Namespace(turns=2, seconds=0.02)
         results: Results = defaultdict(lambda: defaultdict(list))
         for number in "12":
-            run_round(jobs, self.scratch / number, argparse.Namespace(turns=2, seconds=0.02), results)
+            run_round(jobs, self.scratch / number, options, results)
         with contextlib.redirect_stdout(io.StringIO()) as table:
             print_results(results)
         self.assertRegex(table.getvalue(), r"Caffe +1 ms +\+100.0 ± 0.0% +\+100.0 ± 0.0%")

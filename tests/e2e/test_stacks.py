@@ -76,6 +76,15 @@ class StackTest(TraceTest):
         # One in 64 of 12,800, give or take seven standard deviations.
         self.assertAlmostEqual(len(sampled), 200, delta=100)
 
+    def test_dense_calls_get_fewer_stacks_and_are_still_counted_rightly(self) -> None:
+        options = ["--steps", "200", "--kernels", "2000", "--kernel-us", "0"]
+        run = self.traced(JOB, *options, GPUI_LEVEL="light")
+        process = run.report()
+        sites = select(process["call_sites"], call="cuLaunchKernel")
+        ratio = sum(columns(sites, "count")) / process["calls"]["launch"]
+        self.assertAlmostEqual(ratio, 1, delta=0.5)
+        self.assertLess(len(run.events(sampled=1)), process["calls"]["launch"] / 64 / 2)
+
     def test_reused_descriptors_are_left_alone(self) -> None:
         (self.scratch / "input").write_text("0123456789\n")
         run = self.traced(STACKS, "reuse-descriptors")

@@ -90,6 +90,32 @@ static void registered(const char *unused) {
     FACT("refusal", cuMemHostGetDevicePointer_v2(NULL, host, 0));
 }
 
+static void late(const char *unused) {
+    (void)unused;
+    start();
+    void *host;
+    CHECK(cuMemHostAlloc(&host, BUFFER_BYTES, 0));
+    for (int i = 0; i < 2000; i++) {
+        pass_address("start", i < 1000 ? 0 : (uintptr_t)host);
+    }
+}
+
+// As cuBLAS does.
+static void look_up_each_time(const char *unused) {
+    (void)unused;
+    gpu = open_gpu(0);
+    CUlibrary library;
+    CUkernel handle;
+    CHECK(cuLibraryLoadData(&library, "product", NULL, NULL, 0, NULL, NULL, 0));
+    CHECK(cuLibraryGetKernel(&handle, library, "product"));
+    for (int i = 0; i < 200; i++) {
+        CUfunction function;
+        CHECK(cuKernelGetFunction(&function, handle));
+        void *parameters[] = {&duration_ns, &no_checksum};
+        CHECK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, gpu.stream, parameters, NULL));
+    }
+}
+
 static void setup(const char *unused) {
     (void)unused;
     struct gpu other = open_gpu(1);
@@ -110,10 +136,9 @@ static void setup(const char *unused) {
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        {"pinned", pinned},
-        {"registered", registered},
-        {"setup", setup},
-        {0},
+        {"pinned", pinned}, {"registered", registered},
+        {"late", late},     {"look-up-each-time", look_up_each_time},
+        {"setup", setup},   {0},
     };
     return run_scenario(scenarios, argc, argv);
 }
