@@ -170,7 +170,7 @@ static void search_segments(struct search *search) {
     search->samples = gpui_slices_open(summary->process, 1 << GPUI_THREAD_SAMPLE, span.start_ns);
     search->steady = 0;
     for (struct gpui_segment segment = {0}; segment.end_ns < span.end_ns;) {
-        segment = gpui_overlay_next(overlay);
+        segment = *gpui_overlay_next(overlay);
         if (segment.kind == GPUI_SEGMENT_HIDDEN) {
             continue;
         }

@@ -1,6 +1,7 @@
 #include "tools/analysis/join.h"
 
 #include "tools/analysis/calls.h"
+#include "tools/trace/word_index.h"
 
 enum {
     HELD_BY_EVENT = 1,
@@ -18,8 +19,9 @@ struct gpui_join {
     struct gpui_cursor *cursor;
     struct gpui_submission *submissions;
     GPUI_ARRAY(struct caller) callers;
-    struct gpui_intern caller_index;
-    struct gpui_intern holds;
+    struct gpui_word_index caller_index;
+    GPUI_ARRAY(uint64_t) holds;
+    struct gpui_word_index stream_index;
     uint64_t busy_until_ns;
 };
 
@@ -33,8 +35,7 @@ struct gpui_join *gpui_join_open(struct gpui_process *process) {
 
 // A call is settled at the thread's next one, when all the work that started during it is known.
 static const struct caller *settle_caller(struct gpui_join *join, const struct gpui_call *call) {
-    struct caller *caller =
-        GPUI_KEYED(join->callers, join->caller_index, &call->tid, sizeof call->tid);
+    struct caller *caller = GPUI_WORD_KEYED(join->callers, join->caller_index, call->tid, 0, 0);
     if (caller->idle_since_ns != join->busy_until_ns) {
         caller->idle_since_ns = join->busy_until_ns;
         caller->idle_in_call_ns = 0;
@@ -47,9 +48,9 @@ static const struct caller *settle_caller(struct gpui_join *join, const struct g
 }
 
 // What a stream has been told to wait for since its last work.
-static uint64_t *holds_of(struct gpui_join *join, const struct gpui_call *call) {
-    uint64_t stream[] = {call->stream, call->stream == GPUI_STREAM_PER_THREAD ? call->tid : 0};
-    return gpui_lookup(&join->holds, stream, sizeof stream);
+static inline uint64_t *holds_of(struct gpui_join *join, const struct gpui_call *call) {
+    uint64_t tid = call->stream == GPUI_STREAM_PER_THREAD ? call->tid : 0;
+    return GPUI_WORD_KEYED(join->holds, join->stream_index, call->stream, tid, 0);
 }
 
 static void add_call(struct gpui_join *join, const struct gpui_call *call) {
@@ -84,10 +85,11 @@ bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined) {
         } else if (work->span.duration_ns) {
             const struct gpui_submission *call =
                 &join->submissions[work->correlation % GPUI_JOIN_SLOTS];
-            *joined = (struct gpui_joined_work){.kind = event->kind, .work = *work};
-            if (work->correlation && call->correlation == work->correlation) {
-                joined->call = *call;
-            }
+            static const struct gpui_submission unknown;
+            joined->kind = event->kind;
+            joined->work = *work;
+            joined->call =
+                *(work->correlation && call->correlation == work->correlation ? call : &unknown);
             join->busy_until_ns = gpui_max(join->busy_until_ns, gpui_span_end(work->span));
             return true;
         }
@@ -97,8 +99,9 @@ bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined) {
 
 void gpui_join_close(struct gpui_join *join) {
     gpui_cursor_close(join->cursor);
-    gpui_intern_free(&join->caller_index);
-    gpui_intern_free(&join->holds);
+    gpui_word_index_free(&join->caller_index);
+    gpui_word_index_free(&join->stream_index);
+    free(join->holds.items);
     free(join->callers.items);
     free(join->submissions);
     free(join);

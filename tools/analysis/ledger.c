@@ -18,7 +18,7 @@ enum {
 struct pass {
     struct gpui_ledger *ledger;
     struct gpui_overlay *timeline;
-    struct gpui_segment segment; // the first that is not yet over
+    struct gpui_segment *segment; // the first that is not yet over
     bool examined;
     struct gpui_host_time host;
     struct gpui_scene scene;
@@ -49,7 +49,7 @@ static bool is_exchange(const struct gpui_segment *segment) {
 
 // What is judged by the whole segment, once, however many windows it spans.
 static void examine(struct pass *pass) {
-    struct gpui_segment *segment = &pass->segment;
+    struct gpui_segment *segment = pass->segment;
     pass->examined = true;
     if (is_exchange(segment)) {
         return;
@@ -65,7 +65,7 @@ static void examine(struct pass *pass) {
 }
 
 static void book_exchange(struct pass *pass, double inside_ns) {
-    const struct gpui_segment *segment = &pass->segment;
+    const struct gpui_segment *segment = pass->segment;
     struct gpui_ledger *ledger = pass->ledger;
     *(segment->in_mpi ? &pass->in_mpi_ns : &ledger->nccl_ns) += inside_ns;
     if (segment->kind == GPUI_SEGMENT_EXCHANGE) {
@@ -91,12 +91,12 @@ static void book(struct pass *pass, uint64_t inside_ns) {
         [GPUI_SEGMENT_EXCHANGE] = GPUI_BUCKET_EXCHANGE,
         [GPUI_SEGMENT_PEER_WAIT] = GPUI_BUCKET_PEER_WAIT,
     };
-    enum gpui_segment_kind kind = pass->segment.kind;
-    if (is_exchange(&pass->segment)) {
+    enum gpui_segment_kind kind = pass->segment->kind;
+    if (is_exchange(pass->segment)) {
         book_exchange(pass, (double)inside_ns);
     }
-    if (kind == GPUI_SEGMENT_HOST || kind == GPUI_SEGMENT_WAIT || pass->segment.in_mpi) {
-        gpui_host_time_add(&pass->host, &pass->segment, inside_ns);
+    if (kind == GPUI_SEGMENT_HOST || kind == GPUI_SEGMENT_WAIT || pass->segment->in_mpi) {
+        gpui_host_time_add(&pass->host, pass->segment, inside_ns);
     }
     if (kind != GPUI_SEGMENT_HOST) {
         pass->ledger->bucket_ns[buckets[kind]] += (double)inside_ns;
@@ -105,7 +105,7 @@ static void book(struct pass *pass, uint64_t inside_ns) {
 
 static void book_segments(struct pass *pass, struct gpui_interval window) {
     for (;;) {
-        const struct gpui_segment *segment = &pass->segment;
+        const struct gpui_segment *segment = pass->segment;
         uint64_t inside_ns =
             gpui_common_ns((struct gpui_interval){segment->start_ns, segment->end_ns}, window);
         bool starts_inside =

@@ -52,7 +52,7 @@ struct candidate {
 
 struct search {
     GPUI_ARRAY(struct candidate) candidates;
-    struct gpui_intern index;
+    struct gpui_word_index index;
     uint64_t total_length;
 };
 
@@ -75,22 +75,26 @@ static void count_stretch(struct stretches *kind, const struct gpui_position *fr
     kind->time_ns += to->time_ns - from->time_ns;
 }
 
-static inline void add_stretch(struct stretches *kinds, bool exact,
-                               const struct gpui_position *from, const struct gpui_position *to) {
+GPUI_ALWAYS_INLINE void add_stretch(struct stretches *kinds, bool exact,
+                                    const struct gpui_position *from,
+                                    const struct gpui_position *to) {
     uint64_t length = to->length - from->length;
     uint64_t content = to->content - from->content;
     struct stretches *kind = NULL;
-    struct stretches *rarest = &kinds[0];
-    for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH; known++) {
-        if (known->count && (!kind || known->count > kind->count) &&
-            (exact ? content == known->content : gpui_similar_length(length, known->mean_length))) {
+    // They come into use in order.
+    for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH && known->count;
+         known++) {
+        if ((exact ? content == known->content : gpui_similar_length(length, known->mean_length)) &&
+            (!kind || known->count > kind->count)) {
             kind = known;
         }
-        rarest = known->count < rarest->count ? known : rarest;
     }
     if (!kind) {
-        kind = rarest;
-        *kind = (struct stretches){.content = content};
+        kind = &kinds[0];
+        for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH; known++) {
+            kind = known->count < kind->count ? known : kind;
+        }
+        *kind = (struct stretches){.content = content, .mean_length = length};
     }
     count_stretch(kind, from, to);
     if (length != kind->mean_length) { // which spares most stretches a slow division
@@ -99,15 +103,17 @@ static inline void add_stretch(struct stretches *kinds, bool exact,
 }
 
 // Returns the gap that this occurrence has; 0 for the first.
-static uint64_t add_occurrence(struct search *search, struct gpui_marker marker,
-                               const struct gpui_position *position) {
-    uint64_t key[] = {marker.signature, marker.gap};
+GPUI_ALWAYS_INLINE uint64_t add_occurrence(struct search *search, struct gpui_marker marker,
+                                           const struct gpui_position *position) {
     if (search->candidates.count >= MAX_MARKERS &&
-        !gpui_intern_find(&search->index, key, sizeof key)) {
+        gpui_word_find(&search->index, marker.signature, marker.gap, 0) == SIZE_MAX) {
         return 0;
     }
-    struct candidate *candidate = GPUI_KEYED(search->candidates, search->index, key, sizeof key);
-    candidate->marker = marker;
+    struct candidate *candidate =
+        GPUI_WORD_KEYED(search->candidates, search->index, marker.signature, marker.gap, 0);
+    if (!candidate->occurrences) {
+        candidate->marker = marker;
+    }
     uint64_t gap = candidate->occurrences++ ? position->length - candidate->last.length + 1 : 0;
     if (gap > 1) {
         add_stretch(candidate->exact, true, &candidate->last, position);
@@ -260,7 +266,7 @@ static struct gpui_period search_among(const struct gpui_summary *summary, bool 
     struct search search = scan(summary, busiest_thread, wanted);
     struct gpui_period period = choose(&search, wanted);
     free(search.candidates.items);
-    gpui_intern_free(&search.index);
+    gpui_word_index_free(&search.index);
     return period;
 }
 

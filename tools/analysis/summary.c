@@ -11,7 +11,7 @@
 struct pass {
     struct gpui_summary *summary;
     struct gpui_table copy_calls;
-    struct gpui_intern thread_index;
+    struct gpui_word_index thread_index;
     struct gpui_intern failure_index;
     uint32_t *correlations;
 };
@@ -42,30 +42,35 @@ static struct likeness like_call(const struct gpui_call *call) {
     return (struct likeness){{GPUI_CALL_ALLOC, call->api, size_class(call->bytes)}};
 }
 
-static void note_time(struct gpui_summary *summary, struct likeness likeness, uint64_t time_ns) {
-    uint64_t *least_ns = gpui_lookup(&summary->fastest, &likeness, sizeof likeness);
+GPUI_ALWAYS_INLINE void note_time(struct gpui_summary *summary, struct likeness likeness,
+                                  uint64_t time_ns) {
+    const uint64_t *key = likeness.words;
+    uint64_t *least_ns =
+        GPUI_WORD_KEYED(summary->fastest, summary->fastest_index, key[0], key[1], key[2]);
     *least_ns = *least_ns ? gpui_min(*least_ns, time_ns) : time_ns;
 }
 
-static uint64_t fastest_ns(const struct gpui_summary *summary, struct likeness likeness) {
-    uint32_t id = gpui_intern_find(&summary->fastest, &likeness, sizeof likeness);
-    return id ? summary->fastest.entries[id - 1].value : 0;
+GPUI_ALWAYS_INLINE uint64_t fastest_ns(const struct gpui_summary *summary,
+                                       struct likeness likeness) {
+    const uint64_t *key = likeness.words;
+    size_t number = gpui_word_find(&summary->fastest_index, key[0], key[1], key[2]);
+    return number < summary->fastest.count ? summary->fastest.items[number] : 0;
 }
 
-static struct gpui_thread *thread_of(struct pass *pass, uint64_t tid) {
+static inline struct gpui_thread *thread_of(struct pass *pass, uint64_t tid) {
     struct gpui_thread *thread =
-        GPUI_KEYED(pass->summary->threads, pass->thread_index, &tid, sizeof tid);
+        GPUI_WORD_KEYED(pass->summary->threads, pass->thread_index, tid, 0, 0);
     thread->tid = tid;
     return thread;
 }
 
-static void note_device(struct gpui_summary *summary, uint64_t device) {
+static inline void note_device(struct gpui_summary *summary, uint64_t device) {
     for (size_t i = 0; i < summary->devices.count; i++) {
         if (summary->devices.items[i] == device) {
             return;
         }
     }
-    if (gpui_device_of(&summary->process->names, device)) {
+    if (device && gpui_device_of(&summary->process->names, device)) {
         *GPUI_APPEND(summary->devices) = device;
     }
 }
@@ -260,7 +265,7 @@ static void finish(struct pass *pass) {
     gpui_table_rank(&summary->apis);
     gpui_table_rank(&summary->stacks);
     GPUI_SORT(summary->threads, by_activity_falling);
-    gpui_intern_free(&pass->thread_index);
+    gpui_word_index_free(&pass->thread_index);
     gpui_intern_free(&pass->failure_index);
     free(pass->correlations);
 }
@@ -297,7 +302,8 @@ void gpui_summary_free(struct gpui_summary *summary) {
     gpui_table_free(&summary->copies);
     gpui_table_free(&summary->apis);
     gpui_table_free(&summary->stacks);
-    gpui_intern_free(&summary->fastest);
+    free(summary->fastest.items);
+    gpui_word_index_free(&summary->fastest_index);
     free(summary->threads.items);
     free(summary->devices.items);
     free(summary->failures.items);

@@ -59,7 +59,8 @@ struct gpui_summary {
     uint64_t untimed_work;
     GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first
     GPUI_ARRAY(uint64_t) devices;           // those that it gave work
-    struct gpui_intern fastest; // the shortest time of each kernel, copy and allocation, by size
+    GPUI_ARRAY(uint64_t) fastest; // the shortest time of each kernel, copy and allocation, by size
+    struct gpui_word_index fastest_index;
     GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
     struct gpui_transfers transfers;
     struct gpui_placement placement;

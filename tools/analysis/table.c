@@ -1,11 +1,5 @@
 #include "tools/analysis/table.h"
 
-struct gpui_row *gpui_table_row(struct gpui_table *table, uint64_t key) {
-    struct gpui_row *row = GPUI_KEYED(table->rows, table->index, &key, sizeof key);
-    row->key = key;
-    return row;
-}
-
 static int by_total_falling(const void *left, const void *right) {
     const struct gpui_row *a = left;
     const struct gpui_row *b = right;
@@ -15,7 +9,7 @@ static int by_total_falling(const void *left, const void *right) {
 }
 
 void gpui_table_rank(struct gpui_table *table) {
-    gpui_intern_free(&table->index);
+    gpui_word_index_free(&table->index);
     GPUI_SORT(table->rows, by_total_falling);
 }
 
@@ -24,5 +18,5 @@ void gpui_table_free(struct gpui_table *table) {
         gpui_durations_free(&table->rows.items[i].times);
     }
     free(table->rows.items);
-    gpui_intern_free(&table->index);
+    gpui_word_index_free(&table->index);
 }

@@ -4,7 +4,7 @@
 
 #include "common/format/records.h"
 #include "tools/analysis/durations.h"
-#include "tools/trace/support.h"
+#include "tools/trace/word_index.h"
 
 struct gpui_row {
     uint64_t key;
@@ -18,11 +18,15 @@ struct gpui_row {
 
 struct gpui_table {
     GPUI_ARRAY(struct gpui_row) rows;
-    struct gpui_intern index;
+    struct gpui_word_index index;
 };
 
 // Makes the row if need be. Its address holds until the next new row.
-struct gpui_row *gpui_table_row(struct gpui_table *table, uint64_t key);
+static inline struct gpui_row *gpui_table_row(struct gpui_table *table, uint64_t key) {
+    struct gpui_row *row = GPUI_WORD_KEYED(table->rows, table->index, key, 0, 0);
+    row->key = key;
+    return row;
+}
 
 // Puts the largest total first. No row is looked up or added after this.
 void gpui_table_rank(struct gpui_table *table);

@@ -54,7 +54,7 @@ static struct gpui_segment *draft(struct gpui_timeline *timeline, enum gpui_segm
 }
 
 // Adds the draft, from now until `end_ns`. Of the empty ones, only those of kernels are kept.
-static void extend(struct gpui_timeline *timeline, uint64_t end_ns) {
+static inline void extend(struct gpui_timeline *timeline, uint64_t end_ns) {
     struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
     segment->start_ns = timeline->now_ns;
     segment->end_ns = gpui_max(end_ns, timeline->now_ns);
@@ -66,7 +66,8 @@ static void extend(struct gpui_timeline *timeline, uint64_t end_ns) {
 }
 
 // The same, and returns a new draft that is like it.
-static struct gpui_segment *extend_and_go_on(struct gpui_timeline *timeline, uint64_t end_ns) {
+static inline struct gpui_segment *extend_and_go_on(struct gpui_timeline *timeline,
+                                                    uint64_t end_ns) {
     const struct gpui_segment *before = &timeline->ready[timeline->ready_count];
     extend(timeline, end_ns);
     struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
@@ -154,8 +155,9 @@ static void add_collective(struct gpui_timeline *timeline, uint64_t until_ns) {
     extend(timeline, gpui_min(end_ns, until_ns));
 }
 
-static struct gpui_segment *draft_for(struct gpui_timeline *timeline, enum gpui_segment_kind kind,
-                                      const struct gpui_joined_work *joined) {
+static inline struct gpui_segment *draft_for(struct gpui_timeline *timeline,
+                                             enum gpui_segment_kind kind,
+                                             const struct gpui_joined_work *joined) {
     struct gpui_segment *segment = draft(timeline, kind);
     segment->device = joined->work.device;
     segment->work_kind = joined->kind;
@@ -254,18 +256,19 @@ static bool refill_from_calls(struct gpui_timeline *timeline) {
     return true;
 }
 
-struct gpui_segment gpui_timeline_next(struct gpui_timeline *timeline) {
+struct gpui_segment *gpui_timeline_next(struct gpui_timeline *timeline) {
     while (timeline->ready_next == timeline->ready_count) {
         timeline->ready_next = 0;
         timeline->ready_count = 0;
         if (!(timeline->calls ? refill_from_calls(timeline) : refill_from_work(timeline))) {
-            return (struct gpui_segment){.kind = GPUI_SEGMENT_HOST,
-                                         .start_ns = timeline->now_ns,
-                                         .end_ns = UINT64_MAX,
-                                         .tid = timeline->last_tid};
+            struct gpui_segment *last = draft(timeline, GPUI_SEGMENT_HOST);
+            last->start_ns = timeline->now_ns;
+            last->end_ns = UINT64_MAX;
+            last->tid = timeline->last_tid;
+            return last;
         }
     }
-    return timeline->ready[timeline->ready_next++];
+    return &timeline->ready[timeline->ready_next++];
 }
 
 void gpui_timeline_close(struct gpui_timeline *timeline) {

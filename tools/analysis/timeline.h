@@ -42,8 +42,9 @@ struct gpui_timeline;
 // A coarse timeline is drawn from calls alone.
 struct gpui_timeline *gpui_timeline_open(const struct gpui_summary *summary, bool coarse);
 
-// After the last work or call comes one HOST segment that never ends.
-struct gpui_segment gpui_timeline_next(struct gpui_timeline *timeline);
+// After the last work or call comes one HOST segment that never ends. Each is the caller's until
+// the next call.
+struct gpui_segment *gpui_timeline_next(struct gpui_timeline *timeline);
 
 void gpui_timeline_close(struct gpui_timeline *timeline);
 

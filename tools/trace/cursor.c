@@ -5,9 +5,9 @@
 #include "tools/trace/progress.h"
 
 struct source {
+    uint64_t start_ns; // of its head
     const struct gpui_event *head;
     struct gpui_open_chunk *chunk;
-    uint64_t weight;
 };
 
 struct gpui_cursor {
@@ -59,63 +59,62 @@ void gpui_cursor_keep_only(struct gpui_cursor *cursor,
     cursor->selection.keep = keep;
 }
 
-static inline bool swap_if_earlier(struct source *heap, size_t child, size_t parent) {
-    if (!gpui_comes_before(heap[child].head, heap[parent].head)) {
-        return false;
-    }
-    struct source earlier = heap[child];
-    heap[child] = heap[parent];
-    heap[parent] = earlier;
-    return true;
+static inline bool is_earlier(const struct source *a, const struct source *b) {
+    return a->start_ns != b->start_ns ? a->start_ns < b->start_ns
+                                      : gpui_comes_before(a->head, b->head);
 }
 
-static void retire(struct gpui_cursor *cursor, struct source source) {
-    cursor->open_weight -= source.weight;
+static void retire(struct gpui_cursor *cursor, struct gpui_open_chunk *chunk) {
+    cursor->open_weight -= gpui_open_chunk_weight(gpui_open_chunk_header(chunk));
     gpui_open_chunk_free(cursor->spare);
-    cursor->spare = source.chunk;
+    cursor->spare = chunk;
 }
 
-static void advance(struct gpui_cursor *cursor) {
+static inline void advance(struct gpui_cursor *cursor) {
     struct source *heap = cursor->heap.items;
-    heap[0].head = gpui_open_chunk_next(heap[0].chunk);
-    if (!heap[0].head) {
-        retire(cursor, heap[0]);
-        heap[0] = heap[--cursor->heap.count];
+    const struct gpui_event *head = gpui_open_chunk_next(heap[0].chunk);
+    struct source moved = {head ? head->fields.span.start_ns : 0, head, heap[0].chunk};
+    if (!head) {
+        retire(cursor, moved.chunk);
+        moved = heap[--cursor->heap.count];
     }
-    for (size_t at = 0, child; (child = 2 * at + 1) < cursor->heap.count; at = child) {
-        child += child + 1 < cursor->heap.count &&
-                 gpui_comes_before(heap[child + 1].head, heap[child].head);
-        if (!swap_if_earlier(heap, child, at)) {
-            return;
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < cursor->heap.count; at = child) {
+        child += child + 1 < cursor->heap.count && is_earlier(&heap[child + 1], &heap[child]);
+        if (!is_earlier(&heap[child], &moved)) {
+            break;
         }
+        heap[at] = heap[child];
     }
+    heap[at] = moved;
 }
 
 static void admit(struct gpui_cursor *cursor, struct gpui_chunk_entry *entry) {
-    struct source source = {.weight = gpui_open_chunk_weight(&entry->header)};
-    if (cursor->open_weight + source.weight > GPUI_MAX_OPEN_EVENTS) {
+    uint64_t weight = gpui_open_chunk_weight(&entry->header);
+    if (cursor->open_weight + weight > GPUI_MAX_OPEN_EVENTS) {
         gpui_process_lose_chunk(cursor->selection.process, entry, 0,
                                 "too many chunks overlap in time");
         return;
     }
-    cursor->open_weight += source.weight;
-    source.chunk = gpui_open_chunk(&cursor->selection, entry, cursor->spare);
+    cursor->open_weight += weight;
+    struct gpui_open_chunk *chunk = gpui_open_chunk(&cursor->selection, entry, cursor->spare);
     cursor->spare = NULL;
-    source.head = gpui_open_chunk_next(source.chunk);
-    if (!source.head) {
-        retire(cursor, source);
+    const struct gpui_event *head = gpui_open_chunk_next(chunk);
+    if (!head) {
+        retire(cursor, chunk);
         return;
     }
-    *GPUI_APPEND(cursor->heap) = source;
-    for (size_t at = cursor->heap.count - 1;
-         at && swap_if_earlier(cursor->heap.items, at, (at - 1) / 2);) {
-        at = (at - 1) / 2;
+    struct source source = {head->fields.span.start_ns, head, chunk};
+    size_t at = cursor->heap.count;
+    (void)GPUI_APPEND(cursor->heap);
+    for (; at && is_earlier(&source, &cursor->heap.items[(at - 1) / 2]); at = (at - 1) / 2) {
+        cursor->heap.items[at] = cursor->heap.items[(at - 1) / 2];
     }
+    cursor->heap.items[at] = source;
 }
 
 static bool is_chunk_due(const struct gpui_cursor *cursor) {
-    return !cursor->heap.count ||
-           cursor->waiting_from_ns <= cursor->heap.items[0].head->fields.span.start_ns;
+    return !cursor->heap.count || cursor->waiting_from_ns <= cursor->heap.items[0].start_ns;
 }
 
 // Kept out of the path that nearly every event takes.

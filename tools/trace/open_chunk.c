@@ -25,6 +25,10 @@ struct gpui_open_chunk {
     size_t next;
 };
 
+const struct gpui_chunk_header *gpui_open_chunk_header(const struct gpui_open_chunk *chunk) {
+    return &chunk->entry->header;
+}
+
 uint64_t gpui_open_chunk_weight(const struct gpui_chunk_header *header) {
     size_t bytes = sizeof(struct gpui_open_chunk) + header->committed_bytes + GPUI_OVERREAD_BYTES;
     return gpui_max(gpui_chunk_events(header), bytes / sizeof(struct gpui_event));
@@ -42,11 +46,13 @@ static void rewind_chunk(struct gpui_open_chunk *chunk) {
 }
 
 static enum order find_order(struct gpui_open_chunk *chunk) {
+    if (!chunk->entry->packed) {
+        return gpui_plain_is_in_order(chunk->payload) ? IN_ORDER : MIXED;
+    }
     uint64_t start_ns = 0;
     bool rising = true;
     for (const struct gpui_event *event;
-         rising && (event = chunk->entry->packed ? gpui_packed_next(&chunk->packed, ~0U)
-                                                 : gpui_plain_next(&chunk->plain, ~0U, true));) {
+         rising && (event = gpui_packed_next(&chunk->packed, ~0U));) {
         rising = event->fields.span.start_ns >= start_ns;
         start_ns = event->fields.span.start_ns;
     }
@@ -54,7 +60,8 @@ static enum order find_order(struct gpui_open_chunk *chunk) {
     return rising ? IN_ORDER : MIXED;
 }
 
-static bool is_wanted(const struct gpui_selection *selection, const struct gpui_event *event) {
+__attribute__((noinline)) static bool is_wanted(const struct gpui_selection *selection,
+                                                const struct gpui_event *event) {
     const unsigned spread = 1 << GPUI_THREAD_SAMPLE | 1 << GPUI_HOST_PROCESS |
                             1 << GPUI_HOST_THREAD | 1 << GPUI_SIGNAL | 1 << GPUI_RANGE;
     struct gpui_window window = selection->process->window;
@@ -73,7 +80,8 @@ static bool lies_within(struct gpui_span span, const struct gpui_chunk_header *c
 }
 
 // At its end, or at an event that cannot be.
-static void stop(struct gpui_open_chunk *chunk, const struct gpui_event *impossible) {
+__attribute__((noinline)) static void stop(struct gpui_open_chunk *chunk,
+                                           const struct gpui_event *impossible) {
     bool packed = chunk->entry->packed;
     uint32_t position = packed ? chunk->packed.position : chunk->plain.position;
     if (impossible || (packed ? chunk->packed.damaged : chunk->plain.damaged)) {
@@ -87,7 +95,7 @@ static const struct gpui_event *decode_next(struct gpui_open_chunk *chunk) {
     for (unsigned kinds = chunk->selection->kinds;;) {
         const struct gpui_event *event = chunk->entry->packed
                                              ? gpui_packed_next(&chunk->packed, kinds)
-                                             : gpui_plain_next(&chunk->plain, kinds, false);
+                                             : gpui_plain_next(&chunk->plain, kinds);
         if (!event || !chunk->events_left-- ||
             !lies_within(event->fields.span, &chunk->entry->header)) {
             stop(chunk, event);

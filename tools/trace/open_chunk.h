@@ -24,6 +24,8 @@ struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
 // NULL at the end. The event holds until the next call.
 const struct gpui_event *gpui_open_chunk_next(struct gpui_open_chunk *chunk);
 
+const struct gpui_chunk_header *gpui_open_chunk_header(const struct gpui_open_chunk *chunk);
+
 // How much memory it may take while it is open, counted in events.
 uint64_t gpui_open_chunk_weight(const struct gpui_chunk_header *header);
 

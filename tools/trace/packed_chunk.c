@@ -30,7 +30,7 @@ void gpui_packed_start(struct gpui_packed_reader *reader, struct gpui_bytes pack
 // 0 if there is no such pattern.
 static uint32_t take_pattern(struct gpui_patterns *patterns, unsigned surprises, const uint8_t **at,
                              bool *whole) {
-    uint64_t value = gpui_take_varint(at, whole);
+    uint64_t value = gpui_take_regular_varint(at, whole);
     if (!(surprises & GPUI_NEW_PATTERN)) {
         return value < patterns->all.count ? (uint32_t)value : 0;
     }
@@ -38,7 +38,7 @@ static uint32_t take_pattern(struct gpui_patterns *patterns, unsigned surprises,
         return 0;
     }
     uint32_t number = gpui_patterns_add(patterns, (enum gpui_kind)value);
-    uint64_t mask = gpui_take_varint(at, whole) << GPUI_FIRST_PATTERN_FIELD;
+    uint64_t mask = gpui_take_regular_varint(at, whole) << GPUI_FIRST_PATTERN_FIELD;
     gpui_take_changes(at, whole, mask, &patterns->all.items[number].event.fields);
     return number;
 }

@@ -99,7 +99,7 @@ size_t gpui_pack_chunk(struct gpui_bytes records, size_t count, uint8_t *packed)
     struct gpui_plain_reader reader = {.at = records.data, .end = records.data + records.size};
     size_t done = 0;
     for (const struct gpui_event *event;
-         done < count && packer.extras <= limit && (event = gpui_plain_next(&reader, ~0U, false));
+         done < count && packer.extras <= limit && (event = gpui_plain_next(&reader, ~0U));
          done++) {
         put_event(&packer, event, packed + done, count);
     }

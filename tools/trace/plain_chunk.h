@@ -17,15 +17,17 @@ struct gpui_plain_reader {
 };
 
 // The next event of the `kinds`; NULL at the end, or at a damaged record.
-static inline const struct gpui_event *gpui_plain_next(struct gpui_plain_reader *reader,
-                                                       unsigned kinds, bool start_only) {
-    for (const uint8_t *at = reader->at; at < reader->end; reader->position++) {
+__attribute__((always_inline)) static inline const struct gpui_event *
+gpui_plain_next(struct gpui_plain_reader *reader, unsigned kinds) {
+    const uint8_t *end = reader->end;
+    uint32_t position = reader->position;
+    for (const uint8_t *at = reader->at; at < end; position++) {
         bool whole = true;
         unsigned kind = *at++;
-        uint64_t size = *at < 0x80 ? *at++ : gpui_take_varint(&at, &whole);
-        if (!whole || !size || at > reader->end || size > (size_t)(reader->end - at)) {
+        uint64_t size = gpui_take_regular_varint(&at, &whole);
+        if (!whole || at > end || size - 1 >= (size_t)(end - at)) {
             reader->damaged = true;
-            return NULL;
+            break;
         }
         const uint8_t *next = at + size;
         if (!gpui_kind_in(kind, kinds)) {
@@ -34,21 +36,46 @@ static inline const struct gpui_event *gpui_plain_next(struct gpui_plain_reader 
             continue;
         }
         struct gpui_event *event = &reader->latest[kind];
-        uint64_t mask = gpui_take_varint(&at, &whole);
-        gpui_take_changes(&at, &whole, start_only ? mask & 1 : mask, &event->fields);
-        if (__builtin_expect(!whole || at != next || mask >> GPUI_MAX_FIELDS, 0) && !start_only) {
+        uint64_t mask = gpui_take_regular_varint(&at, &whole);
+        gpui_take_changes(&at, &whole, mask, &event->fields);
+        if (__builtin_expect(!whole || at != next || mask >> GPUI_MAX_FIELDS, 0)) {
             reader->met_unknown = true;
             reader->damaged = !whole || at > next;
             if (reader->damaged) {
-                return NULL;
+                break;
             }
         }
         event->kind = (enum gpui_kind)kind;
-        event->position = reader->position++;
+        event->position = position;
+        reader->position = position + 1;
         reader->at = next;
         return event;
     }
+    reader->position = position;
     return NULL;
+}
+
+// Whether no event starts before the one in front of it. Damage may give either answer.
+static inline bool gpui_plain_is_in_order(struct gpui_bytes records) {
+    uint64_t starts_ns[GPUI_EVENT_KINDS] = {0};
+    uint64_t latest_ns = 0;
+    bool whole = true;
+    for (uint64_t next = 0; next < records.size;) {
+        const uint8_t *at = records.data + next;
+        unsigned kind = *at++;
+        next = (uint32_t)gpui_take_regular_varint(&at, &whole);
+        next += (uint64_t)(at - records.data);
+        if (kind < GPUI_EVENT_KINDS) {
+            if (gpui_take_regular_varint(&at, &whole) & 1) {
+                starts_ns[kind] += gpui_unzigzag(gpui_take_varint(&at, &whole));
+            }
+            if (starts_ns[kind] < latest_ns) {
+                return false;
+            }
+            latest_ns = starts_ns[kind];
+        }
+    }
+    return true;
 }
 
 #endif

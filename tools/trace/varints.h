@@ -39,12 +39,32 @@ static inline uint64_t gpui_take_varint(const uint8_t **at, bool *whole) {
     return value;
 }
 
+// For one whose length follows the program's loop, which the processor learns to foresee.
+static inline uint64_t gpui_take_regular_varint(const uint8_t **at, bool *whole) {
+    const uint8_t *bytes = *at;
+    if (bytes[0] < 0x80) {
+        *at += 1;
+        return bytes[0];
+    }
+    if (bytes[1] < 0x80) {
+        *at += 2;
+        return bytes[0] - 0x80U + ((uint64_t)bytes[1] << 7);
+    }
+    return gpui_take_varint(at, whole);
+}
+
 // Adds a difference to each field in `mask`. Those beyond GPUI_MAX_FIELDS are a later version's.
-static inline void gpui_take_changes(const uint8_t **at, bool *whole, uint64_t mask,
-                                     union gpui_fields *fields) {
-    for (uint64_t known = mask & ((UINT64_C(1) << GPUI_MAX_FIELDS) - 1); known;
+__attribute__((always_inline)) static inline void
+gpui_take_changes(const uint8_t **at, bool *whole, uint64_t mask, union gpui_fields *fields) {
+    if (mask & 1) {
+        fields->span.start_ns += gpui_unzigzag(gpui_take_varint(at, whole));
+    }
+    if (mask & 2) {
+        fields->span.duration_ns += gpui_unzigzag(gpui_take_varint(at, whole));
+    }
+    for (uint64_t known = mask & ((UINT64_C(1) << GPUI_MAX_FIELDS) - 4); known;
          known &= known - 1) {
-        fields->words[__builtin_ctzll(known)] += gpui_unzigzag(gpui_take_varint(at, whole));
+        fields->words[__builtin_ctzll(known)] += gpui_unzigzag(gpui_take_regular_varint(at, whole));
     }
     for (uint64_t unknown = mask >> GPUI_MAX_FIELDS; unknown; unknown &= unknown - 1) {
         gpui_take_varint(at, whole);

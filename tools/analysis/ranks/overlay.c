@@ -7,6 +7,7 @@ struct gpui_overlay {
     const struct gpui_summary *summary;
     struct gpui_timeline *timeline;
     struct gpui_segment rest; // of the timeline's last segment
+    struct gpui_segment part; // the last that was cut from it
     struct gpui_cursor *calls;
     const struct gpui_event *call; // the first that is not over
     struct gpui_span_reader waits[2];
@@ -56,16 +57,8 @@ static const struct gpui_exchange *next_blocking_call(struct gpui_overlay *overl
     return NULL;
 }
 
-struct gpui_segment gpui_overlay_next(struct gpui_overlay *overlay) {
+static struct gpui_segment cut_next(struct gpui_overlay *overlay) {
     struct gpui_segment *rest = &overlay->rest;
-    if (rest->start_ns >= rest->end_ns) {
-        struct gpui_segment segment = gpui_timeline_next(overlay->timeline);
-        bool of_host = segment.kind == GPUI_SEGMENT_HOST || segment.kind == GPUI_SEGMENT_WAIT;
-        if (segment.kind != GPUI_SEGMENT_EXCHANGE && !(of_host && overlay->call)) {
-            return segment;
-        }
-        *rest = segment;
-    }
     if (rest->kind == GPUI_SEGMENT_EXCHANGE) {
         return cut_exchange(overlay, rest->work.span, true);
     }
@@ -79,6 +72,19 @@ struct gpui_segment gpui_overlay_next(struct gpui_overlay *overlay) {
     segment.tid = call->tid;
     segment.in_mpi = true;
     return segment;
+}
+
+struct gpui_segment *gpui_overlay_next(struct gpui_overlay *overlay) {
+    if (overlay->rest.start_ns >= overlay->rest.end_ns) {
+        struct gpui_segment *segment = gpui_timeline_next(overlay->timeline);
+        bool of_host = segment->kind == GPUI_SEGMENT_HOST || segment->kind == GPUI_SEGMENT_WAIT;
+        if (segment->kind != GPUI_SEGMENT_EXCHANGE && !(overlay->call && of_host)) {
+            return segment;
+        }
+        overlay->rest = *segment;
+    }
+    overlay->part = cut_next(overlay);
+    return &overlay->part;
 }
 
 void gpui_overlay_close(struct gpui_overlay *overlay) {

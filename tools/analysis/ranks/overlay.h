@@ -8,7 +8,8 @@
 struct gpui_overlay;
 
 struct gpui_overlay *gpui_overlay_open(const struct gpui_summary *summary, bool coarse);
-struct gpui_segment gpui_overlay_next(struct gpui_overlay *overlay);
+// The segment is the caller's until the next call.
+struct gpui_segment *gpui_overlay_next(struct gpui_overlay *overlay);
 void gpui_overlay_close(struct gpui_overlay *overlay);
 
 #endif

@@ -26,11 +26,10 @@ static void join(const struct gpui_ordering *ordering, struct gpui_horizon *into
 static struct gpui_ordered_stream *stream_of(struct gpui_ordering *ordering, uint64_t handle,
                                              const struct gpui_call *call) {
     bool is_default = handle <= GPUI_STREAM_PER_THREAD;
-    uint64_t key[] = {handle, is_default ? call->device : 0,
-                      handle == GPUI_STREAM_PER_THREAD ? call->tid : 0};
     size_t known = ordering->streams.count;
-    struct gpui_ordered_stream *stream =
-        GPUI_KEYED(ordering->streams, ordering->stream_index, key, sizeof key);
+    struct gpui_ordered_stream *stream = GPUI_WORD_KEYED(
+        ordering->streams, ordering->stream_index, handle, is_default ? call->device : 0,
+        handle == GPUI_STREAM_PER_THREAD ? call->tid : 0);
     stream->device =
         ordering->streams.count > known ? call->device % GPUI_MAX_GPUS : stream->device;
     return stream;
@@ -133,6 +132,6 @@ int gpui_order_copy(struct gpui_ordering *ordering, const struct gpui_call *call
 void gpui_ordering_free(struct gpui_ordering *ordering) {
     free(ordering->streams.items);
     free(ordering->events.items);
-    gpui_intern_free(&ordering->stream_index);
+    gpui_word_index_free(&ordering->stream_index);
     gpui_intern_free(&ordering->event_index);
 }

@@ -4,6 +4,7 @@
 #define GPUI_ANALYSIS_TRANSFERS_ORDERING_H
 
 #include "tools/trace/process.h"
+#include "tools/trace/word_index.h"
 
 enum {
     GPUI_COPY_STREAMS = 128 // copies on any more are not followed
@@ -21,7 +22,7 @@ struct gpui_ordering {
     size_t copy_streams;
     bool overflowed; // with too many streams and events, it has stopped
     GPUI_ARRAY(struct gpui_ordered_stream) streams;
-    struct gpui_intern stream_index;
+    struct gpui_word_index stream_index;
     GPUI_ARRAY(struct gpui_horizon) events;
     struct gpui_intern event_index;
     struct gpui_horizon blocking[GPUI_MAX_GPUS]; // all that a device's legacy stream waits for
