@@ -10,7 +10,7 @@ FUZZ_UNPACK := $(BUILD)/tests/fuzz/unpack
 TEST_TARGETS += $(FUZZ_UNPACK)
 
 $(FUZZ_UNPACK): $(call objects,tests/fuzz/unpack.c tests/fuzz/parts.c \
-		$(addprefix tools/trace/,compression.c packed_chunk.c packing.c support.c) \
+		$(addprefix tools/trace/,compression.c packed_chunk.c packing.c support.c word_index.c) \
 		common/format/codec.c common/system/intern.c)
 	@mkdir -p $(@D)
 	@echo "LD $@"

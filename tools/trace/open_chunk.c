@@ -34,7 +34,7 @@ uint64_t gpui_open_chunk_weight(const struct gpui_chunk_header *header) {
     return gpui_max(gpui_chunk_events(header), bytes / sizeof(struct gpui_event));
 }
 
-static void rewind_chunk(struct gpui_open_chunk *chunk) {
+static void start_reading(struct gpui_open_chunk *chunk) {
     struct gpui_bytes payload = chunk->payload;
     chunk->events_left = gpui_chunk_events(&chunk->entry->header);
     if (chunk->entry->packed) {
@@ -43,21 +43,6 @@ static void rewind_chunk(struct gpui_open_chunk *chunk) {
         chunk->plain =
             (struct gpui_plain_reader){.at = payload.data, .end = payload.data + payload.size};
     }
-}
-
-static enum order find_order(struct gpui_open_chunk *chunk) {
-    if (!chunk->entry->packed) {
-        return gpui_plain_is_in_order(chunk->payload) ? IN_ORDER : MIXED;
-    }
-    uint64_t start_ns = 0;
-    bool rising = true;
-    for (const struct gpui_event *event;
-         rising && (event = gpui_packed_next(&chunk->packed, ~0U));) {
-        rising = event->fields.span.start_ns >= start_ns;
-        start_ns = event->fields.span.start_ns;
-    }
-    rewind_chunk(chunk);
-    return rising ? IN_ORDER : MIXED;
 }
 
 __attribute__((noinline)) static bool is_wanted(const struct gpui_selection *selection,
@@ -155,10 +140,12 @@ struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
     chunk->all_wanted = !selection->keep && header->last_ns < window.to_ns &&
                         header->first_ns >= gpui_max(selection->from_ns, window.from_ns);
     chunk->payload = gpui_process_read_chunk(selection->process, entry, chunk->memory);
-    rewind_chunk(chunk);
+    start_reading(chunk);
     enum order order = __atomic_load_n(&entry->order, __ATOMIC_RELAXED);
     if (order == UNKNOWN && chunk->payload.size) {
-        order = find_order(chunk);
+        bool in_order = entry->packed ? gpui_packed_is_in_order(&chunk->packed)
+                                      : gpui_plain_is_in_order(chunk->payload);
+        order = in_order ? IN_ORDER : MIXED;
         __atomic_store_n(&entry->order, (uint8_t)order, __ATOMIC_RELAXED);
     }
     chunk->mixed = order == MIXED;

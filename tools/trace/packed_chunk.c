@@ -8,8 +8,12 @@ void gpui_patterns_start(struct gpui_patterns *patterns) {
 }
 
 uint32_t gpui_patterns_add(struct gpui_patterns *patterns, enum gpui_kind kind) {
-    struct gpui_pattern *pattern = GPUI_APPEND(patterns->all);
-    *pattern = patterns->all.items[patterns->latest_of_kind[kind]];
+    if (patterns->all.count == patterns->all.capacity) { // as GPUI_APPEND, less its clearing
+        patterns->all.items =
+            gpui_enlarge(patterns->all.items, &patterns->all.capacity, sizeof *patterns->all.items);
+    }
+    struct gpui_pattern *pattern = &patterns->all.items[patterns->all.count++];
+    memcpy(pattern, &patterns->all.items[patterns->latest_of_kind[kind]], sizeof *pattern);
     pattern->event.kind = kind;
     pattern->successor = 0;
     return (uint32_t)patterns->all.count - 1;
@@ -25,6 +29,15 @@ void gpui_packed_start(struct gpui_packed_reader *reader, struct gpui_bytes pack
                                           .damaged = !fits,
                                           .patterns = reader->patterns};
     gpui_patterns_start(&reader->patterns);
+}
+
+bool gpui_packed_is_in_order(const struct gpui_packed_reader *reader) {
+    const uint8_t *surprises = reader->columns + (size_t)GPUI_SURPRISES * reader->count;
+    unsigned all = 0;
+    for (size_t i = 0; i < reader->count; i++) {
+        all |= surprises[i];
+    }
+    return !(all & GPUI_OUT_OF_ORDER);
 }
 
 // 0 if there is no such pattern.
@@ -70,6 +83,7 @@ const struct gpui_event *gpui_packed_next(struct gpui_packed_reader *reader, uns
             take_time(row + GPUI_GAP_LOW * count, row + GPUI_GAP_HIGH * count, &at, &whole);
         span.duration_ns += take_time(row + GPUI_DURATION_LOW * count,
                                       row + GPUI_DURATION_HIGH * count, &at, &whole);
+        whole &= span.start_ns >= patterns->start_ns || (surprises & GPUI_OUT_OF_ORDER);
         if (!number || !whole || at > reader->end) {
             reader->damaged = true;
             return NULL;

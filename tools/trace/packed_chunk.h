@@ -19,11 +19,12 @@ enum gpui_column {
     GPUI_COLUMNS_PACKED,
 };
 
-// Each has its part among the extras.
+// Each but the last has its part among the extras.
 enum gpui_surprise {
     GPUI_NEW_PATTERN = 1 << 0,
     GPUI_OTHER_PATTERN = 1 << 1,
     GPUI_OTHER_CORRELATION = 1 << 2,
+    GPUI_OUT_OF_ORDER = 1 << 3, // it starts before the event in front of it
 };
 
 enum {
@@ -33,9 +34,9 @@ enum {
 };
 
 struct gpui_pattern {
-    struct gpui_event event; // its last use
-    uint64_t gap_ns;         // before that, from the end of the event before it
-    uint32_t successor;      // the pattern that followed it then
+    uint32_t successor; // the pattern that followed it at its last use
+    uint64_t gap_ns;    // then, from the end of the event before it
+    struct gpui_event event;
 };
 
 // What the writer and the reader both know. Patterns are numbered from 1; 0 is all zeros.
@@ -43,6 +44,7 @@ struct gpui_patterns {
     GPUI_ARRAY(struct gpui_pattern) all;
     uint32_t latest;
     uint32_t latest_of_kind[GPUI_EVENT_KINDS];
+    uint64_t start_ns; // these two: of the last event
     uint64_t end_ns;
     uint64_t correlation; // the last that was not 0
 };
@@ -66,6 +68,7 @@ static inline struct gpui_event *gpui_use_pattern(struct gpui_patterns *patterns
     pattern->event.fields.words[2] = correlation;
     patterns->all.items[patterns->latest].successor = number;
     patterns->latest = patterns->latest_of_kind[pattern->event.kind] = number;
+    patterns->start_ns = span.start_ns;
     patterns->end_ns = gpui_span_end(span);
     patterns->correlation = correlation ? correlation : patterns->correlation;
     return &pattern->event;
@@ -87,6 +90,8 @@ struct gpui_packed_reader {
 
 // On a reader of zeros, or a used one. `packed` has GPUI_OVERREAD_BYTES behind it.
 void gpui_packed_start(struct gpui_packed_reader *reader, struct gpui_bytes packed, size_t count);
+
+bool gpui_packed_is_in_order(const struct gpui_packed_reader *reader);
 
 // The next event of the `kinds`; NULL at the end, or at a damaged one.
 const struct gpui_event *gpui_packed_next(struct gpui_packed_reader *reader, unsigned kinds);

@@ -1,6 +1,7 @@
 // The writing of packed chunks.
 #include "tools/trace/packed_chunk.h"
 #include "tools/trace/plain_chunk.h"
+#include "tools/trace/word_index.h"
 
 enum {
     PATTERN_FIELDS = GPUI_MAX_FIELDS - GPUI_FIRST_PATTERN_FIELD,
@@ -10,7 +11,7 @@ enum {
 
 struct packer {
     struct gpui_patterns patterns;
-    struct gpui_intern index; // the ids are the patterns' numbers
+    struct gpui_word_index index; // of the patterns, from the first on
     uint8_t *extras;
 };
 
@@ -35,21 +36,35 @@ static void put_pattern(struct packer *packer, const struct gpui_event *event) {
     }
 }
 
+static inline bool fits(const struct gpui_event *event, const struct gpui_pattern *pattern) {
+    return event->kind == pattern->event.kind &&
+           !memcmp(event->fields.words + GPUI_FIRST_PATTERN_FIELD,
+                   pattern->event.fields.words + GPUI_FIRST_PATTERN_FIELD,
+                   PATTERN_FIELDS * sizeof(uint64_t));
+}
+
+// Quick rather than good: a collision costs only another try.
+static uint64_t hash_of(const struct gpui_event *event) {
+    uint64_t hash = 0;
+    for (unsigned i = GPUI_FIRST_PATTERN_FIELD; i < GPUI_MAX_FIELDS; i++) {
+        hash = (hash << 11 | hash >> 53) + event->fields.words[i] * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return hash;
+}
+
 static uint32_t find_pattern(struct packer *packer, const struct gpui_event *event,
                              uint8_t *surprises) {
     const struct gpui_patterns *patterns = &packer->patterns;
-    const uint64_t *words = event->fields.words + GPUI_FIRST_PATTERN_FIELD;
     uint32_t number = patterns->all.items[patterns->latest].successor;
-    const struct gpui_event *likely = &patterns->all.items[number].event;
     *surprises = 0;
-    if (number && likely->kind == event->kind &&
-        !memcmp(words, likely->fields.words + GPUI_FIRST_PATTERN_FIELD,
-                PATTERN_FIELDS * sizeof *words)) {
+    if (number && fits(event, &patterns->all.items[number])) {
         return number;
     }
-    uint64_t key[1 + PATTERN_FIELDS] = {event->kind};
-    memcpy(key + 1, words, PATTERN_FIELDS * sizeof *words);
-    number = (uint32_t)gpui_key_number(&packer->index, key, sizeof key) + 1;
+    uint64_t hash = hash_of(event);
+    uint64_t tries = 0;
+    do {
+        number = (uint32_t)gpui_word_number(&packer->index, hash, event->kind, tries++) + 1;
+    } while (number < patterns->all.count && !fits(event, &patterns->all.items[number]));
     if (number < patterns->all.count) {
         *surprises = GPUI_OTHER_PATTERN;
         put_extra(packer, number);
@@ -82,6 +97,7 @@ static void put_event(struct packer *packer, const struct gpui_event *event, uin
     }
     const struct gpui_pattern *pattern = &patterns->all.items[number];
     struct gpui_span span = event->fields.span;
+    row[GPUI_SURPRISES * count] |= span.start_ns < patterns->start_ns ? GPUI_OUT_OF_ORDER : 0;
     put_time(packer, span.start_ns - patterns->end_ns - pattern->gap_ns, row + GPUI_GAP_LOW * count,
              row + GPUI_GAP_HIGH * count);
     put_time(packer, span.duration_ns - pattern->event.fields.span.duration_ns,
@@ -104,7 +120,7 @@ size_t gpui_pack_chunk(struct gpui_bytes records, size_t count, uint8_t *packed)
         put_event(&packer, event, packed + done, count);
     }
     free(packer.patterns.all.items);
-    gpui_intern_free(&packer.index);
+    gpui_word_index_free(&packer.index);
     bool has_all = done == count && reader.at == reader.end && !reader.met_unknown;
     return has_all ? (size_t)(packer.extras - packed) : 0;
 }

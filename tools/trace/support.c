@@ -20,10 +20,14 @@ void *gpui_allocate(size_t count, size_t size) {
     return checked(calloc(count ? count : 1, size));
 }
 
+void *gpui_enlarge(void *items, size_t *capacity, size_t size) {
+    *capacity = *capacity ? *capacity * 2 : 4;
+    return checked(reallocarray(items, *capacity, size));
+}
+
 void *gpui_grow(void *items, size_t count, size_t *capacity, size_t size) {
     if (count == *capacity) {
-        *capacity = count ? count * 2 : 4;
-        items = checked(reallocarray(items, *capacity, size));
+        items = gpui_enlarge(items, capacity, size);
     }
     memset((char *)items + count * size, 0, size);
     return items;

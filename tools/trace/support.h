@@ -75,6 +75,7 @@ static inline double gpui_ratio(double part, double whole) {
 
 // These end the program with a message when memory runs out.
 void *gpui_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *gpui_enlarge(void *items, size_t *capacity, size_t size) __attribute__((returns_nonnull));
 void *gpui_grow(void *items, size_t count, size_t *capacity, size_t size)
     __attribute__((returns_nonnull));
 char *gpui_format(const char *format, ...) GPUI_PRINTF(1, 2) __attribute__((returns_nonnull));

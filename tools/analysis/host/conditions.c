@@ -66,12 +66,12 @@ struct tally {
 
 static void add_activity(const struct gpui_scene *scene, double steps) {
     GPUI_ARRAY(struct tally) tallies = {0};
-    struct gpui_intern index = {0};
+    struct gpui_word_index index = {0};
     double window_ns = gpui_length_ns(scene->window);
     for (size_t i = 0; i < scene->processes.count; i++) {
         const struct gpui_sighting *sighting = &scene->processes.items[i];
         const struct gpui_process_sample *sample = &sighting->slice->fields.process;
-        struct tally *tally = GPUI_KEYED(tallies, index, &sighting->actor->number, sizeof(size_t));
+        struct tally *tally = GPUI_WORD_KEYED(tallies, index, sighting->actor->number, 0, 0);
         tally->actor = sighting->actor;
         tally->on_core_ns += gpui_part(sighting, sample->on_core_ns);
         tally->resident_bytes +=
@@ -90,7 +90,7 @@ static void add_activity(const struct gpui_scene *scene, double steps) {
         }
     }
     free(tallies.items);
-    gpui_intern_free(&index);
+    gpui_word_index_free(&index);
 }
 
 static void add_siblings(const struct gpui_scene *scene, const char *list) {

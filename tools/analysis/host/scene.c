@@ -26,8 +26,7 @@ struct gpui_scene gpui_scene_open(struct gpui_cast *cast, uint64_t from_ns) {
 // In each window, the first witness to tell of a thing is the only one heard on it.
 static bool has_the_word(struct gpui_scene *scene, const struct gpui_witness *witness,
                          enum topic topic, uint64_t which, bool as_host_sampler) {
-    uint64_t key[] = {topic, which};
-    uint64_t *teller = gpui_lookup(&scene->told, key, sizeof key);
+    uint64_t *teller = GPUI_WORD_KEYED(scene->told, scene->topic_index, topic, which, 0);
     uint64_t stamp = scene->windows << 32 | witness->actor->number << 1 | as_host_sampler;
     *teller = *teller >> 32 == scene->windows ? *teller : stamp;
     return *teller == stamp;
@@ -141,5 +140,6 @@ void gpui_scene_close(struct gpui_scene *scene) {
     free(scene->threads.items);
     free(scene->processes.items);
     free(scene->signals.items);
-    gpui_intern_free(&scene->told);
+    free(scene->told.items);
+    gpui_word_index_free(&scene->topic_index);
 }

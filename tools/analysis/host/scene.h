@@ -20,7 +20,8 @@ struct gpui_scene {
     gpui_sightings processes;   // of all, the job too
     gpui_sightings signals;
     struct gpui_slices *readers; // one for each witness
-    struct gpui_intern told;     // who told of each thing last, and in which window
+    GPUI_ARRAY(uint64_t) told;   // who told of each thing last, and in which window
+    struct gpui_word_index topic_index;
     uint64_t windows;
 };
 

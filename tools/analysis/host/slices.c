@@ -1,28 +1,39 @@
 #include "tools/analysis/host/slices.h"
 
+#include <string.h>
+
 struct gpui_slices gpui_slices_open(struct gpui_process *process, unsigned mask, uint64_t from_ns) {
     struct gpui_slices slices = {.cursor = gpui_cursor_open(process, mask, from_ns)};
     slices.next = gpui_cursor_next(slices.cursor);
     return slices;
 }
 
+// False if none of it lies in the window.
+static bool share_out(struct gpui_slice *slice, struct gpui_interval window) {
+    struct gpui_span span = slice->fields.span;
+    slice->inside_ns = (double)gpui_common_ns(gpui_interval_of(span), window);
+    slice->share = gpui_ratio(slice->inside_ns, (double)span.duration_ns);
+    return slice->inside_ns > 0;
+}
+
+// Each job reads the samples of all its neighbours, so none is cleared or moved without need.
 void gpui_slices_read(struct gpui_slices *slices, struct gpui_interval window) {
-    for (; slices->next && slices->next->fields.span.start_ns < window.end_ns;
-         slices->next = gpui_cursor_next(slices->cursor)) {
-        if (gpui_span_end(slices->next->fields.span) > window.start_ns) {
-            *GPUI_APPEND(slices->window) =
-                (struct gpui_slice){.kind = slices->next->kind, .fields = slices->next->fields};
-        }
-    }
     size_t kept = 0;
     for (size_t i = 0; i < slices->window.count; i++) {
-        struct gpui_slice *slice = &slices->window.items[i];
-        struct gpui_span span = slice->fields.span;
-        slice->inside_ns = (double)gpui_common_ns(gpui_interval_of(span), window);
-        slice->share = gpui_ratio(slice->inside_ns, (double)span.duration_ns);
-        if (slice->inside_ns > 0) {
-            slices->window.items[kept++] = *slice;
+        if (share_out(&slices->window.items[i], window)) {
+            slices->window.items[kept++] = slices->window.items[i];
         }
+    }
+    for (; slices->next && slices->next->fields.span.start_ns < window.end_ns;
+         slices->next = gpui_cursor_next(slices->cursor)) {
+        if (kept == slices->window.capacity) {
+            slices->window.items = gpui_enlarge(slices->window.items, &slices->window.capacity,
+                                                sizeof *slices->window.items);
+        }
+        struct gpui_slice *slice = &slices->window.items[kept];
+        slice->kind = slices->next->kind;
+        memcpy(&slice->fields, &slices->next->fields, sizeof slice->fields);
+        kept += share_out(slice, window);
     }
     slices->window.count = kept;
 }

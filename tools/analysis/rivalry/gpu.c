@@ -45,8 +45,12 @@ static bool add_rival(struct gpui_gpu_rivalry *rivalry, uint64_t device,
     return false;
 }
 
+static bool has_many_rivals(const struct gpui_gpu_rivalry *rivalry) {
+    return rivalry->rivals.count > MAX_RIVALS_IN_DETAIL;
+}
+
 static void open_holders(struct gpui_gpu_rivalry *rivalry, uint64_t from_ns) {
-    bool in_outline = rivalry->rivals.count > MAX_RIVALS_IN_DETAIL;
+    bool in_outline = has_many_rivals(rivalry);
     for (size_t i = 0; in_outline && i < rivalry->rivals.count; i++) {
         gpui_gpu_holder_prepare(rivalry->rivals.items[i].process);
     }
@@ -168,6 +172,13 @@ static void count_kernel(struct gpui_gpu_rivalry *rivalry, const struct gpui_seg
     rivalry->floor_ns += fastest_ns < GPUI_LONGEST_TURN_NS ? fmin(fastest_ns, length_ns) : 0;
 }
 
+// Whether the kernel lost nothing, whatever the rivals were doing.
+static bool ran_undisturbed(const struct gpui_gpu_rivalry *rivalry, const struct gpui_work *work) {
+    double fastest_ns = (double)gpui_fastest_run_ns(rivalry->summary, work);
+    return !rivalry->side_by_side && fastest_ns <= GPUI_LONGEST_TURN_NS &&
+           (double)work->span.duration_ns <= KERNEL_VARIATION * fastest_ns;
+}
+
 void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers *strangers,
                           struct gpui_segment *segment) {
     uint64_t length_ns = segment->end_ns - segment->start_ns;
@@ -183,7 +194,10 @@ void gpui_gpu_rivalry_add(struct gpui_gpu_rivalry *rivalry, const gpui_strangers
     }
     const struct gpui_gpu_company *company = gpui_company_on(strangers, segment->device);
     int competing = 0;
-    struct gpui_holding holding = ask_rivals(rivalry, segment, &competing);
+    bool tells_nothing = in_kernel && rivalry->had_company && has_many_rivals(rivalry) &&
+                         ran_undisturbed(rivalry, &segment->work);
+    struct gpui_holding holding =
+        tells_nothing ? (struct gpui_holding){0} : ask_rivals(rivalry, segment, &competing);
     double overlap_ns = (double)gpui_min(holding.held_ns, length_ns);
     if (segment->work_kind == GPUI_WORK_COPY) {
         // A copy that waits during a rival's copy waits for the link, not for a turn.
