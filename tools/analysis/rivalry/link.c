@@ -105,11 +105,16 @@ static bool may_share_path(const struct gpui_machine *machine, const struct gpui
     return !a || !b || a->pairs[b - machine->gpus].path < GPUI_PATH_NODE;
 }
 
+// That of its copy, which a wait with no GPU times does not have.
+static uint64_t device_of(const struct gpui_segment *segment) {
+    return segment->kind == GPUI_SEGMENT_WAIT ? segment->device : segment->work.device;
+}
+
 static struct overlaps ask_rivals(struct gpui_link_rivalry *rivalry,
                                   const struct gpui_segment *segment,
                                   enum gpui_direction direction) {
     const struct gpui_device *device =
-        gpui_device_of(&rivalry->summary->process->names, segment->device);
+        gpui_device_of(&rivalry->summary->process->names, device_of(segment));
     struct overlaps sum = {0};
     for (size_t i = 0; i < rivalry->rivals.count; i++) {
         struct gpui_link_rival *rival = &rivalry->rivals.items[i];
@@ -218,7 +223,7 @@ void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_
         loss->other_gpu_ns += lost_ns;
         left_ns -= lost_ns;
     }
-    if (meets_strangers(cast, strangers, segment->device, left_ns)) {
+    if (meets_strangers(cast, strangers, segment->work.device, left_ns)) {
         rivalry->had_strangers = true;
         loss->stranger_ns += left_ns;
     }

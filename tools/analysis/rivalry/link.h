@@ -24,7 +24,6 @@ struct gpui_link_loss {
     double stranger_ns;  // while an untraced one had a context
 };
 
-// The first two are to be set, and the rest starts as zeros.
 // With no GPU times: the waits that had large copies in their backlog.
 struct gpui_link_waits {
     double bytes;
@@ -34,6 +33,7 @@ struct gpui_link_waits {
     double stranger_ns;   // of the rest of copies_only_ns: while an untraced one had a context
 };
 
+// The first two are to be set, and the rest starts as zeros.
 struct gpui_link_rivalry {
     const struct gpui_summary *summary;
     const struct gpui_machine *machine; // may be NULL
