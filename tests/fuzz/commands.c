@@ -5,7 +5,8 @@
 #include "tools/cli/commands.h"
 
 enum {
-    MAX_WORDS = 8
+    MAX_WORDS = 8,
+    INPUTS_A_PAGE = 8, // a page for each would halve the speed
 };
 
 static char *folder;
@@ -83,7 +84,9 @@ const char *report_and_merge(const uint8_t *data, size_t size) {
     }
     FILE *file = fopen(input, "wb");
     require(file && fwrite(data, 1, size, file) == size && fclose(file) == 0, "there is room");
-    int status = RUN(report, "--all", "--html", page, input);
+    bool with_page = gpui_hash(data, size) % INPUTS_A_PAGE == 0;
+    int status =
+        with_page ? RUN(report, "--all", "--html", page, input) : RUN(report, "--all", input);
     require(RUN(merge, input, "-o", output) == status, "what can be reported can be merged");
     if (status) {
         return NULL;
