@@ -132,7 +132,7 @@ static struct search scan(const struct gpui_summary *summary, bool busiest_threa
     struct gpui_process *process = summary->process;
     struct gpui_sequence sequence = gpui_sequence_start(summary, busiest_thread);
     struct gpui_cursor *cursor =
-        gpui_cursor_open(process, GPUI_CALL_MASK, process->header.overwritten_until_ns);
+        gpui_cursor_open(process, GPUI_SEQUENCE_MASK, process->header.overwritten_until_ns);
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
         struct gpui_marker marker = {.busiest_thread = busiest_thread};
         marker.signature = gpui_sequence_add(&sequence, &event->fields.call);

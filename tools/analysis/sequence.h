@@ -4,6 +4,11 @@
 
 #include "tools/analysis/summary.h"
 
+enum {
+    // No other call adds to a sequence.
+    GPUI_SEQUENCE_MASK = 1 << GPUI_CALL_LAUNCH | 1 << GPUI_CALL_COPY | 1 << GPUI_CALL_SYNC
+};
+
 // Totals up to and including a call. The difference of two describes the stretch between them.
 struct gpui_position {
     uint64_t length;  // launches; copies too, in a program that hardly launches

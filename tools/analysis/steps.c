@@ -193,7 +193,7 @@ struct gpui_steps gpui_measure_steps(const struct gpui_summary *summary,
     struct marking marking = {.steps.period = period};
     marking.ranges =
         period.marker.is_range ? gpui_range_marks_open(process, period.marker.range) : NULL;
-    unsigned mask = GPUI_CALL_MASK;
+    unsigned mask = marking.ranges ? GPUI_CALL_MASK : GPUI_SEQUENCE_MASK;
     if (!period.waits && summary->has_gpu_times) {
         marking.timing = BY_MARKER_WORK;
         marking.awaiting_work = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *marking.awaiting_work);

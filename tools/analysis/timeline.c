@@ -1,7 +1,5 @@
 #include "tools/analysis/timeline.h"
 
-#include <string.h>
-
 #include "tools/analysis/calls.h"
 #include "tools/analysis/join.h"
 #include "tools/analysis/ranks/exchanges.h"
@@ -25,6 +23,7 @@ struct gpui_timeline {
     struct gpui_joined_work copy; // of those started, the one that ends last
     struct gpui_work collective;  // the same, of NCCL's kernels
     struct gpui_segment ready[MAX_SEGMENTS_PER_WORK + 1]; // and a draft
+    struct gpui_segment blank; // to copy zeros is faster than the way that gcc clears them
     size_t ready_next;
     size_t ready_count;
     uint64_t now_ns;
@@ -47,9 +46,8 @@ struct gpui_timeline *gpui_timeline_open(const struct gpui_summary *summary, boo
 // Begins the next segment, in its place: to copy them about would take longer than all else here.
 static struct gpui_segment *draft(struct gpui_timeline *timeline, enum gpui_segment_kind kind) {
     struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
-    memset(segment, 0, offsetof(struct gpui_segment, work));
+    *segment = timeline->blank;
     segment->kind = kind;
-    segment->work = (struct gpui_work){0};
     return segment;
 }
 
