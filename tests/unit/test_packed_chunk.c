@@ -1,6 +1,7 @@
-// Packing a chunk gives every event back, or leaves the chunk as it is.
+// Packing a chunk gives every event back, or leaves the chunk as it is. Both forms bear damage.
 #include "tests/unit/support/unit.h"
 #include "tools/trace/packed_chunk.h"
+#include "tools/trace/plain_chunk.h"
 
 enum {
     EVENTS = 300,
@@ -79,4 +80,55 @@ TEST(packing_refuses_what_it_would_lose) {
     }
     memcpy(records + size, endings[4].bytes, 3);
     assert_true(gpui_pack_chunk((struct gpui_bytes){records, size + 3}, EVENTS + 1, packed));
+}
+
+// On the heap and with no room to spare, so that ASan sees a read too far.
+static uint8_t *damaged_copy(const uint8_t *bytes, size_t size) {
+    uint8_t *copy = memcpy(gpui_allocate(size + GPUI_OVERREAD_BYTES, 1), bytes, size);
+    memset(copy + size, 0xff, GPUI_OVERREAD_BYTES);
+    for (uint64_t faults = unit_random(4); faults; faults--) {
+        size_t at = unit_random(size);
+        memset(copy + at, (int)unit_random(256),
+               gpui_min(size - at, 1 + unit_random(2) * unit_random(12)));
+    }
+    return copy;
+}
+
+TEST(a_damaged_packed_chunk_gives_all_its_events_or_says_so) {
+    size_t size = gpui_pack_chunk((struct gpui_bytes){records, make_records()}, EVENTS, packed);
+    struct gpui_packed_reader reader = {0};
+    for (int round = 0; round < 3000; round++) {
+        uint8_t *copy = damaged_copy(packed, size);
+        gpui_packed_start(&reader, (struct gpui_bytes){copy, size}, EVENTS);
+        size_t count = 0;
+        for (const struct gpui_event *event; (event = gpui_packed_next(&reader, ~0U)); count++) {
+            assert_in_range(event->kind, 0, GPUI_EVENT_KINDS - 1);
+        }
+        assert_int_equal(count < EVENTS, reader.damaged);
+        free(copy);
+    }
+    free(reader.patterns.all.items);
+}
+
+TEST(the_fast_reader_agrees_with_the_codec_on_damaged_chunks) {
+    size_t size = make_records();
+    for (int round = 0; round < 3000; round++) {
+        uint8_t *copy = damaged_copy(records, size);
+        struct gpui_plain_reader reader = {.at = copy, .end = copy + size};
+        struct gpui_bytes input = {copy, size};
+        struct gpui_codec codec = {0};
+        for (struct gpui_record record; gpui_decode(&codec, &input, &record);) {
+            if (record.kind < GPUI_EVENT_KINDS) {
+                const struct gpui_event *event = gpui_plain_next(&reader, ~0U);
+                assert_true(
+                    event && event->kind == record.kind &&
+                    !memcmp(event->fields.words, record.fields.words, sizeof record.fields.words));
+            }
+        }
+        if (!input.size || input.data[0] < GPUI_EVENT_KINDS) { // it does not look into other kinds
+            assert_null(gpui_plain_next(&reader, ~0U));
+            assert_int_equal(reader.damaged, input.size != 0);
+        }
+        free(copy);
+    }
 }
