@@ -248,7 +248,7 @@ static void choose_layers(struct job *job) {
         *layer = (struct layer){
             .name = trace_text(job->trace, name),
             .shape = {{1 + random_below(job, 2000), 1 + kernel % 3, 1},
-                      {128 << kernel % 3, 1, 1},
+                      {128U << kernel % 3, 1, 1},
                       kernel % 4 ? 0 : 4096 + kernel * 128},
             .gap_ns = 1000 + random_below(job, 12000),
             .run_ns = (uint64_t)(2000 * pow(75, pow((double)random_below(job, 1000) / 1000, 1.5))),
