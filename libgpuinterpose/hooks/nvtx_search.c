@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/system/clock.h"
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/hooks/nvtx.h"
 #include "libgpuinterpose/lifetime/settings.h"
@@ -20,10 +21,14 @@ enum {
     MAX_SEARCH_BYTES = 64 << 20
 };
 
+#define LOADER_WAIT_NS GPUI_SECOND
+
 static char *(*next_getenv)(const char *name);
+static const char *single_threaded; // libc's flag, since glibc 2.32
 
 // Not at the first call, which may come from an allocator's start-up, where dlsym is not safe.
 __attribute__((constructor)) static void find_next_getenv(void) {
+    single_threaded = gpui_find_symbol(RTLD_NEXT, "__libc_single_threaded");
     __atomic_store_n(&next_getenv,
                      __extension__(__typeof__(next_getenv)) gpui_find_symbol(RTLD_NEXT, "getenv"),
                      __ATOMIC_RELAXED);
@@ -87,13 +92,31 @@ static bool is_a_tool(const Dl_info *module) {
     return has_entry;
 }
 
+static void *take_loader_lock(void *unused) {
+    Dl_info module;
+    dladdr(&next_getenv, &module);
+    return unused;
+}
+
+// NVTX calls the loader while its other callers spin, and one of those may be a constructor that
+// holds the loader's lock.
+static bool loader_is_free(void) {
+    pthread_t thread;
+    if (single_threaded && *single_threaded) {
+        return true;
+    }
+    return gpui_start_thread(&thread, take_loader_lock, NULL) &&
+           gpui_join_within(thread, LOADER_WAIT_NS);
+}
+
 // NVTX asks with a constant, which has the name of the entry beside it. Anyone else, such as a
 // profiler that would set the variable if it is free, must hear the truth.
 __attribute__((noinline)) static bool should_offer(const char *name) {
     int saved_errno = errno;
     Dl_info module;
-    bool offer = !gpui_inside && !gpui_switched_off() && dladdr(name, &module) &&
-                 lies_beside_entry_name(name, module.dli_fbase) && !is_a_tool(&module);
+    bool offer = !gpui_inside && !gpui_switched_off() && loader_is_free() &&
+                 dladdr(name, &module) && lies_beside_entry_name(name, module.dli_fbase) &&
+                 !is_a_tool(&module);
     errno = saved_errno;
     return offer;
 }

@@ -208,7 +208,7 @@ static void open_and_reserve(void *result) {
 
 // Among the program's descriptors, the file could take the number of a closed stdout and be written
 // to, or take the number that another thread expects.
-static void grow(void) {
+static void grow(bool needed_now) {
     if (file.retry_ns && gpui_now_ns() < file.retry_ns) {
         return;
     }
@@ -216,7 +216,7 @@ static void grow(void) {
     if (gpui_private_descriptors || !gpui_run_apart(open_and_reserve, &error, 0)) {
         open_and_reserve(&error);
     }
-    if (error) {
+    if (error && needed_now) {
         file.retry_ns = gpui_now_ns() + GROWTH_RETRY_NS;
         __atomic_store_n(&file.growth_error, error, __ATOMIC_RELAXED);
         gpui_file_warn_of_trouble();
@@ -274,7 +274,7 @@ struct gpui_chunk *gpui_file_swap_chunk(struct gpui_chunk *full, bool for_names)
         file.retired[last] = (uint32_t)(full - file.chunks);
     }
     if (file.used_chunks == file.reserved_chunks && file.used_chunks < file.max_chunks) {
-        grow();
+        grow(true);
     }
     struct gpui_chunk *chunk = NULL;
     if (file.used_chunks < file.reserved_chunks) {
@@ -313,7 +313,7 @@ void gpui_file_work_ahead(void) {
     file.prepared_at = file.sequence;
     if (file.used_chunks + wanted > file.reserved_chunks &&
         file.reserved_chunks < file.max_chunks) {
-        grow();
+        grow(false);
     }
     size_t ready = file.prepared_until > file.sequence ? file.prepared_until - file.sequence : 0;
     for (; ready < wanted && (chunks[count] = upcoming(ready)); ready++) {

@@ -86,6 +86,19 @@ bool gpui_start_thread(pthread_t *thread, void *(*run)(void *argument), void *ar
     return started;
 }
 
+bool gpui_join_within(pthread_t thread, uint64_t limit_ns) {
+    struct timespec deadline = gpui_timespec(gpui_clock_ns(CLOCK_REALTIME) + limit_ns);
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int error =
+        limit_ns ? pthread_timedjoin_np(thread, NULL, &deadline) : pthread_join(thread, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    if (error) {
+        pthread_detach(thread);
+    }
+    return !error;
+}
+
 struct errand {
     void (*job)(void *context);
     void *context;
@@ -114,11 +127,7 @@ bool gpui_run_apart(void (*job)(void *context), void *context, uint64_t limit_ns
     }
     *errand = (struct errand){job, context, false};
     pthread_t thread;
-    bool started = gpui_start_thread(&thread, run_errand, errand);
-    struct timespec deadline = gpui_timespec(gpui_clock_ns(CLOCK_REALTIME) + limit_ns);
-    if (started &&
-        (limit_ns ? pthread_timedjoin_np(thread, NULL, &deadline) : pthread_join(thread, NULL))) {
-        pthread_detach(thread);
+    if (gpui_start_thread(&thread, run_errand, errand) && !gpui_join_within(thread, limit_ns)) {
         return false; // the errand stays the thread's
     }
     bool done = errand->done;

@@ -41,6 +41,9 @@ bool gpui_can_load_second_libc(void);
 // With all signals blocked, so that the program's are never delivered to it.
 bool gpui_start_thread(pthread_t *thread, void *(*run)(void *argument), void *argument);
 
+// Past `limit_ns`, unless that is 0, it fails and leaves the thread running.
+bool gpui_join_within(pthread_t thread, uint64_t limit_ns);
+
 // Runs `job` on a new thread with such a table and all signals blocked, and waits for it. False,
 // and the job is not run, if either cannot be had.
 // Past `limit_ns`, unless that is 0, it fails and leaves the job running.

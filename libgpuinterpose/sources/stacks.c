@@ -32,7 +32,8 @@ static void define_stack(uint32_t id, void *const *frames, int count) {
 
 static void follow_unloads(void) {
     uint64_t unloads = gpui_unwinder_count_unloads();
-    if (unloads <= __atomic_load_n(&unloads_seen, __ATOMIC_ACQUIRE)) {
+    // With several linker namespaces, the loader's count can fall too.
+    if (unloads == __atomic_load_n(&unloads_seen, __ATOMIC_ACQUIRE)) {
         return;
     }
     pthread_mutex_lock(&lock);

@@ -29,6 +29,9 @@ class LoaderTest(TraceTest):
         self.assertEqual(places_of_waits(process), {FIRST, SECOND})
         self.assertRegex(process["unwinder"], r"^libgcc \(.*(unloaded|not found)")
 
+    def test_the_same_once_nvml_has_been_loaded(self) -> None:
+        self.assertEqual(places_of_waits(self.swap("swap-later").report()), {FIRST, SECOND})
+
     def test_a_library_in_the_place_of_one_that_was_in_no_stack(self) -> None:
         process = self.swap("swap-unused").report()
         self.assertEqual(places_of_waits(process), {SECOND})

@@ -66,7 +66,7 @@ class NvmlTest(TraceTest):
         with Started([*GPU_JOB, "--steps", 1000000], self.new_folder(), {}) as job:
             job.wait_for_report(lambda process: process["seconds"] > 1)
             ours = Path(f"/proc/{job.pid}/task/{library_threads(job.pid)['gpui-nvml']}/fd")
-            self.assertEqual(os.readlink(ours / "513"), "/dev/null")
+            self.assertEqual(os.readlink(ours / "4"), "/dev/null")
             numbers = sorted(map(int, os.listdir(f"/proc/{job.pid}/fd")))
             self.assertEqual([number for number in numbers if number < 1022], [0, 1, 2])
             maps = Path(f"/proc/{job.pid}/maps").read_text()

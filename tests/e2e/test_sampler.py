@@ -75,6 +75,11 @@ class GuestTest(TraceTest):
         job = self.traced(PROGRAMS / "sampled", "descriptors", GPUI_LEVEL="light")
         self.assertGreater(len(job.events(signal="host")), 2)
 
+    def test_nvml_ends_without_touching_the_programs_files_or_keys(self) -> None:
+        job = self.traced(PROGRAMS / "sampled", "open-files")
+        self.assertEqual(job.stderr, "x" * 10)
+        self.assertTrue(job.events(signal="gpu"))
+
     def test_a_child_forked_while_nvml_is_asked_can_use_it(self) -> None:
         job = self.traced(PROGRAMS / "sampled", "fork", SIM_NVML_CALL_US=10000)
         self.assertTrue(job.events(signal="gpu"))

@@ -43,6 +43,17 @@ static void swap_libraries(const char *folder) {
     wait_in_library(&gpu, load(folder, "swapped_second.so"), "call_in_second");
 }
 
+// NVML's namespace makes the loader's count of unloads fall below zero, and these bring it back.
+static void swap_later(const char *folder) {
+    struct gpu gpu = open_gpu(0);
+    sim_sleep_until(sim_now_ns() + 800 * MS);
+    launch_and_wait(&gpu, 1);
+    for (int i = 0; i < 100; i++) {
+        CHECK(dlclose(load(folder, "swapped_first.so")));
+    }
+    swap_libraries(folder);
+}
+
 static void swap_unused_library(const char *folder) {
     void *first = load(folder, "swapped_first.so");
     struct gpu gpu = open_gpu(0);
@@ -102,6 +113,7 @@ static void call_from_constructor(const char *folder) {
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         {"swap", swap_libraries},
+        {"swap-later", swap_later},
         {"swap-unused", swap_unused_library},
         {"constructor", call_from_constructor},
         {"start-in-constructor", start_in_constructor},

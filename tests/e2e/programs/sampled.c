@@ -1,6 +1,7 @@
 // Does, while the samplers are at work, what they could disturb.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/wait.h>
 
 #include "tests/e2e/programs/program.h"
@@ -52,6 +53,25 @@ static void fork_and_ask_nvml(const char *unused) {
     }
 }
 
+static void fail(void *unused) {
+    (void)unused;
+    abort();
+}
+
+// Leaves its files for exit to flush, after all destructors.
+static void leave_files_open(const char *unused) {
+    (void)unused;
+    pthread_key_t key;
+    CHECK(pthread_key_create(&key, fail));
+    for (int i = 0; i < 10; i++) {
+        FILE *file = fdopen(dup(STDERR_FILENO), "w");
+        REQUIRE(file && fputc('x', file) == 'x');
+    }
+    struct gpu gpu = open_gpu(0);
+    launch_and_wait(&gpu, 1);
+    sim_sleep_until(sim_now_ns() + 2 * RUN_NS);
+}
+
 static void become_another_program(const char *unused) {
     (void)unused;
     struct gpu gpu = open_gpu(0);
@@ -63,6 +83,7 @@ int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         {"descriptors", reuse_descriptors},
         {"fork", fork_and_ask_nvml},
+        {"open-files", leave_files_open},
         {"exec", become_another_program},
         {0},
     };

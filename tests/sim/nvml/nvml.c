@@ -49,10 +49,23 @@ static int list(const int *gpu, bool mps, unsigned *count, struct gpui_nvml_clie
     return sim_answer(count, found);
 }
 
-/* It keeps a device open and loads the driver, as the real one does. */
+static int device = -1;
+
+__attribute__((destructor)) static void close_device(void) {
+    close(device);
+}
+
+/* It keeps a device open and loads the driver, as the real one does; and it uses keys, as any
+ * library may. */
 EXPORT(nvmlInit_v2, void) {
     dlopen("libcuda.so.1", RTLD_LAZY);
-    open("/dev/null", O_RDONLY | O_CLOEXEC);
+    device = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    for (int i = 0; i < 40; i++) {
+        pthread_key_t key;
+        if (pthread_key_create(&key, NULL) == 0) {
+            pthread_setspecific(key, &device);
+        }
+    }
     return (int)sim_setting("SIM_NVML_REFUSE", NVML_SUCCESS);
 }
 
