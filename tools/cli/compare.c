@@ -197,8 +197,8 @@ static int gate_status(const struct request *request, const struct gpui_comparis
 }
 
 static void warn_of_levels(const struct gpui_pair *pair) {
-    bool full = pair->shared->has_gpu_times;
-    if (pair->alone->has_gpu_times != full) {
+    bool full = pair->shared->process->header.level == GPUI_LEVEL_FULL;
+    if (pair->alone->process->header.level != pair->shared->process->header.level) {
         gpui_message("pid %u was recorded at the %s level and its baseline at the %s one, so the "
                      "cost of tracing is part of the difference",
                      pair->shared->process->header.pid, full ? "full" : "light",
