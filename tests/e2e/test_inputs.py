@@ -73,6 +73,26 @@ class MergeTest(RecordedTest):
         self.assertEqual(merged.read_bytes(), self.merged.read_bytes())
         self.assertEqual(trace.read_bytes(), self.trace.read_bytes())
 
+    def test_only_merge_replaces_a_merged_file(self) -> None:
+        merged = self.file_with("merged.gpui", self.merged.read_bytes())
+        calls: List[List[Argument]] = [["report", "--html"], ["export", "-f", "csv", "-o"]]
+        for call in calls:
+            done = tool(*call, merged, self.trace)
+            self.assertEqual(done.returncode, 2)
+            self.assert_one_line(done.stderr, "will not replace", "merged recording")
+        self.assertEqual(merged.read_bytes(), self.merged.read_bytes())
+        self.assertEqual(tool("merge", self.trace, "-o", merged).returncode, 0)
+
+    def test_it_will_not_replace_a_link(self) -> None:
+        link = self.scratch / "link"
+        link.symlink_to(self.file_with("target", b"kept"))
+        self.assert_refused(["merge", self.trace, "-o", link], "symbolic link")
+        self.assertEqual((link.is_symlink(), link.read_bytes()), (True, b"kept"))
+
+    def test_a_dash_or_an_option_names_no_file(self) -> None:
+        for output in ("-", "--pid"):
+            self.assert_refused(["merge", self.trace, "-o", output], "needs the name of a file")
+
     def test_an_output_that_cannot_be_written(self) -> None:
         for output in [self.scratch / "missing/out.gpui", self.scratch]:
             self.assert_refused(["merge", self.folder, "-o", output], output)

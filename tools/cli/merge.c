@@ -26,7 +26,7 @@ static int run(int argc, char **argv) {
     size_t count = (size_t)(argc - optind);
     bool merged = gpui_open_inputs(argv + optind, count, &processes) &&
                   gpui_narrow(&processes, &narrowing) &&
-                  gpui_write_output(output, argv + optind, count, produce, &processes);
+                  gpui_write_merged_output(output, argv + optind, count, produce, &processes);
     size_t shown = 0;
     for (size_t i = 0; i < processes.count; i++) {
         shown += !processes.items[i]->hidden;

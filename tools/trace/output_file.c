@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tools/trace/inputs.h"
+#include "tools/trace/merged_file.h"
 
 // SIGPIPE comes of a warning whose reader has gone, and SIGXFSZ of `ulimit -f`.
 static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGXFSZ};
@@ -71,31 +72,48 @@ static bool fill(int descriptor, gpui_producer *produce, const void *content) {
     return written;
 }
 
-// Says why the output must not be written, or NULL. A process's own trace cannot be made again.
-static const char *obstacle(const char *path, char *const *inputs, size_t input_count) {
+static bool begins_with(const char *path, const char *magic) {
+    char found[GPUI_MAGIC_BYTES] = "";
+    FILE *file = fopen(path, "rb");
+    bool matches =
+        file && fread(found, sizeof found, 1, file) == 1 && memcmp(found, magic, sizeof found) == 0;
+    if (file) {
+        fclose(file);
+    }
+    return matches;
+}
+
+// Says why the output must not be written, or NULL. A recording cannot be made again, and one is
+// taken for the output when that is forgotten, as in `report --html *.gpui`.
+static const char *obstacle(const char *path, char *const *inputs, size_t input_count,
+                            bool is_merging) {
     struct stat status;
     if (gpui_is_among_inputs(path, inputs, input_count)) {
         return "it is one of the inputs";
     }
-    if (stat(path, &status) != 0) {
+    if (lstat(path, &status) != 0) {
         return NULL;
+    }
+    if (S_ISLNK(status.st_mode)) { // the rename would replace the link, even /dev/stdout
+        return "it is a symbolic link, and not a regular file";
     }
     if (!S_ISREG(status.st_mode)) {
         return "it is not a regular file";
     }
-    char magic[GPUI_MAGIC_BYTES] = "";
-    FILE *existing = fopen(path, "rb");
-    bool is_trace = existing && fread(magic, sizeof magic, 1, existing) == 1 &&
-                    memcmp(magic, GPUI_TRACE_MAGIC, sizeof magic) == 0;
-    if (existing) {
-        fclose(existing);
+    if (begins_with(path, GPUI_TRACE_MAGIC)) {
+        return "it is a process's own trace";
     }
-    return is_trace ? "it is a process's own trace" : NULL;
+    return !is_merging && begins_with(path, GPUI_MERGED_MAGIC) ? "it is a merged recording" : NULL;
 }
 
-bool gpui_write_output(const char *path, char *const *inputs, size_t input_count,
-                       gpui_producer *produce, const void *content) {
-    const char *reason = obstacle(path, inputs, input_count);
+static bool write_whole(const char *path, char *const *inputs, size_t input_count, bool is_merging,
+                        gpui_producer *produce, const void *content) {
+    if (strcmp(path, "-") == 0 || strncmp(path, "--", 2) == 0) {
+        gpui_message("this output needs the name of a file; for one called %s, give ./%s", path,
+                     path);
+        return false;
+    }
+    const char *reason = obstacle(path, inputs, input_count, is_merging);
     if (reason) {
         gpui_message("will not replace %s: %s", path, reason);
         return false;
@@ -118,4 +136,14 @@ bool gpui_write_output(const char *path, char *const *inputs, size_t input_count
         sigaction(endings[i], &before[i], NULL);
     }
     return written;
+}
+
+bool gpui_write_output(const char *path, char *const *inputs, size_t input_count,
+                       gpui_producer *produce, const void *content) {
+    return write_whole(path, inputs, input_count, false, produce, content);
+}
+
+bool gpui_write_merged_output(const char *path, char *const *inputs, size_t input_count,
+                              gpui_producer *produce, const void *content) {
+    return write_whole(path, inputs, input_count, true, produce, content);
 }
