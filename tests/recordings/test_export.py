@@ -97,6 +97,17 @@ class Contents(ExportTest):
                 start = {"kernel": "", "gpu_memcpy": "Memcpy ", "gpu_memset": "Memset"}[each["cat"]]
                 self.assertTrue(each["name"].startswith(start), each)
 
+    def test_hta_gets_the_runtimes_names_for_calls(self) -> None:
+        slices = of_phase(self.trace_events(self.export("hta", DDP) / "rank-0.json"), "X")
+        calls = {each["args"].get("correlation"): each for each in slices
+                 if each["cat"] == "cuda_driver"}
+        names = {(each["cat"], calls[each["args"]["correlation"]]["name"])
+                 for each in slices if "stream" in each["args"]}
+        self.assertEqual(names, {("kernel", "cudaLaunchKernel"), ("gpu_memcpy", "cudaMemcpyAsync"),
+                                 ("gpu_memset", "cudaMemsetAsync")})
+        self.assertLessEqual({"cuLaunchKernel", "cuLaunchKernelEx", "cuMemcpyHtoDAsync_v2"},
+                             {each["args"].get("driver_name") for each in calls.values()})
+
     def test_hta_numbers_jobs_that_have_no_rank(self) -> None:
         folder = self.export("hta", HERE / "gpu-1ms/shared.gpui")
         self.assertEqual(sorted(path.name for path in folder.iterdir()),

@@ -26,7 +26,7 @@ static bool stream_rank(FILE *out, const void *content) {
             "{\"schemaVersion\": 1, \"distributedInfo\": {\"rank\": %zu, \"world_size\": %zu},\n"
             "\"displayTimeUnit\": \"ms\", \"traceEvents\": [",
             rank->number, rank->world_size);
-    struct gpui_trace_events document = {.out = out};
+    struct gpui_trace_events document = {.out = out, .uses_runtime_names = true};
     uint32_t pid = rank->process->header.pid;
     char *title = gpui_process_title(rank->process);
     gpui_write_name(&document, "process_name", pid, pid, title);

@@ -18,6 +18,7 @@ struct origin {
 
 struct slices {
     struct gpui_trace_events *document;
+    const struct gpui_process *process;
     uint64_t pid;
     struct gpui_tracks tracks;
     struct origin *origins; // by correlation, in GPUI_JOIN_SLOTS
@@ -68,8 +69,24 @@ static const char *name_of(const struct gpui_export_row *row) {
     return row->event->kind == GPUI_WORK_MEMSET ? "Memset" : name;
 }
 
-static void write_arguments(FILE *out, const struct gpui_export_row *row) {
+// NULL if the slice keeps its own name. Holistic Trace Analysis knows few of the ways to launch.
+static const char *runtime_name_of(const struct slices *slices, const struct gpui_export_row *row) {
+    if (!slices->document->uses_runtime_names || !gpui_kind_in(row->event->kind, GPUI_CALL_MASK)) {
+        return NULL;
+    }
+    if (gpui_op_of(slices->process, &row->event->fields.call) == GPUI_OP_KERNEL) {
+        return "cudaLaunchKernel";
+    }
+    const struct gpui_cell *cell = &row->cells[GPUI_COLUMN_RUNTIME_NAME];
+    return cell->filled ? cell->text : NULL;
+}
+
+static void write_arguments(FILE *out, const struct gpui_export_row *row, bool is_renamed) {
     fprintf(out, ",\"args\":{\"kind\":\"%s\"", row->cells[GPUI_COLUMN_KIND].text);
+    if (is_renamed) {
+        fputs(",\"driver_name\":", out);
+        gpui_json_string(out, name_of(row));
+    }
     for (size_t i = GPUI_COLUMN_RUNTIME_NAME; i < GPUI_ROW_COLUMNS; i++) {
         const struct gpui_cell *cell = &row->cells[i];
         if (!cell->filled || i == GPUI_COLUMN_STACK) {
@@ -107,10 +124,12 @@ static bool write_row(void *state, const struct gpui_export_row *row) {
         return true;
     }
     uint64_t track = gpui_place_row(&slices->tracks, row, &slices->document->spare_ids);
-    gpui_begin_event(slices->document, 'X', slices->pid, track, row->span.start_ns, name_of(row));
+    const char *runtime_name = runtime_name_of(slices, row);
+    gpui_begin_event(slices->document, 'X', slices->pid, track, row->span.start_ns,
+                     runtime_name ? runtime_name : name_of(row));
     fprintf(out, ",\"cat\":\"%s\",\"dur\":" MICROSECONDS, category_of(row->event->kind),
             IN_MICROSECONDS(row->span.duration_ns));
-    write_arguments(out, row);
+    write_arguments(out, row, runtime_name != NULL);
     uint64_t correlation = row->cells[GPUI_COLUMN_CORRELATION].number;
     struct origin *origin = &slices->origins[correlation % GPUI_JOIN_SLOTS];
     if (correlation && gpui_kind_in(row->event->kind, GPUI_CALL_MASK)) {
@@ -166,6 +185,7 @@ bool gpui_write_slices(struct gpui_trace_events *document, const gpui_processes 
                        struct gpui_process *process, uint64_t pid,
                        void (*on_readings)(void *, const struct gpui_readings *), void *state) {
     struct slices slices = {.document = document,
+                            .process = process,
                             .pid = pid,
                             .origins = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *slices.origins),
                             .on_readings = on_readings,

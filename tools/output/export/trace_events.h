@@ -11,6 +11,7 @@
 // A document, whose list of events the caller opens and closes.
 struct gpui_trace_events {
     FILE *out;
+    bool uses_runtime_names; // for calls, with the driver's among their arguments
     bool has_events;
     uint64_t spare_ids; // given to tracks and processes that have no number of their own
     uint64_t flows;
