@@ -160,7 +160,11 @@ static gpui_pairs find_pairs(const struct request *request, const struct input *
         return pair_within(request, alone);
     }
     gpui_pairs pairs = gpui_pair_processes(&alone->summaries, &shared->summaries);
-    if (!pairs.count) {
+    if (!pairs.count && (request->narrowing.from_ns || request->narrowing.to_ns)) {
+        gpui_message("no job of %s that works between --from and --to has a baseline in that part "
+                     "of %s; each run counts from the start of its own first process",
+                     request->inputs[1], request->inputs[0]);
+    } else if (!pairs.count) {
         gpui_message("nothing in %s has the label, or the program and kernels, of a process in %s; "
                      "use --pair ALONE=SHARED",
                      request->inputs[1], request->inputs[0]);
