@@ -128,7 +128,8 @@ class SharedGpuTest(AnswerTest):
         self.assertRegex(text, rf"% +gpu-time-slice +.*\(pid {self.case.neighbour.pid}\)\n")
         self.assertRegex(text, r"total +count +mean +p50 +p90 +p99 +kernels")
         self.assertRegex(text, rf" {self.case.shared.account['launches']} .* step_kernel\n")
-        for part in ["cudaMemcpy (cuMemcpyDtoH_v2)", "device-to-host", "waited longest"]:
+        for part in ["cudaMemcpy (cuMemcpyDtoH_v2)", "device-to-host", "waited longest",
+                     "estimated from a sample"]:
             self.assertIn(part, text)
 
     def assert_keys(self, answer: Json, keys: str) -> None:

@@ -53,6 +53,7 @@ class AnswerTest(BrowserTest):
         self.assertIn("takes turns on the GPU, at a cost that", self.text("h1"))
         self.assertIn("waits for a GPU", self.text("#course"))
         self.show("compare", *both_runs("gpu-light"))
+        self.assertEqual(self.text("#summary a"), "Notes: no-host-samples")  # of both runs
         self.browser.click("#findings article")
         self.assertIn("cudaStreamSynchronize", self.text("#inspector"))
 

@@ -182,7 +182,9 @@ static void print_site_ranges(const struct gpui_call_site *site) {
 
 static void print_call_sites(const gpui_call_sites *sites) {
     if (sites->count) {
-        printf("\n  %7s %8s  call sites that waited longest\n", "total", "count");
+        printf("\n  %7s %8s  call sites that waited longest; brief calls are estimated from a "
+               "sample\n",
+               "total", "count");
     }
     for (size_t i = 0; i < sites->count && i < SITES_SHOWN; i++) {
         const struct gpui_call_site *site = &sites->items[i];

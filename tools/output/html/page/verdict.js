@@ -130,9 +130,10 @@ function kernelWords(change, findings) {
 // These may qualify the verdict, and are far below it.
 function linksOf({ notes, failed_calls: failures = [] }) {
   const link = (href, text) => [" ", Object.assign(element("a", text), { href })];
+  const kinds = [...new Set(notes.map(({ cause }) => cause))];
   return [
     ...(failures.length ? link("#failures", "Some of its calls failed.") : []),
-    ...(notes.length ? link("#notes", `Notes: ${notes.map(({ cause }) => cause).join(", ")}`) : []),
+    ...(notes.length ? link("#notes", `Notes: ${kinds.join(", ")}`) : []),
   ];
 }
 
