@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/system/hot.h"
+
 size_t gpui_varint_put(uint8_t *out, uint64_t value) {
     size_t size = 0;
     for (; value >= 0x80; value >>= 7) {
@@ -72,8 +74,8 @@ static inline size_t put_short(uint8_t *out, uint64_t value) {
     return more + 1;
 }
 
-size_t gpui_encode(struct gpui_codec *codec, unsigned kind, const union gpui_fields *fields,
-                   struct gpui_bytes tail, uint8_t *out) {
+GPUI_HOT size_t gpui_encode(struct gpui_codec *codec, unsigned kind,
+                            const union gpui_fields *fields, struct gpui_bytes tail, uint8_t *out) {
     uint64_t zeros[FIELDS_OF(gpui_name)] = {0};
     uint64_t *previous = kind < GPUI_EVENT_KINDS ? codec->previous[kind].words : zeros;
     uint64_t mask = kind < GPUI_CALL_KINDS

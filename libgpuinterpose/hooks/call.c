@@ -4,6 +4,7 @@
 
 #include "common/system/clock.h"
 #include "common/system/cuda_abi.h"
+#include "common/system/hot.h"
 #include "libgpuinterpose/hooks/describe.h"
 #include "libgpuinterpose/hooks/stack_choice.h"
 #include "libgpuinterpose/hooks/unwound.h"
@@ -178,8 +179,8 @@ static void abandon_call(void) {
 
 GPUI_DEFINE_UNWOUND(gpui_call_unwound, abandon_call)
 
-__attribute__((noinline)) static int call_inside(enum gpui_api_id api, gpui_driver_function *real,
-                                                 const uint64_t *arguments) {
+GPUI_HOT __attribute__((noinline)) static int
+call_inside(enum gpui_api_id api, gpui_driver_function *real, const uint64_t *arguments) {
     GPUI_IF_UNWOUND(gpui_call_unwound);
     gpui_inside = true;
     int result = call_as_guest(api, real, arguments);
@@ -187,7 +188,8 @@ __attribute__((noinline)) static int call_inside(enum gpui_api_id api, gpui_driv
     return result;
 }
 
-int gpui_call(enum gpui_api_id api, gpui_driver_function *real, const uint64_t *arguments) {
+GPUI_HOT int gpui_call(enum gpui_api_id api, gpui_driver_function *real,
+                       const uint64_t *arguments) {
     if (!real) {
         return GPUI_CU_NOT_FOUND;
     }

@@ -3,6 +3,7 @@
 #include "libgpuinterpose/hooks/describe_copy.h"
 
 #include "common/system/cuda_abi.h"
+#include "common/system/hot.h"
 #include "libgpuinterpose/sources/driver.h"
 #include "libgpuinterpose/sources/kernel_arguments.h"
 #include "libgpuinterpose/sources/kernel_names.h"
@@ -137,7 +138,8 @@ static void follow_driver_state(enum gpui_op op, const struct gpui_call *call) {
 }
 
 // NCCL's kernels talk to the host through mapped memory by design.
-static void describe_kernel(const struct extras *extras, uint32_t draw, struct gpui_call *call) {
+static inline void describe_kernel(const struct extras *extras, uint32_t draw,
+                                   struct gpui_call *call) {
     uint64_t number = gpui_number_nccl_launch((uint32_t)call->name);
     if (number) {
         call->count = number;
@@ -180,8 +182,8 @@ __attribute__((always_inline)) static inline void describe(const struct gpui_api
 
 // From a copy of the table that it can see, the compiler makes straight code for the commonest
 // calls.
-void gpui_describe(enum gpui_api_id api, const uint64_t *arguments, uint32_t draw,
-                   struct gpui_call *call) {
+GPUI_HOT void gpui_describe(enum gpui_api_id api, const uint64_t *arguments, uint32_t draw,
+                            struct gpui_call *call) {
     static const struct gpui_api rows[GPUI_API_COUNT] = {
 #define GPUI_API GPUI_API_ROW
 #include "common/format/calls.def"

@@ -1,6 +1,7 @@
 #include "libgpuinterpose/hooks/stack_choice.h"
 
 #include "common/system/cuda_abi.h"
+#include "common/system/hot.h"
 #include "common/system/intern.h"
 #include "libgpuinterpose/sources/stacks.h"
 
@@ -37,8 +38,8 @@ static void mark_sample(struct gpui_stack_sampling *sampling, struct gpui_call *
     }
 }
 
-void gpui_add_stack(struct gpui_stack_sampling *sampling, struct gpui_stack_plan plan,
-                    uint32_t draw, struct gpui_call *call) {
+GPUI_HOT void gpui_add_stack(struct gpui_stack_sampling *sampling, struct gpui_stack_plan plan,
+                             uint32_t draw, struct gpui_call *call) {
     bool slow = call->span.duration_ns >= GPUI_SLOW_CALL_NS;
     bool failed = call->result != GPUI_CU_SUCCESS && call->result != GPUI_CU_NOT_READY;
     bool large = call->device_buffer && call->bytes >= LARGE_COPY_BYTES;

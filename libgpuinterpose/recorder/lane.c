@@ -59,30 +59,6 @@ struct gpui_lane *gpui_lane_acquire(void) {
     return gpui_own_lane;
 }
 
-void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, uint64_t start_ns) {
-    __atomic_store_n(&lane->in_call_until_ns, UINT64_MAX, __ATOMIC_RELAXED);
-    lane->open_kind = kind;
-    if (lane->writer.chunk) {
-        struct gpui_chunk_header *header = &lane->writer.chunk->header;
-        header->open_api = api;
-        header->open_polls = 0;
-        header->open_tid = lane->tid;
-        __atomic_store_n(&header->open_start_ns, start_ns, __ATOMIC_RELEASE);
-    }
-}
-
-void gpui_lane_leave(struct gpui_lane *lane) {
-    __atomic_store_n(&lane->in_call_until_ns, 0, __ATOMIC_RELAXED);
-    if (lane->writer.chunk) {
-        __atomic_store_n(&lane->writer.chunk->header.open_start_ns, 0, __ATOMIC_RELEASE);
-    }
-}
-
-void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call) {
-    gpui_lane_leave(lane);
-    gpui_write_event(&lane->writer, kind, call);
-}
-
 void gpui_lane_abandon_own(void) {
     if (gpui_own_lane &&
         __atomic_load_n(&gpui_own_lane->in_call_until_ns, __ATOMIC_RELAXED) == UINT64_MAX) {

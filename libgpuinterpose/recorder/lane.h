@@ -45,11 +45,32 @@ static inline uint32_t gpui_lane_draw(struct gpui_lane *lane) {
 }
 
 // Shows in the file that a call is under way, until gpui_lane_record or gpui_lane_keep_polling.
-void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api, uint64_t start_ns);
-void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind, const union gpui_fields *call);
+static inline void gpui_lane_enter(struct gpui_lane *lane, enum gpui_kind kind, uint32_t api,
+                                   uint64_t start_ns) {
+    __atomic_store_n(&lane->in_call_until_ns, UINT64_MAX, __ATOMIC_RELAXED);
+    lane->open_kind = kind;
+    if (lane->writer.chunk) {
+        struct gpui_chunk_header *header = &lane->writer.chunk->header;
+        header->open_api = api;
+        header->open_polls = 0;
+        header->open_tid = lane->tid;
+        __atomic_store_n(&header->open_start_ns, start_ns, __ATOMIC_RELEASE);
+    }
+}
 
 // Ends the call with no record.
-void gpui_lane_leave(struct gpui_lane *lane);
+static inline void gpui_lane_leave(struct gpui_lane *lane) {
+    __atomic_store_n(&lane->in_call_until_ns, 0, __ATOMIC_RELAXED);
+    if (lane->writer.chunk) {
+        __atomic_store_n(&lane->writer.chunk->header.open_start_ns, 0, __ATOMIC_RELEASE);
+    }
+}
+
+static inline void gpui_lane_record(struct gpui_lane *lane, enum gpui_kind kind,
+                                    const union gpui_fields *call) {
+    gpui_lane_leave(lane);
+    gpui_write_event(&lane->writer, kind, call);
+}
 
 // Holds back a query that was answered "not ready", as the start of a polling loop.
 void gpui_lane_keep_polling(struct gpui_lane *lane, const union gpui_fields *query);

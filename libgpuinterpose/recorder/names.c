@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/system/hot.h"
 #include "common/system/intern.h"
 #include "libgpuinterpose/recorder/writer.h"
 
@@ -71,8 +72,9 @@ static bool name_call(size_t api, const char *name, const char *runtime_name, en
     return written;
 }
 
-bool gpui_name_api(enum gpui_api_id api) {
-    return name_call(api, gpui_apis[api].name, gpui_apis[api].runtime_name, gpui_apis[api].op);
+GPUI_HOT bool gpui_name_api(enum gpui_api_id api) {
+    return !__atomic_load_n(&names.api_named[api], __ATOMIC_ACQUIRE) &&
+           name_call(api, gpui_apis[api].name, gpui_apis[api].runtime_name, gpui_apis[api].op);
 }
 
 bool gpui_name_exchange(enum gpui_exchange_id api) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/system/hot.h"
 #include "libgpuinterpose/recorder/file.h"
 
 static bool make_room(struct gpui_writer *writer, size_t tail_bytes, bool for_names) {
@@ -13,8 +14,8 @@ static bool make_room(struct gpui_writer *writer, size_t tail_bytes, bool for_na
     return writer->chunk != NULL;
 }
 
-static void commit(struct gpui_writer *writer, enum gpui_kind kind, const union gpui_fields *fields,
-                   struct gpui_bytes tail) {
+static inline void commit(struct gpui_writer *writer, enum gpui_kind kind,
+                          const union gpui_fields *fields, struct gpui_bytes tail) {
     struct gpui_chunk *chunk = writer->chunk;
     uint32_t used = chunk->header.committed_bytes;
     used += (uint32_t)gpui_encode(&writer->codec, kind, fields, tail, chunk->payload + used);
@@ -25,8 +26,8 @@ struct gpui_chunk_header *gpui_writer_renew(struct gpui_writer *writer) {
     return make_room(writer, 0, false) ? &writer->chunk->header : NULL;
 }
 
-void gpui_write_event(struct gpui_writer *writer, enum gpui_kind kind,
-                      const union gpui_fields *fields) {
+GPUI_HOT void gpui_write_event(struct gpui_writer *writer, enum gpui_kind kind,
+                               const union gpui_fields *fields) {
     struct gpui_chunk_header *header = gpui_writer_prepare(writer);
     if (!header) {
         gpui_file_count_dropped(kind, 1);

@@ -7,6 +7,7 @@
 
 #include "common/system/clock.h"
 #include "common/system/dynamic.h"
+#include "common/system/hot.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti_abi.h"
@@ -59,7 +60,7 @@ static struct gpui_writer writer;
 
 GPUI_THREAD_LOCAL uint32_t gpui_cupti_correlation;
 
-static void on_driver_call(void *user, int domain, uint32_t id, const void *data) {
+GPUI_HOT static void on_driver_call(void *user, int domain, uint32_t id, const void *data) {
     (void)user, (void)id;
     const struct gpui_cupti_callback *call = data;
     if (domain == GPUI_CUPTI_DRIVER_DOMAIN && call->site == GPUI_CUPTI_API_ENTER &&

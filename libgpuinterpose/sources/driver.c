@@ -5,6 +5,7 @@
 #include "common/system/cuda_abi.h"
 #include "common/system/devices.h"
 #include "common/system/dynamic.h"
+#include "common/system/hot.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/names.h"
 
@@ -79,7 +80,7 @@ bool gpui_driver_describe_devices(void) {
     return count >= 0;
 }
 
-bool gpui_driver_has_several_devices(void) {
+GPUI_HOT bool gpui_driver_has_several_devices(void) {
     return __atomic_load_n(&several_devices, __ATOMIC_RELAXED);
 }
 

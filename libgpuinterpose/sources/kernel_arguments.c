@@ -4,6 +4,7 @@
 
 #include "common/format/codec.h"
 #include "common/system/cuda_abi.h"
+#include "common/system/hot.h"
 #include "common/system/intern.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/sources/driver.h"
@@ -42,7 +43,7 @@ static uint64_t era = 1;
 // By the kernel's name: the looks that found nothing, or USES_HOST_MEMORY.
 static uint8_t fruitless_looks[WATCHED_KERNELS];
 
-bool gpui_arguments_are_due(uint64_t name, uint32_t draw) {
+GPUI_HOT bool gpui_arguments_are_due(uint64_t name, uint32_t draw) {
     uint8_t *looks = &fruitless_looks[name % WATCHED_KERNELS];
     uint8_t seen = __atomic_load_n(looks, __ATOMIC_RELAXED);
     if (seen < LOOKS_AT_FIRST) {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "common/system/hot.h"
 #include "common/system/intern.h"
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/driver.h"
@@ -51,7 +52,7 @@ uint32_t gpui_kernel_text(const char *text) {
     return name;
 }
 
-uint64_t gpui_number_nccl_launch(uint32_t name) {
+GPUI_HOT uint64_t gpui_number_nccl_launch(uint32_t name) {
     enum gpui_nccl_kernel kind = nccl_kind(name);
     return kind == GPUI_NOT_NCCL
                ? 0
@@ -71,11 +72,11 @@ static void cache_name(uint64_t hash, uint32_t name) {
     }
 }
 
-bool gpui_kernel_is_known(uint64_t handle) {
+GPUI_HOT bool gpui_kernel_is_known(uint64_t handle) {
     return cached_name(gpui_hash_word(handle)) <= ID_MASK;
 }
 
-uint32_t gpui_kernel_name(uint64_t handle, bool accepted) {
+GPUI_HOT uint32_t gpui_kernel_name(uint64_t handle, bool accepted) {
     uint64_t hash = gpui_hash_word(handle);
     uint64_t cached = cached_name(hash);
     if (cached <= ID_MASK) {

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "common/system/hot.h"
+
 enum {
     MAX_BUFFERS = 4096,
     // A smaller one holds a flag or a result, and is not worth a look at every launch.
@@ -71,7 +73,7 @@ void gpui_pinned_alias(uint64_t host_address, uint64_t device_address) {
     }
 }
 
-bool gpui_any_pinned(void) {
+GPUI_HOT bool gpui_any_pinned(void) {
     return __atomic_load_n(&count, __ATOMIC_RELAXED) != 0;
 }
 

@@ -45,8 +45,9 @@ static void run_until_killed(const std::string &mode, unsigned kernel_us, Tally 
             fflush(stdout);
         }
         if (mode == "after-short" && i == short_kernels + 40) {
- CHECK(cudaStreamSynchronize(nullptr));
- return; } else if (mode == "hang") {
+            CHECK(cudaStreamSynchronize(nullptr));
+            return;
+        } else if (mode == "hang") {
             CHECK(cudaStreamSynchronize(nullptr));
             tally->syncs = i + 1;
         } else if (mode == "one-behind") {

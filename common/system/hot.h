@@ -1,0 +1,8 @@
+// Marks what every launch runs. The driver pushes it out of the caches between two launches, so it
+// is laid out together, to come back from few pages.
+#ifndef GPUI_SYSTEM_HOT_H
+#define GPUI_SYSTEM_HOT_H
+
+#define GPUI_HOT __attribute__((hot))
+
+#endif
