@@ -70,18 +70,13 @@ def take_turns(workers: Dict[str, Worker], turns: int, seconds: float) -> Dict[s
     return {name: sum(t for _, t in one) / sum(n for n, _ in one) for name, one in taken.items()}
 
 
-def examine(folder: Path) -> Dict[str, float]:
-    """The bytes of the trace and of its merge, for each launch, and the cost that it owns up to."""
+def measure_sizes(folder: Path) -> Dict[str, float]:
+    """The bytes of the trace and of its merge, for each launch."""
     (trace,) = folder.glob("*.gpui")
     merged = folder / "merged"
     tool("merge", trace, "-o", merged).check_returncode()
-    (process,) = report(trace)
-    launches = process["calls"]["launch"]
-    return {
-        "trace": trace.stat().st_size / launches,
-        "merged": merged.stat().st_size / launches,
-        "estimate": process["tracing_share"] or 0,
-    }
+    launches = report(trace)[0]["calls"]["launch"]
+    return {"trace": trace.stat().st_size / launches, "merged": merged.stat().st_size / launches}
 
 
 def for_all(action: Callable[[Worker], None], workers: List[Worker]) -> None:
@@ -112,8 +107,8 @@ def run_round(jobs: Jobs, folder: Path, options: argparse.Namespace, results: Re
         for_all(Worker.wait, everyone)
     traced = [(job, level) for job in workers for level in LEVELS if level in workers[job]]
     with ThreadPoolExecutor() as pool:
-        findings = pool.map(lambda one: examine(folder.joinpath(*one)), traced)
-        for (job, level), found in zip(traced, findings):
+        sizes = pool.map(lambda one: measure_sizes(folder.joinpath(*one)), traced)
+        for (job, level), found in zip(traced, sizes):
             for key, value in found.items():
                 results[f"{job} {key}"][level].append(value)
 

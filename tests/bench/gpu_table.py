@@ -86,13 +86,6 @@ def level_checks(results: Results, level: str) -> Iterator[Check]:
             yield f"{form}, a launch of {STEPS[job]}, {level}", size, " bytes", most[level]
 
 
-def estimate_row(results: Results, job: str, level: str) -> List[str]:
-    shares = [1 - bare / ours for ours, bare in zip(results[job][level], results[job]["bare"])]
-    estimate = figure(results[f"{job} estimate"][level]).mean
-    measured = figure([100 * share for share in shares])
-    return [f"{STEPS.get(job, job)}, {level}", measured.text("%"), f"{estimate:.1%}"]
-
-
 def print_results(results: Results) -> None:
     rows = [
         ("launch", "a launch", "ns", 1e9),
@@ -109,6 +102,3 @@ def print_results(results: Results) -> None:
         for title, value, unit, most in checks
     ]
     print_table([["", "measured", "at most", ""], *verdicts])
-    jobs = [job for job in ("launch", *STEPS) if job in results]
-    estimates = [estimate_row(results, job, level) for job in jobs for level in ("light", "full")]
-    print_table([["tracing's share of a step", "measured", "by `report`"], *estimates])

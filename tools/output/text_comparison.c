@@ -96,7 +96,7 @@ static void print_kernel_verdict(const struct gpui_comparison *comparison) {
                                                     : "Its steps launch no kernels.";
         puts(comparison->shared.coarse ? "Kernel times are not known at the light level." : why);
     } else if (fabs(comparison->kernel_mean_change) < UNCHANGED_SHARE) {
-        printf("Kernel times are unchanged (%+.1f%%).%s\n", mean,
+        printf("Kernel times are unchanged (%+.1f%%).%s\n", fabs(mean) < 0.05 ? 0 : mean,
                lost_between_kernels(comparison) ? " The time is lost between kernels." : "");
     } else if (fabs(comparison->kernel_median_change) < UNCHANGED_SHARE) {
         printf("Most kernels are unchanged (median %+.1f%%), but some take %s (mean %+.1f%%).\n",
