@@ -82,9 +82,12 @@ static bool begin_with_no_driver(Lmid_t *id) {
     image.file.e_phoff = offsetof(struct empty_library, segments);
     image.file.e_phnum = sizeof image.segments / sizeof *image.segments;
     int file = memfd_create("gpuinterpose", MFD_CLOEXEC);
+    // A debugger opens this path too, and under "self" would hang on a pipe of its own.
+    char thread[32] = "";
     char path[64];
-    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", file);
-    void *library = write(file, &image, sizeof image) == sizeof image
+    bool known = readlink("/proc/thread-self", thread, sizeof thread - 1) > 0;
+    snprintf(path, sizeof path, "/proc/%s/fd/%d", thread, file);
+    void *library = known && write(file, &image, sizeof image) == sizeof image
                         ? dlmopen(LM_ID_NEWLM, path, RTLD_LAZY)
                         : NULL;
     return library && dlinfo(library, RTLD_DI_LMID, id) == 0;

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import unittest
 from pathlib import Path
 from typing import List, Optional, Tuple
 
@@ -9,7 +11,7 @@ from tests.e2e.neighbours import culprits
 from tests.e2e.support import (
     CUDA_PATH, JOB, Run, Settings, Started, TraceTest, columns, note, one, preload, select,
 )
-from tests.harness import Argument, compare, library_threads
+from tests.harness import ASAN_RUNTIME, Argument, compare, library_threads
 
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
 HEAT = 0x20
@@ -71,6 +73,12 @@ class NvmlTest(TraceTest):
             self.assertEqual([number for number in numbers if number < 1022], [0, 1, 2])
             maps = Path(f"/proc/{job.pid}/maps").read_text()
             self.assertEqual(len(re.findall(r"r-xp .*/libcuda.so", maps)), 1)
+
+    @unittest.skipIf(ASAN_RUNTIME or not shutil.which("gdb"), "needs gdb, and no sanitizer")
+    def test_a_debugger_follows_the_loading_of_nvml(self) -> None:
+        debugger = ["timeout", "-s", "KILL", "40", "gdb", "-nx", "-batch", "-ex", "run", "--args"]
+        run = self.traced(*debugger, *GPU_JOB, "--steps", 40)
+        self.assertTrue(run.events(signal="gpu"))
 
     def test_without_nvml_the_report_says_so(self) -> None:
         lacks: List[Settings] = [
