@@ -12,7 +12,7 @@ enum {
 static char *folder;
 static char *input;
 static char *output;
-static char *page;
+static char *page; // or an export, which may not replace a merged file
 static FILE *terminal;
 
 static void require(bool holds, const char *promise) {
@@ -94,7 +94,7 @@ const char *report_and_merge(const uint8_t *data, size_t size) {
     require(RUN(report, "--json", output) == 0, "what was merged can be reported");
     static const char *const formats[] = {"perfetto", "sqlite", "csv", "folded"};
     const char *format = formats[gpui_hash(data, size) % GPUI_COUNT_OF(formats)];
-    require(RUN(export, "-f", format, "-o", output, input) == 0,
+    require(RUN(export, "-f", format, "-o", page, input) == 0,
             "what can be reported can be exported");
     return input;
 }
