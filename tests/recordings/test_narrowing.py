@@ -76,9 +76,9 @@ class Narrowing(ScratchTest):
         self.assertAlmostEqual(part["slowdown"] / whole["slowdown"], 1, delta=0.05)
 
     def test_compare_says_when_the_window_leaves_no_pair(self) -> None:
-        demo = HERE.parents[1] / "examples/recordings"  # its job starts a second after the other
+        demo = HERE.parents[1] / "examples/recordings"  # its job starts 0.3 s after the other
         self.assert_refused("between --from and --to has a baseline",
-                            "compare", "--to", 0.9, demo / "alone", demo / "shared")
+                            "compare", "--to", 0.25, demo / "alone", demo / "shared")
 
     def test_what_matches_nothing_is_an_error(self) -> None:
         output = self.scratch / "none.gpui"
