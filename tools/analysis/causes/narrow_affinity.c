@@ -29,7 +29,8 @@ static bool has_idle_core_outside(const struct gpui_ledger *ledger, const char *
 
 static const char *main_cores(const struct gpui_ledger *ledger) {
     const struct gpui_summary *summary = ledger->summary;
-    return gpui_text(&summary->process->names, summary->threads.items[0].affinity);
+    uint64_t affinity = summary->threads.count ? summary->threads.items[0].affinity : 0;
+    return gpui_text(&summary->process->names, affinity);
 }
 
 static int count_cores(const char *list) {
