@@ -15,13 +15,30 @@ const cpu_set_t *gpui_background_granted_cores(void) {
     return granted_cores;
 }
 
+// Not a cancellation point, since fork, _exit and exec are none.
 static bool wait_for(sem_t *semaphore, uint64_t limit_ns) {
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     struct timespec deadline = gpui_timespec(gpui_clock_ns(CLOCK_REALTIME) + limit_ns);
     int result = 0;
     do {
         result = sem_timedwait(semaphore, &deadline);
     } while (result != 0 && errno == EINTR);
+    pthread_setcancelstate(cancel_state, NULL);
     return result == 0;
+}
+
+static void rest(struct gpui_background *background) {
+    __atomic_store_n(&background->overdue, false, __ATOMIC_RELAXED);
+    sem_post(&background->at_rest);
+}
+
+static void work_between_forks(struct gpui_background *background, bool last) {
+    while (sem_wait(&background->at_rest) != 0) {
+    }
+    gpui_keep_off_program_cores(&background->placement);
+    background->work(last);
+    rest(background);
 }
 
 static void *run(void *argument) {
@@ -32,6 +49,7 @@ static void *run(void *argument) {
     granted_cores = &background->placement.granted;
     gpui_keep_off_program_cores(&background->placement);
     background->work(false);
+    rest(background);
     for (bool last = false; !last;) {
         uint64_t pause_ns = background->pause_ns ? background->pause_ns() : 0;
         bool asked =
@@ -41,8 +59,7 @@ static void *run(void *argument) {
             break;
         }
         last = asked && __atomic_load_n(&background->stopping, __ATOMIC_ACQUIRE);
-        gpui_keep_off_program_cores(&background->placement);
-        background->work(last);
+        work_between_forks(background, last);
         // Nobody joins it then, which a sanitizer in the program would report as a leak.
         if (last && __atomic_exchange_n(&background->running, false, __ATOMIC_ACQ_REL)) {
             pthread_detach(pthread_self());
@@ -57,11 +74,27 @@ static void *run(void *argument) {
 void gpui_background_start(struct gpui_background *background) {
     sem_init(&background->wake, 0, 0);
     sem_init(&background->done, 0, 0);
+    sem_init(&background->at_rest, 0, 0);
+    background->overdue = false;
     background->stopping = false;
     background->dismissed = false;
     background->placement = (struct gpui_placement){.reserved = gpui_reserved_cores()};
     bool started = gpui_start_thread(&background->thread, run, background);
     __atomic_store_n(&background->running, started, __ATOMIC_RELEASE);
+}
+
+bool gpui_background_pause(struct gpui_background *background) {
+    if (!__atomic_load_n(&background->running, __ATOMIC_ACQUIRE)) {
+        return false;
+    }
+    bool overdue = __atomic_load_n(&background->overdue, __ATOMIC_RELAXED);
+    bool paused = wait_for(&background->at_rest, overdue ? 0 : background->fork_wait_ns);
+    __atomic_store_n(&background->overdue, !paused, __ATOMIC_RELAXED);
+    return paused;
+}
+
+void gpui_background_resume(struct gpui_background *background) {
+    rest(background);
 }
 
 void gpui_background_stop(struct gpui_background *background) {
@@ -77,10 +110,6 @@ void gpui_background_drain(struct gpui_background *background, bool last) {
         __atomic_fetch_or(&background->stopping, last, __ATOMIC_ACQ_REL)) {
         return;
     }
-    // The wait is a cancellation point, which _exit and exec are not.
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     sem_post(&background->wake);
     wait_for(&background->done, DRAIN_LIMIT_NS);
-    pthread_setcancelstate(cancel_state, NULL);
 }

@@ -78,7 +78,7 @@ class FamilyTest(HarmlessTest):
             with self.subTest(how):
                 self.assertEqual(one(report(self.start_children(how).folder))["ended"], "exit")
 
-    @unittest.skipIf(ASAN_RUNTIME, "a fork can leave the sanitizer's allocator locked")
+    @unittest.skipIf(ASAN_RUNTIME, "the program's threads can leave the sanitizer's malloc locked")
     def test_children_forked_under_load_that_call_cuda(self) -> None:
         run = self.start_children("fork-and-call")
         children = [process for process in report(run.folder) if process["pid"] != run.pid]
@@ -93,6 +93,18 @@ class FamilyTest(HarmlessTest):
         run = self.unchanged(FAMILY, "brief-threads")
         self.assert_launches(run, 8000)
         self.assertLess(run.trace.stat().st_size, 4 << 20)  # a chunk for each would take 125 MiB
+
+
+@unittest.skipIf(ASAN_RUNTIME, "the sanitizer's allocator cannot be replaced")
+class OwnAllocatorTest(TraceTest):
+    def test_no_child_inherits_a_lock_that_the_librarys_threads_hold(self) -> None:
+        facts = self.traced(PROGRAMS / "own_allocator", "fork").facts
+        self.assertGreater(facts["visits"], 10)
+        self.assertEqual(facts["locked_out"], 0)
+
+    def test_a_stuck_thread_does_not_hold_up_every_fork(self) -> None:
+        facts = self.traced(PROGRAMS / "own_allocator", "stuck").facts
+        self.assertIn(facts["slow_forks"], range(1, facts["forks"] // 4))
 
 
 class ExitTest(HarmlessTest):
