@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import List, Optional, Tuple
 
 from tests.e2e.support import CALLS, JOB, Run, TraceTest, columns, note, one, run
-from tests.harness import Argument, compare, tool
+from tests.harness import ROOT, Argument, compare, tool
 
 
 def pids(*arguments: Argument) -> List[Tuple[int, int, str]]:
@@ -76,9 +76,10 @@ class PairingTest(TraceTest):
         self.assert_refused(["compare", "--json", *self.runs], *self.runs, "--pair")
 
     def test_one_folder_without_a_shared_run(self) -> None:
-        self.job("alone", "conv")
-        self.job("alone", "conv")
-        self.assert_refused(["compare", self.runs[0]], self.runs[0], "2 alone, 0 shared")
+        # Recordings, since other load on this machine would rightly make a live run a shared one.
+        folder = ROOT / "tests/recordings/equal-20us"
+        runs = shutil.copytree(folder, self.runs[0], ignore=shutil.ignore_patterns("*.json"))
+        self.assert_refused(["compare", runs], runs, "2 alone, 0 shared")
 
 
 class StepAndGateTest(TraceTest):
