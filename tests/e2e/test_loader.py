@@ -50,6 +50,10 @@ class LoaderTest(TraceTest):
         self.assertEqual(run.report()["gpu"]["kernels"], 3)
         self.assertRegex(run.report()["unwinder"], "^libgcc")
 
+    def test_nvtx_does_not_wait_for_the_loader_that_a_constructor_holds(self) -> None:
+        run = self.traced(LOADER, "nvtx-beside-constructor", PROGRAMS)
+        self.assertEqual(run.facts, {"offered": 0})
+
     def test_a_child_forked_while_a_stack_is_taken_can_load_a_library(self) -> None:
         # Loading allocates, and the sanitizer's allocator can be left locked by a fork.
         library = "" if ASAN_RUNTIME else str(PROGRAMS / "plugin_base.so")

@@ -13,7 +13,9 @@ void in_constructor(void);
 // Looked up in advance, since a linked call would wait for the loader before it reached the tracer.
 static __typeof__(cuInit) *initialize;
 static sem_t constructing;
+static sem_t asked;
 static bool has_rival_thread;
+static bool waits_for_nvtx;
 
 static void *load(const char *folder, const char *name) {
     char path[PATH_MAX];
@@ -74,6 +76,9 @@ static bool trace_exists(void) {
 // Once the trace exists, the other thread is starting the recording, and needs the loader next.
 void in_constructor(void) {
     sem_post(&constructing);
+    if (waits_for_nvtx) {
+        sem_wait(&asked);
+    }
     while (has_rival_thread && !trace_exists()) {
         sim_sleep_until(sim_now_ns() + MS);
     }
@@ -110,6 +115,25 @@ static void call_from_constructor(const char *folder) {
     launch_and_wait(&gpu, 3);
 }
 
+// NVTX's other callers, here a constructor, wait while its first one asks for a tool.
+static void *ask_as_nvtx_does(void *unused) {
+    sem_wait(&constructing);
+    bool offered = getenv("NVTX_INJECTION64_PATH") != NULL;
+    sem_post(&asked);
+    FACT("offered", offered);
+    return unused;
+}
+
+static void start_nvtx_beside_constructor(const char *folder) {
+    prepare_constructor();
+    sem_init(&asked, 0, 0);
+    waits_for_nvtx = true;
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, ask_as_nvtx_does, NULL));
+    load(folder, "constructor.so");
+    CHECK(pthread_join(thread, NULL));
+}
+
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
         {"swap", swap_libraries},
@@ -117,6 +141,7 @@ int main(int argc, char **argv) {
         {"swap-unused", swap_unused_library},
         {"constructor", call_from_constructor},
         {"start-in-constructor", start_in_constructor},
+        {"nvtx-beside-constructor", start_nvtx_beside_constructor},
         {0},
     };
     return run_scenario(scenarios, argc, argv);
