@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -114,6 +115,16 @@ class FolderTest(InstallTest):
         self.assertIn(f'"gpuinterpose {self.version}"', (moved / FILES[-1]).read_text())
         (self.scratch / "link").symlink_to(moved / "bin/gpuinterpose")
         self.check_main_job(self.scratch / "link")
+
+    def test_the_manual_links_only_to_what_is_installed(self) -> None:
+        self.make("install", f"PREFIX={self.scratch}/prefix")
+        targets = [
+            page.parent / link
+            for page in (self.scratch / "prefix").rglob("*.md")
+            for link in re.findall(r"\]\(([^:#)]+)[#)]", page.read_text())
+        ]
+        self.assertGreater(len(targets), 10)
+        self.assertEqual([target for target in targets if not target.exists()], [])
 
     def test_uninstall_takes_its_own_files_and_no_others(self) -> None:
         prefix = self.scratch / "prefix"
