@@ -136,13 +136,13 @@ static struct overlaps ask_rivals(struct gpui_link_rivalry *rivalry,
 }
 
 static double charge(const struct gpui_link_rivalry *rivalry, bool same_gpu, double lost_ns,
-                     double all_ns) {
+                     double all_ns, bool timed) {
     lost_ns = fmin(lost_ns, all_ns);
     for (size_t i = 0; lost_ns > 0 && i < rivalry->rivals.count; i++) {
         const struct gpui_link_rival *rival = &rivalry->rivals.items[i];
         if (rival->same_gpu == same_gpu) {
             gpui_charge(rival->actor, GPUI_LINK, lost_ns * rival->latest_ns / all_ns,
-                        !same_gpu || rival->guessed || rivalry->waits.all_ns > 0);
+                        !same_gpu || rival->guessed || !timed);
         }
     }
     return lost_ns;
@@ -185,7 +185,7 @@ static void add_wait(struct gpui_link_rivalry *rivalry, const struct gpui_cast *
     waits->bytes += backlog->awaited ? (double)backlog->bytes[direction] : 0;
     waits->all_ns += (double)length_ns;
     double overlapped_ns = charge(rivalry, true, (double)gpui_copying_within_ns(backlog, length_ns),
-                                  ask_rivals(rivalry, segment, direction).same_gpu_ns);
+                                  ask_rivals(rivalry, segment, direction).same_gpu_ns, false);
     waits->overlapped_ns += overlapped_ns;
     if (gpui_is_all_copies(backlog)) {
         double left_ns = (double)length_ns - overlapped_ns;
@@ -213,13 +213,13 @@ void gpui_link_rivalry_add(struct gpui_link_rivalry *rivalry, const struct gpui_
     struct gpui_link_loss *loss = copying ? &rivalry->stretched : &rivalry->queued;
     double left_ns = copying ? stretch_ns(rivalry, segment, overlaps) : length_ns;
 
-    double lost_ns = charge(rivalry, true, left_ns, overlaps.same_gpu_ns);
+    double lost_ns = charge(rivalry, true, left_ns, overlaps.same_gpu_ns, true);
     loss->traced_ns += lost_ns;
     left_ns -= lost_ns;
     if (copying) { // another GPU has engines of its own, so nothing queues behind its copies
         rivalry->other_gpu_overlapped_ns += fmin(overlaps.other_gpu_ns, length_ns);
         left_ns = lost_ns > 0 ? left_ns : fmax(left_ns, TOKEN_SHARE * length_ns);
-        lost_ns = charge(rivalry, false, left_ns, overlaps.other_gpu_ns);
+        lost_ns = charge(rivalry, false, left_ns, overlaps.other_gpu_ns, true);
         loss->other_gpu_ns += lost_ns;
         left_ns -= lost_ns;
     }
