@@ -41,21 +41,28 @@ static bool is_written(const struct loan *loan, size_t index) {
 }
 
 // CUPTI clears a buffer that it is given, so the records end at the first that has no kind.
+static void read_in_place(struct loan *loan, gpui_cupti_walker *next_record,
+                          struct gpui_writer *writer, uint64_t now_ns) {
+    size_t bytes = loan->bytes - GPUI_CUPTI_SPARE_BYTES;
+    void *record = NULL;
+    for (size_t i = 0; i < GPUI_CUPTI_MOST_RECORDS; i++) {
+        if (next_record(loan->buffer, bytes, &record) != GPUI_CUPTI_SUCCESS ||
+            !*(const uint32_t *)record) {
+            return;
+        }
+        if (!is_written(loan, i) && gpui_cupti_work_span(record, now_ns).duration_ns) {
+            gpui_write_cupti_record(writer, record, now_ns);
+            loan->written[i / 64] |= UINT64_C(1) << i % 64;
+        }
+    }
+}
+
 void gpui_cupti_read_overdue(gpui_cupti_walker *next_record, struct gpui_writer *writer) {
     uint64_t now_ns = gpui_now_ns();
     for (struct loan *loan = loans; loan < loans + MAX_LOANS; loan++) {
         uint64_t since_ns = __atomic_load_n(&loan->since_ns, __ATOMIC_ACQUIRE);
-        void *record = NULL;
-        for (size_t i = 0;
-             since_ns && since_ns + OVERDUE_NS < now_ns && i < GPUI_CUPTI_MOST_RECORDS &&
-             next_record(loan->buffer, loan->bytes - GPUI_CUPTI_SPARE_BYTES, &record) ==
-                 GPUI_CUPTI_SUCCESS &&
-             *(const uint32_t *)record;
-             i++) {
-            if (!is_written(loan, i) && gpui_cupti_work_span(record, now_ns).duration_ns) {
-                gpui_write_cupti_record(writer, record, now_ns);
-                loan->written[i / 64] |= UINT64_C(1) << i % 64;
-            }
+        if (since_ns && since_ns + OVERDUE_NS < now_ns) {
+            read_in_place(loan, next_record, writer, now_ns);
         }
     }
 }
