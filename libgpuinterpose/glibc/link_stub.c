@@ -35,5 +35,4 @@ STUB(pthread_timedjoin_np)
 STUB(sem_init)
 STUB(sem_post)
 STUB(sem_timedwait)
-STUB(sem_wait)
 #endif

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "common/system/clock.h"
+#include "libgpuinterpose/lifetime/fork_gate.h"
 #include "libgpuinterpose/recorder/guest.h"
 
 // Far above a flush's few milliseconds, even on a crowded core.
@@ -15,41 +16,36 @@ const cpu_set_t *gpui_background_granted_cores(void) {
     return granted_cores;
 }
 
-// Not a cancellation point, since fork, _exit and exec are none.
 static bool wait_for(sem_t *semaphore, uint64_t limit_ns) {
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     struct timespec deadline = gpui_timespec(gpui_clock_ns(CLOCK_REALTIME) + limit_ns);
     int result = 0;
     do {
         result = sem_timedwait(semaphore, &deadline);
     } while (result != 0 && errno == EINTR);
-    pthread_setcancelstate(cancel_state, NULL);
     return result == 0;
 }
 
-static void rest(struct gpui_background *background) {
-    __atomic_store_n(&background->overdue, false, __ATOMIC_RELAXED);
-    sem_post(&background->at_rest);
-}
-
 static void work_between_forks(struct gpui_background *background, bool last) {
-    while (sem_wait(&background->at_rest) != 0) {
+    if (background->has_own_fork_lock) {
+        background->work(last);
+        return;
     }
-    gpui_keep_off_program_cores(&background->placement);
+    gpui_announce_job();
+    gpui_await_forks();
     background->work(last);
-    rest(background);
+    gpui_end_job();
 }
 
 static void *run(void *argument) {
     struct gpui_background *background = argument;
     gpui_inside = true;
+    gpui_await_forks();
     pthread_setname_np(pthread_self(), background->name);
     gpui_private_descriptors = background->private_descriptors && gpui_leave_program_descriptors();
     granted_cores = &background->placement.granted;
     gpui_keep_off_program_cores(&background->placement);
     background->work(false);
-    rest(background);
+    gpui_end_job();
     for (bool last = false; !last;) {
         uint64_t pause_ns = background->pause_ns ? background->pause_ns() : 0;
         bool asked =
@@ -59,6 +55,7 @@ static void *run(void *argument) {
             break;
         }
         last = asked && __atomic_load_n(&background->stopping, __ATOMIC_ACQUIRE);
+        gpui_keep_off_program_cores(&background->placement);
         work_between_forks(background, last);
         // Nobody joins it then, which a sanitizer in the program would report as a leak.
         if (last && __atomic_exchange_n(&background->running, false, __ATOMIC_ACQ_REL)) {
@@ -74,27 +71,15 @@ static void *run(void *argument) {
 void gpui_background_start(struct gpui_background *background) {
     sem_init(&background->wake, 0, 0);
     sem_init(&background->done, 0, 0);
-    sem_init(&background->at_rest, 0, 0);
-    background->overdue = false;
     background->stopping = false;
     background->dismissed = false;
     background->placement = (struct gpui_placement){.reserved = gpui_reserved_cores()};
+    gpui_announce_job(); // a thread may take locks before it runs any code of ours
     bool started = gpui_start_thread(&background->thread, run, background);
-    __atomic_store_n(&background->running, started, __ATOMIC_RELEASE);
-}
-
-bool gpui_background_pause(struct gpui_background *background) {
-    if (!__atomic_load_n(&background->running, __ATOMIC_ACQUIRE)) {
-        return false;
+    if (!started) {
+        gpui_end_job();
     }
-    bool overdue = __atomic_load_n(&background->overdue, __ATOMIC_RELAXED);
-    bool paused = wait_for(&background->at_rest, overdue ? 0 : background->fork_wait_ns);
-    __atomic_store_n(&background->overdue, !paused, __ATOMIC_RELAXED);
-    return paused;
-}
-
-void gpui_background_resume(struct gpui_background *background) {
-    rest(background);
+    __atomic_store_n(&background->running, started, __ATOMIC_RELEASE);
 }
 
 void gpui_background_stop(struct gpui_background *background) {
@@ -110,6 +95,10 @@ void gpui_background_drain(struct gpui_background *background, bool last) {
         __atomic_fetch_or(&background->stopping, last, __ATOMIC_ACQ_REL)) {
         return;
     }
+    // The wait is a cancellation point, which _exit and exec are not.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     sem_post(&background->wake);
     wait_for(&background->done, DRAIN_LIMIT_NS);
+    pthread_setcancelstate(cancel_state, NULL);
 }

@@ -7,6 +7,7 @@
 
 #include "common/system/clock.h"
 #include "libgpuinterpose/lifetime/background.h"
+#include "libgpuinterpose/lifetime/fork_gate.h"
 #include "libgpuinterpose/lifetime/identity.h"
 #include "libgpuinterpose/lifetime/sampling.h"
 #include "libgpuinterpose/recorder/file.h"
@@ -14,6 +15,7 @@
 #include "libgpuinterpose/recorder/names.h"
 #include "libgpuinterpose/sources/cupti.h"
 #include "libgpuinterpose/sources/driver.h"
+#include "libgpuinterpose/sources/gpus.h"
 #include "libgpuinterpose/sources/kernel_names.h"
 #include "libgpuinterpose/sources/pinned.h"
 #include "libgpuinterpose/sources/ranges.h"
@@ -27,34 +29,21 @@ enum stage {
     ATTACHED,
 };
 
-// Short, since the job may be waiting for a lock that another library's fork handler has taken.
-#define FORK_WAIT_NS (250 * GPUI_MS)
-// Enough for NVML to start.
-#define NVML_FORK_WAIT_NS (3 * GPUI_SECOND)
-
 // Several looks in each of the analysis's windows; the kernel's counters move every 1 to 10 ms.
 static struct gpui_background sampler = {.name = "gpui-sampler",
                                          .work = gpui_sample_proc,
                                          .pause_ns = gpui_proc_pause_ns,
                                          .interval_ns = 32 * GPUI_MS,
-                                         .fork_wait_ns = FORK_WAIT_NS,
                                          .private_descriptors = true};
 
 static struct gpui_background nvml_sampler = {.name = "gpui-nvml",
                                               .work = gpui_sample_nvml,
                                               .interval_ns = 150 * GPUI_MS,
-                                              .fork_wait_ns = NVML_FORK_WAIT_NS};
+                                              .has_own_fork_lock = true};
 
 // Bounds the GPU records that a kill can lose. CUPTI needs the program's descriptors.
-static struct gpui_background flusher = {.name = "gpui-cupti",
-                                         .work = gpui_cupti_flush,
-                                         .interval_ns = 250 * GPUI_MS,
-                                         .fork_wait_ns = FORK_WAIT_NS};
-
-// The slowest first, so that the others work on while a fork waits for it.
-static struct gpui_background *const backgrounds[] = {&nvml_sampler, &sampler, &flusher};
-#define BACKGROUNDS (sizeof backgrounds / sizeof(void *))
-static GPUI_THREAD_LOCAL bool paused_for_fork[BACKGROUNDS];
+static struct gpui_background flusher = {
+    .name = "gpui-cupti", .work = gpui_cupti_flush, .interval_ns = 250 * GPUI_MS};
 
 static pthread_mutex_t stage_lock = PTHREAD_MUTEX_INITIALIZER;
 static enum stage stage;
@@ -183,6 +172,8 @@ static void watch_as_main_thread(void) {
 // freed. A child that calls CUDA gets a trace of its own.
 static void in_forked_child(void) {
     gpui_unwinder_after_fork(true);
+    gpui_gpus_after_fork(true);
+    gpui_gate_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
     watch_as_main_thread();
     gpui_ranges_after_fork();
@@ -190,9 +181,9 @@ static void in_forked_child(void) {
         return;
     }
     stage = UNTOUCHED;
-    for (size_t i = 0; i < BACKGROUNDS; i++) {
-        backgrounds[i]->running = false;
-    }
+    sampler.running = false;
+    nvml_sampler.running = false;
+    flusher.running = false;
     gpui_cupti_forget();
     gpui_sampling_forget();
     gpui_stacks_forget();
@@ -204,22 +195,15 @@ static void in_forked_child(void) {
 }
 
 static void before_fork(void) {
-    int saved_errno = errno;
-    // A fork from inside the library or the driver may itself hold what a job waits for.
-    for (size_t i = 0; i < BACKGROUNDS; i++) {
-        paused_for_fork[i] = !gpui_inside && gpui_background_pause(backgrounds[i]);
-    }
-    errno = saved_errno;
+    gpui_gate_before_fork();
+    gpui_gpus_before_fork();
     gpui_unwinder_before_fork();
 }
 
 static void in_forking_parent(void) {
     gpui_unwinder_after_fork(false);
-    for (size_t i = 0; i < BACKGROUNDS; i++) {
-        if (paused_for_fork[i]) {
-            gpui_background_resume(backgrounds[i]);
-        }
-    }
+    gpui_gpus_after_fork(false);
+    gpui_gate_after_fork(false);
 }
 
 static void record_host_if_asked(void) {

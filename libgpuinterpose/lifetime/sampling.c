@@ -121,6 +121,5 @@ void gpui_sampling_forget(void) {
     gpui_limits_forget();
     gpui_placement_forget();
     gpui_host_forget();
-    gpui_gpus_forget();
     gpui_proc_files_forget();
 }

@@ -38,6 +38,9 @@ struct gpu {
     bool has_mps;
 };
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GPUI_THREAD_LOCAL bool locked_for_fork;
+
 static struct {
     bool tried;
     bool pids_are_ours;
@@ -206,6 +209,7 @@ static void sample_gpu(struct gpu *gpu, bool last) {
 }
 
 void gpui_gpus_sample(bool last) {
+    pthread_mutex_lock(&lock);
     if (!sampler.tried && !last) {
         start();
     } else if (sampler.count && gpui_pace_begin(&sampler.pace, last)) {
@@ -214,8 +218,20 @@ void gpui_gpus_sample(bool last) {
         }
         gpui_pace_end(&sampler.pace);
     }
+    pthread_mutex_unlock(&lock);
 }
 
-void gpui_gpus_forget(void) {
-    memset(&sampler, 0, sizeof sampler);
+void gpui_gpus_before_fork(void) {
+    locked_for_fork = !gpui_inside && gpui_lock_or_give_up(&lock);
+}
+
+void gpui_gpus_after_fork(bool in_child) {
+    if (in_child) {
+        pthread_mutex_init(&lock, NULL);
+        if (sampler.tried) {
+            memset(&sampler, 0, sizeof sampler);
+        }
+    } else if (locked_for_fork) {
+        pthread_mutex_unlock(&lock);
+    }
 }

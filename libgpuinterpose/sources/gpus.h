@@ -8,6 +8,8 @@
 // Always from the same thread, which may lose the program's descriptors.
 void gpui_gpus_sample(bool last);
 
-void gpui_gpus_forget(void);
+// A child forked in the middle of an NVML call would find NVML's locks taken.
+void gpui_gpus_before_fork(void);
+void gpui_gpus_after_fork(bool in_child);
 
 #endif

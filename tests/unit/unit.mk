@@ -3,7 +3,7 @@
 UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/*/*.c) $(filter-out tools/cli/%,$(TOOL_SOURCES))
 UNIT_SOURCES += libgpuinterpose/sources/cupti_buffers.c tests/trace_writer.c
 UNIT_SOURCES += $(addprefix libgpuinterpose/,lifetime/background.c lifetime/apart.c recorder/guest.c)
-UNIT_SOURCES += libgpuinterpose/recorder/quick_clock.c
+UNIT_SOURCES += $(addprefix libgpuinterpose/,lifetime/fork_gate.c recorder/quick_clock.c)
 UNIT_PROGRAM := $(BUILD)/tests/unit-tests
 TEST_TARGETS += $(UNIT_PROGRAM)
 
