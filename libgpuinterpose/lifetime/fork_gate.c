@@ -5,8 +5,10 @@
 #include "common/system/clock.h"
 #include "libgpuinterpose/recorder/guest.h"
 
-// Far above a job's few milliseconds, and short enough to keep GPU records under a second behind.
-#define PATIENCE_NS (250 * GPUI_MS)
+// Short enough to keep GPU records under a second behind.
+#define JOB_PATIENCE_NS (150 * GPUI_MS)
+// Far above a job's few milliseconds.
+#define FORK_PATIENCE_NS (250 * GPUI_MS)
 // After one wait in vain: a job may be stuck, or need a lock that every fork takes before this.
 #define SHORT_PATIENCE_NS (5 * GPUI_MS)
 #define POLL_NS (100 * GPUI_US)
@@ -34,7 +36,7 @@ void gpui_announce_job(void) {
 }
 
 void gpui_await_forks(void) {
-    await_none(&forks, gpui_now_ns() + PATIENCE_NS);
+    await_none(&forks, gpui_now_ns() + JOB_PATIENCE_NS);
 }
 
 void gpui_end_job(void) {
@@ -44,7 +46,7 @@ void gpui_end_job(void) {
 // The fork is counted in when it starts and when it ends.
 static void give_way_to_jobs(void) {
     bool impatient = __atomic_load_n(&waited_in_vain, __ATOMIC_RELAXED);
-    uint64_t deadline_ns = gpui_now_ns() + (impatient ? SHORT_PATIENCE_NS : PATIENCE_NS);
+    uint64_t deadline_ns = gpui_now_ns() + (impatient ? SHORT_PATIENCE_NS : FORK_PATIENCE_NS);
     bool in_time = true;
     while (in_time && __atomic_load_n(&jobs, __ATOMIC_SEQ_CST) > 0) {
         __atomic_fetch_sub(&forks, 1, __ATOMIC_SEQ_CST);
@@ -74,6 +76,7 @@ void gpui_gate_after_fork(bool in_child) {
     if (in_child) {
         jobs = 0;
         forks = 0;
+        waited_in_vain = false;
     } else {
         __atomic_fetch_sub(&forks, 1, __ATOMIC_SEQ_CST);
     }

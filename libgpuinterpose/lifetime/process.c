@@ -195,15 +195,15 @@ static void in_forked_child(void) {
 }
 
 static void before_fork(void) {
+    gpui_gpus_before_fork(); // first, since jobs would not wait at the gate for as long
     gpui_gate_before_fork();
-    gpui_gpus_before_fork();
     gpui_unwinder_before_fork();
 }
 
 static void in_forking_parent(void) {
     gpui_unwinder_after_fork(false);
-    gpui_gpus_after_fork(false);
     gpui_gate_after_fork(false);
+    gpui_gpus_after_fork(false);
 }
 
 static void record_host_if_asked(void) {

@@ -40,6 +40,7 @@ struct gpu {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GPUI_THREAD_LOCAL bool locked_for_fork;
+static GPUI_THREAD_LOCAL volatile uint8_t fork_depth; // a signal handler may fork inside a fork
 
 static struct {
     bool tried;
@@ -222,16 +223,20 @@ void gpui_gpus_sample(bool last) {
 }
 
 void gpui_gpus_before_fork(void) {
-    locked_for_fork = !gpui_inside && gpui_lock_or_give_up(&lock);
+    if (++fork_depth == 1) {
+        locked_for_fork = !gpui_inside && gpui_lock_or_give_up(&lock);
+    }
 }
 
 void gpui_gpus_after_fork(bool in_child) {
     if (in_child) {
         pthread_mutex_init(&lock, NULL);
+        locked_for_fork = false;
         if (sampler.tried) {
             memset(&sampler, 0, sizeof sampler);
         }
-    } else if (locked_for_fork) {
+    } else if (fork_depth == 1 && locked_for_fork) {
         pthread_mutex_unlock(&lock);
     }
+    fork_depth--;
 }

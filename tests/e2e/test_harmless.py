@@ -89,6 +89,9 @@ class FamilyTest(HarmlessTest):
         self.assertEqual(run.facts, {"child_status": 0})
         self.assertEqual(columns(report(run.folder), "ended"), ["exit", "exit"])
 
+    def test_a_signal_handler_that_forks_inside_a_fork_is_not_held_up(self) -> None:
+        self.assertLess(self.traced(PROGRAMS / "nested_fork").facts["slowest_ms"], 2500)
+
     def test_thousands_of_brief_threads(self) -> None:
         run = self.unchanged(FAMILY, "brief-threads")
         self.assert_launches(run, 8000)
