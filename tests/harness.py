@@ -8,7 +8,7 @@ import tempfile
 import unicodedata
 import unittest
 from pathlib import Path
-from typing import Any, Dict, List, Union
+from typing import Any, Dict, List, TypeVar, Union
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("GPUI_TEST_BUILD", "build")
@@ -21,6 +21,16 @@ TIMEOUT_SECONDS = 120
 
 Json = Dict[str, Any]
 Argument = Union[str, int, float, Path]
+Marked = TypeVar("Marked")
+
+
+def alone(test: Marked) -> Marked:
+    """Marks a test or a class that judges real time, or that other busy processes would mislead.
+
+    Such tests run one at a time, after the others. So does the rest of a class with a setUpClass.
+    """
+    setattr(test, "runs_alone", True)
+    return test
 
 
 def clean_environment() -> Dict[str, str]:

@@ -1,31 +1,130 @@
-"""Runs folders or files of tests, and ends with the line 'N passed, N failed'."""
+"""Runs folders or files of tests side by side, and ends with the line 'N passed, N failed'."""
 
 import argparse
+import multiprocessing
+import os
+import resource
 import sys
+import time
 import unittest
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from typing import Dict, Iterator, List, Tuple
 
 from tests.harness import ROOT
+
+# Tests that run in one process, one after the other.
+Batch = List[unittest.TestCase]
+
+# Workers are forked, and so find their batch here by its index.
+BATCHES: List[Batch] = []
+
+
+@dataclass
+class Outcome:
+    """Of one batch."""
+
+    passed: List[str] = field(default_factory=list)
+    failed: Dict[str, str] = field(default_factory=dict)  # with the tracebacks
+    skipped: Dict[str, str] = field(default_factory=dict)  # with the reason
+    seconds: float = 0
+    cpu_seconds: float = 0
+
+
+def tests_in(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
+    for member in suite:
+        yield from tests_in(member) if isinstance(member, unittest.TestSuite) else [member]
+
+
+def discover(places: List[str], only: str) -> Iterator[unittest.TestCase]:
+    loader = unittest.TestLoader()
+    loader.testNamePatterns = [f"*{only}*"]
+    for place in (ROOT / "tests" / name for name in places):
+        folder, files = (place.parent, place.name) if place.is_file() else (place, "test*.py")
+        yield from tests_in(loader.discover(str(folder), files, top_level_dir=str(ROOT)))
+
+
+def batches_of(tests: Iterator[unittest.TestCase]) -> List[Batch]:
+    """Each test by itself, except that those which share a setUpClass stay together."""
+    batches: Dict[object, Batch] = {}
+    for test in tests:
+        shares = any("setUpClass" in vars(base) for base in type(test).__mro__
+                     if base is not unittest.TestCase)
+        batches.setdefault(type(test) if shares else id(test), []).append(test)
+    return list(batches.values())
+
+
+def runs_alone(batch: Batch) -> bool:
+    methods = [getattr(test, test._testMethodName) for test in batch]
+    return any(hasattr(marked, "runs_alone") for marked in [batch[0], *methods])
+
+
+def clocks() -> Tuple[float, float]:
+    """The time, and the CPU time of this process and of the children that it has waited for."""
+    usages = map(resource.getrusage, [resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN])
+    return time.monotonic(), sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def run_batch(index: int) -> Outcome:
+    batch, result, before = BATCHES[index], unittest.TestResult(), clocks()
+    unittest.TestSuite(batch).run(result)
+    after = clocks()
+    outcome = Outcome(seconds=after[0] - before[0], cpu_seconds=after[1] - before[1])
+    names = [test.id() for test in batch]
+
+    def concerned(source: object) -> List[str]:
+        """A subtest stands for its test, and a setUpClass for all of its class."""
+        test = getattr(source, "test_case", source)
+        return [test.id()] if isinstance(test, unittest.TestCase) else names
+
+    for source, traceback in result.failures + result.errors:
+        for name in concerned(source):
+            outcome.failed[name] = f"{outcome.failed.get(name, '')}{source}\n{traceback}"
+    for source, reason in result.skipped:
+        outcome.skipped.update(
+            {name: reason for name in concerned(source) if name not in outcome.failed})
+    outcome.passed = [name for name in names if name not in {*outcome.failed, *outcome.skipped}]
+    return outcome
+
+
+def run_batches(indexes: List[int], jobs: int) -> Iterator[Outcome]:
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
+        try:
+            for future in as_completed([pool.submit(run_batch, index) for index in indexes]):
+                yield future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def show(outcome: Outcome) -> None:
+    lines = [f"ok    {name}" for name in outcome.passed]
+    lines += [f"skip  {name}: {reason}" for name, reason in outcome.skipped.items()]
+    lines += [f"FAIL  {name}" for name in outcome.failed]
+    print("\n".join(lines), f"({outcome.seconds:.2f} s, CPU {outcome.cpu_seconds:.2f} s)",
+          flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests whose names contain this")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)),
+                        help="how many tests run at once")
     parser.add_argument("places", nargs="+", help="folders or files below tests/")
     options = parser.parse_args()
-    loader = unittest.TestLoader()
-    loader.testNamePatterns = [f"*{options.only}*"]
-    suite = unittest.TestSuite()
-    for place in (ROOT / "tests" / name for name in options.places):
-        folder, files = (place.parent, place.name) if place.is_file() else (place, "test*.py")
-        suite.addTest(loader.discover(str(folder), files, top_level_dir=str(ROOT)))
-    result = unittest.TextTestRunner(stream=sys.stdout, verbosity=2).run(suite)
-    # A test counts once, however many of its subtests fail.
-    failed = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
-    skipped = [test for test, _ in result.skipped if isinstance(test, unittest.TestCase)]
-    passed = max(0, result.testsRun - len(failed) - len(skipped))
-    tail = f", {len(result.skipped)} skipped" if result.skipped else ""
-    print(f"{passed} passed, {len(failed)} failed{tail}")
-    return 0 if passed and not failed else 1
+    BATCHES.extend(batches_of(discover(options.places, options.only)))
+    total = Outcome()
+    for alone, jobs in [(False, options.jobs), (True, 1)]:
+        indexes = [index for index, batch in enumerate(BATCHES) if runs_alone(batch) == alone]
+        for outcome in run_batches(indexes, jobs):
+            show(outcome)
+            total.passed += outcome.passed
+            total.failed.update(outcome.failed)
+            total.skipped.update(outcome.skipped)
+    for traceback in dict.fromkeys(total.failed.values()):
+        print(f"\n{'=' * 70}\nFAILED: {traceback}")
+    tail = f", {len(total.skipped)} skipped" if total.skipped else ""
+    print(f"{len(total.passed)} passed, {len(total.failed)} failed{tail}")
+    return 0 if total.passed and not total.failed else 1
 
 
 if __name__ == "__main__":

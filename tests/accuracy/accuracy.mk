@@ -19,11 +19,11 @@ accuracy: all accuracy-programs
 
 $(ACCURACY_BUILD)/hog $(ACCURACY_BUILD)/server: $(ACCURACY_BUILD)/%: $(call accuracy_objects,%)
 	@mkdir -p $(@D)
-	@echo "LD $@"
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS)
 
 $(ACCURACY_BUILD)/job: tests/accuracy/programs/gpu.cu tests/accuracy/programs/gpu.h \
 		$(call accuracy_objects,job)
 	@mkdir -p $(@D)
-	@echo "NVCC $@"
+	@$(SAY) "NVCC $@"
 	@$(NVCC) -O2 -arch=$(NVCC_ARCH) -I. $(filter-out %.h,$^) -o $@ -lpthread

@@ -16,17 +16,17 @@ bench-gpu: all $(BENCH_BUILD)/gpu_work
 
 $(BENCH_DRIVER): $(call objects,tests/bench/idle_driver.c)
 	@mkdir -p $(@D)
-	@echo "LD $@"
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS) -shared -Wl,-soname,$(@F)
 
 $(BENCH_BUILD)/call_cost: $(call objects,tests/bench/call_cost.c) $(BENCH_DRIVER)
-	@echo "LD $@"
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS)
 
 $(BENCH_BUILD)/gpu_work: tests/bench/gpu_work.cu $(call objects,common/system/dynamic.c \
 		libgpuinterpose/sources/cupti_library.c libgpuinterpose/sources/mappings.c)
 	@mkdir -p $(@D)
-	@echo "NVCC $@"
+	@$(SAY) "NVCC $@"
 	@$(NVCC) -O2 -arch=$(NVCC_ARCH) -I. $^ -o $@ -ldl
 
 # For example: make sampler-cost SAMPLER_COST_OPTIONS='--settle 1 --seconds 2'
@@ -41,7 +41,7 @@ sampler-cost: all $(BENCH_CROWD) $(SIM_TARGETS)
 
 $(BENCH_CROWD): $(call objects,tests/bench/crowd.c)
 	@mkdir -p $(@D)
-	@echo "LD $@"
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS)
 
 SOAK_CALLS ?= 100000000

@@ -13,5 +13,5 @@ bench-tool: tool $(TOOL_TRACES)
 $(TOOL_TRACES): $(call objects,tests/bench/tool_traces.c tests/trace_writer.c \
 		tools/trace/support.c $(COMMON_SOURCES))
 	@mkdir -p $(@D)
-	@echo "LD $@"
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS) -lm -ldl

@@ -13,20 +13,19 @@ $(FUZZ_UNPACK): $(call objects,tests/fuzz/unpack.c tests/fuzz/parts.c \
 		$(addprefix tools/trace/,compression.c packed_chunk.c packing.c support.c word_index.c) \
 		common/format/codec.c common/system/intern.c)
 	@mkdir -p $(@D)
-	@echo "LD $@"
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS) $(TOOL_LIBRARIES)
 
 $(FUZZERS): $(BUILD)/%: $(call objects,tests/fuzz/%.c $(addprefix tests/fuzz/,commands.c mutator.c \
-		parts.c) $(filter-out tools/cli/main.c,$(TOOL_SOURCES)))
-	@echo "LD $@"
+		parts.c debug_info.c) $(filter-out tools/cli/main.c tools/trace/debug_info.c,$(TOOL_SOURCES)))
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ -fsanitize=fuzzer $(TEST_LDFLAGS) $(TOOL_LIBRARIES)
 
 .PHONY: fuzz fuzzers
-# Without libdw, so that no path in a mutated trace is opened. Tracing comparisons would halve the
-# speed, and the mutator makes no use of it.
+# Tracing comparisons would halve the speed, and the mutator makes no use of it.
 fuzzers:
 	@$(MAKE) --no-print-directory -s $(FUZZERS:$(BUILD)/%=$(FUZZ_BUILD)/%) BUILD=$(FUZZ_BUILD) \
-		CC=clang HAVE_LIBDW= SANITIZE=address,undefined \
+		CC=clang SANITIZE=address,undefined \
 		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
 		CFLAGS='-O1 -gline-tables-only -fsanitize-coverage=inline-8bit-counters,pc-table'
 

@@ -71,10 +71,9 @@ class Coverage(GpuTest):
         self.assertEqual((nodes["gpu"]["kernels"], nodes["gpu"]["graphs"]), (1005 + 5 * 4, 0))
 
         (site,) = [site for site in process["call_sites"] if site["call"] == "cuEventSynchronize"]
-        if any(frame["function"] for frame in site["stack"]):  # else built without libdw
-            source = (PROGRAMS / "runtime_calls.cu").read_text().splitlines()
-            self.assertIn("wait_in_every_way", site["stack"][0]["function"])
-            self.assertIn("// the longest wait", source[site["stack"][0]["line"] - 1])
+        source = (PROGRAMS / "runtime_calls.cu").read_text().splitlines()
+        self.assertIn("wait_in_every_way", site["stack"][0]["function"])
+        self.assertIn("// the longest wait", source[site["stack"][0]["line"] - 1])
 
     def test_per_thread_default_stream(self) -> None:
         program = compile_program("runtime_calls.cu", self.scratch, "--default-stream=per-thread")

@@ -9,5 +9,5 @@ TEST_TARGETS += $(UNIT_PROGRAM)
 
 $(UNIT_PROGRAM): $(call objects,$(UNIT_SOURCES))
 	@mkdir -p $(@D)
-	@echo "LD $@"
+	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS) $(TOOL_LIBRARIES) -lcmocka

@@ -1,36 +1,7 @@
 #include "tools/trace/compression.h"
 
 #include <unistd.h>
-
-#ifdef GPUI_HAVE_ZSTD_H
 #include <zstd.h>
-#else
-// libzstd is part of every base system, but on a cluster its header often cannot be installed.
-// This much of its interface is frozen.
-typedef struct ZSTD_CCtx_s ZSTD_CCtx;
-enum {
-    ZSTD_c_compressionLevel = 100,
-    ZSTD_c_checksumFlag = 201,
-    ZSTD_e_flush = 1,
-    ZSTD_e_end = 2,
-};
-typedef struct {
-    const void *src;
-    size_t size;
-    size_t pos;
-} ZSTD_inBuffer;
-typedef struct {
-    void *dst;
-    size_t size;
-    size_t pos;
-} ZSTD_outBuffer;
-ZSTD_CCtx *ZSTD_createCCtx(void);
-size_t ZSTD_CCtx_setParameter(ZSTD_CCtx *context, int parameter, int value);
-size_t ZSTD_CCtx_setPledgedSrcSize(ZSTD_CCtx *context, unsigned long long size);
-size_t ZSTD_compressStream2(ZSTD_CCtx *context, ZSTD_outBuffer *out, ZSTD_inBuffer *in, int ending);
-size_t ZSTD_freeCCtx(ZSTD_CCtx *context);
-size_t ZSTD_decompress(void *to, size_t room, const void *from, size_t size);
-#endif
 
 enum {
     COMPRESSION_LEVEL = 3, // zstd's default; records are differences already

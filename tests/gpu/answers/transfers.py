@@ -109,8 +109,7 @@ def check_failed_copy(test: TestCase, kept: Kept) -> None:
     test.assertEqual((failed["count"], failed["result"]), (own["failed_copies"], 1))
     test.assertRegex(failed["result_name"], "(?i)invalid.?value")
     test.assertTrue(failed["stack"])
-    if any(frame["function"] for frame in failed["stack"]):  # else built without libdw
-        test.assertIn("send_buffer", failed["stack"][0]["function"])
+    test.assertIn("send_buffer", failed["stack"][0]["function"])
     told = row(process, UP)
     test.assertEqual(told["failed"], own["failed_copies"])
     test.assertEqual(told["bytes"], (STREAMS - 1) * own["steps"] * own["bytes"])
