@@ -72,7 +72,7 @@ class PageFileTest(PageTest):
                     with self.subTest(folder.name, cause=finding["cause"]):
                         causes.add(finding["cause"])
                         start, end = finding["worst"]["span"]
-                        self.assertGreater(end, answer["course"]["span"][0])
-                        self.assertLess(start, answer["course"]["span"][1])
+                        self.assertGreater(end, answer["time_series"]["span"][0])
+                        self.assertLess(start, answer["time_series"]["span"][1])
                         self.assertIn("call", finding["worst"])
         self.assertGreaterEqual(len(causes), 10)

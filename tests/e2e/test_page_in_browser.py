@@ -26,9 +26,9 @@ class AnswerTest(BrowserTest):
             "[...document.querySelectorAll('.bar')].map(bar => [...bar.querySelectorAll('div')]"
             ".reduce((sum, piece) => sum + piece.getBoundingClientRect().width, 0))")
         self.assertAlmostEqual(widths[1] / widths[0], pair["slowdown"], delta=0.01)
-        takings = self.browser.texts("#takings tbody tr")
-        self.assertEqual(len(takings), 2)
-        for row, pid, finding in zip(takings, culprits, pair["findings"]):
+        losses = self.browser.texts("#losses tbody tr")
+        self.assertEqual(len(losses), 2)
+        for row, pid, finding in zip(losses, culprits, pair["findings"]):
             self.assertRegex(row, rf"pid {pid}\) .* ms .*pid {pair['pid']}\) {finding['cause']}")
 
     def test_an_untraced_neighbour_is_drawn_busy_when_the_steps_are_slow(self) -> None:
@@ -39,19 +39,19 @@ class AnswerTest(BrowserTest):
             own, neighbour = self.browser.texts(".strip .legend")
             self.assertRegex(own, f"^{pace}")
             self.assertRegex(neighbour, f"{cores} cores")
-        self.assertIn("(pid 1718)culprit", self.text("#course"))
+        self.assertIn("(pid 1718)culprit", self.text("#charts"))
 
     def test_a_healthy_run(self) -> None:
         self.show("report", RECORDINGS / "staged/healthy-resnet/healthy.gpui")
         self.assertIn("is not seen to lose time", self.text("h1"))
-        self.assertEqual(self.browser.texts("#findings, #takings"), [])
+        self.assertEqual(self.browser.texts("#findings, #losses"), [])
         self.browser.click("#jumps button")
         self.assertIn("A typical step", self.text("#inspector"))
 
     def test_the_light_level_does_not_call_an_unpriced_loss_healthy(self) -> None:
         self.show("report", both_runs("gpu-light")[1])
         self.assertIn("takes turns on the GPU, at a cost that", self.text("h1"))
-        self.assertIn("waits for a GPU", self.text("#course"))
+        self.assertIn("waits for a GPU", self.text("#charts"))
         self.show("compare", *both_runs("gpu-light"))
         self.assertEqual(self.text("#summary a"), "Notes: no-host-samples")  # of both runs
         self.browser.click("#findings article")
@@ -83,7 +83,7 @@ class AnswerTest(BrowserTest):
         self.assertIn("no-step", self.text("#summary a"))
         self.show("report", "--to", 0.05, both_runs("gpu-1ms")[0])
         self.assertIn("did too little GPU work to have steps", self.text("h1"))
-        self.assertEqual(len(self.browser.texts("#timeline, #ledger, #course")), 1)
+        self.assertEqual(len(self.browser.texts("#timeline, #ledger, #charts")), 1)
 
     def test_names_stay_text(self) -> None:
         runs = [self.traced(*SHORT_JOB, "--kernel-name", HOSTILE, GPUI_LABEL=HOSTILE).folder
@@ -130,7 +130,7 @@ class TimelineTest(BrowserTest):
 
     def test_a_kernel_is_drawn_where_it_ran_and_leads_to_its_call(self) -> None:
         data = self.show("compare", *both_runs("gpu-1ms"))
-        self.browser.click("#takings tbody tr")
+        self.browser.click("#losses tbody tr")
         pid = int(self.text("h1").split("(pid ")[1].split(")")[0])
         spans = spans_of(one(data["processes"], pid=pid), "stream")
         start, end = next(span for span in spans if span[0] > self.view()[0])
@@ -157,7 +157,7 @@ class TimelineTest(BrowserTest):
 
     def test_a_stretch_of_the_step_chart_is_shown_and_says_if_it_has_only_a_summary(self) -> None:
         data = self.show("compare", *both_runs("caffe-twins"))
-        start, end = data["answers"][0]["course"]["span"]
+        start, end = data["answers"][0]["time_series"]["span"]
         self.browser.drag(self.browser.point(".u-over", 0.4), self.browser.point(".u-over", 0.6))
         self.assert_view(start + 0.4 * (end - start), start + 0.6 * (end - start))
         self.assertNotIn("--from", self.text("#hint"))

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "tools/analysis/serving.h"
-#include "tools/output/html/draft.h"
+#include "tools/output/html/builder.h"
 #include "tools/output/html/page.h"
 #include "tools/output/json_parts.h"
 #include "tools/output/text_parts.h"
@@ -13,29 +13,6 @@ enum {
     MAX_NOTES = 24,
     MAX_CALL_SITES = 5,
 };
-
-void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *process) {
-    const struct gpui_header *header = &process->header;
-    bool is_rank = header->rank >= 0 && gpui_world_size(process) > 1;
-    gpui_json_text(json, "id", process->id);
-    gpui_json_count(json, "pid", header->pid);
-    gpui_json_number(json, "rank", is_rank ? (double)header->rank : NAN);
-    gpui_json_clipped(json, "command", header->command, GPUI_PAGE_NAME_BYTES);
-    gpui_json_clipped(json, "label", header->label, GPUI_PAGE_NAME_BYTES);
-    gpui_json_clipped(json, "host", header->host, GPUI_PAGE_NAME_BYTES);
-    gpui_json_clipped(json, "user", header->user, GPUI_PAGE_NAME_BYTES);
-    gpui_json_text(json, "level", gpui_level_name(process));
-}
-
-void gpui_page_name_actor(struct gpui_json *json, const struct gpui_actor *actor) {
-    if (actor->traced) {
-        gpui_page_name_process(json, actor->traced);
-        return;
-    }
-    gpui_json_count(json, "pid", actor->pid);
-    gpui_json_clipped(json, "command", actor->command, GPUI_PAGE_NAME_BYTES);
-    gpui_json_clipped(json, "user", actor->user, GPUI_PAGE_NAME_BYTES);
-}
 
 static void write_ledger(struct gpui_json *json, const char *key,
                          const struct gpui_ledger *ledger) {
@@ -71,9 +48,8 @@ static void write_call(struct gpui_page *page, const struct gpui_summary *summar
     *(of_mpi ? &call.fields.exchange.stack : &call.fields.call.stack) = call.stack;
     gpui_json_open(json, "call", '{');
     gpui_json_text(json, "relation", call.relation);
-    gpui_json_count(
-        json, "label",
-        gpui_glossary_label(&page->glossary, summary->process, call.kind, &call.fields));
+    gpui_json_count(json, "label",
+                    gpui_event_label(&page->strings, summary->process, call.kind, &call.fields));
     gpui_json_count(json, "tid", of_mpi ? call.fields.exchange.tid : call.fields.call.tid);
     gpui_json_count(json, "length_ns", call.fields.span.duration_ns);
     gpui_json_flag(json, "borrowed_stack", call.borrowed_stack);
@@ -90,7 +66,7 @@ static void write_instance(struct gpui_page *page, const char *key,
     if (!length_ns) {
         return;
     }
-    *GPUI_APPEND(page->moments) = (struct gpui_moment){
+    *GPUI_APPEND(page->detail_points) = (struct gpui_detail_point){
         process, finding && finding->culprits.count ? finding->culprits.items->actor->traced : NULL,
         instance.when.start_ns + length_ns / 2,
         finding ? gpui_ratio(finding->ns_per_step, gpui_step_ns(ledger)) : 0};
@@ -147,7 +123,7 @@ static struct gpui_json *begin_answer(struct gpui_page *page, const struct gpui_
     if (!page) {
         return NULL;
     }
-    if (gpui_sheet_bytes(page->answers) > GPUI_ANSWERS_BYTES) {
+    if (gpui_json_buffer_bytes(page->answers) > GPUI_ANSWERS_BYTES) {
         page->answers_left_out++;
         return NULL;
     }
@@ -157,7 +133,7 @@ static struct gpui_json *begin_answer(struct gpui_page *page, const struct gpui_
     write_findings(page, ledger, findings);
     write_instance(page, "typical", ledger, gpui_typical_step(ledger), NULL);
     write_instance(page, "slowest", ledger, gpui_slowest_step(ledger), NULL);
-    gpui_page_write_course(page, ledger, findings);
+    gpui_page_write_time_series(page, ledger, findings);
     gpui_json_open(json, "notes", '[');
     for (size_t i = 0; i < notes->count && i < MAX_NOTES; i++) {
         gpui_json_open(json, NULL, '{');
@@ -174,7 +150,7 @@ static void write_kernel(struct gpui_page *page, const char *title,
                          const struct gpui_durations *baseline) {
     struct gpui_json *json = &page->answers->json;
     gpui_json_open(json, NULL, '{');
-    gpui_json_count(json, "name", gpui_glossary_text(&page->glossary, title));
+    gpui_json_count(json, "name", gpui_string_table_text(&page->strings, title));
     gpui_json_count(json, "count", times ? times->count : 0);
     gpui_json_number(json, "mean_ns", times && times->count ? gpui_durations_mean_ns(times) : NAN);
     gpui_json_number(json, "baseline_ns", baseline ? gpui_durations_mean_ns(baseline) : NAN);
@@ -188,15 +164,15 @@ static void write_sites(struct gpui_page *page, const char *key, const gpui_call
         const struct gpui_call_site *site = &sites->items[i];
         gpui_json_open(json, NULL, '{');
         gpui_json_count(json, "name",
-                        gpui_glossary_text(&page->glossary, gpui_familiar_name(site->api)));
+                        gpui_string_table_text(&page->strings, gpui_familiar_name(site->api)));
         gpui_json_count(json, "count", site->calls);
         gpui_json_count(json, "result", site->result);
         gpui_json_text(json, "result_name", gpui_failure_name(site->api, site->result));
         gpui_json_count(json, "total_ns", site->total_ns);
         const char *range = site->ranges.count ? site->ranges.items->kind->title : "";
         gpui_json_count(json, "ranges", site->ranges.count);
-        gpui_json_count(json, "range", gpui_glossary_text(&page->glossary, range));
-        gpui_json_count(json, "stack", gpui_glossary_stack(&page->glossary, site));
+        gpui_json_count(json, "range", gpui_string_table_text(&page->strings, range));
+        gpui_json_count(json, "stack", gpui_string_table_stack(&page->strings, site));
         gpui_json_close(json, '}');
     }
     gpui_json_close(json, ']');

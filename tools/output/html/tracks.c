@@ -38,7 +38,7 @@ static bool is_shown(const struct gpui_process *process, const struct gpui_event
     if (event->kind == GPUI_THREAD_SAMPLE) {
         return strncmp(gpui_text(&process->names, sample->name), "gpui-", strlen("gpui-")) != 0 &&
                (sample->on_core_ns || sample->runnable_ns ||
-                gpui_tone_of(process, event->kind, &event->fields) != GPUI_TONE_ASLEEP);
+                gpui_category_of(process, event->kind, &event->fields) != GPUI_CATEGORY_ASLEEP);
     }
     return event->kind == GPUI_RANGE ? event->fields.range.depth <= MAX_RANGE_DEPTH
                                      : event->fields.span.duration_ns != 0;
@@ -67,20 +67,20 @@ struct gpui_track *gpui_track_of(struct gpui_tracks *tracks, const struct gpui_e
     return track;
 }
 
-static void fill(const struct gpui_tracks *tracks, struct gpui_track *track, enum gpui_tone tone,
-                 struct gpui_span span, double share) {
-    if (share <= 0 || tone == GPUI_TONE_ASLEEP) {
+static void fill(const struct gpui_tracks *tracks, struct gpui_track *track,
+                 enum gpui_category category, struct gpui_span span, double share) {
+    if (share <= 0 || category == GPUI_CATEGORY_ASLEEP) {
         return;
     }
-    if (!track->bins[tone]) {
-        track->bins[tone] = gpui_allocate(tracks->bins, sizeof(float));
+    if (!track->bins[category]) {
+        track->bins[category] = gpui_allocate(tracks->bins, sizeof(float));
     }
     track->busy_ns += share * (double)span.duration_ns;
     uint64_t at_ns = gpui_between(tracks->start_ns, span.start_ns);
     uint64_t end_ns = gpui_between(tracks->start_ns, gpui_span_end(span));
     for (size_t bin = at_ns / tracks->bin_ns; at_ns < end_ns && bin < tracks->bins; bin++) {
         uint64_t until_ns = gpui_min(end_ns, (bin + 1) * tracks->bin_ns);
-        track->bins[tone][bin] +=
+        track->bins[category][bin] +=
             (float)(share * (double)(until_ns - at_ns) / (double)tracks->bin_ns);
         at_ns = until_ns;
     }
@@ -105,15 +105,15 @@ void gpui_track_fill(struct gpui_tracks *tracks, struct gpui_track *track,
     if (event->kind == GPUI_THREAD_SAMPLE) {
         shares = shares_of(&event->fields.thread);
         track->thread_name = event->fields.thread.name;
-        fill(tracks, track, GPUI_TONE_RUNNING, event->fields.span, shares.running);
-        fill(tracks, track, GPUI_TONE_RUNNABLE, event->fields.span, shares.runnable);
+        fill(tracks, track, GPUI_CATEGORY_RUNNING, event->fields.span, shares.running);
+        fill(tracks, track, GPUI_CATEGORY_RUNNABLE, event->fields.span, shares.runnable);
     }
-    fill(tracks, track, gpui_tone_of(tracks->process, event->kind, &event->fields),
+    fill(tracks, track, gpui_category_of(tracks->process, event->kind, &event->fields),
          event->fields.span, 1 - shares.running - shares.runnable);
 }
 
 void gpui_track_keep(struct gpui_tracks *tracks, struct gpui_track *track,
-                     const struct gpui_event *event, struct gpui_glossary *glossary) {
+                     const struct gpui_event *event, struct gpui_string_table *strings) {
     uint64_t extra = 0;
     if (event->kind == GPUI_THREAD_SAMPLE) {
         struct thread_shares shares = shares_of(&event->fields.thread);
@@ -124,8 +124,7 @@ void gpui_track_keep(struct gpui_tracks *tracks, struct gpui_track *track,
         extra = event->fields.call.correlation;
     }
     *GPUI_APPEND(track->events) = (struct gpui_kept_event){
-        event->fields.span,
-        gpui_glossary_label(glossary, tracks->process, event->kind, &event->fields),
+        event->fields.span, gpui_event_label(strings, tracks->process, event->kind, &event->fields),
         (uint32_t)extra};
 }
 
@@ -135,7 +134,7 @@ static int by_start(const void *left, const void *right) {
     return GPUI_ORDER(a->span.start_ns, b->span.start_ns);
 }
 
-static int by_claim_to_room(const void *left, const void *right) {
+static int by_priority(const void *left, const void *right) {
     const struct gpui_track *a = left;
     const struct gpui_track *b = right;
     int order = GPUI_ORDER(a->key.kind, b->key.kind);
@@ -164,10 +163,10 @@ static void write_track(const struct gpui_tracks *tracks, struct gpui_track *tra
     gpui_json_number(json, "number",
                      track->key.number == GPUI_OTHERS ? NAN : (double)track->key.number);
     gpui_json_count(json, "place", track->key.place);
-    gpui_json_count(json, "thread_name", gpui_glossary_text(&page->glossary, thread_name));
+    gpui_json_count(json, "thread_name", gpui_string_table_text(&page->strings, thread_name));
     gpui_json_open(json, "bins", '[');
-    for (enum gpui_tone tone = 0; tone < GPUI_TONES; tone++) {
-        write_bins(json, track->bins[tone], tracks->bins);
+    for (enum gpui_category category = 0; category < GPUI_CATEGORIES; category++) {
+        write_bins(json, track->bins[category], tracks->bins);
     }
     gpui_json_close(json, ']');
     // Four numbers an event. The first and the last are differences from the event before.
@@ -193,32 +192,32 @@ static bool is_helper(const struct gpui_tracks *tracks, const struct gpui_track 
 }
 
 void gpui_tracks_write(struct gpui_tracks *tracks, struct gpui_page *page, size_t most_bytes) {
-    struct gpui_sheet *sheet = page->timeline;
+    struct gpui_json_buffer *buffer = page->timeline;
     size_t helpers = 0;
     size_t left_out = 0;
-    GPUI_SORT(tracks->list, by_claim_to_room);
-    gpui_json_open(&sheet->json, "tracks", '[');
+    GPUI_SORT(tracks->list, by_priority);
+    gpui_json_open(&buffer->json, "tracks", '[');
     for (size_t i = 0; i < tracks->list.count; i++) {
         struct gpui_track *track = &tracks->list.items[i];
-        size_t bytes_before = gpui_sheet_bytes(sheet);
-        struct gpui_json before = sheet->json;
+        size_t bytes_before = gpui_json_buffer_bytes(buffer);
+        struct gpui_json before = buffer->json;
         bool is_quiet =
             track->busy_ns < LEAST_HELPER_SHARE * (double)(tracks->bins * tracks->bin_ns);
         bool is_spare = is_helper(tracks, track) && (is_quiet || helpers++ >= MAX_HELPERS_SHOWN);
         if (!is_spare) {
             write_track(tracks, track, page);
         }
-        if (is_spare || gpui_sheet_bytes(sheet) > most_bytes) {
-            gpui_sheet_rewind(sheet, bytes_before, before);
+        if (is_spare || gpui_json_buffer_bytes(buffer) > most_bytes) {
+            gpui_json_buffer_rewind(buffer, bytes_before, before);
             left_out += !is_quiet;
         }
-        for (enum gpui_tone tone = 0; tone < GPUI_TONES; tone++) {
-            free(track->bins[tone]);
+        for (enum gpui_category category = 0; category < GPUI_CATEGORIES; category++) {
+            free(track->bins[category]);
         }
         free(track->events.items);
     }
-    gpui_json_close(&sheet->json, ']');
-    gpui_json_count(&sheet->json, "tracks_left_out", left_out);
+    gpui_json_close(&buffer->json, ']');
+    gpui_json_count(&buffer->json, "tracks_left_out", left_out);
     free(tracks->list.items);
     gpui_intern_free(&tracks->index);
 }

@@ -2,7 +2,7 @@
 #ifndef GPUI_OUTPUT_HTML_TRACKS_H
 #define GPUI_OUTPUT_HTML_TRACKS_H
 
-#include "tools/output/html/draft.h"
+#include "tools/output/html/builder.h"
 
 enum {
     GPUI_TRACKED_KINDS = GPUI_CALL_MASK | GPUI_WORK_MASK | 1 << GPUI_EXCHANGE | 1 << GPUI_RANGE |
@@ -36,7 +36,7 @@ struct gpui_track {
     struct gpui_track_key key;
     uint64_t thread_name;
     double busy_ns;
-    float *bins[GPUI_TONES]; // the share of each bin that the tone fills; NULL: none
+    float *bins[GPUI_CATEGORIES]; // the share of each bin that the category fills; NULL: none
     GPUI_ARRAY(struct gpui_kept_event) events;
 };
 
@@ -57,9 +57,9 @@ struct gpui_track *gpui_track_of(struct gpui_tracks *tracks, const struct gpui_e
 void gpui_track_fill(struct gpui_tracks *tracks, struct gpui_track *track,
                      const struct gpui_event *event);
 void gpui_track_keep(struct gpui_tracks *tracks, struct gpui_track *track,
-                     const struct gpui_event *event, struct gpui_glossary *glossary);
+                     const struct gpui_event *event, struct gpui_string_table *strings);
 
-// As members of the open object, until the sheet has `most_bytes`. Then frees them.
+// As members of the open object, until the buffer has `most_bytes`. Then frees them.
 void gpui_tracks_write(struct gpui_tracks *tracks, struct gpui_page *page, size_t most_bytes);
 
 #endif

@@ -1,13 +1,13 @@
 // Who took how much from whom, the findings with their advice, and the notes.
 /* global recording, causeWords, element, fill, table, meter, prose, percent, timeWords,
    briefNameOf */
-/* exported showTakings, showFindings, showNotes */
+/* exported showLosses, showFindings, showNotes */
 "use strict";
 
 // What the named culprits leave of a finding gets a row if it is this much.
 const LEAST_SHARE_UNNAMED = 0.1;
 
-function takingsOf(answer) {
+function lossesOf(answer) {
   return answer.findings.flatMap((finding) => {
     const rest = finding.culprits.reduce((left, { share }) => left - share, 1);
     const takers = finding.culprits.map((culprit) => ({
@@ -24,25 +24,25 @@ function takingsOf(answer) {
   });
 }
 
-function showTakings(jump) {
+function showLosses(jump) {
   const shareOf = ({ ns, answer }) => ns / answer.job.step_ns;
-  const takings = recording.answers.flatMap(takingsOf).sort((a, b) => shareOf(b) - shareOf(a));
+  const losses = recording.answers.flatMap(lossesOf).sort((a, b) => shareOf(b) - shareOf(a));
   const list = table(
     ["who", "#took", "#", "#", "from", "through"],
-    takings.map((taking) => [
-      taking.name,
-      element("b", timeWords(taking.ns)),
-      meter(shareOf(taking)),
-      `${percent(shareOf(taking))} of a ${taking.answer.job.unit}`,
-      briefNameOf(taking.answer.job),
-      element("span.word", taking.finding.cause),
+    losses.map((loss) => [
+      loss.name,
+      element("b", timeWords(loss.ns)),
+      meter(shareOf(loss)),
+      `${percent(shareOf(loss))} of a ${loss.answer.job.unit}`,
+      briefNameOf(loss.answer.job),
+      element("span.word", loss.finding.cause),
     ]),
   );
-  takings.forEach(({ answer, finding }, i) => {
+  losses.forEach(({ answer, finding }, i) => {
     list.tBodies[0].rows[i].className = "clickable";
     list.tBodies[0].rows[i].onclick = () => jump(answer, finding);
   });
-  fill("takings", [takings.length && list]);
+  fill("losses", [losses.length && list]);
 }
 
 function explanationOf({ evidence, advice }) {

@@ -1,6 +1,6 @@
 // What the timeline says of one event or one instance, in the panel under it and at the pointer.
-/* global recording, firstEndingAfter, meanOf, sharesOfSample, stackList, longName, TONES, element,
-   byId, percent, timeWords, clockWords */
+/* global recording, firstEndingAfter, meanOf, sharesOfSample, stackList, longName, CATEGORIES,
+   element, byId, percent, timeWords, clockWords */
 /* exported eventAt, partnersOf, tipFor, inspectEvent, inspectInstance */
 "use strict";
 
@@ -31,9 +31,9 @@ function labelOf({ track, index }) {
   return recording.labels[track.labels[index]];
 }
 
-function labelWords({ tone, title, detail }) {
+function labelWords({ category, title, detail }) {
   return [
-    element("b", longName(title || TONES[tone].title, 100)),
+    element("b", longName(title || CATEGORIES[category].title, 100)),
     detail && [" (", longName(detail, 80), ")"],
   ].flat();
 }
@@ -41,7 +41,7 @@ function labelWords({ tone, title, detail }) {
 function shareWords(shares, titleOf) {
   return shares
     .filter(([, share]) => share >= 0.005)
-    .map(([tone, share]) => `${percent(share)} ${titleOf(tone)}`)
+    .map(([category, share]) => `${percent(share)} ${titleOf(category)}`)
     .join(", ");
 }
 
@@ -53,7 +53,8 @@ function eventWords(event) {
   if (track.kind !== "states") {
     return [...labelWords(label), `, for ${when}`];
   }
-  const titleOf = (tone) => (tone === label.tone && label.title) || TONES[tone].title;
+  const titleOf = (category) =>
+    (category === label.category && label.title) || CATEGORIES[category].title;
   return [
     element("b", shareWords(sharesOfSample(track, index), titleOf)),
     label.detail && ` (${label.detail})`,
@@ -65,8 +66,11 @@ function tipFor(row, event, time, pixelNs) {
   if (event) {
     return eventWords(event);
   }
-  const shares = row.series.map((series) => [series.tone, meanOf(series, time, time + pixelNs)]);
-  const words = row.track && shareWords(shares, (tone) => TONES[tone].title);
+  const shares = row.series.map((series) => [
+    series.category,
+    meanOf(series, time, time + pixelNs),
+  ]);
+  const words = row.track && shareWords(shares, (category) => CATEGORIES[category].title);
   return words ? [`Around here: ${words}`] : [];
 }
 

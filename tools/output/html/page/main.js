@@ -1,5 +1,5 @@
 // Shows one answer at a time, at first that of the process that lost most.
-/* global recording, lostShare, showVerdict, showJobs, showLedger, showCourse, showTakings,
+/* global recording, lostShare, showVerdict, showJobs, showLedger, showCharts, showLosses,
    showFindings, showNotes, showTables, showTimeline, showSpan, showInstance, repaint, byId */
 "use strict";
 
@@ -17,7 +17,7 @@ function choose(answer) {
   showTimeline(answer);
   showNotes(answer);
   showTables(answer);
-  showCourse(answer, showSpan);
+  showCharts(answer, showSpan);
 }
 
 function jumpTo(answer, { cause, worst }) {
@@ -30,12 +30,12 @@ function jumpTo(answer, { cause, worst }) {
 }
 
 function redraw() {
-  showCourse(chosenAnswer, showSpan);
+  showCharts(chosenAnswer, showSpan);
   repaint();
 }
 
 // A rank that is late says more than those that wait for it, and any job more than a launcher.
-function claimOf(answer) {
+function priorityOf(answer) {
   const waits = answer.findings.length > 0 && answer.findings[0].cause === "peer-wait";
   return lostShare(answer) / (waits ? 2 : 1) - !answer.job.steady_steps;
 }
@@ -57,8 +57,8 @@ function start() {
     showVerdict(null);
     return;
   }
-  showTakings(jumpTo);
-  choose(answers.sort((a, b) => claimOf(b) - claimOf(a))[0]);
+  showLosses(jumpTo);
+  choose(answers.sort((a, b) => priorityOf(b) - priorityOf(a))[0]);
   addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 }

@@ -1,5 +1,5 @@
 // Colours. Work is cool, and waiting that a neighbour can cause is warm.
-/* exported BUCKET_COLOURS, TONES, TONE, themeColour */
+/* exported BUCKET_COLOURS, CATEGORIES, CATEGORY, themeColour */
 "use strict";
 
 const BUCKET_COLOURS = {
@@ -21,8 +21,8 @@ const BUCKET_COLOURS = {
   unsampled: "#b0b6c0",
 };
 
-// In the order of enum gpui_tone, in ../glossary.h.
-const TONES = [
+// In the order of enum gpui_category, in ../labels.h.
+const CATEGORIES = [
   { key: "kernel", title: "kernel", colour: BUCKET_COLOURS.kernel },
   { key: "copy", title: "copy", colour: BUCKET_COLOURS.copy },
   { key: "exchange", title: "exchange with other ranks", colour: BUCKET_COLOURS.exchange },
@@ -36,7 +36,7 @@ const TONES = [
   { key: "asleep", title: "asleep", colour: "transparent" },
 ];
 
-const TONE = Object.fromEntries(TONES.map((tone, number) => [tone.key, number]));
+const CATEGORY = Object.fromEntries(CATEGORIES.map((category, number) => [category.key, number]));
 
 // One of the variables in page.css, which follow the reader's light or dark setting.
 function themeColour(name) {

@@ -1,6 +1,6 @@
 // The timeline's view, and what the pointer and the keys do to it.
 /* global recording, groupsFor, layOut, GUTTER, OVERVIEW_HEIGHT, paintRows, paintRuler, eventAt,
-   partnersOf, tipFor, inspectEvent, inspectInstance, TONES, element, byId, swatch, timeWords,
+   partnersOf, tipFor, inspectEvent, inspectInstance, CATEGORIES, element, byId, swatch, timeWords,
    clockWords */
 /* exported showTimeline, showSpan, showInstance, repaint */
 "use strict";
@@ -138,10 +138,10 @@ function showTimeline(answer) {
     timeline.groups
       .flatMap(({ rows }) => rows)
       .flatMap(({ series }) => series)
-      .map(({ tone }) => tone),
+      .map(({ category }) => category),
   );
-  byId("tones").replaceChildren(
-    ...TONES.filter((_, tone) => used.has(tone)).map(({ colour, title }) =>
+  byId("categories").replaceChildren(
+    ...CATEGORIES.filter((_, category) => used.has(category)).map(({ colour, title }) =>
       element("span", swatch(colour), title),
     ),
   );

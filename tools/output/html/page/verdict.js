@@ -100,12 +100,12 @@ function reportedVerdict(answer) {
   }
   if (!answer.findings.length) {
     const pace = ` takes ${timeWords(job.step_ns)} a ${job.unit}`;
-    const hazard = answer.notes.find(({ cause }) => cause in CAUSE_WORDS);
-    return hazard
+    const note = answer.notes.find(({ cause }) => cause in CAUSE_WORDS);
+    return note
       ? [
           pace,
           "; ",
-          element("b", causeWords(hazard.cause)),
+          element("b", causeWords(note.cause)),
           ", at a cost that this run does not tell",
         ]
       : [pace, ", and ", element("b.good", "is not seen to lose time")];

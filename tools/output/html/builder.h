@@ -1,19 +1,19 @@
 // A page while it is put together, and the parts that write into it.
-#ifndef GPUI_OUTPUT_HTML_DRAFT_H
-#define GPUI_OUTPUT_HTML_DRAFT_H
+#ifndef GPUI_OUTPUT_HTML_BUILDER_H
+#define GPUI_OUTPUT_HTML_BUILDER_H
 
 #include "tools/analysis/instances.h"
-#include "tools/output/html/glossary.h"
+#include "tools/output/html/labels.h"
 
 // With the page's own code, and the entry that overfills each, these stay under 10 MB.
 enum {
-    GPUI_GLOSSARY_BYTES = GPUI_LARGE_BOUND(1000) * 1000,
+    GPUI_STRING_TABLE_BYTES = GPUI_LARGE_BOUND(1000) * 1000,
     GPUI_CONTENT_BYTES = GPUI_LARGE_BOUND(7500) * 1000,
     GPUI_ANSWERS_BYTES = GPUI_CONTENT_BYTES / 2, // of that; the timeline has what they leave
 };
 
 // A time around which the timeline keeps every event.
-struct gpui_moment {
+struct gpui_detail_point {
     const struct gpui_process *process;
     const struct gpui_process *culprit; // may be NULL
     uint64_t time_ns;
@@ -24,10 +24,10 @@ struct gpui_page {
     const char *path;
     const gpui_processes *run;
     uint64_t origin_ns; // on the wall clock
-    struct gpui_sheet *answers;
-    struct gpui_sheet *timeline;
-    struct gpui_glossary glossary;
-    GPUI_ARRAY(struct gpui_moment) moments;
+    struct gpui_json_buffer *answers;
+    struct gpui_json_buffer *timeline;
+    struct gpui_string_table strings;
+    GPUI_ARRAY(struct gpui_detail_point) detail_points;
     size_t answers_left_out;
     size_t processes_left_out;
 };
@@ -43,12 +43,16 @@ void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *p
 void gpui_page_name_actor(struct gpui_json *json, const struct gpui_actor *actor);
 
 // The pace of a job over its run, and what its neighbours did meanwhile.
-void gpui_page_write_course(struct gpui_page *page, const struct gpui_ledger *ledger,
-                            const gpui_findings *findings);
+void gpui_page_write_time_series(struct gpui_page *page, const struct gpui_ledger *ledger,
+                                 const gpui_findings *findings);
+
+// Members of the open object: what the busiest neighbours did in each window of the steady steps.
+void gpui_page_write_neighbours(struct gpui_json *json, const struct gpui_ledger *ledger,
+                                const gpui_findings *findings);
 
 void gpui_page_write_timeline(struct gpui_page *page);
 
 // Prints the page's source, with what `print_data` prints in the place for it.
-void gpui_print_page_source(FILE *out, void (*print_data)(FILE *, const void *), const void *data);
+void gpui_print_page_assets(FILE *out, void (*print_data)(FILE *, const void *), const void *data);
 
 #endif

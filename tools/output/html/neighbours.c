@@ -1,8 +1,8 @@
-// A job's step time over its run, and what its busiest neighbours did meanwhile.
+// What a job's busiest neighbours did over its run.
 #include <math.h>
 
 #include "common/system/clock.h"
-#include "tools/output/html/draft.h"
+#include "tools/output/html/builder.h"
 
 enum {
     MAX_NEIGHBOURS = 8,
@@ -31,7 +31,7 @@ struct neighbour {
     double values[MEASURES][MAX_WINDOWS];
 };
 
-struct neighbourhood {
+struct neighbour_list {
     struct neighbour chosen[MAX_NEIGHBOURS];
     size_t count;
     size_t left_out;
@@ -65,7 +65,7 @@ static int by_weight_falling(const void *left, const void *right) {
     return order ? order : GPUI_ORDER(a->actor->number, b->actor->number);
 }
 
-static void choose(struct neighbourhood *all, const struct gpui_ledger *ledger,
+static void choose(struct neighbour_list *all, const struct gpui_ledger *ledger,
                    const gpui_findings *findings) {
     for (size_t i = 0; i < ledger->cast->actors.count; i++) {
         const struct gpui_actor *actor = ledger->cast->actors.items[i];
@@ -146,13 +146,13 @@ static void write_neighbour(struct gpui_json *json, const struct neighbour *neig
     gpui_json_close(json, '}');
 }
 
-static void write_neighbours(struct gpui_json *json, const struct gpui_ledger *ledger,
-                             const gpui_findings *findings) {
+void gpui_page_write_neighbours(struct gpui_json *json, const struct gpui_ledger *ledger,
+                                const gpui_findings *findings) {
     struct gpui_interval span = gpui_steady_span(&ledger->steps);
     uint64_t length_ns = gpui_between(span.start_ns, span.end_ns);
     size_t windows = gpui_max(1, gpui_min(length_ns / MIN_WINDOW_NS, MAX_WINDOWS));
     uint64_t window_ns = gpui_max(1, length_ns / windows);
-    struct neighbourhood *all = gpui_allocate(1, sizeof *all);
+    struct neighbour_list *all = gpui_allocate(1, sizeof *all);
     choose(all, ledger, findings);
     struct gpui_scene scene = gpui_scene_open(ledger->cast, span.start_ns);
     for (size_t window = 0; all->count && window < windows; window++) {
@@ -172,31 +172,4 @@ static void write_neighbours(struct gpui_json *json, const struct gpui_ledger *l
     }
     gpui_json_close(json, ']');
     free(all);
-}
-
-void gpui_page_write_course(struct gpui_page *page, const struct gpui_ledger *ledger,
-                            const gpui_findings *findings) {
-    struct gpui_json *json = &page->answers->json;
-    const struct gpui_process *process = ledger->summary->process;
-    struct gpui_interval span = gpui_steady_span(&ledger->steps);
-    if (!ledger->cast) {
-        return;
-    }
-    gpui_json_open(json, "course", '{');
-    gpui_json_open(json, "span", '[');
-    gpui_json_packed(json, 0, gpui_page_time(page, process, span.start_ns));
-    gpui_json_packed(json, 1, gpui_page_time(page, process, span.end_ns));
-    gpui_json_close(json, ']');
-    // For each block, the time since the last one began, and its mean step.
-    gpui_json_open(json, "blocks", '[');
-    uint64_t last_ns = span.start_ns;
-    for (size_t i = 0; i < ledger->steps.blocks.count; i++) {
-        struct gpui_block block = ledger->steps.blocks.items[i];
-        gpui_json_packed(json, 2 * i, (int64_t)(block.start_ns - last_ns));
-        gpui_json_packed(json, 2 * i + 1, llround(gpui_block_step_ns(ledger, block)));
-        last_ns = block.start_ns;
-    }
-    gpui_json_close(json, ']');
-    write_neighbours(json, ledger, findings);
-    gpui_json_close(json, '}');
 }

@@ -1,6 +1,6 @@
 // Draws the timeline. An event that is wide enough is a box; all else is a column for each pixel,
 // as high as that pixel's time was full. So a frame costs the same however long the run was.
-/* global recording, firstEndingAfter, meanOf, TONES, TONE, themeColour, clockWords,
+/* global recording, firstEndingAfter, meanOf, CATEGORIES, CATEGORY, themeColour, clockWords,
    functionWords */
 /* exported GUTTER, OVERVIEW_HEIGHT, paintRows, paintRuler, sharesOfSample */
 "use strict";
@@ -21,17 +21,17 @@ function prepare(canvas, width, height, view) {
   canvas.height = height * devicePixelRatio;
   canvas.style.width = `${width}px`;
   canvas.style.height = `${height}px`;
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.textBaseline = "middle";
-  pen.font = "11px system-ui, sans-serif";
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.textBaseline = "middle";
+  context.font = "11px system-ui, sans-serif";
   const pixels = Math.max(1, width - GUTTER);
   const pixelNs = (view.to - view.from) / pixels;
   const theme = Object.fromEntries(
     ["ink", "quiet", "line", "wash", "card", "link"].map((name) => [name, themeColour(name)]),
   );
   const x = (time) => GUTTER + Math.min(pixels + 1, Math.max(0, (time - view.from) / pixelNs));
-  return { pen, width, height, pixels, pixelNs, theme, x, from: view.from, to: view.to };
+  return { context, width, height, pixels, pixelNs, theme, x, from: view.from, to: view.to };
 }
 
 function ticksOf({ from, to, pixelNs }) {
@@ -49,14 +49,14 @@ function sharesOfSample(track, i) {
   const running = Math.floor(track.extras[i] / 101) / 100;
   const runnable = (track.extras[i] % 101) / 100;
   return [
-    [TONE.running, running],
-    [TONE.runnable, runnable],
-    [recording.labels[track.labels[i]].tone, 1 - running - runnable],
+    [CATEGORY.running, running],
+    [CATEGORY.runnable, runnable],
+    [recording.labels[track.labels[i]].category, 1 - running - runnable],
   ];
 }
 
-function spread(frame, columns, tone, start, end, share) {
-  const column = columns[tone] || (columns[tone] = new Float32Array(frame.pixels));
+function spread(frame, columns, category, start, end, share) {
+  const column = columns[category] || (columns[category] = new Float32Array(frame.pixels));
   const left = Math.max(0, (start - frame.from) / frame.pixelNs);
   const right = Math.min(frame.pixels, (end - frame.from) / frame.pixelNs);
   for (let pixel = Math.floor(left); pixel < right; pixel++) {
@@ -89,59 +89,59 @@ function sortEvents(frame, track, columns, withNarrow) {
     const start = track.starts[i];
     const end = track.ends[i];
     if (track.kind === "states") {
-      for (const [tone, share] of withNarrow ? sharesOfSample(track, i) : []) {
-        spread(frame, columns, tone, start, end, share);
+      for (const [category, share] of withNarrow ? sharesOfSample(track, i) : []) {
+        spread(frame, columns, category, start, end, share);
       }
     } else if (end - start >= LEAST_BOX_PIXELS * frame.pixelNs && end > frame.from) {
       wide.push(i);
     } else if (withNarrow) {
-      spread(frame, columns, recording.labels[track.labels[i]].tone, start, end, 1);
+      spread(frame, columns, recording.labels[track.labels[i]].category, start, end, 1);
     }
   }
   return wide;
 }
 
 // Like columns in a row are drawn as one, which a summary mostly consists of.
-function paintColumns({ pen, pixels }, columns, detailed, top, height) {
+function paintColumns({ context, pixels }, columns, detailed, top, height) {
   const filled = new Uint8Array(pixels + 1);
-  columns.forEach((column, tone) => {
+  columns.forEach((column, category) => {
     const rises = filled.map((level, pixel) =>
-      column[pixel] > 0 && tone !== TONE.asleep
+      column[pixel] > 0 && category !== CATEGORY.asleep
         ? Math.min(height - level, Math.max(1, Math.round(column[pixel] * height)))
         : 0,
     );
-    pen.fillStyle = TONES[tone].colour;
+    context.fillStyle = CATEGORIES[category].colour;
     for (let left = 0, right = 1; right <= pixels; right++) {
       if (
         rises[right] !== rises[left] ||
         filled[right] !== filled[left] ||
         detailed[right] !== detailed[left]
       ) {
-        pen.globalAlpha = detailed[left] ? 1 : SUMMARY_OPACITY;
-        pen.fillRect(GUTTER + left, top + height - filled[left], right - left, -rises[left]);
+        context.globalAlpha = detailed[left] ? 1 : SUMMARY_OPACITY;
+        context.fillRect(GUTTER + left, top + height - filled[left], right - left, -rises[left]);
         left = right;
       }
     }
     rises.forEach((rise, pixel) => (filled[pixel] += rise));
   });
-  pen.globalAlpha = 1;
+  context.globalAlpha = 1;
 }
 
 function shortened(text, letters) {
   return text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
 }
 
-function paintBox({ pen, x, theme }, track, i, top, height, chosen) {
+function paintBox({ context, x, theme }, track, i, top, height, chosen) {
   const label = recording.labels[track.labels[i]];
   const left = x(track.starts[i]);
   const width = x(track.ends[i]) - left;
-  pen.fillStyle = TONES[label.tone].colour;
-  pen.fillRect(left, top, width - (width > 3 ? 0.7 : 0), height);
+  context.fillStyle = CATEGORIES[label.category].colour;
+  context.fillRect(left, top, width - (width > 3 ? 0.7 : 0), height);
   if (width >= LEAST_LABEL_PIXELS) {
     label.brief =
       label.brief || (track.kind === "stream" ? functionWords(label.title) : label.title);
-    pen.fillStyle = "#fff";
-    pen.fillText(
+    context.fillStyle = "#fff";
+    context.fillText(
       shortened(label.brief, (width - 8) / LETTER_PIXELS),
       left + 4,
       top + height / 2 + 0.5,
@@ -149,9 +149,9 @@ function paintBox({ pen, x, theme }, track, i, top, height, chosen) {
     );
   }
   if (chosen.some((event) => event.track === track && event.index === i)) {
-    pen.strokeStyle = theme.ink;
-    pen.lineWidth = 2;
-    pen.strokeRect(left, top, width, height);
+    context.strokeStyle = theme.ink;
+    context.lineWidth = 2;
+    context.strokeRect(left, top, width, height);
   }
 }
 
@@ -161,7 +161,8 @@ function paintTrack(frame, row, top, chosen) {
   const columns = [];
   const wide = row.track ? sortEvents(frame, row.track, columns, detailed.includes(1)) : [];
   for (const series of row.series) {
-    const column = columns[series.tone] || (columns[series.tone] = new Float32Array(frame.pixels));
+    const column =
+      columns[series.category] || (columns[series.category] = new Float32Array(frame.pixels));
     for (let pixel = 0; pixel < frame.pixels; pixel++) {
       const from = frame.from + pixel * frame.pixelNs;
       column[pixel] = detailed[pixel] ? column[pixel] : meanOf(series, from, from + frame.pixelNs);
@@ -169,40 +170,40 @@ function paintTrack(frame, row, top, chosen) {
   }
   paintColumns(frame, columns, detailed, top + 2, height);
   wide.forEach((i) => paintBox(frame, row.track, i, top + 2, height, chosen));
-  frame.pen.fillStyle = frame.theme.wash;
-  frame.pen.fillRect(GUTTER, top + height + 2, frame.pixels, 1);
-  frame.pen.fillStyle = frame.theme.quiet;
-  frame.pen.fillText(shortened(row.title, 34), 14, top + row.height / 2 + 1, GUTTER - 20);
+  frame.context.fillStyle = frame.theme.wash;
+  frame.context.fillRect(GUTTER, top + height + 2, frame.pixels, 1);
+  frame.context.fillStyle = frame.theme.quiet;
+  frame.context.fillText(shortened(row.title, 34), 14, top + row.height / 2 + 1, GUTTER - 20);
 }
 
-function paintHeading({ pen, width, theme }, row, top) {
-  pen.fillStyle = theme.wash;
-  pen.fillRect(0, top + 2, width, row.height - 3);
-  pen.save();
-  pen.font = "600 12px system-ui, sans-serif";
-  pen.fillStyle = theme.ink;
-  pen.fillText(row.title, 4, top + row.height / 2 + 1);
-  pen.restore();
+function paintHeading({ context, width, theme }, row, top) {
+  context.fillStyle = theme.wash;
+  context.fillRect(0, top + 2, width, row.height - 3);
+  context.save();
+  context.font = "600 12px system-ui, sans-serif";
+  context.fillStyle = theme.ink;
+  context.fillText(row.title, 4, top + row.height / 2 + 1);
+  context.restore();
 }
 
 // Its tint lies under the events, and its edges over them.
-function paintMark({ pen, x, from, to }, mark, top, height, tint) {
+function paintMark({ context, x, from, to }, mark, top, height, tint) {
   if (mark && mark[1] > from && mark[0] < to) {
     const [left, right] = mark.map(x);
-    pen.fillStyle = MARK_COLOUR + tint;
-    pen.fillRect(left, top, right - left, height);
-    pen.fillStyle = MARK_COLOUR;
-    pen.fillRect(left - 1, top, 1, height);
-    pen.fillRect(right, top, 1, height);
+    context.fillStyle = MARK_COLOUR + tint;
+    context.fillRect(left, top, right - left, height);
+    context.fillStyle = MARK_COLOUR;
+    context.fillRect(left - 1, top, 1, height);
+    context.fillRect(right, top, 1, height);
   }
 }
 
 function paintRows(canvas, width, height, { view, rows, mark, chosen }, scrolled) {
   const frame = prepare(canvas, width, height, view);
   paintMark(frame, mark, 0, height, "22");
-  frame.pen.fillStyle = frame.theme.line;
+  frame.context.fillStyle = frame.theme.line;
   ticksOf(frame).times.forEach((time) =>
-    frame.pen.fillRect(Math.round(frame.x(time)), 0, 1, height),
+    frame.context.fillRect(Math.round(frame.x(time)), 0, 1, height),
   );
   for (const row of rows.filter(
     ({ top, height: own }) => top + own > scrolled && top < scrolled + height,
@@ -215,24 +216,24 @@ function paintRows(canvas, width, height, { view, rows, mark, chosen }, scrolled
 // Above the times of the view is the whole run, with the view and the job's stretches of detail.
 function paintRuler(canvas, width, { view, whole, job: { excerpts }, mark }) {
   const frame = prepare(canvas, width, RULER_HEIGHT, view);
-  const { pen, theme } = frame;
+  const { context, theme } = frame;
   const stretch = (from, to, colour, top, height) => {
     const x = (time) =>
       GUTTER + ((frame.pixels - 2) * (time - whole.from)) / (whole.to - whole.from);
-    pen.fillStyle = colour;
-    pen.fillRect(x(from), top, x(to) - x(from) + 2, height);
+    context.fillStyle = colour;
+    context.fillRect(x(from), top, x(to) - x(from) + 2, height);
   };
   stretch(whole.from, whole.to, theme.wash, 0, OVERVIEW_HEIGHT);
   stretch(view.from, view.to, `${theme.link}77`, 0, OVERVIEW_HEIGHT - 4);
   for (let i = 0; i < excerpts.length; i += 2) {
     stretch(excerpts[i], excerpts[i + 1], theme.quiet, OVERVIEW_HEIGHT - 3, 3);
   }
-  pen.fillStyle = theme.quiet;
-  pen.fillText("whole run; underlined: in detail", 4, OVERVIEW_HEIGHT / 2, GUTTER - 10);
+  context.fillStyle = theme.quiet;
+  context.fillText("whole run; underlined: in detail", 4, OVERVIEW_HEIGHT / 2, GUTTER - 10);
   const { gap, times } = ticksOf(frame);
   for (const time of times) {
-    pen.fillRect(Math.round(frame.x(time)), RULER_HEIGHT - 14, 1, 14);
-    pen.fillText(clockWords(time, gap), frame.x(time) + 5, RULER_HEIGHT - 9);
+    context.fillRect(Math.round(frame.x(time)), RULER_HEIGHT - 14, 1, 14);
+    context.fillText(clockWords(time, gap), frame.x(time) + 5, RULER_HEIGHT - 9);
   }
   paintMark(frame, mark, RULER_HEIGHT - 18, 18, "22");
 }

@@ -1,7 +1,7 @@
 // Step time over the run, with each neighbour's activity under it. The charts zoom together.
-/* global uPlot, TONES, themeColour, element, fill, swatch, percent, timeWords, clockWords,
+/* global uPlot, CATEGORIES, themeColour, element, fill, swatch, percent, timeWords, clockWords,
    briefNameOf */
-/* exported showCourse */
+/* exported showCharts */
 "use strict";
 
 const PACE_HEIGHT = 170;
@@ -37,7 +37,7 @@ function addChart(strip, options, data, readings, onZoom) {
     {
       width: strip.lastChild.clientWidth,
       legend: { show: false },
-      cursor: { y: false, points: { show: false }, sync: { key: "course", scales: ["x", null] } },
+      cursor: { y: false, points: { show: false }, sync: { key: "charts", scales: ["x", null] } },
       hooks: {
         setCursor: [({ cursor }) => legend.replaceChildren(...readings(cursor.idx))],
         setScale: [(self, key) => key === "x" && follow(self)],
@@ -68,14 +68,14 @@ function stepped(colour, opacity) {
   };
 }
 
-function addPace(strip, { course, job, baseline, alone_ns: estimateNs }, onZoom) {
+function addPace(strip, { timeSeries, job, baseline, alone_ns: estimateNs }, onZoom) {
   const times = [];
   const steps = [];
-  for (let i = 0, time = course.span[0]; i < course.blocks.length; i += 2) {
-    times.push((time += course.blocks[i]));
-    steps.push(course.blocks[i + 1]);
+  for (let i = 0, time = timeSeries.span[0]; i < timeSeries.blocks.length; i += 2) {
+    times.push((time += timeSeries.blocks[i]));
+    steps.push(timeSeries.blocks[i + 1]);
   }
-  times.push(course.span[1]);
+  times.push(timeSeries.span[1]);
   steps.push(steps[steps.length - 1]);
   const aloneNs = baseline ? baseline.step_ns : estimateNs < job.step_ns && estimateNs;
   const readings = (at) => [
@@ -125,10 +125,10 @@ function measureWords({ unit, title }, value) {
 }
 
 // Each measure has a scale of its own, so that the shapes can be compared with the job's pace.
-function addNeighbour(strip, course, { measures }, onZoom) {
+function addNeighbour(strip, timeSeries, { measures }, onZoom) {
   const times = Array.from(
-    { length: course.windows },
-    (_, i) => course.span[0] + i * course.window_ns,
+    { length: timeSeries.windows },
+    (_, i) => timeSeries.span[0] + i * timeSeries.window_ns,
   );
   const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
   const readings = (at) =>
@@ -136,10 +136,12 @@ function addNeighbour(strip, course, { measures }, onZoom) {
       ? measures.map((measure) =>
           element(
             "span",
-            swatch(TONES[measure.tone].colour),
+            swatch(CATEGORIES[measure.category].colour),
             measureWords(
               measure,
-              at === null ? mean(measure.values) : measure.values[Math.min(at, course.windows - 1)],
+              at === null
+                ? mean(measure.values)
+                : measure.values[Math.min(at, timeSeries.windows - 1)],
             ),
           ),
         )
@@ -156,10 +158,12 @@ function addNeighbour(strip, course, { measures }, onZoom) {
       axes: [{ ...axisLook(), size: 0, space: 90, values: () => [] }, { show: false }],
       series: [
         {},
-        ...rows.map((_, i) => (measures[i] ? stepped(TONES[measures[i].tone].colour, "26") : {})),
+        ...rows.map((_, i) =>
+          measures[i] ? stepped(CATEGORIES[measures[i].category].colour, "26") : {},
+        ),
       ],
     },
-    [[...times, course.span[1]], ...rows.map((row) => [...row, row[row.length - 1]])],
+    [[...times, timeSeries.span[1]], ...rows.map((row) => [...row, row[row.length - 1]])],
     readings,
     onZoom,
   );
@@ -175,26 +179,28 @@ function badgeOf(neighbour, findings) {
   );
 }
 
-function showCourse(answer, onZoom) {
-  const { course, job, findings } = answer;
+function showCharts(answer, onZoom) {
+  const { timeSeries, job, findings } = answer;
   charts.forEach((chart) => chart.destroy());
   charts = [];
-  if (!course) {
-    fill("course", []);
+  if (!timeSeries) {
+    fill("charts", []);
     return;
   }
   const strip = (...title) => element("div.strip", element("div", title), element("div"));
   const pace = strip(element("b", `Time of a ${job.unit}`));
-  const strips = course.neighbours.map((neighbour) =>
+  const strips = timeSeries.neighbours.map((neighbour) =>
     strip(briefNameOf(neighbour), badgeOf(neighbour, findings)),
   );
-  fill("course", [
+  fill("charts", [
     pace,
     ...strips,
     !strips.length && element("p.quiet", "No busy neighbour was seen on its host."),
-    course.neighbours_left_out &&
-      element("p.quiet", `${course.neighbours_left_out} more neighbours are not drawn.`),
+    timeSeries.neighbours_left_out &&
+      element("p.quiet", `${timeSeries.neighbours_left_out} more neighbours are not drawn.`),
   ]);
   addPace(pace, answer, onZoom);
-  course.neighbours.forEach((neighbour, i) => addNeighbour(strips[i], course, neighbour, onZoom));
+  timeSeries.neighbours.forEach((neighbour, i) =>
+    addNeighbour(strips[i], timeSeries, neighbour, onZoom),
+  );
 }

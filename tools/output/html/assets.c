@@ -2,7 +2,7 @@
 // the line of page.html that names it. html.mk rebuilds this when one changes.
 #include <string.h>
 
-#include "tools/output/html/draft.h"
+#include "tools/output/html/builder.h"
 
 #define OWN "tools/output/html/page/"
 #define UPLOT "third_party/uplot/"
@@ -16,16 +16,16 @@ __asm__(".pushsection .rodata\n"
         "gpui_page_files:\n"
         EMBED(OWN, "page.html")
         EMBED(OWN, "page.css")
-        EMBED(OWN, "words.js")
+        EMBED(OWN, "format.js")
         EMBED(OWN, "palette.js")
-        EMBED(OWN, "recording.js")
+        EMBED(OWN, "data.js")
         EMBED(OWN, "verdict.js")
         EMBED(OWN, "ledger.js")
-        EMBED(OWN, "course.js")
+        EMBED(OWN, "charts.js")
         EMBED(OWN, "findings.js")
         EMBED(OWN, "tables.js")
-        EMBED(OWN, "rows.js")
-        EMBED(OWN, "painter.js")
+        EMBED(OWN, "timeline_rows.js")
+        EMBED(OWN, "timeline_draw.js")
         EMBED(OWN, "inspector.js")
         EMBED(OWN, "timeline.js")
         EMBED(OWN, "main.js")
@@ -53,7 +53,7 @@ static const char *file_named_in(const char *line) {
     return NULL;
 }
 
-void gpui_print_page_source(FILE *out, void (*print_data)(FILE *, const void *), const void *data) {
+void gpui_print_page_assets(FILE *out, void (*print_data)(FILE *, const void *), const void *data) {
     for (const char *rest = after(gpui_page_files); *rest;) {
         int length = (int)strcspn(rest, "\n");
         char *line = gpui_format("%.*s", length, rest);

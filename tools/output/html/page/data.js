@@ -1,5 +1,5 @@
 // Unpacks what the tool wrote into the page. Times are nanoseconds after the first process began.
-/* global byId, TONE */
+/* global byId, CATEGORY */
 /* exported recording, textOf, framesOf, lostShare, firstEndingAfter, meanOf */
 "use strict";
 
@@ -29,7 +29,7 @@ function lostShare(answer) {
   return answer.job.step_ns ? lost / answer.job.step_ns : 0;
 }
 
-// A series is one tone's share of each of a row of equal bins.
+// A series is one category's share of each of a row of equal bins.
 function meanOf(series, from, to) {
   const first = (from - series.start) / series.width;
   const last = (to - series.start) / series.width;
@@ -68,11 +68,11 @@ function unpackTrack(track, process) {
     track.labels[i] = track.events[4 * i + 2];
     track.extras[i] = extra += track.events[4 * i + 3];
   }
-  track.series = track.bins.flatMap((text, tone) =>
+  track.series = track.bins.flatMap((text, category) =>
     text
       ? [
           {
-            tone,
+            category,
             start: process.span[0],
             width: process.bin_ns,
             shares: Float32Array.from(
@@ -88,32 +88,32 @@ function unpackTrack(track, process) {
   delete track.bins;
 }
 
-// For each window of the course, the sum of some of a neighbour's own tracks. Zero if untraced.
-function tracedUse(neighbour, course, isCounted) {
+// For each window, the sum of some of a neighbour's own tracks. Zero if untraced.
+function tracedUse(neighbour, timeSeries, isCounted) {
   const process = recording.processes.find(({ id }) => id === neighbour.id);
   const all = (process ? process.tracks : []).flatMap((track) =>
-    track.series.filter(({ tone }) => isCounted(track.kind, tone)),
+    track.series.filter(({ category }) => isCounted(track.kind, category)),
   );
-  return Array.from({ length: course.windows }, (_, i) => {
-    const from = course.span[0] + i * course.window_ns;
-    return all.reduce((sum, series) => sum + meanOf(series, from, from + course.window_ns), 0);
+  return Array.from({ length: timeSeries.windows }, (_, i) => {
+    const from = timeSeries.span[0] + i * timeSeries.window_ns;
+    return all.reduce((sum, series) => sum + meanOf(series, from, from + timeSeries.window_ns), 0);
   });
 }
 
 // Its own trace tells best of the GPU, and the host's samples of the cores, for they count its
 // children too. What one lacks, the other may have.
-function measuresOf(neighbour, course) {
+function measuresOf(neighbour, timeSeries) {
   const sampled = (values, unit) =>
-    Array.from({ length: course.windows }, (_, i) => (values[i] || 0) / unit);
-  const traced = (isCounted) => tracedUse(neighbour, course, isCounted);
-  const measure = (tone, title, unit, full, ...sources) => {
+    Array.from({ length: timeSeries.windows }, (_, i) => (values[i] || 0) / unit);
+  const traced = (isCounted) => tracedUse(neighbour, timeSeries, isCounted);
+  const measure = (category, title, unit, full, ...sources) => {
     const values = sources.find((source) => Math.max(...source) >= LEAST_SHARE_DRAWN * full);
     const capped = values && values.map((value) => (unit === "%" ? Math.min(1, value) : value));
-    return values && { tone, title, unit, values: capped, full: Math.max(full, ...capped) };
+    return values && { category, title, unit, values: capped, full: Math.max(full, ...capped) };
   };
   return [
     measure(
-      TONE.kernel,
+      CATEGORY.kernel,
       "GPU",
       "%",
       1,
@@ -121,26 +121,26 @@ function measuresOf(neighbour, course) {
       sampled(neighbour.gpu_percent, 100),
     ) ||
       measure(
-        TONE.sync,
+        CATEGORY.sync,
         "waits for a GPU",
         "%",
         1,
-        traced((_, tone) => tone === TONE.sync),
+        traced((_, category) => category === CATEGORY.sync),
       ),
     measure(
-      TONE.running,
+      CATEGORY.running,
       "cores",
       "cores",
       1,
       sampled(neighbour.core_percent, 100),
-      traced((_, tone) => tone === TONE.running),
+      traced((_, category) => category === CATEGORY.running),
     ),
-    measure(TONE.blocked, "storage", "MB/s", 50, sampled(neighbour.storage_kb, 1000)),
+    measure(CATEGORY.blocked, "storage", "MB/s", 50, sampled(neighbour.storage_kb, 1000)),
   ].filter(Boolean);
 }
 
-recording.labels = recording.labels.map(([tone, title, detail, stack]) => ({
-  tone,
+recording.labels = recording.labels.map(([category, title, detail, stack]) => ({
+  category,
   title: textOf(title),
   detail: textOf(detail),
   stack,
@@ -148,6 +148,9 @@ recording.labels = recording.labels.map(([tone, title, detail, stack]) => ({
 for (const process of recording.processes) {
   process.tracks.forEach((track) => unpackTrack(track, process));
 }
-for (const { course } of recording.answers.filter((answer) => answer.course)) {
-  course.neighbours.forEach((neighbour) => (neighbour.measures = measuresOf(neighbour, course)));
+for (const answer of recording.answers.filter((each) => each.time_series)) {
+  answer.timeSeries = answer.time_series;
+  for (const neighbour of answer.timeSeries.neighbours) {
+    neighbour.measures = measuresOf(neighbour, answer.timeSeries);
+  }
 }

@@ -49,15 +49,15 @@ function rowsOf(process) {
 }
 
 // Of a process that was not traced, there is only what the host's samples tell.
-function sampledRows(neighbour, course) {
-  return neighbour.measures.map(({ title, tone, values, full }) => ({
+function sampledRows(neighbour, timeSeries) {
+  return neighbour.measures.map(({ title, category, values, full }) => ({
     title: `${title}, sampled`,
     kind: "sampled",
     series: [
       {
-        tone,
-        start: course.span[0],
-        width: course.window_ns,
+        category,
+        start: timeSeries.span[0],
+        width: timeSeries.window_ns,
         shares: values.map((value) => value / full),
       },
     ],
@@ -66,22 +66,22 @@ function sampledRows(neighbour, course) {
 
 function groupsFor(answer) {
   const culprits = answer.findings.flatMap((finding) => finding.culprits);
-  const untraced = answer.course ? answer.course.neighbours.filter(({ id }) => !id) : [];
+  const untraced = answer.timeSeries ? answer.timeSeries.neighbours.filter(({ id }) => !id) : [];
   const groups = [
     ...recording.processes.map((who) => ({ who, rows: rowsOf(who) })),
-    ...untraced.map((who) => ({ who, rows: sampledRows(who, answer.course) })),
+    ...untraced.map((who) => ({ who, rows: sampledRows(who, answer.timeSeries) })),
   ].filter(({ rows }) => rows.length);
   const several = new Set(recording.processes.map(({ host }) => host)).size > 1;
   for (const group of groups) {
     const { who } = group;
-    for (const row of answer.course ? group.rows : []) {
-      row.idle = row.series.every((series) => !meanOf(series, ...answer.course.span));
+    for (const row of answer.timeSeries ? group.rows : []) {
+      row.idle = row.series.every((series) => !meanOf(series, ...answer.timeSeries.span));
     }
     const blame = culprits.findIndex(({ id, pid }) => id === who.id && pid === who.pid);
-    group.claim =
+    group.priority =
       who.id === answer.job.id ? -1 : (blame + culprits.length + 1) % (culprits.length + 1);
     group.folded =
-      groups.length > MOST_UNFOLDED && group.claim === culprits.length && Boolean(who.id);
+      groups.length > MOST_UNFOLDED && group.priority === culprits.length && Boolean(who.id);
     group.title = [
       ...nameWords(who, 80),
       several && who.host && `on ${who.host}`,
@@ -92,7 +92,8 @@ function groupsFor(answer) {
       .join(" ");
   }
   return groups.sort(
-    (a, b) => a.claim - b.claim || (a.who.rank || 0) - (b.who.rank || 0) || a.who.pid - b.who.pid,
+    (a, b) =>
+      a.priority - b.priority || (a.who.rank || 0) - (b.who.rank || 0) || a.who.pid - b.who.pid,
   );
 }
 

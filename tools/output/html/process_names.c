@@ -1,0 +1,29 @@
+// How the page identifies a process, traced or not.
+#include <math.h>
+
+#include "tools/analysis/ranks/team.h"
+#include "tools/output/html/builder.h"
+#include "tools/output/words.h"
+
+void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *process) {
+    const struct gpui_header *header = &process->header;
+    bool is_rank = header->rank >= 0 && gpui_world_size(process) > 1;
+    gpui_json_text(json, "id", process->id);
+    gpui_json_count(json, "pid", header->pid);
+    gpui_json_number(json, "rank", is_rank ? (double)header->rank : NAN);
+    gpui_json_clipped(json, "command", header->command, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "label", header->label, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "host", header->host, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "user", header->user, GPUI_PAGE_NAME_BYTES);
+    gpui_json_text(json, "level", gpui_level_name(process));
+}
+
+void gpui_page_name_actor(struct gpui_json *json, const struct gpui_actor *actor) {
+    if (actor->traced) {
+        gpui_page_name_process(json, actor->traced);
+        return;
+    }
+    gpui_json_count(json, "pid", actor->pid);
+    gpui_json_clipped(json, "command", actor->command, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "user", actor->user, GPUI_PAGE_NAME_BYTES);
+}
