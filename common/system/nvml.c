@@ -5,10 +5,6 @@
 #include "common/format/samples.h"
 #include "common/system/dynamic.h"
 
-// Versions 2 and 3 of the lists have the same members.
-#define BIND_LISTER(pointer, library, name)                                                        \
-    (void)(GPUI_BIND(pointer, library, name "_v3") || GPUI_BIND(pointer, library, name "_v2"))
-
 static void bind_topology(struct gpui_nvml *nvml, void *library) {
     (void)GPUI_BIND(nvml->name, library, "nvmlDeviceGetName");
     (void)GPUI_BIND(nvml->near_cores, library, "nvmlDeviceGetCpuAffinity");
@@ -42,9 +38,10 @@ bool gpui_nvml_start(struct gpui_nvml *nvml, void *library) {
     (void)GPUI_BIND(nvml->power, library, "nvmlDeviceGetPowerUsage");
     (void)GPUI_BIND(nvml->link_generation, library, "nvmlDeviceGetCurrPcieLinkGeneration");
     (void)GPUI_BIND(nvml->link_width, library, "nvmlDeviceGetCurrPcieLinkWidth");
-    BIND_LISTER(nvml->compute_clients, library, "nvmlDeviceGetComputeRunningProcesses");
-    BIND_LISTER(nvml->graphics_clients, library, "nvmlDeviceGetGraphicsRunningProcesses");
-    BIND_LISTER(nvml->mps_clients, library, "nvmlDeviceGetMPSComputeRunningProcesses");
+    // Not version 3, whose entries are longer in drivers 535.43 to 535.86.
+    (void)GPUI_BIND(nvml->compute_clients, library, "nvmlDeviceGetComputeRunningProcesses_v2");
+    (void)GPUI_BIND(nvml->graphics_clients, library, "nvmlDeviceGetGraphicsRunningProcesses_v2");
+    (void)GPUI_BIND(nvml->mps_clients, library, "nvmlDeviceGetMPSComputeRunningProcesses_v2");
     bind_topology(nvml, library);
     return start() == GPUI_NVML_SUCCESS;
 }

@@ -1,5 +1,6 @@
 #include "libgpuinterpose/sources/gpus.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 #include "libgpuinterpose/sources/nvml_copy.h"
 #include "libgpuinterpose/sources/pace.h"
 #include "libgpuinterpose/sources/processes.h"
+#include "libgpuinterpose/sources/strangers.h"
 #include "libgpuinterpose/sources/wiring.h"
 
 enum {
@@ -44,7 +46,9 @@ static GPUI_THREAD_LOCAL volatile uint8_t fork_depth; // a signal handler may fo
 
 static struct {
     bool tried;
-    bool pids_are_ours;
+    // In a container, each of these calls may give its pids or the host's: 560.35 mixes them.
+    bool listed_pids_are_ours;
+    bool use_pids_are_ours;
     struct gpui_nvml nvml;
     struct gpu gpus[GPUI_MAX_GPUS];
     size_t count;
@@ -86,21 +90,43 @@ static void start(void) {
     }
     gpui_record_wiring(sampler.count ? &sampler.nvml : NULL);
     sampler.tried = true;
-    sampler.pids_are_ours = gpui_file_header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
+    sampler.listed_pids_are_ours = gpui_file_header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
+    sampler.use_pids_are_ours = sampler.listed_pids_are_ours;
     sampler.pace.core_share = CORE_SHARE;
+}
+
+// NVML may name the thread that made the context.
+static uint32_t process_of(uint32_t tid) {
+    char path[32];
+    char status[512];
+    snprintf(path, sizeof path, "/proc/%u/status", tid);
+    gpui_read_small_file(path, status, sizeof status);
+    uint32_t pid = (uint32_t)gpui_number_after(status, "\nTgid:");
+    return pid ? pid : tid;
+}
+
+// One such pid shows that the call which gave it speaks of this namespace.
+static bool is_local_client(uint32_t pid) {
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%u", pid);
+    bool is_traced =
+        !(gpui_file_header->flags & GPUI_HOST_ONLY) && process_of(pid) == gpui_file_header->pid;
+    return is_traced || gpui_has_driver_open(folder);
 }
 
 static void write_client(const struct gpu *gpu, enum gpui_signal_type type, struct gpui_span span,
                          struct gpui_client_signal client) {
     client.uuid = gpu->signal.uuid;
     client.address = gpu->signal.address;
-    client.flags |= sampler.pids_are_ours ? 0 : GPUI_GPU_FOREIGN_PIDS;
+    if (type == GPUI_SIGNAL_GPU_USE ? sampler.use_pids_are_ours : sampler.listed_pids_are_ours) {
+        client.pid = process_of((uint32_t)client.pid);
+        gpui_processes_want((uint32_t)client.pid);
+    } else {
+        client.flags |= GPUI_GPU_FOREIGN_PIDS;
+    }
     union gpui_fields fields = {.signal = {.span = span, .type = type}};
     fields.signal.client = client;
     gpui_write_event(&sampler.writer, GPUI_SIGNAL, &fields);
-    if (sampler.pids_are_ours) {
-        gpui_processes_want((uint32_t)client.pid);
-    }
 }
 
 // Returns how many there are, or -1.
@@ -111,10 +137,8 @@ static int sample_clients(const struct gpu *gpu, gpui_nvml_lister *list, uint64_
     if (!list || list(gpu->handle, &count, clients) != GPUI_NVML_SUCCESS || count > MAX_CLIENTS) {
         return -1;
     }
-    // In a container, some drivers give its own pids and some the host's.
-    for (unsigned i = 0; i < count; i++) {
-        sampler.pids_are_ours |=
-            clients[i].pid == gpui_file_header->pid && !(gpui_file_header->flags & GPUI_HOST_ONLY);
+    for (unsigned i = 0; i < count && !sampler.listed_pids_are_ours; i++) {
+        sampler.listed_pids_are_ours = is_local_client(clients[i].pid);
     }
     for (unsigned i = 0; i < count; i++) {
         write_client(gpu, GPUI_SIGNAL_GPU_CLIENT, span,
@@ -139,6 +163,9 @@ static void sample_uses(struct gpu *gpu, uint64_t now_ns) {
         return;
     }
     gpu->signal.flags |= GPUI_GPU_USE_LISTED;
+    for (unsigned i = 0; i < count && !sampler.use_pids_are_ours; i++) {
+        sampler.use_pids_are_ours = is_local_client(uses[i].pid);
+    }
     uint64_t since_us = gpu->use_wall_us;
     for (unsigned i = 0; i < count; i++) {
         gpu->use_wall_us = uses[i].wall_us > gpu->use_wall_us ? uses[i].wall_us : gpu->use_wall_us;
@@ -205,7 +232,7 @@ static void sample_gpu(struct gpu *gpu, bool last) {
     fields.signal.gpu = gpu->signal;
     fields.signal.gpu.flags |= (clients >= 0 ? GPUI_GPU_CLIENTS_LISTED : 0U) |
                                (gpu->has_mps ? GPUI_GPU_MPS : 0U) |
-                               (sampler.pids_are_ours ? 0U : GPUI_GPU_FOREIGN_PIDS);
+                               (sampler.listed_pids_are_ours ? 0U : GPUI_GPU_FOREIGN_PIDS);
     gpui_write_event(&sampler.writer, GPUI_SIGNAL, &fields);
 }
 

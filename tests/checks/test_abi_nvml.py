@@ -21,7 +21,6 @@ OUR_TYPES = {
     "nvmlPciInfo_t*": "struct gpui_nvml_pci*",
     "nvmlUtilization_t*": "struct gpui_nvml_load*",
     "nvmlProcessUtilizationSample_t*": "struct gpui_nvml_use*",
-    "nvmlProcessInfo_t*": "struct gpui_nvml_client*",
     "nvmlProcessInfo_v2_t*": "struct gpui_nvml_client*",
 }
 
@@ -39,12 +38,8 @@ def our_functions() -> Dict[str, List[str]]:
     pointers = dict(re.findall(r"int \(\*(\w+)\)\((.*?)\)", header + source, re.DOTALL))
     for shape, member in re.findall(r"^ +(gpui_nvml_\w+) \*(\w+);", header, re.MULTILINE):
         pointers[member] = shapes[shape]
-    bindings = re.findall(r'(\w+)\((?:nvml->)?(\w+), library,\s+"(\w+)"', source)
-    return {
-        name + version: types(pointers[pointer])
-        for macro, pointer, name in bindings
-        for version in (["_v2", "_v3"] if macro == "BIND_LISTER" else [""])
-    }
+    bindings = re.findall(r'GPUI_BIND\((?:nvml->)?(\w+), library,\s+"(\w+)"', source)
+    return {name: types(pointers[pointer]) for pointer, name in bindings}
 
 
 class AbiNvml(HeaderTest):

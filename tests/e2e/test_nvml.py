@@ -3,7 +3,10 @@
 import os
 import re
 import shutil
+import subprocess
+import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import List, Optional, Tuple
 
@@ -11,12 +14,13 @@ from tests.e2e.neighbours import culprits
 from tests.e2e.support import (
     CUDA_PATH, JOB, Run, Settings, Started, TraceTest, columns, note, one, preload, select,
 )
-from tests.harness import ASAN_RUNTIME, Argument, compare, library_threads
+from tests.harness import ASAN_RUNTIME, LIBRARY, Argument, compare, library_threads
 
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
 HEAT = 0x20
 DRIVER_NOT_LOADED = 9
 ABOVE_ALL_PIDS = 1 << 23
+FOREIGN_PIDS = 4
 
 
 class NvmlTest(TraceTest):
@@ -50,6 +54,28 @@ class NvmlTest(TraceTest):
     def test_pids_of_another_namespace_name_nobody(self) -> None:
         job, _ = self.beside_untraced(SIM_NVML_PID_OFFSET=ABOVE_ALL_PIDS)
         self.assertEqual(culprits(job.report(), "gpu-time-slice"), [])
+
+    def test_the_list_and_the_samples_each_have_their_own_namespace(self) -> None:
+        container = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+        if subprocess.run([*container, "true"], capture_output=True).returncode:
+            self.skipTest("unshare is refused here")
+        job = ["env", f"LD_PRELOAD={preload(LIBRARY)}", *GPU_JOB, "--steps", 30]
+        for foreign, local, setting in [("gpu-use", "gpu-client", "SIM_NVML_USE_PID_OFFSET"),
+                                        ("gpu-client", "gpu-use", "SIM_NVML_LIST_PID_OFFSET")]:
+            with self.subTest(foreign):
+                settings: Settings = {"LD_PRELOAD": None, setting: 100}
+                run = self.traced(*container, *job, status=0, **settings)
+                self.assertEqual(set(columns(run.events(signal=foreign), "client", "flags")),
+                                 {(101, FOREIGN_PIDS)})
+                self.assertEqual(set(columns(run.events(signal=local), "client", "flags")),
+                                 {(1, 0)})
+
+    def test_a_client_that_nvml_names_by_a_thread_is_its_process(self) -> None:
+        with ThreadPoolExecutor() as pool:
+            tid = pool.submit(threading.get_native_id).result()
+            job = self.traced(*GPU_JOB, "--steps", 30, SIM_NVML_CLIENT=tid)
+        self.assertEqual(set(columns(job.events(signal="gpu-client"), "client")),
+                         {job.pid, os.getpid()})
 
     def test_under_mps_nothing_takes_turns(self) -> None:
         job, pid = self.beside_untraced(SIM_MPS=1, SIM_GPU_FILE=None)

@@ -36,6 +36,8 @@
  *   SIM_NVML_REFUSE        0        the error with which it fails to start
  *   SIM_NVML_CLIENT                 the pid of another process, which keeps GPU 0 half busy
  *   SIM_NVML_PID_OFFSET    0        added to pids, as by a driver that gives a container the host's
+ *   SIM_NVML_LIST_PID_OFFSET        the same for the lists of clients alone
+ *   SIM_NVML_USE_PID_OFFSET         and for the samples of their use
  *   SIM_NVML_MHZ           2000     GPU 0's clock
  *   SIM_NVML_REASONS       0        why it is low
  *   SIM_NVML_CALL_US       0        how long a call holds the library's lock

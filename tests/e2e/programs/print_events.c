@@ -104,13 +104,19 @@ static void print_sample(const struct gpui_names *names, const struct gpui_threa
 }
 
 static void print_signal(const struct gpui_signal *signal) {
-    static const char *const types[] = {
-        [GPUI_SIGNAL_HOST] = "host", [GPUI_SIGNAL_GPU] = "gpu", [GPUI_SIGNAL_TURNS] = "turns"};
+    static const char *const types[] = {[GPUI_SIGNAL_HOST] = "host",
+                                        [GPUI_SIGNAL_GPU] = "gpu",
+                                        [GPUI_SIGNAL_TURNS] = "turns",
+                                        [GPUI_SIGNAL_GPU_CLIENT] = "gpu-client",
+                                        [GPUI_SIGNAL_GPU_USE] = "gpu-use"};
     bool known = signal->type < sizeof types / sizeof *types && types[signal->type];
     text("signal", known ? types[signal->type] : "?");
     if (signal->type == GPUI_SIGNAL_TURNS) {
         number("held_ns", signal->turns.held_ns);
         number("away_ns", signal->turns.away_ns);
+    } else if (signal->type == GPUI_SIGNAL_GPU_CLIENT || signal->type == GPUI_SIGNAL_GPU_USE) {
+        number("client", signal->client.pid);
+        number("flags", signal->client.flags);
     }
 }
 

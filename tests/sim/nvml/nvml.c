@@ -29,22 +29,33 @@ static int give_text(char *out, unsigned size, const char *text) {
                                                             : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 
-static unsigned client_pids(const int *gpu, uint32_t pids[2]) {
-    uint32_t offset = sim_setting("SIM_NVML_PID_OFFSET", 0);
+/* An offset makes the pids another namespace's: of all calls, or of the one with that setting. */
+static unsigned client_pids(const int *gpu, const char *offset_setting, uint32_t pids[2]) {
+    uint32_t offset = sim_setting(offset_setting, sim_setting("SIM_NVML_PID_OFFSET", 0));
     uint32_t other = sim_setting("SIM_NVML_CLIENT", 0);
     pids[0] = (uint32_t)getpid() + offset;
     pids[1] = other + offset;
     return *gpu == 0 ? 1U + (other != 0) : 0;
 }
 
-static int list(const int *gpu, bool mps, unsigned *count, struct gpui_nvml_client *clients) {
+/* Drivers 535.43 to 535.86 added a member to the entries of version 3, and kept its name. */
+enum {
+    V2_ENTRY_BYTES = sizeof(struct gpui_nvml_client),
+    V3_ENTRY_BYTES = V2_ENTRY_BYTES + sizeof(uint64_t),
+};
+
+static int list(const int *gpu, bool mps, unsigned *count, void *clients, size_t entry_bytes) {
     uint32_t pids[2];
-    unsigned found = mps == (sim_setting("SIM_MPS", 0) != 0) ? client_pids(gpu, pids) : 0;
+    unsigned found = mps == (sim_setting("SIM_MPS", 0) != 0)
+                         ? client_pids(gpu, "SIM_NVML_LIST_PID_OFFSET", pids)
+                         : 0;
     if (found > *count) {
         return NVML_ERROR_INSUFFICIENT_SIZE;
     }
     for (unsigned i = 0; i < found; i++) {
-        clients[i] = (struct gpui_nvml_client){.pid = pids[i]};
+        struct gpui_nvml_client *entry = (void *)((char *)clients + i * entry_bytes);
+        memset(entry, 0, entry_bytes);
+        entry->pid = pids[i];
     }
     return sim_answer(count, found);
 }
@@ -112,20 +123,26 @@ EXPORT(nvmlDeviceGetUtilizationRates, const int *gpu, struct gpui_nvml_load *loa
     return sim_answer(&load->busy_percent, *gpu ? 0 : 100);
 }
 
-EXPORT(nvmlDeviceGetComputeRunningProcesses_v3, const int *gpu, unsigned *count,
-       struct gpui_nvml_client *clients) {
-    return list(gpu, false, count, clients);
+EXPORT(nvmlDeviceGetComputeRunningProcesses_v2, const int *gpu, unsigned *count, void *clients) {
+    return list(gpu, false, count, clients, V2_ENTRY_BYTES);
 }
 
-EXPORT(nvmlDeviceGetMPSComputeRunningProcesses_v3, const int *gpu, unsigned *count,
-       struct gpui_nvml_client *clients) {
-    return list(gpu, true, count, clients);
+EXPORT(nvmlDeviceGetMPSComputeRunningProcesses_v2, const int *gpu, unsigned *count, void *clients) {
+    return list(gpu, true, count, clients, V2_ENTRY_BYTES);
+}
+
+EXPORT(nvmlDeviceGetComputeRunningProcesses_v3, const int *gpu, unsigned *count, void *clients) {
+    return list(gpu, false, count, clients, V3_ENTRY_BYTES);
+}
+
+EXPORT(nvmlDeviceGetMPSComputeRunningProcesses_v3, const int *gpu, unsigned *count, void *clients) {
+    return list(gpu, true, count, clients, V3_ENTRY_BYTES);
 }
 
 EXPORT(nvmlDeviceGetProcessUtilization, const int *gpu, struct gpui_nvml_use *uses, unsigned *count,
        unsigned long long since_us) {
     uint32_t pids[2];
-    unsigned found = client_pids(gpu, pids);
+    unsigned found = client_pids(gpu, "SIM_NVML_USE_PID_OFFSET", pids);
     uint64_t wall_us = sim_clock_ns(CLOCK_REALTIME) / 1000;
     if (!found || wall_us <= since_us) {
         return GPUI_NVML_NOT_FOUND;
