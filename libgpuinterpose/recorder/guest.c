@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <limits.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -143,7 +145,36 @@ bool gpui_lock_or_give_up(pthread_mutex_t *lock) {
     return !gave_up;
 }
 
+static struct {
+    bool is_noted;
+    bool was_open;
+    struct stat file;
+} first_stderr;
+
+// A descriptor that closes on exec was not inherited: an earlier constructor opened it.
+__attribute__((constructor)) static void note_first_stderr(void) {
+    if (!first_stderr.is_noted) {
+        int saved_errno = errno;
+        first_stderr.was_open =
+            fcntl(STDERR_FILENO, F_GETFD) == 0 && fstat(STDERR_FILENO, &first_stderr.file) == 0;
+        first_stderr.is_noted = true;
+        errno = saved_errno;
+    }
+}
+
+// Any other file with descriptor 2 may hold the program's data. A full pipe, or a terminal that is
+// stopped, would block the program.
+static bool stderr_takes_warning(void) {
+    note_first_stderr();
+    struct stat file;
+    struct pollfd room = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return first_stderr.was_open && fstat(STDERR_FILENO, &file) == 0 &&
+           file.st_dev == first_stderr.file.st_dev && file.st_ino == first_stderr.file.st_ino &&
+           poll(&room, 1, 0) == 1 && room.revents == POLLOUT;
+}
+
 // A pipe with no reader, or a log at the file size limit, answers a write with a fatal signal.
+// A terminal may stop a background job that writes, unless SIGTTOU is blocked.
 static void write_unsignalled(const char *text, size_t size) {
     sigset_t raised;
     sigset_t mask;
@@ -151,6 +182,7 @@ static void write_unsignalled(const char *text, size_t size) {
     sigemptyset(&raised);
     sigaddset(&raised, SIGPIPE);
     sigaddset(&raised, SIGXFSZ);
+    sigaddset(&raised, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &raised, &mask);
     sigpending(&pending);
     if (write(STDERR_FILENO, text, size) < 0 && (errno == EPIPE || errno == EFBIG)) {
@@ -179,6 +211,8 @@ void gpui_warn(const char *format, ...) {
     // Not through the program's stderr stream, whose buffer and lock are the program's.
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    write_unsignalled(message, size);
+    if (stderr_takes_warning()) {
+        write_unsignalled(message, size);
+    }
     pthread_setcancelstate(cancel_state, NULL);
 }

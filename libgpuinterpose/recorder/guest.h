@@ -53,7 +53,7 @@ bool gpui_run_apart(void (*job)(void *context), void *context, uint64_t limit_ns
 // and so hold the loader's own lock. Gives up after a while, and from then on does not wait.
 bool gpui_lock_or_give_up(pthread_mutex_t *lock);
 
-// One line on stderr, if this thread can reach it.
+// One line on the stderr that the process started with, if descriptor 2 still is that and has room.
 void gpui_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif
