@@ -39,6 +39,7 @@ struct trace *trace_create(const char *folder, uint32_t pid) {
         .user = "me",
         .executable = "/bin/job",
         .command = "job",
+        .command_digest = 1,
     };
     memcpy(trace->header.magic, GPUI_TRACE_MAGIC, sizeof trace->header.magic);
     return trace;

@@ -87,10 +87,10 @@ struct gpui_header {
     char command[4096];
     uint32_t world_size; // 0: unknown
     uint32_t launchers;
-    uint64_t launch_id;   // a hash of the launcher's name for the job; 0: it gives none
-    uint32_t first_cores; // how many it was allowed when it was loaded
-    uint32_t reserved;
-    uint64_t light_from_ns; // when a full recording fell back
+    uint64_t launch_id;      // a hash of the launcher's name for the job; 0: it gives none
+    uint32_t first_cores;    // how many it was allowed when it was loaded
+    uint32_t command_digest; // of all its arguments; 0: its commands were stored unfiltered
+    uint64_t light_from_ns;  // when a full recording fell back
 };
 
 struct gpui_chunk_header {

@@ -52,5 +52,5 @@ void gpui_identify(const struct gpui_settings *settings, struct gpui_header *hea
     if (readlink("/proc/thread-self/exe", header->executable, sizeof header->executable - 1) < 0) {
         header->executable[0] = '\0';
     }
-    gpui_read_command("/proc/thread-self", header->command, sizeof header->command);
+    gpui_read_own_command(header);
 }

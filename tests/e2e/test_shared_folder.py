@@ -1,4 +1,4 @@
-"""Traces in one folder never collide, follow no planted link, and hold no secret."""
+"""Traces in one folder never collide, and follow no planted link."""
 
 import contextlib
 import fcntl
@@ -19,23 +19,6 @@ from tests.harness import LIBRARY, Argument, report
 
 NOBODY = 65534
 VICTIM = b"someone else's file\n"
-
-SECRET = "Xq7Zr2Vw9Kt4Mn6Bc8Ld"
-CREDENTIALS = [
-    [word.replace("%", SECRET) for word in form.split("|")]
-    for form in [
-        "--password|%", "--password=%", "-password|%", "--db-pass|%", "--pwd=%", "--api-key|%",
-        "--apiKey=%", "--hf_token|%", "+trainer.logger.api_key=%", "--client-secret|%",
-        "AWS_SECRET_ACCESS_KEY=%", "GITHUB_PAT=%", "-Djavax.net.ssl.keyStorePassword=%",
-        "--token|%,%", '{"token": "%"}', "{'secret':'%'}", "password = %", "api_key: %",
-        "Server=db;Uid=ana;Pwd=%;", "postgres://ana:%@db/x", "redis://:%@db", "https://%@git/x",
-        "https://store/x?sv=1&sig=%", "https://store/x?X-Amz-Signature=%", "https://hub/?token=%",
-        "Authorization: Bearer %", "Authorization: Basic %", "X-Api-Key: %", "Cookie: id=%",
-        "-u|ana:%", "--user=ana:%", "curl --user ana:% x", "export TOKEN=%; job",
-        "job --token '% %'", "job --token \\\n %", "hf_%", "sk-proj-%", "ghp_%", "AKIA%",
-        "eyJhbGci.%.%", "-----BEGIN PRIVATE KEY-----\n%",
-    ]
-]
 
 
 class CollisionTest(MishapTest):
@@ -146,28 +129,3 @@ class PlantedLinkTest(MishapTest):
                 job.wait_for_report(lambda process: process["gpu"]["kernels"])
                 wait_until(lambda: samplers(job.folder))
         self.assert_unharmed()
-
-
-class SecretTest(TraceTest):
-    def assert_no_secret(self, trace: Path) -> None:
-        content = trace.read_bytes()
-        for part in [SECRET[:6], SECRET[-6:]]:
-            self.assertFalse(part.encode() in content, one(report(trace))["command"])
-
-    def test_its_own_arguments(self) -> None:
-        words = [word for form in CREDENTIALS for word in form]
-        done = self.traced(MISHAPS, "work", 1, *words, "--last")
-        self.assertTrue(done.report()["command"].endswith(" --last"))
-        self.assert_no_secret(done.trace)
-
-    def test_an_argument_that_is_cut_short(self) -> None:
-        url = f"postgres://ana:{SECRET * 300}@db"
-        self.assert_no_secret(self.traced(MISHAPS, "work", 1, url).trace)
-
-    def test_the_environment_and_a_neighbours_arguments(self) -> None:
-        names = ["HF_TOKEN", "INNOCENT", "MASTER_ADDR", "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE"]
-        variables = {**{name: SECRET for name in names}, "RANK": "0", "WORLD_SIZE": "2"}
-        with hog("neighbour", f"hf_{SECRET}", "--token", SECRET, INNOCENT=SECRET):
-            done = run(HOST_BOUND_JOB, self.new_folder(), 0, **variables)
-        self.assertIn(b"neighbour hf_*** --token ***", done.trace.read_bytes())
-        self.assert_no_secret(done.trace)

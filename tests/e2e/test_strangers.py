@@ -18,12 +18,12 @@ class StrangerTest(TraceTest):
         culprit = one(culprits(job.report(), "cpu-wait"), pid=pid)
         user = pwd.getpwuid(os.getuid()).pw_name
         self.assert_fields(culprit, id=None, user=user, job="slurm job 4711", suspected=False)
-        self.assertEqual(culprit["command"], f"sh -c {SPIN} etl --password *** db://ann:***@db")
+        self.assertEqual(culprit["command"], "sh")
         self.assertNotRegex(job.trace.read_bytes(), b"hunter2|sesame")
 
     def test_forked_workers_count_as_their_parent(self) -> None:
         with hog("pool", script=f"{SPIN} & {SPIN} & wait") as pid:
-            job = self.traced(*HOST_BOUND_JOB)
+            job = self.traced(*HOST_BOUND_JOB, GPUI_COMMANDS="full")
         named = culprits(job.report(), "cpu-wait")
         self.assertEqual([row["pid"] for row in named if row["command"].endswith("pool")], [pid])
 

@@ -1,68 +1,208 @@
-// A stored command line keeps what tells jobs apart, and no credential.
+// A stored command line keeps what is known to be harmless, and nothing else.
 #include <string.h>
 
 #include "common/system/command.h"
 #include "tests/unit/support/unit.h"
 
-// In `arguments`, a bar ends each. Nothing may be left behind the joined text.
-static void expect_joined(const char *arguments, const char *joined) {
+// In `arguments`, a bar ends each. The result holds until the next call.
+static const char *filtered(const char *arguments, enum gpui_command_owner owner) {
+    static char command[256];
     char *buffer = unit_defer(free, gpui_format("%s", arguments));
     size_t length = strlen(buffer);
-    for (size_t i = 0; i < length; i++) {
-        if (buffer[i] == '|') {
-            buffer[i] = '\0';
+    for (char *bar = strchr(buffer, '|'); bar; bar = strchr(bar + 1, '|')) {
+        *bar = '\0';
+    }
+    gpui_filter_command(buffer, length, owner, command, sizeof command);
+    return command;
+}
+
+// A # stands for the secret.
+static const char *const forms[] = {
+    "mysql|-p#",
+    "mysql|-u|root|-p#|db",
+    "sshpass|-p|#|ssh",
+    "redis-cli|-a|#",
+    "7z|x|-p#|a.7z",
+    "wandb|login|#",
+    "huggingface-cli|login|--token|#",
+    "docker|login|-u|ana|-p|#",
+    "job|--set|db.password|#",
+    "job|--set|db.password=#",
+    "job|--set=db.password=#",
+    "job|[\"--token\",\"#\"]",
+    "job|--args=[\"--token\", \"#\"]",
+    "job|--password|#",
+    "job|--password=#",
+    "job|-password|#",
+    "job|-password=#",
+    "job|--db-pass|#",
+    "job|--pwd=#",
+    "job|--api-key|#",
+    "job|--apiKey=#",
+    "job|--hf_token|#",
+    "job|--token|-#",
+    "job|--token|--#",
+    "job|--token|1|#",
+    "job|--token|#,#",
+    "job|--pin|#",
+    "job|--otp=#",
+    "job|--passcode|#",
+    "job|--dbPw|#",
+    "job|--password-value|#",
+    "job|--client-secret|#",
+    "job|--license|#",
+    "job|+trainer.logger.api_key=#",
+    "job|wandb.api_key|#",
+    "job|SOLVER.TOKEN|#",
+    "env|AWS_SECRET_ACCESS_KEY=#|job",
+    "env|GITHUB_PAT=#|job",
+    "java|-Dssl.keyStorePassword=#",
+    "job|{\"token\": \"#\"}",
+    "job|{'a':'#'}",
+    "job|password = #",
+    "job|api_key:|#",
+    "job|Server=db;Uid=ana;Pwd=#;",
+    "job|postgres://ana:#@db/x",
+    "job|redis://:#@db",
+    "job|https://#@git/x",
+    "job|https://store/x?sv=1&sig=#",
+    "job|https://hub/?t=#",
+    "job|--notify|https://hooks.example/services/T0/B0/#",
+    "job|--hook=https://h.example/#/a.json",
+    "job|hooks.example/api/webhooks/1/#",
+    "job|s3://id:#@host/x.csv",
+    "job|ana:#@host:a.txt",
+    "job|ana/#@db",
+    "curl|-H|Authorization: Bearer #",
+    "curl|-H|Authorization:|Bearer|#",
+    "curl|-H|X-Api-Key: #",
+    "curl|-b|id=#",
+    "curl|-u|ana:#",
+    "curl|-uana:#",
+    "curl|--user=ana:#",
+    "smbclient|-U|ana%#",
+    "openssl|enc|-k|#",
+    "openssl|enc|-pass|pass:#",
+    "ldapsearch|-w|#",
+    "job|hf_#",
+    "job|sk-proj-#",
+    "job|eyJhbGci.#.#",
+    "job|-----BEGIN PRIVATE KEY-----\n#",
+    "job|#==",
+    "job|--token|#=5",
+    "bash|-c|job #",
+    "bash|-lc|export A=#; job",
+    "sh|-c|#",
+    "sh|-e|-c|#.sh",
+    "bash|-o|pipefail|-c|job -p#",
+    "bash|-s|#",
+    "sh|-c|job|name|#",
+    "python|-c|login('#')",
+    "python3.11|-uc|#",
+    "python|-c#",
+    "python|-X|#|-c|#",
+    "perl|-e|#",
+    "node|--eval|f(\"#\")",
+    "python|train.py|--token|#",
+    "python|-m|wandb|login|#",
+    "python train.py --token #",
+    "worker: ana:#@db idle||||",
+    "gunicorn: worker [#]",
+    "sh -c job '#'",
+    "ana:#@db",
+    "TOKEN=# job",
+    "job|--token \\\n #",
+};
+
+// Here nothing says that a secret comes, so only its spelling can.
+static const char *const unannounced_forms[] = {
+    "job|#",          "job|train|#",   "job|--name|#", "job|--name=#", "job|-x|#",
+    "job|-#",         "job|--|#",      "job|model=#",  "job|#=",       "job|#=1",
+    "job|/no/such/#", "python|a.py|#", "job #",
+};
+
+static void expect_hidden(const char *form, const char *secret) {
+    char arguments[256] = "";
+    for (size_t used = 0; *form; form++) {
+        used +=
+            (size_t)snprintf(arguments + used, sizeof arguments - used, "%.*s",
+                             *form == '#' ? (int)strlen(secret) : 1, *form == '#' ? secret : form);
+    }
+    for (int owner = GPUI_OF_NEIGHBOUR; owner <= GPUI_OF_STORED_JOB; owner++) {
+        const char *command = filtered(arguments, (enum gpui_command_owner)owner);
+        if (strstr(command, secret)) {
+            fail_msg("%s gives %s", arguments, command);
         }
     }
-    gpui_join_arguments(buffer, length);
-    assert_string_equal(buffer, joined);
-    for (size_t i = strlen(joined); i < length; i++) {
-        assert_int_equal(buffer[i], '\0');
+}
+
+TEST(no_form_lets_a_secret_through) {
+    static const char *const secrets[] = {"Xq7Zr2Vw9Kt4", "hunter2",  "swordfish",
+                                          "9f86d081884c", "83920174", "4711"};
+    for (size_t i = 0; i < GPUI_COUNT_OF(secrets); i++) {
+        for (size_t j = 0; j < GPUI_COUNT_OF(forms); j++) {
+            expect_hidden(forms[j], secrets[i]);
+        }
+        bool is_short_number = i + 1 == GPUI_COUNT_OF(secrets);
+        for (size_t j = 0; !is_short_number && j < GPUI_COUNT_OF(unannounced_forms); j++) {
+            if (i != 4 || !strstr(unannounced_forms[j], "model")) { // a quantity
+                expect_hidden(unannounced_forms[j], secrets[i]);
+            }
+        }
     }
 }
 
-TEST(ordinary_arguments_are_kept) {
-    expect_joined("python|train.py|--lr=0.1|--max-tokens|512|--key-file|a.pem|",
-                  "python train.py --lr=0.1 --max-tokens 512 --key-file a.pem");
-    expect_joined("job|--auth|--verbose|", "job --auth --verbose");
-    expect_joined("job|https://example.org/a@b|", "job https://example.org/a@b");
-    expect_joined("python|-u|a.py|--bypass|1|--user|ana|", "python -u a.py --bypass 1 --user ana");
-    expect_joined("job|hf_hub_download_cache_folder|task-Abcdefghijklmnopq|",
-                  "job hf_hub_download_cache_folder task-Abcdefghijklmnopq");
-    expect_joined("cut|sho", "cut sho");
-    expect_joined("renamed||||", "renamed");
-    expect_joined("", "");
+TEST(a_random_string_is_no_option_name) {
+    assert_string_equal(filtered("job|--Xq7Zr2Vw9Kt4|--9f86d081884c", GPUI_OF_THIS_JOB),
+                        "job *** ***");
+    assert_string_equal(filtered("job|--password|train|--auth|--verbose", GPUI_OF_THIS_JOB),
+                        "job --password *** --auth --verbose");
 }
 
-TEST(credentials_are_masked) {
-    expect_joined("job|--api-key|abcdef|--steps|5|", "job --api-key *** --steps 5");
-    expect_joined("job|--Password=abc def|next|", "job --Password=*** next");
-    expect_joined("env|HF_TOKEN=abcdef|job|", "env HF_TOKEN=*** job");
-    expect_joined("job|--token|a|", "job --token *");
-    expect_joined("job|postgres://ana:abcdef@db/x|", "job postgres://ana:***@db/x");
-    expect_joined("job|https://abcdef@host/x|", "job https://***@host/x");
-    expect_joined("curl|-H|Authorization: Bearer abcdef|", "curl -H Authorization:***");
+TEST(a_job_keeps_options_numbers_subcommands_and_files) {
+    static const char *const kept[] = {
+        "caffe train -solver /dev/null -gpu 0,1 -iterations 50",
+        "python -u a.py --lr=3e-4 --max-tokens 512 --key-file /dev/null --dtype bf16",
+        "python3 -m torch.distributed.run --nproc_per_node=8 --master_port 29517 --seed 123456",
+        "job --saveEngine=/dev/null --shape 3x224x224 --scale -0.5 --heap 268435456 --tail 1.5s",
+        "job fit trainer.max_epochs=3 +optim.lr=0.001 -- 5",
+        "ray::Worker",
+        "",
+    };
+    for (size_t i = 0; i < GPUI_COUNT_OF(kept); i++) {
+        assert_string_equal(filtered(kept[i], GPUI_OF_THIS_JOB), kept[i]);
+    }
+    assert_string_equal(filtered("job|--name|ana|no-such.yaml|--x=y|", GPUI_OF_THIS_JOB),
+                        "job --name *** *** --x=***");
+    assert_string_equal(filtered("python|-c|import a|5", GPUI_OF_THIS_JOB), "python -c ***");
+    assert_string_equal(filtered("caffe train -solver a.prototxt", GPUI_OF_STORED_JOB),
+                        "caffe train -solver a.prototxt");
 }
 
-TEST(credentials_inside_a_script_are_masked) {
-    expect_joined("sh|-c|job --token abcdef --steps 5|", "sh -c job --token *** --steps 5");
+TEST(a_neighbour_keeps_its_program_and_its_script_or_module) {
+    static const char *const cases[][2] = {
+        {"/usr/bin/make|-j|8|all|", "/usr/bin/make"},
+        {"python3|-u|-W|ignore|etl.py|--day|3|", "python3 etl.py"},
+        {"python|-m|http.server|80|", "python -m http.server"},
+        {"python|-umpkg|80|", "python -m pkg"},
+        {"python|-m|", "python"},
+        {"/bin/bash|-e|./nightly|x|", "/bin/bash ./nightly"},
+        {"python|-c|from a import b|--multiprocessing-fork|", "python --multiprocessing-fork"},
+        {"postgres: ana db 10.0.0.1 SELECT||||", "postgres:"},
+        {"kworker/u8:2-events", "kworker/u8:2-events"},
+    };
+    for (size_t i = 0; i < GPUI_COUNT_OF(cases); i++) {
+        assert_string_equal(filtered(cases[i][0], GPUI_OF_NEIGHBOUR), cases[i][1]);
+        assert_string_equal(filtered(cases[i][1], GPUI_OF_NEIGHBOUR), cases[i][1]);
+    }
 }
 
-TEST(credentials_in_less_usual_forms_are_masked) {
-    expect_joined("sh|-c|job --token \\\n abcdef|", "sh -c job --token ***");
-    expect_joined("sh|-c|job --password 'a bcdef'|", "sh -c job --password ***");
-    expect_joined("curl|-H|Authorization:Bearer abcdef|", "curl -H Authorization:***");
-    expect_joined("job|--token|-abcdef|", "job --token ***");
-    expect_joined("job|{\"api_key\": \"abcdef\"}|", "job {\"api_key\":***");
-    expect_joined("job|wandb.api_key|abcdef|", "job wandb.api_key ***");
-    expect_joined("job|s3://id:abc/def@host/x|", "job s3://id:***@host/x");
-}
-
-TEST(a_password_with_an_at_sign_is_masked_whole) {
-    expect_joined("job|postgres://ana:abc@def@db/x|", "job postgres://ana:***@db/x");
-}
-
-TEST(credentials_with_no_telling_name_are_masked) {
-    expect_joined("job|hf_AbcdefghijklmnopQ|5|", "job hf_*** 5");
-    expect_joined("curl|-u|ana:abc def|x|", "curl -u ana:*** x");
-    expect_joined("sh|-c|curl --user ana:abcdef x|", "sh -c curl --user ana:*** x");
+TEST(hidden_arguments_tell_commands_apart_only_under_one_key) {
+    struct gpui_header a = {.command = "job ***", .command_digest = 0x10005};
+    struct gpui_header b = a;
+    assert_true(gpui_same_command(&a, &b));
+    b.command_digest = 0x10006;
+    assert_false(gpui_same_command(&a, &b));
+    b.command_digest = 0x30006;
+    assert_true(gpui_same_command(&a, &b));
 }

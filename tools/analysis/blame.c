@@ -38,7 +38,8 @@ static char *key_of(const struct gpui_actor *actor, enum likeness likeness) {
     }
     int rank = actor->traced ? actor->traced->header.rank : -1;
     if (likeness == SAME_COMMAND) {
-        return gpui_format("%d %s\n%s", rank, actor->label, actor->command);
+        return gpui_format("%d %s\n%s", rank, actor->label,
+                           actor->traced ? actor->traced->header.command : actor->command);
     }
     return actor->traced ? gpui_format("%d %s\n%s", rank, actor->label,
                                        gpui_base_name(actor->traced->header.executable))

@@ -109,8 +109,8 @@ static void hear(struct search *search, struct gpui_process *witness) {
         struct gpui_interval interval = interval_of(history, at, at + 1);
         if (may_rival) {
             add_use(search, (struct source){header->pid_namespace, true, header->pid},
-                    (struct gpui_suspect){header->pid, header->command, header->user}, interval,
-                    use_by_traced(search, epoch));
+                    (struct gpui_suspect){header->pid, gpui_shown_command(witness), header->user},
+                    interval, use_by_traced(search, epoch));
         }
         for (size_t i = 0; knows_job && i < GPUI_EPOCH_NEIGHBOURS; i++) {
             const struct gpui_epoch_neighbour *neighbour = &epoch->neighbours[i];

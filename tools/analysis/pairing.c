@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/format/exchanges.h"
+#include "common/system/command.h"
 
 // Two programs on one framework share some kernels; two runs of one program share nearly all.
 #define MIN_KERNEL_LIKENESS 0.5
@@ -50,7 +51,8 @@ static bool label_is_among(const struct gpui_summary *summary, const gpui_summar
     return false;
 }
 
-// The share of the longer command line that the two have in common at their two ends.
+// The share of the longer command line that the two have in common at their two ends, and
+// 1 more if their hidden arguments are the same too.
 static double command_likeness(const struct gpui_summary *first,
                                const struct gpui_summary *second) {
     const char *a = first->process->header.command;
@@ -65,7 +67,8 @@ static double command_likeness(const struct gpui_summary *first,
     for (size_t back = 1; same < shorter && a[a_length - back] == b[b_length - back]; back++) {
         same++;
     }
-    return gpui_ratio((double)same, (double)gpui_max(a_length, b_length));
+    return gpui_ratio((double)same, (double)gpui_max(a_length, b_length)) +
+           gpui_same_command(&first->process->header, &second->process->header);
 }
 
 // Compared in order, the first difference deciding.
@@ -138,7 +141,7 @@ bool gpui_lacks_partner(const struct gpui_summary *baseline, const gpui_pairs *p
     for (size_t i = 0; i < pairs->count; i++) {
         const struct gpui_summary *used = pairs->items[i].alone;
         bool is_rerun =
-            same_label(baseline, used) || strcmp(own->command, used->process->header.command) == 0;
+            same_label(baseline, used) || gpui_same_command(own, &used->process->header);
         if (used == baseline || (is_rerun && own->rank == used->process->header.rank)) {
             return false;
         }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/system/command.h"
 #include "tools/analysis/runs.h"
 #include "tools/cli/commands.h"
 #include "tools/output/html/page.h"
@@ -219,7 +220,7 @@ static bool is_look_alike(const struct gpui_comparison *comparison, struct gpui_
     *has_met_its_job |= !comparison->different_work;
     bool look_alike = comparison->different_work && *has_met_its_job &&
                       strcmp(comparison->pair.paired_by, "executable") == 0 &&
-                      strcmp(baseline->header.command, process->header.command) != 0;
+                      !gpui_same_command(&baseline->header, &process->header);
     if (look_alike) {
         gpui_message("pid %u runs the program of pid %u on other work, so it is not compared; "
                      "--pair %u=%u would",

@@ -11,6 +11,7 @@
 #include "tools/trace/merged_file.h"
 #include "tools/trace/narrowing.h"
 #include "tools/trace/progress.h"
+#include "tools/trace/stored_commands.h"
 #include "tools/trace/trace_file.h"
 
 typedef GPUI_ARRAY(char *) file_list;
@@ -241,6 +242,7 @@ bool gpui_open_inputs(char *const *paths, size_t count, gpui_processes *processe
     gpui_intern_free(&seen);
     for (size_t i = 0; i < processes->count; i++) {
         gpui_process_read_names(processes->items[i]);
+        gpui_filter_stored_commands(processes->items[i]);
         if (gpui_is_narrowed(processes->items[i])) { // by a merge
             gpui_process_narrow(processes->items[i], processes->items[i]->window);
         }

@@ -5,6 +5,7 @@
 #include "tools/trace/merged_file.h"
 #include "tools/trace/packed_chunk.h"
 #include "tools/trace/progress.h"
+#include "tools/trace/stored_commands.h"
 #include "tools/trace/symbols.h"
 #include "tools/trace/workers.h"
 
@@ -71,10 +72,13 @@ static void compress_chunk(void *context, size_t number) {
     const struct gpui_chunk_entry *entry = &batch->process->chunks.items[batch->first + number];
     struct compressed_chunk *chunk = &batch->chunks[number];
     uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES + GPUI_OVERREAD_BYTES] = {0};
-    uint8_t packed[GPUI_CHUNK_PAYLOAD_BYTES];
+    uint8_t packed[GPUI_CHUNK_PAYLOAD_BYTES + GPUI_MAX_PACKED_BYTES];
     struct gpui_bytes records = gpui_process_read_chunk(batch->process, entry, payload);
     chunk->header = entry->header;
     chunk->lost = records.size != entry->header.committed_bytes;
+    if (entry->header.holds_names && batch->process->texts_filtered) {
+        records = gpui_with_filtered_texts(batch->process, records, packed);
+    }
     size_t count = gpui_chunk_events(&entry->header);
     // Samples do not repeat, and so gain nothing.
     bool repeats = (entry->kinds & (GPUI_CALL_MASK | GPUI_WORK_MASK)) && !entry->header.holds_names;
@@ -144,6 +148,7 @@ static bool write_symbols(FILE *out, struct gpui_process *process) {
 }
 
 static bool write_process(FILE *out, struct gpui_process *process) {
+    gpui_filter_unused_texts(process);
     uint8_t page[GPUI_HEADER_BYTES] = {0};
     memcpy(page, &process->header, sizeof process->header);
     return write_section(out, GPUI_SECTION_PROCESS, process->ended, page, sizeof page) &&

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/system/clock.h"
+#include "common/system/command.h"
 #include "tools/trace/compression.h"
 #include "tools/trace/limits.h"
 
@@ -47,6 +48,11 @@ struct gpui_process *gpui_process_new(gpui_processes *processes, const char *pat
     TERMINATE(own->executable);
     TERMINATE(own->command);
     process->path = gpui_format("%s", path);
+    char *words = gpui_format("%s", own->command);
+    process->short_command = gpui_format("%s", own->command);
+    gpui_filter_command(words, strlen(words), GPUI_OF_NEIGHBOUR, process->short_command,
+                        strlen(own->command) + 1);
+    free(words);
     process->extracts = gpui_extracts_new();
     process->window.to_ns = UINT64_MAX;
     process->end_ns = gpui_max(own->alive_ns, own->anchor_ns);
@@ -55,6 +61,11 @@ struct gpui_process *gpui_process_new(gpui_processes *processes, const char *pat
     snprintf(process->id, sizeof process->id, "%u-%08x", own->pid,
              (uint32_t)gpui_hash(identity, sizeof identity));
     return process;
+}
+
+const char *gpui_shown_command(const struct gpui_process *process) {
+    return process->hidden && !gpui_keeps_whole_commands() ? process->short_command
+                                                           : process->header.command;
 }
 
 static void warn_once(struct gpui_process *process, uint64_t offset, const char *what) {
@@ -281,6 +292,7 @@ void gpui_process_free(struct gpui_process *process) {
     free(process->chunks.items);
     free(process->recollection);
     gpui_extracts_free(process->extracts);
+    free(process->short_command);
     free(process->path);
     free(process);
 }

@@ -47,6 +47,8 @@ struct gpui_process {
     uint64_t warned_at[GPUI_MAX_WARNINGS]; // places in the file, which every pass meets again
     unsigned warnings;
     bool symbols_resolved; // by a merge, so no program file is looked at again
+    bool texts_filtered;   // `names` lacks arguments that the file has (stored_commands.h)
+    char *short_command;   // as an untraced neighbour would have it
     struct gpui_names names;
     uint64_t name_count;
     uint64_t name_bytes;
@@ -84,6 +86,9 @@ static inline bool gpui_is_seen_to_exit(const struct gpui_process *process) {
 static inline bool gpui_lacks_early_events(const struct gpui_process *process) {
     return process->header.overwritten_until_ns > process->window.from_ns;
 }
+
+// A process that the user left out is a bystander, and its arguments are not shown.
+const char *gpui_shown_command(const struct gpui_process *process);
 
 // False, with a message, if a file's version is not one that is `known`.
 bool gpui_check_version(const char *path, const char *format, uint32_t version, uint32_t known);

@@ -10,6 +10,7 @@
 #include "common/system/proc.h"
 #include "tools/trace/inputs.h"
 #include "tools/trace/narrowing.h"
+#include "tools/trace/stored_commands.h"
 #include "tools/trace/trace_file.h"
 
 struct look {
@@ -58,6 +59,7 @@ static void follow(const struct look *look, const char *path, int descriptor,
     followed->process = process;
     process->ended = ended;
     gpui_tail_read(&followed->tail, process, descriptor, look->window.from_ns);
+    gpui_filter_stored_commands(process);
     gpui_process_narrow(process, look->window);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/system/command.h"
 #include "tools/analysis/blame.h"
 
 // The probe's median differs by up to a fifth between quiet runs. The lower ratio is enough where
@@ -46,7 +47,8 @@ double gpui_memory_weight(const struct gpui_inquiry *inquiry, const struct gpui_
 }
 
 bool gpui_has_same_command(const struct gpui_inquiry *inquiry) {
-    return strcmp(inquiry->ledger->cast->job->command, inquiry->baseline->cast->job->command) == 0;
+    return gpui_same_command(&inquiry->ledger->summary->process->header,
+                             &inquiry->baseline->summary->process->header);
 }
 
 bool gpui_host_was_slowed(const struct gpui_inquiry *inquiry) {

@@ -34,7 +34,7 @@ static struct gpui_actor *add_traced(struct gpui_cast *cast, struct gpui_process
     struct gpui_actor *actor = add_actor(cast);
     actor->traced = process;
     actor->pid = header->pid;
-    actor->command = header->command;
+    actor->command = gpui_shown_command(process);
     actor->label = header->label;
     actor->user = header->user;
     actor->job = gpui_job_title(header->job);
