@@ -140,7 +140,7 @@ class SharedGpuTest(AnswerTest):
         self.assert_keys(finding, "seconds_per_step share culprits evidence advice")
         culprit = one(finding["culprits"])
         self.assert_keys(culprit, "pid command user job share suspected")
-        self.assertIn("other_kernel", culprit["command"])
+        self.assertIn("--kernel-name ***", culprit["command"])
         self.assertIs(culprit["suspected"], False)
         self.assert_keys(one(answer["notes"], cause="step-not-found"), "evidence advice")
 

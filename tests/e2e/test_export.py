@@ -32,7 +32,7 @@ def escaped(name: str) -> str:
 class UsersText(TraceTest, ExportTest):
     def setUp(self) -> None:
         super().setUp()
-        self.job = self.traced(NAMED, *NAMES, GPUI_LABEL='=2+2,";x')
+        self.job = self.traced(NAMED, *NAMES, GPUI_LABEL='=2+2,";x', GPUI_COMMANDS="full")
         self.expected = set(map(as_unicode, NAMES))
 
     def test_in_json(self) -> None:

@@ -173,7 +173,8 @@ class OddTextTest(TraceTest):
         odd = '"\\%s%n\x1b[2J\r\n\t\x9b\u00e9\udcff'
         for text in [odd, odd + "\u00e9" * 100, "x" * 250]:
             with self.subTest(ascii(text[:20]), length=len(text)):
-                done = self.traced(*SHORT_JOB, "--kernel-name", text, GPUI_LABEL=text)
+                done = self.traced(*SHORT_JOB, "--kernel-name", text, GPUI_LABEL=text,
+                                   GPUI_COMMANDS="full")
                 readable = text.replace("\udcff", "\ufffd")
                 process, pair = done.report(), one(compare(done.folder, done.folder))
                 self.assertEqual((process["label"], pair["label"]), (readable, readable))

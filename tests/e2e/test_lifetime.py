@@ -76,7 +76,7 @@ class EndingTest(TraceTest):
                 self.assertEqual((run.facts, run.stderr), ({"worker_done": 1}, ""))
                 process = run.report()
                 self.assertEqual((process["ended"], process["gpu"]["kernels"]), ("exit", kernels))
-                self.assertIn("leave-main-thread", process["command"])
+                self.assertIn(str(LIFETIME), process["command"])
                 if not emulator.QEMU:  # which reads the mappings through the main thread
                     self.assertTrue(process["call_sites"][0]["stack"][0]["module"])
 

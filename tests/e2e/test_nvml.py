@@ -48,7 +48,7 @@ class NvmlTest(TraceTest):
         job, pid = self.beside_untraced()
         culprit = one(culprits(job.report(), "gpu-time-slice"))
         self.assert_fields(culprit, pid=pid, id=None, suspected=False)
-        self.assertIn("other_kernel", culprit["command"])
+        self.assertRegex(culprit["command"], r"sim/job\Z")
         self.assertEqual(job.events(signal="turns"), [])
 
     def test_pids_of_another_namespace_name_nobody(self) -> None:

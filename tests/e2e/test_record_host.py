@@ -65,8 +65,8 @@ class ContainerTest(TraceTest):
         with hog("outsider") as pid, host_recorder(self.folder):
             self.run_contained()
         named = culprits(self.answer(), "cpu-wait")
-        self.assertIn("outsider", one(named, pid=pid)["command"])
-        self.assertEqual([row for row in named if "--host-us" in row["command"]], [])
+        self.assertEqual(one(named, pid=pid)["command"], "sh")
+        self.assertEqual([row for row in named if row["command"].endswith("sim/job")], [])
         self.assertNotIn("hidden-processes", columns(self.answer()["notes"], "cause"))
 
     def test_without_it_nobody_is_named(self) -> None:

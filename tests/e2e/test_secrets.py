@@ -1,12 +1,13 @@
 """No argument that may be a secret reaches a trace, or anything that is made from one."""
 
+import ctypes
+import re
 import subprocess
 from pathlib import Path
 from typing import List
 
-from tests import trace_format
-from tests.e2e.neighbours import HOST_BOUND_JOB, hog
-from tests.e2e.support import TraceTest, columns, run
+from tests.e2e.neighbours import HOST_BOUND_JOB, culprits, hog
+from tests.e2e.support import TraceTest, columns, one, run
 from tests.e2e.test_mishaps import MISHAPS
 from tests.harness import TOOL, Argument, clean_environment, compare, report, tool
 
@@ -19,6 +20,17 @@ def as_first_release(trace: Path) -> None:
     with trace.open("r+b") as file:
         file.seek(DIGEST_AT)
         file.write(bytes(4))
+
+
+def frames_of(merged: Path) -> bytes:
+    """All that its compressed frames hold."""
+    zstd, content, plain = ctypes.CDLL("libzstd.so.1"), merged.read_bytes(), b""
+    for frame in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), content):
+        rest, buffer = content[frame.start():], ctypes.create_string_buffer(1 << 17)
+        size = zstd.ZSTD_findFrameCompressedSize(rest, ctypes.c_size_t(len(rest)))
+        zstd.ZSTD_decompress(buffer, ctypes.c_size_t(len(buffer)), rest, ctypes.c_size_t(size))
+        plain += buffer.raw
+    return plain
 
 
 class SecretTest(TraceTest):
@@ -41,12 +53,7 @@ class SecretTest(TraceTest):
             self.assertNotIn(SECRET, done.stdout + done.stderr)
             self.assertFalse(SECRET.encode() in output.read_bytes(), command)
         self.assertNotIn(SECRET, self.with_whole_commands("report", "--json", output))
-        merged = output.read_bytes()
-        for kind, start, end in trace_format.sections(merged):
-            frame = merged.find(b"\x28\xb5\x2f\xfd", start, end)
-            if frame >= 0:
-                self.assertFalse(
-                    SECRET.encode() in trace_format.decompress(merged[frame:end], 65536), kind)
+        self.assertFalse(SECRET.encode() in frames_of(output))
 
     def test_its_own_arguments(self) -> None:
         (self.scratch / "a.prototxt").touch()
@@ -61,7 +68,7 @@ class SecretTest(TraceTest):
         variables = {**{name: SECRET for name in names}, "RANK": "0", "WORLD_SIZE": "2"}
         with hog("neighbour", SECRET, INNOCENT=SECRET) as pid:
             done = run(HOST_BOUND_JOB, self.new_folder(), 0, **variables)
-        self.assertTrue(done.events(pid=pid))
+        self.assertEqual(one(culprits(done.report(), "cpu-wait"), pid=pid)["command"], "sh")
         self.assertFalse(SECRET.encode() in done.trace.read_bytes())
 
     def test_whole_commands_on_request_and_in_files_of_the_first_release(self) -> None:
@@ -79,6 +86,7 @@ class SecretTest(TraceTest):
         whole = self.scratch / "whole.gpui"
         self.with_whole_commands("merge", "-o", whole, done.trace, own.trace)
         self.assertIn(SECRET, self.with_whole_commands("report", "--json", whole))
+        self.assertIn(f"neighbour {SECRET}".encode(), frames_of(whole))
         self.assert_no_output_tells(whole)
 
     def test_runs_that_differ_only_in_hidden_arguments_are_paired(self) -> None:
@@ -88,4 +96,4 @@ class SecretTest(TraceTest):
             for model in ("bert", "llama", "whisper")
         ]
         self.assertEqual(len(set(columns(report(alone), "command"))), 1)
-        self.assertEqual([(pair["alone_pid"], pair["pid"]) for pair in compare(alone, shared)], pids)
+        self.assertEqual(columns(compare(alone, shared), "baseline_pid", "pid"), pids)

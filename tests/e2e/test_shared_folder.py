@@ -8,9 +8,8 @@ import unittest
 from pathlib import Path
 from typing import Callable, Dict, List
 
-from tests.e2e.neighbours import HOST_BOUND_JOB, hog
 from tests.e2e.support import (
-    CUDA_PATH, JOB, Started, TraceTest, columns, one, preload, run, wait_until,
+    CUDA_PATH, JOB, Started, columns, one, preload, run, wait_until,
 )
 from tests.e2e.test_mishaps import LAUNCHES, MISHAPS, PRELOADING, MishapTest
 from tests.e2e.test_record_host import UNSHARE

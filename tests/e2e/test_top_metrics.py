@@ -45,7 +45,8 @@ class MetricsTest(WatchTest):
 
     def stage(self) -> Json:
         self.victim = self.job(GPUI_LABEL=HOSTILE)
-        self.neighbour = self.job("--kernel-us", 2000, "--kernel-name", HOSTILE + "é" * 300)
+        self.neighbour = self.job("--kernel-us", 2000, "--kernel-name", HOSTILE + "é" * 300,
+                                  GPUI_COMMANDS="full")
         self.wait_for_blame(self.victim, self.neighbour)
         return self.once("--prometheus", self.file)
 

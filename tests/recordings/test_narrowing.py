@@ -40,10 +40,16 @@ class Narrowing(ScratchTest):
         self.assertEqual((done.returncode, done.stdout), (2, ""))
         self.assertIn(words, done.stderr)
 
-    def test_a_chosen_process_has_the_same_answer(self) -> None:
+    def test_a_chosen_process_has_the_same_answer_but_for_the_others_arguments(self) -> None:
+        program = self.rival["command"].split()[0]
+        self.assertNotEqual(program, self.rival["command"])
+        for finding in self.whole["findings"]:
+            for culprit in finding["culprits"]:
+                culprit["command"] = program
         self.assertEqual(victim(), self.whole)
         self.assertEqual(report("--pid", self.whole["id"], SHARED), [self.whole])
-        self.assertEqual(report("--pid", VICTIM, "--pid", self.rival["pid"], SHARED), self.everyone)
+        self.assertEqual(report("--pid", VICTIM, "--pid", self.rival["pid"], SHARED),
+                         report(SHARED))
 
     def test_two_halves_add_up_and_blame_the_neighbour(self) -> None:
         halves = [victim("--to", self.middle), victim("--from", self.middle)]

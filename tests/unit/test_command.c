@@ -1,4 +1,5 @@
 // A stored command line keeps what is known to be harmless, and nothing else.
+#include <stdio.h>
 #include <string.h>
 
 #include "common/system/command.h"
