@@ -1,20 +1,27 @@
 """Runs folders or files of tests side by side, and ends with the line 'N passed, N failed'."""
 
 import argparse
+import fnmatch
 import multiprocessing
 import os
+import re
 import resource
 import sys
 import time
 import unittest
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Dict, Iterator, List, Tuple
 
 from tests.harness import ROOT
 
 # Tests that run in one process, one after the other.
 Batch = List[unittest.TestCase]
+
+# Tests spend about half of their time asleep.
+JOBS = min(2 * len(os.sched_getaffinity(0)), 16)
+SANITIZER_REPORT = re.compile("Sanitizer|runtime error:")
 
 # Workers are forked, and so find their batch here by its index.
 BATCHES: List[Batch] = []
@@ -24,6 +31,7 @@ BATCHES: List[Batch] = []
 class Outcome:
     """Of one batch."""
 
+    index: int = 0
     passed: List[str] = field(default_factory=list)
     failed: Dict[str, str] = field(default_factory=dict)  # with the tracebacks
     skipped: Dict[str, str] = field(default_factory=dict)  # with the reason
@@ -51,7 +59,7 @@ def batches_of(tests: Iterator[unittest.TestCase]) -> List[Batch]:
         shares = any("setUpClass" in vars(base) for base in type(test).__mro__
                      if base is not unittest.TestCase)
         batches.setdefault(type(test) if shares else id(test), []).append(test)
-    return list(batches.values())
+    return sorted(batches.values(), key=lambda batch: len(batch) == 1)  # the long ones first
 
 
 def runs_alone(batch: Batch) -> bool:
@@ -65,11 +73,18 @@ def clocks() -> Tuple[float, float]:
     return time.monotonic(), sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
+def may_skip(reason: str) -> bool:
+    """GPUI_TEST_ALLOWED_SKIPS, if it is set, names a file with a pattern on each line."""
+    path = os.environ.get("GPUI_TEST_ALLOWED_SKIPS")
+    return not path or any(
+        fnmatch.fnmatchcase(reason, line) for line in Path(path).read_text().splitlines() if line)
+
+
 def run_batch(index: int) -> Outcome:
     batch, result, before = BATCHES[index], unittest.TestResult(), clocks()
     unittest.TestSuite(batch).run(result)
     after = clocks()
-    outcome = Outcome(seconds=after[0] - before[0], cpu_seconds=after[1] - before[1])
+    outcome = Outcome(index, seconds=after[0] - before[0], cpu_seconds=after[1] - before[1])
     names = [test.id() for test in batch]
 
     def concerned(source: object) -> List[str]:
@@ -81,8 +96,11 @@ def run_batch(index: int) -> Outcome:
         for name in concerned(source):
             outcome.failed[name] = f"{outcome.failed.get(name, '')}{source}\n{traceback}"
     for source, reason in result.skipped:
-        outcome.skipped.update(
-            {name: reason for name in concerned(source) if name not in outcome.failed})
+        for name in set(concerned(source)) - set(outcome.failed):
+            if may_skip(reason):
+                outcome.skipped[name] = reason
+            else:
+                outcome.failed[name] = f"{source}\nThis skip is not listed as allowed: {reason}\n"
     outcome.passed = [name for name in names if name not in {*outcome.failed, *outcome.skipped}]
     return outcome
 
@@ -96,6 +114,21 @@ def run_batches(indexes: List[int], jobs: int) -> Iterator[Outcome]:
             pool.shutdown(cancel_futures=True)
 
 
+def run_all(jobs: int, together_first: bool) -> Iterator[Outcome]:
+    alone = [index for index, batch in enumerate(BATCHES) if runs_alone(batch)]
+    yield from run_batches([index for index in range(len(BATCHES)) if index not in alone], jobs)
+    # Apart from the others, which their busy processes could starve.
+    for outcome in run_batches(alone if together_first else [], jobs):
+        reported = any(map(SANITIZER_REPORT.search, outcome.failed.values()))
+        if reported or not (outcome.failed or outcome.skipped):
+            alone.remove(outcome.index)
+            yield outcome
+    start = time.monotonic()
+    yield from run_batches(alone, 1)
+    if alone:
+        print(f"{time.monotonic() - start:.0f} s went to tests that ran alone")
+
+
 def show(outcome: Outcome) -> None:
     lines = [f"ok    {name}" for name in outcome.passed]
     lines += [f"skip  {name}: {reason}" for name, reason in outcome.skipped.items()]
@@ -107,19 +140,20 @@ def show(outcome: Outcome) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests whose names contain this")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)),
-                        help="how many tests run at once")
+    parser.add_argument("--jobs", type=int, default=JOBS, help="how many tests run at once")
+    parser.add_argument(
+        "--together-first", action="store_true",
+        help="for a sanitized build: a test that is marked alone runs alone only if it does not "
+             "pass beside others, for another reason than a sanitizer's report")
     parser.add_argument("places", nargs="+", help="folders or files below tests/")
     options = parser.parse_args()
     BATCHES.extend(batches_of(discover(options.places, options.only)))
     total = Outcome()
-    for alone, jobs in [(False, options.jobs), (True, 1)]:
-        indexes = [index for index, batch in enumerate(BATCHES) if runs_alone(batch) == alone]
-        for outcome in run_batches(indexes, jobs):
-            show(outcome)
-            total.passed += outcome.passed
-            total.failed.update(outcome.failed)
-            total.skipped.update(outcome.skipped)
+    for outcome in run_all(options.jobs, options.together_first):
+        show(outcome)
+        total.passed += outcome.passed
+        total.failed.update(outcome.failed)
+        total.skipped.update(outcome.skipped)
     for traceback in dict.fromkeys(total.failed.values()):
         print(f"\n{'=' * 70}\nFAILED: {traceback}")
     tail = f", {len(total.skipped)} skipped" if total.skipped else ""

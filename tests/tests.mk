@@ -4,6 +4,10 @@ TEST_CFLAGS = $(ALL_CFLAGS)
 TEST_LDFLAGS = $(ALL_LDFLAGS)
 PYTHON ?= python3
 
+# The tests that depend most on the processor and on glibc, and so run on others too.
+HOOK_TESTS := $(patsubst %,e2e/test_%.py,stacks lifetime cupti calls reaching loader settings \
+	arguments no_mpi)
+
 # Each adds what it builds to TEST_TARGETS.
 TEST_TARGETS = $(SIM_TARGETS)
 include tests/sim/sim.mk
@@ -16,15 +20,23 @@ include tests/bench/bench.mk
 include tests/races/races.mk
 include tests/fuzz/fuzz.mk
 include tests/aarch64/aarch64.mk
+include tests/old_glibc/old_glibc.mk
 
-.PHONY: test-programs traced-programs run-tests
+.PHONY: test-programs traced-programs run-tests test-sanitized
 test-programs: all $(TEST_TARGETS)
 traced-programs: $(SIM_TARGETS) $(E2E_TRACED)
 
 # The sanitizer's runtime must be the first library of a program that preloads ours.
 ASAN_RUNTIME = $(if $(findstring address,$(SANITIZE)),$(shell $(CC) -print-file-name=libasan.so))
 
-# ONLY=pattern runs just the tests whose names contain it.
+# ONLY=pattern runs just the tests whose names contain it. The longest come first.
+TEST_FOLDERS := e2e recordings checks unit
 run-tests: test-programs
 	@GPUI_TEST_BUILD=$(BUILD) GPUI_TEST_ASAN=$(ASAN_RUNTIME) \
-		$(PYTHON) -m tests.run --only '$(ONLY)' unit checks e2e recordings
+		$(PYTHON) -m tests.run --only '$(ONLY)' $(TEST_OPTIONS) $(TEST_FOLDERS)
+
+# -Og compiles in a third of the time of -O2, and optimises no bad access away. The checks read
+# sources and symbols, which the plain build covers.
+test-sanitized:
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized SANITIZE=address,undefined WERROR= \
+		CFLAGS='-Og -g1' TEST_OPTIONS=--together-first TEST_FOLDERS='e2e recordings unit'

@@ -6,9 +6,8 @@ AARCH64_CC ?= aarch64-linux-gnu-gcc
 PAGE_BYTES ?= 4096
 
 AARCH64_BUILD := $(BUILD)/aarch64
-AARCH64_TESTS := checks/test_library_symbols.py \
-	$(patsubst %,e2e/test_%.py,reaching calls cupti stacks loader lifetime settings memory_probe \
-		arguments no_mpi ranges)
+AARCH64_TESTS := $(HOOK_TESTS) e2e/test_memory_probe.py e2e/test_ranges.py \
+	checks/test_library_symbols.py
 QEMU_GAPS := $(BUILD)/tests/aarch64/qemu_gaps.so
 QEMU_SYSTEM := $(addprefix $(BUILD)/root/lib/,ld-linux-aarch64.so.1 libc.so.6 libdl.so.2 \
 	libpthread.so.0 libgcc_s.so.1)

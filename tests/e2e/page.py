@@ -46,6 +46,7 @@ class PageTest(TraceTest):
 
 
 @unittest.skipUnless(CHROMIUM, "no chromium: install it, or set GPUI_TEST_CHROMIUM")
+@unittest.skipIf(harness.ASAN_RUNTIME, "the page's script is the same under a sanitizer")
 class BrowserTest(PageTest):
     browser: Browser
 

@@ -54,7 +54,7 @@ def environment(settings: Settings) -> Dict[str, str]:
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
-def events(path: Path) -> List[Json]:
+def events(path: Path, **wanted: Any) -> List[Json]:
     done = subprocess.run(
         [BUILD / "tests/e2e/print_events", path],
         env=harness.clean_environment(),
@@ -62,7 +62,12 @@ def events(path: Path) -> List[Json]:
         check=True,
         timeout=TIMEOUT_SECONDS,
     )
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    lines = done.stdout.splitlines()
+    for key, value in wanted.items():
+        if type(value) is int:  # far quicker than parsing the line
+            part = f'"{key}": {value}'.encode()
+            lines = [line for line in lines if part in line]
+    return select(json.loads(b"[%s]" % b",".join(lines)), **wanted)
 
 
 def select(rows: List[Json], **wanted: Any) -> List[Json]:
@@ -117,7 +122,7 @@ class Run:
         return path
 
     def events(self, **wanted: Any) -> List[Json]:
-        return select(events(self.folder), **wanted)
+        return events(self.folder, **wanted)
 
     def calls(self) -> List[Json]:
         return [event for event in self.events() if "api" in event]

@@ -10,7 +10,7 @@ from typing import List
 from tests.e2e.support import (
     JOB, Command, Run, Settings, Started, TraceTest, columns, one, run, select,
 )
-from tests.harness import Argument, Json, compare, report, share_blamed, tool, tool_json
+from tests.harness import Argument, Json, alone, compare, report, share_blamed, tool, tool_json
 
 # Steps of 20 ms, which a late wake-up on a busy machine changes little.
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
@@ -78,6 +78,7 @@ class AnswerTest(TraceTest):
         self.assertGreater(share_blamed(pair, cause, case.neighbour.pid), share, pair["findings"])
 
 
+@alone
 class SharedGpuTest(AnswerTest):
     case: Experiment
 
@@ -190,6 +191,7 @@ class OtherNeighboursTest(AnswerTest):
         self.assert_blames(case, "gpu-time-slice", 0.6)
         self.assertIn("not known at the light level", self.text_of("compare", *case.folders))
 
+    @alone
     def test_one_core(self) -> None:
         core = max(os.sched_getaffinity(0))
         job: List[Argument] = ["taskset", "-c", core, JOB, "--host-us", 15000, "--kernel-us", 10]

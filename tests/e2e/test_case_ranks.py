@@ -7,7 +7,7 @@ from typing import List, Optional
 from tests.e2e.cases import CASES, CORES, LITTLE_MOVED, UNREAL_CORE, CaseTest, causes, lost, remark
 from tests.e2e.ranks import OPEN_MPI, RECORD, UNBOUND, accounts, by_rank
 from tests.e2e.support import Command, Run, columns, one
-from tests.harness import Argument, Json, compare, report, tool_json
+from tests.harness import Argument, Json, alone, compare, report, tool_json
 
 TRAINING = CASES / "training_mpi"
 # A core may have two hardware threads, and then there is room for the loaders.
@@ -29,6 +29,7 @@ def train(
 
 
 @unittest.skipIf(len(CORES) < 2, "each rank needs a core")
+@alone
 class BoundRanksTest(CaseTest):
     loaders: List[Argument] = ["--loaders", 8, "--load-us", 2500]
     bound: Run
@@ -90,6 +91,7 @@ class BoundRanksTest(CaseTest):
             self.assertIn("No core of the host was idle", finding["evidence"])
 
 
+@alone
 class LateRankTest(CaseTest):
     def late(self, *options: Argument, **settings: Optional[Argument]) -> Run:
         lateness: List[Argument] = ["--loaders", 0, "--steps", 30, "--late-sleep-us", 15000]

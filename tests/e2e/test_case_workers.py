@@ -5,7 +5,7 @@ import unittest
 
 from tests.e2e.cases import CASES, CORES, SIM_HOST, CaseTest, causes, lost
 from tests.e2e.support import Run, columns, one, preload
-from tests.harness import LIBRARY
+from tests.harness import LIBRARY, alone
 
 LOAD_SECONDS = 4e-3
 
@@ -18,6 +18,7 @@ class WorkersTest(CaseTest):
             LD_PRELOAD=preload(SIM_HOST, LIBRARY), SIM_IDLE_CORES=CORES[1],
         )
 
+    @alone
     def test_the_cause_its_cost_and_the_remedy(self) -> None:
         job = self.train("yes", 4)
         process, account = job.report(), job.account

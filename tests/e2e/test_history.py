@@ -8,7 +8,7 @@ from typing import Callable, ContextManager, Iterator, List
 
 from tests.e2e.neighbours import ON_CORE, hog
 from tests.e2e.support import JOB, Command, Settings, Started, TraceTest, one, select
-from tests.harness import Argument, Json, report
+from tests.harness import Argument, Json, alone, report
 
 ENDLESS: List[Argument] = ["--steps", 100000000]
 GPU_JOB: List[Argument] = [JOB, "--kernels", 250, "--kernel-us", 40]
@@ -26,6 +26,7 @@ def waited_for_cores(history: Json, start: float, end: float) -> float:
     )
 
 
+@alone
 class HistoryTest(TraceTest):
     def assert_recalled(
         self, command: Command, settings: Settings, cause: str,

@@ -12,7 +12,8 @@ from typing import List, Optional
 
 from tests.e2e.support import JOB, Command, Settings, Started, TraceTest, one, preload, run
 from tests.harness import (
-    ASAN_RUNTIME, LIBRARY, ROOT, TOOL, Argument, clean_environment, report, share_blamed, tool,
+    ASAN_RUNTIME, BUILD, LIBRARY, ROOT, TOOL, Argument, clean_environment, report, share_blamed,
+    tool,
 )
 
 BUILD_SECONDS = 900
@@ -45,7 +46,7 @@ exec cat
 
 needs_dpkg = unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "dpkg-dev is not installed")
 needs_git = unittest.skipUnless((ROOT / ".git").exists(), "this is no git checkout")
-builds_anew = unittest.skipIf(ASAN_RUNTIME, "it makes a build of its own, with no sanitizer")
+packages = unittest.skipIf(ASAN_RUNTIME, "packaging is the same under a sanitizer")
 
 
 def files_in(folder: Path) -> List[str]:
@@ -142,6 +143,7 @@ class FolderTest(InstallTest):
         places = [self.scratch / folder / LIBRARY.name for folder in ("bin", "lib")]
         self.assert_one_line(done.stderr, *places)
 
+    @packages
     def test_the_tarball_runs_where_it_is_unpacked(self) -> None:
         tarball = self.make("dist")[0]
         name = f"gpuinterpose-{self.version}-linux-{os.uname().machine}"
@@ -151,14 +153,19 @@ class FolderTest(InstallTest):
         self.check_main_job(self.scratch / name / "bin/gpuinterpose")
 
     def check_source(self, source: Path) -> None:
+        """Starts from the objects under test; one whose source or header is missing fails."""
+        build = Path(os.path.relpath(BUILD, ROOT)) if BUILD.is_relative_to(ROOT) else Path("build")
+        (source / build).mkdir(parents=True)
+        shutil.copy(BUILD / "settings", source / build)
+        shutil.copytree(BUILD / "objects", source / build / "objects", copy_function=shutil.copy)
         prefix = self.scratch / "prefix"
-        quickly = ["-j2", "CFLAGS=-O0", "BUILD=build"]
-        self.output_of("make", "-C", source, *quickly, "install", f"PREFIX={prefix}")
+        options = [f"BUILD={build}", f"-o{build}/settings", f"PREFIX={prefix}"]
+        self.output_of("make", "-C", source, *options, "install")
         shutil.rmtree(source)
         self.check_main_job(prefix / "bin/gpuinterpose")
 
     @needs_git
-    @builds_anew
+    @packages
     def test_from_the_tarball_of_the_source(self) -> None:
         tarball, name = self.make("dist")[1], f"gpuinterpose-{self.version}"
         with tarfile.open(tarball) as packed:
@@ -167,23 +174,28 @@ class FolderTest(InstallTest):
         self.check_source(self.scratch / name)
 
     @needs_git
-    @builds_anew
+    @packages
     def test_from_a_clone(self) -> None:
+        if self.output_of("git", "-C", ROOT, "status", "--porcelain"):
+            self.skipTest("the checkout has changes that a clone would lack")
         self.output_of("git", "clone", "--depth=1", ROOT.as_uri(), "clone")
         self.check_source(self.scratch / "clone")
 
     @needs_dpkg
+    @packages
     def test_the_package_names_what_it_needs(self) -> None:
         (package,) = self.make("deb")
         self.assertEqual(self.output_of("dpkg-deb", "-f", package, "Version").strip(), self.version)
         needs = self.output_of("dpkg-deb", "-f", package, "Depends", "Recommends")
-        for name in ["libc6 (>= ", "libzstd1", "libstdc++6", "libunwind8", "libhwloc15"]:
+        for name in ["libc6 (>= ", "libzstd1", "libdw1", "libsqlite3-0", "zlib1g", "libstdc++6",
+                     "libunwind8", "libhwloc15"]:
             self.assertIn(name, needs)
         self.output_of("dpkg-deb", "-x", package, "unpacked")
         self.check_main_job(self.scratch / "unpacked/usr/bin/gpuinterpose")
 
 
 @unittest.skipUnless(os.geteuid() == 0, "only root installs for the whole system")
+@packages
 class SystemTest(InstallTest):
     def setUp(self) -> None:
         super().setUp()

@@ -6,7 +6,7 @@ from typing import List
 
 from tests.aarch64 import emulator
 from tests.e2e.support import LIFETIME, MS, Started, TraceTest, columns, note, one, select
-from tests.harness import Json, report
+from tests.harness import Json, alone, report
 
 STATUS = 7
 
@@ -60,10 +60,12 @@ class EndingTest(TraceTest):
         self.assertEqual(process["ended"], "killed")
         self.assertNotIn("open-call", columns(process["notes"], "cause"))
 
+    @alone
     def test_a_polling_loop_cut_short_counts_as_one_sync(self) -> None:
         process = self.report_of_polling("_exit", STATUS)
         self.assertEqual((process["ended"], process["calls"]["sync"]), ("exit", 1))
 
+    @alone
     def test_killed_in_a_polling_loop_is_in_a_call(self) -> None:
         process = self.report_of_polling("kill", -signal.SIGKILL)
         self.assertEqual(process["calls"]["sync"], 1)
@@ -111,6 +113,7 @@ class ForkTest(TraceTest):
         self.assertIn("forked", note(child, "light-level"))
 
 
+@alone
 class ThreadSampleTest(TraceTest):
     @emulator.skip("emulation makes a look so dear that the sampler pauses")
     def test_two_threads_that_share_a_core(self) -> None:

@@ -100,7 +100,8 @@ class NvmlTest(TraceTest):
             maps = Path(f"/proc/{job.pid}/maps").read_text()
             self.assertEqual(len(re.findall(r"r-xp .*/libcuda.so", maps)), 1)
 
-    @unittest.skipIf(ASAN_RUNTIME or not shutil.which("gdb"), "needs gdb, and no sanitizer")
+    @unittest.skipIf(ASAN_RUNTIME, "gdb would load the sanitizer too")
+    @unittest.skipUnless(shutil.which("gdb"), "gdb is not installed")
     def test_a_debugger_follows_the_loading_of_nvml(self) -> None:
         debugger = ["timeout", "-s", "KILL", "40", "gdb", "-nx", "-batch", "-ex", "run", "--args"]
         run = self.traced(*debugger, *GPU_JOB, "--steps", 40)

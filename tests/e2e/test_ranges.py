@@ -46,7 +46,9 @@ class RecordingTest(TraceTest):
 
     def with_real_headers(self, *flags: str) -> Path:
         folders = [folder for folder in include_folders() if (folder / "nvtx3").is_dir()]
-        if not folders or TRACED_BUILD != BUILD:
+        if TRACED_BUILD != BUILD:
+            self.skipTest("it compiles for this machine's own system")
+        if not folders:
             self.skipTest("no nvtx3/nvToolsExt.h: set CUDA_HOME or GPUI_TEST_CUDA_INCLUDE")
         program = self.scratch / "ranges"
         subprocess.run(

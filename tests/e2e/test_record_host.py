@@ -10,7 +10,7 @@ from tests.e2e.neighbours import HOST_BOUND_JOB, culprits, hog
 from tests.e2e.support import (
     SHORT_JOB, Started, TraceTest, columns, environment, one, run,
 )
-from tests.harness import TOOL, Argument, Json, report
+from tests.harness import TOOL, Argument, Json, alone, report
 
 UNSHARE = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
@@ -61,6 +61,7 @@ class ContainerTest(TraceTest):
     def answer(self) -> Json:
         return one(report(self.folder))
 
+    @alone
     def test_the_hosts_recorder_names_the_hog(self) -> None:
         with hog("outsider") as pid, host_recorder(self.folder):
             self.run_contained()
@@ -69,6 +70,7 @@ class ContainerTest(TraceTest):
         self.assertEqual([row for row in named if row["command"].endswith("sim/job")], [])
         self.assertNotIn("hidden-processes", columns(self.answer()["notes"], "cause"))
 
+    @alone
     def test_without_it_nobody_is_named(self) -> None:
         # Two, since the note is for more than half a core.
         with hog(), hog():

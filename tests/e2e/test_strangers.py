@@ -6,11 +6,12 @@ import unittest
 
 from tests.e2e.neighbours import CORE, HOST_BOUND_JOB, SPIN, culprits, hog
 from tests.e2e.support import PROGRAMS, TraceTest, columns, one, run
-from tests.harness import compare
+from tests.harness import alone, compare
 
 NOBODY = 65534
 
 
+@alone
 class StrangerTest(TraceTest):
     def test_a_hog_with_its_user_command_and_job(self) -> None:
         with hog("etl", "--password", "hunter2", "db://ann:sesame@db", SLURM_JOB_ID="4711") as pid:

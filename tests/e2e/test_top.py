@@ -16,7 +16,7 @@ from tests.e2e.support import JOB, SHORT_JOB, columns, one, run, select, wait_un
 from tests.e2e.test_case_ranks import train
 from tests.e2e.watching import QUICKLY, STEP_SECONDS, WatchTest, culprits_of, row_of
 from tests.harness import (
-    ASAN_RUNTIME, TOOL, Json, clean_environment, report, share_blamed, tool, tool_json,
+    ASAN_RUNTIME, TOOL, Json, alone, clean_environment, report, share_blamed, tool, tool_json,
 )
 
 CHUNK_BYTES = 32768
@@ -29,6 +29,7 @@ def figure_of(pid: int, file: str, name: str) -> int:
 
 
 class LiveTest(WatchTest):
+    @alone
     def test_a_neighbour_comes_and_goes(self) -> None:
         top = self.watch("--json")
         first = self.frame_where(top, bool)
@@ -60,6 +61,7 @@ class LiveTest(WatchTest):
         top.terminate()
         self.assertEqual(top.communicate()[1], "")
 
+    @alone
     def test_the_table_agrees_with_report(self) -> None:
         victim, neighbour = self.job(GPUI_LABEL="victim"), self.job(GPUI_LABEL="rival")
         wait_until(lambda: row_of(self.once(), victim).get("lost_share", 0))
@@ -72,12 +74,14 @@ class LiveTest(WatchTest):
         self.assertAlmostEqual(float(step_ms) / 1000 / whole["steps"]["seconds"], 1, delta=0.15)
         self.assertAlmostEqual(int(lost) / 100, sum(columns(whole["findings"], "share")), delta=0.1)
 
+    @alone
     def test_a_culprit_that_is_not_traced(self) -> None:
         victim = self.job("--host-us", 10000, "--kernel-us", 10)
         os.sched_setaffinity(victim.pid, {CORE})
         with hog() as pid:
             wait_until(lambda: pid in culprits_of(row_of(self.once(), victim), "cpu-wait"))
 
+    @alone
     def test_a_late_rank(self) -> None:
         def has_lasted(frame: Json) -> bool:
             """Until the window has left behind the start, from which exchanges are counted."""
@@ -139,6 +143,7 @@ class LongRunTest(WatchTest):
     def trace_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.folder.glob("*.gpui"))
 
+    @alone
     def test_a_trace_that_overwrites_itself(self) -> None:
         job = self.job("--kernels", 50, "--kernel-us", 100, GPUI_MAX_MB=1)
         top = self.watch("--json", "--window", 0.3)
