@@ -18,7 +18,10 @@ FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
     "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe",
 ]
-CONTROL = 2  # among an input event's modifiers
+ALT, CONTROL, META, SHIFT = 1, 2, 4, 8  # an input event's modifiers
+# Chromium's own handling of a key, such as Tab's, goes by its Windows code.
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38,
+             "ArrowRight": 39, "ArrowDown": 40, "+": 187, "-": 189}
 TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 Point = Tuple[float, float]
@@ -49,6 +52,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **tab)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
         self.resize(width, height)
 
     def close(self) -> None:
@@ -96,6 +100,10 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride",
                   width=width, height=height, deviceScaleFactor=1, mobile=False)
 
+    def set_colour_scheme(self, scheme: str) -> None:
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+
     def open(self, page: Path) -> None:
         self.evaluate("0")  # takes in what the last page still had to say
         self.loaded, self.errors, self.requests = False, [], []
@@ -122,10 +130,11 @@ class Browser:
 
     def mouse(self, action: str, at: Point, **more: Any) -> None:
         self.call("Input.dispatchMouseEvent", type=f"mouse{action}", x=at[0], y=at[1], **more)
-        self.evaluate(TWO_FRAMES)
+        if action != "Pressed":
+            self.evaluate(TWO_FRAMES)
 
     def drag(self, start: Point, end: Point) -> None:
-        self.mouse("Moved", start)
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=start[0], y=start[1])
         self.mouse("Pressed", start, button="left", clickCount=1)
         if end != start:
             self.mouse("Moved", end, button="left")
@@ -134,6 +143,21 @@ class Browser:
     def click(self, selector: str) -> None:
         at = self.point(selector)
         self.drag(at, at)
+
+    def double_click(self, selector: str) -> None:
+        at = self.point(selector)
+        self.drag(at, at)
+        for action in ("Pressed", "Released"):
+            self.mouse(action, at, button="left", clickCount=2)
+
+    def press(self, *keys: str, modifiers: int = 0) -> None:
+        for key in keys:
+            types = not modifiers & ~SHIFT and (len(key) == 1 or key == "Enter")
+            text = key.replace("Enter", "\r") * types
+            for action in ("keyDown", "keyUp"):
+                self.call("Input.dispatchKeyEvent", type=action, key=key, modifiers=modifiers,
+                          text=text, windowsVirtualKeyCode=KEY_CODES.get(key) or ord(key.upper()))
+        self.evaluate(TWO_FRAMES)
 
     def screenshot(self) -> bytes:
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -63,6 +63,14 @@ class PageFileTest(PageTest):
             truth = sum(kernel["total_seconds"] for kernel in process["kernels"])
             self.assertAlmostEqual(levels / 32 * shown["bin_ns"] / 1e9 / truth, 1, delta=0.03)
 
+    def test_a_neighbour_with_no_context_has_zero_use_and_not_a_missing_sample(self) -> None:
+        data = data_of(self.make("report", both_runs("accuracy/two-gpu-disk")[1]))
+        series = data["answers"][0]["time_series"]
+        reader, rival = series["neighbours"][:2]
+        self.assertEqual(reader["gpu_percent"], [])  # zeros at the end are left out
+        self.assertGreater(min(reader["storage_kb"]), 0)
+        self.assertGreater(min(percent for percent in rival["gpu_percent"] if percent != -1), 80)
+
     def test_every_finding_of_the_real_recordings_has_a_worst_instance_with_a_call(self) -> None:
         causes = set()
         for folder in sorted(RECORDINGS.glob("accuracy/*/")):

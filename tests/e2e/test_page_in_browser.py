@@ -1,4 +1,4 @@
-"""The page in headless Chromium, used with the mouse as a reader would."""
+"""What the page says and draws, in headless Chromium."""
 
 import json
 
@@ -21,7 +21,11 @@ class AnswerTest(BrowserTest):
         self.show("compare", *runs)
         culprits = [finding["culprits"][0]["pid"] for finding in pair["findings"]]
         self.assertRegex(self.text("h1"), rf"\(pid {pair['pid']}\) is {pair['slowdown']:.2f}. "
-                         rf"slower .* waits for a core.* hog \(pid {culprits[0]}\)\.$")
+                         rf"slower .* waits for a core.* hog \(pid {culprits[0]}\); and "
+                         rf"{pair['findings'][1]['share']:.0%} because it takes turns on the GPU"
+                         rf".* job \(pid {culprits[1]}\)\.$")
+        self.assertIn("the share of each cause and culprit is estimated", self.text("#limits"))
+        self.assertNotIn("light", self.text("#limits"))
         widths = self.browser.evaluate(
             "[...document.querySelectorAll('.bar')].map(bar => [...bar.querySelectorAll('div')]"
             ".reduce((sum, piece) => sum + piece.getBoundingClientRect().width, 0))")
@@ -51,19 +55,47 @@ class AnswerTest(BrowserTest):
     def test_the_light_level_does_not_call_an_unpriced_loss_healthy(self) -> None:
         self.show("report", both_runs("gpu-light")[1])
         self.assertIn("takes turns on the GPU, at a cost that", self.text("h1"))
+        self.assertIn("light recording: it lacks the times of kernels", self.text("#limits"))
         self.assertIn("waits for a GPU", self.text("#charts"))
+        self.show("report", both_runs("accuracy-light/two-gpu-disk")[1])
+        self.assertRegex(self.text("h1"), r"loses an estimated \d+% .* waits for storage.*"
+                         "Also, it takes turns on the GPU, at a cost that")
         self.show("compare", *both_runs("gpu-light"))
         self.assertEqual(self.text("#summary a"), "Notes: no-host-samples")  # of both runs
-        self.browser.click("#findings article")
+        self.browser.click("#findings .jump")
         self.assertIn("cudaStreamSynchronize", self.text("#inspector"))
 
     def test_ranks_open_at_the_late_one_and_a_row_leads_to_another(self) -> None:
         self.show("report", RECORDINGS / "staged/mpi-late-for-a-neighbour/late.gpui")
         self.assertRegex(self.text("h1"), r"\(rank 1, .* waits for a core")
-        self.browser.click("#jobs tr.clickable")
+        self.browser.click("#jobs tr:not(.chosen) button")
         self.assertRegex(self.text("h1"), r"\(rank 0, .* waits for a later rank.*\(rank 1, ")
-        self.browser.click("#findings article")
+        self.browser.click("#findings .jump")
         self.assertIn("MPI_Allreduce", self.text("#inspector"))
+
+    def test_a_late_rank_that_loses_nothing_is_told_that_others_wait(self) -> None:
+        data = self.show("report", RECORDINGS / "staged/mpi-late/late.gpui")
+        (wait,) = [finding for answer in data["answers"] for finding in answer["findings"]]
+        self.assertRegex(self.text("h1"), r"\(rank 1, pid \d+\) takes [\d.]+ ms a step\. Others "
+                         rf"wait for it: rank 0 loses {wait['ns'] / 1e6:#.3g} ms a step\.$")
+        self.assertIn("others wait for it", self.text("#jobs .chosen"))
+        self.browser.click("#jobs tr:not(.chosen) button")
+        self.assertNotIn("wait for it", self.text("h1, #jobs .chosen"))
+
+    def test_no_sample_is_drawn_and_read_apart_from_zero(self) -> None:
+        # The neighbour ran kernels all the time, but NVML has samples of it only in the middle.
+        data = self.show("report", both_runs("accuracy/gpu-untraced")[1])
+        series = data["answers"][0]["time_series"]
+        self.assertEqual(set(series["neighbours"][0]["gpu_percent"]), {-1, 20})
+        self.assertIn("no sample", self.text("#charts .body > .legend"))
+        pixels = self.browser.evaluate(
+            "{const {ctx, bbox} = charts[1];"
+            "[...new Uint32Array(ctx.getImageData(bbox.left, bbox.top + 12, bbox.width, 1)"
+            ".data.buffer)]}")
+        for across, reading, is_hatched in ((0.1, "GPU: no sample", True), (0.4, "GPU 20%", False)):
+            self.browser.mouse("Moved", self.browser.point(".u-over", across))
+            self.assertIn(reading, self.browser.texts(".strip .legend")[1])
+            self.assertEqual(len(set(pixels[int(across * len(pixels)):][:12])) > 1, is_hatched)
 
     def test_failed_calls_are_told_of_at_the_top(self) -> None:
         failing = RECORDINGS / "staged/failed-copy/failing.gpui"
@@ -115,7 +147,7 @@ class TimelineTest(BrowserTest):
         answer = data["answers"][0]
         start, end = answer["findings"][0]["worst"]["span"]
         self.assertGreater(self.view()[1] - self.view()[0], 100 * (end - start))
-        self.browser.click("#findings article")
+        self.browser.click("#findings .jump")
         self.assertEqual(self.view(), (start - 1.5 * (end - start), end + 1.5 * (end - start)))
         self.assertIn("Its work was ready, and did not run", self.text("#inspector"))
         self.assertIn("caffe::Net<float>::Forward", self.text("#inspector .stack"))
@@ -130,11 +162,11 @@ class TimelineTest(BrowserTest):
 
     def test_a_kernel_is_drawn_where_it_ran_and_leads_to_its_call(self) -> None:
         data = self.show("compare", *both_runs("gpu-1ms"))
-        self.browser.click("#losses tbody tr")
+        self.browser.click("#losses button")
         pid = int(self.text("h1").split("(pid ")[1].split(")")[0])
         spans = spans_of(one(data["processes"], pid=pid), "stream")
         start, end = next(span for span in spans if span[0] > self.view()[0])
-        self.assertEqual(self.colour_at((start + end) / 2), "3b76d1ff")
+        self.assertEqual(self.colour_at((start + end) / 2), "356fc9ff")
         self.browser.drag(self.at((start + end) / 2), self.at((start + end) / 2))
         self.assertRegex(self.text("#tip"), rf"^iterate, for .* from {start / 1e9:.6f} s")
         self.assertIn("It came from cudaLaunchKernel", self.text("#inspector"))
@@ -172,7 +204,7 @@ class TimelineTest(BrowserTest):
         (process,) = data["processes"]
         self.assertEqual(len(spans_of(process, "ranges")), 8)
         start, end = spans_of(process, "ranges")[0]
-        y = self.browser.evaluate("timeline.rows.find(row => row.title.startsWith('NVTX 1')).top")
+        y = self.browser.evaluate("timeline.rows.find(row => /^NVTX 1/.test(row.title)).top")
         self.browser.mouse("Moved", self.at((start + end) / 2, y + 5))
         self.assertIn("begun before CUDA", self.text("#tip"))
 

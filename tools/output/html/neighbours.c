@@ -18,6 +18,9 @@ enum {
 // Traffic that ranks a neighbour as high as one busy core does: 100 MB a second.
 #define BYTES_A_CORE_NS 0.1
 
+// The value of a window that no sample covers, which is not 0%. page/neighbours.js has it too.
+#define NO_SAMPLE (-1)
+
 enum measure {
     CORE_PERCENT,
     GPU_PERCENT,
@@ -85,46 +88,96 @@ static void choose(struct neighbour_list *all, const struct gpui_ledger *ledger,
     }
 }
 
-// By NVML's samples, which scenes do not pass on. Several traces may tell of the same use.
-static double gpu_use_ns(const struct gpui_scene *scene, const struct gpui_summary *summary,
-                         const struct gpui_actor *owner) {
-    double most_ns = 0;
-    for (size_t i = 0; i < scene->cast->witnesses.count; i++) {
-        const struct gpui_witness *witness = &scene->cast->witnesses.items[i];
-        double use_ns = 0;
-        for (size_t j = 0; j < scene->readers[i].window.count; j++) {
-            const struct gpui_slice *slice = &scene->readers[i].window.items[j];
-            const struct gpui_client_signal *client = &slice->fields.signal.client;
-            if (slice->kind != GPUI_SIGNAL || slice->fields.signal.type != GPUI_SIGNAL_GPU_USE ||
-                (client->flags & GPUI_GPU_FOREIGN_PIDS)) {
-                continue;
-            }
-            const struct gpui_actor *user = gpui_cast_find(scene->cast, witness, client->pid);
-            const char *uuid = gpui_text(&witness->process->names, client->uuid);
-            if (user && user->owner == owner && gpui_device_for(summary, uuid, client->address)) {
-                use_ns += slice->inside_ns * (double)client->busy_percent / 100;
-            }
+// The mean of NVML's samples of the owner's processes, which scenes do not pass on.
+static double gpu_percent_in_trace(const struct gpui_scene *scene, size_t trace,
+                                   const struct gpui_summary *summary,
+                                   const struct gpui_actor *owner) {
+    const struct gpui_witness *witness = &scene->cast->witnesses.items[trace];
+    struct gpui_interval rest = scene->window;
+    double sampled_ns = 0;
+    double percent_ns = 0;
+    for (size_t i = 0; i < scene->readers[trace].window.count; i++) {
+        const struct gpui_slice *slice = &scene->readers[trace].window.items[i];
+        const struct gpui_client_signal *client = &slice->fields.signal.client;
+        if (slice->kind != GPUI_SIGNAL || slice->fields.signal.type != GPUI_SIGNAL_GPU_USE ||
+            (client->flags & GPUI_GPU_FOREIGN_PIDS)) {
+            continue;
         }
-        most_ns = fmax(most_ns, use_ns);
+        const struct gpui_actor *user = gpui_cast_find(scene->cast, witness, client->pid);
+        const char *uuid = gpui_text(&witness->process->names, client->uuid);
+        if (user && user->owner == owner && gpui_device_for(summary, uuid, client->address)) {
+            struct gpui_interval sample = gpui_interval_of(slice->fields.span);
+            sampled_ns += (double)gpui_common_ns(rest, sample);
+            rest.start_ns = gpui_max(rest.start_ns, sample.end_ns);
+            percent_ns += slice->inside_ns * (double)client->busy_percent;
+        }
     }
-    return most_ns;
+    return sampled_ns > 0 ? percent_ns / sampled_ns : NO_SAMPLE;
+}
+
+// True if NVML listed the clients of the job's GPUs, and the owner was not among them.
+static bool had_no_context(const struct gpui_scene *scene, const struct gpui_summary *summary,
+                           const struct gpui_actor *owner) {
+    bool listed = false;
+    for (size_t i = 0; i < scene->signals.count; i++) {
+        const struct gpui_sighting *seen = &scene->signals.items[i];
+        const struct gpui_signal *signal = &seen->slice->fields.signal;
+        if (signal->type == GPUI_SIGNAL_GPU_CLIENT && seen->actor == owner &&
+            gpui_device_for(summary, gpui_text(seen->names, signal->client.uuid),
+                            signal->client.address)) {
+            return false;
+        }
+        listed |=
+            signal->type == GPUI_SIGNAL_GPU && (signal->gpu.flags & GPUI_GPU_CLIENTS_LISTED) &&
+            !(signal->gpu.flags & GPUI_GPU_FOREIGN_PIDS) &&
+            gpui_device_for(summary, gpui_text(seen->names, signal->gpu.uuid), signal->gpu.address);
+    }
+    return listed;
+}
+
+// NVML leaves busy clients out of many samples, so a missing sample does not mean an idle client.
+// Several traces may tell of the same use.
+static double gpu_percent(const struct gpui_scene *scene, const struct gpui_summary *summary,
+                          const struct gpui_actor *owner) {
+    double most = had_no_context(scene, summary, owner) ? 0 : NO_SAMPLE;
+    for (size_t i = 0; i < scene->cast->witnesses.count; i++) {
+        most = fmax(most, gpu_percent_in_trace(scene, i, summary, owner));
+    }
+    return most;
+}
+
+// An idle process has no samples of its own, so the host's tell whether anyone was looking.
+static bool host_was_sampled(const struct gpui_scene *scene) {
+    double sampled_ns = 0;
+    for (size_t i = 0; i < scene->signals.count; i++) {
+        if (gpui_signal_of(&scene->signals.items[i], GPUI_SIGNAL_HOST)) {
+            sampled_ns += scene->signals.items[i].slice->inside_ns;
+        }
+    }
+    return sampled_ns >= gpui_length_ns(scene->window) / 2;
 }
 
 static void observe(struct neighbour *neighbour, const struct gpui_scene *scene,
                     const struct gpui_summary *summary, size_t window) {
     double window_ns = gpui_length_ns(scene->window);
+    double on_core_ns = 0;
+    double storage_bytes = 0;
+    bool storage_hidden = false;
     for (size_t i = 0; i < scene->processes.count; i++) {
-        const struct gpui_sighting *sighting = &scene->processes.items[i];
-        const struct gpui_process_sample *sample = &sighting->slice->fields.process;
-        if (sighting->actor == neighbour->actor) {
-            neighbour->values[CORE_PERCENT][window] +=
-                100 * gpui_part(sighting, sample->on_core_ns) / window_ns;
-            neighbour->values[STORAGE_KB_A_SECOND][window] +=
-                1e6 * gpui_part(sighting, sample->read_bytes + sample->written_bytes) / window_ns;
+        const struct gpui_sighting *seen = &scene->processes.items[i];
+        const struct gpui_process_sample *sample = &seen->slice->fields.process;
+        if (seen->actor == neighbour->actor) {
+            on_core_ns += gpui_part(seen, sample->on_core_ns);
+            storage_bytes += gpui_part(seen, sample->read_bytes + sample->written_bytes);
+            storage_hidden |= (sample->flags & GPUI_PROCESS_IO_HIDDEN) != 0;
         }
     }
-    neighbour->values[GPU_PERCENT][window] =
-        100 * gpu_use_ns(scene, summary, neighbour->actor) / window_ns;
+    bool sampled = host_was_sampled(scene);
+    neighbour->values[CORE_PERCENT][window] = sampled ? 100 * on_core_ns / window_ns : NO_SAMPLE;
+    neighbour->values[STORAGE_KB_A_SECOND][window] =
+        sampled && (storage_bytes > 0 || !storage_hidden) ? 1e6 * storage_bytes / window_ns
+                                                          : NO_SAMPLE;
+    neighbour->values[GPU_PERCENT][window] = gpu_percent(scene, summary, neighbour->actor);
 }
 
 static void write_neighbour(struct gpui_json *json, const struct neighbour *neighbour,
@@ -134,7 +187,7 @@ static void write_neighbour(struct gpui_json *json, const struct neighbour *neig
     gpui_page_name_actor(json, neighbour->actor);
     for (enum measure measure = 0; measure < MEASURES; measure++) {
         size_t count = windows;
-        while (count && neighbour->values[measure][count - 1] < 0.5) {
+        while (count && fabs(neighbour->values[measure][count - 1]) < 0.5) {
             count--;
         }
         gpui_json_open(json, keys[measure], '[');

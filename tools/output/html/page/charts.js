@@ -1,7 +1,7 @@
 // Step time over the run, with each neighbour's activity under it. The charts zoom together.
-/* global uPlot, CATEGORIES, themeColour, element, fill, swatch, percent, timeWords, clockWords,
-   briefNameOf */
-/* exported showCharts */
+/* global themeColour, element, byId, uPlot, swatch, timeWords, clockWords, percent, hatch,
+   CATEGORIES, isSameProcess, fill, briefNameOf */
+/* exported zoomCharts, resetCharts, chartSpan, showCharts */
 "use strict";
 
 const PACE_HEIGHT = 170;
@@ -23,12 +23,19 @@ function axisLook() {
 }
 
 // `readings` says what the series hold at an index, or with null, in all.
-function addChart(strip, options, data, readings, onZoom) {
+function addChart(
+  strip,
+  { drawUnder = () => {}, ...options },
+  data,
+  readings,
+  { onZoom, onReset },
+) {
   const legend = element("p.legend", readings(null));
   strip.firstChild.append(legend);
   const follow = (chart) => {
     const { min, max } = chart.scales.x;
     const others = charts.filter(({ scales }) => scales.x.min !== min || scales.x.max !== max);
+    Object.assign(byId("charts").dataset, { from: min, to: max });
     if (charts.includes(chart) && others.length < charts.length) {
       others.forEach((other) => other.setScale("x", { min, max }));
     }
@@ -40,6 +47,7 @@ function addChart(strip, options, data, readings, onZoom) {
       cursor: { y: false, points: { show: false }, sync: { key: "charts", scales: ["x", null] } },
       hooks: {
         setCursor: [({ cursor }) => legend.replaceChildren(...readings(cursor.idx))],
+        drawAxes: [drawUnder],
         setScale: [(self, key) => key === "x" && follow(self)],
         setSelect: [
           (self) =>
@@ -55,7 +63,21 @@ function addChart(strip, options, data, readings, onZoom) {
     data,
     strip.lastChild,
   );
+  chart.over.addEventListener("dblclick", onReset);
   charts.push(chart);
+}
+
+function zoomCharts([min, max]) {
+  charts.forEach((chart) => chart.setScale("x", { min, max }));
+}
+
+function resetCharts() {
+  charts.forEach((chart) => chart.setData(chart.data));
+}
+
+// Null if there is no chart.
+function chartSpan() {
+  return charts.length ? [charts[0].scales.x.min, charts[0].scales.x.max] : null;
 }
 
 function stepped(colour, opacity) {
@@ -68,7 +90,7 @@ function stepped(colour, opacity) {
   };
 }
 
-function addPace(strip, { timeSeries, job, baseline, alone_ns: estimateNs }, onZoom) {
+function addPace(strip, { timeSeries, job, baseline, alone_ns: estimateNs }, actions) {
   const times = [];
   const steps = [];
   for (let i = 0, time = timeSeries.span[0]; i < timeSeries.blocks.length; i += 2) {
@@ -113,24 +135,45 @@ function addPace(strip, { timeSeries, job, baseline, alone_ns: estimateNs }, onZ
     },
     [times, steps, times.map(() => aloneNs || null)],
     readings,
-    onZoom,
+    actions,
   );
 }
 
 function measureWords({ unit, title }, value) {
-  if (unit === "%") {
-    return `${title} ${percent(value)}`;
+  if (value === null) {
+    return `${title}: no sample`;
   }
-  return `${value.toFixed(value < 10 ? 1 : 0)} ${unit}`;
+  return unit === "%"
+    ? `${title} ${percent(value)}`
+    : `${value.toFixed(value < 10 ? 1 : 0)} ${unit}`;
+}
+
+function meanOfSamples(values) {
+  const sampled = values.filter((value) => value !== null);
+  return sampled.length ? sampled.reduce((sum, value) => sum + value) / sampled.length : null;
+}
+
+// Each measure hatches a band of its own, since one may have samples where another has none.
+function drawGaps(chart, measures) {
+  const { left, top, width, height } = chart.bbox;
+  const x = (time) => Math.max(left, Math.min(left + width, chart.valToPos(time, "x", true)));
+  const band = height / measures.length;
+  measures.forEach(({ category, gaps }, i) => {
+    for (const [from, to] of gaps) {
+      const box = { left: x(from), top: top + i * band, width: x(to) - x(from), height: band };
+      hatch(chart.ctx, CATEGORIES[category].colour, box, devicePixelRatio);
+    }
+  });
 }
 
 // Each measure has a scale of its own, so that the shapes can be compared with the job's pace.
-function addNeighbour(strip, timeSeries, { measures }, onZoom) {
+// A window is two points, its start and its end, so that one beside a gap is drawn whole.
+function addNeighbour(strip, { span, windows, window_ns: windowNs }, { measures }, actions) {
   const times = Array.from(
-    { length: timeSeries.windows },
-    (_, i) => timeSeries.span[0] + i * timeSeries.window_ns,
+    { length: 2 * windows },
+    (_, i) => span[0] + Math.ceil(i / 2) * windowNs - (i % 2),
   );
-  const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
+  times[times.length - 1] = span[1];
   const readings = (at) =>
     measures.length
       ? measures.map((measure) =>
@@ -139,16 +182,14 @@ function addNeighbour(strip, timeSeries, { measures }, onZoom) {
             swatch(CATEGORIES[measure.category].colour),
             measureWords(
               measure,
-              at === null
-                ? mean(measure.values)
-                : measure.values[Math.min(at, timeSeries.windows - 1)],
+              at === null ? meanOfSamples(measure.values) : measure.values[at >> 1],
             ),
           ),
         )
       : ["no activity was seen"];
   const rows = measures.length
-    ? measures.map(({ values, full }) => values.map((value) => value / full))
-    : [times.map(() => null)];
+    ? measures.map(({ values, full }) => values.map((value) => value && value / full))
+    : [Array(windows).fill(null)];
   addChart(
     strip,
     {
@@ -162,24 +203,25 @@ function addNeighbour(strip, timeSeries, { measures }, onZoom) {
           measures[i] ? stepped(CATEGORIES[measures[i].category].colour, "26") : {},
         ),
       ],
+      drawUnder: (chart) => drawGaps(chart, measures),
     },
-    [[...times, timeSeries.span[1]], ...rows.map((row) => [...row, row[row.length - 1]])],
+    [times, ...rows.map((row) => row.flatMap((value) => [value, value]))],
     readings,
-    onZoom,
+    actions,
   );
 }
 
 function badgeOf(neighbour, findings) {
   const blames = findings
     .flatMap(({ culprits }) => culprits)
-    .filter(({ pid, id }) => pid === neighbour.pid && id === neighbour.id);
+    .filter((culprit) => isSameProcess(culprit, neighbour));
   return (
     blames.length > 0 &&
     element("span.badge", blames.every(({ suspected }) => suspected) ? "suspect" : "culprit")
   );
 }
 
-function showCharts(answer, onZoom) {
+function showCharts(answer, actions) {
   const { timeSeries, job, findings } = answer;
   charts.forEach((chart) => chart.destroy());
   charts = [];
@@ -195,12 +237,17 @@ function showCharts(answer, onZoom) {
   fill("charts", [
     pace,
     ...strips,
+    timeSeries.neighbours.some(({ measures }) => measures.some(({ gaps }) => gaps.length)) &&
+      element(
+        "p.legend",
+        element("span", element("span.swatch.hatched"), "no sample: the use is not known"),
+      ),
     !strips.length && element("p.quiet", "No busy neighbour was seen on its host."),
     timeSeries.neighbours_left_out &&
       element("p.quiet", `${timeSeries.neighbours_left_out} more neighbours are not drawn.`),
   ]);
-  addPace(pace, answer, onZoom);
+  addPace(pace, answer, actions);
   timeSeries.neighbours.forEach((neighbour, i) =>
-    addNeighbour(strips[i], timeSeries, neighbour, onZoom),
+    addNeighbour(strips[i], timeSeries, neighbour, actions),
   );
 }

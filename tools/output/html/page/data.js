@@ -1,14 +1,15 @@
 // Unpacks what the tool wrote into the page. Times are nanoseconds after the first process began.
-/* global byId, CATEGORY */
-/* exported recording, textOf, framesOf, lostShare, firstEndingAfter, meanOf */
+/* global byId */
+/* exported recording, textOf, framesOf, lostShare, isSameProcess, waitersFor, meanOf,
+   firstEndingAfter */
 "use strict";
 
 // As in ../tracks.c.
 const BIN_ZERO = "^".charCodeAt(0);
 const BIN_LEVELS = 32;
 
-// Of a GPU or a core: a neighbour that never uses this much gets no curve for it.
-const LEAST_SHARE_DRAWN = 0.02;
+// Of a step. Some rank is always last, so one is called late only if another waits this much.
+const LEAST_SHARE_LATE = 0.05;
 
 const recording = JSON.parse(byId("data").textContent);
 
@@ -27,6 +28,27 @@ function lostShare(answer) {
     ? answer.lost_ns
     : answer.findings.reduce((sum, finding) => sum + finding.ns, 0);
   return answer.job.step_ns ? lost / answer.job.step_ns : 0;
+}
+
+// An untraced process has no id.
+function isSameProcess(a, b) {
+  return a.id === b.id && a.pid === b.pid;
+}
+
+// The ranks that wait for this one, with what each loses in a step, the most first.
+function waitersFor({ job }) {
+  return recording.answers
+    .flatMap((answer) =>
+      answer.findings
+        .filter(({ cause }) => cause === "peer-wait")
+        .flatMap(({ culprits, ns }) =>
+          culprits
+            .filter((culprit) => isSameProcess(culprit, job))
+            .map(({ share }) => ({ job: answer.job, ns: share * ns })),
+        ),
+    )
+    .filter((waiter) => waiter.ns >= LEAST_SHARE_LATE * waiter.job.step_ns)
+    .sort((a, b) => b.ns - a.ns);
 }
 
 // A series is one category's share of each of a row of equal bins.
@@ -88,57 +110,6 @@ function unpackTrack(track, process) {
   delete track.bins;
 }
 
-// For each window, the sum of some of a neighbour's own tracks. Zero if untraced.
-function tracedUse(neighbour, timeSeries, isCounted) {
-  const process = recording.processes.find(({ id }) => id === neighbour.id);
-  const all = (process ? process.tracks : []).flatMap((track) =>
-    track.series.filter(({ category }) => isCounted(track.kind, category)),
-  );
-  return Array.from({ length: timeSeries.windows }, (_, i) => {
-    const from = timeSeries.span[0] + i * timeSeries.window_ns;
-    return all.reduce((sum, series) => sum + meanOf(series, from, from + timeSeries.window_ns), 0);
-  });
-}
-
-// Its own trace tells best of the GPU, and the host's samples of the cores, for they count its
-// children too. What one lacks, the other may have.
-function measuresOf(neighbour, timeSeries) {
-  const sampled = (values, unit) =>
-    Array.from({ length: timeSeries.windows }, (_, i) => (values[i] || 0) / unit);
-  const traced = (isCounted) => tracedUse(neighbour, timeSeries, isCounted);
-  const measure = (category, title, unit, full, ...sources) => {
-    const values = sources.find((source) => Math.max(...source) >= LEAST_SHARE_DRAWN * full);
-    const capped = values && values.map((value) => (unit === "%" ? Math.min(1, value) : value));
-    return values && { category, title, unit, values: capped, full: Math.max(full, ...capped) };
-  };
-  return [
-    measure(
-      CATEGORY.kernel,
-      "GPU",
-      "%",
-      1,
-      traced((kind) => kind === "stream"),
-      sampled(neighbour.gpu_percent, 100),
-    ) ||
-      measure(
-        CATEGORY.sync,
-        "waits for a GPU",
-        "%",
-        1,
-        traced((_, category) => category === CATEGORY.sync),
-      ),
-    measure(
-      CATEGORY.running,
-      "cores",
-      "cores",
-      1,
-      sampled(neighbour.core_percent, 100),
-      traced((_, category) => category === CATEGORY.running),
-    ),
-    measure(CATEGORY.blocked, "storage", "MB/s", 50, sampled(neighbour.storage_kb, 1000)),
-  ].filter(Boolean);
-}
-
 recording.labels = recording.labels.map(([category, title, detail, stack]) => ({
   category,
   title: textOf(title),
@@ -148,9 +119,6 @@ recording.labels = recording.labels.map(([category, title, detail, stack]) => ({
 for (const process of recording.processes) {
   process.tracks.forEach((track) => unpackTrack(track, process));
 }
-for (const answer of recording.answers.filter((each) => each.time_series)) {
+for (const answer of recording.answers) {
   answer.timeSeries = answer.time_series;
-  for (const neighbour of answer.timeSeries.neighbours) {
-    neighbour.measures = measuresOf(neighbour, answer.timeSeries);
-  }
 }

@@ -1,72 +1,7 @@
-// Quantities and names as the page gives them. All text enters the page through `element`, and so
-// stays text.
-/* exported element, byId, fill, table, swatch, meter, prose, clip, percent, timeWords, clockWords,
-   nameWords, nameOf, briefNameOf, functionWords */
+// Quantities and names as the page gives them.
+/* global element */
+/* exported clip, percent, timeWords, clockWords, nameWords, nameOf, briefNameOf, functionWords */
 "use strict";
-
-// element("td.number", "text", node, ...). Children that are null or false are left out.
-function element(kind, ...children) {
-  const [tag, ...classes] = kind.split(".");
-  const made = document.createElement(tag);
-  made.classList.add(...classes);
-  made.append(...children.flat().filter((child) => child || child === 0));
-  return made;
-}
-
-function byId(id) {
-  return document.getElementById(id);
-}
-
-// A section with nothing to show is hidden.
-function fill(id, children) {
-  const shown = children.filter(Boolean);
-  byId(id).hidden = !shown.length;
-  byId(id)
-    .querySelector(".body")
-    .replaceChildren(...shown);
-}
-
-// A heading that starts with "#" is that of a column of numbers.
-function table(headings, rows) {
-  const cell = (tag, content, column) =>
-    element(headings[column].startsWith("#") ? `${tag}.number` : tag, content);
-  return element(
-    "table",
-    element(
-      "thead",
-      element(
-        "tr",
-        headings.map((text, i) => cell("th", text.replace("#", ""), i)),
-      ),
-    ),
-    element(
-      "tbody",
-      rows.map((row) =>
-        element(
-          "tr",
-          row.map((content, i) => cell("td", content, i)),
-        ),
-      ),
-    ),
-  );
-}
-
-function swatch(colour) {
-  const made = element("span.swatch");
-  made.style.background = colour;
-  return made;
-}
-
-function meter(share) {
-  const level = element("div");
-  level.style.width = `${100 * Math.min(1, share)}%`;
-  return element("div.meter", level);
-}
-
-// What is to be typed stands in backticks.
-function prose(text) {
-  return (text || "").split("`").map((part, i) => (i % 2 ? element("code", part) : part));
-}
 
 function clip(text, length) {
   const letters = Array.from(text);

@@ -1,7 +1,7 @@
 // What the timeline says of one event or one instance, in the panel under it and at the pointer.
-/* global recording, firstEndingAfter, meanOf, sharesOfSample, stackList, longName, CATEGORIES,
-   element, byId, percent, timeWords, clockWords */
-/* exported eventAt, partnersOf, tipFor, inspectEvent, inspectInstance */
+/* global firstEndingAfter, recording, element, longName, CATEGORIES, percent, timeWords,
+   clockWords, sharesOfSample, meanOf, stackList, byId */
+/* exported eventAt, partnersOf, tipFor, inspectEvent, inspectRow, inspectInstance */
 "use strict";
 
 // The event nearest to the time, if one is within `slackNs` of it.
@@ -66,6 +66,9 @@ function tipFor(row, event, time, pixelNs) {
   if (event) {
     return eventWords(event);
   }
+  if (row.gaps && row.gaps.some(([from, to]) => time >= from && time < to)) {
+    return ["No sample: the use here is not known."];
+  }
   const shares = row.series.map((series) => [
     series.category,
     meanOf(series, time, time + pixelNs),
@@ -108,6 +111,18 @@ function inspectEvent(event) {
     parts.push(...stackWords(like ? recording.labels[like].stack : stack, Boolean(like)));
   }
   byId("inspector").replaceChildren(...parts);
+}
+
+// Of a row in which no event is selected.
+function inspectRow({ group, title, track }) {
+  const remark = group
+    ? `Enter ${group.folded ? "unfolds" : "folds"} it.`
+    : track && track.starts.length
+      ? "No event of it is in view. The left and right arrows go to the next one."
+      : "The page has only a summary of it.";
+  byId("inspector").replaceChildren(
+    element("p", element("bdi", group ? `${group.name} ${group.details}` : title), `. ${remark}`),
+  );
 }
 
 function inspectInstance(title, { span, what, steps, call }, unit) {

@@ -1,5 +1,5 @@
 // The ledger of a step, alone and shared, as stacked bars on one scale.
-/* global BUCKET_COLOURS, element, fill, table, swatch, percent, timeWords */
+/* global element, timeWords, BUCKET_COLOURS, textColourOn, swatch, percent, table, fill */
 /* exported showLedger */
 "use strict";
 
@@ -8,7 +8,7 @@ const LEAST_SHARE_LISTED = 0.002;
 const LEAST_SHARE_LABELLED = 0.08;
 
 function piece(kind, text, ns, scaleNs) {
-  const made = element(kind, ns / scaleNs >= LEAST_SHARE_LABELLED && text);
+  const made = element(kind, ns / scaleNs >= LEAST_SHARE_LABELLED && element("span", text));
   made.style.width = `${(100 * ns) / scaleNs}%`;
   made.title = `${text}: ${timeWords(ns)}`;
   return made;
@@ -17,7 +17,8 @@ function piece(kind, text, ns, scaleNs) {
 function stackedBar(ledger, scaleNs) {
   const pieces = ledger.buckets.map((bucket) => {
     const made = piece("div", bucket.title, bucket.ns, scaleNs);
-    made.style.background = BUCKET_COLOURS[bucket.key] || BUCKET_COLOURS.unsampled;
+    const colour = BUCKET_COLOURS[bucket.key] || BUCKET_COLOURS.unsampled;
+    Object.assign(made.style, { background: colour, color: textColourOn(colour) });
     return made;
   });
   return element("div.bar", pieces, element("b", timeWords(ledger.step_ns)));
@@ -68,7 +69,7 @@ function showLedger({ job, baseline: lone, alone_ns: estimateNs }) {
       element(
         "div.bar",
         piece("div.estimate", "estimated", estimateNs, scaleNs),
-        element("b", timeWords(estimateNs)),
+        element("b", `≈ ${timeWords(estimateNs)}`),
       ),
     );
   }

@@ -1,23 +1,31 @@
 // Shows one answer at a time, at first that of the process that lost most.
-/* global recording, lostShare, showVerdict, showJobs, showLedger, showCharts, showLosses,
-   showFindings, showNotes, showTables, showTimeline, showSpan, showInstance, repaint, byId */
+/* global resetCharts, showSpan, timeline, showVerdict, showSummary, markChosenProcess, showLedger,
+   showFindings, showTimeline, showNotes, showTables, showCharts, showInstance, byId, chartSpan,
+   zoomCharts, arrange, waitersFor, lostShare, recording, showLosses, showProcessList,
+   listenToPointer, listenToKeys */
 "use strict";
 
 let chosenAnswer = null;
 
+// The charts and the timeline zoom in together, and so go back together.
+function showWholeRun() {
+  resetCharts();
+  showSpan(timeline.whole.from, timeline.whole.to);
+}
+
+const CHART_ACTIONS = { onZoom: showSpan, onReset: showWholeRun };
+
 function choose(answer) {
-  const list = byId("jobs").querySelector(".body");
-  const scrolled = list.scrollTop;
   chosenAnswer = answer;
   showVerdict(answer);
-  showJobs(answer, choose);
-  list.scrollTop = scrolled;
+  showSummary(answer);
+  markChosenProcess(answer);
   showLedger(answer);
   showFindings(answer, jumpTo);
   showTimeline(answer);
   showNotes(answer);
   showTables(answer);
-  showCharts(answer, showSpan);
+  showCharts(answer, CHART_ACTIONS);
 }
 
 function jumpTo(answer, { cause, worst }) {
@@ -26,18 +34,24 @@ function jumpTo(answer, { cause, worst }) {
   }
   if (worst) {
     showInstance(`Worst ${cause}`, worst, answer.job.unit);
+    byId("tracks").focus({ preventScroll: true });
   }
 }
 
 function redraw() {
-  showCharts(chosenAnswer, showSpan);
-  repaint();
+  const span = chartSpan();
+  showCharts(chosenAnswer, CHART_ACTIONS);
+  if (span) {
+    zoomCharts(span);
+  }
+  arrange();
 }
 
 // A rank that is late says more than those that wait for it, and any job more than a launcher.
 function priorityOf(answer) {
   const waits = answer.findings.length > 0 && answer.findings[0].cause === "peer-wait";
-  return lostShare(answer) / (waits ? 2 : 1) - !answer.job.steady_steps;
+  const caused = waitersFor(answer).map(({ ns, job }) => ns / job.step_ns);
+  return Math.max(lostShare(answer) / (waits ? 2 : 1), ...caused) - !answer.job.steady_steps;
 }
 
 function start() {
@@ -58,7 +72,13 @@ function start() {
     return;
   }
   showLosses(jumpTo);
-  choose(answers.sort((a, b) => priorityOf(b) - priorityOf(a))[0]);
+  const priorities = new Map(answers.map((answer) => [answer, priorityOf(answer)]));
+  answers.sort((a, b) => priorities.get(b) - priorities.get(a));
+  showProcessList(choose);
+  choose(answers[0]);
+  listenToPointer();
+  listenToKeys(showWholeRun);
+  byId("zoom-all").onclick = byId("charts-all").onclick = showWholeRun;
   addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 }

@@ -1,6 +1,6 @@
 // The profiler's tables, in brief, and a call stack as a list.
-/* global textOf, framesOf, element, fill, table, clip, timeWords, functionWords */
-/* exported showTables, stackList, longName */
+/* global element, clip, functionWords, framesOf, timeWords, table, textOf, fill */
+/* exported longName, stackList, showTables */
 "use strict";
 
 function longName(name, length) {

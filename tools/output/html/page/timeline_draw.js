@@ -1,19 +1,27 @@
 // Draws the timeline. An event that is wide enough is a box; all else is a column for each pixel,
 // as high as that pixel's time was full. So a frame costs the same however long the run was.
-/* global recording, firstEndingAfter, meanOf, CATEGORIES, CATEGORY, themeColour, clockWords,
-   functionWords */
-/* exported GUTTER, OVERVIEW_HEIGHT, paintRows, paintRuler, sharesOfSample */
+/* global byId, themeColour, CATEGORY, recording, firstEndingAfter, CATEGORIES, functionWords,
+   textColourOn, meanOf, hatch, clip, clockWords */
+/* exported TITLE_HEIGHT, OVERVIEW_HEIGHT, gutterWidth, sharesOfSample, paintRows, paintRuler */
 "use strict";
 
-const GUTTER = 190;
+const GUTTER_WIDTH = 190;
+// A narrower timeline has no gutter, and gives each track a line of this height for its title.
+const LEAST_WIDTH_WITH_GUTTER = 600;
+const TITLE_HEIGHT = 14;
 const OVERVIEW_HEIGHT = 16;
 const RULER_HEIGHT = 40;
 const LEAST_BOX_PIXELS = 2;
 const LEAST_LABEL_PIXELS = 30;
 const LETTER_PIXELS = 6;
+const LEAST_NAME_LETTERS = 12;
 const TICK_PIXELS = 110;
 const SUMMARY_OPACITY = 0.7;
 const MARK_COLOUR = "#e5484d";
+
+function gutterWidth() {
+  return byId("rows").offsetWidth < LEAST_WIDTH_WITH_GUTTER ? 0 : GUTTER_WIDTH;
+}
 
 // Gives what painting needs: the context, the colours, and the scale from time to pixels.
 function prepare(canvas, width, height, view) {
@@ -25,13 +33,25 @@ function prepare(canvas, width, height, view) {
   context.scale(devicePixelRatio, devicePixelRatio);
   context.textBaseline = "middle";
   context.font = "11px system-ui, sans-serif";
-  const pixels = Math.max(1, width - GUTTER);
+  const gutter = gutterWidth();
+  const pixels = Math.max(1, width - gutter);
   const pixelNs = (view.to - view.from) / pixels;
   const theme = Object.fromEntries(
     ["ink", "quiet", "line", "wash", "card", "link"].map((name) => [name, themeColour(name)]),
   );
-  const x = (time) => GUTTER + Math.min(pixels + 1, Math.max(0, (time - view.from) / pixelNs));
-  return { context, width, height, pixels, pixelNs, theme, x, from: view.from, to: view.to };
+  const x = (time) => gutter + Math.min(pixels + 1, Math.max(0, (time - view.from) / pixelNs));
+  return {
+    context,
+    width,
+    height,
+    gutter,
+    pixels,
+    pixelNs,
+    theme,
+    x,
+    from: view.from,
+    to: view.to,
+  };
 }
 
 function ticksOf({ from, to, pixelNs }) {
@@ -71,8 +91,8 @@ function detailedPixels(frame, track) {
   for (let i = 0; i < excerpts.length && binNs > frame.pixelNs; i += 2) {
     detailed.fill(
       1,
-      Math.round(frame.x(excerpts[i]) - GUTTER),
-      Math.round(frame.x(excerpts[i + 1]) - GUTTER),
+      Math.round(frame.x(excerpts[i]) - frame.gutter),
+      Math.round(frame.x(excerpts[i + 1]) - frame.gutter),
     );
   }
   return detailed;
@@ -102,7 +122,7 @@ function sortEvents(frame, track, columns, withNarrow) {
 }
 
 // Like columns in a row are drawn as one, which a summary mostly consists of.
-function paintColumns({ context, pixels }, columns, detailed, top, height) {
+function paintColumns({ context, gutter, pixels }, columns, detailed, top, height) {
   const filled = new Uint8Array(pixels + 1);
   columns.forEach((column, category) => {
     const rises = filled.map((level, pixel) =>
@@ -118,7 +138,7 @@ function paintColumns({ context, pixels }, columns, detailed, top, height) {
         detailed[right] !== detailed[left]
       ) {
         context.globalAlpha = detailed[left] ? 1 : SUMMARY_OPACITY;
-        context.fillRect(GUTTER + left, top + height - filled[left], right - left, -rises[left]);
+        context.fillRect(gutter + left, top + height - filled[left], right - left, -rises[left]);
         left = right;
       }
     }
@@ -131,7 +151,7 @@ function shortened(text, letters) {
   return text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
 }
 
-function paintBox({ context, x, theme }, track, i, top, height, chosen) {
+function paintBox({ context, x }, track, i, top, height) {
   const label = recording.labels[track.labels[i]];
   const left = x(track.starts[i]);
   const width = x(track.ends[i]) - left;
@@ -140,7 +160,7 @@ function paintBox({ context, x, theme }, track, i, top, height, chosen) {
   if (width >= LEAST_LABEL_PIXELS) {
     label.brief =
       label.brief || (track.kind === "stream" ? functionWords(label.title) : label.title);
-    context.fillStyle = "#fff";
+    context.fillStyle = textColourOn(CATEGORIES[label.category].colour);
     context.fillText(
       shortened(label.brief, (width - 8) / LETTER_PIXELS),
       left + 4,
@@ -148,15 +168,23 @@ function paintBox({ context, x, theme }, track, i, top, height, chosen) {
       width - 8,
     );
   }
-  if (chosen.some((event) => event.track === track && event.index === i)) {
+}
+
+// Also of an event that is too narrow for a box.
+function outlineEvent({ context, x, theme, from, to }, { track, index }, top, height) {
+  if (track.ends[index] >= from && track.starts[index] <= to) {
+    const left = x(track.starts[index]);
     context.strokeStyle = theme.ink;
     context.lineWidth = 2;
-    context.strokeRect(left, top, width, height);
+    context.strokeRect(left, top, Math.max(2, x(track.ends[index]) - left), height);
   }
 }
 
-function paintTrack(frame, row, top, chosen) {
-  const height = row.height - 3;
+function paintTrack(frame, row, rowTop, chosen) {
+  const { context, gutter, theme } = frame;
+  const titleHeight = gutter ? 0 : TITLE_HEIGHT;
+  const top = rowTop + titleHeight + 2;
+  const height = row.height - titleHeight - 3;
   const detailed = detailedPixels(frame, row.track);
   const columns = [];
   const wide = row.track ? sortEvents(frame, row.track, columns, detailed.includes(1)) : [];
@@ -168,21 +196,44 @@ function paintTrack(frame, row, top, chosen) {
       column[pixel] = detailed[pixel] ? column[pixel] : meanOf(series, from, from + frame.pixelNs);
     }
   }
-  paintColumns(frame, columns, detailed, top + 2, height);
-  wide.forEach((i) => paintBox(frame, row.track, i, top + 2, height, chosen));
-  frame.context.fillStyle = frame.theme.wash;
-  frame.context.fillRect(GUTTER, top + height + 2, frame.pixels, 1);
-  frame.context.fillStyle = frame.theme.quiet;
-  frame.context.fillText(shortened(row.title, 34), 14, top + row.height / 2 + 1, GUTTER - 20);
+  paintColumns(frame, columns, detailed, top, height);
+  wide.forEach((i) => paintBox(frame, row.track, i, top, height));
+  for (const [left, right] of (row.gaps || []).map((gap) => gap.map(frame.x))) {
+    hatch(context, CATEGORIES[row.series[0].category].colour, {
+      left,
+      top,
+      width: right - left,
+      height,
+    });
+  }
+  context.fillStyle = theme.wash;
+  context.fillRect(gutter, top + height, frame.pixels, 1);
+  chosen
+    .filter(({ track }) => track === row.track)
+    .forEach((event) => outlineEvent(frame, event, top, height));
+  context.fillStyle = theme.quiet;
+  context.fillText(
+    shortened(row.title, 34),
+    14,
+    rowTop + (titleHeight || row.height) / 2 + 1,
+    (gutter || frame.width) - 20,
+  );
 }
 
-function paintHeading({ context, width, theme }, row, top) {
+// The name gives up its room first, since the pid and the rank tell like commands apart.
+function paintHeading({ context, width, theme }, { group, height }, top) {
   context.fillStyle = theme.wash;
-  context.fillRect(0, top + 2, width, row.height - 3);
+  context.fillRect(0, top + 2, width, height - 3);
   context.save();
   context.font = "600 12px system-ui, sans-serif";
   context.fillStyle = theme.ink;
-  context.fillText(row.title, 4, top + row.height / 2 + 1);
+  const title = (letters) =>
+    `${group.folded ? "▸" : "▾"} ${clip(group.name, letters)} ${group.details}`;
+  let letters = group.name.length;
+  while (letters > LEAST_NAME_LETTERS && context.measureText(title(letters)).width > width - 12) {
+    letters -= 4;
+  }
+  context.fillText(title(letters), 8, top + height / 2 + 1, width - 12);
   context.restore();
 }
 
@@ -198,7 +249,7 @@ function paintMark({ context, x, from, to }, mark, top, height, tint) {
   }
 }
 
-function paintRows(canvas, width, height, { view, rows, mark, chosen }, scrolled) {
+function paintRows(canvas, width, height, { view, rows, mark, chosen, row: selected }, scrolled) {
   const frame = prepare(canvas, width, height, view);
   paintMark(frame, mark, 0, height, "22");
   frame.context.fillStyle = frame.theme.line;
@@ -209,6 +260,10 @@ function paintRows(canvas, width, height, { view, rows, mark, chosen }, scrolled
     ({ top, height: own }) => top + own > scrolled && top < scrolled + height,
   )) {
     (row.group ? paintHeading : paintTrack)(frame, row, row.top - scrolled, chosen);
+    if (row.source === selected) {
+      frame.context.fillStyle = frame.theme.link;
+      frame.context.fillRect(2, row.top - scrolled + 2, 3, row.height - 3);
+    }
   }
   paintMark(frame, mark, 0, height, "00");
 }
@@ -219,7 +274,7 @@ function paintRuler(canvas, width, { view, whole, job: { excerpts }, mark }) {
   const { context, theme } = frame;
   const stretch = (from, to, colour, top, height) => {
     const x = (time) =>
-      GUTTER + ((frame.pixels - 2) * (time - whole.from)) / (whole.to - whole.from);
+      frame.gutter + ((frame.pixels - 2) * (time - whole.from)) / (whole.to - whole.from);
     context.fillStyle = colour;
     context.fillRect(x(from), top, x(to) - x(from) + 2, height);
   };
@@ -229,11 +284,16 @@ function paintRuler(canvas, width, { view, whole, job: { excerpts }, mark }) {
     stretch(excerpts[i], excerpts[i + 1], theme.quiet, OVERVIEW_HEIGHT - 3, 3);
   }
   context.fillStyle = theme.quiet;
-  context.fillText("whole run; underlined: in detail", 4, OVERVIEW_HEIGHT / 2, GUTTER - 10);
+  if (frame.gutter) {
+    context.fillText("whole run", 14, OVERVIEW_HEIGHT / 2);
+  }
   const { gap, times } = ticksOf(frame);
   for (const time of times) {
     context.fillRect(Math.round(frame.x(time)), RULER_HEIGHT - 14, 1, 14);
-    context.fillText(clockWords(time, gap), frame.x(time) + 5, RULER_HEIGHT - 9);
+    const words = clockWords(time, gap);
+    if (frame.x(time) + 5 + context.measureText(words).width <= width) {
+      context.fillText(words, frame.x(time) + 5, RULER_HEIGHT - 9);
+    }
   }
   paintMark(frame, mark, RULER_HEIGHT - 18, 18, "22");
 }

@@ -1,5 +1,5 @@
 // Lays the processes' tracks out as the timeline's rows: the chosen job first, then its culprits.
-/* global recording, textOf, meanOf, nameWords */
+/* global textOf, recording, meanOf, isSameProcess, nameWords */
 /* exported groupsFor, layOut */
 "use strict";
 
@@ -50,9 +50,10 @@ function rowsOf(process) {
 
 // Of a process that was not traced, there is only what the host's samples tell.
 function sampledRows(neighbour, timeSeries) {
-  return neighbour.measures.map(({ title, category, values, full }) => ({
+  return neighbour.measures.map(({ title, category, values, full, gaps }) => ({
     title: `${title}, sampled`,
     kind: "sampled",
+    gaps,
     series: [
       {
         category,
@@ -75,15 +76,18 @@ function groupsFor(answer) {
   for (const group of groups) {
     const { who } = group;
     for (const row of answer.timeSeries ? group.rows : []) {
-      row.idle = row.series.every((series) => !meanOf(series, ...answer.timeSeries.span));
+      row.idle =
+        !row.gaps && row.series.every((series) => !meanOf(series, ...answer.timeSeries.span));
     }
-    const blame = culprits.findIndex(({ id, pid }) => id === who.id && pid === who.pid);
+    const blame = culprits.findIndex((culprit) => isSameProcess(culprit, who));
     group.priority =
       who.id === answer.job.id ? -1 : (blame + culprits.length + 1) % (culprits.length + 1);
     group.folded =
       groups.length > MOST_UNFOLDED && group.priority === culprits.length && Boolean(who.id);
-    group.title = [
-      ...nameWords(who, 80),
+    const [name, pid] = nameWords(who, 80);
+    group.name = name;
+    group.details = [
+      pid,
       several && who.host && `on ${who.host}`,
       !who.id && "· not traced",
       who.tracks_left_out && `· ${who.tracks_left_out} more rows are left out`,
@@ -98,13 +102,21 @@ function groupsFor(answer) {
 }
 
 // Gives the rows that show, each with its top and height. A folded process keeps its busiest.
-function layOut(groups) {
+// `titleHeight` is the room for a title above each track.
+function layOut(groups, titleHeight) {
   let top = 0;
-  const placed = (row, height) => ({ ...row, top: (top += height) - height, height });
+  const placed = (source, row, height) => ({
+    ...row,
+    source,
+    top: (top += height) - height,
+    height,
+  });
   return groups.flatMap((group) => [
-    placed({ group, title: `${group.folded ? "▸" : "▾"} ${group.title}` }, HEADING_HEIGHT),
+    placed(group, { group }, HEADING_HEIGHT),
     ...group.rows
       .filter(({ track }) => !group.folded || track === group.who.tracks[0])
-      .map((row) => placed(row, (row.idle ? IDLE_HEIGHT : ROW_HEIGHTS[row.kind]) + 3)),
+      .map((row) =>
+        placed(row, row, titleHeight + (row.idle ? IDLE_HEIGHT : ROW_HEIGHTS[row.kind]) + 3),
+      ),
   ]);
 }

@@ -1,7 +1,6 @@
-// The answer in a sentence, and the list of processes to choose from.
-/* global recording, lostShare, element, byId, fill, table, meter, percent, timeWords, nameOf,
-   briefNameOf, clip */
-/* exported showVerdict, showJobs, causeWords */
+// The answer in a sentence: the headline of the page.
+/* global element, briefNameOf, percent, waitersFor, timeWords, lostShare, byId, clip */
+/* exported causeWords, showVerdict */
 "use strict";
 
 // Each follows "because".
@@ -29,34 +28,63 @@ const CAUSE_WORDS = {
   "pageable-copy": "it copies pageable memory",
 };
 
-// Clocks and caches move kernel times by this much between two runs of one job.
-const UNCHANGED_SHARE = 0.03;
+// Of the lost time: a cause with this much is named in the headline.
+const LARGE_SHARE = 0.1;
 
 function causeWords(cause) {
   return CAUSE_WORDS[cause] || `of ${cause}`;
 }
 
+function culpritWords({ culprits }, job) {
+  const others = culprits.filter((culprit) => culprit.id !== job.id);
+  return others.length
+    ? [
+        others[0].suspected ? ", the suspect being " : ", time that goes to ",
+        element("b", briefNameOf(others[0])),
+        others.length > 1 && ` and ${others.length - 1} more`,
+      ]
+    : [];
+}
+
+// A finding's share is of the lost time in a comparison, and of the step in a report.
 function reasonOf({ findings, job, baseline }) {
   if (!findings.length) {
     return [];
   }
-  const { cause, share, culprits } = findings[0];
   const whole = baseline ? 1 : findings.reduce((sum, finding) => sum + finding.share, 0);
-  const qualifier = share > whole / 2 ? ", mostly" : ", in part";
-  const others = culprits.filter((culprit) => culprit.id !== job.id);
-  const parts = [
-    findings.length > 1 || (baseline && share < 0.9) ? qualifier : ",",
+  const because = (finding) => [
     " because ",
-    element("b", causeWords(cause)),
+    element("b", causeWords(finding.cause)),
+    ...culpritWords(finding, job),
   ];
-  if (others.length) {
-    parts.push(
-      others[0].suspected ? "; the suspect is " : "; that time goes to ",
-      element("b", briefNameOf(others[0])),
-      others.length > 1 && ` and ${others.length - 1} more`,
-    );
+  const large = findings.filter(({ share }) => share >= LARGE_SHARE * whole);
+  if (large.length > 1) {
+    return large.flatMap((finding, i) => [
+      i ? "; " : ": ",
+      i === large.length - 1 && "and ",
+      percent(finding.share),
+      baseline && !i && " of the loss",
+      ...because(finding),
+    ]);
   }
-  return parts;
+  const { share } = findings[0];
+  const qualifier = share > whole / 2 ? ", mostly" : ", in part";
+  return [
+    findings.length > 1 || (baseline && share < 0.9) ? qualifier : ",",
+    ...because(findings[0]),
+  ];
+}
+
+// A late rank may lose nothing itself, and still set the pace of all.
+function latenessOf(answer) {
+  const waiters = waitersFor(answer);
+  if (!waiters.length) {
+    return [];
+  }
+  const [{ job, ns }] = waiters;
+  const one = Number.isInteger(job.rank) ? `rank ${job.rank}` : `pid ${job.pid}`;
+  const who = waiters.length > 1 ? `${waiters.length} ranks lose up to` : `${one} loses`;
+  return [" ", element("b.loss", "Others wait for it"), `: ${who} ${timeWords(ns)} a ${job.unit}.`];
 }
 
 function comparedVerdict(answer) {
@@ -94,80 +122,35 @@ function comparedVerdict(answer) {
 }
 
 function reportedVerdict(answer) {
-  const { job } = answer;
+  const { job, findings, notes } = answer;
   if (!job.steady_steps) {
     return [" did too little GPU work to have steps"];
   }
-  if (!answer.findings.length) {
-    const pace = ` takes ${timeWords(job.step_ns)} a ${job.unit}`;
-    const note = answer.notes.find(({ cause }) => cause in CAUSE_WORDS);
-    return note
-      ? [
-          pace,
-          "; ",
-          element("b", causeWords(note.cause)),
-          ", at a cost that this run does not tell",
-        ]
-      : [pace, ", and ", element("b.good", "is not seen to lose time")];
-  }
-  return [
-    " loses ",
-    element("b.loss", `${percent(lostShare(answer))} of each ${job.unit}`),
-    ...reasonOf(answer),
-  ];
-}
-
-function kernelWords(change, findings) {
-  const signed = `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)}%`;
-  if (Math.abs(change) < UNCHANGED_SHARE) {
-    return ` Kernel times are unchanged (${signed}).`;
-  }
-  const takesTurns = change > 0 && findings.some(({ cause }) => cause === "gpu-time-slice");
-  const remark = takesTurns ? ", which counts any turn that another took in the middle" : "";
-  return ` Kernel times changed by ${signed}${remark}.`;
-}
-
-// These may qualify the verdict, and are far below it.
-function linksOf({ notes, failed_calls: failures = [] }) {
-  const link = (href, text) => [" ", Object.assign(element("a", text), { href })];
-  const kinds = [...new Set(notes.map(({ cause }) => cause))];
-  return [
-    ...(failures.length ? link("#failures", "Some of its calls failed.") : []),
-    ...(notes.length ? link("#notes", `Notes: ${kinds.join(", ")}`) : []),
-  ];
-}
-
-function summaryOf(answer) {
-  const { job, baseline, kernel_change: change } = answer;
-  if (!job.steady_steps || (baseline && !answer.verdict)) {
-    return [];
-  }
-  const count = job.steady_steps.toLocaleString("en");
-  const tail = job.tail_ns > 0 && ` The 99th percentile is ${timeWords(job.tail_ns)}.`;
-  const idle = job.unit === "request" && " Waiting for requests is left out.";
-  if (!baseline) {
+  // Beside findings, a note matters only if it leaves the time alone unknown.
+  const note = notes.find(({ cause }) =>
+    findings.length
+      ? !answer.alone_ns && cause.startsWith("gpu-") && cause in CAUSE_WORDS
+      : cause in CAUSE_WORDS,
+  );
+  const unknownCost = note
+    ? [
+        findings.length ? ". Also, " : "; ",
+        element("b", causeWords(note.cause)),
+        ", at a cost that this run does not tell",
+      ]
+    : [];
+  if (findings.length) {
     return [
-      `A ${job.unit} takes ${timeWords(job.step_ns)}, in the mean of ${count} steady ones`,
-      answer.alone_ns > 0 &&
-        answer.alone_ns < job.step_ns &&
-        `; alone, about ${timeWords(answer.alone_ns)}`,
-      ".",
-      tail,
-      idle,
-      " Some losses show only against a run alone, with ",
-      element("code", "gpuinterpose compare"),
-      ".",
+      " loses an estimated ",
+      element("b.loss", `${percent(lostShare(answer))} of each ${job.unit}`),
+      ...reasonOf(answer),
+      ...unknownCost,
     ];
   }
-  const overall = answer.worst_slowdown.toFixed(2);
+  const isHealthy = !note && !waitersFor(answer).length;
   return [
-    `A ${job.unit} takes ${timeWords(baseline.step_ns)} alone, and ${timeWords(job.step_ns)} here.`,
-    tail,
-    idle,
-    answer.worst_slowdown > answer.slowdown &&
-      ` With its evaluations and other odd steps, it is ${overall}× slower.`,
-    change !== null && kernelWords(change, answer.findings),
-    answer.lost_ns > 0 && ` Of the lost time, ${percent(answer.unexplained)} is unexplained.`,
+    ` takes ${timeWords(job.step_ns)} a ${job.unit}`,
+    ...(isHealthy ? [", and ", element("b.good", "is not seen to lose time")] : unknownCost),
   ];
 }
 
@@ -183,9 +166,9 @@ function showVerdict(answer) {
     element("b", briefNameOf(job)),
     baseline ? comparedVerdict(answer) : reportedVerdict(answer),
     ".",
+    latenessOf(answer),
   );
   byId("verdict").replaceChildren(sentence);
-  byId("summary").replaceChildren(element("span", summaryOf(answer), linksOf(answer)));
   byId("origin").textContent = [
     `gpuinterpose ${baseline ? "compare" : "report"}`,
     job.host,
@@ -196,30 +179,4 @@ function showVerdict(answer) {
     .filter(Boolean)
     .join(" · ");
   document.title = sentence.textContent;
-}
-
-function showJobs(chosen, choose) {
-  const { answers } = recording;
-  const compared = Boolean(chosen && chosen.baseline);
-  const rows = answers.map((answer) => [
-    nameOf(answer.job, 70),
-    answer.job.steady_steps
-      ? `${timeWords(answer.job.step_ns)} a ${answer.job.unit}`
-      : "too little work",
-    compared ? answer.slowdown && `${answer.slowdown.toFixed(2)}×` : percent(lostShare(answer)),
-    meter(lostShare(answer)),
-    element("span.word", answer.findings.length ? answer.findings[0].cause : ""),
-  ]);
-  const list = table(
-    ["process", "#time", compared ? "#against alone" : "#lost", "#", "largest cause"],
-    rows,
-  );
-  answers.forEach((answer, i) => {
-    const row = list.tBodies[0].rows[i];
-    row.className = answer === chosen ? "chosen" : "clickable";
-    row.tabIndex = 0;
-    row.onclick = () => choose(answer);
-    row.onkeydown = (event) => event.key === "Enter" && choose(answer);
-  });
-  fill("jobs", [answers.length > 1 && list]);
 }

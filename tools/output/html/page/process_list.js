@@ -1,0 +1,40 @@
+// The list of processes to choose from. It is built once, so that it keeps the focus.
+/* global recording, button, nameOf, timeWords, percent, lostShare, meter, element, waitersFor,
+   fill, table, byId */
+/* exported showProcessList, markChosenProcess */
+"use strict";
+
+function showProcessList(choose) {
+  const { answers } = recording;
+  const compared = Boolean(answers[0].baseline);
+  const rows = answers.map((answer) => [
+    button("button.link", () => choose(answer), nameOf(answer.job, 70)),
+    answer.job.steady_steps
+      ? `${timeWords(answer.job.step_ns)} a ${answer.job.unit}`
+      : "too little work",
+    compared ? answer.slowdown && `${answer.slowdown.toFixed(2)}×` : percent(lostShare(answer)),
+    meter(lostShare(answer)),
+    [
+      answer.findings.length > 0 && element("span.word", answer.findings[0].cause),
+      waitersFor(answer).length > 0 && element("span.badge", "others wait for it"),
+    ],
+  ]);
+  const headings = [
+    "process",
+    "#time",
+    compared ? "#against alone" : "#lost",
+    "#",
+    "largest cause",
+  ];
+  fill("jobs", [answers.length > 1 && table(headings, rows)]);
+}
+
+function markChosenProcess(chosen) {
+  byId("jobs")
+    .querySelectorAll("tbody tr")
+    .forEach((row, i) => {
+      const isChosen = recording.answers[i] === chosen;
+      row.classList.toggle("chosen", isChosen);
+      row.querySelector("button").setAttribute("aria-pressed", isChosen);
+    });
+}
