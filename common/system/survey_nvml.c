@@ -7,11 +7,12 @@ static void describe(struct gpui_machine_gpu *gpu, const struct gpui_nvml *nvml,
     if (nvml->name && nvml->name(handle, gpu->model, sizeof gpu->model) != GPUI_NVML_SUCCESS) {
         gpu->model[0] = '\0';
     }
-    // An idle link falls to a lower generation, but keeps its width.
     gpu->link_generation = gpui_nvml_get(nvml->highest_link_generation, handle);
     gpu->link_width = gpui_nvml_get(nvml->link_width, handle);
     gpu->highest_link_width = gpui_nvml_get(nvml->highest_link_width, handle);
-    gpu->link_width = gpu->link_width ? gpu->link_width : gpu->highest_link_width;
+    // An idle link falls to a lower generation, and may then fall in width too.
+    bool awake = gpui_nvml_get(nvml->link_generation, handle) >= gpu->link_generation;
+    gpu->link_width = awake && gpu->link_width ? gpu->link_width : gpu->highest_link_width;
     enum {
         WORD_BITS = 64,
         WORDS = CPU_SETSIZE / WORD_BITS

@@ -12,7 +12,7 @@ from tests.accuracy.score import compare_pair
 from tests.accuracy.stage import Part, Stage, cast
 from tests.harness import Json
 
-MOVE = r"taskset -acp (\d+(?:[,-]\d+)*) (\d+)"
+MOVE = r"taskset -c (\d+(?:[,-]\d+)*) COMMAND"
 FEWER_THREADS = r"OMP_NUM_THREADS=([1-9]\d*)"
 STOP = r"kill -STOP (\d+(?: \d+)*)"
 
@@ -49,8 +49,6 @@ def follow(
     traces = shared.traces.with_name("advised")
     victim = replace(shared, traces=traces)
     if form == MOVE:
-        if int(typed[2]) != truth["pid"]:
-            raise StagingError(f"`{typed[0]}` moves another process")
         timing = stage.time([replace(victim, job=on(typed[1], victim.job))])
     elif form == STOP:
         pids = set(map(int, typed[1].split()))

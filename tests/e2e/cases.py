@@ -13,6 +13,7 @@ UNREAL_CORE = os.sysconf("SC_NPROCESSORS_CONF")
 
 # Two GPUs at each of two sockets. Only those of one socket reach each other.
 TWO_SOCKETS: Settings = {
+    "SIM_NVML_BUSY": 0,
     "HWLOC_SYNTHETIC": "package:2 [numa(memory=8GB)] core:4 pu:1",
     "SIM_GPUS": 4,
     "SIM_GPU_NODES": "0,0,1,1",

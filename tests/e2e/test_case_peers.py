@@ -52,6 +52,14 @@ class OneProcessTest(CaseTest):
         text = self.prose_of("report", self.apart.folder)
         self.assert_says(text, *PAIR, *OTHER_PAIR, "GPU 0 to GPU 1 by the host")
 
+    def test_no_gpu_that_a_scheduler_withheld_is_advised(self) -> None:
+        advice = remark(self.dynamics(SLURM_JOB_ID=7).report(), CAUSE)["advice"]
+        self.assertRegex(advice, "^No pair of GPUs that was free for this job")
+
+    def test_no_busy_gpu_is_advised(self) -> None:
+        advice = remark(self.dynamics(SIM_NVML_BUSY=100).report(), CAUSE)["advice"]
+        self.assertRegex(advice, "^Use GPUs 2 and 3")
+
     def test_the_transfers_that_went_through_the_host(self) -> None:
         routes = self.apart.report()["transfers"]
         self.assertEqual(columns(routes, "device", "peer_device"), [(0, 1), (1, 0)])

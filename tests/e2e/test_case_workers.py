@@ -35,7 +35,8 @@ class WorkersTest(CaseTest):
             text, "It waits for its worker processes", f"allowed on core {CORES[0]}.",
             f"It started on {len(CORES)} cores and then bound itself", "Workers inherit a binding",
         )
-        (cores,) = re.findall(r"`taskset -acp (\S+) \d+`", finding["advice"])
+        (cores,) = re.findall(r"more cores, such as (\S+)\.", finding["advice"])
+        self.assertNotIn("taskset", finding["advice"])  # the job has ended
         self.assertEqual(re.split("[-,]", cores), [str(core) for core in CORES[:2]])
 
     def test_without_the_pinning_there_is_no_such_finding(self) -> None:

@@ -17,7 +17,7 @@ CRAMPED: List[Argument] = [
     "taskset", "-c", CORES[0], CASES / "workers", "--pin", "no", "--workers", 4, "--steps", 40,
 ]
 FAR: Settings = {"SIM_IDLE_CORES": UNREAL_CORE, "SIM_GPU_CORES": UNREAL_CORE, "SIM_GPU_NODES": 1}
-NUMACTL = "`numactl --cpunodebind=1 --membind=1`"
+NUMACTL = "`numactl --cpunodebind=1 --localalloc`"
 
 
 class RankTest(CaseTest):
@@ -95,6 +95,7 @@ class AdviceTest(CaseTest):
     def test_torchrun(self) -> None:
         for advice in self.advice(TORCHRUN):
             self.assertIn("`torchrun --numa-binding=node`", advice)
+            self.assertIn("PyTorch 2.9", advice)
 
     def test_torchrun_has_the_cores_that_srun_gave_it(self) -> None:
         more, nearer = self.advice({**SRUN, **TORCHRUN})

@@ -93,7 +93,7 @@ class RemoteNodeTest(CaseTest):
         self.assert_between(lost(pair, "remote-numa"), 0.7 * 3 * PINNED_SECONDS, 1.1 * most)
         self.assert_says(
             self.prose_of("compare", near.folder, far.folder),
-            "Start it under `numactl --cpunodebind=0 --membind=0`.",
+            "Start it under `numactl --cpunodebind=0 --localalloc`.",
             f"Its GPU is next to NUMA node 0 (cores {CORES[0]}).",
             f"allowed on {CORES[1]}, ran elsewhere for 100% of their time.",
         )

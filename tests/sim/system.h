@@ -39,6 +39,7 @@
  *   SIM_NVML_LIST_PID_OFFSET        the same for the lists of clients alone
  *   SIM_NVML_USE_PID_OFFSET         and for the samples of their use
  *   SIM_NVML_MHZ           2000     GPU 0's clock
+ *   SIM_NVML_BUSY          100      and how busy it is, in percent
  *   SIM_NVML_REASONS       0        why it is low
  *   SIM_NVML_CALL_US       0        how long a call holds the library's lock
  *   SIM_IDLE_CORES                  with host.so: none, or the only cores that idle, real or not

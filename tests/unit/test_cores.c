@@ -78,7 +78,7 @@ TEST(narrow_affinity_is_its_own_culprit) {
         sole_finding(&comparison_of(VICTIM)->findings, "narrow-affinity", 0.9);
     assert_near(finding->ns_per_step, lost_ns, 0.1);
     assert_culprit(finding, VICTIM);
-    assert_says(finding->advice, "taskset -acp 2,6-7 200");
+    assert_says(finding->advice, "more cores, such as 2,6-7.");
     finding = sole_finding(&report_of("shared", VICTIM)->findings, "narrow-affinity", 0.6);
     assert_near(finding->ns_per_step, lost_ns, 0.1);
 }
@@ -96,7 +96,7 @@ TEST(narrow_affinity_under_a_scheduler_offers_no_other_core) {
     run_with_workers(options, true);
     const char *advice =
         finding_of(&report_of("shared", VICTIM)->findings, "narrow-affinity")->advice;
-    assert_omits(advice, "taskset");
+    assert_omits(advice, "more cores");
     assert_says(advice, "scheduler");
 }
 
@@ -129,7 +129,7 @@ TEST(a_job_is_followed_to_its_starved_worker) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "cpu-wait", 0.9);
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->advice, "taskset -acp 7 201");
+    assert_says(finding->advice, "taskset -c 7 COMMAND");
     assert_near(report_of("shared", VICTIM)->alone_ns, alone_ns, 0.1);
 }
 
@@ -144,11 +144,11 @@ static const char *advice_beside_hog(const char *granted_cores, uint32_t flags) 
 }
 
 TEST(advice_names_an_idle_core_of_the_cpuset) {
-    assert_says(advice_beside_hog("2-4", 0), "taskset -acp 3 200");
+    assert_says(advice_beside_hog("2-4", 0), "taskset -c 3 COMMAND");
 }
 
 TEST(advice_names_an_idle_core_of_a_schedulers_cpuset) {
-    assert_says(advice_beside_hog("2-4", GPUI_SCHEDULED), "taskset -acp 3 200");
+    assert_says(advice_beside_hog("2-4", GPUI_SCHEDULED), "taskset -c 3 COMMAND");
 }
 
 TEST(advice_names_no_core_outside_the_cpuset) {

@@ -1,4 +1,5 @@
 // A rival on the GPU that is untraced, or in another container, is named only if it could be seen.
+#include "tests/unit/support/live_host.h"
 #include "tests/unit/support/scenario.h"
 
 #define CAUSE "gpu-time-slice"
@@ -143,9 +144,14 @@ static void run_two_containers(bool both_traced, bool host_recorded) {
 }
 
 static void expect_each_blames_the_other(void) {
+    live_host_start(0, NULL);
+    live_host_add((struct live_process){.pid = VICTIM, .in_container = true});
+    live_host_add((struct live_process){.pid = NEIGHBOUR, .in_container = true});
     assert_culprit(compared(), NEIGHBOUR);
     assert_culprit(sole_finding(&comparison_of(NEIGHBOUR)->findings, CAUSE, 0.9), VICTIM);
-    assert_omits(compared()->advice, "kill -STOP 1`");
+    assert_says(compared()->evidence, "with pid 1 of another container");
+    assert_says(compared()->action, "Pid 1 is pid 300 in this shell.");
+    assert_says(compared()->action, "`kill -STOP 300`");
 }
 
 TEST(two_containers_that_are_both_pid_1_are_told_apart) {
@@ -156,19 +162,35 @@ TEST(two_containers_that_are_both_pid_1_are_told_apart) {
 TEST(two_containers_are_not_doubled_by_a_recording_of_the_host) {
     run_two_containers(true, true);
     expect_each_blames_the_other();
-    assert_says(compared()->advice, "kill -STOP 300");
+    assert_says(compared()->evidence, "another container (pid 300 of the host)");
 }
 
 TEST(a_recording_of_the_host_names_an_untraced_container) {
     run_two_containers(false, true);
     assert_culprit(compared(), NEIGHBOUR);
-    assert_says(compared()->evidence, "pid 300 (/docker/second)");
+    assert_says(compared()->evidence, "pid 300 of the host (/docker/second)");
 }
 
 TEST(an_untraced_container_is_not_named_from_inside_another) {
     run_two_containers(false, false);
     assert_culprit(compared(), NOBODY);
     assert_says(compared()->advice, "record --host");
+}
+
+// The second rank sees the first one's GPU too, where NVML lists only the first and the rival.
+TEST(a_rank_with_no_context_on_the_gpu_does_not_hide_an_outside_rival) {
+    struct job_options options = traced_neighbour();
+    options.sees_next_gpu = true;
+    struct thread *second = job_start(options);
+    second->ordinal = 1;
+    second->job->trace->header.pid_namespace = container_of(VICTIM);
+    finish_steps(second, short_kernels);
+    struct resident itself = in_container(VICTIM, VICTIMS_CORE);
+    itself.load = 0;
+    options = victim_on(&(struct host){.residents = {rival, itself}});
+    options.in_container = true;
+    take_turns(options, short_kernels);
+    assert_culprit(compared(), NOBODY);
 }
 
 static double run_on_two_gpus(struct job_options options, uint64_t first_gpus_ns) {

@@ -87,3 +87,15 @@ TEST(tracing_costs_a_launch_bound_job_less_at_the_light_level) {
 TEST(tracing_costs_a_job_that_waits_for_its_gpu_next_to_nothing) {
     assert_true(tracing_share(victim_on(&quiet_host), long_kernels) < 0.001);
 }
+
+TEST(tracing_costs_an_irregular_job_as_much_as_a_regular_one) {
+    struct thread *thread = job_start(victim_on(&quiet_host));
+    while (elapsed_ns(thread) < RUN_NS / 4) {
+        launch(thread, "first", GPUI_US);
+        plain_step(thread, "work", 100 + (int)unit_random(800), GPUI_US);
+    }
+    job_finish(thread);
+    const struct gpui_ledger *ledger = &report_of("shared", VICTIM)->ledger;
+    assert_true(ledger->steps.period.marker.varies);
+    assert_between(gpui_tracing_share(ledger), 0.3, 0.35);
+}

@@ -32,7 +32,6 @@ TEST(forked_workers_go_to_their_parent) {
                                       on_core(302, NEIGHBOUR, 1.0 / 3, GPUI_PROCESS_FORKED)}};
     const struct gpui_finding *finding = wait_beside(victim_on(&host));
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->advice, "`kill -STOP 300 301");
 }
 
 static void expect_two_jobs(const struct gpui_finding *finding) {
@@ -128,12 +127,6 @@ TEST(a_recording_of_the_host_names_a_hog_outside_the_container) {
     const gpui_notes *notes = &report_of("shared", VICTIM)->notes;
     assert_false(has_note(notes, "hidden-processes"));
     assert_false(has_note(notes, "hidden-gpu-clients"));
-}
-
-TEST(advice_for_a_container_gives_the_pid_that_the_host_knows) {
-    struct host host = {.residents = {on_core(NEIGHBOUR, 0, 2.0 / 3, 0)}};
-    host.residents[0].in_container = true;
-    assert_says(wait_beside(victim_on(&host))->advice, "kill -STOP 300");
 }
 
 // Pid 301 is seen by its own trace and two samplers, and pid 302 by three samplers.

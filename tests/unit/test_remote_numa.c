@@ -40,7 +40,7 @@ TEST(a_far_node_is_priced_against_a_near_one) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, CAUSE, 0.95);
     assert_near(finding->ns_per_step, COPY_NS, 0.01);
-    assert_says(finding->advice, "numactl --cpunodebind=0 --membind=0");
+    assert_says(finding->advice, "numactl --cpunodebind=0 --localalloc");
 }
 
 TEST(slower_copies_in_the_same_place_are_not_put_down_to_it) {

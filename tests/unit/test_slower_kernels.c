@@ -10,8 +10,9 @@ static const struct resident heater = {
     .pid = NEIGHBOUR, .core = 7, .load = 1, .has_context = true, .gpu = 1, .gpu_percent = 100};
 
 static void run_throttled(uint64_t reasons) {
-    struct host host = {.residents = {heater, {.pid = BYSTANDER, .core = 4, .load = 1}},
-                        .cards = {{TOP_MHZ * 2 / 3, reasons, 91}}};
+    struct host host = {
+        .residents = {heater, {.pid = BYSTANDER, .core = 4, .load = 1}},
+        .cards = {{.clock_mhz = TOP_MHZ * 2 / 3, .clock_reasons = reasons, .celsius = 91}}};
     run_steps(alone_on(&quiet_host), usual);
     run_steps(victim_on(&host), slower);
 }
@@ -41,7 +42,9 @@ TEST(a_power_cap_is_nobodys_fault_and_without_a_baseline_only_a_note) {
 }
 
 TEST(another_gpus_heat_is_not_the_jobs) {
-    struct host host = {.residents = {heater}, .cards = {[1] = {1000, GPUI_CLOCK_HEAT, 91}}};
+    struct host host = {
+        .residents = {heater},
+        .cards = {[1] = {.clock_mhz = 1000, .clock_reasons = GPUI_CLOCK_HEAT, .celsius = 91}}};
     run_steps(alone_on(&quiet_host), usual);
     run_steps(victim_on(&host), slower);
     assert_culprit(sole_finding(&comparison_of(VICTIM)->findings, "more-work", 0.9), NOBODY);
@@ -49,7 +52,9 @@ TEST(another_gpus_heat_is_not_the_jobs) {
 
 TEST(a_low_clock_that_costs_nothing_is_no_finding) {
     run_steps(alone_on(&quiet_host), usual);
-    run_steps(victim_on(&(struct host){.cards = {{1500, GPUI_CLOCK_HEAT, 91}}}), usual);
+    run_steps(victim_on(&(struct host){
+                  .cards = {{.clock_mhz = 1500, .clock_reasons = GPUI_CLOCK_HEAT, .celsius = 91}}}),
+              usual);
     assert_no_finding(&comparison_of(VICTIM)->findings);
 }
 

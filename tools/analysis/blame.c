@@ -4,25 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/system/clock.h"
-#include "tools/analysis/ranks/team.h"
-
 // A neighbour that rests for this much of the run can be tested against the job's pace,
 #define MIN_RESTING_SHARE 0.15
 // and is cleared unless the job was this much slower while it worked.
 #define MIN_TRACKING_SLOWDOWN 1.05
-
-#define NEARLY_ALL_SHARE 0.8
-
-// A short-lived process that was last seen this long before the end has most likely ended.
-#define GONE_AFTER_NS GPUI_SECOND
-
-// A worker that is still busy was in the last look at the host, which is at most this old.
-#define LAST_LOOK_NS (100 * GPUI_MS)
-
-enum {
-    MAX_PIDS_TO_STOP = 256
-};
 
 enum likeness {
     SAME_PROCESS,
@@ -171,53 +156,4 @@ void gpui_suspect(const struct gpui_inquiry *inquiry, struct gpui_finding *findi
         finding->culprits.items[i].share /= all;
     }
     gpui_finding_rank_culprits(finding);
-}
-
-// The owner, and those of its workers that would otherwise run on. NULL if none is left to stop.
-static char *pids_to_stop(const struct gpui_ledger *ledger, const struct gpui_actor *owner) {
-    const struct gpui_cast *cast = ledger->cast;
-    uint64_t end_ns = gpui_steady_span(&ledger->steps).end_ns;
-    char *pids = gpui_format("%u", owner->shell_pid);
-    bool still_there =
-        owner->traced || !owner->brief || owner->seen.end_ns + GONE_AFTER_NS > end_ns;
-    size_t count = 0;
-    for (size_t i = 0; i < cast->actors.count; i++) {
-        const struct gpui_actor *worker = cast->actors.items[i];
-        if (worker->owner == owner && worker != owner) {
-            still_there = true;
-            if (worker->has_run && worker->seen.end_ns + LAST_LOOK_NS > end_ns &&
-                worker->shell_pid && count++ < MAX_PIDS_TO_STOP) {
-                gpui_say(&pids, "%u", worker->shell_pid);
-            }
-        }
-    }
-    if (!still_there) {
-        free(pids);
-        return NULL;
-    }
-    return pids;
-}
-
-void gpui_advise_pause(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_actor *job = inquiry->ledger->cast->job;
-    const struct gpui_culprit *culprit = finding->culprits.items;
-    // Stopping its own launcher, or another of its ranks, would stop the job.
-    if (!finding->culprits.count || culprit->actor == job || culprit->actor->above_job ||
-        gpui_are_teammates(inquiry->ledger->summary->player, culprit->actor->traced)) {
-        return;
-    }
-    const struct gpui_actor *actor = culprit->actor;
-    if (strcmp(actor->user, job->user) != 0) {
-        gpui_say(&finding->advice, "Pid %u is not yours: ask user %s to pause or move it.",
-                 actor->pid, actor->user);
-        return;
-    }
-    char *pids = actor->shell_pid ? pids_to_stop(inquiry->ledger, actor) : NULL;
-    const char *purpose =
-        culprit->share < NEARLY_ALL_SHARE ? "win its part back now" : "win the time back now";
-    if (pids) {
-        gpui_say(&finding->advice, "To %s, pause pid %u with `kill -STOP %s` (and -CONT to go on).",
-                 culprit->suspected ? "be sure" : purpose, actor->shell_pid, pids);
-    }
-    free(pids);
 }

@@ -35,7 +35,4 @@ double gpui_new_rate(const struct gpui_inquiry *inquiry, double now, double befo
 void gpui_suspect(const struct gpui_inquiry *inquiry, struct gpui_finding *finding,
                   double (*weight_of)(const struct gpui_inquiry *, const struct gpui_actor *));
 
-// Adds to the advice how to pause the first culprit, if it has one.
-void gpui_advise_pause(const struct gpui_inquiry *inquiry, struct gpui_finding *finding);
-
 #endif

@@ -36,6 +36,25 @@ void gpui_finding_rank_culprits(struct gpui_finding *finding) {
     }
 }
 
+static char *name_pid(const struct gpui_actor *actor, const struct gpui_actor *job) {
+    char *text = gpui_format("pid %u", actor->pid);
+    uint64_t view = actor->traced ? actor->pid_namespace : actor->shell_namespace;
+    if (view == job->pid_namespace) {
+        return text;
+    }
+    if (view == GPUI_ROOT_PID_NAMESPACE) {
+        gpui_say(&text, "of the host");
+    } else {
+        gpui_say(&text, "of %s container",
+                 job->pid_namespace == GPUI_ROOT_PID_NAMESPACE ? "a" : "another");
+    }
+    if (actor->shell_pid && actor->shell_pid != actor->pid &&
+        actor->shell_namespace == GPUI_ROOT_PID_NAMESPACE) {
+        gpui_say(&text, "(pid %u of the host)", actor->shell_pid);
+    }
+    return text;
+}
+
 char *gpui_finding_name_culprits(const struct gpui_finding *finding, const struct gpui_actor *job) {
     if (!finding->culprits.count) {
         return gpui_format("another process");
@@ -43,13 +62,21 @@ char *gpui_finding_name_culprits(const struct gpui_finding *finding, const struc
     const struct gpui_actor *actor = finding->culprits.items[0].actor;
     bool other_user = actor->user[0] && strcmp(actor->user, job->user) != 0;
     bool other_job = actor->job[0] && strcmp(actor->job, job->job) != 0;
-    char *text = gpui_format("pid %u", actor->pid);
+    char *text = name_pid(actor, job);
     if (other_user || other_job) {
         gpui_say(&text, "(%s%s%s%s)", other_user ? "user " : "", other_user ? actor->user : "",
                  other_user && other_job ? ", " : "", other_job ? actor->job : "");
     }
     if (finding->culprits.count > 1) {
         gpui_say(&text, "and %zu more", finding->culprits.count - 1);
+    }
+    return text;
+}
+
+char *gpui_finding_advice_now(const struct gpui_finding *finding) {
+    char *text = finding->advice ? gpui_format("%s", finding->advice) : NULL;
+    if (finding->action) {
+        gpui_say(&text, "%s", finding->action);
     }
     return text;
 }
@@ -69,6 +96,7 @@ void gpui_finding_free(struct gpui_finding *finding) {
     free(finding->culprits.items);
     free(finding->evidence);
     free(finding->advice);
+    free(finding->action);
 }
 
 void gpui_findings_free(gpui_findings *findings) {

@@ -18,6 +18,7 @@ struct gpui_finding {
     GPUI_ARRAY(struct gpui_culprit) culprits;
     char *evidence;
     char *advice;
+    char *action; // on a pid, so it holds only here and now, and no page keeps it; may be NULL
 };
 
 struct gpui_note {
@@ -37,8 +38,11 @@ void gpui_finding_blame(struct gpui_finding *finding, const struct gpui_actor *a
 void gpui_finding_rank_culprits(struct gpui_finding *finding);
 
 // "pid 12", or "pid 12 (user ana, slurm job 7) and 2 more", as a new string. The user and the job
-// are given where they are not those of `job`.
+// are given where they are not those of `job`, and so is the place where the pid holds.
 char *gpui_finding_name_culprits(const struct gpui_finding *finding, const struct gpui_actor *job);
+
+// Its advice and then its action, as a new string; NULL if it has neither.
+char *gpui_finding_advice_now(const struct gpui_finding *finding);
 
 // Appends a sentence to a text that may be NULL.
 void gpui_say(char **text, const char *format, ...) GPUI_PRINTF(2, 3);

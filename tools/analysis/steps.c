@@ -34,6 +34,7 @@ struct marking {
     enum timing timing;
     uint64_t length_at_signature;
     bool signature_seen;
+    uint64_t length_at_first_marker;
     struct gpui_position at_marker;
     struct boundary latest;          // at the last marker call
     struct boundary closed;          // at the last one that was timed
@@ -106,6 +107,9 @@ static void mark(struct marking *marking, const struct gpui_position *position,
     if (typical) {
         count_pause(marking, gpui_between(marking->at_marker.time_ns, position->time_ns));
     }
+    if (!marking->latest.steps) {
+        marking->length_at_first_marker = position->length;
+    }
     marking->at_marker = *position;
     marking->latest = (struct boundary){position->time_ns,
                                         marking->latest.steps + 1,
@@ -173,6 +177,9 @@ static void keep_steady(struct marking *marking) {
     }
     uint64_t start_ns = total_blocks(steps);
     steps->count = marking->latest.steps;
+    steps->mean_length =
+        gpui_ratio((double)(marking->at_marker.length - marking->length_at_first_marker),
+                   (double)steps->count - 1);
     const double *pauses = marking->pauses;
     steps->pause_variation =
         sqrt(fmax(0, gpui_ratio(pauses[0] * pauses[2], pauses[1] * pauses[1]) - 1));
@@ -237,7 +244,8 @@ static uint64_t block_end_ns(const struct gpui_steps *steps, size_t block) {
 }
 
 struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *chosen) {
-    struct gpui_steps part = {.period = steps->period, .count = steps->count};
+    struct gpui_steps part = {
+        .period = steps->period, .count = steps->count, .mean_length = steps->mean_length};
     size_t first = 0;
     for (size_t block = 0; block < steps->blocks.count; block++) {
         uint64_t start_ns = steps->blocks.items[block].start_ns;

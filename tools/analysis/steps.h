@@ -10,6 +10,7 @@
 struct gpui_steps {
     struct gpui_period period;
     uint64_t count;
+    double mean_length;    // launches in a step, even where the period has no typical length
     uint64_t steady_count; // 0: too little work to measure
     uint64_t steady_ns;
     uint64_t blocked_ns; // of that, spent in calls that waited for the GPU

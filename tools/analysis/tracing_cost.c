@@ -29,7 +29,7 @@ double gpui_tracing_share(const struct gpui_ledger *ledger) {
     if (!steps->steady_count) {
         return NAN;
     }
-    double launches = gpui_has_period(steps) ? (double)steps->period.length : 1;
+    double launches = steps->period.length ? (double)steps->period.length : steps->mean_length;
     double cost_ns = launches * usual_launch_ns(ledger->summary) *
                      (ledger->summary->has_gpu_times ? FULL_SHARE : LIGHT_SHARE);
     // A host that waits for the GPU is ahead of it, and has that much time to spare.

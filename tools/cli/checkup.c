@@ -28,10 +28,12 @@ static void add(gpui_checks *checks, const char *name, const char *remedy, const
 
 static const char *remedy_for_start(int result) {
     if (result == NO_DEVICE && getenv("CUDA_VISIBLE_DEVICES")) {
-        return "CUDA_VISIBLE_DEVICES may hide every GPU: unset it, or name one that is there.";
+        return "CUDA_VISIBLE_DEVICES may hide every GPU: name one that is there and yours to use. "
+               "If a scheduler set it, ask the scheduler for a GPU.";
     }
     return result == DRIVER_MISMATCH
-               ? "The driver's library and its kernel module differ: reboot, or install them again."
+               ? "The driver's library and its kernel module differ, as after an update. An "
+                 "administrator can reboot once the running jobs have ended, or install them again."
                : "See whether `nvidia-smi` works. A container needs `--gpus all`, and a batch job "
                  "a GPU "
                  "from its scheduler.";

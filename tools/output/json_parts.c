@@ -78,7 +78,9 @@ void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings) {
         }
         gpui_json_close(json, ']');
         gpui_json_text(json, "evidence", finding->evidence);
-        gpui_json_text(json, "advice", finding->advice);
+        char *advice = gpui_finding_advice_now(finding);
+        gpui_json_text(json, "advice", advice);
+        free(advice);
         gpui_json_close(json, '}');
     }
     gpui_json_close(json, ']');

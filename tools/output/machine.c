@@ -90,9 +90,12 @@ static void print_gpus(const struct gpui_machine *machine) {
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const struct gpui_machine_gpu *gpu = &machine->gpus[i];
         if (gpu->link_width && gpu->link_width < gpu->highest_link_width) {
-            printf("GPU %zu has %" PRIu64 " of the %" PRIu64
-                   " lanes that it can use; look at its slot.\n",
-                   i, gpu->link_width, gpu->highest_link_width);
+            gpui_print_paragraph(
+                "GPU %zu had %" PRIu64 " of the %" PRIu64
+                " lanes that it can use. An idle link may narrow, so suspect its slot only if "
+                "`nvidia-smi --query-gpu=uuid,pcie.link.width.current --format=csv` shows the same "
+                "under load.",
+                i, gpu->link_width, gpu->highest_link_width);
         }
     }
 }

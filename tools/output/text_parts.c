@@ -108,8 +108,9 @@ static void explain(const char *prefix, const char *cause, const char *evidence,
 
 void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *notes) {
     for (size_t i = 0; i < findings->count; i++) {
-        explain("", findings->items[i].cause, findings->items[i].evidence,
-                findings->items[i].advice);
+        char *advice = gpui_finding_advice_now(&findings->items[i]);
+        explain("", findings->items[i].cause, findings->items[i].evidence, advice);
+        free(advice);
     }
     for (size_t i = 0; i < notes->count; i++) {
         explain("note, ", notes->items[i].cause, notes->items[i].evidence, notes->items[i].advice);

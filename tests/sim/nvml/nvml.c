@@ -120,7 +120,7 @@ EXPORT(nvmlDeviceGetCurrentClocksEventReasons, const int *gpu, unsigned long lon
 }
 
 EXPORT(nvmlDeviceGetUtilizationRates, const int *gpu, struct gpui_nvml_load *load) {
-    return sim_answer(&load->busy_percent, *gpu ? 0 : 100);
+    return sim_answer(&load->busy_percent, *gpu ? 0 : sim_setting("SIM_NVML_BUSY", 100));
 }
 
 EXPORT(nvmlDeviceGetComputeRunningProcesses_v2, const int *gpu, unsigned *count, void *clients) {

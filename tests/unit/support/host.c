@@ -176,7 +176,11 @@ static void sample_card(const struct sweep *sweep, uint8_t gpu) {
                                  .clock_mhz = card->clock_mhz ? card->clock_mhz : TOP_MHZ,
                                  .highest_clock_mhz = TOP_MHZ,
                                  .clock_reasons = card->clock_reasons,
+                                 .busy_percent = card->busy_percent,
                                  .celsius = card->celsius};
+    if (card->hot_at_ns && sweep->span.start_ns == START_NS + card->hot_at_ns) {
+        signal.gpu.clock_reasons |= GPUI_CLOCK_HEAT;
+    }
     write_signal(sweep, signal);
     for (const struct resident *resident = sweep->host->residents; resident->pid; resident++) {
         if (!resident->has_context || resident->gpu != gpu || !is_alive(sweep, resident)) {

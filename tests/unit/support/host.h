@@ -47,6 +47,8 @@ struct card {
     uint64_t clock_mhz; // 0: the top
     uint64_t clock_reasons;
     uint64_t celsius;
+    uint64_t busy_percent;
+    uint64_t hot_at_ns; // from the run's start: the one sample that gives heat too; 0: none
 };
 
 // Counters are for one second.

@@ -4,7 +4,9 @@
 
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/copy_advice.h"
 #include "tools/analysis/causes/gpu_loss.h"
+#include "tools/analysis/pid_advice.h"
 
 // A copy that has to wait to start has met another on its engine. Less of that, against the time
 // of the copies, is no sign of an untraced one.
@@ -116,9 +118,9 @@ static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *fi
     free(culprits);
     gpui_list_candidates(ledger, GPUI_LINK, finding);
     const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
-    if (gpu && gpu->latest.link_width) {
+    if (gpu && gpu->link_width) {
         gpui_say(&finding->evidence, "The link is PCIe %" PRIu64 " x%" PRIu64 ".",
-                 gpu->latest.link_generation, gpu->latest.link_width);
+                 gpu->link_generation, gpu->link_width);
     }
 }
 
@@ -140,6 +142,7 @@ void gpui_cause_copy_contention(struct gpui_inquiry *inquiry, struct gpui_findin
     gpui_advise_spare_gpu(ledger, &finding->advice);
     gpui_say(&finding->advice,
              "Copy less, or hide the copies behind kernels: cudaMemcpyAsync from pinned memory on "
-             "a stream of its own (in PyTorch, pin_memory=True and non_blocking=True).");
+             "a stream of its own (in PyTorch, pin_memory=True and "
+             "non_blocking=True). " GPUI_ASYNC_COPY_RULE);
     gpui_advise_pause(inquiry, finding);
 }

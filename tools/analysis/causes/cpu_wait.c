@@ -5,6 +5,7 @@
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/core_loss.h"
+#include "tools/analysis/pid_advice.h"
 
 // Below this, a part of the waiting is within the error of the samples.
 #define MIN_NOTABLE_SHARE 0.2
@@ -79,11 +80,9 @@ static void advise(const struct gpui_inquiry *inquiry, struct gpui_core_loss los
     if (CPU_COUNT(&spare)) {
         char list[GPUI_CORE_LIST_BYTES];
         gpui_format_cores(&spare, list, sizeof list);
-        gpui_say(&finding->advice, "Move it to cores that were idle: `taskset -acp %s %u`%s.", list,
-                 gpui_starved_pid(ledger, loss),
-                 ledger->loaders.pid && loss.helpers_ns > loss.submitters_ns
-                     ? ", and the same for each other worker"
-                     : "");
+        gpui_say(&finding->advice, "Start it on cores that were idle: `taskset -c %s COMMAND`.",
+                 list);
+        gpui_advise_move(ledger, gpui_starved_pid(ledger, loss), list, finding);
     } else if (threads > MIN_POOL_THREADS) {
         gpui_say(&finding->advice,
                  "Start %s with `OMP_NUM_THREADS=%.0f`, or as many workers, so that the threads "

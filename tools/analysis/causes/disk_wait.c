@@ -4,6 +4,7 @@
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/reading.h"
+#include "tools/analysis/pid_advice.h"
 
 // With no baseline, a job that waits for its own reads for this much of a step is told so.
 #define MIN_NOTABLE_SHARE 0.1
@@ -11,8 +12,9 @@
 static const char *remedy(const struct gpui_traffic *traffic) {
     return traffic->written_bytes > traffic->read_bytes
                ? "Write less often, from another thread, or to another disk."
-               : "Keep its data in memory (`cp -r DATA /dev/shm`) or on another disk, or read "
-                 "further ahead with more loader workers.";
+               : "Keep its data on another disk, or read further ahead with more loader workers. "
+                 "Data that is small beside the available memory (`free -h`) can go to /dev/shm, "
+                 "which holds that memory until you delete it.";
 }
 
 static void describe(const struct gpui_inquiry *inquiry, double unnamed,

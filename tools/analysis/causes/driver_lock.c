@@ -3,6 +3,7 @@
 
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
+#include "tools/analysis/pid_advice.h"
 
 // Such calls vary a good deal by themselves. Unless a traced process was seen in the driver at the
 // same moments, they must take this many times as long as in the baseline, or as at their fastest.
@@ -86,7 +87,8 @@ void gpui_cause_driver_lock(struct gpui_inquiry *inquiry, struct gpui_finding *f
     }
     free(culprits);
     gpui_say(&finding->advice, "Allocate and pin once, outside the step, or use a pool: "
-                               "cudaMallocAsync, or in PyTorch no empty_cache() in the loop.");
+                               "cudaMallocAsync, whose memory other streams must wait for, or in "
+                               "PyTorch no empty_cache() in the loop.");
     gpui_advise_pause(inquiry, finding);
     if (unpriced) {
         gpui_add_note(inquiry->notes, finding->cause, "To price it, compare with a run alone.",

@@ -2,7 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
+
+#include "tools/analysis/ranks/team.h"
+
+// A GPU that only drives a display is busy for less of the time than this.
+#define MAX_IDLE_BUSY_SHARE 0.05
 
 enum {
     MAX_LISTED = 8
@@ -59,21 +63,38 @@ bool gpui_list_candidates(const struct gpui_ledger *ledger, enum gpui_resource r
     return count > 0;
 }
 
-static bool is_used(const struct gpui_ledger *ledger, const char *uuid) {
+struct gpui_holding gpui_steady_holding(const struct gpui_ledger *ledger,
+                                        struct gpui_process *neighbour, const char *uuid) {
     struct gpui_interval span = gpui_steady_span(&ledger->steps);
-    bool used = false;
-    for (size_t i = 0; i < ledger->conditions.gpus.count; i++) {
-        used |= ledger->conditions.gpus.items[i].has_others &&
-                strcmp(ledger->conditions.gpus.items[i].uuid, uuid) == 0;
-    }
+    struct gpui_gpu_holder *holder = gpui_gpu_holder_open_outline(neighbour, uuid);
+    struct gpui_holding holding = gpui_gpu_holder_during(holder, span.start_ns, span.end_ns);
+    gpui_gpu_holder_close(holder);
+    return holding;
+}
+
+bool gpui_gpu_is_used(const struct gpui_ledger *ledger, const char *uuid) {
+    const struct gpui_gpu_state *gpu = gpui_gpu_state_of(&ledger->conditions, uuid);
+    bool used = gpu && (gpu->has_other_jobs || gpui_busy_share(gpu) > MAX_IDLE_BUSY_SHARE);
     for (size_t i = 0; !used && i < ledger->neighbours.count; i++) {
-        struct gpui_gpu_holder *holder =
-            gpui_gpu_holder_open_outline(ledger->neighbours.items[i], uuid);
-        struct gpui_holding holding = gpui_gpu_holder_during(holder, span.start_ns, span.end_ns);
+        struct gpui_holding holding =
+            gpui_steady_holding(ledger, ledger->neighbours.items[i], uuid);
         used = holding.held_ns || holding.copying_ns;
-        gpui_gpu_holder_close(holder);
     }
     return used;
+}
+
+static void advise_gpu(const struct gpui_ledger *ledger, const char *uuid, char **advice) {
+    const struct gpui_summary *summary = ledger->summary;
+    bool seen_idle = gpui_gpu_state_of(&ledger->conditions, uuid) != NULL;
+    // The variable would hide the job's other GPUs, or those of its other ranks.
+    if (summary->devices.count > 1 || gpui_world_size(summary->process) > 1) {
+        gpui_say(advice, "Keep its other GPUs, and in place of the shared one try %s,", uuid);
+    } else {
+        gpui_say(advice, "Try `CUDA_VISIBLE_DEVICES=%s`,", uuid);
+    }
+    gpui_say(advice, "%s",
+             seen_idle ? "which was idle."
+                       : "which no traced process used, if `nvidia-smi` shows it free.");
 }
 
 bool gpui_advise_spare_gpu(const struct gpui_ledger *ledger, char **advice) {
@@ -83,9 +104,8 @@ bool gpui_advise_spare_gpu(const struct gpui_ledger *ledger, char **advice) {
         for (size_t i = 0; i < summary->devices.count; i++) {
             device = summary->devices.items[i] == id ? NULL : device;
         }
-        if (device && !is_used(ledger, device->uuid)) {
-            gpui_say(advice, "Try `CUDA_VISIBLE_DEVICES=%s`, which %s.", device->uuid,
-                     ledger->conditions.gpus.count ? "was idle" : "no traced process used");
+        if (device && !gpui_gpu_is_used(ledger, device->uuid)) {
+            advise_gpu(ledger, device->uuid, advice);
             return true;
         }
     }

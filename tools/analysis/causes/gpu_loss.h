@@ -16,6 +16,13 @@ void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
 bool gpui_list_candidates(const struct gpui_ledger *ledger, enum gpui_resource resource,
                           struct gpui_finding *finding);
 
+// What a traced neighbour did on that GPU, from the job's first steady step to its last.
+struct gpui_holding gpui_steady_holding(const struct gpui_ledger *ledger,
+                                        struct gpui_process *neighbour, const char *uuid);
+
+// For a GPU that the job gave no work: whether anything shows that another process had it.
+bool gpui_gpu_is_used(const struct gpui_ledger *ledger, const char *uuid);
+
 // Advises an unused GPU that the job could see, and returns whether there was one. Its scheduler
 // may withhold the others.
 bool gpui_advise_spare_gpu(const struct gpui_ledger *ledger, char **advice);

@@ -4,6 +4,7 @@
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/gpu_loss.h"
+#include "tools/analysis/pid_advice.h"
 
 // With no baseline, kernels that overlap a neighbour's for this much of the run are worth a note.
 #define MIN_NOTABLE_SHARE 0.1

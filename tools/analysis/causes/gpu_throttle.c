@@ -5,12 +5,7 @@
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/gpu_loss.h"
-
-enum {
-    HEAT = GPUI_CLOCK_HEAT | GPUI_CLOCK_HARDWARE_HEAT,
-    // What another card in the case can bring about. A power cap is each card's own.
-    FROM_OUTSIDE = HEAT | GPUI_CLOCK_HARDWARE | GPUI_CLOCK_POWER_BRAKE,
-};
+#include "tools/analysis/pid_advice.h"
 
 // The clock is sampled a few times a second, and moves faster than that.
 #define CLOCK_MARGIN 1.3
@@ -21,27 +16,83 @@ enum {
 // A neighbour that keeps its own GPU busy for less of the time than this hardly warms it.
 #define MIN_WARMING_SHARE 0.2
 
+// Others who work on its GPU for this much of the time draw a part of the power.
+#define MIN_DRAWING_SHARE 0.05
+
 static double warmth_of(const struct gpui_inquiry *inquiry, const struct gpui_actor *actor) {
     double share = GPUI_NEW_ACTIVITY(inquiry, actor, other_gpu_use_ns);
     return share > MIN_WARMING_SHARE ? share : 0;
 }
 
-static const char *reason_of(uint64_t reasons) {
-    if (reasons & HEAT) {
-        return "heat";
+// Of the reasons that another card in the case can bring about. A power cap is each card's own.
+static double from_outside(const double *by_reason) {
+    return by_reason[GPUI_THROTTLE_HEAT] + by_reason[GPUI_THROTTLE_HARDWARE];
+}
+
+static bool is_mostly_capped(const struct gpui_gpu_state *gpu) {
+    const double *weights =
+        from_outside(gpu->slowed_ns) + gpu->slowed_ns[GPUI_THROTTLE_POWER_CAP] > 0
+            ? gpu->slowed_ns
+            : gpu->throttled_ns;
+    return weights[GPUI_THROTTLE_POWER_CAP] > from_outside(weights);
+}
+
+static bool others_draw_power(const struct gpui_ledger *ledger, const struct gpui_gpu_state *gpu) {
+    const struct gpui_cast *cast = ledger->cast;
+    const struct gpui_gpu_loss *loss = &ledger->gpu.loss;
+    double others_ns = loss->queued_ns + loss->stretched_ns + loss->waited_ns;
+    for (size_t i = 0; i < cast->actors.count; i++) {
+        const struct gpui_actor *actor = cast->actors.items[i];
+        if (gpui_is_neighbour(cast, actor)) {
+            others_ns += actor->traced
+                             ? (double)gpui_steady_holding(ledger, actor->traced, gpu->uuid).held_ns
+                             : actor->activity.gpu_use_ns;
+        }
     }
-    return reasons & FROM_OUTSIDE ? "a hardware slowdown, as from the power supply"
-                                  : "its power cap";
+    return others_ns > MIN_DRAWING_SHARE * (double)ledger->steps.steady_ns;
+}
+
+static void advise(const struct gpui_inquiry *inquiry, const struct gpui_gpu_state *gpu,
+                   struct gpui_finding *finding) {
+    gpui_say(&finding->advice,
+             "See the limits with `nvidia-smi -q -i %s -d TEMPERATURE,POWER,PERFORMANCE`.",
+             gpu->uuid);
+    if (!is_mostly_capped(gpu)) {
+        gpui_say(&finding->advice,
+                 "Improve the airflow or the power supply, or leave a slot between busy cards.");
+    } else if (others_draw_power(inquiry->ledger, gpu)) {
+        gpui_say(&finding->advice, "Another process works on this GPU and draws on the same cap: "
+                                   "run the jobs one after the other, or on different GPUs.");
+    } else if (from_outside(gpu->throttled_ns) > 0) {
+        gpui_say(
+            &finding->advice,
+            "The card is also at its limit of heat or supply, so a higher cap would not help.");
+    } else {
+        gpui_say(&finding->advice,
+                 "If the cap is below the card's maximum, and the supply and cooling allow it, an "
+                 "administrator can raise it with `nvidia-smi -i %s -pl WATTS`.",
+                 gpu->uuid);
+    }
+    gpui_advise_pause(inquiry, finding);
 }
 
 static void describe(const struct gpui_inquiry *inquiry, const struct gpui_gpu_state *gpu,
                      double before_mhz, struct gpui_finding *finding) {
-    gpui_say(&finding->evidence,
-             "GPU %" PRIu64 " (%.12s) ran at %.0f MHz, against %.0f %s. For %.0f%% of its kernels' "
-             "time, NVML gave the reason: %s.",
+    static const char *const reasons[GPUI_THROTTLES] = {
+        [GPUI_THROTTLE_HEAT] = "heat",
+        [GPUI_THROTTLE_HARDWARE] = "a hardware slowdown, as from the power supply",
+        [GPUI_THROTTLE_POWER_CAP] = "its power cap",
+    };
+    gpui_say(&finding->evidence, "GPU %" PRIu64 " (%.12s) ran at %.0f MHz, against %.0f %s.",
              gpu->device - 1, gpu->uuid, gpui_clock_mhz(gpu), before_mhz,
-             inquiry->baseline ? "in the baseline" : "at best",
-             100 * gpu->throttled_ns / gpu->kernel_ns, reason_of(gpu->reasons));
+             inquiry->baseline ? "in the baseline" : "at best");
+    for (int reason = 0; reason < GPUI_THROTTLES; reason++) {
+        if (gpu->throttled_ns[reason] > 0) {
+            gpui_say(&finding->evidence,
+                     "For %.0f%% of its kernels' time, NVML gave the reason: %s.",
+                     100 * gpu->throttled_ns[reason] / gpu->kernel_ns, reasons[reason]);
+        }
+    }
     if (gpu->celsius) {
         gpui_say(&finding->evidence, "It reached %" PRIu64 " C and %.0f W.", gpu->celsius,
                  (double)gpu->milliwatts / 1e3);
@@ -51,20 +102,12 @@ static void describe(const struct gpui_inquiry *inquiry, const struct gpui_gpu_s
         gpui_say(&finding->evidence, "Another GPU of the host was kept busy by %s.", culprits);
         free(culprits);
     }
-    gpui_say(&finding->advice,
-             "See the limits with `nvidia-smi -q -i %s -d TEMPERATURE,POWER,PERFORMANCE`. %s",
-             gpu->uuid,
-             gpu->reasons & FROM_OUTSIDE
-                 ? "Improve the airflow or the power supply, or leave a slot between busy cards."
-                 : "An administrator can raise a cap that is below the card's maximum, with "
-                   "`nvidia-smi -pl WATTS`.");
-    gpui_advise_pause(inquiry, finding);
 }
 
 void gpui_cause_gpu_throttle(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = inquiry->ledger;
     const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
-    if (!gpu || !gpu->reasons) {
+    if (!gpu || from_outside(gpu->throttled_ns) + gpu->throttled_ns[GPUI_THROTTLE_POWER_CAP] <= 0) {
         return;
     }
     double before_mhz = inquiry->baseline
@@ -77,16 +120,17 @@ void gpui_cause_gpu_throttle(struct gpui_inquiry *inquiry, struct gpui_finding *
         finding->ns_per_step =
             gpui_claim_stretch(inquiry, CLOCK_MARGIN * fall * kernel_ns) +
             gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, CLOCK_MARGIN * fall * waiting_ns);
-        if (gpu->reasons & FROM_OUTSIDE) {
+        if (!is_mostly_capped(gpu)) {
             gpui_suspect(inquiry, finding, warmth_of);
         }
-    } else if (gpu->reasons & FROM_OUTSIDE) {
-        finding->ns_per_step =
-            fall * (kernel_ns + waiting_ns - GPUI_NOW(inquiry, gpu.loss.stretched_ns));
+    } else {
+        finding->ns_per_step = from_outside(gpu->slowed_ns) / gpu->kernel_ns *
+                               (kernel_ns + waiting_ns - GPUI_NOW(inquiry, gpu.loss.stretched_ns));
     }
     describe(inquiry, gpu, before_mhz, finding);
+    advise(inquiry, gpu, finding);
     // A card under heavy work reaches its cap by design, and its highest clock is no fair measure.
-    if (!inquiry->baseline && !(gpu->reasons & FROM_OUTSIDE) && fall > MIN_NOTABLE_FALL) {
+    if (!inquiry->baseline && is_mostly_capped(gpu) && fall > MIN_NOTABLE_FALL) {
         gpui_add_note(inquiry->notes, finding->cause, finding->advice, "%s", finding->evidence);
     }
 }

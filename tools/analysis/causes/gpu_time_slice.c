@@ -4,6 +4,8 @@
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/gpu_loss.h"
+#include "tools/analysis/causes/mps_advice.h"
+#include "tools/analysis/pid_advice.h"
 #include "tools/analysis/rivalry/gpu_strangers.h"
 
 // With no GPU times and no baseline, waits that coincide with a rival's this much are worth a note;
@@ -40,9 +42,8 @@ static void describe(const struct gpui_ledger *ledger, double unnamed,
 
 static void advise(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
     if (!gpui_advise_spare_gpu(inquiry->ledger, &finding->advice)) {
-        gpui_say(&finding->advice,
-                 "Run the jobs one after the other, or on different GPUs. If neither fills the "
-                 "GPU, let them run side by side under MPS: `nvidia-cuda-mps-control -d`.");
+        gpui_say(&finding->advice, "Run the jobs one after the other, or on different GPUs.");
+        gpui_advise_mps(inquiry->ledger, finding);
     }
     if (inquiry->ledger->cast->unnamed->weights[GPUI_GPU] > 0 &&
         inquiry->ledger->cast->job->pid_namespace != GPUI_ROOT_PID_NAMESPACE &&

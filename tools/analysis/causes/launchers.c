@@ -22,9 +22,10 @@ bool gpui_advise_unbinding(const struct gpui_process *process, int cores, char *
             "tasks share the job's cores with `--cpu-bind=none`.",
             cores);
     } else if (launchers & GPUI_TORCHRUN) {
-        gpui_say(advice,
-                 "Its ranks inherit the cores that torchrun was started on. Start it on more, "
-                 "and if it binds them, use `torchrun --numa-binding=node`.");
+        gpui_say(
+            advice,
+            "Its ranks inherit the cores that torchrun was started on. Start it on more, "
+            "and if it binds them, use `torchrun --numa-binding=node` (PyTorch 2.9 or later).");
     }
     return launchers != 0;
 }
@@ -35,8 +36,8 @@ void gpui_advise_nodes(const struct gpui_process *process, const char *nodes, ch
         launchers & GPUI_OPEN_MPI ? "mpirun --bind-to none" : "mpiexec -bind-to none";
     if (launchers & GPUI_TORCHRUN) {
         gpui_say(advice,
-                 "Start it with `torchrun --numa-binding=node`, which binds each rank next to "
-                 "its GPU, or start this rank under");
+                 "From PyTorch 2.9 on, `torchrun --numa-binding=node` binds each rank next to "
+                 "its GPU. With any version, start this rank under");
     } else if (launchers & (GPUI_OPEN_MPI | GPUI_MPICH)) {
         gpui_say(advice, "Use `%s`, and start this rank under", unbind);
     } else if (launchers & GPUI_SLURM) {
@@ -45,5 +46,6 @@ void gpui_advise_nodes(const struct gpui_process *process, const char *nodes, ch
     } else {
         gpui_say(advice, "Start it under");
     }
-    gpui_say(advice, "`numactl --cpunodebind=%s --membind=%s`.", nodes, nodes);
+    // With --membind, a full node would swap or kill instead of lending from the next.
+    gpui_say(advice, "`numactl --cpunodebind=%s --localalloc`.", nodes);
 }

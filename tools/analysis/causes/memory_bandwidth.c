@@ -5,6 +5,7 @@
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/host_work.h"
+#include "tools/analysis/pid_advice.h"
 #include "tools/analysis/serving.h"
 
 // Host work varies by a tenth between runs with no neighbour, with clocks and cache layout.
@@ -46,8 +47,9 @@ void gpui_cause_memory_bandwidth(struct gpui_inquiry *inquiry, struct gpui_findi
         gpui_say(&finding->advice,
                  "Give each job whole cores; `lscpu -e` shows which CPUs share one.");
     } else {
-        gpui_say(&finding->advice, "Run the neighbour with fewer threads, or on another NUMA node "
-                                   "if it was granted one: `numactl -N NODE -m NODE COMMAND`.");
+        gpui_say(&finding->advice,
+                 "Run the neighbour with fewer threads, or on another NUMA node "
+                 "if it was granted one: `numactl -N NODE --localalloc COMMAND`.");
     }
     gpui_advise_pause(inquiry, finding);
 }

@@ -4,6 +4,7 @@
 #include "tools/analysis/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/reading.h"
+#include "tools/analysis/pid_advice.h"
 
 // A cgroup that uses this much of its limit reclaims from itself, whatever the host has free.
 #define FULL_SHARE 0.9
@@ -67,9 +68,9 @@ static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *fi
         gpui_say(&finding->evidence,
                  "No reclaim was seen, so its files were dropped from the page cache on request, "
                  "or had not been read since the last such drop.");
-        gpui_say(
-            &finding->advice,
-            "Keep its data in memory: copy it to /dev/shm, or hold it with `vmtouch -dl FILES`.");
+        gpui_say(&finding->advice,
+                 "If its data is small beside the available memory (`free -h`), copy it to "
+                 "/dev/shm, which holds that memory until you delete it.");
     }
     gpui_advise_pause(inquiry, finding);
 }

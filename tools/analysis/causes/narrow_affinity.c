@@ -5,6 +5,7 @@
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/core_loss.h"
 #include "tools/analysis/causes/launchers.h"
+#include "tools/analysis/pid_advice.h"
 
 // The driver's and CUPTI's threads share a bound job's cores too, and cannot be told from its own.
 // With no baseline to take them out, less than this of a step is only a note.
@@ -70,7 +71,9 @@ static void describe_brief_threads(const struct gpui_ledger *ledger, char **evid
              gpui_percent_of_run(ledger, ledger->bucket_ns[GPUI_BUCKET_ASLEEP]));
 }
 
-static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss, char **advice) {
+// `finding` is NULL for a note.
+static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss, char **advice,
+                   struct gpui_finding *finding) {
     const char *present = gpui_starved_cores(ledger, loss);
     present = present[0] ? present : main_cores(ledger);
     cpu_set_t cores = gpui_parse_cores(present);
@@ -102,10 +105,13 @@ static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
     CPU_OR(&cores, &cores, &spare);
     gpui_format_cores(&cores, list, sizeof list);
     gpui_say(advice,
-             "Allow it more cores: `taskset -acp %s %u`, and the same for each worker process. "
+             "Allow it more cores, such as %s. "
              "Workers inherit a binding, so look for what sets it: %sOMP_PROC_BIND, KMP_AFFINITY, "
              "or a library as it is imported.",
-             list, gpui_starved_pid(ledger, loss), bound_itself ? "" : "the launcher, ");
+             list, bound_itself ? "" : "the launcher, ");
+    if (finding) {
+        gpui_advise_move(ledger, gpui_starved_pid(ledger, loss), list, finding);
+    }
 }
 
 void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
@@ -131,7 +137,7 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
             "time, while %d of the host's cores idled.",
             gpui_busy_threads(ledger), CPU_COUNT(&idle));
     }
-    advise(ledger, loss, &finding->advice);
+    advise(ledger, loss, &finding->advice, finding);
     if (inquiry->baseline) {
         return;
     }
@@ -152,6 +158,6 @@ void gpui_hazard_narrow_affinity(const struct gpui_ledger *ledger,
                                  const struct gpui_ledger *baseline, struct gpui_note *note) {
     if (!baseline && ledger->cast && is_full_of_brief_threads(ledger)) {
         describe_brief_threads(ledger, &note->evidence);
-        advise(ledger, (struct gpui_core_loss){0}, &note->advice);
+        advise(ledger, (struct gpui_core_loss){0}, &note->advice, NULL);
     }
 }

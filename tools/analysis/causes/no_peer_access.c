@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/gpu_loss.h"
 #include "tools/analysis/phrases.h"
 #include "tools/analysis/ranks/scaling.h"
 #include "tools/analysis/ranks/team.h"
@@ -235,35 +236,77 @@ static void describe(const struct gpui_ledger *ledger, const struct detours *det
     }
 }
 
-static void advise_other_pair(const struct gpui_machine *machine, char **advice) {
-    uint64_t best = gpui_best_merit(machine);
-    for (size_t a = 0; best && a < machine->gpu_count; a++) {
+// NVML also shows GPUs that a scheduler has given to other jobs.
+static bool is_available(const struct gpui_ledger *ledger, const struct gpu_pair *present,
+                         const struct gpui_machine_gpu *gpu) {
+    const struct gpui_process *process = ledger->summary->process;
+    bool granted = !(process->header.flags & GPUI_SCHEDULED);
+    for (uint64_t id = 1; id < process->names.devices.count; id++) {
+        granted |= gpui_wiring_of(ledger->machine, gpui_device_of(&process->names, id)) == gpu;
+    }
+    return gpu == present->from || gpu == present->to ||
+           (granted && !gpui_gpu_is_used(ledger, gpu->uuid));
+}
+
+static struct gpu_pair best_available_pair(const struct gpui_ledger *ledger,
+                                           const struct gpu_pair *present) {
+    const struct gpui_machine *machine = ledger->machine;
+    bool available[GPUI_MAX_GPUS];
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        available[i] = is_available(ledger, present, &machine->gpus[i]);
+    }
+    struct gpu_pair best = {0};
+    uint64_t best_merit = 0;
+    for (size_t a = 0; a < machine->gpu_count; a++) {
         for (size_t b = a + 1; b < machine->gpu_count; b++) {
-            if (gpui_pair_merit(&machine->gpus[a].pairs[b]) == best) {
-                char *path = gpui_describe_path(machine, a, b);
-                gpui_say(advice,
-                         "Use GPUs %zu and %zu, which have peer access %s: "
-                         "`CUDA_VISIBLE_DEVICES=%.12s,%.12s`. Or run a separate job on each GPU.",
-                         a, b, path, machine->gpus[a].uuid, machine->gpus[b].uuid);
-                free(path);
-                return;
+            uint64_t merit = gpui_pair_merit(&machine->gpus[a].pairs[b]);
+            if (available[a] && available[b] && merit > best_merit) {
+                best = (struct gpu_pair){&machine->gpus[a], &machine->gpus[b], false};
+                best_merit = merit;
             }
         }
     }
-    gpui_say(advice,
-             "No pair of GPUs seen here has peer access, so run a separate job on each GPU.");
+    return best;
+}
+
+static void advise_other_pair(const struct gpui_ledger *ledger, const struct gpu_pair *present,
+                              char **advice) {
+    const struct gpui_machine *machine = ledger->machine;
+    struct gpu_pair best = best_available_pair(ledger, present);
+    if (!best.from) {
+        gpui_say(advice, "No pair of GPUs %s has peer access, so run a separate job on each GPU.",
+                 gpui_best_merit(machine) ? "that was free for this job" : "seen here");
+        return;
+    }
+    size_t a = (size_t)(best.from - machine->gpus);
+    size_t b = (size_t)(best.to - machine->gpus);
+    char *path = gpui_describe_path(machine, a, b);
+    if (ledger->summary->devices.count > 2 || gpui_world_size(ledger->summary->process) > 2) {
+        gpui_say(
+            advice,
+            "Keep the largest exchanges to GPUs such as %zu and %zu, which have peer access %s.", a,
+            b, path);
+    } else {
+        gpui_say(
+            advice,
+            "Use GPUs %zu and %zu, which have peer access %s: `CUDA_VISIBLE_DEVICES=%.12s,%.12s`.",
+            a, b, path, best.from->uuid, best.to->uuid);
+    }
+    gpui_say(advice, "Or run a separate job on each GPU.");
+    free(path);
 }
 
 static void advise(const struct gpui_ledger *ledger, const struct detours *detours, char **advice) {
     if (detours->pair.unreachable) {
-        advise_other_pair(ledger->machine, advice);
+        advise_other_pair(ledger, &detours->pair, advice);
     } else if (detours->largest && detours->largest->way == GPUI_BY_MPI) {
         gpui_say(advice, "Exchange from device memory, with NCCL or a CUDA-aware MPI, and let each "
                          "rank see both GPUs.");
     } else {
         gpui_say(advice,
                  "Call cudaDeviceEnablePeerAccess on each of the two GPUs for the other, and "
-                 "copy with cudaMemcpyPeerAsync.");
+                 "copy with cudaMemcpyPeerAsync. Make the stream that reads the data wait for an "
+                 "event recorded after the copy, or the data will be wrong.");
     }
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/copy_advice.h"
 #include "tools/analysis/phrases.h"
 #include "tools/analysis/wiring.h"
 
@@ -13,7 +14,7 @@
 
 static const char advice[] =
     "Use pinned memory, from cudaMallocHost or cudaHostRegister, which also lets cudaMemcpyAsync "
-    "run beside kernels (in PyTorch, pin_memory=True and non_blocking=True).";
+    "run beside kernels (in PyTorch, pin_memory=True and non_blocking=True). " GPUI_ASYNC_COPY_RULE;
 
 static double pinned_rate(const struct gpui_ledger *ledger, enum gpui_direction way) {
     return ledger ? gpui_bytes_per_ns(gpui_pinned_flow(&ledger->summary->transfers.routes, way))

@@ -31,7 +31,9 @@ struct gpui_activity {
 struct gpui_actor {
     struct gpui_process *traced; // NULL: it is not
     uint32_t pid;
-    uint32_t shell_pid; // as the job's own shell or the host's knows it; 0: neither does
+    uint32_t shell_pid;       // as the job's own shell or the host's knows it; 0: neither does
+    uint64_t shell_namespace; // which of the two that is
+    uint32_t own_pid;         // as it knows itself
     const char *command;
     const char *label;
     const char *user;

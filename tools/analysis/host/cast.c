@@ -35,6 +35,7 @@ static struct gpui_actor *add_traced(struct gpui_cast *cast, struct gpui_process
     actor->traced = process;
     actor->pid = header->pid;
     actor->command = gpui_shown_command(process);
+    actor->own_pid = header->pid;
     actor->label = header->label;
     actor->user = header->user;
     actor->job = gpui_job_title(header->job);
@@ -50,6 +51,7 @@ static void add_witness(struct gpui_cast *cast, struct gpui_process *process,
     bool addressable =
         header->pid_namespace == job_namespace || header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
     actor->shell_pid = addressable ? header->pid : 0;
+    actor->shell_namespace = addressable ? header->pid_namespace : 0;
     uint64_t *slot = identity_slot(cast, header->pid, header->start_ticks, header->pid_namespace);
     *slot = *slot ? *slot : actor->number;
     *GPUI_APPEND(cast->witnesses) = (struct gpui_witness){.process = process, .actor = actor};
@@ -70,6 +72,7 @@ static void name_actor(const struct gpui_cast *cast, const struct gpui_witness *
     if (view == cast->job->pid_namespace ||
         (view == GPUI_ROOT_PID_NAMESPACE && !actor->shell_pid)) {
         actor->shell_pid = (uint32_t)sample->pid;
+        actor->shell_namespace = view;
     }
     // A sampler of another user has only the program's name; and a process may call exec.
     if (!actor->traced && (!actor->job || !(sample->flags & GPUI_PROCESS_IO_HIDDEN))) {
@@ -88,6 +91,7 @@ struct gpui_actor *gpui_cast_meet(struct gpui_cast *cast, struct gpui_witness *w
     uint64_t *slot = identity_slot(cast, own_pid, sample->start_ticks, sample->pid_namespace);
     if (!*slot) {
         struct gpui_actor *actor = add_actor(cast);
+        actor->own_pid = (uint32_t)own_pid;
         actor->pid_namespace = sample->pid_namespace;
         actor->start_ticks = sample->start_ticks;
         name_actor(cast, witness, sample, actor);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/system/cores.h"
+#include "tools/analysis/ranks/team.h"
 
 // Samplers and daemons wake on an idle core now and then.
 #define MIN_IDLE_SHARE 0.85
@@ -44,8 +45,20 @@ static struct gpui_gpu_state *state_of(struct gpui_conditions *sum, const char *
     return state;
 }
 
+static enum gpui_throttle throttle_of(uint64_t reasons) {
+    if (reasons & (GPUI_CLOCK_HEAT | GPUI_CLOCK_HARDWARE_HEAT)) {
+        return GPUI_THROTTLE_HEAT;
+    }
+    return reasons & (GPUI_CLOCK_HARDWARE | GPUI_CLOCK_POWER_BRAKE) ? GPUI_THROTTLE_HARDWARE
+                                                                    : GPUI_THROTTLE_POWER_CAP;
+}
+
 static void add_gpu(struct gpui_gpu_state *state, const struct gpui_gpu_signal *gpu,
-                    double kernel_ns) {
+                    double sampled_ns, double kernel_ns) {
+    state->sampled_ns += sampled_ns;
+    state->busy_ns += sampled_ns * (double)gpu->busy_percent / 100;
+    state->link_generation = gpui_max(state->link_generation, gpu->link_generation);
+    state->link_width = gpui_max(state->link_width, gpu->link_width);
     state->latest = *gpu;
     state->flags |= gpu->flags;
     state->celsius = gpui_max(state->celsius, gpu->celsius);
@@ -53,8 +66,13 @@ static void add_gpu(struct gpui_gpu_state *state, const struct gpui_gpu_signal *
     if (gpu->clock_mhz && kernel_ns > 0) {
         state->kernel_ns += kernel_ns;
         state->kernel_mhz_ns += kernel_ns * (double)gpu->clock_mhz;
-        state->reasons |= gpu->clock_reasons & GPUI_THROTTLE_REASONS;
-        state->throttled_ns += gpu->clock_reasons & GPUI_THROTTLE_REASONS ? kernel_ns : 0;
+        if (gpu->clock_reasons & GPUI_THROTTLE_REASONS) {
+            enum gpui_throttle reason = throttle_of(gpu->clock_reasons);
+            state->throttled_ns[reason] += kernel_ns;
+            state->slowed_ns[reason] +=
+                kernel_ns * gpui_ratio((double)gpui_between(gpu->clock_mhz, gpu->highest_clock_mhz),
+                                       (double)gpu->highest_clock_mhz);
+        }
     }
 }
 
@@ -119,11 +137,14 @@ void gpui_conditions_add(struct gpui_conditions *conditions, const struct gpui_s
             struct gpui_gpu_state *state =
                 state_of(conditions, gpui_text(sighting->names, signal->gpu.uuid));
             state->device = gpui_device_for(summary, state->uuid, signal->gpu.address);
-            add_gpu(state, &signal->gpu,
+            add_gpu(state, &signal->gpu, sighting->slice->inside_ns,
                     kernel_ns * sighting->slice->inside_ns / gpui_length_ns(scene->window));
         } else if (signal->type == GPUI_SIGNAL_GPU_CLIENT && sighting->actor != scene->cast->job) {
-            state_of(conditions, gpui_text(sighting->names, signal->client.uuid))->has_others =
-                true;
+            struct gpui_gpu_state *state =
+                state_of(conditions, gpui_text(sighting->names, signal->client.uuid));
+            state->has_others = true;
+            state->has_other_jobs |=
+                !sighting->actor || !gpui_are_teammates(summary->player, sighting->actor->traced);
         }
     }
     add_activity(scene, steps);
@@ -156,4 +177,14 @@ const struct gpui_gpu_state *gpui_slowest_gpu(const struct gpui_conditions *cond
         }
     }
     return slowest;
+}
+
+const struct gpui_gpu_state *gpui_gpu_state_of(const struct gpui_conditions *conditions,
+                                               const char *uuid) {
+    for (size_t i = 0; i < conditions->gpus.count; i++) {
+        if (strcmp(conditions->gpus.items[i].uuid, uuid) == 0) {
+            return &conditions->gpus.items[i];
+        }
+    }
+    return NULL;
 }

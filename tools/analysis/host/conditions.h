@@ -6,18 +6,30 @@
 
 #include "tools/analysis/host/scene.h"
 
+enum gpui_throttle {
+    GPUI_THROTTLE_HEAT,
+    GPUI_THROTTLE_HARDWARE,
+    GPUI_THROTTLE_POWER_CAP,
+    GPUI_THROTTLES,
+};
+
 struct gpui_gpu_state {
     const char *uuid;
     uint64_t device; // as the job numbers it; 0: it gave this one no work
     struct gpui_gpu_signal latest;
     uint64_t flags;   // all that it had
-    uint64_t reasons; // for low clocks, while the job's kernels ran
-    uint64_t celsius; // these two: the highest
+    uint64_t celsius; // these four: the highest
     uint64_t milliwatts;
-    bool has_others;  // a process other than the job had a context there
-    double kernel_ns; // the job's, while the clock was known
+    uint64_t link_generation;
+    uint64_t link_width;
+    double sampled_ns;
+    double busy_ns;      // with anyone's kernels, even where NVML lists no client
+    bool has_others;     // a process other than the job had a context there
+    bool has_other_jobs; // and was not one of its ranks, which often leave an idle one on GPU 0
+    double kernel_ns;    // the job's, while the clock was known
     double kernel_mhz_ns;
-    double throttled_ns; // of kernel_ns
+    double throttled_ns[GPUI_THROTTLES]; // of kernel_ns; a sample counts for its first reason
+    double slowed_ns[GPUI_THROTTLES];    // of that, what the highest clock would have saved
 };
 
 struct gpui_conditions {
@@ -49,6 +61,14 @@ cpu_set_t gpui_idle_cores(const struct gpui_conditions *conditions);
 
 // Of the job's GPUs, the one whose clock was lowest; NULL if none was sampled.
 const struct gpui_gpu_state *gpui_slowest_gpu(const struct gpui_conditions *conditions);
+
+// NULL if NVML told nothing of it.
+const struct gpui_gpu_state *gpui_gpu_state_of(const struct gpui_conditions *conditions,
+                                               const char *uuid);
+
+static inline double gpui_busy_share(const struct gpui_gpu_state *gpu) {
+    return gpui_ratio(gpu->busy_ns, gpu->sampled_ns);
+}
 
 static inline double gpui_clock_mhz(const struct gpui_gpu_state *gpu) {
     return gpu ? gpui_ratio(gpu->kernel_mhz_ns, gpu->kernel_ns) : 0;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/analysis/rivalry/gpu_contexts.h"
+
 // Of the signs that a process with a context is at work, NVML's samples count most; its time on a
 // core decides only where those missed everyone, and mere presence only where it has no rival.
 #define CORE_WEIGHT 0.01
@@ -11,24 +13,14 @@
 // Where NVML saw none of them run, one is suspected only if it has this much of all the signs.
 #define MIN_LEAD_SHARE 0.8
 
-static bool can_see(const struct gpui_process *process, const char *uuid) {
-    for (size_t i = 0; i < process->names.devices.count; i++) {
-        if (strcmp(process->names.devices.items[i].uuid, uuid) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// Where pids mean nothing, the traced processes are taken off the count instead.
+// Where pids mean nothing, the traced processes with a context there are taken off the count
+// instead.
 static double traced_clients(const struct gpui_summary *summary, const struct gpui_scene *scene,
                              uint64_t device) {
     const char *uuid = gpui_device_of(&summary->process->names, device)->uuid;
     double count = 0;
     for (size_t i = 0; i < scene->cast->witnesses.count; i++) {
-        const struct gpui_process *process = scene->cast->witnesses.items[i].process;
-        count += process->header.anchor_ns < scene->window.end_ns &&
-                 process->end_ns > scene->window.start_ns && can_see(process, uuid);
+        count += gpui_has_context(scene->cast->witnesses.items[i].process, uuid, scene->window);
     }
     return count;
 }

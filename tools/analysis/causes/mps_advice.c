@@ -1,0 +1,60 @@
+#include "tools/analysis/causes/mps_advice.h"
+
+#include <string.h>
+
+#include "tools/analysis/causes/gpu_loss.h"
+#include "tools/analysis/host/pid_target.h"
+
+// A job that always has work takes all the time that the others leave. So only a GPU that still
+// rests shows that none of them fills it.
+#define MAX_BUSY_SHARE 0.9
+
+// MPS must take in those who cause this much of the loss.
+#define MIN_NAMED_SHARE 0.8
+
+// Its server takes CUDA programs of one user, which must reach its pipes and shared memory.
+static bool can_join(const struct gpui_cast *cast, const struct gpui_actor *actor) {
+    enum gpui_target_state state = gpui_target_of(cast, actor).state;
+    return strcmp(actor->user, cast->job->user) == 0 &&
+           actor->pid_namespace == cast->job->pid_namespace &&
+           (actor->traced ? state != GPUI_TARGET_GRAPHICS
+                          : state == GPUI_TARGET_ALLOWED && actor->activity.gpu_use_ns > 0);
+}
+
+static bool has_room(const struct gpui_ledger *ledger, const char *uuid, double others_ns) {
+    const struct gpui_gpu_loss *loss = &ledger->gpu.loss;
+    const struct gpui_gpu_state *gpu = gpui_gpu_state_of(&ledger->conditions, uuid);
+    double steady_ns = (double)ledger->steps.steady_ns;
+    double own_ns = ledger->gpu.kernel_ns - loss->stretched_ns;
+    return own_ns < MAX_BUSY_SHARE * (steady_ns - loss->queued_ns - loss->stretched_ns) &&
+           own_ns + others_ns < MAX_BUSY_SHARE * steady_ns &&
+           (!gpu || gpui_busy_share(gpu) < MAX_BUSY_SHARE);
+}
+
+void gpui_advise_mps(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    const struct gpui_device *device =
+        gpui_device_of(&ledger->summary->process->names, ledger->gpu.device);
+    if (ledger->coarse || !device || device->flags) {
+        return;
+    }
+    double named = 0;
+    double others_ns = 0;
+    for (size_t i = 0; i < finding->culprits.count; i++) {
+        const struct gpui_actor *actor = finding->culprits.items[i].actor;
+        if (!can_join(ledger->cast, actor)) {
+            return;
+        }
+        named += finding->culprits.items[i].share;
+        others_ns += actor->traced
+                         ? (double)gpui_steady_holding(ledger, actor->traced, device->uuid).held_ns
+                         : actor->activity.gpu_use_ns;
+    }
+    if (named > MIN_NAMED_SHARE && has_room(ledger, device->uuid, others_ns)) {
+        gpui_say(&finding->advice,
+                 "None of them fills the GPU, so they can run side by side under MPS, where a "
+                 "crash of one can end the others. In a new shell, run "
+                 "`export CUDA_MPS_PIPE_DIRECTORY=$(mktemp -d)` and then "
+                 "`nvidia-cuda-mps-control -d`, and restart the jobs from that shell. When they "
+                 "are done, end it there with `echo quit | nvidia-cuda-mps-control`.");
+    }
+}

@@ -1,0 +1,25 @@
+// What /proc tells now of a process that a trace told of earlier. Pids are the tool's own.
+#ifndef GPUI_ANALYSIS_HOST_LIVE_PROCESS_H
+#define GPUI_ANALYSIS_HOST_LIVE_PROCESS_H
+
+#include "tools/analysis/host/actor.h"
+
+// "/proc". Tests describe a host of their own in another folder.
+extern const char *gpui_proc_folder;
+
+// The actor's pid here; 0 if it has ended, or ran in another boot, or cannot be seen from here.
+uint32_t gpui_live_pid(const struct gpui_actor *actor, const char *boot_id);
+
+// That of the tool itself, for the functions below.
+uint32_t gpui_live_own_pid(void);
+
+// The real one; UINT32_MAX if it is not known.
+uint32_t gpui_live_uid(uint32_t pid);
+
+// Also true of the process itself.
+bool gpui_live_descends_from(uint32_t pid, uint32_t ancestor);
+
+// A whole file of its folder, such as "maps", as a new string; NULL if it cannot be read.
+char *gpui_live_file(uint32_t pid, const char *name);
+
+#endif
