@@ -181,7 +181,8 @@ static bool enable_activities(bool graph_nodes) {
     }
     for (size_t i = 0; i < sizeof activity_kinds / sizeof *activity_kinds; i++) {
         if (activity_kinds[i] == GPUI_CUPTI_GRAPH_TRACE) {
-            if (graph_nodes || cupti.enable(GPUI_CUPTI_GRAPH_TRACE) != GPUI_CUPTI_SUCCESS) {
+            if (graph_nodes || !gpui_cupti_can_time_whole_graphs(gpui_file_header->cupti_version) ||
+                cupti.enable(GPUI_CUPTI_GRAPH_TRACE) != GPUI_CUPTI_SUCCESS) {
                 __atomic_fetch_or(&gpui_file_header->flags, GPUI_GRAPH_NODES, __ATOMIC_RELAXED);
             }
         } else if (!accepted(cupti.enable(activity_kinds[i]), "time GPU work")) {
