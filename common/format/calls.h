@@ -38,6 +38,7 @@ enum gpui_argument {
     GPUI_ARG_COPY_3D,
     GPUI_ARG_COPY_3D_PEER,
     GPUI_ARG_OPERANDS_3D,
+    GPUI_ARG_SIZES,    // followed by their number
     GPUI_ARG_BATCH,    // destinations, followed by sources, sizes and their number
     GPUI_ARG_BATCH_3D, // a number, followed by that many GPUI_ARG_OPERANDS_3D
 };
@@ -67,5 +68,11 @@ extern const struct gpui_api gpui_apis[GPUI_API_COUNT];
 
 // The row with exactly this name, or -1.
 int gpui_api_find(const char *name);
+
+// The row that cuGetProcAddress gives for these arguments, or -1 if none does or that is not sure.
+int gpui_api_choose(const char *base_name, int cuda_version, uint64_t flags);
+
+// Whether the row is a variant of that call, as cuMemcpy_ptds is of cuMemcpy.
+bool gpui_api_has_base(enum gpui_api_id api, const char *base_name);
 
 #endif

@@ -126,7 +126,7 @@ static int look_up(gpui_driver_function *real, const uint64_t *arguments) {
     void **function = (void **)arguments[1];
     if (result == GPUI_CU_SUCCESS && name && function && *function) {
         int saved_errno = errno;
-        *function = gpui_wrap_variant(name, *function);
+        *function = gpui_wrap_variant(name, (int)arguments[2], arguments[3], *function);
         errno = saved_errno;
     }
     return result;

@@ -144,6 +144,11 @@ void gpui_describe_copy(enum gpui_argument role, const uint64_t *argument, struc
     case GPUI_ARG_OPERANDS_3D:
         describe_operands(*argument, 1, call);
         break;
+    case GPUI_ARG_SIZES:
+        for (uint64_t i = 0; i < argument[1]; i++) {
+            call->bytes += ((const size_t *)*argument)[i];
+        }
+        break;
     case GPUI_ARG_BATCH:
         describe_batch(argument, call);
         break;

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <string.h>
 
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/hooks/call.h"
@@ -101,17 +100,21 @@ void *gpui_wrap(enum gpui_api_id api, void *function) {
     return __extension__(void *) looked_up[api];
 }
 
-void *gpui_wrap_variant(const char *base_name, void *function) {
-    size_t length = strlen(base_name);
+void *gpui_wrap_variant(const char *base_name, int cuda_version, uint64_t flags, void *function) {
     bool has_variants = false;
     for (enum gpui_api_id api = 0; api < GPUI_API_COUNT; api++) {
-        const char *name = gpui_apis[api].name;
-        if (strncmp(name, base_name, length) == 0 && (!name[length] || name[length] == '_')) {
+        if (gpui_api_has_base(api, base_name)) {
             if (function == driver_target(api)) {
                 return gpui_wrap(api, function);
             }
             has_variants = true;
         }
+    }
+    // On WSL2, libcuda.so.1 only forwards to the library whose addresses these are. A driver that
+    // is too old to export the variant has given an earlier one.
+    int chosen = has_variants ? gpui_api_choose(base_name, cuda_version, flags) : -1;
+    if (chosen >= 0 && driver_target((enum gpui_api_id)chosen)) {
+        return gpui_wrap_substitute((enum gpui_api_id)chosen, function);
     }
     if (has_variants) {
         count_unwrapped();

@@ -11,9 +11,9 @@ void *gpui_wrap(enum gpui_api_id api, void *function);
 // The same for what another library's hook of dlsym gives in place of the driver's function.
 void *gpui_wrap_substitute(enum gpui_api_id api, void *function);
 
-// The same for cuGetProcAddress, where one name stands for several variants and the address of the
-// function tells which was chosen.
-void *gpui_wrap_variant(const char *base_name, void *function);
+// The same for cuGetProcAddress, where one name stands for several variants. The address of the
+// function tells which was chosen; if it is no export of the driver, the version and the flags do.
+void *gpui_wrap_variant(const char *base_name, int cuda_version, uint64_t flags, void *function);
 
 // Tells the trace of look-ups that gave an unknown variant of a wrapped call.
 void gpui_report_unwrapped(void);

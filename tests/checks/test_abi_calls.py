@@ -3,8 +3,8 @@
 import re
 from typing import Dict, List
 
-from tests.checks.calls_table import read_rows
-from tests.checks.cuda_headers import HeaderTest, declarations
+from tests.checks.calls_table import expand, read_rows
+from tests.checks.cuda_headers import HeaderTest, compile_c, declarations
 
 # A parameter is written as its type, a space and its name; a pointer's type ends in stars.
 SHAPE = [
@@ -18,7 +18,7 @@ SHAPE = [
 ]
 HANDLE = (
     r"(CU(event|graphExec|deviceptr|array|mipmappedArray|module|library|context|function|kernel"
-    r"|memGenericAllocationHandle)|void\*)"
+    r"|memGenericAllocationHandle|greenCtx)|void\*)"
 )
 
 # The parameter that each role may be on, then those after it that the library reads with it.
@@ -52,6 +52,7 @@ FITS = {
     "COPY_3D": [r"const CUDA_MEMCPY3D\* \w+"],
     "COPY_3D_PEER": [r"const CUDA_MEMCPY3D_PEER\* \w+"],
     "OPERANDS_3D": [r"CUDA_MEMCPY3D_BATCH_OP\* op"],
+    "SIZES": [r"size_t\* sizes", r"size_t count"],
     "BATCH": [r"CUdeviceptr\* dsts", r"CUdeviceptr\* srcs", r"size_t\* sizes", r"size_t count"],
     "BATCH_3D": [r"size_t numOps", r"CUDA_MEMCPY3D_BATCH_OP\* opList"],
     "IGNORED": [r"(?!CUstream ).*"],
@@ -62,7 +63,10 @@ MEMSET_UNITS = {
     "unsigned int ui": "INTS",
 }
 
-MUST_BE_WRAPPED = re.compile(r"cu(Memcpy|Memset|Launch|GraphLaunch|\w*Synchronize)\w*")
+MUST_BE_WRAPPED = re.compile(
+    r"cu(Memcpy|Memset|Launch|Graph(Launch|Instantiate|Upload)|MemPrefetch|\w*Batch"
+    r"(Async|Decompress)|\w*(Synchronize|StreamCreate|RecordEvent|WaitEvent))\w*"
+)
 PER_THREAD_SUFFIXES = ("_ptsz", "_ptds")
 
 
@@ -132,3 +136,20 @@ class AbiCalls(HeaderTest):
         real_twins = twins & set(self.prototypes)
         self.assertIn("cuLaunchKernel_ptsz", real_twins)
         self.assertEqual(real_twins, {name for name in self.declared if self.rows[name].per_thread})
+
+    def test_variants_begin_at_the_versions_of_their_types(self) -> None:
+        """cudaTypedefs.h has a type for each variant of a call, with its first version."""
+        types = compile_c("#define __CUDA_API_VERSION_INTERNAL\n#include <cudaTypedefs.h>", "-E")
+        versions: Dict[str, List[int]] = {}
+        for base, version in re.findall(r"\*\s*PFN_(\w+)_v(\d+)\)", types.stdout):
+            versions[base] = sorted({int(version), *versions.get(base, [])})
+        table = expand("variants.def", "-DGPUI_VARIANT(name, version)=name=version")
+        ours = {name: int(version) for name, version in re.findall(r"(\w+)=(\d+)", table)}
+        self.assertEqual(set(ours), {name for name in self.rows if re.search(r"_v\d$", name)})
+        self.assertEqual(versions["cuCtxCreate"][:3], [2000, 3020, 11040])
+        for base in set(versions) & {re.sub(r"_v\d$", "", name) for name in self.rows}:
+            with self.subTest(base):
+                names = [name for name in self.rows if re.fullmatch(base + r"(_v\d)?", name)]
+                self.assertEqual(names, sorted(names))
+                later = versions[base][1:]
+                self.assertEqual([ours[name] for name in names if name != base][:len(later)], later)

@@ -136,6 +136,24 @@ class LaunchTest(TraceTest):
                 self.assertEqual(columns(run.report()["devices"], "ordinal", "uuid"), expected)
 
 
+class RarerCallsTest(TraceTest):
+    def test_uploads_green_contexts_and_batches(self) -> None:
+        run = self.traced(CALLS, "rarer")
+        calls, facts = run.calls(), run.facts
+        graph, event, stream = facts["graph"], facts["event"], facts["stream"]
+        expected = {
+            "cuGraphInstantiate_v2": (graph, 0, 0),
+            "cuGraphUpload": (graph, stream, 0),
+            "cuGreenCtxStreamCreate": (stream, 0, 0),
+            "cuGreenCtxRecordEvent": (event, 0, 0),
+            "cuGreenCtxWaitEvent": (event, 0, 0),
+            "cuMemPrefetchBatchAsync": (0, stream, 300),
+            "cuMemBatchDecompressAsync": (0, stream, 0),
+        }
+        for api, (handle, on_stream, size) in expected.items():
+            self.assert_fields(one(calls, api=api), object=handle, stream=on_stream, bytes=size)
+
+
 class GraphTest(TraceTest):
     def test_only_calls_on_the_capturing_stream_are_marked(self) -> None:
         run = self.traced(CALLS, "graph")
@@ -152,6 +170,12 @@ class GraphTest(TraceTest):
         for call in launches:
             work = one(events, kind="gpu-graph", correlation=call["correlation"])
             self.assertGreater(work["end_ns"] - work["start_ns"], 2 * MS)
+
+    def test_graphs_are_timed_by_node_where_cupti_could_crash_on_whole_ones(self) -> None:
+        for version, graphs, kernels in [(18, 0, 8), (22, 0, 8), (23, 3, 2)]:
+            with self.subTest(version):
+                gpu = self.traced(CALLS, "graph", SIM_CUPTI_VERSION=version).report()["gpu"]
+                self.assert_fields(gpu, graphs=graphs, kernels=kernels)
 
     def test_graphs_are_timed_by_node_on_request(self) -> None:
         run = self.traced(CALLS, "graph", GPUI_GRAPHS="nodes")

@@ -6,9 +6,9 @@ from typing import List, Tuple
 
 from tests.e2e.support import (
     CALLS, LEGACY_STREAM, LOOKUPS, PER_THREAD_STREAM, PROGRAMS, SHORT_JOB,
-    Run, TraceTest, columns, note, one, preload, select,
+    Run, Settings, TraceTest, columns, note, one, preload, select,
 )
-from tests.harness import LIBRARY
+from tests.harness import LIBRARY, TRACED_BUILD
 
 SETUP = [
     ("cuInit", 0),
@@ -59,6 +59,19 @@ class LookupTest(TraceTest):
         run = self.check(["address-v2", "future"], [LAUNCH, COPY, ("cuCtxSynchronize_v2", 0)])
         self.assertEqual(run.facts["is_the_drivers_own"], 1)
         self.assertIn("2 times", note(run.report(), "unwrapped-calls"))
+
+    def test_behind_the_shim_of_wsl2_the_same_calls_are_recorded(self) -> None:
+        sim = TRACED_BUILD / "tests/sim"
+        wsl: Settings = {"LD_LIBRARY_PATH": sim / "wsl", "SIM_DRIVER": sim / "driver/libcuda.so.1"}
+        variants = [["address-v2", name] for name in ["itself", "per-thread", "cuda-13"]]
+        for scenario in [["dlsym"], ["address"], *variants]:
+            with self.subTest(scenario):
+                native = self.traced(LOOKUPS, *scenario)
+                run = self.traced(LOOKUPS, *scenario, status=0, **wsl)
+                self.assertEqual(run.stdout, native.stdout)
+                self.assertEqual(columns(run.calls(), "api"), columns(native.calls(), "api"))
+        future = self.traced(LOOKUPS, "address-v2", "future", status=0, **wsl)
+        self.assertEqual(future.facts["is_the_drivers_own"], 1)
 
     def test_what_the_driver_lacks_stays_missing(self) -> None:
         facts = self.traced(LOOKUPS, "misses").facts

@@ -7,9 +7,11 @@ SIM_DRIVER := $(BUILD)/tests/sim/driver/libcuda.so.1
 SIM_DRIVER_LINK := $(BUILD)/tests/sim/driver/libcuda.so
 SIM_CUPTI := $(BUILD)/tests/sim/cupti/libcupti.so.13
 SIM_NVML := $(BUILD)/tests/sim/nvml/libnvidia-ml.so.1
+SIM_WSL := $(BUILD)/tests/sim/wsl/libcuda.so.1
 SIM_HOST := $(BUILD)/tests/sim/host.so
 SIM_JOB := $(BUILD)/tests/sim/job
-SIM_TARGETS := $(SIM_DRIVER) $(SIM_DRIVER_LINK) $(SIM_CUPTI) $(SIM_NVML) $(SIM_HOST) $(SIM_JOB)
+SIM_TARGETS := $(SIM_DRIVER) $(SIM_DRIVER_LINK) $(SIM_CUPTI) $(SIM_NVML) $(SIM_HOST) $(SIM_JOB) \
+	$(SIM_WSL)
 
 # -Bsymbolic: cuGetProcAddress must give the driver's own symbols, not a preloaded library's.
 # nodelete: the driver keeps pointers into CUPTI, and handles outlive a dlclose.
@@ -22,6 +24,10 @@ $(SIM_DRIVER): $(wildcard $(SIM_SOURCE)/driver/*.c) $(SIM_SOURCE)/machine.c $(SI
 
 $(SIM_DRIVER_LINK): | $(SIM_DRIVER)
 	ln -sf $(notdir $(SIM_DRIVER)) $@
+
+$(SIM_WSL): $(SIM_SOURCE)/wsl.c $(SIM_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) $< $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -ldl -o $@
 
 $(SIM_CUPTI): $(wildcard $(SIM_SOURCE)/cupti/*.c) $(SIM_HEADERS) $(SIM_DRIVER)
 	@mkdir -p $(@D)

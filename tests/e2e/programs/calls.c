@@ -234,6 +234,29 @@ static void graph(const char *unused) {
     CHECK(cuCtxSynchronize());
 }
 
+static void rarer(const char *unused) {
+    (void)unused;
+    struct gpu gpu = open_gpu(0);
+    CUgraph captured;
+    CUgraphExec executable;
+    CUevent event;
+    CUdeviceptr buffers[] = {device_buffer(), device_buffer()};
+    size_t sizes[] = {100, 200};
+    CHECK(cuGreenCtxStreamCreate(&gpu.stream, gpu.context, CU_STREAM_NON_BLOCKING, 0));
+    CHECK(cuStreamBeginCapture_v2(gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuStreamEndCapture(gpu.stream, &captured));
+    CHECK(cuGraphInstantiate_v2(&executable, captured, NULL, NULL, 0));
+    CHECK(cuGraphUpload(executable, gpu.stream));
+    CHECK(cuEventCreate(&event, 0));
+    CHECK(cuGreenCtxRecordEvent(gpu.context, event));
+    CHECK(cuGreenCtxWaitEvent(gpu.context, event));
+    CHECK(cuMemPrefetchBatchAsync(buffers, sizes, 2, NULL, NULL, 0, 0, gpu.stream));
+    CHECK(cuMemBatchDecompressAsync(NULL, 0, 0, NULL, gpu.stream));
+    FACT("graph", (uintptr_t)executable);
+    FACT("event", (uintptr_t)event);
+    FACT("stream", (uintptr_t)gpu.stream);
+}
+
 static void reused_handle(const char *unused) {
     (void)unused;
     struct gpu gpu = open_gpu(0);
@@ -292,6 +315,7 @@ int main(int argc, char **argv) {
         {"polling", polling},
         {"occasional-polls", occasional_polls},
         {"graph", graph},
+        {"rarer", rarer},
         {"reused-handle", reused_handle},
         {"threads", threads},
         {"devices", devices},
