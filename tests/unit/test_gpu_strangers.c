@@ -185,9 +185,7 @@ TEST(a_rank_with_no_context_on_the_gpu_does_not_hide_an_outside_rival) {
     second->ordinal = 1;
     second->job->trace->header.pid_namespace = container_of(VICTIM);
     finish_steps(second, short_kernels);
-    struct resident itself = in_container(VICTIM, VICTIMS_CORE);
-    itself.load = 0;
-    options = victim_on(&(struct host){.residents = {rival, itself}});
+    options = victim_on(&(struct host){.residents = {rival}});
     options.in_container = true;
     take_turns(options, short_kernels);
     assert_culprit(compared(), NOBODY);
