@@ -67,7 +67,7 @@ function tipFor(row, event, time, pixelNs) {
     return eventWords(event);
   }
   if (row.gaps && row.gaps.some(([from, to]) => time >= from && time < to)) {
-    return ["No sample: the use here is not known."];
+    return ["The page has no sample here."];
   }
   const shares = row.series.map((series) => [
     series.category,

@@ -48,12 +48,13 @@ function rowsOf(process) {
     .map((track) => ({ title: titleOf(track), kind: track.kind, series: track.series, track }));
 }
 
-// Of a process that was not traced, there is only what the host's samples tell.
+// Of a process that was not traced, there is only what the host's samples tell, and the page has
+// those only for the job's steady steps.
 function sampledRows(neighbour, timeSeries) {
   return neighbour.measures.map(({ title, category, values, full, gaps }) => ({
     title: `${title}, sampled`,
     kind: "sampled",
-    gaps,
+    gaps: [[-Infinity, timeSeries.span[0]], ...gaps, [timeSeries.span[1], Infinity]],
     series: [
       {
         category,
