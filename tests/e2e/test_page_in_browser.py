@@ -48,6 +48,7 @@ class AnswerTest(BrowserTest):
     def test_a_healthy_run(self) -> None:
         self.show("report", RECORDINGS / "staged/healthy-resnet/healthy.gpui")
         self.assertIn("is not seen to lose time", self.text("h1"))
+        self.assertNotIn("***", self.text("h1"))
         self.assertEqual(self.browser.texts("#findings, #losses"), [])
         self.browser.click("#jumps button")
         self.assertIn("A typical step", self.text("#inspector"))

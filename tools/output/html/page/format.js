@@ -55,13 +55,14 @@ function nameOf(who, length, title) {
 }
 
 // For a sentence: its label, or its command up to the first option that is not an interpreter's.
+// Masked words at its end tell nothing.
 function briefNameOf(who) {
   const words = (who.command || "").split(" ");
   const end = words.findIndex((word) => word.startsWith("-") && !/^-[mcu]$/.test(word));
   const kept = words
     .slice(0, end > 0 ? end : words.length)
     .map((word) => word.replace(/.*\/(?=.)/, ""));
-  return nameOf(who, 52, who.label || kept.join(" "));
+  return nameOf(who, 52, who.label || kept.join(" ").replace(/( \*{3})+$/, ""));
 }
 
 // A C++ name without its result, template arguments and parameters.
