@@ -119,7 +119,8 @@ class AnswerTest(BrowserTest):
         self.assertEqual(len(self.browser.texts("#timeline, #ledger, #charts")), 1)
 
     def test_names_stay_text(self) -> None:
-        runs = [self.traced(*SHORT_JOB, "--kernel-name", HOSTILE, GPUI_LABEL=HOSTILE).folder
+        runs = [self.traced(*SHORT_JOB, "--kernel-name", HOSTILE, GPUI_LABEL=HOSTILE,
+                            GPUI_COMMANDS="full").folder
                 for _ in range(2)]
         for subcommand in ("report", "compare"):
             self.show(subcommand, *runs)
