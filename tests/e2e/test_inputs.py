@@ -59,7 +59,7 @@ class MergeTest(RecordedTest):
 
     def test_it_replaces_an_earlier_result_and_says_so_on_stderr(self) -> None:
         output = shutil.copy(self.merged, self.scratch)
-        done = tool("merge", self.trace, "-o", output)
+        done = tool("merge", "--force", self.trace, "-o", output)
         self.assertEqual((done.returncode, done.stdout), (0, ""))
         self.assert_one_line(done.stderr, "1 process", output)
         self.assertEqual(report(output), report(self.trace))
@@ -81,7 +81,7 @@ class MergeTest(RecordedTest):
             self.assertEqual(done.returncode, 2)
             self.assert_one_line(done.stderr, "will not replace", "merged recording")
         self.assertEqual(merged.read_bytes(), self.merged.read_bytes())
-        self.assertEqual(tool("merge", self.trace, "-o", merged).returncode, 0)
+        self.assertEqual(tool("merge", self.folder, "-o", merged).returncode, 0)
 
     def test_it_will_not_replace_a_link(self) -> None:
         link = self.scratch / "link"

@@ -60,6 +60,13 @@ class Narrowing(ScratchTest):
             self.assertGreater(share_blamed(half, "gpu-time-slice", self.rival["pid"]), 0.3)
             self.assertIn("narrowed", [note["cause"] for note in half["notes"]])
 
+    def test_lengths_with_units_and_from_the_end(self) -> None:
+        self.assertEqual(victim("--from", "500ms", "--to", "0.025m"),
+                         victim("--from", 0.5, "--to", 1.5))
+        end = max(each["started_seconds"] + each["seconds"] for each in self.everyone)
+        self.assertEqual(counts(victim("--from", f"-{end - self.middle}s")),
+                         counts(victim("--from", self.middle)))
+
     def test_a_window_round_everything_changes_nothing(self) -> None:
         self.assertEqual(report("--from", 0, "--to", 1e6, SHARED), self.everyone)
 

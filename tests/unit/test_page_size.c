@@ -39,7 +39,7 @@ TEST(page_of_many_processes_and_long_names_is_bounded) {
     for (int i = 0; i < REPEATS; i++) {
         gpui_page_add_report(page, report);
     }
-    assert_true(gpui_page_end(page, NULL, 0));
+    assert_true(gpui_page_end(page, &(struct gpui_output){.path = path}));
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
     assert_between(status.st_size, MOST_BYTES / 2.0, MOST_BYTES);

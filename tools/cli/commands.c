@@ -1,10 +1,8 @@
 #include "tools/cli/commands.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "common/system/clock.h"
-#include "tools/trace/limits.h"
 
 void gpui_wrong_call(const struct gpui_command *command, const char *format, ...) {
     va_list arguments;
@@ -39,15 +37,16 @@ int gpui_next_option(const struct gpui_command *command, int argc, char **argv, 
     return option;
 }
 
-static uint64_t parse_seconds(const struct gpui_command *command, const char *option) {
-    char *end = NULL;
-    double time_ns = strtod(optarg, &end) * GPUI_SECOND;
-    if (*end || !(time_ns >= 0)) {
-        gpui_wrong_call(command,
-                        "%s takes seconds from the start of the run, such as 2.5, not '%s'", option,
-                        optarg);
+static struct gpui_moment parse_moment(const struct gpui_command *command, const char *option) {
+    struct gpui_moment moment = gpui_parse_moment(optarg);
+    if (!moment.kind) {
+        gpui_wrong_call(
+            command,
+            "%s takes seconds or a length from the start of the run (2.5, 90s, 5m), one "
+            "before its end (-10m), or a time (17:11, 2026-03-01T17:11Z), not '%s'",
+            option, optarg);
     }
-    return time_ns < (double)GPUI_MAX_TIME_NS ? (uint64_t)(time_ns + 0.5) : GPUI_MAX_TIME_NS;
+    return moment;
 }
 
 int gpui_next_own_option(const struct gpui_command *command, int argc, char **argv,
@@ -56,17 +55,33 @@ int gpui_next_own_option(const struct gpui_command *command, int argc, char **ar
     for (;;) {
         int option = gpui_next_option(command, argc, argv, letters, options);
         if (option == GPUI_OPTION_FROM) {
-            narrowing->from_ns = parse_seconds(command, "--from");
+            narrowing->from = parse_moment(command, "--from");
         } else if (option == GPUI_OPTION_TO) {
-            narrowing->to_ns = parse_seconds(command, "--to");
+            narrowing->to = parse_moment(command, "--to");
         } else if (option == GPUI_OPTION_PID) {
             *GPUI_APPEND(narrowing->names) = optarg;
         } else {
             return option;
         }
-        if ((option == GPUI_OPTION_TO || narrowing->to_ns) &&
-            narrowing->to_ns <= narrowing->from_ns) {
+        uint64_t from_ns = narrowing->from.kind == GPUI_AFTER_START ? narrowing->from.ns : 0;
+        if (narrowing->to.kind == GPUI_AFTER_START && narrowing->to.ns <= from_ns) {
             gpui_wrong_call(command, "--to must be later than --from, or than 0");
         }
     }
+}
+
+static volatile sig_atomic_t reader_has_gone;
+
+static void note_broken_pipe(int signal_number) {
+    (void)signal_number;
+    reader_has_gone = 1;
+}
+
+void gpui_outlive_reader(void) {
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = note_broken_pipe, .sa_flags = SA_RESTART},
+              NULL);
+}
+
+bool gpui_reader_has_gone(void) {
+    return reader_has_gone;
 }

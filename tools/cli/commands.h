@@ -33,10 +33,14 @@ int gpui_next_option(const struct gpui_command *command, int argc, char **argv, 
         "pid", required_argument, NULL, GPUI_OPTION_PID                                            \
     }
 #define GPUI_NARROWING_HELP                                                                        \
-    "  --from SECONDS, --to SECONDS\n"                                                             \
-    "        only this part of the run, counted from the start of its first process\n"             \
+    "  --from TIME, --to TIME\n"                                                                   \
+    "        only this part of the run: 90, 90s or 5m after its start, -10m before its end,\n"     \
+    "        17:11 in local time, or 2026-03-01T17:11:00Z\n"                                       \
     "  --pid PID\n"                                                                                \
     "        only this process, by pid, label or id; may be repeated\n"
+
+#define GPUI_FORCE_HELP                                                                            \
+    "  --force\n        replace the output file even if something is lost with it\n"
 
 enum {
     GPUI_OPTION_FROM = 256, // above every letter
@@ -48,6 +52,10 @@ enum {
 int gpui_next_own_option(const struct gpui_command *command, int argc, char **argv,
                          const char *letters, const struct option *options,
                          struct gpui_narrowing *narrowing);
+
+// For a command that writes a file, which `| head` must not prevent.
+void gpui_outlive_reader(void);
+bool gpui_reader_has_gone(void);
 
 // Ends the program with one line that says what is wrong, and where help is.
 _Noreturn void gpui_wrong_call(const struct gpui_command *command, const char *format, ...)

@@ -5,6 +5,7 @@
 #include "common/system/command.h"
 #include "tools/analysis/runs.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/reruns.h"
 #include "tools/output/html/page.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
@@ -15,7 +16,7 @@ struct request {
     bool all;
     enum gpui_scaling_kind scaling;
     const char *step;
-    const char *html;
+    struct gpui_output html;
     double fail_above; // 0: no gate
     GPUI_ARRAY(char *) pairs;
     struct gpui_narrowing narrowing;
@@ -40,19 +41,24 @@ static double parse_ratio(const char *text) {
 }
 
 static enum gpui_scaling_kind parse_scaling(const char *text) {
-    if (strcmp(text, "weak") != 0 && strcmp(text, "strong") != 0) {
+    if (strcasecmp(text, "weak") != 0 && strcasecmp(text, "strong") != 0) {
         gpui_wrong_call(&gpui_compare_command, "--scaling is weak or strong, not '%s'", text);
     }
-    return strcmp(text, "weak") == 0 ? GPUI_WEAK_SCALING : GPUI_STRONG_SCALING;
+    return strcasecmp(text, "weak") == 0 ? GPUI_WEAK_SCALING : GPUI_STRONG_SCALING;
 }
 
 static void read_request(int argc, char **argv, struct request *request) {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'J'},          {"step", required_argument, NULL, 'S'},
-        {"pair", required_argument, NULL, 'P'},    {"fail-above", required_argument, NULL, 'F'},
-        {"scaling", required_argument, NULL, 'C'}, {"all", no_argument, NULL, 'A'},
-        {"html", required_argument, NULL, 'H'},    GPUI_NARROWING_OPTIONS,
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option options[] = {{"json", no_argument, NULL, 'J'},
+                                            {"step", required_argument, NULL, 'S'},
+                                            {"pair", required_argument, NULL, 'P'},
+                                            {"fail-above", required_argument, NULL, 'F'},
+                                            {"scaling", required_argument, NULL, 'C'},
+                                            {"all", no_argument, NULL, 'A'},
+                                            {"html", required_argument, NULL, 'H'},
+                                            GPUI_NARROWING_OPTIONS,
+                                            {"force", no_argument, NULL, 'Y'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     const struct gpui_command *self = &gpui_compare_command;
     for (int option; (option = gpui_next_own_option(self, argc, argv, ":h", options,
                                                     &request->narrowing)) != -1;) {
@@ -65,7 +71,9 @@ static void read_request(int argc, char **argv, struct request *request) {
         } else if (option == 'S') {
             request->step = optarg;
         } else if (option == 'H') {
-            request->html = optarg;
+            request->html.path = optarg;
+        } else if (option == 'Y') {
+            request->html.force = true;
         } else if (option == 'F') {
             request->fail_above = parse_ratio(optarg);
         } else if (strchr(optarg, '=')) {
@@ -76,6 +84,8 @@ static void read_request(int argc, char **argv, struct request *request) {
     }
     request->inputs = argv + optind;
     request->input_count = argc - optind;
+    request->html.inputs = request->inputs;
+    request->html.input_count = (size_t)request->input_count;
     if (request->input_count < 1 || request->input_count > 2) {
         gpui_wrong_call(self, "it takes ALONE and SHARED, or one folder with both; got %d inputs",
                         request->input_count);
@@ -92,7 +102,8 @@ static void summarize(void *context, size_t number) {
 static bool open_input(const struct request *request, int at, struct input *input) {
     struct gpui_narrowing narrowing = request->narrowing;
     narrowing.several_runs = request->input_count == 1;
-    if (at + 1 < request->input_count) { // --pid chooses among the shared run's
+    if (at + 1 < request->input_count) { // --pid and the clock choose within the shared run
+        narrowing = gpui_is_by_the_clock(&narrowing) ? (struct gpui_narrowing){0} : narrowing;
         narrowing.names.count = 0;
     }
     if (!gpui_open_inputs(&request->inputs[at], 1, &input->processes) ||
@@ -144,8 +155,9 @@ static gpui_pairs pair_within(const struct request *request, const struct input 
     gpui_pairs pairs = gpui_pair_processes(&alone, &shared);
     if (!pairs.count) {
         gpui_message("%s: no job there ran both alone and beside others (%zu alone, "
-                     "%zu shared); give ALONE and SHARED, or use --pair",
-                     request->inputs[0], alone.count, shared.count);
+                     "%zu shared); give ALONE and SHARED, or use --pair. For one run, use "
+                     "'gpuinterpose report %s'",
+                     request->inputs[0], alone.count, shared.count, request->inputs[0]);
     }
     free(alone.items);
     free(shared.items);
@@ -161,7 +173,8 @@ static gpui_pairs find_pairs(const struct request *request, const struct input *
         return pair_within(request, alone);
     }
     gpui_pairs pairs = gpui_pair_processes(&alone->summaries, &shared->summaries);
-    if (!pairs.count && (request->narrowing.from_ns || request->narrowing.to_ns)) {
+    if (!pairs.count && gpui_has_window(&request->narrowing) &&
+        !gpui_is_by_the_clock(&request->narrowing)) {
         gpui_message("no job of %s that works between --from and --to has a baseline in that part "
                      "of %s; each run counts from the start of its own first process",
                      request->inputs[1], request->inputs[0]);
@@ -245,7 +258,7 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
     int status = 0;
     size_t left_out = 0;
     struct gpui_intern matched = {0};
-    struct gpui_page *page = gpui_page_begin(request->html, &shared->processes);
+    struct gpui_page *page = gpui_page_begin(request->html.path, &shared->processes);
     struct gpui_json json =
         request->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
     for (size_t i = 0; i < pairs->count; i++) {
@@ -278,7 +291,7 @@ static int print_comparisons(const struct request *request, const gpui_pairs *pa
         printf("\nThese were the worst ranks; --all gives the other %zu too.\n", left_out);
     }
     gpui_intern_free(&matched);
-    bool written = gpui_page_end(page, request->inputs, (size_t)request->input_count);
+    bool written = gpui_page_end(page, &request->html);
     return written ? status : GPUI_EXIT_ERROR;
 }
 
@@ -300,14 +313,19 @@ static int run(int argc, char **argv) {
     struct request request = {0};
     read_request(argc, argv, &request);
     struct input inputs[2] = {0};
-    bool opened = open_input(&request, 0, &inputs[0]);
-    if (request.input_count == 2) {
+    if (request.html.path) {
+        gpui_outlive_reader();
+    }
+    bool writable = !request.html.path || gpui_check_output(&request.html);
+    bool opened = writable && open_input(&request, 0, &inputs[0]);
+    if (writable && request.input_count == 2) {
         opened &= open_input(&request, 1, &inputs[1]);
     }
     const struct input *shared = &inputs[request.input_count - 1];
     gpui_pairs pairs = opened ? find_pairs(&request, &inputs[0], shared) : (gpui_pairs){0};
     drop_hidden(&pairs);
     if (!request.pairs.count) {
+        gpui_pass_over_earlier_runs(&pairs, shared == inputs ? NULL : &shared->processes);
         gpui_put_worst_ranks_first(&pairs);
     }
     int status =
@@ -339,7 +357,7 @@ const struct gpui_command gpui_compare_command = {
     "  --scaling KIND       with more ranks than ALONE: weak, each does the same work, or strong,\n"
     "                       they share it (default: told from the kernels)\n"
     "  --all                print every rank of a large job, and not just the worst\n"
-    "  --fail-above RATIO   exit with status 1 if a slowdown is above RATIO\n" GPUI_NARROWING_HELP
-    "\n"
+    "  --fail-above RATIO   exit with status 1 if a slowdown is above RATIO\n" GPUI_FORCE_HELP
+        GPUI_NARROWING_HELP "\n"
     "example: gpuinterpose compare alone shared\n",
     run};

@@ -17,7 +17,7 @@ static const struct gpui_export_format formats[] = {
 
 static const struct gpui_export_format *find_format(const char *name) {
     for (size_t i = 0; i < GPUI_COUNT_OF(formats); i++) {
-        if (strcmp(name, formats[i].name) == 0) {
+        if (strcasecmp(name, formats[i].name) == 0) {
             return &formats[i];
         }
     }
@@ -30,7 +30,7 @@ static bool names_stdout(const char *path) {
 
 static bool names_gzip(const char *path) {
     const char *suffix = strrchr(path, '.');
-    return suffix && strcmp(suffix, ".gz") == 0;
+    return suffix && strcasecmp(suffix, ".gz") == 0;
 }
 
 static bool write_export(const struct gpui_export_format *format,
@@ -38,13 +38,12 @@ static bool write_export(const struct gpui_export_format *format,
     if (!format->stream) {
         return format->write(export);
     }
-    if (names_stdout(export->path)) {
+    if (names_stdout(export->output.path)) {
         return format->stream(stdout, export);
     }
-    return names_gzip(export->path)
+    return names_gzip(export->output.path)
                ? gpui_write_gzipped(export, format->stream)
-               : gpui_write_output(export->path, export->inputs, export->input_count,
-                                   format->stream, export);
+               : gpui_write_output(&export->output, format->stream, export);
 }
 
 static void tell_what_was_written(const struct gpui_export *export) {
@@ -58,8 +57,9 @@ static void tell_what_was_written(const struct gpui_export *export) {
                          gpui_process_dropped(process), process->header.pid);
         }
     }
-    if (!names_stdout(export->path)) {
-        gpui_message("exported %zu process%s to %s", count, count == 1 ? "" : "es", export->path);
+    if (!names_stdout(export->output.path)) {
+        gpui_message("exported %zu process%s to %s", count, count == 1 ? "" : "es",
+                     export->output.path);
     }
 }
 
@@ -67,16 +67,19 @@ static int run(int argc, char **argv) {
     static const struct option options[] = {{"format", required_argument, NULL, 'f'},
                                             {"output", required_argument, NULL, 'o'},
                                             GPUI_NARROWING_OPTIONS,
+                                            {"force", no_argument, NULL, 'Y'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     const struct gpui_command *self = &gpui_export_command;
     const struct gpui_export_format *format = NULL;
     const char *path = NULL;
+    bool force = false;
     struct gpui_narrowing narrowing = {0};
     for (int option;
          (option = gpui_next_own_option(self, argc, argv, ":hf:o:", options, &narrowing)) != -1;) {
         format = option == 'f' ? find_format(optarg) : format;
         path = option == 'o' ? optarg : path;
+        force |= option == 'Y';
     }
     if (!format) {
         gpui_wrong_call(self, "no format (--format " FORMAT_NAMES ")");
@@ -88,8 +91,12 @@ static int run(int argc, char **argv) {
         gpui_wrong_call(self, "%s can be neither gzipped nor written to stdout", format->name);
     }
     gpui_processes processes = {0};
-    struct gpui_export export = {&processes, path, argv + optind, (size_t)(argc - optind)};
-    bool written = gpui_open_inputs(export.inputs, export.input_count, &processes) &&
+    struct gpui_export export = {&processes,
+                                 {path, argv + optind, (size_t)(argc - optind), force, NULL}};
+    if (!names_stdout(path)) {
+        gpui_outlive_reader();
+    }
+    bool written = gpui_open_inputs(export.output.inputs, export.output.input_count, &processes) &&
                    gpui_narrow(&processes, &narrowing) && write_export(format, &export);
     if (written) {
         tell_what_was_written(&export);
@@ -110,6 +117,6 @@ const struct gpui_command gpui_export_command = {
     "                        csv: one row an event\n"
     "                        folded: microseconds of waiting by stack, for a flame graph\n"
     "  -o, --output PATH     perfetto, csv and folded are gzipped if it ends in .gz, and go to\n"
-    "                        stdout if it is -\n" GPUI_NARROWING_HELP "\n"
+    "                        stdout if it is -\n" GPUI_FORCE_HELP GPUI_NARROWING_HELP "\n"
     "example: gpuinterpose export --format perfetto -o shared.json.gz shared\n",
     run};

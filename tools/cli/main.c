@@ -64,7 +64,7 @@ static int run(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     int status = run(argc, argv);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !gpui_reader_has_gone()) {
         gpui_message("cannot write the result: %s", strerror(errno));
         return GPUI_EXIT_ERROR;
     }

@@ -87,7 +87,7 @@ static int record_host(const char *folder) {
 }
 
 static bool is_one_of(const char *value, const char *a, const char *b) {
-    return strcmp(value, a) == 0 || strcmp(value, b) == 0;
+    return strcasecmp(value, a) == 0 || strcasecmp(value, b) == 0;
 }
 
 static int run(int argc, char **argv) {
@@ -113,7 +113,7 @@ static int run(int argc, char **argv) {
             setenv("GPUI_GRAPHS", optarg, 1);
         } else if (option == 'G') {
             gpui_wrong_call(self, "--graphs is whole or nodes, not '%s'", optarg);
-        } else if (is_one_of(optarg, "full", "light") || strcmp(optarg, "off") == 0) {
+        } else if (is_one_of(optarg, "full", "light") || strcasecmp(optarg, "off") == 0) {
             setenv("GPUI_LEVEL", optarg, 1);
         } else {
             gpui_wrong_call(self, "--level is full, light or off, not '%s'", optarg);

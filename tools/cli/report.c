@@ -85,37 +85,42 @@ static void print_reports(const gpui_processes *processes, const char *step, boo
 }
 
 static int run(int argc, char **argv) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'J'},
-                                            {"step", required_argument, NULL, 'S'},
-                                            {"all", no_argument, NULL, 'A'},
-                                            GPUI_NARROWING_OPTIONS,
-                                            {"html", required_argument, NULL, 'H'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'J'},       {"step", required_argument, NULL, 'S'},
+        {"all", no_argument, NULL, 'A'},        GPUI_NARROWING_OPTIONS,
+        {"html", required_argument, NULL, 'H'}, {"force", no_argument, NULL, 'Y'},
+        {"help", no_argument, NULL, 'h'},       {0}};
     const struct gpui_command *self = &gpui_report_command;
     bool as_json = false;
     bool all = false;
     const char *step = NULL;
-    const char *html = NULL;
+    struct gpui_output html = {0};
     struct gpui_narrowing narrowing = {0};
     for (int option;
          (option = gpui_next_own_option(self, argc, argv, ":h", options, &narrowing)) != -1;) {
         as_json |= option == 'J';
         all |= option == 'A';
         step = option == 'S' ? optarg : step;
-        html = option == 'H' ? optarg : html;
+        html.path = option == 'H' ? optarg : html.path;
+        html.force |= option == 'Y';
     }
     if (optind == argc) {
         gpui_wrong_call(self, "no input");
     }
+    html.inputs = argv + optind;
+    html.input_count = (size_t)(argc - optind);
+    if (html.path) {
+        gpui_outlive_reader();
+    }
     gpui_processes processes = {0};
-    bool opened = gpui_open_inputs(argv + optind, (size_t)(argc - optind), &processes) &&
+    bool opened = (!html.path || gpui_check_output(&html)) &&
+                  gpui_open_inputs(html.inputs, html.input_count, &processes) &&
                   gpui_narrow(&processes, &narrowing);
-    struct gpui_page *page = opened ? gpui_page_begin(html, &processes) : NULL;
+    struct gpui_page *page = opened ? gpui_page_begin(html.path, &processes) : NULL;
     if (opened) {
         print_reports(&processes, step, as_json, all, page);
     }
-    bool written = gpui_page_end(page, argv + optind, (size_t)(argc - optind));
+    bool written = gpui_page_end(page, &html);
     gpui_narrowing_free(&narrowing);
     gpui_close_inputs(&processes);
     return opened && written ? 0 : GPUI_EXIT_ERROR;
@@ -130,7 +135,7 @@ const struct gpui_command gpui_report_command = {
     "  --json          print JSON, with every row of every table\n"
     "  --html FILE     also write a web page that works offline, with charts and a timeline\n"
     "  --all           print every rank of a large job in full, and not just the worst\n"
-    "  --step NAME     the kernel or NVTX range with which each step begins\n" GPUI_NARROWING_HELP
-    "\n"
+    "  --step NAME     the kernel or NVTX range with which each step begins\n" GPUI_FORCE_HELP
+        GPUI_NARROWING_HELP "\n"
     "example: gpuinterpose report shared\n",
     run};

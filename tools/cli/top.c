@@ -20,6 +20,7 @@
 struct request {
     bool once;
     bool as_json;
+    bool force;
     uint64_t interval_ns; // for these two, 0 leaves the choice
     uint64_t window_ns;
     const char *metrics;
@@ -45,19 +46,21 @@ static void read_request(int argc, char **argv, struct request *request) {
                                             {"prometheus", required_argument, NULL, 'P'},
                                             {"step", required_argument, NULL, 'S'},
                                             GPUI_NARROWING_OPTIONS,
+                                            {"force", no_argument, NULL, 'Y'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     const struct gpui_command *self = &gpui_top_command;
     for (int option; (option = gpui_next_own_option(self, argc, argv, ":h", options,
                                                     &request->chosen)) != -1;) {
         request->once |= option == '1';
+        request->force |= option == 'Y';
         request->as_json |= option == 'J';
         request->interval_ns = option == 'I' ? parse_length("--interval") : request->interval_ns;
         request->window_ns = option == 'W' ? parse_length("--window") : request->window_ns;
         request->metrics = option == 'P' ? optarg : request->metrics;
         request->step = option == 'S' ? optarg : request->step;
     }
-    if (request->chosen.from_ns || request->chosen.to_ns) {
+    if (gpui_has_window(&request->chosen)) {
         gpui_wrong_call(self, "it shows the last --window seconds; --from and --to are for report");
     }
     for (int i = optind; i < argc; i++) {
@@ -78,8 +81,9 @@ static bool keep_metrics(const struct request *request, const struct gpui_glance
     sigfillset(&all);
     sigdelset(&all, SIGXFSZ); // which the writing ignores, for a message
     sigprocmask(SIG_BLOCK, &all, &before);
-    bool written = gpui_write_output(request->metrics, glance->watch->folders,
-                                     glance->watch->folder_count, gpui_write_metrics, glance);
+    struct gpui_output output = {request->metrics, glance->watch->folders,
+                                 glance->watch->folder_count, request->force, NULL};
+    bool written = gpui_write_output(&output, gpui_write_metrics, glance);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return written;
 }
@@ -187,6 +191,7 @@ const struct gpui_command gpui_top_command = {
     "  --window SECONDS     how much of the recent past to judge (default: 10, or less if dense)\n"
     "  --json               print JSON, a line for each refresh\n"
     "  --prometheus FILE    keep the figures in FILE, for node_exporter's textfile collector\n"
+    "  --force              replace FILE even if it holds something else\n"
     "  --step NAME          the kernel or NVTX range with which each step begins\n"
     "  --pid PID            only this process, by pid, label or id; may be repeated\n\n"
     "example: gpuinterpose top shared\n",

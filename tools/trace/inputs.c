@@ -108,9 +108,10 @@ static bool open_input(const char *input, struct gpui_intern *seen, gpui_process
     if (!list_files(input, &files)) {
         gpui_message("%s: %s", input, strerror(errno));
     } else if (!files.count) {
-        gpui_message(
-            "%s: no traces (*%s) directly in it; a program leaves one only if it calls CUDA", input,
-            GPUI_TRACE_SUFFIX);
+        gpui_message("%s: no traces (*%s) directly in it; a program leaves one only if it calls "
+                     "CUDA, and if nothing on the way to it, such as a script, sudo or a "
+                     "container, replaces LD_PRELOAD",
+                     input, GPUI_TRACE_SUFFIX);
     }
     bool opened = false;
     for (size_t i = 0; i < files.count; i++) {

@@ -59,43 +59,89 @@ void gpui_process_narrow(struct gpui_process *process, struct gpui_window window
     process->chunks.count = kept;
 }
 
-// From a time after `origin_ns` on the wall clock to the clock of the process's host.
-static uint64_t on_own_clock(const struct gpui_process *process, uint64_t origin_ns,
-                             uint64_t after_ns) {
-    uint64_t start_ns = gpui_between(origin_ns, gpui_process_wall_start_ns(process));
-    return gpui_between(start_ns, process->header.anchor_ns + after_ns);
+static uint64_t on_own_clock(const struct gpui_process *process, uint64_t wall_ns) {
+    return wall_ns == UINT64_MAX ? wall_ns
+                                 : gpui_between(gpui_process_wall_start_ns(process),
+                                                process->header.anchor_ns + wall_ns);
 }
 
-static bool set_windows(const gpui_processes *run, const struct gpui_narrowing *narrowing) {
-    uint64_t origin_ns = gpui_process_wall_start_ns(run->items[0]);
-    uint64_t end_ns = 0; // on the wall clock, of all so far
-    uint64_t longest_ns = 0;
+// The run that begins with process `first`. Returns the first process after it.
+static size_t find_run(const gpui_processes *all, size_t first, bool several_runs,
+                       struct gpui_wall_span *run) {
+    *run = (struct gpui_wall_span){0};
+    uint64_t host_end_ns = 0;
+    size_t i = first;
+    for (; i < all->count; i++) {
+        const struct gpui_process *process = all->items[i];
+        uint64_t start_ns = gpui_process_wall_start_ns(process);
+        uint64_t end_ns = process->end_ns + (uint64_t)process->wall_offset_ns;
+        if (gpui_is_host_recording(process)) { // it may span several runs, and outlast them
+            run->from_ns = i || several_runs ? run->from_ns : start_ns;
+            host_end_ns = gpui_max(host_end_ns, end_ns);
+        } else if (several_runs && run->to_ns && start_ns > run->to_ns) {
+            break;
+        } else {
+            run->from_ns = run->from_ns ? run->from_ns : start_ns;
+            run->to_ns = gpui_max(run->to_ns, end_ns);
+        }
+    }
+    run->to_ns = run->to_ns ? run->to_ns : host_end_ns;
+    return i;
+}
+
+// Returns whether it has events there.
+static bool set_window(struct gpui_process *process, struct gpui_wall_span span) {
+    gpui_process_narrow(process, (struct gpui_window){on_own_clock(process, span.from_ns),
+                                                      on_own_clock(process, span.to_ns)});
     bool has_events = false;
-    for (size_t i = 0; i < run->count; i++) {
-        struct gpui_process *process = run->items[i];
-        if (narrowing->several_runs && gpui_is_host_recording(process)) {
-            continue; // it may span them all
+    for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
+        has_events |= process->counts[kind] && !process->hidden;
+    }
+    return has_events;
+}
+
+static void explain_emptiness(const struct gpui_narrowing *narrowing, struct gpui_wall_span run,
+                              struct gpui_wall_span span) {
+    char *start = gpui_format_wall_time(run.from_ns);
+    char *end = gpui_format_wall_time(run.to_ns);
+    gpui_message("%s from %s to %s; the run ends %.3f s after its start, and went from %s to %s",
+                 span.to_ns <= span.from_ns ? "--to must be later than --from, so nothing lies"
+                                            : "nothing was recorded",
+                 narrowing->from.kind ? narrowing->from.text : "the start",
+                 narrowing->to.kind ? narrowing->to.text : "the end",
+                 (double)gpui_between(run.from_ns, run.to_ns) / GPUI_SECOND, start, end);
+    free(start);
+    free(end);
+}
+
+static bool set_windows(const gpui_processes *all, const struct gpui_narrowing *narrowing) {
+    bool by_the_clock = gpui_is_by_the_clock(narrowing);
+    bool several_runs = narrowing->several_runs;
+    struct gpui_wall_span longest = {0};
+    struct gpui_wall_span span = {0};
+    if (by_the_clock) {
+        find_run(all, 0, false, &longest);
+        span = gpui_place_moments(&narrowing->from, &narrowing->to, longest);
+    }
+    bool has_events = false;
+    for (size_t first = 0, next; first < all->count; first = next) {
+        struct gpui_wall_span run;
+        next = find_run(all, first, several_runs, &run);
+        if (!by_the_clock) {
+            span = gpui_place_moments(&narrowing->from, &narrowing->to, run);
+            longest = run.to_ns - run.from_ns >= longest.to_ns - longest.from_ns ? run : longest;
         }
-        if (narrowing->several_runs && gpui_process_wall_start_ns(process) > end_ns) {
-            origin_ns = gpui_process_wall_start_ns(process);
-        }
-        end_ns = gpui_max(end_ns, process->end_ns + (uint64_t)process->wall_offset_ns);
-        longest_ns = gpui_max(longest_ns, gpui_between(origin_ns, end_ns));
-        struct gpui_window window = {
-            on_own_clock(process, origin_ns, narrowing->from_ns),
-            narrowing->to_ns ? on_own_clock(process, origin_ns, narrowing->to_ns) : UINT64_MAX};
-        gpui_process_narrow(process, window);
-        for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
-            has_events |= process->counts[kind] && !process->hidden;
+        bool is_baseline =
+            several_runs && by_the_clock && (span.to_ns <= run.from_ns || span.from_ns > run.to_ns);
+        for (size_t i = first; i < next; i++) {
+            if (!several_runs || !gpui_is_host_recording(all->items[i])) {
+                all->items[i]->hidden |= is_baseline;
+                has_events |= !is_baseline && set_window(all->items[i], span);
+            }
         }
     }
     if (!has_events) {
-        char *to = narrowing->to_ns ? gpui_format("%g s", (double)narrowing->to_ns / GPUI_SECOND)
-                                    : gpui_format("the end");
-        gpui_message("nothing was recorded from %g s to %s; the run ends %.3f s after its start",
-                     (double)narrowing->from_ns / GPUI_SECOND, to,
-                     (double)longest_ns / GPUI_SECOND);
-        free(to);
+        explain_emptiness(narrowing, longest, span);
     }
     return has_events;
 }
@@ -117,7 +163,7 @@ static bool check_name(const gpui_processes *run, const char *name) {
 }
 
 bool gpui_narrow(const gpui_processes *run, const struct gpui_narrowing *narrowing) {
-    if (run->count && (narrowing->from_ns || narrowing->to_ns) && !set_windows(run, narrowing)) {
+    if (run->count && gpui_has_window(narrowing) && !set_windows(run, narrowing)) {
         return false;
     }
     bool all_found = true;

@@ -2,15 +2,24 @@
 #ifndef GPUI_TRACE_NARROWING_H
 #define GPUI_TRACE_NARROWING_H
 
+#include "tools/trace/moment.h"
 #include "tools/trace/process.h"
 
 // All zeros narrows nothing.
 struct gpui_narrowing {
-    uint64_t from_ns;               // these two: after the start of the run's first process
-    uint64_t to_ns;                 // 0: to the end
+    struct gpui_moment from;
+    struct gpui_moment to;
     GPUI_ARRAY(const char *) names; // pids, labels or ids; the texts are not owned
     bool several_runs; // each has a clock of its own, and begins when no process is left
 };
+
+static inline bool gpui_has_window(const struct gpui_narrowing *narrowing) {
+    return narrowing->from.kind || narrowing->to.kind;
+}
+
+static inline bool gpui_is_by_the_clock(const struct gpui_narrowing *narrowing) {
+    return gpui_is_clock_time(&narrowing->from) || gpui_is_clock_time(&narrowing->to);
+}
 
 // Gives each process its window, and hides those that are not named or lie outside it. They all
 // stay in `run`, as neighbours. False, with a message, if the window or a name matches nothing.

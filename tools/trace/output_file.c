@@ -4,10 +4,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "tools/trace/inputs.h"
-#include "tools/trace/merged_file.h"
+#include "tools/trace/replacing.h"
 
 // SIGPIPE comes of a warning whose reader has gone, and SIGXFSZ of `ulimit -f`.
 static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGXFSZ};
@@ -55,10 +56,30 @@ static int create_unfinished(char *pattern) {
     return descriptor;
 }
 
-static bool fill(int descriptor, gpui_producer *produce, const void *content) {
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(descriptor, 0666 & ~mask); // some file systems have no modes, and refuse
+// Some file systems have no modes, and refuse all this.
+static void set_permissions(int descriptor, const char *path) {
+    static const char acl_name[] = "system.posix_acl_access";
+    struct stat old;
+    if (stat(path, &old) != 0) {
+        mode_t mask = umask(0);
+        umask(mask);
+        fchmod(descriptor, 0666 & ~mask);
+        return;
+    }
+    bool has_group = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                     fchown(descriptor, (uid_t)-1, old.st_gid) == 0;
+    char acl[4096];
+    ssize_t acl_bytes = getxattr(path, acl_name, acl, sizeof acl);
+    if (acl_bytes > 0) {
+        fsetxattr(descriptor, acl_name, acl, (size_t)acl_bytes, 0);
+    } else {
+        fremovexattr(descriptor, acl_name); // the folder's default
+    }
+    // What one group could do must not pass to another.
+    fchmod(descriptor, old.st_mode & (has_group ? 0777 : 0707));
+}
+
+static bool fill(int descriptor, const char *path, gpui_producer *produce, const void *content) {
     FILE *out = fdopen(descriptor, "wb");
     if (!out) {
         close(descriptor);
@@ -67,55 +88,53 @@ static bool fill(int descriptor, gpui_producer *produce, const void *content) {
     bool written =
         produce(out, content) && fflush(out) == 0 && !ferror(out) && fsync(descriptor) == 0;
     int error = errno;
+    set_permissions(descriptor, path);
     fclose(out);
     errno = error;
     return written;
 }
 
-static bool begins_with(const char *path, const char *magic) {
-    char found[GPUI_MAGIC_BYTES] = "";
-    FILE *file = fopen(path, "rb");
-    bool matches =
-        file && fread(found, sizeof found, 1, file) == 1 && memcmp(found, magic, sizeof found) == 0;
-    if (file) {
-        fclose(file);
-    }
-    return matches;
-}
-
-// Says why the output must not be written, or NULL. A recording cannot be made again, and one is
-// taken for the output when that is forgotten, as in `report --html *.gpui`.
-static const char *obstacle(const char *path, char *const *inputs, size_t input_count,
-                            bool is_merging) {
-    struct stat status;
-    if (gpui_is_among_inputs(path, inputs, input_count)) {
+// What not even --force replaces.
+static const char *obstacle(const struct gpui_output *output, const struct stat *status) {
+    if (gpui_is_among_inputs(output->path, output->inputs, output->input_count)) {
         return "it is one of the inputs";
     }
-    if (lstat(path, &status) != 0) {
-        return NULL;
-    }
-    if (S_ISLNK(status.st_mode)) { // the rename would replace the link, even /dev/stdout
+    if (S_ISLNK(status->st_mode)) { // the rename would replace the link, even /dev/stdout
         return "it is a symbolic link, and not a regular file";
     }
-    if (!S_ISREG(status.st_mode)) {
-        return "it is not a regular file";
-    }
-    if (begins_with(path, GPUI_TRACE_MAGIC)) {
-        return "it is a process's own trace";
-    }
-    return !is_merging && begins_with(path, GPUI_MERGED_MAGIC) ? "it is a merged recording" : NULL;
+    return S_ISREG(status->st_mode) ? NULL : "it is not a regular file";
 }
 
-static bool write_whole(const char *path, char *const *inputs, size_t input_count, bool is_merging,
-                        gpui_producer *produce, const void *content) {
+// When the output's name is forgotten, as in `merge -o *.gpui`, an input is taken for it.
+bool gpui_check_output(const struct gpui_output *output) {
+    const char *path = output->path;
     if (strcmp(path, "-") == 0 || strncmp(path, "--", 2) == 0) {
         gpui_message("this output needs the name of a file; for one called %s, give ./%s", path,
                      path);
         return false;
     }
-    const char *reason = obstacle(path, inputs, input_count, is_merging);
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        return true;
+    }
+    const char *reason = obstacle(output, &status);
+    const char *remedy = "";
+    if (!reason && !output->force) {
+        // Root has access to anything.
+        bool is_read_only = !(status.st_mode & 0222) || access(path, W_OK) != 0;
+        reason = is_read_only ? "it is read-only" : gpui_loss_by_replacing(path, output->merged);
+        remedy = "; give another name, or --force";
+    }
     if (reason) {
-        gpui_message("will not replace %s: %s", path, reason);
+        gpui_message("will not replace %s: %s%s", path, reason, remedy);
+    }
+    return !reason;
+}
+
+bool gpui_write_output(const struct gpui_output *output, gpui_producer *produce,
+                       const void *content) {
+    const char *path = output->path;
+    if (!gpui_check_output(output)) {
         return false;
     }
     struct sigaction before[GPUI_COUNT_OF(endings)];
@@ -125,7 +144,7 @@ static bool write_whole(const char *path, char *const *inputs, size_t input_coun
         gpui_format("%.*s.gpuinterpose-XXXXXX", (int)(gpui_base_name(path) - path), path);
     int descriptor = create_unfinished(temporary);
     bool written =
-        descriptor >= 0 && fill(descriptor, produce, content) && rename(temporary, path) == 0;
+        descriptor >= 0 && fill(descriptor, path, produce, content) && rename(temporary, path) == 0;
     if (!written) {
         gpui_message("cannot write %s: %s", path, strerror(errno));
         remove_unfinished();
@@ -136,14 +155,4 @@ static bool write_whole(const char *path, char *const *inputs, size_t input_coun
         sigaction(endings[i], &before[i], NULL);
     }
     return written;
-}
-
-bool gpui_write_output(const char *path, char *const *inputs, size_t input_count,
-                       gpui_producer *produce, const void *content) {
-    return write_whole(path, inputs, input_count, false, produce, content);
-}
-
-bool gpui_write_merged_output(const char *path, char *const *inputs, size_t input_count,
-                              gpui_producer *produce, const void *content) {
-    return write_whole(path, inputs, input_count, true, produce, content);
 }

@@ -81,8 +81,7 @@ char *gpui_printable(const char *text) {
     while (*text) {
         uint8_t first = (uint8_t)text[0];
         size_t length = gpui_utf8_length(text);
-        bool control = first < 0x20 || first == 0x7f || (first == 0xc2 && (uint8_t)text[1] < 0xa0);
-        if (length && !control) {
+        if (length && !gpui_starts_with_control(text)) {
             out = mempcpy(out, text, length);
             text += length;
         } else {

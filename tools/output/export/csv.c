@@ -31,8 +31,28 @@ static bool may_change(const char *text) {
            strcasecmp(text, "false") == 0;
 }
 
-static void write_text(FILE *out, const char *text) {
+// A terminal would obey them when the file is shown. Tabs and line ends are quoted instead.
+static char *without_controls(const char *text) {
     char *valid = gpui_valid_utf8(text);
+    char *safe = gpui_allocate(strlen(valid) * strlen("\\xff") + 1, 1);
+    char *out = safe;
+    for (const char *at = valid; *at;) {
+        size_t length = gpui_utf8_length(at);
+        bool escapes = gpui_starts_with_control(at) && !strchr("\t\r\n", *at);
+        for (; length; length--, at++) {
+            if (escapes) {
+                out += snprintf(out, sizeof "\\xff", "\\x%02x", (uint8_t)*at);
+            } else {
+                *out++ = *at;
+            }
+        }
+    }
+    free(valid);
+    return safe;
+}
+
+static void write_text(FILE *out, const char *text) {
+    char *valid = without_controls(text);
     bool quoted = strpbrk(valid, "\",;\t\r\n") != NULL;
     fputs(quoted ? "\"" : "", out);
     fputs(valid[0] && may_change(valid) ? "'" : "", out);

@@ -7,9 +7,7 @@
 
 struct gpui_export {
     const gpui_processes *processes; // in order of their start
-    const char *path;
-    char *const *inputs; // as the user named them
-    size_t input_count;
+    struct gpui_output output;
 };
 
 // A format has either of the two functions.

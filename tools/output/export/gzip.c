@@ -35,6 +35,5 @@ static bool produce(FILE *out, const void *content) {
 }
 
 bool gpui_write_gzipped(const struct gpui_export *export, gpui_producer *stream) {
-    return gpui_write_output(export->path, export->inputs, export->input_count, produce,
-                             &(struct packing){export, stream});
+    return gpui_write_output(&export->output, produce, &(struct packing){export, stream});
 }

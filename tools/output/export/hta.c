@@ -102,22 +102,30 @@ static void warn_of_others(const char *path, size_t written) {
 }
 
 static bool write_ranks(const struct gpui_export *export, const ranks *all) {
-    bool is_new = mkdir(export->path, 0777) == 0;
+    struct gpui_output output = export->output;
+    for (size_t i = 0; i < all->count; i++) {
+        output.path = all->items[i].path;
+        if (!gpui_check_output(&output)) {
+            return false;
+        }
+    }
+    bool is_new = mkdir(export->output.path, 0777) == 0;
     int error = errno;
     struct stat status;
-    if (stat(export->path, &status) != 0 || !S_ISDIR(status.st_mode)) {
-        gpui_message("cannot make the folder %s, for one file a rank: %s", export->path,
+    if (stat(export->output.path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        gpui_message("cannot make the folder %s, for one file a rank: %s", export->output.path,
                      strerror(error));
         return false;
     }
     size_t written = 0;
-    while (written < all->count &&
-           gpui_write_output(all->items[written].path, export->inputs, export->input_count,
-                             stream_rank, &all->items[written])) {
-        written++;
+    for (; written < all->count; written++) {
+        output.path = all->items[written].path;
+        if (!gpui_write_output(&output, stream_rank, &all->items[written])) {
+            break;
+        }
     }
     if (written == all->count) {
-        warn_of_others(export->path, written);
+        warn_of_others(export->output.path, written);
         return true;
     }
     // Some of the ranks would pass for the whole job.
@@ -125,14 +133,14 @@ static bool write_ranks(const struct gpui_export *export, const ranks *all) {
         unlink(all->items[--written].path);
     }
     if (is_new) {
-        rmdir(export->path);
+        rmdir(export->output.path);
     }
     return false;
 }
 
 bool gpui_write_hta(const struct gpui_export *export) {
     ranks all = find_ranks(export->processes);
-    number_ranks(&all, export->path);
+    number_ranks(&all, export->output.path);
     if (!all.count) {
         gpui_message("no process gave the GPU work, so there is nothing for HTA");
     }

@@ -183,5 +183,5 @@ static bool produce(FILE *out, const void *export) {
 }
 
 bool gpui_write_sqlite(const struct gpui_export *export) {
-    return gpui_write_output(export->path, export->inputs, export->input_count, produce, export);
+    return gpui_write_output(&export->output, produce, export);
 }

@@ -21,7 +21,6 @@ struct gpui_detail_point {
 };
 
 struct gpui_page {
-    const char *path;
     const gpui_processes *run;
     uint64_t origin_ns; // on the wall clock
     struct gpui_json_buffer *answers;

@@ -9,7 +9,6 @@ struct gpui_page *gpui_page_begin(const char *path, const gpui_processes *run) {
     }
     struct gpui_page *page = gpui_allocate(1, sizeof *page);
     *page = (struct gpui_page){
-        .path = path,
         .run = run,
         .origin_ns = run->count ? gpui_process_wall_start_ns(run->items[0]) : 0,
         .answers = gpui_json_buffer_new(),
@@ -42,12 +41,12 @@ static bool print_page(FILE *out, const void *page) {
     return true;
 }
 
-bool gpui_page_end(struct gpui_page *page, char *const *inputs, size_t input_count) {
+bool gpui_page_end(struct gpui_page *page, const struct gpui_output *output) {
     if (!page) {
         return true;
     }
     gpui_page_write_timeline(page);
-    bool written = gpui_write_output(page->path, inputs, input_count, print_page, page);
+    bool written = gpui_write_output(output, print_page, page);
     gpui_json_buffer_free(page->answers);
     gpui_json_buffer_free(page->timeline);
     gpui_string_table_free(&page->strings);

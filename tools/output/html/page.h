@@ -4,6 +4,7 @@
 
 #include "tools/analysis/comparison.h"
 #include "tools/analysis/report.h"
+#include "tools/trace/output_file.h"
 
 struct gpui_page;
 
@@ -15,6 +16,6 @@ void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *repo
 void gpui_page_add_comparison(struct gpui_page *page, const struct gpui_comparison *comparison);
 
 // Writes the file and frees the page. False, with a message, if it was not written.
-bool gpui_page_end(struct gpui_page *page, char *const *inputs, size_t input_count);
+bool gpui_page_end(struct gpui_page *page, const struct gpui_output *output);
 
 #endif

@@ -30,7 +30,7 @@ static void add_label(char **labels, const char *name, const char *text) {
         if (first == '\n' || first == '"' || first == '\\') {
             *out++ = '\\';
             *out++ = (char)(first == '\n' ? 'n' : first);
-        } else if (!length || first < 0x20 || first == 0x7f) {
+        } else if (!length || gpui_starts_with_control(text + at)) {
             out = stpcpy(out, REPLACEMENT);
         } else {
             out = mempcpy(out, text + at, length);
