@@ -16,8 +16,9 @@ LOOK_ALIKES = ["007", "1e5", "(5)", "TRUE", "'quoted'"]
 SEPARATED = ['say "a,b"', "back\\slash", "two\r\nlines", "a;b 12", "x'); DROP TABLE texts --"]
 # With what a spreadsheet gets of each.
 AFTER_SEPARATORS = {"a;=1+1": "a;'=1+1", "a\n=1+1": "a\n'=1+1", "\t=1+1": "'\t'=1+1"}
-UNUSUAL = ["\u7573\u307f\u8fbc\u307f \U0001f600", "bell\a\x1b[2J", os.fsdecode(b"bad\xff\xc3")]
-NAMES = FORMULAS + LOOK_ALIKES + SEPARATED + list(AFTER_SEPARATORS) + UNUSUAL
+UNUSUAL = ["\u7573\u307f\u8fbc\u307f \U0001f600", os.fsdecode(b"bad\xff\xc3")]
+CONTROLS = "bell\a\x1b[2J\x9b"
+NAMES = FORMULAS + LOOK_ALIKES + SEPARATED + list(AFTER_SEPARATORS) + UNUSUAL + [CONTROLS]
 
 
 def as_unicode(name: str) -> str:
@@ -26,7 +27,8 @@ def as_unicode(name: str) -> str:
 
 def escaped(name: str) -> str:
     pattern = r"[\x00-\x1f;\udc80-\udcff]"
-    return re.sub(pattern, lambda found: f"\\x{ord(found[0]) & 0xff:02x}", name)
+    plain = re.sub(pattern, lambda found: f"\\x{ord(found[0]) & 0xff:02x}", name)
+    return plain.replace("\x9b", "\\xc2\\x9b")
 
 
 class UsersText(TraceTest, ExportTest):
@@ -66,7 +68,7 @@ class UsersText(TraceTest, ExportTest):
         rows = self.rows(self.job.folder)
         expected = {
             *(f"'{name}" for name in FORMULAS + LOOK_ALIKES),
-            *map(as_unicode, SEPARATED + UNUSUAL),
+            *map(as_unicode, SEPARATED + UNUSUAL), "bell\\x07\\x1b[2J\\xc2\\x9b",
             *AFTER_SEPARATORS.values(),
         }
         for kind, column in (("kernel", "name"), ("range", "name"), ("launch", "kernel")):

@@ -14,8 +14,8 @@ from tests.harness import ROOT, Json, share_blamed, tool
 
 PROMTOOL = shutil.which("promtool") or shutil.which(f"{ROOT}/build/promtool")
 # The last but one is the byte 0xff, which is no UTF-8.
-HOSTILE = 'a"b\\c\nd} 1\r#\x1b\udcffé'
-AS_LABEL = 'a"b\\c\nd} 1\ufffd#\ufffd\ufffdé'
+HOSTILE = 'a"b\\c\nd} 1\r#\x1b\x9b\udcffé'
+AS_LABEL = 'a"b\\c\nd} 1\ufffd#\ufffd\ufffd\ufffdé'
 LABEL = r'(\w+)="((?:[^"\\\n]|\\["\\n])*)"'
 
 

@@ -61,8 +61,8 @@ class Narrowing(ScratchTest):
             self.assertIn("narrowed", [note["cause"] for note in half["notes"]])
 
     def test_lengths_with_units_and_from_the_end(self) -> None:
-        self.assertEqual(victim("--from", "500ms", "--to", "0.025m"),
-                         victim("--from", 0.5, "--to", 1.5))
+        self.assertEqual(victim("--from", "500ms", "--to", "0.01m"),
+                         victim("--from", 0.5, "--to", 0.6))
         end = max(each["started_seconds"] + each["seconds"] for each in self.everyone)
         self.assertEqual(counts(victim("--from", f"-{end - self.middle}s")),
                          counts(victim("--from", self.middle)))
@@ -76,6 +76,7 @@ class Narrowing(ScratchTest):
         self.assertEqual(tool("merge", *window, SHARED, "-o", merged).returncode, 0)
         self.assertEqual(report(merged), report(*window, SHARED))
         self.assertLess(merged.stat().st_size, SHARED.stat().st_size)
+        merged.unlink()
         self.assertEqual(tool("merge", "--pid", VICTIM, SHARED, "-o", merged).returncode, 0)
         self.assertEqual([counts(each) for each in report(merged)], [counts(self.whole)])
 
@@ -97,7 +98,7 @@ class Narrowing(ScratchTest):
         output = self.scratch / "none.gpui"
         commands: List[List[Argument]] = [["report"], ["compare", ALONE], ["merge", "-o", output]]
         for command in commands:
-            self.assert_refused("nothing was recorded from 900 s", *command, SHARED, "--from", 900)
+            self.assert_refused("nothing was recorded from 900 to the end", *command, SHARED, "--from", 900)
             self.assert_refused("--pid nobody: no process", *command, SHARED, "--pid", "nobody")
         self.assertFalse(output.exists())
         self.assert_refused("did not run", "report", "--to", 0.001, "--pid", VICTIM, SHARED)

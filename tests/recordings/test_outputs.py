@@ -81,7 +81,7 @@ class Outputs(ScratchTest):
         self.assert_kept(self.file, "--force", *EXPORTS[1], self.file)
 
     def test_no_rank_is_written_if_one_is_in_the_way(self) -> None:
-        export: List[Argument] = ["export", "-f", "hta", "--to", 1, SHARED, "-o", self.file]
+        export: List[Argument] = ["export", "-f", "hta", SHARED, "-o", self.file]
         self.write(*export)
         self.write(*export)
         (self.file / "rank-1.json").write_text('{"schemaVersion": 1, "traceEvents": []}')
@@ -95,10 +95,10 @@ class Outputs(ScratchTest):
 
     def test_a_merged_file_gives_way_only_to_one_with_all_of_it(self) -> None:
         merge: List[Argument] = ["merge", SHARED, "-o", self.file]
-        self.write(*merge, "--from", 1)
-        self.assert_kept(self.file, "this merge lacks", *merge, "--to", 1)
+        self.write(*merge, "--from", 0.5)
+        self.assert_kept(self.file, "this merge lacks", *merge, "--to", 0.5)
         self.write(*merge)
-        self.assert_kept(self.file, "this merge lacks", *merge, "--from", 1)
+        self.assert_kept(self.file, "this merge lacks", *merge, "--from", 0.5)
         self.assert_kept(self.file, "this merge lacks", *merge, "--pid", report(SHARED)[0]["pid"])
         self.write(*merge, ALONE)
         self.assertEqual(len(report(self.file)), 3)

@@ -126,23 +126,33 @@ struct gpui_moment gpui_parse_moment(const char *text) {
     return moment;
 }
 
-// When the clock showed it on that day: twice where summer time ends.
+static int64_t local_offset_seconds(time_t seconds) {
+    struct tm local = {0};
+    localtime_r(&seconds, &local);
+    return local.tm_gmtoff;
+}
+
+static void add_time(wall_times *times, const struct gpui_moment *moment, time_t seconds) {
+    *GPUI_APPEND(*times) =
+        seconds < 0 ? 0 : (uint64_t)seconds * GPUI_SECOND + moment->ns % GPUI_SECOND;
+}
+
+// When the clock showed it on that day: twice where summer time ends. Where that begins, a skipped
+// time counts by the offset before.
 static void add_occurrences(wall_times *times, const struct gpui_moment *moment, int64_t day) {
     time_t shown = day * DAY_SECONDS + (int64_t)(moment->ns / GPUI_SECOND);
-    // The zone's offsets on the days before and after. They are equal as a rule.
-    for (int side = -1; side <= 1; side += 2) {
-        struct tm local = {0};
-        localtime_r(&(time_t){shown + (time_t)side * DAY_SECONDS}, &local);
-        time_t seconds = shown - (moment->has_zone ? moment->zone_seconds : local.tm_gmtoff);
-        localtime_r(&seconds, &local);
-        // Where summer time begins, a skipped time counts by the offset before.
-        bool fits = moment->has_zone || seconds + local.tm_gmtoff == shown ||
-                    (side < 0 && seconds + local.tm_gmtoff > shown);
-        uint64_t wall_ns =
-            seconds < 0 ? 0 : (uint64_t)seconds * GPUI_SECOND + moment->ns % GPUI_SECOND;
-        if (fits && (!times->count || wall_ns > times->items[times->count - 1])) {
-            *GPUI_APPEND(*times) = wall_ns;
-        }
+    if (moment->has_zone) {
+        add_time(times, moment, shown - moment->zone_seconds);
+        return;
+    }
+    int64_t before = local_offset_seconds(shown - DAY_SECONDS);
+    int64_t after = local_offset_seconds(shown + DAY_SECONDS);
+    bool fits_after = after != before && local_offset_seconds(shown - after) == after;
+    if (!fits_after || local_offset_seconds(shown - before) == before) {
+        add_time(times, moment, shown - before);
+    }
+    if (fits_after) {
+        add_time(times, moment, shown - after);
     }
 }
 
