@@ -182,7 +182,7 @@ class OutputTest(RecordedTest):
         self, source: Path, output: Path, prepare: Optional[Callable[[], None]] = None
     ) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [TOOL, "merge", source, "-o", output],
+            [TOOL, "merge", "--force", source, "-o", output],
             env=clean_environment(),
             stderr=subprocess.PIPE,
             preexec_fn=prepare,

@@ -207,7 +207,7 @@ class Refusals(ExportTest):
                 if form != "hta":
                     (self.scratch / name).write_text("earlier")
                 done = subprocess.run(
-                    [TOOL, "export", "-f", form, "-o", self.scratch / name, DDP],
+                    [TOOL, "export", "--force", "-f", form, "-o", self.scratch / name, DDP],
                     preexec_fn=limit_files, capture_output=True, text=True,
                 )
                 self.assertEqual(done.returncode, 2)

@@ -1,96 +1,21 @@
 // gpuinterpose compare.
-#include <math.h>
 #include <string.h>
 
 #include "common/system/command.h"
 #include "tools/analysis/runs.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/compare_options.h"
 #include "tools/cli/reruns.h"
 #include "tools/output/html/page.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
 #include "tools/trace/workers.h"
 
-struct request {
-    bool as_json;
-    bool all;
-    enum gpui_scaling_kind scaling;
-    const char *step;
-    struct gpui_output html;
-    double fail_above; // 0: no gate
-    GPUI_ARRAY(char *) pairs;
-    struct gpui_narrowing narrowing;
-    char **inputs;
-    int input_count;
-};
-
 struct input {
     gpui_processes processes;
     struct gpui_roll *roll;
     gpui_summaries summaries;
 };
-
-static double parse_ratio(const char *text) {
-    char *end = NULL;
-    double ratio = strtod(text, &end);
-    if (*end || !isfinite(ratio) || ratio <= 0) {
-        gpui_wrong_call(&gpui_compare_command, "--fail-above takes a ratio such as 1.1, not '%s'",
-                        text);
-    }
-    return ratio;
-}
-
-static enum gpui_scaling_kind parse_scaling(const char *text) {
-    if (strcasecmp(text, "weak") != 0 && strcasecmp(text, "strong") != 0) {
-        gpui_wrong_call(&gpui_compare_command, "--scaling is weak or strong, not '%s'", text);
-    }
-    return strcasecmp(text, "weak") == 0 ? GPUI_WEAK_SCALING : GPUI_STRONG_SCALING;
-}
-
-static void read_request(int argc, char **argv, struct request *request) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'J'},
-                                            {"step", required_argument, NULL, 'S'},
-                                            {"pair", required_argument, NULL, 'P'},
-                                            {"fail-above", required_argument, NULL, 'F'},
-                                            {"scaling", required_argument, NULL, 'C'},
-                                            {"all", no_argument, NULL, 'A'},
-                                            {"html", required_argument, NULL, 'H'},
-                                            GPUI_NARROWING_OPTIONS,
-                                            {"force", no_argument, NULL, 'Y'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const struct gpui_command *self = &gpui_compare_command;
-    for (int option; (option = gpui_next_own_option(self, argc, argv, ":h", options,
-                                                    &request->narrowing)) != -1;) {
-        if (option == 'J') {
-            request->as_json = true;
-        } else if (option == 'A') {
-            request->all = true;
-        } else if (option == 'C') {
-            request->scaling = parse_scaling(optarg);
-        } else if (option == 'S') {
-            request->step = optarg;
-        } else if (option == 'H') {
-            request->html.path = optarg;
-        } else if (option == 'Y') {
-            request->html.force = true;
-        } else if (option == 'F') {
-            request->fail_above = parse_ratio(optarg);
-        } else if (strchr(optarg, '=')) {
-            *GPUI_APPEND(request->pairs) = optarg;
-        } else {
-            gpui_wrong_call(self, "--pair takes ALONE=SHARED, not '%s'", optarg);
-        }
-    }
-    request->inputs = argv + optind;
-    request->input_count = argc - optind;
-    request->html.inputs = request->inputs;
-    request->html.input_count = (size_t)request->input_count;
-    if (request->input_count < 1 || request->input_count > 2) {
-        gpui_wrong_call(self, "it takes ALONE and SHARED, or one folder with both; got %d inputs",
-                        request->input_count);
-    }
-}
 
 static void summarize(void *context, size_t number) {
     struct input *input = context;
@@ -99,18 +24,18 @@ static void summarize(void *context, size_t number) {
     input->summaries.items[number]->player = player;
 }
 
-static bool open_input(const struct request *request, int at, struct input *input) {
-    struct gpui_narrowing narrowing = request->narrowing;
-    narrowing.several_runs = request->input_count == 1;
-    if (at + 1 < request->input_count) { // --pid and the clock choose within the shared run
+static bool open_input(const struct gpui_compare_options *options, int at, struct input *input) {
+    struct gpui_narrowing narrowing = options->narrowing;
+    narrowing.several_runs = options->input_count == 1;
+    if (at + 1 < options->input_count) { // --pid and the clock choose within the shared run
         narrowing = gpui_is_by_the_clock(&narrowing) ? (struct gpui_narrowing){0} : narrowing;
         narrowing.names.count = 0;
     }
-    if (!gpui_open_inputs(&request->inputs[at], 1, &input->processes) ||
+    if (!gpui_open_inputs(&options->inputs[at], 1, &input->processes) ||
         !gpui_narrow(&input->processes, &narrowing)) {
         return false;
     }
-    input->roll = gpui_call_roll(&input->processes, request->step);
+    input->roll = gpui_call_roll(&input->processes, options->step);
     for (size_t i = 0; i < input->roll->players.count; i++) {
         (void)GPUI_APPEND(input->summaries);
     }
@@ -130,13 +55,13 @@ static void close_input(struct input *input) {
 }
 
 // Empty, with a message, if any of them is wrong.
-static gpui_pairs requested_pairs(const struct request *request, const gpui_summaries *alone,
-                                  const gpui_summaries *shared) {
+static gpui_pairs requested_pairs(const struct gpui_compare_options *options,
+                                  const gpui_summaries *alone, const gpui_summaries *shared) {
     gpui_pairs pairs = {0};
-    for (size_t i = 0; i < request->pairs.count; i++) {
-        char *equals = strchr(request->pairs.items[i], '=');
+    for (size_t i = 0; i < options->pairs.count; i++) {
+        char *equals = strchr(options->pairs.items[i], '=');
         *equals = '\0';
-        struct gpui_pair pair = {gpui_find_process(alone, request->pairs.items[i], "lone"), NULL,
+        struct gpui_pair pair = {gpui_find_process(alone, options->pairs.items[i], "lone"), NULL,
                                  "request", GPUI_NO_SCALING};
         pair.shared = pair.alone ? gpui_find_process(shared, equals + 1, "shared") : NULL;
         if (!pair.shared) {
@@ -148,7 +73,7 @@ static gpui_pairs requested_pairs(const struct request *request, const gpui_summ
     return pairs;
 }
 
-static gpui_pairs pair_within(const struct request *request, const struct input *all) {
+static gpui_pairs pair_within(const struct gpui_compare_options *options, const struct input *all) {
     gpui_summaries alone = {0};
     gpui_summaries shared = {0};
     gpui_split_runs(&all->summaries, &all->processes, &alone, &shared);
@@ -157,31 +82,31 @@ static gpui_pairs pair_within(const struct request *request, const struct input 
         gpui_message("%s: no job there ran both alone and beside others (%zu alone, "
                      "%zu shared); give ALONE and SHARED, or use --pair. For one run, use "
                      "'gpuinterpose report %s'",
-                     request->inputs[0], alone.count, shared.count, request->inputs[0]);
+                     options->inputs[0], alone.count, shared.count, options->inputs[0]);
     }
     free(alone.items);
     free(shared.items);
     return pairs;
 }
 
-static gpui_pairs find_pairs(const struct request *request, const struct input *alone,
+static gpui_pairs find_pairs(const struct gpui_compare_options *options, const struct input *alone,
                              const struct input *shared) {
-    if (request->pairs.count) {
-        return requested_pairs(request, &alone->summaries, &shared->summaries);
+    if (options->pairs.count) {
+        return requested_pairs(options, &alone->summaries, &shared->summaries);
     }
     if (alone == shared) {
-        return pair_within(request, alone);
+        return pair_within(options, alone);
     }
     gpui_pairs pairs = gpui_pair_processes(&alone->summaries, &shared->summaries);
-    if (!pairs.count && gpui_has_window(&request->narrowing) &&
-        !gpui_is_by_the_clock(&request->narrowing)) {
+    if (!pairs.count && gpui_has_window(&options->narrowing) &&
+        !gpui_is_by_the_clock(&options->narrowing)) {
         gpui_message("no job of %s that works between --from and --to has a baseline in that part "
                      "of %s; each run counts from the start of its own first process",
-                     request->inputs[1], request->inputs[0]);
+                     options->inputs[1], options->inputs[0]);
     } else if (!pairs.count) {
         gpui_message("nothing in %s has the label, or the program and kernels, of a process in %s; "
                      "use --pair ALONE=SHARED",
-                     request->inputs[1], request->inputs[0]);
+                     options->inputs[1], options->inputs[0]);
     }
     return pairs;
 }
@@ -200,15 +125,16 @@ static void drop_hidden(gpui_pairs *pairs) {
 }
 
 // A gate that could not be measured has not been passed.
-static int gate_status(const struct request *request, const struct gpui_comparison *comparison) {
+static int gate_status(const struct gpui_compare_options *options,
+                       const struct gpui_comparison *comparison) {
     uint32_t pid = comparison->pair.shared->process->header.pid;
-    if (request->fail_above > 0 && comparison->verdict == GPUI_UNMEASURED) {
+    if (options->fail_above > 0 && comparison->verdict == GPUI_UNMEASURED) {
         gpui_message("--fail-above: pid %u did too little GPU work to be measured", pid);
         return GPUI_EXIT_ERROR;
     }
     double slowdown = gpui_worst_slowdown(comparison);
-    if (request->fail_above > 0 && slowdown > request->fail_above) {
-        gpui_message("pid %u is %.3fx slower, above %g", pid, slowdown, request->fail_above);
+    if (options->fail_above > 0 && slowdown > options->fail_above) {
+        gpui_message("pid %u is %.3fx slower, above %g", pid, slowdown, options->fail_above);
         return GPUI_EXIT_THRESHOLD;
     }
     return 0;
@@ -253,45 +179,45 @@ static bool is_among_worst(const gpui_pairs *pairs, size_t at) {
            before < GPUI_WORST_RANKS_IN_FULL;
 }
 
-static int print_comparisons(const struct request *request, const gpui_pairs *pairs,
+static int print_comparisons(const struct gpui_compare_options *options, const gpui_pairs *pairs,
                              const struct input *alone, const struct input *shared) {
     int status = 0;
     size_t left_out = 0;
     struct gpui_intern matched = {0};
-    struct gpui_page *page = gpui_page_begin(request->html.path, &shared->processes);
+    struct gpui_page *page = gpui_page_begin(options->html.path, &shared->processes);
     struct gpui_json json =
-        request->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
+        options->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
     for (size_t i = 0; i < pairs->count; i++) {
         struct gpui_pair pair = pairs->items[i];
-        pair.scaling = request->scaling;
-        bool in_text = request->all || is_among_worst(pairs, i);
+        pair.scaling = options->scaling;
+        bool in_text = options->all || is_among_worst(pairs, i);
         left_out += !in_text;
-        if (!in_text && !request->as_json && !page && request->fail_above <= 0) {
+        if (!in_text && !options->as_json && !page && options->fail_above <= 0) {
             continue;
         }
         struct gpui_comparison comparison =
-            gpui_compare(pair, &alone->processes, &shared->processes, request->step);
+            gpui_compare(pair, &alone->processes, &shared->processes, options->step);
         if (!is_look_alike(&comparison, &matched)) {
             warn_of_levels(&pair);
-            if (request->as_json) {
+            if (options->as_json) {
                 gpui_json_comparison(&json, &comparison);
             } else if (in_text) {
                 fputs(i ? "\n\n" : "", stdout);
                 gpui_text_comparison(&comparison);
             }
             gpui_page_add_comparison(page, &comparison);
-            int gate = gate_status(request, &comparison);
+            int gate = gate_status(options, &comparison);
             status = status == GPUI_EXIT_THRESHOLD || !gate ? status : gate;
         }
         gpui_comparison_free(&comparison);
     }
-    if (request->as_json) {
+    if (options->as_json) {
         gpui_json_end_document(&json);
     } else if (left_out) {
         printf("\nThese were the worst ranks; --all gives the other %zu too.\n", left_out);
     }
     gpui_intern_free(&matched);
-    bool written = gpui_page_end(page, &request->html);
+    bool written = gpui_page_end(page, &options->html);
     return written ? status : GPUI_EXIT_ERROR;
 }
 
@@ -310,35 +236,35 @@ static bool check_partners(const gpui_summaries *alone, const gpui_pairs *pairs)
 }
 
 static int run(int argc, char **argv) {
-    struct request request = {0};
-    read_request(argc, argv, &request);
+    struct gpui_compare_options options = {0};
+    gpui_read_compare_options(argc, argv, &options);
     struct input inputs[2] = {0};
-    if (request.html.path) {
+    if (options.html.path) {
         gpui_outlive_reader();
     }
-    bool writable = !request.html.path || gpui_check_output(&request.html);
-    bool opened = writable && open_input(&request, 0, &inputs[0]);
-    if (writable && request.input_count == 2) {
-        opened &= open_input(&request, 1, &inputs[1]);
+    bool writable = !options.html.path || gpui_check_output(&options.html);
+    bool opened = writable && open_input(&options, 0, &inputs[0]);
+    if (writable && options.input_count == 2) {
+        opened &= open_input(&options, 1, &inputs[1]);
     }
-    const struct input *shared = &inputs[request.input_count - 1];
-    gpui_pairs pairs = opened ? find_pairs(&request, &inputs[0], shared) : (gpui_pairs){0};
+    const struct input *shared = &inputs[options.input_count - 1];
+    gpui_pairs pairs = opened ? find_pairs(&options, &inputs[0], shared) : (gpui_pairs){0};
     drop_hidden(&pairs);
-    if (!request.pairs.count) {
+    if (!options.pairs.count) {
         gpui_pass_over_earlier_runs(&pairs, shared == inputs ? NULL : &shared->processes);
         gpui_put_worst_ranks_first(&pairs);
     }
     int status =
-        pairs.count ? print_comparisons(&request, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;
-    bool expects_all = pairs.count && request.input_count == 2 && !request.pairs.count &&
-                       !request.narrowing.names.count;
-    if (expects_all && !check_partners(&inputs[0].summaries, &pairs) && request.fail_above > 0 &&
+        pairs.count ? print_comparisons(&options, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;
+    bool expects_all = pairs.count && options.input_count == 2 && !options.pairs.count &&
+                       !options.narrowing.names.count;
+    if (expects_all && !check_partners(&inputs[0].summaries, &pairs) && options.fail_above > 0 &&
         !status) {
         status = GPUI_EXIT_ERROR;
     }
     free(pairs.items);
-    free(request.pairs.items);
-    gpui_narrowing_free(&request.narrowing);
+    free(options.pairs.items);
+    gpui_narrowing_free(&options.narrowing);
     close_input(&inputs[0]);
     close_input(&inputs[1]);
     return status;
