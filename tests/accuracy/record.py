@@ -139,7 +139,7 @@ def merge(run: Part) -> Optional[str]:
     """Returns what went wrong, if anything did."""
     assert run.traces
     try:
-        done = tool("merge", run.traces, "-o", run.traces.with_suffix(".gpui"))
+        done = tool("merge", "--force", run.traces, "-o", run.traces.with_suffix(".gpui"))
         if done.returncode != 0:
             raise StagingError(f"merge ended with {done.returncode}: {done.stderr}")
     except FAILURES as error:

@@ -74,7 +74,7 @@ def measure_sizes(folder: Path) -> Dict[str, float]:
     """The bytes of the trace and of its merge, for each launch."""
     (trace,) = folder.glob("*.gpui")
     merged = folder / "merged"
-    tool("merge", trace, "-o", merged).check_returncode()
+    tool("merge", "--force", trace, "-o", merged).check_returncode()
     launches = report(trace)[0]["calls"]["launch"]
     return {"trace": trace.stat().st_size / launches, "merged": merged.stat().st_size / launches}
 

@@ -53,7 +53,8 @@ def measure(cores: Iterable[int], *arguments: Argument) -> Cost:
 def print_row(traces: Traces, processes: int, per_gpu: int, level: str, rounds: int) -> None:
     merged = traces.folder.with_suffix(".gpui")
     commands: List[List[Argument]] = [
-        ["merge", traces.folder, "-o", merged], ["report", traces.folder], ["report", merged]]
+        ["merge", "--force", traces.folder, "-o", merged],
+        ["report", traces.folder], ["report", merged]]
     cores = os.sched_getaffinity(0)
     row = f"{traces.events / MILLION:7.1f} {processes:5} {min(per_gpu, processes):5} {level:>5}"
     megabytes = 0.0

@@ -85,16 +85,17 @@ const char *report_and_merge(const uint8_t *data, size_t size) {
     FILE *file = fopen(input, "wb");
     require(file && fwrite(data, 1, size, file) == size && fclose(file) == 0, "there is room");
     bool with_page = gpui_hash(data, size) % INPUTS_A_PAGE == 0;
-    int status =
-        with_page ? RUN(report, "--all", "--html", page, input) : RUN(report, "--all", input);
-    require(RUN(merge, input, "-o", output) == status, "what can be reported can be merged");
+    int status = with_page ? RUN(report, "--all", "--force", "--html", page, input)
+                           : RUN(report, "--all", input);
+    require(RUN(merge, "--force", input, "-o", output) == status,
+            "what can be reported can be merged");
     if (status) {
         return NULL;
     }
     require(RUN(report, "--json", output) == 0, "what was merged can be reported");
     static const char *const formats[] = {"perfetto", "sqlite", "csv", "folded"};
     const char *format = formats[gpui_hash(data, size) % GPUI_COUNT_OF(formats)];
-    require(RUN(export, "-f", format, "-o", page, input) == 0,
+    require(RUN(export, "--force", "-f", format, "-o", page, input) == 0,
             "what can be reported can be exported");
     return input;
 }

@@ -77,5 +77,5 @@ def make(traces: Path, merged: Path) -> None:
         simulated.append(("history", [outgrow(Path(scratch) / "history")]))
         for name, inputs in [*small_recordings(), *simulated]:
             seed = merged / f"{name}.gpui"
-            tool("merge", *inputs, "-o", seed).check_returncode()
+            tool("merge", "--force", *inputs, "-o", seed).check_returncode()
             subprocess.run([BUILD / "tests/fuzz/unpack", seed, traces / name], check=True)

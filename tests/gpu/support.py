@@ -90,7 +90,7 @@ class GpuTest(ScratchTest):
             (kept / "truth.json").write_text(json.dumps(truth, indent=2) + "\n")
             for run in self.scratch.iterdir():
                 if run.is_dir():
-                    tool("merge", run, "-o", kept / f"{run.name}.gpui")
+                    tool("merge", "--force", run, "-o", kept / f"{run.name}.gpui")
 
     def check_answer(self, truth: Json) -> Json:
         """Compares the two runs, against the job's own timing and the staged cause."""

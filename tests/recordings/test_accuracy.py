@@ -34,7 +34,7 @@ class Accuracy(ScratchTest):
             with self.subTest(name):
                 runs = [HERE / name / "alone.gpui", HERE / name / "shared.gpui"]
                 both = self.scratch / f"{name}.gpui"
-                self.assertEqual(tool("merge", *runs, "-o", both).returncode, 0)
+                self.assertEqual(tool("merge", "--force", *runs, "-o", both).returncode, 0)
                 self.assertEqual(compare(both), compare(*runs))
 
     def test_a_server_has_a_tail(self) -> None:
