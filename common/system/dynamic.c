@@ -15,7 +15,7 @@ GPUI_UNSANITIZED gpui_dlsym_function *gpui_real_dlsym(void) {
     return __extension__(gpui_dlsym_function *) real;
 }
 
-void *gpui_find_symbol(void *library, const char *name) {
+GPUI_UNSANITIZED void *gpui_find_symbol(void *library, const char *name) {
     void *symbol = library ? gpui_real_dlsym()(library, name) : NULL;
     if (library && !symbol) {
         dlerror();

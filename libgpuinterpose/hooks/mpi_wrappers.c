@@ -7,9 +7,10 @@
 #include "common/system/intern.h"
 #include "libgpuinterpose/hooks/exchange.h"
 #include "libgpuinterpose/hooks/scope.h"
+#include "libgpuinterpose/hooks/side_stack.h"
+#include "libgpuinterpose/lifetime/copies.h"
 #include "libgpuinterpose/lifetime/settings.h"
 #include "libgpuinterpose/recorder/guest.h"
-
 #include "libgpuinterpose/sources/mpi_world.h"
 
 enum {
@@ -46,7 +47,7 @@ static uint64_t find_target(const char *name, void *caller, uint64_t *for_all) {
     if (!found) { // outside the lock, since this takes the loader's
         int saved_errno = errno;
         found = resolve(name, caller);
-        if (gpui_find_symbol(RTLD_NEXT, name)) {
+        if (gpui_next_symbol(name)) {
             __atomic_store_n(for_all, found, __ATOMIC_RELEASE);
         }
         pthread_mutex_lock(&targets.lock);
@@ -60,13 +61,21 @@ static uint64_t find_target(const char *name, void *caller, uint64_t *for_all) {
     return found;
 }
 
-// `for_all` keeps a function of the global scope, which every caller reaches.
-static int forward(enum gpui_exchange_id api, const char *name, void *caller, uint64_t *for_all,
-                   const uint64_t *arguments) {
-    uint64_t found = __atomic_load_n(for_all, __ATOMIC_ACQUIRE);
-    found = found ? found : find_target(name, caller, for_all);
+struct mpi_call {
+    enum gpui_exchange_id api;
+    int result;
+    const char *name;
+    void *caller;
+    uint64_t *for_all; // keeps a function of the global scope, which every caller reaches
+    const uint64_t *arguments;
+};
+
+static void make_call(void *context) {
+    struct mpi_call *call = context;
+    uint64_t found = __atomic_load_n(call->for_all, __ATOMIC_ACQUIRE);
+    found = found ? found : find_target(call->name, call->caller, call->for_all);
     struct gpui_mpi_target target = {(gpui_mpi_function *)(found << 1 >> 1), found >> 63};
-    return target.real ? gpui_exchange(api, target, arguments) : NO_MPI;
+    call->result = target.real ? gpui_exchange(call->api, target, call->arguments) : NO_MPI;
 }
 
 #define DEFINE(name, api)                                                                          \
@@ -74,7 +83,9 @@ static int forward(enum gpui_exchange_id api, const char *name, void *caller, ui
     int name(GPUI_PARAMETERS, uint64_t a11) {                                                      \
         static uint64_t for_all;                                                                   \
         const uint64_t arguments[] = {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11};           \
-        return forward(api, #name, __builtin_return_address(0), &for_all, arguments);              \
+        struct mpi_call call = {api, 0, #name, __builtin_return_address(0), &for_all, arguments};  \
+        gpui_run_with_room(make_call, &call);                                                      \
+        return call.result;                                                                        \
     }
 #define GPUI_EXCHANGE_API(name, ...)                                                               \
     DEFINE(name, GPUI_EXCHANGE_##name) DEFINE(P##name, GPUI_EXCHANGE_##name)

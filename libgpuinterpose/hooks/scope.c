@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/system/dynamic.h"
+#include "libgpuinterpose/lifetime/copies.h"
 #include "libgpuinterpose/sources/modules.h"
 
 static void *symbol_seen_by(const char *path, const char *name) {
@@ -15,11 +16,11 @@ static void *symbol_seen_by(const char *path, const char *name) {
     if (library) {
         dlclose(library);
     }
-    return gpui_is_own_code((uintptr_t)symbol) ? NULL : symbol;
+    return gpui_is_own_code((uintptr_t)symbol) || gpui_is_copy_export(name, symbol) ? NULL : symbol;
 }
 
 void *gpui_symbol_behind_ours(const char *name, void *caller) {
-    void *symbol = gpui_find_symbol(RTLD_NEXT, name);
+    void *symbol = gpui_next_symbol(name);
     Dl_info info;
     if (!symbol && caller && dladdr(caller, &info)) {
         symbol = symbol_seen_by(info.dli_fname, name);

@@ -1,15 +1,16 @@
 #include "libgpuinterpose/hooks/wrappers.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
-#include "common/system/dynamic.h"
 #include "libgpuinterpose/hooks/call.h"
+#include "libgpuinterpose/hooks/side_stack.h"
+#include "libgpuinterpose/lifetime/copies.h"
 #include "libgpuinterpose/lifetime/process.h"
 #include "libgpuinterpose/lifetime/settings.h"
 #include "libgpuinterpose/recorder/file.h"
 #include "libgpuinterpose/recorder/guest.h"
 #include "libgpuinterpose/sources/driver.h"
+#include "libgpuinterpose/sources/modules.h"
 
 // What the program would have reached without us. A linked call may pass through another preloaded
 // library, and a looked-up one does not; keeping them apart also keeps that library from looping.
@@ -40,7 +41,7 @@ static void *linked_target(enum gpui_api_id api) {
         int saved_errno = errno;
         // A plug-in opened with RTLD_LOCAL keeps its driver out of RTLD_NEXT's sight.
         void *in_driver = driver_target(api);
-        target = gpui_find_symbol(RTLD_NEXT, gpui_apis[api].name);
+        target = gpui_next_symbol(gpui_apis[api].name);
         target = target ? target : in_driver;
         __atomic_store_n(&linked_targets[api], target, __ATOMIC_RELEASE);
         errno = saved_errno;
@@ -52,9 +53,32 @@ static void *substitute_target(enum gpui_api_id api) {
     return __atomic_load_n(&substitute_targets[api], __ATOMIC_ACQUIRE);
 }
 
+struct driver_call {
+    enum gpui_api_id api;
+    int result;
+    void *(*target)(enum gpui_api_id api);
+    const uint64_t *arguments;
+};
+
+static void make_call(void *context) {
+    struct driver_call *call = context;
+    call->result = gpui_call(
+        call->api, __extension__(gpui_driver_function *) call->target(call->api), call->arguments);
+}
+
+__attribute__((noinline)) static int call_with_room(enum gpui_api_id api,
+                                                    void *(*target)(enum gpui_api_id api),
+                                                    const uint64_t *arguments) {
+    struct driver_call call = {.api = api, .target = target, .arguments = arguments};
+    gpui_run_with_room(make_call, &call);
+    return call.result;
+}
+
 #define FORWARD(api, target)                                                                       \
     const uint64_t arguments[GPUI_MAX_ARGUMENTS] = {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10};  \
-    return gpui_call(api, __extension__(gpui_driver_function *) target(api), arguments)
+    return gpui_stack_has_room()                                                                   \
+               ? gpui_call(api, __extension__(gpui_driver_function *) target(api), arguments)      \
+               : call_with_room(api, target, arguments)
 
 #define GPUI_API(name, ...)                                                                        \
     GPUI_EXPORT gpui_driver_function name;                                                         \
@@ -81,7 +105,7 @@ static gpui_driver_function *const substituted[GPUI_API_COUNT] = {
 
 void *gpui_wrap_substitute(enum gpui_api_id api, void *function) {
     void *known = NULL;
-    if (gpui_switched_off()) {
+    if (gpui_switched_off() || gpui_is_own_code((uintptr_t)function)) {
         return function;
     }
     if (__atomic_compare_exchange_n(&substitute_targets[api], &known, function, false,

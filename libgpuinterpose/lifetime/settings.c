@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "libgpuinterpose/lifetime/copies.h"
 #include "libgpuinterpose/recorder/guest.h"
 
 enum {
@@ -18,7 +19,7 @@ static const char *variable(const char *name) {
 
 bool gpui_switched_off(void) {
     const char *level = variable("GPUI_LEVEL");
-    return level && strcasecmp(level, "off") == 0;
+    return (level && strcasecmp(level, "off") == 0) || gpui_is_later_copy();
 }
 
 // Whether the variable chooses `other` over the default.

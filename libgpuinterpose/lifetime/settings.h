@@ -16,7 +16,8 @@ struct gpui_settings {
 // A value that makes no sense costs a warning, and its default is used.
 struct gpui_settings gpui_settings_read(void);
 
-// Whether GPUI_LEVEL is "off". Prints nothing, so it may be asked before CUDA is touched.
+// Whether GPUI_LEVEL is "off", or another copy of the library records. Prints nothing, so it may be
+// asked before CUDA is touched.
 bool gpui_switched_off(void);
 
 #endif

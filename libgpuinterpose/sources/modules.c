@@ -32,7 +32,7 @@ static struct {
     int (*find_object)(uintptr_t address, void *object);
 } state;
 
-bool gpui_is_own_code(uintptr_t address) {
+GPUI_UNSANITIZED bool gpui_is_own_code(uintptr_t address) {
     return address >= (uintptr_t)own_start && address < (uintptr_t)own_code_end;
 }
 

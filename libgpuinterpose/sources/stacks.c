@@ -1,6 +1,7 @@
 #include "libgpuinterpose/sources/stacks.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "common/system/intern.h"
 #include "libgpuinterpose/recorder/names.h"
@@ -8,7 +9,7 @@
 #include "libgpuinterpose/sources/unwinder.h"
 
 enum {
-    MAX_OWN_FRAMES = 10,
+    MAX_OWN_FRAMES = 16,
     // Names are never overwritten, so a program with endless distinct stacks needs a bound.
     MAX_STACKS = 32768,
 };
@@ -62,23 +63,46 @@ static uint32_t name_stack(void **frames, int count) {
     return id;
 }
 
-uint32_t gpui_stack_take(void) {
+static uint32_t take(void) {
     if (!gpui_unwinder_enter()) {
         return 0;
     }
-    // Unwinding reads files, which must not make a CUDA call a cancellation point.
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     follow_unloads();
     void *frames[MAX_OWN_FRAMES + GPUI_MAX_FRAMES];
     int count = gpui_unwind(frames, MAX_OWN_FRAMES + GPUI_MAX_FRAMES);
     gpui_unwinder_leave();
+    // A sanitizer's or an unwinder's frames may come before the library's.
     int first = 1;
-    for (int i = 1; i < count && i < MAX_OWN_FRAMES; i++) {
-        first = gpui_is_own_code((uintptr_t)frames[i]) ? i + 1 : first;
+    while (first < count && first < MAX_OWN_FRAMES && !gpui_is_own_code((uintptr_t)frames[first])) {
+        first++;
+    }
+    while (first < count && gpui_is_own_code((uintptr_t)frames[first])) {
+        first++;
     }
     count = count - first < GPUI_MAX_FRAMES ? count - first : GPUI_MAX_FRAMES;
-    uint32_t id = count > 0 ? name_stack(frames + first, count) : 0;
+    return count > 0 ? name_stack(frames + first, count) : 0;
+}
+
+// A walk holds the loader's lock and the allocator's at times, so a signal handler that forks must
+// not interrupt it. The signals of a fault cannot wait.
+static void hold_signals(sigset_t *before) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    sigset_t held;
+    sigfillset(&held);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+        sigdelset(&held, faults[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &held, before);
+}
+
+uint32_t gpui_stack_take(void) {
+    // Unwinding reads files, which must not make a CUDA call a cancellation point.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    sigset_t signals;
+    hold_signals(&signals);
+    uint32_t id = take();
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
     pthread_setcancelstate(cancel_state, NULL);
     return id;
 }

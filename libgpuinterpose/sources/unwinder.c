@@ -7,9 +7,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/system/clock.h"
@@ -18,8 +18,11 @@
 #include "libgpuinterpose/recorder/guest.h"
 #include "libgpuinterpose/sources/modules.h"
 
-// A walk takes microseconds. The bound is for a fork from a signal handler that interrupted one.
-#define FORK_WAIT_NS GPUI_SECOND
+// A walk takes microseconds, unless it waits for a core. It may also wait for the loader's lock
+// that the forking thread holds, so once the long wait has been in vain, the short one serves.
+#define LONG_FORK_WAIT_NS GPUI_SECOND
+#define SHORT_FORK_WAIT_NS (2 * GPUI_MS)
+#define FORK_POLL_NS (20 * GPUI_US)
 
 #define START_WAIT_NS GPUI_SECOND
 
@@ -71,10 +74,17 @@ void gpui_unwinder_leave(void) {
 }
 
 void gpui_unwinder_before_fork(void) {
+    static uint64_t wait_ns = LONG_FORK_WAIT_NS;
     __atomic_fetch_add(&forks, 1, __ATOMIC_SEQ_CST);
-    uint64_t deadline_ns = gpui_now_ns() + FORK_WAIT_NS;
-    while (__atomic_load_n(&walks, __ATOMIC_SEQ_CST) > 0 && gpui_now_ns() < deadline_ns) {
-        sched_yield();
+    uint64_t deadline_ns = gpui_now_ns() + __atomic_load_n(&wait_ns, __ATOMIC_RELAXED);
+    while (__atomic_load_n(&walks, __ATOMIC_SEQ_CST) > 0) {
+        if (gpui_now_ns() > deadline_ns) {
+            __atomic_store_n(&wait_ns, SHORT_FORK_WAIT_NS, __ATOMIC_RELAXED);
+            return;
+        }
+        // A real-time thread that only yields would starve the walker. libc's sleep can be
+        // cancelled.
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = FORK_POLL_NS}, NULL);
     }
 }
 

@@ -7,11 +7,11 @@ E2E_LINKED := $(addprefix $(E2E_BUILD)/,arguments calls lifetime sampled stacks 
 	conduct family mishaps busy_threads ranges named own_allocator warned)
 E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
 E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so dlsym_hook.so \
-	lazy_hook.so mpi_errors.so nvtx_tool.so)
+	lazy_hook.so mpi_errors.so nvtx_tool.so weak.so)
 E2E_SWAPPED := $(addprefix $(E2E_BUILD)/,swapped_first.so swapped_second.so)
 E2E_TRACED := $(E2E_LINKED) $(E2E_EXPORTING) $(E2E_LIBRARIES) $(E2E_SWAPPED) \
 	$(addprefix $(E2E_BUILD)/,stacks_rebuilt profiler lookups plugin.so mpi_stub.so probe_memory \
-		unloader nested_fork)
+		unloader nested_fork small_stack weak)
 TEST_TARGETS += $(E2E_TRACED) $(E2E_BUILD)/exceptions $(E2E_BUILD)/print_events
 
 # The tests of call sites need line numbers and a build id, whatever CFLAGS says.
@@ -25,6 +25,13 @@ $(E2E_EXPORTING): $(E2E_BUILD)/%: $(E2E_SOURCE)/%.c $(E2E_NEEDS) $(SIM_DRIVER)
 
 $(E2E_BUILD)/stacks_rebuilt: $(E2E_SOURCE)/stacks.c $(E2E_NEEDS) $(SIM_DRIVER)
 	$(E2E_LINK) -DREBUILT $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
+
+# Bound at once, since the loader's lazy binding needs more stack than the calls do.
+$(E2E_BUILD)/small_stack: $(E2E_SOURCE)/small_stack.c $(E2E_NEEDS) $(SIM_DRIVER)
+	$(E2E_LINK) -Wl,-z,now $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
+
+$(E2E_BUILD)/weak: $(E2E_SOURCE)/weak.c $(E2E_NEEDS)
+	$(E2E_LINK) -fPIE -pie -Wl,-rpath,'$$ORIGIN',--enable-new-dtags $(TEST_LDFLAGS) -ldl
 
 $(E2E_BUILD)/profiler: $(E2E_SOURCE)/profiler.c $(E2E_NEEDS) $(SIM_DRIVER) $(SIM_CUPTI)
 	$(E2E_LINK) $(SIM_CUPTI) $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl

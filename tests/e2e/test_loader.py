@@ -52,10 +52,17 @@ class LoaderTest(TraceTest):
 
     def test_nvtx_does_not_wait_for_the_loader_that_a_constructor_holds(self) -> None:
         run = self.traced(LOADER, "nvtx-beside-constructor", PROGRAMS)
-        self.assertEqual(run.facts, {"offered": 0})
+        self.assertEqual([event["name"] for event in run.events(kind="range")], ["beside"])
 
     def test_a_child_forked_while_a_stack_is_taken_can_load_a_library(self) -> None:
         # Loading allocates, and the sanitizer's allocator can be left locked by a fork.
         library = "" if ASAN_RUNTIME else str(PROGRAMS / "plugin_base.so")
         run = self.traced(PROGRAMS / "fork_in_walk", "fork", library)
         self.assertEqual(run.facts, {"child_status": 0})
+
+    def test_a_signal_handler_that_forks_does_not_interrupt_the_taking_of_a_stack(self) -> None:
+        run = self.traced(PROGRAMS / "fork_in_walk", "signal")
+        self.assertEqual(run.facts, {"child_status": 0})
+
+    def test_dlopen_still_searches_its_callers_runpath(self) -> None:
+        self.assertEqual(self.traced(PROGRAMS / "weak", "weak.so").stdout, "0 0 0 0\n" * 2)

@@ -1,6 +1,7 @@
 """The wrappers of MPI, in programs that have no real one."""
 
-from tests.e2e.support import LOOKUPS, PROGRAMS, TraceTest, columns
+from tests.e2e.support import LOOKUPS, PROGRAMS, TraceTest, columns, preload
+from tests.harness import LIBRARY
 
 
 class NoMpiTest(TraceTest):
@@ -23,3 +24,16 @@ class NoMpiTest(TraceTest):
             columns(run.events(kind="exchange"), "call", "result", "to", "bytes"),
             [("MPI_Sendrecv", 42, "any", 0)],
         )
+
+    def test_weak_references_stay_null_in_programs_libraries_and_plugins(self) -> None:
+        library = PROGRAMS / "weak.so"
+        runs = [
+            self.traced(PROGRAMS / "weak", library),
+            self.traced(PROGRAMS / "weak", LD_PRELOAD=preload(LIBRARY, library)),
+        ]
+        self.assertEqual([run.stdout for run in runs], ["0 0 0 0\n" * 2] * 2)
+
+    def test_a_weak_reference_to_what_is_there_is_recorded(self) -> None:
+        run = self.traced(PROGRAMS / "weak", LD_PRELOAD=preload(LIBRARY, PROGRAMS / "mpi_stub.so"))
+        self.assertEqual(run.stdout, "0 0 0 1\narguments 123456789101112\n")
+        self.assertEqual(columns(run.events(kind="exchange"), "call"), ["MPI_Sendrecv"])

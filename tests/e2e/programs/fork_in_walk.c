@@ -4,6 +4,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "tests/e2e/programs/program.h"
@@ -18,6 +19,8 @@ typedef int visitor(struct dl_phdr_info *library, size_t size, void *data);
 static __typeof__(dl_iterate_phdr) *iterate;
 static _Thread_local bool should_linger;
 static sem_t may_fork;
+static bool should_raise;
+static int handler_status = -1;
 
 static int stop(struct dl_phdr_info *library, size_t size, void *unused) {
     (void)library, (void)size, (void)unused;
@@ -25,6 +28,9 @@ static int stop(struct dl_phdr_info *library, size_t size, void *unused) {
 }
 
 static int linger(struct dl_phdr_info *library, size_t size, void *unused) {
+    if (should_raise) {
+        return raise(SIGALRM) == 0;
+    }
     sem_post(&may_fork);
     sim_sleep_until(sim_now_ns() + LINGER_MS * MS);
     return stop(library, size, unused);
@@ -71,7 +77,33 @@ static void fork_in_walk(const char *library) {
     FACT("child_status", status);
 }
 
+// The child takes the loader's lock, and so hangs if the handler has interrupted its holder.
+static void fork_in_handler(int number) {
+    pid_t child = fork();
+    if (child == 0) {
+        struct sigaction action = {.sa_handler = SIG_DFL};
+        sigaction(number, &action, NULL);
+        alarm(CHILD_LIMIT_SECONDS);
+        iterate(stop, NULL);
+        _exit(0);
+    }
+    waitpid(child, &handler_status, 0);
+}
+
+// As if a timer went off in the middle of the walk.
+static void signal_in_walk(const char *unused) {
+    (void)unused;
+    iterate = AS(dl_iterate_phdr, dlsym(RTLD_NEXT, "dl_iterate_phdr"));
+    open_gpu(0);
+    struct sigaction action = {.sa_handler = fork_in_handler, .sa_flags = SA_NODEFER};
+    CHECK(sigaction(SIGALRM, &action, NULL));
+    should_raise = true;
+    take_a_stack(NULL);
+    FACT("child_status", handler_status);
+}
+
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {{"fork", fork_in_walk}, {0}};
+    static const struct scenario scenarios[] = {
+        {"fork", fork_in_walk}, {"signal", signal_in_walk}, {0}};
     return run_scenario(scenarios, argc, argv);
 }

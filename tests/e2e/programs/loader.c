@@ -6,6 +6,7 @@
 #include <semaphore.h>
 
 #include "tests/e2e/programs/program.h"
+#include "tests/sim/nvtx.h"
 
 CUresult call_in_library(CUresult (*function)(void));
 void in_constructor(void);
@@ -118,9 +119,10 @@ static void call_from_constructor(const char *folder) {
 // NVTX's other callers, here a constructor, wait while its first one asks for a tool.
 static void *ask_as_nvtx_does(void *unused) {
     sem_wait(&constructing);
-    bool offered = getenv("NVTX_INJECTION64_PATH") != NULL;
+    nvtxRangeId_t range = nvtxRangeStartA("beside");
     sem_post(&asked);
-    FACT("offered", offered);
+    dlclose(dlopen(NULL, RTLD_NOW)); // waits for the constructor
+    nvtxRangeEnd(range);
     return unused;
 }
 

@@ -1,0 +1,16 @@
+// What the exported dlsym and dlopen ask, with their own arguments and their caller's address.
+#ifndef GPUI_HOOKS_LOADER_ENTRY_H
+#define GPUI_HOOKS_LOADER_ENTRY_H
+
+typedef void gpui_loader_function(void);
+
+// Returned in two registers.
+struct gpui_lookup {
+    void *answer;
+    gpui_loader_function *pass_to; // if set, this answers instead
+};
+
+struct gpui_lookup gpui_intercept_dlsym(void *handle, const char *name, void *caller);
+struct gpui_lookup gpui_intercept_dlopen(const char *path);
+
+#endif

@@ -1,0 +1,33 @@
+"""CUDA calls need no more of the program's stack than they do without the library."""
+
+import subprocess
+
+from tests.e2e.support import PROGRAMS, Started, TraceTest, one, preload
+
+SMALL_STACK = PROGRAMS / "small_stack"
+
+
+class SmallStackTest(TraceTest):
+    def most_that_may_be_used(self, scenario: str) -> int:
+        """In bytes, by the program without the library, and with no help from the loader."""
+        for used in range(16 << 10, 0, -512):
+            settings = {"LD_PRELOAD": preload(), "LD_BIND_NOW": "1"}
+            command = ["sh", "-c", 'ulimit -c 0; exec "$@"', "sh", str(SMALL_STACK), scenario]
+            with Started([*command, used], self.new_folder(), dict(settings)) as bare:
+                bare.process.communicate()
+                if bare.process.returncode == 0:
+                    return used
+        raise subprocess.SubprocessError("it does not run on such a stack at all")
+
+    def test_first_and_later_calls_on_a_stack_that_is_all_but_full(self) -> None:
+        for scenario in ["thread", "coroutine"]:
+            with self.subTest(scenario):
+                run = self.traced(SMALL_STACK, scenario, self.most_that_may_be_used(scenario))
+                process = run.report()
+                self.assertEqual((process["gpu"]["kernels"], process["dropped"]), (5000, 0))
+                site = one(process["call_sites"], call="cuStreamSynchronize")
+                functions = [frame["function"] for frame in site["stack"][:2]]
+                self.assertEqual(functions, ["launch_and_wait", "call_cuda"])
+
+    def test_a_thread_can_be_cancelled_in_such_a_call(self) -> None:
+        self.assertEqual(self.traced(SMALL_STACK, "cancelled").facts, {"cancelled": 1})
