@@ -38,7 +38,8 @@ class HelpTest(TraceTest):
         self.assertEqual(set(helps()), commands)
         for command, text in helps().items():
             with self.subTest(command):
-                taken = re.findall(r'\{"([a-z-]+)", \w+_argument', sources[command])
+                source = sources[command] + sources.get(f"{command}_options", "")
+                taken = re.findall(r'\{"([a-z-]+)", \w+_argument', source)
                 self.assertEqual({f"--{name}" for name in taken} - options_in(text), {"--help"})
                 self.assertEqual(self.text_of("help", command), text)
 

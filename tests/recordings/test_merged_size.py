@@ -20,7 +20,7 @@ def records_of(path: Path) -> List[Tuple[int, Dict[int, int]]]:
 class MergedSize(ScratchTest):
     def merged_again(self, name: str) -> Path:
         merged = self.scratch / "again.gpui"
-        self.assertEqual(tool("merge", HERE / name, "-o", merged).returncode, 0)
+        self.assertEqual(tool("merge", "--force", HERE / name, "-o", merged).returncode, 0)
         return merged
 
     def test_bytes_a_launch_with_all_else_in_the_file(self) -> None:

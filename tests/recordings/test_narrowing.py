@@ -98,7 +98,7 @@ class Narrowing(ScratchTest):
         output = self.scratch / "none.gpui"
         commands: List[List[Argument]] = [["report"], ["compare", ALONE], ["merge", "-o", output]]
         for command in commands:
-            self.assert_refused("nothing was recorded from 900 to the end", *command, SHARED, "--from", 900)
+            self.assert_refused("nothing was recorded from 900 to", *command, SHARED, "--from", 900)
             self.assert_refused("--pid nobody: no process", *command, SHARED, "--pid", "nobody")
         self.assertFalse(output.exists())
         self.assert_refused("did not run", "report", "--to", 0.001, "--pid", VICTIM, SHARED)
