@@ -17,7 +17,7 @@ ALL_LDFLAGS = $(SANITIZE_FLAGS) -pthread -Wl,--as-needed $(LDFLAGS)
 COMMON_SOURCES := $(wildcard common/*/*.c)
 LINK_STUB := libgpuinterpose/glibc/link_stub.c
 LIBRARY_SOURCES := $(filter-out $(LINK_STUB),$(wildcard libgpuinterpose/*/*.c)) $(COMMON_SOURCES)
-TOOL_SOURCES := $(wildcard tools/*/*.c tools/*/*/*.c) $(COMMON_SOURCES)
+TOOL_SOURCES := $(wildcard tools/*/*.c tools/*/*/*.c tools/*/*/*/*.c) $(COMMON_SOURCES)
 TOOL_HEADERS := elfutils/libdwfl.h sqlite3.h zlib.h zstd.h
 TOOL_LIBRARIES := -ldw -lsqlite3 -lz -lzstd -l:libstdc++.so.6 -lm -ldl
 

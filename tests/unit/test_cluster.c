@@ -1,6 +1,6 @@
 // Many hosts give one summary, and blame for a shared resource stays on its host.
 #include "tests/unit/support/world.h"
-#include "tools/analysis/ranks/lineup.h"
+#include "tools/analysis/report/report_group.h"
 
 enum {
     HOSTS = 64,
@@ -39,51 +39,52 @@ static void run_neighbour(unsigned host) {
     finish_steps(thread, (struct step){.launches = 20, .kernel_ns = GPUI_MS});
 }
 
-static void expect_to_wait_for(const struct gpui_player *player, const struct gpui_player *slow) {
-    const struct gpui_standing *standing = &player->standing;
+static void expect_to_wait_for(const struct gpui_job_process *job_process,
+                               const struct gpui_job_process *slow) {
+    const struct gpui_rank_summary *rank_summary = &job_process->rank_summary;
     double sum_ns = 0;
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        sum_ns += standing->bucket_ns[bucket];
+        sum_ns += rank_summary->bucket_ns[bucket];
     }
-    assert_near(sum_ns, standing->step_ns, 1e-9);
-    assert_near(standing->bucket_ns[GPUI_BUCKET_EXCHANGE], TRANSFER_NS, 0.01);
-    if (player != slow) {
-        assert_ptr_equal(standing->awaited, slow);
-        assert_null(standing->cause);
+    assert_near(sum_ns, rank_summary->step_ns, 1e-9);
+    assert_near(rank_summary->bucket_ns[GPUI_BUCKET_EXCHANGE], TRANSFER_NS, 0.01);
+    if (job_process != slow) {
+        assert_ptr_equal(rank_summary->awaited, slow);
+        assert_null(rank_summary->cause);
     }
 }
 
-TEST(sixty_four_hosts_give_one_summary_with_the_worst_rank_first) {
+TEST(sixty_four_hosts_give_one_profile_with_the_worst_rank_first) {
     uint64_t ends_ns[STEPS] = {0};
     for (unsigned i = 0; i < RANKS; i++) {
         run_rank((SLOW_RANK + i) % RANKS, ends_ns);
     }
     run_neighbour(SLOW_HOST);
-    gpui_lineups lineups = gpui_line_up(roll_of(open_run("shared"), NULL));
-    assert_int_equal(lineups.count, 2);
-    const struct gpui_lineup *lineup = &lineups.items[lineups.items[0].team ? 0 : 1];
-    assert_int_equal(lineup->players.count, RANKS);
-    assert_int_equal(lineup->hosts, HOSTS);
-    struct gpui_player *slow = lineup->players.items[0];
+    gpui_report_groups groups = gpui_group_reports(jobs_of(open_run("shared"), NULL));
+    assert_int_equal(groups.count, 2);
+    const struct gpui_report_group *group = &groups.items[groups.items[0].job ? 0 : 1];
+    assert_int_equal(group->job_processes.count, RANKS);
+    assert_int_equal(group->hosts, HOSTS);
+    struct gpui_job_process *slow = group->job_processes.items[0];
     assert_int_equal(slow->process->header.rank, SLOW_RANK);
     for (size_t i = 0; i < RANKS; i++) {
-        expect_to_wait_for(lineup->players.items[i], slow);
+        expect_to_wait_for(group->job_processes.items[i], slow);
     }
 
     struct gpui_report report = gpui_make_report(slow);
     const struct gpui_finding *finding = sole_finding(&report.findings, "gpu-time-slice", 0.3);
     assert_culprit(finding, NEIGHBOUR);
-    assert_string_equal(finding->culprits.items[0].actor->traced->header.host, "node37");
+    assert_string_equal(finding->culprits.items[0].host_process->traced->header.host, "node37");
     gpui_report_free(&report);
 
     // It has the pid of the slow rank, which is its culprit all the same.
-    report = gpui_make_report(lineup->team->members.items[SLOW_RANK % PER_HOST]);
+    report = gpui_make_report(group->job->members.items[SLOW_RANK % PER_HOST]);
     finding = sole_finding(&report.findings, "peer-wait", 0.3);
     assert_int_equal(finding->culprits.count, 1);
-    assert_ptr_equal(finding->culprits.items[0].actor->traced, slow->process);
+    assert_ptr_equal(finding->culprits.items[0].host_process->traced, slow->process);
     assert_says(finding->evidence, "gpu-time-slice, caused by pid 300");
     gpui_report_free(&report);
-    gpui_lineups_free(&lineups);
+    gpui_groups_free(&groups);
 }
 
 TEST(a_likely_culprit_on_another_host_is_not_blamed) {

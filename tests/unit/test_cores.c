@@ -28,7 +28,7 @@ static double run_under_quota(void) {
                   .throttled_ns = 2 * GPUI_SECOND}};
     struct job_options options = victim_on(&host);
     options.affinity = "0-7";
-    options.on_core = (struct turns){.turn_ns = 50 * GPUI_MS, .players = 2};
+    options.on_core = (struct turns){.turn_ns = 50 * GPUI_MS, .job_processes = 2};
     return run_pool(options, 4);
 }
 

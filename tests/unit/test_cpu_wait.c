@@ -32,9 +32,9 @@ static double run(struct job_options options) {
 }
 
 // Returns the true slowdown.
-static double run_victim(uint64_t players, bool light) {
+static double run_victim(uint64_t job_processes, bool light) {
     struct job_options alone = placed(BASELINE, VICTIMS_CORE, (struct turns){0});
-    struct job_options shared = placed(VICTIM, VICTIMS_CORE, core_turns(0, players));
+    struct job_options shared = placed(VICTIM, VICTIMS_CORE, core_turns(0, job_processes));
     alone.light = shared.light = light;
     return run(shared) / run(alone);
 }

@@ -1,6 +1,6 @@
 // Totals are exact, and percentiles are within their stated 0.4%.
 #include "tests/unit/support/unit.h"
-#include "tools/analysis/durations.h"
+#include "tools/analysis/scan/durations.h"
 
 TEST(no_durations_give_zeros) {
     struct gpui_durations durations = {0};

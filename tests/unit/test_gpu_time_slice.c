@@ -225,7 +225,7 @@ TEST(time_slice_spares_a_sibling_that_was_in_the_baseline_too) {
     run_labelled("shared", VICTIM, "job", gpu_turns(0, 3));
     run_labelled("shared", NEIGHBOUR, "sibling", gpu_turns(1, 3));
     run_labelled("shared", SECOND_NEIGHBOUR, "intruder", gpu_turns(2, 3));
-    gpui_pairs pairs = gpui_pair_processes(summarize_run("alone"), summarize_run("shared"));
+    gpui_pairs pairs = gpui_pair_processes(scan_run("alone"), scan_run("shared"));
     assert_int_equal(pairs.count, 2);
     struct gpui_pair pair = pairs.items[pairs.items[0].shared->process->header.pid != VICTIM];
     free(pairs.items);

@@ -1,8 +1,8 @@
 // The suspect of an earlier slowdown is whoever else used most more of the job's cores.
 #include "tests/unit/support/answers.h"
 #include "tests/unit/support/trace_builder.h"
-#include "tools/analysis/history_suspects.h"
-#include "tools/analysis/recollection.h"
+#include "tools/analysis/report/history_suspects.h"
+#include "tools/analysis/report/recollection.h"
 
 enum {
     LAUNCHER = 50,
@@ -10,7 +10,7 @@ enum {
     WORKER = 101,
     WORKERS_CHILD = 102,
     TRACED = 200,
-    STRANGER = 300,
+    UNTRACED = 300,
     SLOW_EPOCH = 1, // after a usual one
     CORES = 1 << 2,
 };
@@ -67,7 +67,7 @@ static void see(const gpui_processes *run, size_t place, uint64_t pid, uint64_t 
 
 static uint64_t suspect_in(const gpui_processes *run) {
     struct gpui_past_query query = {
-        .summary = &(struct gpui_summary){.process = process_of(run, JOB)},
+        .profile = &(struct gpui_profile){.process = process_of(run, JOB)},
         .history = &recollection_of(run, JOB)->history,
         .is_usual = (bool[GPUI_EPOCHS]){true},
         .stretch = &(struct gpui_slow_stretch){.first = SLOW_EPOCH, .end = SLOW_EPOCH + 1},
@@ -79,8 +79,8 @@ TEST(a_past_suspect_that_is_both_traced_and_seen_counts_once) {
     const gpui_processes *run = stage(1, 0.3);
     see(run, 0, TRACED, 1, 0.3);
     assert_int_equal(suspect_in(run), TRACED);
-    see(run, 1, STRANGER, 1, 0.4);
-    assert_int_equal(suspect_in(run), STRANGER);
+    see(run, 1, UNTRACED, 1, 0.4);
+    assert_int_equal(suspect_in(run), UNTRACED);
 }
 
 TEST(the_jobs_own_processes_are_no_past_suspects) {
@@ -92,6 +92,6 @@ TEST(the_jobs_own_processes_are_no_past_suspects) {
     see(run, 1, WORKER, 1, 0.9); // its parent has ended
     see(run, 2, WORKERS_CHILD, WORKER, 0.9);
     assert_int_equal(suspect_in(run), 0);
-    see(run, 3, STRANGER, 1, 0.2);
-    assert_int_equal(suspect_in(run), STRANGER);
+    see(run, 3, UNTRACED, 1, 0.2);
+    assert_int_equal(suspect_in(run), UNTRACED);
 }

@@ -1,6 +1,6 @@
 // A finding's worst instance is the one that was planted, and comes with the call that it held up.
 #include "tests/unit/support/scenario.h"
-#include "tools/analysis/instances.h"
+#include "tools/analysis/report/instances.h"
 
 #define KERNEL_NS GPUI_MS
 #define PLANTED_NS (40 * GPUI_MS)
@@ -45,7 +45,7 @@ static void expect_planted(const char *cause, struct job_options options,
     assert_near(gpui_length_ns(worst.when), PLANTED_NS, 0.15);
     assert_near(gpui_common_ns(worst.when, planted), gpui_length_ns(worst.when), 0.001);
     struct gpui_instance_call call =
-        gpui_call_of_instance(report_of("shared", VICTIM)->summary, &worst);
+        gpui_call_of_instance(report_of("shared", VICTIM)->profile, &worst);
     assert_non_null(call.relation);
     assert_int_equal(call.kind, call_kind);
     assert_between(call.fields.span.start_ns, planted.start_ns, planted.end_ns);

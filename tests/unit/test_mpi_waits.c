@@ -48,7 +48,7 @@ TEST(waits_that_went_to_the_temporary_file_all_count) {
     run_allreduces((struct launch){.size = 3}, 2, 2 * GPUI_SPANS_PER_BLOCK + 100);
     for (unsigned rank = 0; rank < 2; rank++) {
         const struct gpui_report *report = expect_split(rank, DELAY_NS, TRANSFER_NS, 2);
-        assert_int_equal(report->summary->player->waits[0].blocks.count, 2);
+        assert_int_equal(report->profile->job_process->waits[0].blocks.count, 2);
     }
 }
 
@@ -154,7 +154,7 @@ TEST(a_synchronous_send_waits_for_its_receiver) {
     struct world world = world_start((struct launch){.size = 2});
     for (int step = 0; step < STEPS; step++) {
         work_with_late_rank(&world, 1);
-        uint64_t end_ns = last_arrival_ns(&world, ALL_RANKS) + TRANSFER_NS;
+        uint64_t end_ns = last_participant_ns(&world, ALL_RANKS) + TRANSFER_NS;
         mpi_call(world.ranks[0], GPUI_EXCHANGE_MPI_Ssend, to(1), end_ns);
         mpi_call(world.ranks[1], GPUI_EXCHANGE_MPI_Recv, from(0), end_ns);
     }
@@ -164,7 +164,7 @@ TEST(a_synchronous_send_waits_for_its_receiver) {
 }
 
 static void transfer(struct world *world, unsigned sender, unsigned receiver, uint64_t source) {
-    uint64_t end_ns = last_arrival_ns(world, 1U << sender | 1U << receiver) + TRANSFER_NS;
+    uint64_t end_ns = last_participant_ns(world, 1U << sender | 1U << receiver) + TRANSFER_NS;
     mpi_call(world->ranks[sender], GPUI_EXCHANGE_MPI_Send, to(receiver), end_ns);
     mpi_call(world->ranks[receiver], GPUI_EXCHANGE_MPI_Recv, (struct gpui_exchange){.from = source},
              end_ns);

@@ -38,7 +38,7 @@ static void run_overlapped(uint64_t hidden_ns) {
         launch(world.ranks[0], "backward", hidden_ns);
         nccl_allreduce(&world, ALL_RANKS, TRANSFER_NS);
         synchronize(world.ranks[0]);
-        compute(world.ranks[1], last_arrival_ns(&world, ALL_RANKS) - age_ns(world.ranks[1]));
+        compute(world.ranks[1], last_participant_ns(&world, ALL_RANKS) - age_ns(world.ranks[1]));
     }
     world_finish(&world);
 }

@@ -37,7 +37,7 @@ TEST(forked_workers_go_to_their_parent) {
 static void expect_two_jobs(const struct gpui_finding *finding) {
     assert_int_equal(finding->culprits.count, 2);
     for (size_t i = 0; i < 2; i++) {
-        assert_between(finding->culprits.items[i].actor->pid, 301, 302);
+        assert_between(finding->culprits.items[i].host_process->pid, 301, 302);
         assert_near(finding->culprits.items[i].share, 0.5, 0.1);
     }
 }
@@ -91,7 +91,7 @@ TEST(a_reused_pid_is_another_process) {
     const struct gpui_finding *finding = wait_beside(victim_on(&host));
     assert_int_equal(finding->culprits.count, 2);
     for (size_t i = 0; i < 2; i++) {
-        assert_string_equal(finding->culprits.items[i].actor->command, "other");
+        assert_string_equal(finding->culprits.items[i].host_process->command, "other");
         assert_near(finding->culprits.items[i].share, 0.5, 0.1);
     }
 }

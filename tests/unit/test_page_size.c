@@ -35,7 +35,7 @@ TEST(page_of_many_processes_and_long_names_is_bounded) {
     }
     const struct gpui_report *report = report_of("shared", VICTIM);
     const char *path = unit_path("page.html");
-    struct gpui_page *page = gpui_page_begin(path, report->summary->player->roll->run);
+    struct gpui_page *page = gpui_page_begin(path, report->profile->job_process->jobs->run);
     for (int i = 0; i < REPEATS; i++) {
         gpui_page_add_report(page, report);
     }

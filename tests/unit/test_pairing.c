@@ -28,7 +28,7 @@ static void run(const char *name, uint32_t pid, struct program program) {
 
 // 0 if it has none.
 static uint32_t baseline_of(uint32_t pid) {
-    gpui_pairs pairs = gpui_pair_processes(summarize_run("alone"), summarize_run("shared"));
+    gpui_pairs pairs = gpui_pair_processes(scan_run("alone"), scan_run("shared"));
     uint32_t baseline = 0;
     for (size_t i = 0; i < pairs.count; i++) {
         if (pairs.items[i].shared->process->header.pid == pid) {
@@ -124,8 +124,8 @@ TEST(a_baseline_lacks_a_partner_unless_a_rerun_of_it_has_one) {
     RUN("alone", 2, "/bin/train", "abc", .command = "train");
     RUN("alone", 3, "/bin/serve", "xyz", .command = "serve");
     RUN("shared", 11, "/bin/train", "abc", .command = "train");
-    const gpui_summaries *alone = summarize_run("alone");
-    gpui_pairs pairs = gpui_pair_processes(alone, summarize_run("shared"));
+    const gpui_profiles *alone = scan_run("alone");
+    gpui_pairs pairs = gpui_pair_processes(alone, scan_run("shared"));
     assert_int_equal(alone->count, 3);
     for (size_t i = 0; i < alone->count; i++) {
         assert_int_equal(gpui_lacks_partner(alone->items[i], &pairs),

@@ -169,6 +169,6 @@ TEST(a_living_worker_is_moved) {
     assert_says(advice_for_worker(VICTIM + 1), "`taskset -acp 7 201`");
 }
 
-TEST(a_stranger_with_a_workers_old_pid_is_not_moved) {
+TEST(a_untraced_with_a_workers_old_pid_is_not_moved) {
     assert_omits(advice_for_worker(9999), "taskset -acp");
 }

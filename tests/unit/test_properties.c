@@ -86,7 +86,7 @@ static const char *random_run(int number) {
 
 static void expect_whole_ledger(const struct gpui_report *report) {
     const struct gpui_ledger *ledger = &report->ledger;
-    const struct gpui_process *process = report->summary->process;
+    const struct gpui_process *process = report->profile->process;
     uint64_t wall_ns = 0;
     uint64_t until_ns = process->header.anchor_ns;
     for (size_t i = 0; i < ledger->steps.steady.count; i++) {
@@ -106,10 +106,10 @@ static void expect_whole_ledger(const struct gpui_report *report) {
 
 TEST(every_ledger_sums_to_the_wall_time) {
     for (int number = 0; number < 2 * RUNS; number++) {
-        struct gpui_roll *roll = roll_of(open_run(random_run(number)), NULL);
-        assert_true(roll->players.count);
-        for (size_t i = 0; i < roll->players.count; i++) {
-            struct gpui_report report = gpui_make_report(&roll->players.items[i]);
+        struct gpui_run *jobs = jobs_of(open_run(random_run(number)), NULL);
+        assert_true(jobs->job_processes.count);
+        for (size_t i = 0; i < jobs->job_processes.count; i++) {
+            struct gpui_report report = gpui_make_report(&jobs->job_processes.items[i]);
             expect_whole_ledger(&report);
             gpui_report_free(&report);
         }
@@ -174,16 +174,16 @@ static const char *json_of(const char *run) {
     char *text = NULL;
     size_t size = 0;
     struct gpui_json json = {.out = open_memstream(&text, &size)};
-    gpui_lineups lineups = gpui_line_up(roll_of(open_run(run), NULL));
-    gpui_json_lineups(&json, &lineups);
-    for (size_t i = 0; i < lineups.count; i++) {
-        for (size_t j = 0; j < lineups.items[i].players.count; j++) {
-            struct gpui_report report = gpui_make_report(lineups.items[i].players.items[j]);
+    gpui_report_groups groups = gpui_group_reports(jobs_of(open_run(run), NULL));
+    gpui_json_groups(&json, &groups);
+    for (size_t i = 0; i < groups.count; i++) {
+        for (size_t j = 0; j < groups.items[i].job_processes.count; j++) {
+            struct gpui_report report = gpui_make_report(groups.items[i].job_processes.items[j]);
             gpui_json_report(&json, &report);
             gpui_report_free(&report);
         }
     }
-    gpui_lineups_free(&lineups);
+    gpui_groups_free(&groups);
     assert_int_equal(fclose(json.out), 0);
     assert_says(text, "\"ledger\"");
     return unit_defer(free, text);

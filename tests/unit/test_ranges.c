@@ -2,7 +2,7 @@
 #include "common/format/calls.h"
 #include "tests/unit/support/answers.h"
 #include "tests/unit/support/job.h"
-#include "tools/analysis/named_period.h"
+#include "tools/analysis/steps/named_period.h"
 
 #define KERNEL_NS (500 * GPUI_US)
 #define PASS_NS (KERNEL_NS + ROUND_TRIP_NS)
@@ -161,8 +161,8 @@ static void train(bool light, bool waits, int steps_per_epoch) {
 }
 
 static void expect_step(const char *name, uint64_t count, uint64_t step_ns) {
-    const struct gpui_summary *summary = summarize_run("run")->items[0];
-    struct gpui_steps steps = gpui_measure_steps(summary, gpui_named_period(summary, name));
+    const struct gpui_profile *profile = scan_run("run")->items[0];
+    struct gpui_steps steps = gpui_measure_steps(profile, gpui_named_period(profile, name));
     gpui_steps_free(&steps);
     assert_true(gpui_has_period(&steps));
     assert_int_equal(steps.count, count);
@@ -177,7 +177,7 @@ TEST(a_range_names_the_step_in_many_ways) {
     }
     expect_step("step_kernel", (uint64_t)PASSES * STEPS, PASS_NS);
     expect_step("tep", (uint64_t)PASSES * STEPS, PASS_NS); // of two parts, the kernel's
-    assert_int_equal(gpui_named_period(summarize_run("run")->items[0], "none").marker.signature, 0);
+    assert_int_equal(gpui_named_period(scan_run("run")->items[0], "none").marker.signature, 0);
 }
 
 TEST(a_range_names_the_step_at_the_light_level) {

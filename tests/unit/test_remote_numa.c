@@ -1,6 +1,6 @@
 // Threads or memory on another node than the GPU are noted, and priced against a nearer run.
 #include "tests/unit/support/scenario.h"
-#include "tests/unit/support/wiring.h"
+#include "tests/unit/support/topology.h"
 
 #define CAUSE "remote-numa"
 #define COPY_NS GPUI_MS

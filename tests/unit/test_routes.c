@@ -13,7 +13,7 @@ enum {
 
 static const struct gpui_transfers *finish(struct thread *thread) {
     job_finish(thread);
-    return &report_of("shared", VICTIM)->summary->transfers;
+    return &report_of("shared", VICTIM)->profile->transfers;
 }
 
 TEST(routes_have_their_rates_and_overlaps) {

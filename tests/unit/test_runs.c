@@ -1,6 +1,6 @@
 // In one folder, the lone and the shared runs are found, whether or not the neighbour is traced.
 #include "tests/unit/support/scenario.h"
-#include "tools/analysis/runs.h"
+#include "tools/analysis/report/runs.h"
 
 static const struct step step = {
     .compute_ns = 3 * GPUI_MS, .launches = 100, .kernel_ns = 19 * GPUI_US};
@@ -14,9 +14,9 @@ static uint32_t shared_run_beside(struct job_options options) {
     snprintf(header->boot_id, sizeof header->boot_id, "earlier-boot");
     finish_steps(thread, step);
     run_steps(options, step);
-    gpui_summaries alone = {0};
-    gpui_summaries shared = {0};
-    gpui_split_runs(summarize_run(options.run), open_run(options.run), &alone, &shared);
+    gpui_profiles alone = {0};
+    gpui_profiles shared = {0};
+    gpui_split_runs(scan_run(options.run), open_run(options.run), &alone, &shared);
     uint32_t pid = shared.count ? shared.items[0]->process->header.pid : NOBODY;
     free(alone.items);
     free(shared.items);

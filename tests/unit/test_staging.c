@@ -1,5 +1,5 @@
 // Data for another GPU that goes through the host is found and priced; other copies are not.
-#include "tests/unit/support/wiring.h"
+#include "tests/unit/support/topology.h"
 #include "tests/unit/support/world.h"
 
 #define CAUSE "no-peer-access"

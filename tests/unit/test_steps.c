@@ -137,7 +137,7 @@ TEST(step_of_nested_loops_that_both_wait_is_flagged_and_can_be_named) {
     job_finish(run_nested_loops(true));
     assert_true(has_note(&report_of("run", PID)->notes, "steps-left-out"));
     const gpui_processes *run = open_run("run");
-    struct gpui_report named = gpui_make_report(roll_of(run, "update")->players.items);
+    struct gpui_report named = gpui_make_report(jobs_of(run, "update")->job_processes.items);
     assert_int_equal(named.ledger.steps.count, STEPS);
     assert_false(has_note(&named.notes, "steps-left-out"));
     gpui_report_free(&named);
@@ -190,7 +190,7 @@ TEST(step_time_leaves_out_set_up_and_a_pause) {
     expect_steps(STEPS, step_ns, 0.01);
 }
 
-TEST(step_time_leaves_out_a_pause_after_trial_steps) {
+TEST(step_time_leaves_out_a_pause_after_self_test_steps) {
     struct thread *thread = start(false);
     train(thread, 20);
     sleep_for(thread, 3 * GPUI_SECOND);

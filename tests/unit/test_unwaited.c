@@ -57,7 +57,7 @@ static struct gpui_unwaited finish(void) {
     const char *run = thread->job->options.run;
     job_finish(thread);
     const struct gpui_report *report = report_of(run, pid);
-    struct gpui_unwaited found = report->summary->transfers.unwaited;
+    struct gpui_unwaited found = report->profile->transfers.unwaited;
     assert_int_equal(has_note(&report->notes, "unwaited-copy"), found.copies > 0);
     assert_int_equal(found.bytes, found.copies * BUFFER_BYTES);
     return found;

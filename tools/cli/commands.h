@@ -8,7 +8,7 @@
 
 struct gpui_command {
     const char *name;
-    const char *summary;
+    const char *profile;
     const char *help;
     int (*run)(int argc, char **argv); // returns the exit status; argv[0] is the name
 };

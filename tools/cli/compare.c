@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/system/command.h"
-#include "tools/analysis/runs.h"
+#include "tools/analysis/report/runs.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/compare_options.h"
 #include "tools/cli/reruns.h"
@@ -13,15 +13,15 @@
 
 struct input {
     gpui_processes processes;
-    struct gpui_roll *roll;
-    gpui_summaries summaries;
+    struct gpui_run *jobs;
+    gpui_profiles profiles;
 };
 
-static void summarize(void *context, size_t number) {
+static void scan(void *context, size_t number) {
     struct input *input = context;
-    struct gpui_player *player = &input->roll->players.items[number];
-    input->summaries.items[number] = gpui_summarize(player->process);
-    input->summaries.items[number]->player = player;
+    struct gpui_job_process *job_process = &input->jobs->job_processes.items[number];
+    input->profiles.items[number] = gpui_scan(job_process->process);
+    input->profiles.items[number]->job_process = job_process;
 }
 
 static bool open_input(const struct gpui_compare_options *options, int at, struct input *input) {
@@ -35,28 +35,28 @@ static bool open_input(const struct gpui_compare_options *options, int at, struc
         !gpui_narrow(&input->processes, &narrowing)) {
         return false;
     }
-    input->roll = gpui_call_roll(&input->processes, options->step);
-    for (size_t i = 0; i < input->roll->players.count; i++) {
-        (void)GPUI_APPEND(input->summaries);
+    input->jobs = gpui_group_into_jobs(&input->processes, options->step);
+    for (size_t i = 0; i < input->jobs->job_processes.count; i++) {
+        (void)GPUI_APPEND(input->profiles);
     }
-    gpui_in_parallel(input->summaries.count, summarize, input);
+    gpui_in_parallel(input->profiles.count, scan, input);
     return true;
 }
 
 static void close_input(struct input *input) {
-    for (size_t i = 0; i < input->summaries.count; i++) {
-        gpui_summary_free(input->summaries.items[i]);
+    for (size_t i = 0; i < input->profiles.count; i++) {
+        gpui_profile_free(input->profiles.items[i]);
     }
-    free(input->summaries.items);
-    if (input->roll) {
-        gpui_roll_free(input->roll);
+    free(input->profiles.items);
+    if (input->jobs) {
+        gpui_run_free(input->jobs);
     }
     gpui_close_inputs(&input->processes);
 }
 
 // Empty, with a message, if any of them is wrong.
 static gpui_pairs requested_pairs(const struct gpui_compare_options *options,
-                                  const gpui_summaries *alone, const gpui_summaries *shared) {
+                                  const gpui_profiles *alone, const gpui_profiles *shared) {
     gpui_pairs pairs = {0};
     for (size_t i = 0; i < options->pairs.count; i++) {
         char *equals = strchr(options->pairs.items[i], '=');
@@ -74,9 +74,9 @@ static gpui_pairs requested_pairs(const struct gpui_compare_options *options,
 }
 
 static gpui_pairs pair_within(const struct gpui_compare_options *options, const struct input *all) {
-    gpui_summaries alone = {0};
-    gpui_summaries shared = {0};
-    gpui_split_runs(&all->summaries, &all->processes, &alone, &shared);
+    gpui_profiles alone = {0};
+    gpui_profiles shared = {0};
+    gpui_split_runs(&all->profiles, &all->processes, &alone, &shared);
     gpui_pairs pairs = gpui_pair_processes(&alone, &shared);
     if (!pairs.count) {
         gpui_message("%s: no job there ran both alone and beside others (%zu alone, "
@@ -92,12 +92,12 @@ static gpui_pairs pair_within(const struct gpui_compare_options *options, const 
 static gpui_pairs find_pairs(const struct gpui_compare_options *options, const struct input *alone,
                              const struct input *shared) {
     if (options->pairs.count) {
-        return requested_pairs(options, &alone->summaries, &shared->summaries);
+        return requested_pairs(options, &alone->profiles, &shared->profiles);
     }
     if (alone == shared) {
         return pair_within(options, alone);
     }
-    gpui_pairs pairs = gpui_pair_processes(&alone->summaries, &shared->summaries);
+    gpui_pairs pairs = gpui_pair_processes(&alone->profiles, &shared->profiles);
     if (!pairs.count && gpui_has_window(&options->narrowing) &&
         !gpui_is_by_the_clock(&options->narrowing)) {
         gpui_message("no job of %s that works between --from and --to has a baseline in that part "
@@ -170,12 +170,12 @@ static bool is_look_alike(const struct gpui_comparison *comparison, struct gpui_
 }
 
 static bool is_among_worst(const gpui_pairs *pairs, size_t at) {
-    const struct gpui_team *team = pairs->items[at].shared->player->team;
+    const struct gpui_job *job = pairs->items[at].shared->job_process->job;
     size_t before = 0;
     for (size_t i = 0; i < at; i++) {
-        before += pairs->items[i].shared->player->team == team;
+        before += pairs->items[i].shared->job_process->job == job;
     }
-    return !team || team->members.count <= GPUI_RANKS_ALWAYS_IN_FULL ||
+    return !job || job->members.count <= GPUI_RANKS_ALWAYS_IN_FULL ||
            before < GPUI_WORST_RANKS_IN_FULL;
 }
 
@@ -222,7 +222,7 @@ static int print_comparisons(const struct gpui_compare_options *options, const g
 }
 
 // Returns whether every job of the lone run was found in the shared one.
-static bool check_partners(const gpui_summaries *alone, const gpui_pairs *pairs) {
+static bool check_partners(const gpui_profiles *alone, const gpui_pairs *pairs) {
     bool all_found = true;
     for (size_t i = 0; i < alone->count; i++) {
         if (gpui_lacks_partner(alone->items[i], pairs)) {
@@ -258,7 +258,7 @@ static int run(int argc, char **argv) {
         pairs.count ? print_comparisons(&options, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;
     bool expects_all = pairs.count && options.input_count == 2 && !options.pairs.count &&
                        !options.narrowing.names.count;
-    if (expects_all && !check_partners(&inputs[0].summaries, &pairs) && options.fail_above > 0 &&
+    if (expects_all && !check_partners(&inputs[0].profiles, &pairs) && options.fail_above > 0 &&
         !status) {
         status = GPUI_EXIT_ERROR;
     }

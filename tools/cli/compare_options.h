@@ -2,7 +2,7 @@
 #ifndef GPUI_CLI_COMPARE_OPTIONS_H
 #define GPUI_CLI_COMPARE_OPTIONS_H
 
-#include "tools/analysis/pairing.h"
+#include "tools/analysis/jobs/pairing.h"
 #include "tools/trace/narrowing.h"
 #include "tools/trace/output_file.h"
 

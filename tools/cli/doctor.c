@@ -1,10 +1,10 @@
 // gpuinterpose doctor.
 #include <unistd.h>
 
-#include "tools/analysis/wiring.h"
-#include "tools/cli/checkup.h"
+#include "tools/analysis/host/topology.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/trial.h"
+#include "tools/cli/doctor_checks.h"
+#include "tools/cli/self_test.h"
 #include "tools/output/machine.h"
 #include "tools/output/outputs.h"
 #include "tools/output/text.h"
@@ -57,30 +57,31 @@ static void examine_here(bool as_json) {
 static int show_recorded(char *const *paths, size_t count, bool as_json) {
     gpui_processes processes = {0};
     bool opened = gpui_open_inputs(paths, count, &processes);
-    gpui_processes surveyors = gpui_surveyors(&processes);
-    if (opened && !surveyors.count) {
+    gpui_processes topology_traces = gpui_topology_traces(&processes);
+    if (opened && !topology_traces.count) {
         gpui_message(
             "these traces do not hold their machine's wiring; one process of a folder records "
             "it, once CUDA has run for a third of a second");
     } else if (opened && as_json) {
         struct gpui_json json = gpui_json_begin_document(NULL);
-        gpui_json_machines(&json, &surveyors);
+        gpui_json_machines(&json, &topology_traces);
         gpui_json_close(&json, '}');
     }
-    for (size_t i = 0; opened && !as_json && i < surveyors.count; i++) {
+    for (size_t i = 0; opened && !as_json && i < topology_traces.count; i++) {
         fputs(i ? "\n\n" : "", stdout);
-        gpui_text_machine(surveyors.items[i]->names.machine, surveyors.items[i]->header.host);
+        gpui_text_machine(topology_traces.items[i]->names.machine,
+                          topology_traces.items[i]->header.host);
     }
-    int status = opened && surveyors.count ? 0 : GPUI_EXIT_ERROR;
-    free((void *)surveyors.items);
+    int status = opened && topology_traces.count ? 0 : GPUI_EXIT_ERROR;
+    free((void *)topology_traces.items);
     gpui_close_inputs(&processes);
     return status;
 }
 
 static int run(int argc, char **argv) {
-    const char *request = getenv(GPUI_TRIAL_REQUEST);
+    const char *request = getenv(GPUI_SELF_TEST_REQUEST);
     if (request) {
-        return gpui_trial_job(request);
+        return gpui_self_test_job(request);
     }
     static const struct option options[] = {
         {"json", no_argument, NULL, 'J'}, {"help", no_argument, NULL, 'h'}, {0}};

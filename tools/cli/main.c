@@ -17,7 +17,7 @@ static void print_usage(FILE *out) {
           "Says why a CUDA job is slower beside another, and which process takes the time.\n\n",
           out);
     for (size_t i = 0; i < GPUI_COUNT_OF(commands); i++) {
-        fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->profile);
     }
     fputs("\n'gpuinterpose COMMAND --help' has the options and an example.\n", out);
 }

@@ -1,49 +1,49 @@
 // gpuinterpose report.
-#include "tools/analysis/wiring.h"
+#include "tools/analysis/host/topology.h"
 #include "tools/cli/commands.h"
 #include "tools/output/html/page.h"
 #include "tools/output/outputs.h"
 #include "tools/trace/inputs.h"
 
-// The players that get a report, in its order.
+// The processes that get a report, in its order.
 struct queue {
-    gpui_players players;
+    gpui_job_processes job_processes;
     size_t next;
 };
 
 static struct gpui_report next_report(struct queue *queue) {
-    gpui_prepare_reports(&queue->players, queue->next);
-    return gpui_make_report(queue->players.items[queue->next++]);
+    gpui_prepare_reports(&queue->job_processes, queue->next);
+    return gpui_make_report(queue->job_processes.items[queue->next++]);
 }
 
-static size_t count_in_full(const struct gpui_lineup *lineup, bool all) {
-    size_t count = lineup->players.count;
+static size_t count_in_full(const struct gpui_report_group *group, bool all) {
+    size_t count = group->job_processes.count;
     return all || count <= GPUI_RANKS_ALWAYS_IN_FULL ? count : GPUI_WORST_RANKS_IN_FULL;
 }
 
-static void write_json(const gpui_lineups *lineups, struct queue *queue,
+static void write_json(const gpui_report_groups *groups, struct queue *queue,
                        const gpui_processes *processes, struct gpui_page *page) {
     struct gpui_json json = gpui_json_begin_document("processes");
-    while (queue->next < queue->players.count) {
+    while (queue->next < queue->job_processes.count) {
         struct gpui_report report = next_report(queue);
         gpui_json_report(&json, &report);
         gpui_page_add_report(page, &report);
         gpui_report_free(&report);
     }
     gpui_json_close(&json, ']');
-    gpui_json_lineups(&json, lineups);
-    gpui_processes surveyors = gpui_surveyors(processes);
-    gpui_json_machines(&json, &surveyors);
-    free((void *)surveyors.items);
+    gpui_json_groups(&json, groups);
+    gpui_processes topology_traces = gpui_topology_traces(processes);
+    gpui_json_machines(&json, &topology_traces);
+    free((void *)topology_traces.items);
     gpui_json_close(&json, '}');
 }
 
-static void print_lineup(const struct gpui_lineup *lineup, struct queue *queue, bool all,
-                         struct gpui_page *page) {
-    size_t count = lineup->players.count;
-    size_t shown = count_in_full(lineup, all);
+static void print_group(const struct gpui_report_group *group, struct queue *queue, bool all,
+                        struct gpui_page *page) {
+    size_t count = group->job_processes.count;
+    size_t shown = count_in_full(group, all);
     if (count > 1) {
-        gpui_text_lineup(lineup);
+        gpui_text_group(group);
     }
     if (shown < count) {
         printf("\nThe worst %zu follow in full; --all gives every one.\n", shown);
@@ -61,27 +61,27 @@ static void print_lineup(const struct gpui_lineup *lineup, struct queue *queue, 
 
 static void print_reports(const gpui_processes *processes, const char *step, bool as_json, bool all,
                           struct gpui_page *page) {
-    struct gpui_roll *roll = gpui_call_roll(processes, step);
-    gpui_lineups lineups = gpui_line_up(roll);
-    if (!lineups.count) {
+    struct gpui_run *jobs = gpui_group_into_jobs(processes, step);
+    gpui_report_groups groups = gpui_group_reports(jobs);
+    if (!groups.count) {
         gpui_message("these are samples of a host alone; give the traces of its jobs with them");
     }
     struct queue queue = {0};
-    for (size_t i = 0; i < lineups.count; i++) {
-        for (size_t j = 0; j < count_in_full(&lineups.items[i], all || as_json || page); j++) {
-            *GPUI_APPEND(queue.players) = lineups.items[i].players.items[j];
+    for (size_t i = 0; i < groups.count; i++) {
+        for (size_t j = 0; j < count_in_full(&groups.items[i], all || as_json || page); j++) {
+            *GPUI_APPEND(queue.job_processes) = groups.items[i].job_processes.items[j];
         }
     }
     if (as_json) {
-        write_json(&lineups, &queue, processes, page);
+        write_json(&groups, &queue, processes, page);
     }
-    for (size_t i = 0; !as_json && i < lineups.count; i++) {
+    for (size_t i = 0; !as_json && i < groups.count; i++) {
         fputs(i ? "\n\n" : "", stdout);
-        print_lineup(&lineups.items[i], &queue, all, page);
+        print_group(&groups.items[i], &queue, all, page);
     }
-    free((void *)queue.players.items);
-    gpui_lineups_free(&lineups);
-    gpui_roll_free(roll);
+    free((void *)queue.job_processes.items);
+    gpui_groups_free(&groups);
+    gpui_run_free(jobs);
 }
 
 static int run(int argc, char **argv) {

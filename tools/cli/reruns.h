@@ -2,7 +2,7 @@
 #ifndef GPUI_CLI_RERUNS_H
 #define GPUI_CLI_RERUNS_H
 
-#include "tools/analysis/pairing.h"
+#include "tools/analysis/jobs/pairing.h"
 
 // Removes each pair whose shared process was run again after it ended, and says so. `shared` has
 // the processes of a shared run that was given apart, paired or not; else it is NULL.

@@ -72,7 +72,7 @@ static void read_request(int argc, char **argv, struct request *request) {
 }
 
 // The screen's handlers would end the process with the file's temporary left behind.
-static bool keep_metrics(const struct request *request, const struct gpui_glance *glance) {
+static bool keep_metrics(const struct request *request, const struct gpui_live_snapshot *snapshot) {
     if (!request->metrics) {
         return true;
     }
@@ -81,55 +81,57 @@ static bool keep_metrics(const struct request *request, const struct gpui_glance
     sigfillset(&all);
     sigdelset(&all, SIGXFSZ); // which the writing ignores, for a message
     sigprocmask(SIG_BLOCK, &all, &before);
-    struct gpui_output output = {request->metrics, glance->watch->folders,
-                                 glance->watch->folder_count, request->force, NULL};
-    bool written = gpui_write_output(&output, gpui_write_metrics, glance);
+    struct gpui_output output = {request->metrics, snapshot->watch->folders,
+                                 snapshot->watch->folder_count, request->force, NULL};
+    bool written = gpui_write_output(&output, gpui_write_metrics, snapshot);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return written;
 }
 
-static void print(const struct request *request, const struct gpui_glance *glance) {
+static void print(const struct request *request, const struct gpui_live_snapshot *snapshot) {
     if (request->as_json) {
-        gpui_json_glance(glance, !request->once);
+        gpui_json_snapshot(snapshot, !request->once);
     } else {
-        gpui_text_glance(glance, (struct gpui_page){gpui_screen_columns(), SIZE_MAX, "\n", NULL});
+        gpui_text_snapshot(snapshot,
+                           (struct gpui_page){gpui_screen_columns(), SIZE_MAX, "\n", NULL});
         fputs(request->once ? "" : "\n", stdout);
     }
 }
 
 static int show_once(const struct request *request, struct gpui_watch *watch) {
-    struct gpui_glance glance =
-        gpui_take_glance(watch, request->window_ns, &request->chosen, request->step);
-    bool done = keep_metrics(request, &glance);
+    struct gpui_live_snapshot snapshot =
+        gpui_take_live_snapshot(watch, request->window_ns, &request->chosen, request->step);
+    bool done = keep_metrics(request, &snapshot);
     if (watch->unreadable_folders) {
         gpui_message("%s", watch->problem);
         done = false;
-    } else if (request->chosen.names.count && !glance.sights.count) {
+    } else if (request->chosen.names.count && !snapshot.processes.count) {
         gpui_message("--pid %s: no running process has that pid, label or id",
                      request->chosen.names.items[0]);
         done = false;
     }
     if (done) {
-        print(request, &glance);
+        print(request, &snapshot);
     }
-    gpui_glance_free(&glance);
+    gpui_live_snapshot_free(&snapshot);
     return done ? 0 : GPUI_EXIT_ERROR;
 }
 
 // These two return whether to go on.
-static bool draw_until(const struct gpui_glance *glance, const char *alert, uint64_t until_ns) {
+static bool draw_until(const struct gpui_live_snapshot *snapshot, const char *alert,
+                       uint64_t until_ns) {
     enum gpui_waking waking = GPUI_MUST_REDRAW;
     while (waking == GPUI_MUST_REDRAW) {
-        gpui_screen_draw(glance, alert);
+        gpui_screen_draw(snapshot, alert);
         waking = gpui_screen_wait(until_ns);
     }
     return waking != GPUI_USER_QUITS;
 }
 
-static bool print_and_sleep(const struct request *request, const struct gpui_glance *glance,
-                            uint64_t until_ns) {
+static bool print_and_sleep(const struct request *request,
+                            const struct gpui_live_snapshot *snapshot, uint64_t until_ns) {
     if (request->as_json || !request->metrics) { // a service's log needs no tables
-        print(request, glance);
+        print(request, snapshot);
     }
     if (fflush(stdout) != 0) {
         return false;
@@ -147,11 +149,11 @@ static int show_live(const struct request *request, struct gpui_watch *watch) {
     for (bool is_first = true, goes_on = true; goes_on; is_first = false) {
         uint64_t start_ns = gpui_now_ns();
         uint64_t used_before_ns = gpui_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-        struct gpui_glance glance =
-            gpui_take_glance(watch, request->window_ns, &request->chosen, request->step);
-        bool kept = keep_metrics(request, &glance);
+        struct gpui_live_snapshot snapshot =
+            gpui_take_live_snapshot(watch, request->window_ns, &request->chosen, request->step);
+        bool kept = keep_metrics(request, &snapshot);
         if (!kept && is_first) { // later, it is a trouble that may pass, such as a full disk
-            gpui_glance_free(&glance);
+            gpui_live_snapshot_free(&snapshot);
             return GPUI_EXIT_ERROR;
         }
         double used_ns = (double)(gpui_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - used_before_ns);
@@ -160,9 +162,9 @@ static int show_live(const struct request *request, struct gpui_watch *watch) {
                             ? request->interval_ns
                             : gpui_max(DEFAULT_INTERVAL_NS, (uint64_t)(used_ns / MAX_CORE_SHARE)));
         const char *alert = kept ? NULL : "The file of --prometheus cannot be written.";
-        goes_on = draws ? draw_until(&glance, alert, until_ns)
-                        : print_and_sleep(request, &glance, until_ns);
-        gpui_glance_free(&glance);
+        goes_on = draws ? draw_until(&snapshot, alert, until_ns)
+                        : print_and_sleep(request, &snapshot, until_ns);
+        gpui_live_snapshot_free(&snapshot);
     }
     return 0;
 }

@@ -80,7 +80,7 @@ void gpui_json_history(struct gpui_json *json, const struct gpui_report *report)
     gpui_json_close(json, ']');
     gpui_json_open(json, "epochs", '[');
     for (size_t i = 0; i < past->epochs; i++) {
-        write_epoch(json, &report->summary->process->names, &past->history->epochs[i]);
+        write_epoch(json, &report->profile->process->names, &past->history->epochs[i]);
     }
     gpui_json_close(json, ']');
     gpui_json_close(json, '}');

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/analysis/serving.h"
+#include "tools/analysis/ledger/serving.h"
 #include "tools/output/machine.h"
 #include "tools/output/words.h"
 
@@ -48,17 +48,17 @@ void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui
 }
 
 static void write_culprit(struct gpui_json *json, const struct gpui_culprit *culprit) {
-    const struct gpui_actor *actor = culprit->actor;
+    const struct gpui_host_process *host_process = culprit->host_process;
     gpui_json_open(json, NULL, '{');
-    gpui_json_text(json, "id", actor->traced ? actor->traced->id : NULL);
-    gpui_json_count(json, "pid", actor->pid);
-    const struct gpui_header *header = actor->traced ? &actor->traced->header : NULL;
+    gpui_json_text(json, "id", host_process->traced ? host_process->traced->id : NULL);
+    gpui_json_count(json, "pid", host_process->pid);
+    const struct gpui_header *header = host_process->traced ? &host_process->traced->header : NULL;
     gpui_json_number(json, "rank", header && header->rank >= 0 ? (double)header->rank : NAN);
     gpui_json_text(json, "host", header ? header->host : NULL);
-    gpui_json_text(json, "command", actor->command);
-    gpui_json_text(json, "label", actor->label);
-    gpui_json_text(json, "user", actor->user);
-    gpui_json_text(json, "job", actor->job);
+    gpui_json_text(json, "command", host_process->command);
+    gpui_json_text(json, "label", host_process->label);
+    gpui_json_text(json, "user", host_process->user);
+    gpui_json_text(json, "job", host_process->job);
     gpui_json_number(json, "share", culprit->share);
     gpui_json_flag(json, "suspected", culprit->suspected);
     gpui_json_close(json, '}');
@@ -130,11 +130,11 @@ void gpui_json_stack(struct gpui_json *json, const struct gpui_call_site *site) 
     gpui_json_close(json, ']');
 }
 
-void gpui_json_machines(struct gpui_json *json, const gpui_processes *surveyors) {
+void gpui_json_machines(struct gpui_json *json, const gpui_processes *topology_traces) {
     gpui_json_open(json, "machines", '[');
-    for (size_t i = 0; i < surveyors->count; i++) {
-        gpui_json_machine(json, NULL, surveyors->items[i]->names.machine,
-                          surveyors->items[i]->header.host);
+    for (size_t i = 0; i < topology_traces->count; i++) {
+        gpui_json_machine(json, NULL, topology_traces->items[i]->names.machine,
+                          topology_traces->items[i]->header.host);
     }
     gpui_json_close(json, ']');
 }

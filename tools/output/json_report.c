@@ -1,8 +1,8 @@
 // report --json, for one process.
 #include <math.h>
 
-#include "tools/analysis/caveats.h"
-#include "tools/analysis/tracing_cost.h"
+#include "tools/analysis/ledger/tracing_cost.h"
+#include "tools/analysis/report/caveats.h"
 #include "tools/output/json_parts.h"
 #include "tools/output/words.h"
 
@@ -28,7 +28,7 @@ static void write_open_calls(struct gpui_json *json, const struct gpui_process *
 }
 
 static void write_identity(struct gpui_json *json, const struct gpui_report *report) {
-    const struct gpui_process *process = report->summary->process;
+    const struct gpui_process *process = report->profile->process;
     const struct gpui_header *header = &process->header;
     gpui_json_text(json, "id", process->id);
     gpui_json_count(json, "pid", header->pid);
@@ -54,37 +54,37 @@ static void write_identity(struct gpui_json *json, const struct gpui_report *rep
     gpui_json_count(json, "dropped", gpui_process_dropped(process));
 }
 
-static void write_counts(struct gpui_json *json, const struct gpui_summary *summary) {
+static void write_counts(struct gpui_json *json, const struct gpui_profile *profile) {
     static const char *const call_keys[GPUI_CALL_KINDS] = {"launch", "copy", "sync", "alloc",
                                                            "other"};
-    const struct gpui_process *process = summary->process;
+    const struct gpui_process *process = profile->process;
     gpui_json_open(json, "calls", '{');
     for (unsigned kind = 0; kind < GPUI_CALL_KINDS; kind++) {
         gpui_json_count(json, call_keys[kind], gpui_process_count(process, 1U << kind));
     }
     gpui_json_close(json, '}');
     gpui_json_open(json, "launches", '{');
-    gpui_json_count(json, "kernels", summary->launches.kernels);
-    gpui_json_count(json, "graphs", summary->launches.graphs);
-    gpui_json_count(json, "host_functions", summary->launches.host_functions);
-    gpui_json_count(json, "captured", summary->launches.captured);
-    gpui_json_count(json, "failed", summary->launches.failed);
+    gpui_json_count(json, "kernels", profile->launches.kernels);
+    gpui_json_count(json, "graphs", profile->launches.graphs);
+    gpui_json_count(json, "host_functions", profile->launches.host_functions);
+    gpui_json_count(json, "captured", profile->launches.captured);
+    gpui_json_count(json, "failed", profile->launches.failed);
     gpui_json_close(json, '}');
     gpui_json_open(json, "gpu", '{');
     gpui_json_count(json, "kernels", gpui_process_count(process, 1 << GPUI_WORK_KERNEL));
     gpui_json_count(json, "copies",
                     gpui_process_count(process, 1 << GPUI_WORK_COPY | 1 << GPUI_WORK_MEMSET));
     gpui_json_count(json, "graphs", gpui_process_count(process, 1 << GPUI_WORK_GRAPH));
-    gpui_json_count(json, "joined", summary->joined_work);
-    gpui_json_count(json, "untimed", summary->untimed_work);
+    gpui_json_count(json, "joined", profile->joined_work);
+    gpui_json_count(json, "untimed", profile->untimed_work);
     gpui_json_close(json, '}');
 }
 
-static void write_devices(struct gpui_json *json, const struct gpui_summary *summary) {
+static void write_devices(struct gpui_json *json, const struct gpui_profile *profile) {
     gpui_json_open(json, "devices", '[');
-    for (size_t i = 0; i < summary->devices.count; i++) {
-        uint64_t id = summary->devices.items[i];
-        const struct gpui_device *device = gpui_device_of(&summary->process->names, id);
+    for (size_t i = 0; i < profile->devices.count; i++) {
+        uint64_t id = profile->devices.items[i];
+        const struct gpui_device *device = gpui_device_of(&profile->process->names, id);
         gpui_json_open(json, NULL, '{');
         gpui_json_count(json, "ordinal", id - 1);
         gpui_json_text(json, "uuid", device->uuid);
@@ -94,11 +94,11 @@ static void write_devices(struct gpui_json *json, const struct gpui_summary *sum
     gpui_json_close(json, ']');
 }
 
-static void write_threads(struct gpui_json *json, const struct gpui_summary *summary) {
-    const struct gpui_names *names = &summary->process->names;
+static void write_threads(struct gpui_json *json, const struct gpui_profile *profile) {
+    const struct gpui_names *names = &profile->process->names;
     gpui_json_open(json, "threads", '[');
-    for (size_t i = 0; i < summary->threads.count; i++) {
-        const struct gpui_thread *thread = &summary->threads.items[i];
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct gpui_thread *thread = &profile->threads.items[i];
         bool sampled = thread->name || thread->affinity;
         gpui_json_open(json, NULL, '{');
         gpui_json_count(json, "tid", thread->tid);
@@ -112,11 +112,11 @@ static void write_threads(struct gpui_json *json, const struct gpui_summary *sum
     gpui_json_close(json, ']');
 }
 
-static void write_memory(struct gpui_json *json, const struct gpui_summary *summary) {
-    const struct gpui_placement *placement = &summary->placement;
+static void write_memory(struct gpui_json *json, const struct gpui_profile *profile) {
+    const struct gpui_placement *placement = &profile->placement;
     gpui_json_open(json, "memory", '{');
     gpui_json_text(json, "allowed_nodes",
-                   gpui_text(&summary->process->names, placement->allowed_nodes));
+                   gpui_text(&profile->process->names, placement->allowed_nodes));
     gpui_json_open(json, "nodes", '[');
     for (size_t node = 0; node < GPUI_MAX_NODES; node++) {
         if (placement->all_bytes[node] || placement->pinned_bytes[node]) {
@@ -143,9 +143,9 @@ static void write_dimensions(struct gpui_json *json, const char *key, const uint
     gpui_json_close(json, ']');
 }
 
-static void write_kernel(struct gpui_json *json, const struct gpui_summary *summary,
+static void write_kernel(struct gpui_json *json, const struct gpui_profile *profile,
                          const struct gpui_row *row) {
-    char *title = gpui_kernel_title(summary->process, row->key);
+    char *title = gpui_kernel_title(profile->process, row->key);
     gpui_json_text(json, "name", title);
     free(title);
     gpui_json_count(json, "launches", row->calls);
@@ -155,17 +155,17 @@ static void write_kernel(struct gpui_json *json, const struct gpui_summary *summ
                      row->shape.block[0] ? (double)row->shape.shared_bytes : NAN);
 }
 
-static void write_copy(struct gpui_json *json, const struct gpui_summary *summary,
+static void write_copy(struct gpui_json *json, const struct gpui_profile *profile,
                        const struct gpui_row *row) {
     gpui_json_text(json, "direction", gpui_copy_direction(row->key));
     gpui_json_text(json, "host_memory", gpui_copy_host_memory(row->key));
     gpui_json_count(json, "bytes", row->bytes);
-    gpui_json_text(json, "timed_on", summary->has_gpu_times ? "gpu" : "host");
+    gpui_json_text(json, "timed_on", profile->has_gpu_times ? "gpu" : "host");
 }
 
-static void write_api(struct gpui_json *json, const struct gpui_summary *summary,
+static void write_api(struct gpui_json *json, const struct gpui_profile *profile,
                       const struct gpui_row *row) {
-    const struct gpui_api_name *api = gpui_api_of(&summary->process->names, row->key);
+    const struct gpui_api_name *api = gpui_api_of(&profile->process->names, row->key);
     gpui_json_text(json, "name", api->name);
     gpui_json_text(json, "runtime_name", api->runtime_name);
     gpui_json_count(json, "calls", row->calls);
@@ -173,12 +173,12 @@ static void write_api(struct gpui_json *json, const struct gpui_summary *summary
     gpui_json_count(json, "bytes", row->bytes);
 }
 
-static void write_table(struct gpui_json *json, const char *key, const struct gpui_summary *summary,
+static void write_table(struct gpui_json *json, const char *key, const struct gpui_profile *profile,
                         const struct gpui_table *table, __typeof__(write_api) *write_row) {
     gpui_json_open(json, key, '[');
     for (size_t i = 0; i < table->rows.count; i++) {
         gpui_json_open(json, NULL, '{');
-        write_row(json, summary, &table->rows.items[i]);
+        write_row(json, profile, &table->rows.items[i]);
         gpui_json_durations(json, &table->rows.items[i].times);
         gpui_json_close(json, '}');
     }
@@ -222,25 +222,25 @@ static void write_call_site(struct gpui_json *json, const struct gpui_call_site 
 }
 
 void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) {
-    const struct gpui_summary *summary = report->summary;
+    const struct gpui_profile *profile = report->profile;
     gpui_json_open(json, NULL, '{');
     write_identity(json, report);
-    write_counts(json, summary);
+    write_counts(json, profile);
     gpui_json_steps(json, "steps", &report->ledger);
     gpui_json_seconds(json, "alone_seconds", report->alone_ns > 0 ? report->alone_ns : NAN);
     gpui_json_number(json, "tracing_share", gpui_tracing_share(&report->ledger));
     gpui_json_ledger(json, "ledger", &report->ledger);
     gpui_json_findings(json, &report->findings);
     gpui_json_notes(json, &report->notes);
-    write_devices(json, summary);
-    write_threads(json, summary);
-    write_memory(json, summary);
+    write_devices(json, profile);
+    write_threads(json, profile);
+    write_memory(json, profile);
     gpui_json_transfers(json, report);
-    write_open_calls(json, summary->process);
+    write_open_calls(json, profile->process);
     gpui_json_history(json, report);
-    write_table(json, "kernels", summary, &summary->kernels, write_kernel);
-    write_table(json, "copies", summary, &summary->copies, write_copy);
-    write_table(json, "apis", summary, &summary->apis, write_api);
+    write_table(json, "kernels", profile, &profile->kernels, write_kernel);
+    write_table(json, "copies", profile, &profile->copies, write_copy);
+    write_table(json, "apis", profile, &profile->apis, write_api);
     write_ranges(json, &report->ranges);
     gpui_json_open(json, "call_sites", '[');
     for (size_t i = 0; i < report->call_sites.count; i++) {

@@ -1,7 +1,7 @@
 // report --json: a process's transfers, and its failed calls.
 #include <math.h>
 
-#include "tools/analysis/wiring.h"
+#include "tools/analysis/host/topology.h"
 #include "tools/output/json_parts.h"
 #include "tools/output/results.h"
 #include "tools/output/words.h"
@@ -16,7 +16,7 @@ static void write_rate(struct gpui_json *json, const char *key, double bytes_per
 
 static void write_route(struct gpui_json *json, const struct gpui_ledger *ledger,
                         const struct gpui_route *route) {
-    const struct gpui_summary *summary = ledger->summary;
+    const struct gpui_profile *profile = ledger->profile;
     double unknown = route->timed.time_ns > 0 ? 0 : NAN; // added to each, which makes them null
     gpui_json_open(json, NULL, '{');
     write_ordinal(json, "device", route->device);
@@ -27,11 +27,11 @@ static void write_route(struct gpui_json *json, const struct gpui_ledger *ledger
     gpui_json_seconds(json, "seconds", unknown + route->timed.time_ns);
     write_rate(json, "bytes_per_second", gpui_bytes_per_ns(route->timed));
     write_rate(json, "link_bytes_per_second",
-               gpui_link_bytes_per_ns(ledger->machine, summary->process, route));
+               gpui_link_bytes_per_ns(ledger->machine, profile->process, route));
     gpui_json_seconds(json, "beside_copies_seconds", unknown + route->beside_copies_ns);
     gpui_json_seconds(json, "beside_kernels_seconds", unknown + route->beside_kernels_ns);
     gpui_json_count(json, "asynchronous", route->asynchronous);
-    bool judged = route->unwaited || !route->asynchronous || summary->transfers.unwaited.judged_all;
+    bool judged = route->unwaited || !route->asynchronous || profile->transfers.unwaited.judged_all;
     gpui_json_number(json, "unwaited", judged ? (double)route->unwaited : NAN);
     gpui_json_count(json, "failed", route->failed);
     gpui_json_close(json, '}');
@@ -80,10 +80,10 @@ static uint64_t whole(double sum) {
 }
 
 static void write_migrations(struct gpui_json *json, const struct gpui_ledger *ledger) {
-    const struct gpui_summary *summary = ledger->summary;
+    const struct gpui_profile *profile = ledger->profile;
     const struct gpui_migrated *ever = ledger->exposure.ever_migrated;
-    if (!summary->transfers.managed_bytes || !summary->has_gpu_times ||
-        (summary->process->header.flags & GPUI_NO_MIGRATIONS)) {
+    if (!profile->transfers.managed_bytes || !profile->has_gpu_times ||
+        (profile->process->header.flags & GPUI_NO_MIGRATIONS)) {
         gpui_json_text(json, "migrations", NULL);
         return;
     }
@@ -120,15 +120,15 @@ void gpui_json_mapped(struct gpui_json *json, const char *key, const gpui_mapped
 
 void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *report) {
     const struct gpui_ledger *ledger = &report->ledger;
-    const struct gpui_summary *summary = ledger->summary;
+    const struct gpui_profile *profile = ledger->profile;
     gpui_json_open(json, "transfers", '[');
-    for (size_t i = 0; i < summary->transfers.routes.count; i++) {
-        write_route(json, ledger, &summary->transfers.routes.items[i]);
+    for (size_t i = 0; i < profile->transfers.routes.count; i++) {
+        write_route(json, ledger, &profile->transfers.routes.items[i]);
     }
     gpui_json_close(json, ']');
     gpui_json_open(json, "broadcasts", '[');
-    for (size_t i = 0; i < summary->transfers.broadcasts.count; i++) {
-        write_broadcast(json, summary->process, &summary->transfers.broadcasts.items[i]);
+    for (size_t i = 0; i < profile->transfers.broadcasts.count; i++) {
+        write_broadcast(json, profile->process, &profile->transfers.broadcasts.items[i]);
     }
     gpui_json_close(json, ']');
     gpui_json_mapped(json, "mapped_kernels", &ledger->mapped);

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "common/system/cores.h"
-#include "tools/analysis/findings.h"
-#include "tools/analysis/wiring.h"
+#include "tools/analysis/causes/findings.h"
+#include "tools/analysis/host/topology.h"
 #include "tools/output/text.h"
 
 enum {

@@ -1,4 +1,4 @@
-// Prints a machine's wiring.
+// Prints a machine's topology.
 #ifndef GPUI_OUTPUT_MACHINE_H
 #define GPUI_OUTPUT_MACHINE_H
 

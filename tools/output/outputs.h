@@ -2,9 +2,9 @@
 #ifndef GPUI_OUTPUT_OUTPUTS_H
 #define GPUI_OUTPUT_OUTPUTS_H
 
-#include "tools/analysis/comparison.h"
-#include "tools/analysis/ranks/lineup.h"
-#include "tools/analysis/report.h"
+#include "tools/analysis/report/comparison.h"
+#include "tools/analysis/report/report.h"
+#include "tools/analysis/report/report_group.h"
 #include "tools/output/json.h"
 
 // Of a larger job, the text has only the worst ranks in full.
@@ -19,10 +19,10 @@ struct gpui_json gpui_json_begin_document(const char *list_key);
 void gpui_json_end_document(struct gpui_json *json);
 void gpui_json_report(struct gpui_json *json, const struct gpui_report *report);
 void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *comparison);
-void gpui_json_lineups(struct gpui_json *json, const gpui_lineups *lineups);
-void gpui_json_machines(struct gpui_json *json, const gpui_processes *surveyors);
+void gpui_json_groups(struct gpui_json *json, const gpui_report_groups *groups);
+void gpui_json_machines(struct gpui_json *json, const gpui_processes *topology_traces);
 
-void gpui_text_lineup(const struct gpui_lineup *lineup);
+void gpui_text_group(const struct gpui_report_group *group);
 void gpui_text_report(const struct gpui_report *report);
 void gpui_text_comparison(const struct gpui_comparison *comparison);
 

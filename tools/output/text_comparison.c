@@ -1,7 +1,7 @@
 // compare, as text, for one pair.
 #include <math.h>
 
-#include "tools/analysis/serving.h"
+#include "tools/analysis/ledger/serving.h"
 #include "tools/output/text_parts.h"
 #include "tools/output/words.h"
 

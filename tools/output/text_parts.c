@@ -34,8 +34,10 @@ struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_
                           process, columns);
 }
 
-struct gpui_phrase gpui_actor_phrase(const struct gpui_actor *actor, size_t columns) {
-    return command_phrase(actor->label, actor->command, actor->pid, actor->traced, columns);
+struct gpui_phrase gpui_host_process_phrase(const struct gpui_host_process *host_process,
+                                            size_t columns) {
+    return command_phrase(host_process->label, host_process->command, host_process->pid,
+                          host_process->traced, columns);
 }
 
 const char *gpui_unit_name(const struct gpui_ledger *ledger) {
@@ -77,8 +79,8 @@ static void print_finding(const struct gpui_finding *finding) {
         }
         const char *doubt = culprit->suspected ? ", suspected" : "";
         size_t columns = CULPRIT_COLUMNS - strlen(share) - strlen(doubt);
-        char *text =
-            gpui_format("%s%s%s", gpui_actor_phrase(culprit->actor, columns).text, share, doubt);
+        char *text = gpui_format(
+            "%s%s%s", gpui_host_process_phrase(culprit->host_process, columns).text, share, doubt);
         if (i == 0) {
             gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause, text);
         } else {

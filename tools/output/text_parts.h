@@ -14,7 +14,8 @@ enum {
 
 // "label: command (pid 12)".
 struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns);
-struct gpui_phrase gpui_actor_phrase(const struct gpui_actor *actor, size_t columns);
+struct gpui_phrase gpui_host_process_phrase(const struct gpui_host_process *host_process,
+                                            size_t columns);
 
 // For a finding with no culprit.
 const char *gpui_what_is_to_blame(const struct gpui_finding *finding);

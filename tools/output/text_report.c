@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/analysis/serving.h"
-#include "tools/analysis/tracing_cost.h"
+#include "tools/analysis/ledger/serving.h"
+#include "tools/analysis/ledger/tracing_cost.h"
 #include "tools/output/text_parts.h"
 #include "tools/output/words.h"
 
@@ -15,8 +15,8 @@ enum {
 };
 
 static void print_heading(const struct gpui_report *report) {
-    const struct gpui_summary *summary = report->summary;
-    const struct gpui_process *process = summary->process;
+    const struct gpui_profile *profile = report->profile;
+    const struct gpui_process *process = profile->process;
     const struct gpui_header *header = &process->header;
     printf("%s%s%s\n", gpui_colour(GPUI_BOLD), gpui_process_phrase(process, GPUI_COLUMNS).text,
            gpui_colour(GPUI_PLAIN));
@@ -28,10 +28,10 @@ static void print_heading(const struct gpui_report *report) {
     if (header->rank >= 0 && header->world_size) {
         printf("Rank %d of %u.\n", header->rank, header->world_size);
     }
-    for (size_t i = 0; i < summary->devices.count; i++) {
+    for (size_t i = 0; i < profile->devices.count; i++) {
         const struct gpui_device *device =
-            gpui_device_of(&process->names, summary->devices.items[i]);
-        gpui_print_paragraph("GPU %" PRIu64 ": %s, %s", summary->devices.items[i] - 1,
+            gpui_device_of(&process->names, profile->devices.items[i]);
+        gpui_print_paragraph("GPU %" PRIu64 ": %s, %s", profile->devices.items[i] - 1,
                              device->model, device->uuid);
     }
     gpui_print_paragraph("Calls: %" PRIu64 " launches, %" PRIu64 " copies, %" PRIu64
@@ -86,11 +86,11 @@ struct names {
     struct gpui_phrase of_row[GPUI_TABLE_ROWS];
 };
 
-static struct names kernel_names(const struct gpui_summary *summary) {
-    size_t shown = gpui_min(summary->kernels.rows.count, GPUI_TABLE_ROWS);
+static struct names kernel_names(const struct gpui_profile *profile) {
+    size_t shown = gpui_min(profile->kernels.rows.count, GPUI_TABLE_ROWS);
     char *titles[GPUI_TABLE_ROWS] = {0};
     for (size_t i = 0; i < shown; i++) {
-        titles[i] = gpui_kernel_title(summary->process, summary->kernels.rows.items[i].key);
+        titles[i] = gpui_kernel_title(profile->process, profile->kernels.rows.items[i].key);
     }
     struct names names;
     gpui_fit_functions((const char *const *)titles, shown, NAME_COLUMNS, names.of_row);
@@ -100,11 +100,11 @@ static struct names kernel_names(const struct gpui_summary *summary) {
     return names;
 }
 
-static struct gpui_phrase copy_name(const struct gpui_summary *summary,
+static struct gpui_phrase copy_name(const struct gpui_profile *profile,
                                     const struct gpui_row *row) {
     const char *memory = gpui_copy_host_memory(row->key);
     char rate[32] = "";
-    if (summary->has_gpu_times) {
+    if (profile->has_gpu_times) {
         double per_second = gpui_ratio((double)row->bytes * 1e9, (double)row->times.total_ns);
         snprintf(rate, sizeof rate, " at %.16s/s", gpui_size_phrase(per_second).text);
     }
@@ -120,18 +120,18 @@ static char *both_names(const struct gpui_api_name *api) {
                                 : gpui_format("%s", api->name);
 }
 
-static struct gpui_phrase api_name(const struct gpui_summary *summary, const struct gpui_row *row) {
-    char *name = both_names(gpui_api_of(&summary->process->names, row->key));
+static struct gpui_phrase api_name(const struct gpui_profile *profile, const struct gpui_row *row) {
+    char *name = both_names(gpui_api_of(&profile->process->names, row->key));
     struct gpui_phrase phrase = gpui_fit(name, NAME_COLUMNS);
     free(name);
     return phrase;
 }
 
-static struct names name_each(const struct gpui_summary *summary, const struct gpui_table *table,
+static struct names name_each(const struct gpui_profile *profile, const struct gpui_table *table,
                               __typeof__(api_name) *name_of) {
     struct names names = {0};
     for (size_t i = 0; i < table->rows.count && i < GPUI_TABLE_ROWS; i++) {
-        names.of_row[i] = name_of(summary, &table->rows.items[i]);
+        names.of_row[i] = name_of(profile, &table->rows.items[i]);
     }
     return names;
 }
@@ -198,15 +198,15 @@ static void print_call_sites(const gpui_call_sites *sites) {
 }
 
 void gpui_text_report(const struct gpui_report *report) {
-    const struct gpui_summary *summary = report->summary;
+    const struct gpui_profile *profile = report->profile;
     print_heading(report);
     print_ledger(report);
     gpui_print_explanations(&report->findings, &report->notes);
-    print_table("kernels, on the GPU", &summary->kernels, kernel_names(summary));
-    print_table(summary->has_gpu_times ? "copies, on the GPU" : "copies, timed by their calls",
-                &summary->copies, name_each(summary, &summary->copies, copy_name));
+    print_table("kernels, on the GPU", &profile->kernels, kernel_names(profile));
+    print_table(profile->has_gpu_times ? "copies, on the GPU" : "copies, timed by their calls",
+                &profile->copies, name_each(profile, &profile->copies, copy_name));
     gpui_print_transfers(&report->ledger);
-    print_table("calls, on the host", &summary->apis, name_each(summary, &summary->apis, api_name));
+    print_table("calls, on the host", &profile->apis, name_each(profile, &profile->apis, api_name));
     print_table("NVTX ranges, on the host", &report->ranges.times, range_names(&report->ranges));
     gpui_print_failures(&report->failed_sites);
     print_call_sites(&report->call_sites);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tools/analysis/wiring.h"
+#include "tools/analysis/host/topology.h"
 #include "tools/output/results.h"
 #include "tools/output/text_parts.h"
 #include "tools/output/words.h"
@@ -44,7 +44,7 @@ static void print_route(const struct gpui_ledger *ledger, const struct gpui_rout
     printf(
         "  %7s %8" PRIu64 " %10s %10s %7s %8s  ", gpui_size_phrase((double)route->bytes).text,
         route->copies, rate_phrase(gpui_bytes_per_ns(route->timed)).text,
-        rate_phrase(gpui_link_bytes_per_ns(ledger->machine, ledger->summary->process, route)).text,
+        rate_phrase(gpui_link_bytes_per_ns(ledger->machine, ledger->profile->process, route)).text,
         share_phrase(route->beside_copies_ns, route->timed.time_ns).text,
         share_phrase(route->beside_kernels_ns, route->timed.time_ns).text);
     char trouble[48] = "";
@@ -60,7 +60,7 @@ static void print_route(const struct gpui_ledger *ledger, const struct gpui_rout
 }
 
 static void print_routes(const struct gpui_ledger *ledger) {
-    const struct gpui_transfers *transfers = &ledger->summary->transfers;
+    const struct gpui_transfers *transfers = &ledger->profile->transfers;
     printf("\n%39s %16s\n  %7s %8s %10s %10s %7s %8s  transfers\n", "rate of", "time beside",
            "bytes", "count", "the copies", "the link", "copies", "kernels");
     uint64_t asynchronous = 0;
@@ -115,12 +115,12 @@ static void print_broadcast(const struct gpui_process *process,
 }
 
 void gpui_print_transfers(const struct gpui_ledger *ledger) {
-    const struct gpui_transfers *transfers = &ledger->summary->transfers;
+    const struct gpui_transfers *transfers = &ledger->profile->transfers;
     if (transfers->routes.count) {
         print_routes(ledger);
     }
     for (size_t i = 0; i < transfers->broadcasts.count && i < GPUI_TABLE_ROWS; i++) {
-        print_broadcast(ledger->summary->process, &transfers->broadcasts.items[i]);
+        print_broadcast(ledger->profile->process, &transfers->broadcasts.items[i]);
     }
     gpui_print_rows_left_out(transfers->broadcasts.count);
 }

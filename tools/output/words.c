@@ -1,6 +1,6 @@
 #include "tools/output/words.h"
 
-#include "tools/analysis/copies.h"
+#include "tools/analysis/scan/copies.h"
 #include "tools/output/results.h"
 
 bool gpui_ledger_has(const struct gpui_ledger *ledger, enum gpui_bucket bucket) {

@@ -2,7 +2,7 @@
 #ifndef GPUI_OUTPUT_WORDS_H
 #define GPUI_OUTPUT_WORDS_H
 
-#include "tools/analysis/ledger.h"
+#include "tools/analysis/ledger/ledger.h"
 
 // A coarse ledger has no GPU buckets, and the others have no GPU_WAIT.
 bool gpui_ledger_has(const struct gpui_ledger *ledger, enum gpui_bucket bucket);

@@ -14,15 +14,15 @@
         return unit_defer(release_##name, memcpy(object, &value, sizeof value));                   \
     }
 
-static void free_summaries(gpui_summaries *summaries) {
-    for (size_t i = 0; i < summaries->count; i++) {
-        gpui_summary_free(summaries->items[i]);
+static void free_profiles(gpui_profiles *profiles) {
+    for (size_t i = 0; i < profiles->count; i++) {
+        gpui_profile_free(profiles->items[i]);
     }
-    free(summaries->items);
+    free(profiles->items);
 }
 
 DEFINE_KEEPER(keep_processes, gpui_processes, gpui_close_inputs)
-DEFINE_KEEPER(keep_summaries, gpui_summaries, free_summaries)
+DEFINE_KEEPER(keep_profiles, gpui_profiles, free_profiles)
 DEFINE_KEEPER(keep_steps, struct gpui_steps, gpui_steps_free)
 DEFINE_KEEPER(keep_report, struct gpui_report, gpui_report_free)
 DEFINE_KEEPER(keep_comparison, struct gpui_comparison, gpui_comparison_free)
@@ -34,35 +34,36 @@ gpui_processes *open_run(const char *run) {
     return processes;
 }
 
-static struct gpui_player *player_of(struct gpui_roll *roll, const struct gpui_process *process) {
-    for (size_t i = 0; i < roll->players.count; i++) {
-        if (roll->players.items[i].process == process) {
-            return &roll->players.items[i];
+static struct gpui_job_process *job_process_of(struct gpui_run *jobs,
+                                               const struct gpui_process *process) {
+    for (size_t i = 0; i < jobs->job_processes.count; i++) {
+        if (jobs->job_processes.items[i].process == process) {
+            return &jobs->job_processes.items[i];
         }
     }
     return NULL;
 }
 
-static void release_roll(void *roll) {
-    gpui_roll_free(roll);
+static void release_jobs(void *jobs) {
+    gpui_run_free(jobs);
 }
 
-struct gpui_roll *roll_of(const gpui_processes *processes, const char *step_name) {
-    return unit_defer(release_roll, gpui_call_roll(processes, step_name));
+struct gpui_run *jobs_of(const gpui_processes *processes, const char *step_name) {
+    return unit_defer(release_jobs, gpui_group_into_jobs(processes, step_name));
 }
 
-static gpui_summaries *summarize(const gpui_processes *processes) {
-    gpui_summaries summaries = {0};
-    struct gpui_roll *roll = roll_of(processes, NULL);
+static gpui_profiles *scan(const gpui_processes *processes) {
+    gpui_profiles profiles = {0};
+    struct gpui_run *jobs = jobs_of(processes, NULL);
     for (size_t i = 0; i < processes->count; i++) {
-        *GPUI_APPEND(summaries) = gpui_summarize(processes->items[i]);
-        summaries.items[i]->player = player_of(roll, processes->items[i]);
+        *GPUI_APPEND(profiles) = gpui_scan(processes->items[i]);
+        profiles.items[i]->job_process = job_process_of(jobs, processes->items[i]);
     }
-    return keep_summaries(summaries);
+    return keep_profiles(profiles);
 }
 
-gpui_summaries *summarize_run(const char *run) {
-    return summarize(open_run(run));
+gpui_profiles *scan_run(const char *run) {
+    return scan(open_run(run));
 }
 
 static size_t place_of(const gpui_processes *processes, uint32_t pid) {
@@ -78,8 +79,8 @@ static size_t place_of(const gpui_processes *processes, uint32_t pid) {
 
 struct gpui_steps *steps_of(const char *run, uint32_t pid) {
     const gpui_processes *processes = open_run(run);
-    const struct gpui_summary *summary = summarize(processes)->items[place_of(processes, pid)];
-    return keep_steps(gpui_measure_steps(summary, gpui_find_period(summary, NULL)));
+    const struct gpui_profile *profile = scan(processes)->items[place_of(processes, pid)];
+    return keep_steps(gpui_measure_steps(profile, gpui_find_period(profile, NULL)));
 }
 
 // Whatever the case, no time is missing or counted twice.
@@ -109,7 +110,7 @@ struct gpui_report *report_of(const char *run, uint32_t pid) {
     const gpui_processes *processes = open_run(run);
     struct gpui_process *process = processes->items[place_of(processes, pid)];
     struct gpui_report *report =
-        keep_report(gpui_make_report(player_of(roll_of(processes, NULL), process)));
+        keep_report(gpui_make_report(job_process_of(jobs_of(processes, NULL), process)));
     check_sums(&report->ledger, &report->findings);
     return report;
 }
@@ -118,8 +119,8 @@ struct gpui_comparison *comparison_of(uint32_t pid) {
     const gpui_processes *alone = open_run("alone");
     const gpui_processes *shared = open_run("shared");
     assert_int_equal(alone->count, 1);
-    struct gpui_pair pair = {.alone = summarize(alone)->items[0],
-                             .shared = summarize(shared)->items[place_of(shared, pid)],
+    struct gpui_pair pair = {.alone = scan(alone)->items[0],
+                             .shared = scan(shared)->items[place_of(shared, pid)],
                              .paired_by = "request"};
     struct gpui_comparison *comparison = keep_comparison(gpui_compare(pair, alone, shared, NULL));
     check_sums(&comparison->alone, &(gpui_findings){0});
@@ -147,7 +148,7 @@ double share_of(const gpui_findings *findings, const char *cause) {
 double share_blamed(const gpui_findings *findings, const char *cause, uint32_t pid) {
     struct gpui_finding finding = find(findings, cause);
     for (size_t i = 0; i < finding.culprits.count; i++) {
-        if (finding.culprits.items[i].actor->pid == pid) {
+        if (finding.culprits.items[i].host_process->pid == pid) {
             return finding.share * finding.culprits.items[i].share;
         }
     }

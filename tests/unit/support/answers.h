@@ -2,12 +2,12 @@
 #ifndef GPUI_UNIT_ANSWERS_H
 #define GPUI_UNIT_ANSWERS_H
 
-#include "tools/analysis/comparison.h"
-#include "tools/analysis/report.h"
+#include "tools/analysis/report/comparison.h"
+#include "tools/analysis/report/report.h"
 
 gpui_processes *open_run(const char *run);
-struct gpui_roll *roll_of(const gpui_processes *processes, const char *step_name);
-gpui_summaries *summarize_run(const char *run);
+struct gpui_run *jobs_of(const gpui_processes *processes, const char *step_name);
+gpui_profiles *scan_run(const char *run);
 
 // Processes go by their pids on the host.
 struct gpui_steps *steps_of(const char *run, uint32_t pid);

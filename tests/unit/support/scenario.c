@@ -79,7 +79,7 @@ static void print_finding(const struct gpui_finding *finding) {
                 finding->share, finding->evidence, finding->advice);
     for (size_t i = 0; i < finding->culprits.count; i++) {
         const struct gpui_culprit *culprit = &finding->culprits.items[i];
-        print_error("  pid %u, share %.3f%s\n", culprit->actor->pid, culprit->share,
+        print_error("  pid %u, share %.3f%s\n", culprit->host_process->pid, culprit->share,
                     culprit->suspected ? ", suspected" : "");
     }
 }
@@ -118,11 +118,11 @@ void assert_no_finding(const gpui_findings *findings) {
 
 static void assert_named(const struct gpui_finding *finding, uint32_t pid, bool suspected) {
     const struct gpui_culprit *first = finding->culprits.items;
-    bool right =
-        pid == NOBODY
-            ? !finding->culprits.count
-            : finding->culprits.count == 1 && first->share > 0.9 && first->suspected == suspected &&
-                  (first->actor->pid == pid || first->actor->pid_namespace == container_of(pid));
+    bool right = pid == NOBODY ? !finding->culprits.count
+                               : finding->culprits.count == 1 && first->share > 0.9 &&
+                                     first->suspected == suspected &&
+                                     (first->host_process->pid == pid ||
+                                      first->host_process->pid_namespace == container_of(pid));
     if (!right) {
         print_finding(finding);
         fail_msg("expected pid %u%s", pid, suspected ? " as a suspect" : "");

@@ -1,6 +1,6 @@
 #include "tests/unit/support/script.h"
 
-#include "tools/analysis/calls.h"
+#include "tools/analysis/scan/calls.h"
 
 enum {
     WORK_LANE = JOB_THREADS

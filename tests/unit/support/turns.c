@@ -2,21 +2,21 @@
 
 #include "tests/unit/support/trace_builder.h"
 
-struct turns gpu_turns(uint64_t place, uint64_t players) {
-    return (struct turns){2200 * GPUI_US, 137 * GPUI_US, players, place, 0};
+struct turns gpu_turns(uint64_t place, uint64_t job_processes) {
+    return (struct turns){2200 * GPUI_US, 137 * GPUI_US, job_processes, place, 0};
 }
 
-struct turns core_turns(uint64_t place, uint64_t players) {
-    return (struct turns){3 * GPUI_MS, 0, players, place, 0};
+struct turns core_turns(uint64_t place, uint64_t job_processes) {
+    return (struct turns){3 * GPUI_MS, 0, job_processes, place, 0};
 }
 
 struct turn turn_from(struct turns turns, uint64_t time_ns) {
     uint64_t until_ns = turns.until_ns ? turns.until_ns : UINT64_MAX;
-    if (turns.players < 2 || time_ns >= until_ns) {
+    if (turns.job_processes < 2 || time_ns >= until_ns) {
         return (struct turn){time_ns, UINT64_MAX};
     }
     uint64_t slot_ns = turns.turn_ns + turns.switch_ns;
-    uint64_t round_ns = turns.players * slot_ns;
+    uint64_t round_ns = turns.job_processes * slot_ns;
     uint64_t start_ns = time_ns - (time_ns - START_NS) % round_ns + turns.place * slot_ns;
     if (start_ns + turns.turn_ns <= time_ns) {
         start_ns += round_ns;

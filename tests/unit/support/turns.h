@@ -8,14 +8,14 @@
 struct turns {
     uint64_t turn_ns;
     uint64_t switch_ns; // after each turn, nobody has it for this long
-    uint64_t players;
+    uint64_t job_processes;
     uint64_t place;    // this job's, from 0
     uint64_t until_ns; // when the others leave; 0: never
 };
 
 // Turns as long as those measured on an H100, and as Linux gives busy threads.
-struct turns gpu_turns(uint64_t place, uint64_t players);
-struct turns core_turns(uint64_t place, uint64_t players);
+struct turns gpu_turns(uint64_t place, uint64_t job_processes);
+struct turns core_turns(uint64_t place, uint64_t job_processes);
 
 struct turn {
     uint64_t start_ns;

@@ -87,7 +87,7 @@ static unsigned members(const struct world *world, unsigned mask) {
     return mask & ((1U << world->size) - 1);
 }
 
-uint64_t last_arrival_ns(const struct world *world, unsigned mask) {
+uint64_t last_participant_ns(const struct world *world, unsigned mask) {
     uint64_t last_ns = 0;
     for (unsigned rank = 0; rank < world->size; rank++) {
         last_ns = mask >> rank & 1 ? gpui_max(last_ns, age_ns(world->ranks[rank])) : last_ns;
@@ -97,7 +97,7 @@ uint64_t last_arrival_ns(const struct world *world, unsigned mask) {
 
 void mpi_allreduce(struct world *world, unsigned mask) {
     mask = members(world, mask);
-    uint64_t end_ns = last_arrival_ns(world, mask) + TRANSFER_NS;
+    uint64_t end_ns = last_participant_ns(world, mask) + TRANSFER_NS;
     struct gpui_exchange exchange = {.number = ++world->collectives[mask],
                                      .group = mask,
                                      .group_size = (uint64_t)__builtin_popcount(mask)};
@@ -109,7 +109,7 @@ void mpi_allreduce(struct world *world, unsigned mask) {
 }
 
 void nccl_allreduce(struct world *world, unsigned mask, uint64_t transfer_ns) {
-    uint64_t last_ns = last_arrival_ns(world, mask);
+    uint64_t last_ns = last_participant_ns(world, mask);
     for (unsigned rank = 0; rank < world->size; rank++) {
         struct thread *thread = world->ranks[rank];
         if (mask >> rank & 1) {

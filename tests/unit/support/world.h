@@ -52,7 +52,7 @@ void mpi_call(struct thread *thread, enum gpui_exchange_id api, struct gpui_exch
               uint64_t until_age_ns);
 
 // The age of the latest of the ranks in the mask.
-uint64_t last_arrival_ns(const struct world *world, unsigned mask);
+uint64_t last_participant_ns(const struct world *world, unsigned mask);
 
 // These end TRANSFER_NS, or as long as given, after the last of those ranks has come.
 void mpi_allreduce(struct world *world, unsigned mask);

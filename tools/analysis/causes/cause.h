@@ -3,10 +3,10 @@
 #ifndef GPUI_ANALYSIS_CAUSES_CAUSE_H
 #define GPUI_ANALYSIS_CAUSES_CAUSE_H
 
-#include "tools/analysis/inquiry.h"
+#include "tools/analysis/baseline/excess.h"
 
 // Fills in the finding's time, which stays 0 if the cause cost nothing; its culprits; and its text.
-typedef void gpui_cause(struct gpui_inquiry *inquiry, struct gpui_finding *finding);
+typedef void gpui_cause(struct gpui_excess *excess, struct gpui_finding *finding);
 
 // Fills in the note's evidence, if there is something to say. The ledger may have no steps, and
 // `baseline` may be NULL.

@@ -4,49 +4,49 @@
 #include <string.h>
 
 #include "common/system/cores.h"
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 
 // A thread spins for a pool only if the pool's members wait for at least this much of their time.
 #define MIN_STARVED_SHARE 0.15
 
-static double claim_spinning(struct gpui_inquiry *inquiry, enum gpui_bucket state, double share) {
-    const struct gpui_loaders *loaders = &inquiry->ledger->loaders;
+static double claim_spinning(struct gpui_excess *excess, enum gpui_bucket state, double share) {
+    const struct gpui_loaders *loaders = &excess->ledger->loaders;
     if (loaders->state_ns[state] <
         MIN_STARVED_SHARE * (loaders->state_ns[state] + loaders->state_ns[GPUI_BUCKET_ON_CORE])) {
         return 0;
     }
     double waited_ns = state == GPUI_BUCKET_RUNNABLE
-                           ? GPUI_GROWTH(inquiry, loaders.all_runnable_ns)
-                           : GPUI_GROWTH(inquiry, loaders.all_throttled_ns);
-    return gpui_claim_on_core(inquiry, share * fmin(waited_ns, inquiry->on_core_ns));
+                           ? GPUI_GROWTH(excess, loaders.all_runnable_ns)
+                           : GPUI_GROWTH(excess, loaders.all_throttled_ns);
+    return gpui_claim_on_core(excess, share * fmin(waited_ns, excess->on_core_ns));
 }
 
-struct gpui_core_loss gpui_take_core_loss(struct gpui_inquiry *inquiry, enum gpui_bucket state,
+struct gpui_core_loss gpui_take_core_loss(struct gpui_excess *excess, enum gpui_bucket state,
                                           struct gpui_core_shares shares) {
-    if (!inquiry->baseline) {
+    if (!excess->baseline) {
         return (struct gpui_core_loss){
-            .submitters_ns = shares.submitters * GPUI_NOW(inquiry, bucket_ns[state]),
-            .helpers_ns = shares.helpers * GPUI_NOW(inquiry, loaders.costly_ns[state])};
+            .submitters_ns = shares.submitters * GPUI_NOW(excess, bucket_ns[state]),
+            .helpers_ns = shares.helpers * GPUI_NOW(excess, loaders.costly_ns[state])};
     }
     // Waiting while the GPU works costs nothing, and makes none of these pools grow.
     double waited_ns = shares.submitters * (state == GPUI_BUCKET_RUNNABLE
-                                                ? GPUI_GROWTH(inquiry, cores.runnable_ns)
-                                                : GPUI_GROWTH(inquiry, cores.throttled_ns));
-    double awake_ns = gpui_claim(inquiry, GPUI_POOL_AWAKE, waited_ns);
-    double late_ns = gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, waited_ns - awake_ns);
-    double helpers_ns = gpui_claim_loader(inquiry, state, shares.helpers);
-    helpers_ns += claim_spinning(inquiry, state, shares.helpers);
+                                                ? GPUI_GROWTH(excess, cores.runnable_ns)
+                                                : GPUI_GROWTH(excess, cores.throttled_ns));
+    double awake_ns = gpui_claim(excess, GPUI_POOL_AWAKE, waited_ns);
+    double late_ns = gpui_claim(excess, GPUI_POOL_GPU_WAIT, waited_ns - awake_ns);
+    double helpers_ns = gpui_claim_loader(excess, state, shares.helpers);
+    helpers_ns += claim_spinning(excess, state, shares.helpers);
     if (helpers_ns > 0) { // a pool's members spin for each other too
-        helpers_ns += gpui_claim_loader(inquiry, GPUI_BUCKET_ON_CORE,
+        helpers_ns += gpui_claim_loader(excess, GPUI_BUCKET_ON_CORE,
                                         shares.helpers *
-                                            (inquiry->loader_ns[GPUI_BUCKET_ON_CORE] < helpers_ns));
+                                            (excess->loader_ns[GPUI_BUCKET_ON_CORE] < helpers_ns));
     }
     return (struct gpui_core_loss){awake_ns + late_ns, late_ns, helpers_ns};
 }
 
-struct gpui_core_shares gpui_own_core_shares(const struct gpui_inquiry *inquiry) {
-    return (struct gpui_core_shares){gpui_own_share(inquiry, GPUI_CORES),
-                                     gpui_own_share(inquiry, GPUI_LOADER_CORES)};
+struct gpui_core_shares gpui_own_core_shares(const struct gpui_excess *excess) {
+    return (struct gpui_core_shares){gpui_own_share(excess, GPUI_CORES),
+                                     gpui_own_share(excess, GPUI_LOADER_CORES)};
 }
 
 const char *gpui_starved_cores(const struct gpui_ledger *ledger, struct gpui_core_loss loss) {
@@ -57,11 +57,11 @@ const char *gpui_starved_cores(const struct gpui_ledger *ledger, struct gpui_cor
 
 uint32_t gpui_starved_pid(const struct gpui_ledger *ledger, struct gpui_core_loss loss) {
     bool worker = loss.helpers_ns > loss.submitters_ns && ledger->loaders.pid;
-    return worker ? (uint32_t)ledger->loaders.pid : ledger->cast->job->pid;
+    return worker ? (uint32_t)ledger->loaders.pid : ledger->process_table->job->pid;
 }
 
 cpu_set_t gpui_spare_cores(const struct gpui_ledger *ledger, const char *present, int most) {
-    const struct gpui_process *process = ledger->summary->process;
+    const struct gpui_process *process = ledger->profile->process;
     cpu_set_t granted =
         gpui_parse_cores(gpui_text(&process->names, ledger->conditions.group.granted_cores));
     cpu_set_t idle = gpui_idle_cores(&ledger->conditions);

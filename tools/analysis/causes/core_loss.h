@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_CAUSES_CORE_LOSS_H
 #define GPUI_ANALYSIS_CAUSES_CORE_LOSS_H
 
-#include "tools/analysis/inquiry.h"
+#include "tools/analysis/baseline/excess.h"
 
 // For a step.
 struct gpui_core_loss {
@@ -12,11 +12,11 @@ struct gpui_core_loss {
 };
 
 // `state` is runnable or throttled. With a baseline the time is claimed.
-struct gpui_core_loss gpui_take_core_loss(struct gpui_inquiry *inquiry, enum gpui_bucket state,
+struct gpui_core_loss gpui_take_core_loss(struct gpui_excess *excess, enum gpui_bucket state,
                                           struct gpui_core_shares shares);
 
 // What the job's own threads took from each other.
-struct gpui_core_shares gpui_own_core_shares(const struct gpui_inquiry *inquiry);
+struct gpui_core_shares gpui_own_core_shares(const struct gpui_excess *excess);
 
 // The cores that those who waited most were allowed, and the process that has them.
 const char *gpui_starved_cores(const struct gpui_ledger *ledger, struct gpui_core_loss loss);

@@ -4,11 +4,11 @@
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/core_loss.h"
 
-void gpui_cause_cpu_quota(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_cpu_quota(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_group_signal *group = &ledger->conditions.group;
     struct gpui_core_loss loss =
-        gpui_take_core_loss(inquiry, GPUI_BUCKET_THROTTLED, (struct gpui_core_shares){1, 1});
+        gpui_take_core_loss(excess, GPUI_BUCKET_THROTTLED, (struct gpui_core_shares){1, 1});
     finding->ns_per_step = loss.submitters_ns + loss.helpers_ns;
     finding->alone_ns = finding->ns_per_step;
     double cores = gpui_ratio((double)group->quota_us, (double)group->period_us);
@@ -17,7 +17,7 @@ void gpui_cause_cpu_quota(struct gpui_inquiry *inquiry, struct gpui_finding *fin
     gpui_say(&finding->evidence,
              "The cgroup %s has a quota of %.3g cores, and was stopped in %.0f%% of its periods of "
              "%.0f ms. The job wants %.1f threads on cores at a time.",
-             gpui_text(&ledger->summary->process->names, group->quota_group), cores,
+             gpui_text(&ledger->profile->process->names, group->quota_group), cores,
              100 * fmin(1, gpui_ratio(ledger->conditions.throttled_periods, periods)),
              (double)group->period_us / 1e3, threads);
     gpui_describe_core_loss(ledger, loss, &finding->evidence);

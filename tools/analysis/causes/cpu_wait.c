@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "common/system/cores.h"
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/core_loss.h"
-#include "tools/analysis/pid_advice.h"
+#include "tools/analysis/causes/pid_advice.h"
 
 // Below this, a part of the waiting is within the error of the samples.
 #define MIN_NOTABLE_SHARE 0.2
@@ -21,22 +21,22 @@ static bool host_is_full(const struct gpui_ledger *ledger) {
     return ledger->conditions.sampled_ns > 0 && !CPU_COUNT(&idle);
 }
 
-static bool crowds_itself(const struct gpui_inquiry *inquiry) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+static bool crowds_itself(const struct gpui_excess *excess) {
+    const struct gpui_ledger *ledger = excess->ledger;
     cpu_set_t cores = gpui_parse_cores(ledger->cores.affinity ? ledger->cores.affinity : "");
     return host_is_full(ledger) &&
-           (inquiry->baseline ||
+           (excess->baseline ||
             gpui_busy_threads(ledger) > MIN_OVERSUBSCRIPTION * CPU_COUNT(&cores));
 }
 
 // Of the waiting that no earlier cause took. Loaders' shares are of what is left of their pool.
-static struct gpui_core_shares shares_to_take(const struct gpui_inquiry *inquiry, bool own_too) {
-    struct gpui_core_shares own = gpui_own_core_shares(inquiry);
-    struct gpui_core_shares gone = inquiry->claimed_core_shares;
+static struct gpui_core_shares shares_to_take(const struct gpui_excess *excess, bool own_too) {
+    struct gpui_core_shares own = gpui_own_core_shares(excess);
+    struct gpui_core_shares gone = excess->claimed_core_shares;
     struct gpui_core_shares left_out = own_too ? gone : own;
     return (struct gpui_core_shares){
         1 - left_out.submitters,
-        gpui_ratio(1 - left_out.helpers, inquiry->baseline ? 1 - gone.helpers : 1)};
+        gpui_ratio(1 - left_out.helpers, excess->baseline ? 1 - gone.helpers : 1)};
 }
 
 static void describe(const struct gpui_ledger *ledger, struct gpui_core_loss loss, double unnamed,
@@ -44,7 +44,7 @@ static void describe(const struct gpui_ledger *ledger, struct gpui_core_loss los
     const struct gpui_conditions *conditions = &ledger->conditions;
     gpui_describe_core_loss(ledger, loss, &finding->evidence);
     if (finding->culprits.count) {
-        char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
+        char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
         gpui_say(&finding->evidence, "Of the time that others ran there, about %.0f%% went to %s.",
                  100 * (1 - unnamed), culprits);
         free(culprits);
@@ -65,9 +65,9 @@ static void describe(const struct gpui_ledger *ledger, struct gpui_core_loss los
     }
 }
 
-static void advise(const struct gpui_inquiry *inquiry, struct gpui_core_loss loss,
+static void advise(const struct gpui_excess *excess, struct gpui_core_loss loss,
                    struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+    const struct gpui_ledger *ledger = excess->ledger;
     const char *present = gpui_starved_cores(ledger, loss);
     cpu_set_t allowed = gpui_parse_cores(present);
     double threads = gpui_busy_threads(ledger);
@@ -75,7 +75,7 @@ static void advise(const struct gpui_inquiry *inquiry, struct gpui_core_loss los
         gpui_spare_cores(ledger, present, (int)fmax(CPU_COUNT(&allowed), ceil(threads - 0.25)));
     int jobs = 1;
     for (size_t i = 0; i < finding->culprits.count; i++) {
-        jobs += finding->culprits.items[i].actor != ledger->cast->job;
+        jobs += finding->culprits.items[i].host_process != ledger->process_table->job;
     }
     if (CPU_COUNT(&spare)) {
         char list[GPUI_CORE_LIST_BYTES];
@@ -95,35 +95,34 @@ static void advise(const struct gpui_inquiry *inquiry, struct gpui_core_loss los
                                                    : "Give each job cores of its own.");
     }
     if (finding->culprits.count) {
-        gpui_advise_pause(inquiry, finding);
+        gpui_advise_pause(excess, finding);
     } else {
         gpui_say(&finding->advice, "To see who runs there, record on the host itself too: "
                                    "`gpuinterpose record --host -o FOLDER`.");
     }
 }
 
-void gpui_cause_cpu_wait(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    bool own_too = crowds_itself(inquiry);
+void gpui_cause_cpu_wait(struct gpui_excess *excess, struct gpui_finding *finding) {
+    bool own_too = crowds_itself(excess);
     struct gpui_core_loss loss =
-        gpui_take_core_loss(inquiry, GPUI_BUCKET_RUNNABLE, shares_to_take(inquiry, own_too));
+        gpui_take_core_loss(excess, GPUI_BUCKET_RUNNABLE, shares_to_take(excess, own_too));
     finding->ns_per_step = loss.submitters_ns + loss.helpers_ns;
     if (finding->ns_per_step <= 0) {
         return;
     }
     bool uncertain =
-        loss.late_ns * 2 > loss.submitters_ns && inquiry->ledger->gpu.loss.waited_ns > 0;
+        loss.late_ns * 2 > loss.submitters_ns && excess->ledger->gpu.loss.waited_ns > 0;
     unsigned how = own_too ? GPUI_BLAME_JOB_TOO : GPUI_BLAME_OTHERS;
     double unnamed =
-        gpui_blame(inquiry, finding, GPUI_CORES, loss.submitters_ns / finding->ns_per_step,
+        gpui_blame(excess, finding, GPUI_CORES, loss.submitters_ns / finding->ns_per_step,
                    how | (uncertain ? GPUI_BLAME_SUSPECTS : 0)) +
-        gpui_blame(inquiry, finding, GPUI_LOADER_CORES, loss.helpers_ns / finding->ns_per_step,
-                   how);
+        gpui_blame(excess, finding, GPUI_LOADER_CORES, loss.helpers_ns / finding->ns_per_step, how);
     gpui_finding_rank_culprits(finding);
     for (size_t i = 0; i < finding->culprits.count; i++) {
-        if (finding->culprits.items[i].actor == inquiry->ledger->cast->job) {
+        if (finding->culprits.items[i].host_process == excess->ledger->process_table->job) {
             finding->alone_ns = finding->culprits.items[i].share * finding->ns_per_step;
         }
     }
-    describe(inquiry->ledger, loss, unnamed, finding);
-    advise(inquiry, loss, finding);
+    describe(excess->ledger, loss, unnamed, finding);
+    advise(excess, loss, finding);
 }

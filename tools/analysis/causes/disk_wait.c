@@ -1,10 +1,10 @@
 // disk-wait: the job, or a loader that it waited for, was blocked on storage.
 #include <math.h>
 
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/pid_advice.h"
 #include "tools/analysis/causes/reading.h"
-#include "tools/analysis/pid_advice.h"
 
 // With no baseline, a job that waits for its own reads for this much of a step is told so.
 #define MIN_NOTABLE_SHARE 0.1
@@ -17,10 +17,10 @@ static const char *remedy(const struct gpui_traffic *traffic) {
                  "which holds that memory until you delete it.";
 }
 
-static void describe(const struct gpui_inquiry *inquiry, double unnamed,
+static void describe(const struct gpui_excess *excess, double unnamed,
                      struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
-    const struct gpui_storage_rivalry *storage = &ledger->storage;
+    const struct gpui_ledger *ledger = excess->ledger;
+    const struct gpui_storage_contention *storage = &ledger->storage;
     double seconds = (double)ledger->steps.steady_ns / 1e9;
     bool through_loader =
         ledger->loaders.costly_ns[GPUI_BUCKET_STORAGE] > ledger->bucket_ns[GPUI_BUCKET_STORAGE];
@@ -40,7 +40,7 @@ static void describe(const struct gpui_inquiry *inquiry, double unnamed,
                  100 * fmin(1, ledger->conditions.io_stall_ns / ledger->conditions.sampled_ns));
     }
     if (finding->culprits.count) {
-        char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
+        char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
         gpui_say(
             &finding->evidence,
             "While it waited, %.0f%% of the traffic was others', and %.0f%% of that goes to %s.",
@@ -56,27 +56,27 @@ static void describe(const struct gpui_inquiry *inquiry, double unnamed,
     }
 }
 
-void gpui_cause_disk_wait(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_disk_wait(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     double visible_ns =
-        fmax(0, gpui_visible_ns(inquiry, GPUI_BUCKET_STORAGE) - inquiry->refaulting_ns);
-    if (inquiry->baseline) {
-        struct gpui_reading reading = gpui_explain_reading(inquiry);
+        fmax(0, gpui_visible_ns(excess, GPUI_BUCKET_STORAGE) - excess->refaulting_ns);
+    if (excess->baseline) {
+        struct gpui_reading reading = gpui_explain_reading(excess);
         finding->ns_per_step = gpui_claim_blocked(
-            inquiry, GPUI_BUCKET_STORAGE, 1 - gpui_ratio(reading.asked_for, 1 - reading.evicted));
+            excess, GPUI_BUCKET_STORAGE, 1 - gpui_ratio(reading.asked_for, 1 - reading.evicted));
     } else {
         // Others take their share of all of a loader's wait, of which the job need not feel all.
         finding->ns_per_step =
-            fmin(visible_ns, ledger->storage.others_share * GPUI_NOW(inquiry, storage.blocked_ns));
+            fmin(visible_ns, ledger->storage.others_share * GPUI_NOW(excess, storage.blocked_ns));
     }
-    double unnamed = gpui_blame(inquiry, finding, GPUI_DISK, 1, GPUI_BLAME_OTHERS);
+    double unnamed = gpui_blame(excess, finding, GPUI_DISK, 1, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
-    describe(inquiry, unnamed, finding);
+    describe(excess, unnamed, finding);
     gpui_say(&finding->advice, "%s", remedy(&ledger->storage.traffic));
-    gpui_advise_pause(inquiry, finding);
-    if (!inquiry->baseline && ledger->storage.others_share <= 0 &&
+    gpui_advise_pause(excess, finding);
+    if (!excess->baseline && ledger->storage.others_share <= 0 &&
         visible_ns > MIN_NOTABLE_SHARE * gpui_step_ns(ledger)) {
-        gpui_add_note(inquiry->notes, finding->cause, remedy(&ledger->storage.traffic), "%s",
+        gpui_add_note(excess->notes, finding->cause, remedy(&ledger->storage.traffic), "%s",
                       finding->evidence);
     }
 }

@@ -1,9 +1,9 @@
 // driver-lock: calls to allocate, free or pin waited inside the driver.
 #include <math.h>
 
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/cause.h"
-#include "tools/analysis/pid_advice.h"
+#include "tools/analysis/causes/pid_advice.h"
 
 // Such calls vary a good deal by themselves. Unless a traced process was seen in the driver at the
 // same moments, they must take this many times as long as in the baseline, or as at their fastest.
@@ -13,49 +13,48 @@
 // With no baseline, an excess of this much of the run beside a suspect is still worth a note.
 #define MIN_NOTABLE_SHARE 0.1
 
-static double mean_ns(const struct gpui_driver_rivalry *driver) {
+static double mean_ns(const struct gpui_driver_contention *driver) {
     return gpui_ratio(driver->time_ns, driver->calls);
 }
 
-static double claim(struct gpui_inquiry *inquiry) {
-    const struct gpui_driver_rivalry *driver = &inquiry->ledger->driver;
-    const struct gpui_driver_rivalry *before = &inquiry->baseline->driver;
+static double claim(struct gpui_excess *excess) {
+    const struct gpui_driver_contention *driver = &excess->ledger->driver;
+    const struct gpui_driver_contention *before = &excess->baseline->driver;
     // Larger allocations take longer by themselves.
     double size_ratio = fmax(1, gpui_ratio(gpui_ratio(driver->bytes, driver->calls),
                                            gpui_ratio(before->bytes, before->calls)));
     double usual_ns = before->calls > 0 ? size_ratio * mean_ns(before) : mean_ns(driver);
-    double slowed_ns = GPUI_NOW(inquiry, driver.calls) * (mean_ns(driver) - usual_ns);
+    double slowed_ns = GPUI_NOW(excess, driver.calls) * (mean_ns(driver) - usual_ns);
     // A free also waits for the job's kernels, which a rival on the GPU holds up.
-    slowed_ns -= fmax(0, GPUI_GROWTH(inquiry, gpu.loss.queued_ns) +
-                             GPUI_GROWTH(inquiry, gpu.loss.stretched_ns));
-    slowed_ns -= fmax(0, GPUI_GROWTH(inquiry, cores.runnable_ns) +
-                             GPUI_GROWTH(inquiry, cores.throttled_ns)) *
-                 fmin(1, gpui_percent_of_run(inquiry->ledger, driver->time_ns) / 100);
+    slowed_ns -= fmax(0, GPUI_GROWTH(excess, gpu.loss.queued_ns) +
+                             GPUI_GROWTH(excess, gpu.loss.stretched_ns));
+    slowed_ns -=
+        fmax(0, GPUI_GROWTH(excess, cores.runnable_ns) + GPUI_GROWTH(excess, cores.throttled_ns)) *
+        fmin(1, gpui_percent_of_run(excess->ledger, driver->time_ns) / 100);
     bool plainly_slower =
-        slowed_ns > (MIN_SLOWDOWN - 1) * usual_ns * GPUI_NOW(inquiry, driver.calls) &&
-        (driver->suspected_ns > 0 || !inquiry->host_slowed);
+        slowed_ns > (MIN_SLOWDOWN - 1) * usual_ns * GPUI_NOW(excess, driver.calls) &&
+        (driver->suspected_ns > 0 || !excess->host_slowed);
     return gpui_claim_on_core(
-        inquiry,
-        plainly_slower ? slowed_ns : fmin(slowed_ns, GPUI_GROWTH(inquiry, driver.overlapped_ns)));
+        excess,
+        plainly_slower ? slowed_ns : fmin(slowed_ns, GPUI_GROWTH(excess, driver.overlapped_ns)));
 }
 
-static double visible_ns(const struct gpui_inquiry *inquiry) {
-    const struct gpui_driver_rivalry *driver = &inquiry->ledger->driver;
+static double visible_ns(const struct gpui_excess *excess) {
+    const struct gpui_driver_contention *driver = &excess->ledger->driver;
     double lost_ns =
         driver->overlapped_ns +
         (driver->time_ns > MIN_VISIBLE_SLOWDOWN * driver->fastest_ns ? driver->suspected_ns : 0);
     // Only where the GPU had nothing meanwhile.
     return gpui_per_step(
-        inquiry->ledger,
-        lost_ns *
-            fmin(1, gpui_ratio(inquiry->ledger->bucket_ns[GPUI_BUCKET_IN_CALL], driver->time_ns)));
+        excess->ledger, lost_ns * fmin(1, gpui_ratio(excess->ledger->bucket_ns[GPUI_BUCKET_IN_CALL],
+                                                     driver->time_ns)));
 }
 
-void gpui_cause_driver_lock(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
-    const struct gpui_driver_rivalry *driver = &ledger->driver;
-    finding->ns_per_step = inquiry->baseline ? claim(inquiry) : visible_ns(inquiry);
-    bool unpriced = !inquiry->baseline && finding->ns_per_step <= 0 &&
+void gpui_cause_driver_lock(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
+    const struct gpui_driver_contention *driver = &ledger->driver;
+    finding->ns_per_step = excess->baseline ? claim(excess) : visible_ns(excess);
+    bool unpriced = !excess->baseline && finding->ns_per_step <= 0 &&
                     driver->suspected_ns > MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns;
     if (finding->ns_per_step <= 0 && !unpriced) {
         return;
@@ -65,17 +64,17 @@ void gpui_cause_driver_lock(struct gpui_inquiry *inquiry, struct gpui_finding *f
         unpriced ? 1
                  : fmin(1, 2 * gpui_per_step(ledger, driver->overlapped_ns + driver->suspected_ns) /
                                finding->ns_per_step);
-    gpui_blame(inquiry, finding, GPUI_DRIVER, seen, GPUI_BLAME_OTHERS);
+    gpui_blame(excess, finding, GPUI_DRIVER, seen, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
     gpui_say(&finding->evidence,
              "Its %.1f calls a step to allocate, free or pin took %.0f us each, against %.0f %s. "
              "The driver serves such calls one at a time, for all GPUs.",
-             GPUI_NOW(inquiry, driver.calls), mean_ns(driver) / 1e3,
-             (inquiry->baseline ? mean_ns(&inquiry->baseline->driver)
-                                : driver->fastest_ns / driver->calls) /
+             GPUI_NOW(excess, driver.calls), mean_ns(driver) / 1e3,
+             (excess->baseline ? mean_ns(&excess->baseline->driver)
+                               : driver->fastest_ns / driver->calls) /
                  1e3,
-             inquiry->baseline ? "in the baseline" : "at their fastest");
-    char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
+             excess->baseline ? "in the baseline" : "at their fastest");
+    char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
     if (!finding->culprits.count) {
         gpui_say(&finding->evidence,
                  "Who had it could not be seen; monitors such as nvidia-smi take it too.");
@@ -89,9 +88,9 @@ void gpui_cause_driver_lock(struct gpui_inquiry *inquiry, struct gpui_finding *f
     gpui_say(&finding->advice, "Allocate and pin once, outside the step, or use a pool: "
                                "cudaMallocAsync, whose memory other streams must wait for, or in "
                                "PyTorch no empty_cache() in the loop.");
-    gpui_advise_pause(inquiry, finding);
+    gpui_advise_pause(excess, finding);
     if (unpriced) {
-        gpui_add_note(inquiry->notes, finding->cause, "To price it, compare with a run alone.",
-                      "%s", finding->evidence);
+        gpui_add_note(excess->notes, finding->cause, "To price it, compare with a run alone.", "%s",
+                      finding->evidence);
     }
 }

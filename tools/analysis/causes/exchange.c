@@ -3,7 +3,7 @@
 #include "tools/analysis/phrases.h"
 
 static double staged_ns(const struct gpui_ledger *ledger) {
-    const struct gpui_staging *staging = &ledger->summary->transfers.staging;
+    const struct gpui_staging *staging = &ledger->profile->transfers.staging;
     double sum_ns = 0;
     for (size_t i = 0; i < staging->passages.count; i++) {
         sum_ns += ledger->exposure.passage_ns[i];
@@ -11,23 +11,23 @@ static double staged_ns(const struct gpui_ledger *ledger) {
     return gpui_per_step(ledger, sum_ns);
 }
 
-void gpui_cause_exchange(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    if (!inquiry->baseline) {
+void gpui_cause_exchange(struct gpui_excess *excess, struct gpui_finding *finding) {
+    if (!excess->baseline) {
         return;
     }
     double transfer_ns =
-        gpui_claim(inquiry, GPUI_POOL_EXCHANGE, GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_EXCHANGE]));
+        gpui_claim(excess, GPUI_POOL_EXCHANGE, GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_EXCHANGE]));
     double copies_ns =
-        gpui_claim(inquiry, GPUI_POOL_COPY,
-                   staged_ns(inquiry->ledger) - staged_ns(inquiry->baseline) - inquiry->staging_ns);
+        gpui_claim(excess, GPUI_POOL_COPY,
+                   staged_ns(excess->ledger) - staged_ns(excess->baseline) - excess->staging_ns);
     finding->ns_per_step = transfer_ns + copies_ns;
     if (transfer_ns > 0) {
         gpui_say(
             &finding->evidence,
             "Its exchanges with other ranks take %s a step that no kernel hides, against %s in "
             "the baseline.",
-            gpui_time_phrase(GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_EXCHANGE])).text,
-            gpui_time_phrase(GPUI_BEFORE(inquiry, bucket_ns[GPUI_BUCKET_EXCHANGE])).text);
+            gpui_time_phrase(GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_EXCHANGE])).text,
+            gpui_time_phrase(GPUI_BEFORE(excess, bucket_ns[GPUI_BUCKET_EXCHANGE])).text);
     }
     if (copies_ns > 0) {
         gpui_say(&finding->evidence, "Copies of the data for other GPUs take %s more.",

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tools/analysis/ranks/team.h"
+#include "tools/analysis/jobs/job.h"
 
 // A GPU that only drives a display is busy for less of the time than this.
 #define MAX_IDLE_BUSY_SHARE 0.05
@@ -12,13 +12,13 @@ enum {
     MAX_LISTED = 8
 };
 
-double gpui_take_gpu_loss(struct gpui_inquiry *inquiry) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
-    if (inquiry->baseline) {
-        return gpui_claim(inquiry, GPUI_POOL_QUEUED, GPUI_GROWTH(inquiry, gpu.loss.queued_ns)) +
-               gpui_claim_stretch(inquiry, GPUI_GROWTH(inquiry, gpu.loss.bound_ns) +
-                                               GPUI_GROWTH(inquiry, gpu.loss.hidden_ns)) +
-               gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, GPUI_GROWTH(inquiry, gpu.loss.waited_ns));
+double gpui_take_gpu_loss(struct gpui_excess *excess) {
+    const struct gpui_ledger *ledger = excess->ledger;
+    if (excess->baseline) {
+        return gpui_claim(excess, GPUI_POOL_QUEUED, GPUI_GROWTH(excess, gpu.loss.queued_ns)) +
+               gpui_claim_stretch(excess, GPUI_GROWTH(excess, gpu.loss.bound_ns) +
+                                              GPUI_GROWTH(excess, gpu.loss.hidden_ns)) +
+               gpui_claim(excess, GPUI_POOL_GPU_WAIT, GPUI_GROWTH(excess, gpu.loss.waited_ns));
     }
     // While its work is held up the host gets on with the step, and loses time only once it waits.
     double held_up_ns = ledger->gpu.loss.queued_ns + ledger->gpu.loss.stretched_ns +
@@ -31,8 +31,8 @@ double gpui_take_gpu_loss(struct gpui_inquiry *inquiry) {
 
 void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
                           struct gpui_finding *finding, const char *rest) {
-    const struct gpui_device *known = gpui_device_of(&ledger->summary->process->names, device);
-    char *culprits = gpui_finding_name_culprits(finding, ledger->cast->job);
+    const struct gpui_device *known = gpui_device_of(&ledger->profile->process->names, device);
+    char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
     if (known) {
         gpui_say(&finding->evidence, "It shares GPU %" PRIu64 " (%.12s) with %s%s", device - 1,
                  known->uuid, culprits, rest);
@@ -44,13 +44,14 @@ void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
 
 bool gpui_list_candidates(const struct gpui_ledger *ledger, enum gpui_resource resource,
                           struct gpui_finding *finding) {
-    const struct gpui_cast *cast = ledger->cast;
+    const struct gpui_process_table *process_table = ledger->process_table;
     char *pids = NULL;
     size_t count = 0;
-    for (size_t i = 0; !finding->culprits.count && i < cast->actors.count; i++) {
-        const struct gpui_actor *actor = cast->actors.items[i];
-        if (actor != cast->unnamed && actor->weights[resource] > 0 && count++ < MAX_LISTED) {
-            gpui_say(&pids, "%u", actor->pid);
+    for (size_t i = 0; !finding->culprits.count && i < process_table->processes.count; i++) {
+        const struct gpui_host_process *host_process = process_table->processes.items[i];
+        if (host_process != process_table->unnamed && host_process->weights[resource] > 0 &&
+            count++ < MAX_LISTED) {
+            gpui_say(&pids, "%u", host_process->pid);
         }
     }
     if (pids) {
@@ -84,10 +85,10 @@ bool gpui_gpu_is_used(const struct gpui_ledger *ledger, const char *uuid) {
 }
 
 static void advise_gpu(const struct gpui_ledger *ledger, const char *uuid, char **advice) {
-    const struct gpui_summary *summary = ledger->summary;
+    const struct gpui_profile *profile = ledger->profile;
     bool seen_idle = gpui_gpu_state_of(&ledger->conditions, uuid) != NULL;
     // The variable would hide the job's other GPUs, or those of its other ranks.
-    if (summary->devices.count > 1 || gpui_world_size(summary->process) > 1) {
+    if (profile->devices.count > 1 || gpui_world_size(profile->process) > 1) {
         gpui_say(advice, "Keep its other GPUs, and in place of the shared one try %s,", uuid);
     } else {
         gpui_say(advice, "Try `CUDA_VISIBLE_DEVICES=%s`,", uuid);
@@ -98,11 +99,11 @@ static void advise_gpu(const struct gpui_ledger *ledger, const char *uuid, char 
 }
 
 bool gpui_advise_spare_gpu(const struct gpui_ledger *ledger, char **advice) {
-    const struct gpui_summary *summary = ledger->summary;
-    for (uint64_t id = 1; id < summary->process->names.devices.count; id++) {
-        const struct gpui_device *device = gpui_device_of(&summary->process->names, id);
-        for (size_t i = 0; i < summary->devices.count; i++) {
-            device = summary->devices.items[i] == id ? NULL : device;
+    const struct gpui_profile *profile = ledger->profile;
+    for (uint64_t id = 1; id < profile->process->names.devices.count; id++) {
+        const struct gpui_device *device = gpui_device_of(&profile->process->names, id);
+        for (size_t i = 0; i < profile->devices.count; i++) {
+            device = profile->devices.items[i] == id ? NULL : device;
         }
         if (device && !gpui_gpu_is_used(ledger, device->uuid)) {
             advise_gpu(ledger, device->uuid, advice);

@@ -2,10 +2,10 @@
 #ifndef GPUI_ANALYSIS_CAUSES_GPU_LOSS_H
 #define GPUI_ANALYSIS_CAUSES_GPU_LOSS_H
 
-#include "tools/analysis/inquiry.h"
+#include "tools/analysis/baseline/excess.h"
 
 // For a step. With a baseline the time is claimed.
-double gpui_take_gpu_loss(struct gpui_inquiry *inquiry);
+double gpui_take_gpu_loss(struct gpui_excess *excess);
 
 // Starts the evidence: "It shares GPU 0 (GPU-1a2b) with pid 12", and then `rest`.
 void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,

@@ -1,17 +1,17 @@
 // gpu-sharing: under MPS or MIG, the job's kernels ran beside another process's, and stretched.
 #include <string.h>
 
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/gpu_loss.h"
-#include "tools/analysis/pid_advice.h"
+#include "tools/analysis/causes/pid_advice.h"
 
 // With no baseline, kernels that overlap a neighbour's for this much of the run are worth a note.
 #define MIN_NOTABLE_SHARE 0.1
 
-void gpui_cause_gpu_sharing(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
-    const struct gpui_gpu_rivalry *gpu = &ledger->gpu;
+void gpui_cause_gpu_sharing(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
+    const struct gpui_gpu_contention *gpu = &ledger->gpu;
     if (!gpu->side_by_side) {
         return;
     }
@@ -19,9 +19,9 @@ void gpui_cause_gpu_sharing(struct gpui_inquiry *inquiry, struct gpui_finding *f
     double beside_ns = gpu->loss.bound_ns + gpu->loss.waited_ns;
     // Kernels vary by themselves, and a neighbour in another instance, or one that is only known to
     // have a context, need have no part in that.
-    bool priced = inquiry->baseline || (under_mps && gpu->to_strangers.bound_ns <= 0);
-    finding->ns_per_step = priced ? gpui_take_gpu_loss(inquiry) : 0;
-    gpui_blame(inquiry, finding, GPUI_GPU, 1, under_mps ? GPUI_BLAME_OTHERS : GPUI_BLAME_SUSPECTS);
+    bool priced = excess->baseline || (under_mps && gpu->to_untraced.bound_ns <= 0);
+    finding->ns_per_step = priced ? gpui_take_gpu_loss(excess) : 0;
+    gpui_blame(excess, finding, GPUI_GPU, 1, under_mps ? GPUI_BLAME_OTHERS : GPUI_BLAME_SUSPECTS);
     gpui_finding_rank_culprits(finding);
     gpui_name_shared_gpu(
         ledger, gpu->device, finding,
@@ -38,11 +38,11 @@ void gpui_cause_gpu_sharing(struct gpui_inquiry *inquiry, struct gpui_finding *f
                   "`CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25`, or run the jobs one after the other."
                 : "Ask for a whole GPU, or run the jobs one after the other.");
     }
-    gpui_advise_pause(inquiry, finding);
-    if (!inquiry->baseline && beside_ns > MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns &&
+    gpui_advise_pause(excess, finding);
+    if (!excess->baseline && beside_ns > MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns &&
         finding->ns_per_step < MIN_NOTABLE_SHARE * gpui_step_ns(ledger)) {
         finding->ns_per_step = 0;
-        gpui_add_note(inquiry->notes, finding->cause, "To price it, compare with a run alone.",
-                      "%s", finding->evidence);
+        gpui_add_note(excess->notes, finding->cause, "To price it, compare with a run alone.", "%s",
+                      finding->evidence);
     }
 }

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/gpu_loss.h"
-#include "tools/analysis/pid_advice.h"
+#include "tools/analysis/causes/pid_advice.h"
 
 // The clock is sampled a few times a second, and moves faster than that.
 #define CLOCK_MARGIN 1.3
@@ -19,8 +19,9 @@
 // Others who work on its GPU for this much of the time draw a part of the power.
 #define MIN_DRAWING_SHARE 0.05
 
-static double warmth_of(const struct gpui_inquiry *inquiry, const struct gpui_actor *actor) {
-    double share = GPUI_NEW_ACTIVITY(inquiry, actor, other_gpu_use_ns);
+static double warmth_of(const struct gpui_excess *excess,
+                        const struct gpui_host_process *host_process) {
+    double share = GPUI_NEW_ACTIVITY(excess, host_process, other_gpu_use_ns);
     return share > MIN_WARMING_SHARE ? share : 0;
 }
 
@@ -38,21 +39,22 @@ static bool is_mostly_capped(const struct gpui_gpu_state *gpu) {
 }
 
 static bool others_draw_power(const struct gpui_ledger *ledger, const struct gpui_gpu_state *gpu) {
-    const struct gpui_cast *cast = ledger->cast;
+    const struct gpui_process_table *process_table = ledger->process_table;
     const struct gpui_gpu_loss *loss = &ledger->gpu.loss;
     double others_ns = loss->queued_ns + loss->stretched_ns + loss->waited_ns;
-    for (size_t i = 0; i < cast->actors.count; i++) {
-        const struct gpui_actor *actor = cast->actors.items[i];
-        if (gpui_is_neighbour(cast, actor)) {
-            others_ns += actor->traced
-                             ? (double)gpui_steady_holding(ledger, actor->traced, gpu->uuid).held_ns
-                             : actor->activity.gpu_use_ns;
+    for (size_t i = 0; i < process_table->processes.count; i++) {
+        const struct gpui_host_process *host_process = process_table->processes.items[i];
+        if (gpui_is_neighbour(process_table, host_process)) {
+            others_ns +=
+                host_process->traced
+                    ? (double)gpui_steady_holding(ledger, host_process->traced, gpu->uuid).held_ns
+                    : host_process->activity.gpu_use_ns;
         }
     }
     return others_ns > MIN_DRAWING_SHARE * (double)ledger->steps.steady_ns;
 }
 
-static void advise(const struct gpui_inquiry *inquiry, const struct gpui_gpu_state *gpu,
+static void advise(const struct gpui_excess *excess, const struct gpui_gpu_state *gpu,
                    struct gpui_finding *finding) {
     gpui_say(&finding->advice,
              "See the limits with `nvidia-smi -q -i %s -d TEMPERATURE,POWER,PERFORMANCE`.",
@@ -60,7 +62,7 @@ static void advise(const struct gpui_inquiry *inquiry, const struct gpui_gpu_sta
     if (!is_mostly_capped(gpu)) {
         gpui_say(&finding->advice,
                  "Improve the airflow or the power supply, or leave a slot between busy cards.");
-    } else if (others_draw_power(inquiry->ledger, gpu)) {
+    } else if (others_draw_power(excess->ledger, gpu)) {
         gpui_say(&finding->advice, "Another process works on this GPU and draws on the same cap: "
                                    "run the jobs one after the other, or on different GPUs.");
     } else if (from_outside(gpu->throttled_ns) > 0) {
@@ -73,10 +75,10 @@ static void advise(const struct gpui_inquiry *inquiry, const struct gpui_gpu_sta
                  "administrator can raise it with `nvidia-smi -i %s -pl WATTS`.",
                  gpu->uuid);
     }
-    gpui_advise_pause(inquiry, finding);
+    gpui_advise_pause(excess, finding);
 }
 
-static void describe(const struct gpui_inquiry *inquiry, const struct gpui_gpu_state *gpu,
+static void describe(const struct gpui_excess *excess, const struct gpui_gpu_state *gpu,
                      double before_mhz, struct gpui_finding *finding) {
     static const char *const reasons[GPUI_THROTTLES] = {
         [GPUI_THROTTLE_HEAT] = "heat",
@@ -85,7 +87,7 @@ static void describe(const struct gpui_inquiry *inquiry, const struct gpui_gpu_s
     };
     gpui_say(&finding->evidence, "GPU %" PRIu64 " (%.12s) ran at %.0f MHz, against %.0f %s.",
              gpu->device - 1, gpu->uuid, gpui_clock_mhz(gpu), before_mhz,
-             inquiry->baseline ? "in the baseline" : "at best");
+             excess->baseline ? "in the baseline" : "at best");
     for (int reason = 0; reason < GPUI_THROTTLES; reason++) {
         if (gpu->throttled_ns[reason] > 0) {
             gpui_say(&finding->evidence,
@@ -98,39 +100,39 @@ static void describe(const struct gpui_inquiry *inquiry, const struct gpui_gpu_s
                  (double)gpu->milliwatts / 1e3);
     }
     if (finding->culprits.count) {
-        char *culprits = gpui_finding_name_culprits(finding, inquiry->ledger->cast->job);
+        char *culprits = gpui_finding_name_culprits(finding, excess->ledger->process_table->job);
         gpui_say(&finding->evidence, "Another GPU of the host was kept busy by %s.", culprits);
         free(culprits);
     }
 }
 
-void gpui_cause_gpu_throttle(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_gpu_throttle(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
     if (!gpu || from_outside(gpu->throttled_ns) + gpu->throttled_ns[GPUI_THROTTLE_POWER_CAP] <= 0) {
         return;
     }
-    double before_mhz = inquiry->baseline
-                            ? gpui_clock_mhz(gpui_slowest_gpu(&inquiry->baseline->conditions))
+    double before_mhz = excess->baseline
+                            ? gpui_clock_mhz(gpui_slowest_gpu(&excess->baseline->conditions))
                             : (double)gpu->latest.highest_clock_mhz;
     double fall = before_mhz > 0 ? fmax(0, 1 - gpui_clock_mhz(gpu) / before_mhz) : 0;
-    double kernel_ns = GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_KERNEL]);
-    double waiting_ns = GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_GPU_WAIT]);
-    if (inquiry->baseline) {
+    double kernel_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL]);
+    double waiting_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]);
+    if (excess->baseline) {
         finding->ns_per_step =
-            gpui_claim_stretch(inquiry, CLOCK_MARGIN * fall * kernel_ns) +
-            gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, CLOCK_MARGIN * fall * waiting_ns);
+            gpui_claim_stretch(excess, CLOCK_MARGIN * fall * kernel_ns) +
+            gpui_claim(excess, GPUI_POOL_GPU_WAIT, CLOCK_MARGIN * fall * waiting_ns);
         if (!is_mostly_capped(gpu)) {
-            gpui_suspect(inquiry, finding, warmth_of);
+            gpui_suspect(excess, finding, warmth_of);
         }
     } else {
         finding->ns_per_step = from_outside(gpu->slowed_ns) / gpu->kernel_ns *
-                               (kernel_ns + waiting_ns - GPUI_NOW(inquiry, gpu.loss.stretched_ns));
+                               (kernel_ns + waiting_ns - GPUI_NOW(excess, gpu.loss.stretched_ns));
     }
-    describe(inquiry, gpu, before_mhz, finding);
-    advise(inquiry, gpu, finding);
+    describe(excess, gpu, before_mhz, finding);
+    advise(excess, gpu, finding);
     // A card under heavy work reaches its cap by design, and its highest clock is no fair measure.
-    if (!inquiry->baseline && is_mostly_capped(gpu) && fall > MIN_NOTABLE_FALL) {
-        gpui_add_note(inquiry->notes, finding->cause, finding->advice, "%s", finding->evidence);
+    if (!excess->baseline && is_mostly_capped(gpu) && fall > MIN_NOTABLE_FALL) {
+        gpui_add_note(excess->notes, finding->cause, finding->advice, "%s", finding->evidence);
     }
 }

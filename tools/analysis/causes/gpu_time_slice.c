@@ -1,12 +1,12 @@
 // gpu-time-slice: another process had the GPU, between this one's kernels or in the middle of one.
 #include <inttypes.h>
 
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/gpu_loss.h"
 #include "tools/analysis/causes/mps_advice.h"
-#include "tools/analysis/pid_advice.h"
-#include "tools/analysis/rivalry/gpu_strangers.h"
+#include "tools/analysis/causes/pid_advice.h"
+#include "tools/analysis/ledger/contention/gpu_untraced.h"
 
 // With no GPU times and no baseline, waits that coincide with a rival's this much are worth a note;
 // and so is a part of the loss that has no name.
@@ -14,7 +14,7 @@
 
 static void describe(const struct gpui_ledger *ledger, double unnamed,
                      struct gpui_finding *finding) {
-    const struct gpui_gpu_rivalry *gpu = &ledger->gpu;
+    const struct gpui_gpu_contention *gpu = &ledger->gpu;
     gpui_name_shared_gpu(ledger, gpu->device, finding, ", and a GPU serves one process at a time.");
     if (ledger->coarse) {
         gpui_say(&finding->evidence,
@@ -40,37 +40,37 @@ static void describe(const struct gpui_ledger *ledger, double unnamed,
     }
 }
 
-static void advise(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    if (!gpui_advise_spare_gpu(inquiry->ledger, &finding->advice)) {
+static void advise(const struct gpui_excess *excess, struct gpui_finding *finding) {
+    if (!gpui_advise_spare_gpu(excess->ledger, &finding->advice)) {
         gpui_say(&finding->advice, "Run the jobs one after the other, or on different GPUs.");
-        gpui_advise_mps(inquiry->ledger, finding);
+        gpui_advise_mps(excess->ledger, finding);
     }
-    if (inquiry->ledger->cast->unnamed->weights[GPUI_GPU] > 0 &&
-        inquiry->ledger->cast->job->pid_namespace != GPUI_ROOT_PID_NAMESPACE &&
+    if (excess->ledger->process_table->unnamed->weights[GPUI_GPU] > 0 &&
+        excess->ledger->process_table->job->pid_namespace != GPUI_ROOT_PID_NAMESPACE &&
         !finding->culprits.count) {
         gpui_say(&finding->advice, "To see who it is, record on the host itself too: `gpuinterpose "
                                    "record --host -o FOLDER`.");
     }
-    gpui_advise_pause(inquiry, finding);
+    gpui_advise_pause(excess, finding);
 }
 
-void gpui_cause_gpu_time_slice(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_gpu_time_slice(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     if (ledger->gpu.side_by_side) {
         return;
     }
-    finding->ns_per_step = gpui_take_gpu_loss(inquiry);
-    bool unpriced = !inquiry->baseline && ledger->gpu.loss.waited_ns >
-                                              MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns;
+    finding->ns_per_step = gpui_take_gpu_loss(excess);
+    bool unpriced = !excess->baseline && ledger->gpu.loss.waited_ns >
+                                             MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns;
     if (finding->ns_per_step <= 0 && !unpriced) {
         return;
     }
-    double unnamed = gpui_blame(inquiry, finding, GPUI_GPU, 1, GPUI_BLAME_OTHERS);
+    double unnamed = gpui_blame(excess, finding, GPUI_GPU, 1, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
     describe(ledger, unnamed, finding);
-    advise(inquiry, finding);
+    advise(excess, finding);
     if (unpriced) {
-        gpui_add_note(inquiry->notes, finding->cause,
+        gpui_add_note(excess->notes, finding->cause,
                       "To price it, compare with a run alone, or record at the full level.", "%s",
                       finding->evidence);
     }

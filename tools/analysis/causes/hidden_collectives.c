@@ -3,26 +3,26 @@
 #include <string.h>
 
 #include "tools/analysis/causes/cause.h"
-#include "tools/analysis/diagnosis.h"
+#include "tools/analysis/causes/diagnosis.h"
+#include "tools/analysis/jobs/job.h"
 #include "tools/analysis/phrases.h"
-#include "tools/analysis/ranks/exchanges.h"
-#include "tools/analysis/ranks/team.h"
+#include "tools/analysis/scan/exchanges.h"
 
 enum {
     NAME_COLUMNS = 60
 };
 
 // As a new string, or NULL.
-static char *find_custom_collective(const struct gpui_summary *summary) {
+static char *find_custom_collective(const struct gpui_profile *profile) {
     static const char *const hints[] = {
         "allreduce", "all_reduce", "allgather",    "all_gather", "reduce_scatter", "reducescatter",
         "alltoall",  "all_to_all", "cross_device", "nvshmem",    "userbuffers",    "multimem"};
-    for (size_t i = 0; i < summary->kernels.rows.count; i++) {
-        uint64_t name = summary->kernels.rows.items[i].key;
-        for (size_t j = 0; j < GPUI_COUNT_OF(hints) && !gpui_nccl_kind(summary->process, name);
+    for (size_t i = 0; i < profile->kernels.rows.count; i++) {
+        uint64_t name = profile->kernels.rows.items[i].key;
+        for (size_t j = 0; j < GPUI_COUNT_OF(hints) && !gpui_nccl_kind(profile->process, name);
              j++) {
-            if (strcasestr(gpui_text(&summary->process->names, name), hints[j])) {
-                return gpui_kernel_title(summary->process, name);
+            if (strcasestr(gpui_text(&profile->process->names, name), hints[j])) {
+                return gpui_kernel_title(profile->process, name);
             }
         }
     }
@@ -30,16 +30,16 @@ static char *find_custom_collective(const struct gpui_summary *summary) {
 }
 
 static void describe_hidden(const struct gpui_ledger *ledger, struct gpui_note *note) {
-    const struct gpui_summary *summary = ledger->summary;
-    const struct gpui_process *process = summary->process;
+    const struct gpui_profile *profile = ledger->profile;
+    const struct gpui_process *process = profile->process;
     bool is_rank = gpui_world_size(process) > 1;
-    char *custom = is_rank || summary->devices.count > 1 ? find_custom_collective(summary) : NULL;
-    if (summary->launches.graphs && !(process->header.flags & GPUI_GRAPH_NODES) &&
-        (summary->captured_nccl || is_rank)) {
-        gpui_say(&note->evidence, summary->captured_nccl ? "Its graphs hold NCCL collectives."
+    char *custom = is_rank || profile->devices.count > 1 ? find_custom_collective(profile) : NULL;
+    if (profile->launches.graphs && !(process->header.flags & GPUI_GRAPH_NODES) &&
+        (profile->captured_nccl || is_rank)) {
+        gpui_say(&note->evidence, profile->captured_nccl ? "Its graphs hold NCCL collectives."
                                                          : "Its graphs may hold collectives.");
         gpui_say(&note->advice, "Record with `--graphs nodes` to see NCCL's kernels in them.");
-    } else if (summary->has_nccl && ledger->coarse) {
+    } else if (profile->has_nccl && ledger->coarse) {
         gpui_say(&note->evidence,
                  "With no GPU times, NCCL's collectives cannot be told from kernels.");
         gpui_say(&note->advice, "Record at the full level to see them.");
@@ -47,7 +47,7 @@ static void describe_hidden(const struct gpui_ledger *ledger, struct gpui_note *
     if (custom) {
         gpui_say(&note->evidence, "The kernel %s looks like a collective of the program's own.",
                  gpui_fit_function(custom, NAME_COLUMNS).text);
-    } else if (is_rank && !note->evidence && !summary->has_nccl &&
+    } else if (is_rank && !note->evidence && !profile->has_nccl &&
                !process->counts[GPUI_EXCHANGE]) {
         gpui_say(&note->evidence, "It is a rank, but neither NCCL nor MPI was seen in it, so any "
                                   "exchange is in a kernel of its own or in another library.");
@@ -65,9 +65,9 @@ void gpui_hazard_hidden_collectives(const struct gpui_ledger *ledger,
         return;
     }
     describe_hidden(ledger, note);
-    const struct gpui_player *player = ledger->summary->player;
-    size_t traced = player && player->team ? player->team->members.count : 1;
-    uint32_t ranks = gpui_world_size(ledger->summary->process);
+    const struct gpui_job_process *job_process = ledger->profile->job_process;
+    size_t traced = job_process && job_process->job ? job_process->job->members.count : 1;
+    uint32_t ranks = gpui_world_size(ledger->profile->process);
     if (ledger->bucket_ns[GPUI_BUCKET_EXCHANGE] <
         GPUI_MIN_FINDING_SHARE * (double)ledger->steps.steady_ns) {
         return;
@@ -81,7 +81,7 @@ void gpui_hazard_hidden_collectives(const struct gpui_ledger *ledger,
     } else if (ranks == 1 && ledger->nccl_ns > 0) {
         gpui_say(&note->evidence,
                  "No launcher gave it a rank, so waiting in NCCL counts as exchange.");
-    } else if (traced > 1 && player->team->hosts > 1 && ledger->summary->has_uneven_exchanges) {
+    } else if (traced > 1 && job_process->job->hosts > 1 && ledger->profile->has_uneven_exchanges) {
         gpui_say(&note->evidence,
                  "In a call between two ranks, or one with a root, waiting for another "
                  "host counts as exchange, since hosts share no clock.");

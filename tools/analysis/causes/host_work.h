@@ -2,30 +2,31 @@
 #ifndef GPUI_ANALYSIS_CAUSES_HOST_WORK_H
 #define GPUI_ANALYSIS_CAUSES_HOST_WORK_H
 
-#include "tools/analysis/inquiry.h"
+#include "tools/analysis/baseline/excess.h"
 
 // All of these need a baseline.
 
 // How many times as long the sampler's fixed read from memory took; 0 if it is not known.
-double gpui_probe_ratio(const struct gpui_inquiry *inquiry);
+double gpui_probe_ratio(const struct gpui_excess *excess);
 
 // How many more cores other processes kept busy, hidden ones too.
-double gpui_new_load(const struct gpui_inquiry *inquiry);
+double gpui_new_load(const struct gpui_excess *excess);
 
 // How much more of the time they ran on the other hardware threads of the job's core.
-double gpui_new_sibling_load(const struct gpui_inquiry *inquiry);
+double gpui_new_sibling_load(const struct gpui_excess *excess);
 
 // How likely a neighbour is to have slowed the job's memory or core; 0: not at all.
-double gpui_memory_weight(const struct gpui_inquiry *inquiry, const struct gpui_actor *actor);
+double gpui_memory_weight(const struct gpui_excess *excess,
+                          const struct gpui_host_process *host_process);
 
-bool gpui_has_same_command(const struct gpui_inquiry *inquiry);
+bool gpui_has_same_command(const struct gpui_excess *excess);
 
 // Whether there are signs, apart from the job's own times, that the same host work ran slower.
-bool gpui_host_was_slowed(const struct gpui_inquiry *inquiry);
+bool gpui_host_was_slowed(const struct gpui_excess *excess);
 
 // Claims the growth of time on a core, the job's own and its loaders', in each case only if it is
 // now at least `least_ratio` times what more launches explain.
-double gpui_claim_host_work(struct gpui_inquiry *inquiry, double least_ratio);
+double gpui_claim_host_work(struct gpui_excess *excess, double least_ratio);
 
 // The time on a core in a step: of the submitting threads while the GPU had nothing, and of
 // loaders.

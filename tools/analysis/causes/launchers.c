@@ -1,6 +1,6 @@
 #include "tools/analysis/causes/launchers.h"
 
-#include "tools/analysis/findings.h"
+#include "tools/analysis/causes/findings.h"
 
 bool gpui_advise_unbinding(const struct gpui_process *process, int cores, char **advice) {
     uint32_t launchers = process->header.launchers;

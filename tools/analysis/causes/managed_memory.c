@@ -32,28 +32,28 @@ static void describe(const struct gpui_migrated *migrated, double units, const c
         gpui_size_phrase(host->bytes / units).text, gpui_time_phrase(host->time_ns / units).text);
 }
 
-void gpui_cause_managed_memory(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    if (inquiry->baseline) {
-        double gpu_ns = GPUI_GROWTH(inquiry, exposure.migrated[GPUI_GPU_FAULTS].time_ns);
-        double host_ns = GPUI_GROWTH(inquiry, exposure.migrated[GPUI_HOST_FAULTS].time_ns) +
-                         LONGEST_HOST_FAULT_NS *
-                             GPUI_GROWTH(inquiry, exposure.migrated[GPUI_HOST_FAULTS].faults);
-        double claimed_ns = gpui_claim_on_core(inquiry, host_ns);
+void gpui_cause_managed_memory(struct gpui_excess *excess, struct gpui_finding *finding) {
+    if (excess->baseline) {
+        double gpu_ns = GPUI_GROWTH(excess, exposure.migrated[GPUI_GPU_FAULTS].time_ns);
+        double host_ns =
+            GPUI_GROWTH(excess, exposure.migrated[GPUI_HOST_FAULTS].time_ns) +
+            LONGEST_HOST_FAULT_NS * GPUI_GROWTH(excess, exposure.migrated[GPUI_HOST_FAULTS].faults);
+        double claimed_ns = gpui_claim_on_core(excess, host_ns);
         // The thread may also sleep in a fault, while the driver's threads look like its loaders.
-        claimed_ns += gpui_claim(inquiry, GPUI_POOL_OTHER, host_ns - claimed_ns);
-        claimed_ns += gpui_claim(inquiry, GPUI_POOL_LOADER, host_ns - claimed_ns);
-        finding->ns_per_step = gpui_claim_stretch(inquiry, GPU_MARGIN * gpu_ns) + claimed_ns;
+        claimed_ns += gpui_claim(excess, GPUI_POOL_OTHER, host_ns - claimed_ns);
+        claimed_ns += gpui_claim(excess, GPUI_POOL_LOADER, host_ns - claimed_ns);
+        finding->ns_per_step = gpui_claim_stretch(excess, GPU_MARGIN * gpu_ns) + claimed_ns;
     } else {
-        finding->ns_per_step = fmin(GPUI_NOW(inquiry, exposure.migrated[GPUI_GPU_FAULTS].time_ns),
-                                    GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_KERNEL])) +
-                               fmin(GPUI_NOW(inquiry, exposure.migrated[GPUI_HOST_FAULTS].time_ns),
-                                    GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_ON_CORE]) +
-                                        GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_ASLEEP]) +
-                                        GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_UNSAMPLED]));
+        finding->ns_per_step = fmin(GPUI_NOW(excess, exposure.migrated[GPUI_GPU_FAULTS].time_ns),
+                                    GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL])) +
+                               fmin(GPUI_NOW(excess, exposure.migrated[GPUI_HOST_FAULTS].time_ns),
+                                    GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_ON_CORE]) +
+                                        GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_ASLEEP]) +
+                                        GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_UNSAMPLED]));
     }
     if (finding->ns_per_step > 0) {
         finding->alone_ns = finding->ns_per_step;
-        describe(inquiry->ledger->exposure.migrated, inquiry->ledger->units, "In a step",
+        describe(excess->ledger->exposure.migrated, excess->ledger->units, "In a step",
                  &finding->evidence);
         gpui_say(&finding->advice, "%s", advice);
     }
@@ -64,7 +64,7 @@ void gpui_hazard_managed_memory(const struct gpui_ledger *ledger,
     (void)baseline;
     const struct gpui_migrated *ever = ledger->exposure.ever_migrated;
     if (ever[GPUI_GPU_FAULTS].time_ns + ever[GPUI_HOST_FAULTS].time_ns >
-        MIN_NOTABLE_SHARE * gpui_working_ns(ledger->summary)) {
+        MIN_NOTABLE_SHARE * gpui_working_ns(ledger->profile)) {
         describe(ever, 1, "In the whole run", &note->evidence);
         gpui_say(&note->advice, "%s", advice);
     }

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tools/analysis/call_sites.h"
 #include "tools/analysis/causes/cause.h"
-#include "tools/analysis/diagnosis.h"
+#include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/phrases.h"
+#include "tools/analysis/scan/call_sites.h"
 
 // Two launches of one size differ by less than this for other reasons.
 #define MIN_SLOWDOWN 1.2
@@ -22,16 +22,16 @@ static double extra_ns(const struct gpui_mapped_kernel *kernel) {
     return slower ? kernel->mapped_ns - kernel->device_ns : 0;
 }
 
-static void describe(const struct gpui_summary *summary, const struct gpui_mapped_kernel *kernel,
+static void describe(const struct gpui_profile *profile, const struct gpui_mapped_kernel *kernel,
                      char **evidence) {
-    const struct gpui_pinning *pinning = gpui_pinning_at(&summary->transfers, kernel->buffer);
+    const struct gpui_pinning *pinning = gpui_pinning_at(&profile->transfers, kernel->buffer);
     gpui_say(
         evidence,
         "In %" PRIu64 " launches, the arguments of %s point into mapped host memory: the buffer "
         "of %s at 0x%" PRIx64,
         kernel->launches, gpui_fit_function(kernel->title, NAME_COLUMNS).text,
         gpui_size_phrase((double)(pinning ? pinning->bytes : kernel->bytes)).text, kernel->buffer);
-    char *origin = pinning ? gpui_name_call(summary->process, pinning->api, pinning->stack) : NULL;
+    char *origin = pinning ? gpui_name_call(profile->process, pinning->api, pinning->stack) : NULL;
     gpui_say(evidence, "from %s.", origin ? origin : "a call that is no longer in the trace");
     free(origin);
     if (kernel->device_ns > 0 && kernel->mapped_ns > 0) {
@@ -85,28 +85,27 @@ static double lost_in_step_ns(const struct gpui_ledger *ledger) {
     return lost_ns;
 }
 
-void gpui_cause_mapped_memory(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_mapped_memory(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     double lost_ns = lost_in_step_ns(ledger);
     finding->ns_per_step =
-        inquiry->baseline
-            ? gpui_claim_stretch(inquiry, lost_ns - lost_in_step_ns(inquiry->baseline))
-            : fmin(lost_ns, GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_KERNEL]));
+        excess->baseline ? gpui_claim_stretch(excess, lost_ns - lost_in_step_ns(excess->baseline))
+                         : fmin(lost_ns, GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL]));
     if (finding->ns_per_step > 0 && ledger->mapped.count) {
         finding->alone_ns = finding->ns_per_step;
-        describe(ledger->summary, ledger->mapped.items, &finding->evidence);
+        describe(ledger->profile, ledger->mapped.items, &finding->evidence);
         advise(ledger->mapped.items, &finding->advice);
     }
 }
 
 static const struct gpui_mapped_kernel *notable_kernel(const struct gpui_ledger *ledger) {
-    const struct gpui_summary *summary = ledger->summary;
-    double least_ns = GPUI_MIN_FINDING_SHARE * gpui_working_ns(summary);
+    const struct gpui_profile *profile = ledger->profile;
+    double least_ns = GPUI_MIN_FINDING_SHARE * gpui_working_ns(profile);
     for (size_t i = 0; i < ledger->mapped.count; i++) {
         const struct gpui_mapped_kernel *kernel = &ledger->mapped.items[i];
         double at_stake_ns = kernel->device_ns > 0 ? extra_ns(kernel) : kernel->mapped_ns;
         if ((extra_ns(kernel) > 0 || kernel->bytes >= MIN_UNPRICED_BYTES) &&
-            (at_stake_ns * (double)kernel->launches > least_ns || !summary->has_gpu_times)) {
+            (at_stake_ns * (double)kernel->launches > least_ns || !profile->has_gpu_times)) {
             return kernel;
         }
     }
@@ -121,7 +120,7 @@ void gpui_hazard_mapped_memory(const struct gpui_ledger *ledger, const struct gp
         ledger = baseline;
     }
     if (kernel) {
-        describe(ledger->summary, kernel, &note->evidence);
+        describe(ledger->profile, kernel, &note->evidence);
         advise(kernel, &note->advice);
     }
 }

@@ -1,10 +1,10 @@
 // memory-pressure: the job read back pages that it had lost, or stalled while memory was reclaimed.
 #include <math.h>
 
-#include "tools/analysis/blame.h"
+#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/cause.h"
+#include "tools/analysis/causes/pid_advice.h"
 #include "tools/analysis/causes/reading.h"
-#include "tools/analysis/pid_advice.h"
 
 // A cgroup that uses this much of its limit reclaims from itself, whatever the host has free.
 #define FULL_SHARE 0.9
@@ -17,36 +17,38 @@ static bool is_at_limit(const struct gpui_group_signal *group) {
            (double)group->memory_bytes > FULL_SHARE * (double)group->memory_limit_bytes;
 }
 
-static double appetite_of(const struct gpui_inquiry *inquiry, const struct gpui_actor *actor) {
-    const struct gpui_actor *before = inquiry->earlier[actor->number];
-    double bytes =
-        actor->activity.resident_bytes - (before ? before->activity.resident_bytes : 0) +
-        GPUI_NEW_ACTIVITY(inquiry, actor, storage_bytes) * (double)inquiry->ledger->steps.steady_ns;
+static double appetite_of(const struct gpui_excess *excess,
+                          const struct gpui_host_process *host_process) {
+    const struct gpui_host_process *before = excess->earlier[host_process->number];
+    double bytes = host_process->activity.resident_bytes -
+                   (before ? before->activity.resident_bytes : 0) +
+                   GPUI_NEW_ACTIVITY(excess, host_process, storage_bytes) *
+                       (double)excess->ledger->steps.steady_ns;
     return bytes > MIN_SUSPECT_BYTES ? bytes : 0;
 }
 
-static double claim(struct gpui_inquiry *inquiry) {
+static double claim(struct gpui_excess *excess) {
     double blocked_ns =
-        gpui_claim_blocked(inquiry, GPUI_BUCKET_STORAGE, gpui_explain_reading(inquiry).evicted);
+        gpui_claim_blocked(excess, GPUI_BUCKET_STORAGE, gpui_explain_reading(excess).evicted);
     // Filling the cache again, and reclaim, are work for the kernel on the job's own core.
     double working_ns =
-        fmax(blocked_ns, GPUI_GROWTH(inquiry, conditions.memory_stall_ns) - blocked_ns);
-    double on_core_ns = gpui_claim_on_core(inquiry, working_ns);
+        fmax(blocked_ns, GPUI_GROWTH(excess, conditions.memory_stall_ns) - blocked_ns);
+    double on_core_ns = gpui_claim_on_core(excess, working_ns);
     double loader_share =
-        fmin(1, gpui_ratio(working_ns - on_core_ns, inquiry->loader_ns[GPUI_BUCKET_ON_CORE]));
-    return blocked_ns + on_core_ns + gpui_claim_loader(inquiry, GPUI_BUCKET_ON_CORE, loader_share);
+        fmin(1, gpui_ratio(working_ns - on_core_ns, excess->loader_ns[GPUI_BUCKET_ON_CORE]));
+    return blocked_ns + on_core_ns + gpui_claim_loader(excess, GPUI_BUCKET_ON_CORE, loader_share);
 }
 
-static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+static void describe(const struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_conditions *conditions = &ledger->conditions;
     gpui_say(&finding->evidence, "In a step it read %.1f MB from storage, with %.1f major faults",
-             gpui_mb(GPUI_NOW(inquiry, storage.traffic.read_bytes)),
-             GPUI_NOW(inquiry, storage.traffic.major_faults));
-    if (inquiry->baseline) {
+             gpui_mb(GPUI_NOW(excess, storage.traffic.read_bytes)),
+             GPUI_NOW(excess, storage.traffic.major_faults));
+    if (excess->baseline) {
         gpui_say(&finding->evidence, "(%.1f MB and %.1f in the baseline)",
-                 gpui_mb(GPUI_BEFORE(inquiry, storage.traffic.read_bytes)),
-                 GPUI_BEFORE(inquiry, storage.traffic.major_faults));
+                 gpui_mb(GPUI_BEFORE(excess, storage.traffic.read_bytes)),
+                 GPUI_BEFORE(excess, storage.traffic.major_faults));
     }
     gpui_say(&finding->evidence, "and its cgroup stalled on memory for %.0f%% of the time.",
              gpui_percent_of_run(ledger, conditions->memory_stall_ns));
@@ -72,24 +74,24 @@ static void describe(const struct gpui_inquiry *inquiry, struct gpui_finding *fi
                  "If its data is small beside the available memory (`free -h`), copy it to "
                  "/dev/shm, which holds that memory until you delete it.");
     }
-    gpui_advise_pause(inquiry, finding);
+    gpui_advise_pause(excess, finding);
 }
 
-void gpui_cause_memory_pressure(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_memory_pressure(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_conditions *conditions = &ledger->conditions;
-    if (inquiry->baseline) {
-        finding->ns_per_step = claim(inquiry);
+    if (excess->baseline) {
+        finding->ns_per_step = claim(excess);
     } else {
         // The kernel counts as a memory stall the wait for a page that it had evicted lately.
-        finding->ns_per_step = fmin(gpui_visible_ns(inquiry, GPUI_BUCKET_STORAGE),
-                                    GPUI_NOW(inquiry, conditions.memory_stall_ns));
-        inquiry->refaulting_ns = finding->ns_per_step;
+        finding->ns_per_step = fmin(gpui_visible_ns(excess, GPUI_BUCKET_STORAGE),
+                                    GPUI_NOW(excess, conditions.memory_stall_ns));
+        excess->refaulting_ns = finding->ns_per_step;
     }
     if (is_at_limit(&conditions->group)) {
         finding->alone_ns = finding->ns_per_step;
-    } else if (inquiry->baseline && conditions->reclaimed_bytes > 0) {
-        gpui_suspect(inquiry, finding, appetite_of);
+    } else if (excess->baseline && conditions->reclaimed_bytes > 0) {
+        gpui_suspect(excess, finding, appetite_of);
     }
-    describe(inquiry, finding);
+    describe(excess, finding);
 }

@@ -5,7 +5,7 @@
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/host_work.h"
 #include "tools/analysis/causes/reading.h"
-#include "tools/analysis/serving.h"
+#include "tools/analysis/ledger/serving.h"
 
 // Kernels and copies repeat their times within a few percent.
 #define MIN_GPU_GROWTH 0.05
@@ -21,25 +21,25 @@
 // A part that is smaller than this, of the lost time, is not mentioned.
 #define MIN_MENTIONED_SHARE 0.05
 
-static bool is_notable(const struct gpui_inquiry *inquiry, double time_ns) {
-    return time_ns > MIN_MENTIONED_SHARE * inquiry->grown_ns;
+static bool is_notable(const struct gpui_excess *excess, double time_ns) {
+    return time_ns > MIN_MENTIONED_SHARE * excess->grown_ns;
 }
 
-static double claim_more_launches(struct gpui_inquiry *inquiry, char **evidence) {
-    double more = gpui_work_ratio(inquiry) - 1;
+static double claim_more_launches(struct gpui_excess *excess, char **evidence) {
+    double more = gpui_work_ratio(excess) - 1;
     double claimed_ns =
-        gpui_claim(inquiry, GPUI_POOL_KERNEL,
-                   inquiry->unclaimed_ns[GPUI_POOL_KERNEL] - fmax(0, inquiry->stretch_ns));
+        gpui_claim(excess, GPUI_POOL_KERNEL,
+                   excess->unclaimed_ns[GPUI_POOL_KERNEL] - fmax(0, excess->stretch_ns));
     // With the same launches, that is only kernels that overlap less.
-    claimed_ns = more > 0 || inquiry->has_new_kernels ? claimed_ns : 0;
-    claimed_ns += gpui_claim(inquiry, GPUI_POOL_QUEUED,
-                             more * GPUI_BEFORE(inquiry, bucket_ns[GPUI_BUCKET_QUEUED])) +
-                  gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, more * gpui_step_ns(inquiry->baseline)) +
-                  gpui_claim_on_core(inquiry, more * gpui_host_work_ns(inquiry->baseline));
-    if (is_notable(inquiry, claimed_ns) && more > 0) {
+    claimed_ns = more > 0 || excess->has_new_kernels ? claimed_ns : 0;
+    claimed_ns += gpui_claim(excess, GPUI_POOL_QUEUED,
+                             more * GPUI_BEFORE(excess, bucket_ns[GPUI_BUCKET_QUEUED])) +
+                  gpui_claim(excess, GPUI_POOL_GPU_WAIT, more * gpui_step_ns(excess->baseline)) +
+                  gpui_claim_on_core(excess, more * gpui_host_work_ns(excess->baseline));
+    if (is_notable(excess, claimed_ns) && more > 0) {
         gpui_say(evidence, "A step has %" PRIu64 " launches, against %" PRIu64 " in the baseline.",
-                 inquiry->ledger->steps.period.length, inquiry->baseline->steps.period.length);
-    } else if (is_notable(inquiry, claimed_ns)) {
+                 excess->ledger->steps.period.length, excess->baseline->steps.period.length);
+    } else if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence,
                  "It runs other kernels than the baseline did, which take %.2f ms more a step.",
                  gpui_ms(claimed_ns));
@@ -47,47 +47,46 @@ static double claim_more_launches(struct gpui_inquiry *inquiry, char **evidence)
     return claimed_ns;
 }
 
-static double claim_longer_kernels(struct gpui_inquiry *inquiry, char **evidence) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+static double claim_longer_kernels(struct gpui_excess *excess, char **evidence) {
+    const struct gpui_ledger *ledger = excess->ledger;
     double mhz = gpui_clock_mhz(gpui_slowest_gpu(&ledger->conditions));
-    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&inquiry->baseline->conditions));
-    double before_ns = GPUI_BEFORE(inquiry, bucket_ns[GPUI_BUCKET_KERNEL]);
+    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&excess->baseline->conditions));
+    double before_ns = GPUI_BEFORE(excess, bucket_ns[GPUI_BUCKET_KERNEL]);
     // No rival that takes turns can slow every run of a short kernel; and where all rivals are
     // traced, what their turns leave of a long one's growth is its own.
-    bool all_known =
-        ledger->gpu.stranger_use_ns <= 0 && ledger->cast->unnamed->weights[GPUI_GPU] <= 0 &&
-        ledger->gpu.to_strangers.bound_ns <= 0 &&
-        (!ledger->gpu.had_company || inquiry->stretch_ns > MIN_LEFT_GROWTH * before_ns);
-    double most_ns =
-        all_known && mhz > 0 ? inquiry->stretch_ns : GPUI_GROWTH(inquiry, gpu.floor_ns);
+    bool all_known = ledger->gpu.untraced_use_ns <= 0 &&
+                     ledger->process_table->unnamed->weights[GPUI_GPU] <= 0 &&
+                     ledger->gpu.to_untraced.bound_ns <= 0 &&
+                     (!ledger->gpu.was_shared || excess->stretch_ns > MIN_LEFT_GROWTH * before_ns);
+    double most_ns = all_known && mhz > 0 ? excess->stretch_ns : GPUI_GROWTH(excess, gpu.floor_ns);
     bool same_clock = mhz >= (1 - MIN_GPU_GROWTH) * before_mhz || mhz <= 0;
-    if (!same_clock || (ledger->gpu.side_by_side && ledger->gpu.had_company) ||
-        fmin(most_ns, inquiry->stretch_ns) < MIN_GPU_GROWTH * before_ns) {
+    if (!same_clock || (ledger->gpu.side_by_side && ledger->gpu.was_shared) ||
+        fmin(most_ns, excess->stretch_ns) < MIN_GPU_GROWTH * before_ns) {
         return 0;
     }
-    double claimed_ns = gpui_claim_stretch(inquiry, (1 + MIN_GPU_GROWTH) * most_ns);
-    if (is_notable(inquiry, claimed_ns)) {
+    double claimed_ns = gpui_claim_stretch(excess, (1 + MIN_GPU_GROWTH) * most_ns);
+    if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence, "Its kernels take %.2f ms more a step%s, as with larger inputs.%s",
                  gpui_ms(claimed_ns),
-                 ledger->gpu.had_company ? " even when nothing interrupts them"
-                                         : " with no other process seen on the GPU",
+                 ledger->gpu.was_shared ? " even when nothing interrupts them"
+                                        : " with no other process seen on the GPU",
                  mhz > 0 ? ""
                          : " The GPU's clock was not seen, and a lower one would look the same.");
     }
     return claimed_ns;
 }
 
-static double claim_more_copies(struct gpui_inquiry *inquiry, char **evidence) {
+static double claim_more_copies(struct gpui_excess *excess, char **evidence) {
     double bytes =
-        GPUI_NOW(inquiry, link.bytes[GPUI_UPLOAD]) + GPUI_NOW(inquiry, link.bytes[GPUI_DOWNLOAD]);
-    double before_bytes = GPUI_BEFORE(inquiry, link.bytes[GPUI_UPLOAD]) +
-                          GPUI_BEFORE(inquiry, link.bytes[GPUI_DOWNLOAD]);
+        GPUI_NOW(excess, link.bytes[GPUI_UPLOAD]) + GPUI_NOW(excess, link.bytes[GPUI_DOWNLOAD]);
+    double before_bytes = GPUI_BEFORE(excess, link.bytes[GPUI_UPLOAD]) +
+                          GPUI_BEFORE(excess, link.bytes[GPUI_DOWNLOAD]);
     double more = gpui_ratio(bytes - before_bytes, bytes);
     double claimed_ns = more > MIN_GPU_GROWTH
-                            ? gpui_claim(inquiry, GPUI_POOL_COPY,
-                                         more * GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_COPY]))
+                            ? gpui_claim(excess, GPUI_POOL_COPY,
+                                         more * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_COPY]))
                             : 0;
-    if (is_notable(inquiry, claimed_ns)) {
+    if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence, "It waits for %.1f MB of copies a step, against %.1f.", gpui_mb(bytes),
                  gpui_mb(before_bytes));
     }
@@ -96,30 +95,29 @@ static double claim_more_copies(struct gpui_inquiry *inquiry, char **evidence) {
 
 // With no GPU times, a rival would look the same. So NVML must have shown the GPU to be the job's
 // alone.
-static double claim_longer_waits(struct gpui_inquiry *inquiry, char **evidence) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+static double claim_longer_waits(struct gpui_excess *excess, char **evidence) {
+    const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
-    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&inquiry->baseline->conditions));
+    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&excess->baseline->conditions));
     // From a container, NVML may not list everyone.
-    bool sees_all = ledger->cast->job->pid_namespace == GPUI_ROOT_PID_NAMESPACE ||
-                    !gpui_has_same_command(inquiry);
+    bool sees_all = ledger->process_table->job->pid_namespace == GPUI_ROOT_PID_NAMESPACE ||
+                    !gpui_has_same_command(excess);
     if (!gpu || gpu->has_others || !(gpu->flags & GPUI_GPU_CLIENTS_LISTED) || !sees_all ||
-        ledger->gpu.had_company || ledger->summary->devices.count > 1 ||
-        ledger->summary->has_nccl || inquiry->host_slowed ||
-        gpui_clock_mhz(gpu) < (1 - MIN_GPU_GROWTH) * before_mhz) {
+        ledger->gpu.was_shared || ledger->profile->devices.count > 1 || ledger->profile->has_nccl ||
+        excess->host_slowed || gpui_clock_mhz(gpu) < (1 - MIN_GPU_GROWTH) * before_mhz) {
         return 0;
     }
     double more_bytes =
-        gpui_ratio(GPUI_GROWTH(inquiry, link.waits.bytes), GPUI_NOW(inquiry, link.waits.bytes));
+        gpui_ratio(GPUI_GROWTH(excess, link.waits.bytes), GPUI_NOW(excess, link.waits.bytes));
     double most_ns =
-        GPUI_GROWTH(inquiry, bucket_ns[GPUI_BUCKET_GPU_WAIT]) -
-        GPUI_GROWTH(inquiry, link.waits.all_ns) +
-        (more_bytes > MIN_GPU_GROWTH ? more_bytes * GPUI_NOW(inquiry, link.waits.copies_only_ns)
+        GPUI_GROWTH(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]) -
+        GPUI_GROWTH(excess, link.waits.all_ns) +
+        (more_bytes > MIN_GPU_GROWTH ? more_bytes * GPUI_NOW(excess, link.waits.copies_only_ns)
                                      : 0);
     // Waits also grow by what the host has saved, and by the scheduler's delays.
-    bool plainly_longer = most_ns > (MIN_HOST_RATIO - 1) * gpui_step_ns(inquiry->baseline);
-    double claimed_ns = plainly_longer ? gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, most_ns) : 0;
-    if (is_notable(inquiry, claimed_ns)) {
+    bool plainly_longer = most_ns > (MIN_HOST_RATIO - 1) * gpui_step_ns(excess->baseline);
+    double claimed_ns = plainly_longer ? gpui_claim(excess, GPUI_POOL_GPU_WAIT, most_ns) : 0;
+    if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence,
                  "It waits %.2f ms longer a step for a GPU that it has to itself, at the same "
                  "clock, as with larger inputs.",
@@ -128,52 +126,52 @@ static double claim_longer_waits(struct gpui_inquiry *inquiry, char **evidence) 
     return claimed_ns;
 }
 
-static double claim_more_traffic(struct gpui_inquiry *inquiry, char **evidence) {
-    double claimed_ns = gpui_explain_reading(inquiry).asked_for > 0
-                            ? gpui_claim_blocked(inquiry, GPUI_BUCKET_STORAGE, 1)
+static double claim_more_traffic(struct gpui_excess *excess, char **evidence) {
+    double claimed_ns = gpui_explain_reading(excess).asked_for > 0
+                            ? gpui_claim_blocked(excess, GPUI_BUCKET_STORAGE, 1)
                             : 0;
-    if (is_notable(inquiry, claimed_ns)) {
+    if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence, "It reads and writes %.1f MB more a step.",
-                 gpui_mb(GPUI_GROWTH(inquiry, storage.traffic.read_bytes) +
-                         GPUI_GROWTH(inquiry, storage.traffic.written_bytes)));
+                 gpui_mb(GPUI_GROWTH(excess, storage.traffic.read_bytes) +
+                         GPUI_GROWTH(excess, storage.traffic.written_bytes)));
     }
     return claimed_ns;
 }
 
-static double claim_more_host_work(struct gpui_inquiry *inquiry, char **evidence) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
-    bool same_command = gpui_has_same_command(inquiry);
-    if (inquiry->host_slowed || gpui_has_lighter_load(ledger, inquiry->baseline) ||
+static double claim_more_host_work(struct gpui_excess *excess, char **evidence) {
+    const struct gpui_ledger *ledger = excess->ledger;
+    bool same_command = gpui_has_same_command(excess);
+    if (excess->host_slowed || gpui_has_lighter_load(ledger, excess->baseline) ||
         (same_command && ledger->conditions.sampled_ns <= 0)) {
         return 0;
     }
-    bool in_company = same_command && gpui_new_load(inquiry) > MIN_COMPANY_LOAD;
+    bool in_company = same_command && gpui_new_load(excess) > MIN_COMPANY_LOAD;
     double claimed_ns =
-        gpui_claim_host_work(inquiry, in_company ? MIN_HOST_RATIO_IN_COMPANY : MIN_HOST_RATIO);
-    if (is_notable(inquiry, claimed_ns)) {
+        gpui_claim_host_work(excess, in_company ? MIN_HOST_RATIO_IN_COMPANY : MIN_HOST_RATIO);
+    if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence,
                  "Its host work takes %.2f ms a step on a core, against %.2f, with no sign of a "
                  "slower host.",
-                 gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(inquiry->baseline)));
+                 gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(excess->baseline)));
     }
     return claimed_ns;
 }
 
-void gpui_cause_more_work(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    if (!inquiry->baseline) {
+void gpui_cause_more_work(struct gpui_excess *excess, struct gpui_finding *finding) {
+    if (!excess->baseline) {
         return;
     }
     // Host work first, since it sets aside what more launches explain.
-    finding->ns_per_step = claim_more_host_work(inquiry, &finding->evidence);
-    finding->ns_per_step += claim_more_launches(inquiry, &finding->evidence);
-    finding->ns_per_step += claim_longer_kernels(inquiry, &finding->evidence);
-    finding->ns_per_step += claim_more_copies(inquiry, &finding->evidence);
-    finding->ns_per_step += claim_longer_waits(inquiry, &finding->evidence);
-    finding->ns_per_step += claim_more_traffic(inquiry, &finding->evidence);
+    finding->ns_per_step = claim_more_host_work(excess, &finding->evidence);
+    finding->ns_per_step += claim_more_launches(excess, &finding->evidence);
+    finding->ns_per_step += claim_longer_kernels(excess, &finding->evidence);
+    finding->ns_per_step += claim_more_copies(excess, &finding->evidence);
+    finding->ns_per_step += claim_longer_waits(excess, &finding->evidence);
+    finding->ns_per_step += claim_more_traffic(excess, &finding->evidence);
     finding->ns_per_step = finding->evidence ? finding->ns_per_step : 0;
     gpui_say(
         &finding->advice, "No neighbour is to blame for this. %s",
-        gpui_has_same_command(inquiry)
+        gpui_has_same_command(excess)
             ? "The command is the same, so compare the two runs' inputs, settings and versions."
             : "The two runs' commands differ; record both with the same one.");
 }

@@ -13,12 +13,14 @@
 #define MIN_NAMED_SHARE 0.8
 
 // Its server takes CUDA programs of one user, which must reach its pipes and shared memory.
-static bool can_join(const struct gpui_cast *cast, const struct gpui_actor *actor) {
-    enum gpui_target_state state = gpui_target_of(cast, actor).state;
-    return strcmp(actor->user, cast->job->user) == 0 &&
-           actor->pid_namespace == cast->job->pid_namespace &&
-           (actor->traced ? state != GPUI_TARGET_GRAPHICS
-                          : state == GPUI_TARGET_ALLOWED && actor->activity.gpu_use_ns > 0);
+static bool can_join(const struct gpui_process_table *process_table,
+                     const struct gpui_host_process *host_process) {
+    enum gpui_target_state state = gpui_target_of(process_table, host_process).state;
+    return strcmp(host_process->user, process_table->job->user) == 0 &&
+           host_process->pid_namespace == process_table->job->pid_namespace &&
+           (host_process->traced
+                ? state != GPUI_TARGET_GRAPHICS
+                : state == GPUI_TARGET_ALLOWED && host_process->activity.gpu_use_ns > 0);
 }
 
 static bool has_room(const struct gpui_ledger *ledger, const char *uuid, double others_ns) {
@@ -33,21 +35,22 @@ static bool has_room(const struct gpui_ledger *ledger, const char *uuid, double 
 
 void gpui_advise_mps(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
     const struct gpui_device *device =
-        gpui_device_of(&ledger->summary->process->names, ledger->gpu.device);
+        gpui_device_of(&ledger->profile->process->names, ledger->gpu.device);
     if (ledger->coarse || !device || device->flags) {
         return;
     }
     double named = 0;
     double others_ns = 0;
     for (size_t i = 0; i < finding->culprits.count; i++) {
-        const struct gpui_actor *actor = finding->culprits.items[i].actor;
-        if (!can_join(ledger->cast, actor)) {
+        const struct gpui_host_process *host_process = finding->culprits.items[i].host_process;
+        if (!can_join(ledger->process_table, host_process)) {
             return;
         }
         named += finding->culprits.items[i].share;
-        others_ns += actor->traced
-                         ? (double)gpui_steady_holding(ledger, actor->traced, device->uuid).held_ns
-                         : actor->activity.gpu_use_ns;
+        others_ns +=
+            host_process->traced
+                ? (double)gpui_steady_holding(ledger, host_process->traced, device->uuid).held_ns
+                : host_process->activity.gpu_use_ns;
     }
     if (named > MIN_NAMED_SHARE && has_room(ledger, device->uuid, others_ns)) {
         gpui_say(&finding->advice,

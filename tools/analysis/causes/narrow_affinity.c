@@ -5,7 +5,7 @@
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/core_loss.h"
 #include "tools/analysis/causes/launchers.h"
-#include "tools/analysis/pid_advice.h"
+#include "tools/analysis/causes/pid_advice.h"
 
 // The driver's and CUPTI's threads share a bound job's cores too, and cannot be told from its own.
 // With no baseline to take them out, less than this of a step is only a note.
@@ -29,9 +29,9 @@ static bool has_idle_core_outside(const struct gpui_ledger *ledger, const char *
 }
 
 static const char *main_cores(const struct gpui_ledger *ledger) {
-    const struct gpui_summary *summary = ledger->summary;
-    uint64_t affinity = summary->threads.count ? summary->threads.items[0].affinity : 0;
-    return gpui_text(&summary->process->names, affinity);
+    const struct gpui_profile *profile = ledger->profile;
+    uint64_t affinity = profile->threads.count ? profile->threads.items[0].affinity : 0;
+    return gpui_text(&profile->process->names, affinity);
 }
 
 static int count_cores(const char *list) {
@@ -40,7 +40,8 @@ static int count_cores(const char *list) {
 }
 
 static double busy_cores(const struct gpui_ledger *ledger) {
-    return gpui_ratio(ledger->cast->job->activity.on_core_ns, ledger->conditions.sampled_ns);
+    return gpui_ratio(ledger->process_table->job->activity.on_core_ns,
+                      ledger->conditions.sampled_ns);
 }
 
 // Threads that live for one step are gone before a look. Only the process's own clock shows them.
@@ -51,15 +52,15 @@ static bool is_full_of_brief_threads(const struct gpui_ledger *ledger) {
                MIN_VISIBLE_SHARE * (double)ledger->steps.steady_ns;
 }
 
-static double claim_brief_threads(struct gpui_inquiry *inquiry) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
-    const struct gpui_ledger *baseline = inquiry->baseline;
+static double claim_brief_threads(struct gpui_excess *excess) {
+    const struct gpui_ledger *ledger = excess->ledger;
+    const struct gpui_ledger *baseline = excess->baseline;
     bool same_work = busy_cores(ledger) * gpui_step_ns(ledger) <
                      MAX_WORK_GROWTH * busy_cores(baseline) * gpui_step_ns(baseline);
     return is_full_of_brief_threads(ledger) && same_work &&
                    count_cores(main_cores(baseline)) > count_cores(main_cores(ledger))
-               ? gpui_claim(inquiry, GPUI_POOL_OTHER,
-                            GPUI_GROWTH(inquiry, bucket_ns[GPUI_BUCKET_ASLEEP]))
+               ? gpui_claim(excess, GPUI_POOL_OTHER,
+                            GPUI_GROWTH(excess, bucket_ns[GPUI_BUCKET_ASLEEP]))
                : 0;
 }
 
@@ -78,7 +79,7 @@ static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
     present = present[0] ? present : main_cores(ledger);
     cpu_set_t cores = gpui_parse_cores(present);
     int count = CPU_COUNT(&cores);
-    const struct gpui_process *process = ledger->summary->process;
+    const struct gpui_process *process = ledger->profile->process;
     // What narrowed its cores after it had started was not the launcher.
     bool bound_itself = process->header.first_cores > (uint32_t)count;
     if (!bound_itself &&
@@ -114,18 +115,18 @@ static void advise(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
     }
 }
 
-void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
-    struct gpui_core_shares own = gpui_own_core_shares(inquiry);
+void gpui_cause_narrow_affinity(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
+    struct gpui_core_shares own = gpui_own_core_shares(excess);
     struct gpui_core_shares narrow = {
         has_idle_core_outside(ledger, ledger->cores.affinity) ? own.submitters : 0,
         has_idle_core_outside(ledger, ledger->loaders.affinity) ? own.helpers : 0};
-    struct gpui_core_loss loss = gpui_take_core_loss(inquiry, GPUI_BUCKET_RUNNABLE, narrow);
-    inquiry->claimed_core_shares = narrow;
-    double brief_ns = inquiry->baseline ? claim_brief_threads(inquiry) : 0;
+    struct gpui_core_loss loss = gpui_take_core_loss(excess, GPUI_BUCKET_RUNNABLE, narrow);
+    excess->claimed_core_shares = narrow;
+    double brief_ns = excess->baseline ? claim_brief_threads(excess) : 0;
     finding->ns_per_step = loss.submitters_ns + loss.helpers_ns + brief_ns;
     finding->alone_ns = finding->ns_per_step;
-    gpui_finding_blame(finding, ledger->cast->job, 1, false);
+    gpui_finding_blame(finding, ledger->process_table->job, 1, false);
     cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
     if (brief_ns * 2 > finding->ns_per_step) {
         describe_brief_threads(ledger, &finding->evidence);
@@ -138,15 +139,15 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
             gpui_busy_threads(ledger), CPU_COUNT(&idle));
     }
     advise(ledger, loss, &finding->advice, finding);
-    if (inquiry->baseline) {
+    if (excess->baseline) {
         return;
     }
     double step_ns = gpui_step_ns(ledger);
     finding->ns_per_step =
         finding->ns_per_step > MIN_VISIBLE_SHARE * step_ns ? finding->ns_per_step : 0;
-    double own_ns = own.submitters * GPUI_NOW(inquiry, bucket_ns[GPUI_BUCKET_RUNNABLE]);
+    double own_ns = own.submitters * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_RUNNABLE]);
     if (finding->ns_per_step <= 0 && own_ns > MIN_NOTABLE_SHARE * step_ns) {
-        gpui_add_note(inquiry->notes, "own-threads", finding->advice,
+        gpui_add_note(excess->notes, "own-threads", finding->advice,
                       "For %.0f%% of a step, its submitting threads wait while its other threads, "
                       "the driver's and CUPTI's among them, have their cores (%s).",
                       100 * own_ns / step_ns,
@@ -156,7 +157,7 @@ void gpui_cause_narrow_affinity(struct gpui_inquiry *inquiry, struct gpui_findin
 
 void gpui_hazard_narrow_affinity(const struct gpui_ledger *ledger,
                                  const struct gpui_ledger *baseline, struct gpui_note *note) {
-    if (!baseline && ledger->cast && is_full_of_brief_threads(ledger)) {
+    if (!baseline && ledger->process_table && is_full_of_brief_threads(ledger)) {
         describe_brief_threads(ledger, &note->evidence);
         advise(ledger, (struct gpui_core_loss){0}, &note->advice, NULL);
     }

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "tools/analysis/baseline/scaling.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/gpu_loss.h"
+#include "tools/analysis/host/topology.h"
+#include "tools/analysis/jobs/job.h"
 #include "tools/analysis/phrases.h"
-#include "tools/analysis/ranks/scaling.h"
-#include "tools/analysis/ranks/team.h"
-#include "tools/analysis/wiring.h"
 
 // A few values that ranks sum on the host, such as a loss, are no transfer between GPUs.
 #define MIN_MEAN_BYTES 4096
@@ -33,7 +33,7 @@ struct detours {
 
 static struct gpu_pair pair_of(const struct gpui_machine *machine, const struct gpui_device *from,
                                const struct gpui_device *to) {
-    struct gpu_pair pair = {gpui_wiring_of(machine, from), gpui_wiring_of(machine, to), false};
+    struct gpu_pair pair = {gpui_topology_of(machine, from), gpui_topology_of(machine, to), false};
     pair.unreachable =
         pair.from && pair.to &&
         pair.from->pairs[pair.to - machine->gpus].peer_access == GPUI_PEER_IMPOSSIBLE;
@@ -44,9 +44,9 @@ static struct gpu_pair pair_of(const struct gpui_machine *machine, const struct 
 // there is one. Counts how many there are, and how many of those cannot.
 static void find_rank_pair(const struct gpui_ledger *ledger, uint64_t peer, struct gpu_pair *found,
                            size_t counts[2]) {
-    const struct gpui_player *own = ledger->summary->player;
-    for (size_t i = 0; own && own->team && i < own->team->members.count; i++) {
-        const struct gpui_player *other = own->team->members.items[i];
+    const struct gpui_job_process *own = ledger->profile->job_process;
+    for (size_t i = 0; own && own->job && i < own->job->members.count; i++) {
+        const struct gpui_job_process *other = own->job->members.items[i];
         struct gpu_pair pair = pair_of(ledger->machine, own->gpu, other->gpu);
         bool meant = peer == GPUI_ANY_RANK || peer == (uint64_t)other->process->header.rank + 1;
         if (meant && other->host == own->host && pair.from && pair.to && pair.from != pair.to) {
@@ -57,8 +57,8 @@ static void find_rank_pair(const struct gpui_ledger *ledger, uint64_t peer, stru
     }
 }
 
-static bool was_staged(const struct gpui_summary *summary, const struct gpui_passage *passage) {
-    const struct gpui_transfers *transfers = &summary->transfers;
+static bool was_staged(const struct gpui_profile *profile, const struct gpui_passage *passage) {
+    const struct gpui_transfers *transfers = &profile->transfers;
 
     for (size_t i = 0; i < transfers->routes.count; i++) {
         const struct gpui_route *route = &transfers->routes.items[i];
@@ -68,7 +68,7 @@ static bool was_staged(const struct gpui_summary *summary, const struct gpui_pas
         }
     }
     // A rank may be given access along with another process's memory, out of the trace's sight.
-    bool may_have_imported = gpui_world_size(summary->process) > 1;
+    bool may_have_imported = gpui_world_size(profile->process) > 1;
 
     return passage->other && !may_have_imported &&
            !gpui_enabled_peer_access(&transfers->staging, passage->device, passage->other);
@@ -76,7 +76,7 @@ static bool was_staged(const struct gpui_summary *summary, const struct gpui_pas
 
 static bool is_detour(const struct gpui_ledger *ledger, const struct gpui_passage *passage,
                       struct gpu_pair *pair) {
-    const struct gpui_names *names = &ledger->summary->process->names;
+    const struct gpui_names *names = &ledger->profile->process->names;
     if (passage->bytes < MIN_MEAN_BYTES * passage->copies) {
         return false;
     }
@@ -85,36 +85,36 @@ static bool is_detour(const struct gpui_ledger *ledger, const struct gpui_passag
         find_rank_pair(ledger, passage->other, pair, counts);
         // What goes only one way may be the program's input or output. And what also goes to
         // another host has to pass through this one, or through its network card.
-        const struct gpui_staging *staging = &ledger->summary->transfers.staging;
+        const struct gpui_staging *staging = &ledger->profile->transfers.staging;
         return counts[0] && staging->sends_from_gpu && staging->receives_for_gpu &&
-               (passage->other != GPUI_ANY_RANK || ledger->summary->player->team->hosts == 1);
+               (passage->other != GPUI_ANY_RANK || ledger->profile->job_process->job->hosts == 1);
     }
     *pair = pair_of(ledger->machine, gpui_device_of(names, passage->device),
                     gpui_device_of(names, passage->other));
     return passage->way == GPUI_BY_HAND || pair->unreachable ||
-           was_staged(ledger->summary, passage);
+           was_staged(ledger->profile, passage);
 }
 
 // Of a process's own GPUs: a pair that cannot be reached if there is one.
 static struct gpu_pair own_pair(const struct gpui_ledger *ledger) {
-    const struct gpui_summary *summary = ledger->summary;
-    const struct gpui_names *names = &summary->process->names;
+    const struct gpui_profile *profile = ledger->profile;
+    const struct gpui_names *names = &profile->process->names;
     struct gpu_pair pair = {0};
-    for (size_t i = 1; !pair.unreachable && i < summary->devices.count; i++) {
-        pair = pair_of(ledger->machine, gpui_device_of(names, summary->devices.items[0]),
-                       gpui_device_of(names, summary->devices.items[i]));
+    for (size_t i = 1; !pair.unreachable && i < profile->devices.count; i++) {
+        pair = pair_of(ledger->machine, gpui_device_of(names, profile->devices.items[0]),
+                       gpui_device_of(names, profile->devices.items[i]));
     }
     return pair;
 }
 
 static struct detours find_detours(const struct gpui_ledger *ledger) {
     struct detours detours = {0};
-    const struct gpui_staging *staging = &ledger->summary->transfers.staging;
+    const struct gpui_staging *staging = &ledger->profile->transfers.staging;
     size_t counts[2] = {0};
     find_rank_pair(ledger, GPUI_ANY_RANK, &detours.pair, counts);
     detours.all_unreachable =
-        counts[1] && counts[1] + 1 == gpui_world_size(ledger->summary->process);
-    if (!counts[0] && gpui_count_busy_gpus(ledger->summary) > 1) {
+        counts[1] && counts[1] + 1 == gpui_world_size(ledger->profile->process);
+    if (!counts[0] && gpui_count_busy_gpus(ledger->profile) > 1) {
         detours.pair = own_pair(ledger);
     }
     for (size_t i = 0; i < staging->passages.count; i++) {
@@ -142,18 +142,18 @@ static double exchange_ns(const struct gpui_ledger *ledger, const struct detours
                : 0;
 }
 
-static struct gpui_flow all_copies(const struct gpui_summary *summary) {
+static struct gpui_flow all_copies(const struct gpui_profile *profile) {
     struct gpui_flow sum = {0};
-    for (size_t i = 0; i < summary->transfers.routes.count; i++) {
-        sum.bytes += summary->transfers.routes.items[i].timed.bytes;
-        sum.time_ns += summary->transfers.routes.items[i].timed.time_ns;
+    for (size_t i = 0; i < profile->transfers.routes.count; i++) {
+        sum.bytes += profile->transfers.routes.items[i].timed.bytes;
+        sum.time_ns += profile->transfers.routes.items[i].timed.time_ns;
     }
     return sum;
 }
 
 // For a step, as far as no kernel hid them.
 static struct gpui_flow host_copies(const struct gpui_ledger *ledger) {
-    const struct gpui_link_rivalry *link = &ledger->link;
+    const struct gpui_link_contention *link = &ledger->link;
     return (struct gpui_flow){
         gpui_per_step(ledger, link->bytes[GPUI_UPLOAD] + link->bytes[GPUI_DOWNLOAD]),
         gpui_per_step(ledger, link->time_ns[GPUI_UPLOAD] + link->time_ns[GPUI_DOWNLOAD])};
@@ -162,17 +162,17 @@ static struct gpui_flow host_copies(const struct gpui_ledger *ledger) {
 // Data may be passed on by means that are not traced. Then copies both ways are the only sign.
 static bool may_stage_unseen(const struct gpui_ledger *ledger, const struct detours *detours) {
     return detours->pair.unreachable && !detours->largest &&
-           gpui_copies_both_ways(&ledger->summary->transfers.routes, ledger->steps.count);
+           gpui_copies_both_ways(&ledger->profile->transfers.routes, ledger->steps.count);
 }
 
 // The time of such copies, if they came with the added GPUs.
 static double added_copies_ns(const struct gpui_ledger *ledger,
                               const struct gpui_ledger *baseline) {
     double own_gpus =
-        (double)gpui_count_busy_gpus(ledger->summary) / gpui_count_busy_gpus(baseline->summary);
+        (double)gpui_count_busy_gpus(ledger->profile) / gpui_count_busy_gpus(baseline->profile);
     struct gpui_flow now = host_copies(ledger);
     double usual_bytes = own_gpus * host_copies(baseline).bytes;
-    bool added = gpui_job_gpus(ledger->summary) > gpui_job_gpus(baseline->summary) &&
+    bool added = gpui_job_gpus(ledger->profile) > gpui_job_gpus(baseline->profile) &&
                  now.bytes > MIN_COPY_GROWTH * usual_bytes;
     return added ? now.time_ns * (1 - usual_bytes / now.bytes) : 0;
 }
@@ -213,7 +213,7 @@ static void describe(const struct gpui_ledger *ledger, const struct detours *det
     }
     if (detours->largest && !gpui_has_period(&ledger->steps)) {
         double time_ns =
-            gpui_ratio((double)detours->bytes, gpui_bytes_per_ns(all_copies(ledger->summary)));
+            gpui_ratio((double)detours->bytes, gpui_bytes_per_ns(all_copies(ledger->profile)));
         if (time_ns > 0) {
             gpui_say(evidence, "They take about %s in all.", gpui_time_phrase(time_ns).text);
         }
@@ -239,10 +239,10 @@ static void describe(const struct gpui_ledger *ledger, const struct detours *det
 // NVML also shows GPUs that a scheduler has given to other jobs.
 static bool is_available(const struct gpui_ledger *ledger, const struct gpu_pair *present,
                          const struct gpui_machine_gpu *gpu) {
-    const struct gpui_process *process = ledger->summary->process;
+    const struct gpui_process *process = ledger->profile->process;
     bool granted = !(process->header.flags & GPUI_SCHEDULED);
     for (uint64_t id = 1; id < process->names.devices.count; id++) {
-        granted |= gpui_wiring_of(ledger->machine, gpui_device_of(&process->names, id)) == gpu;
+        granted |= gpui_topology_of(ledger->machine, gpui_device_of(&process->names, id)) == gpu;
     }
     return gpu == present->from || gpu == present->to ||
            (granted && !gpui_gpu_is_used(ledger, gpu->uuid));
@@ -281,7 +281,7 @@ static void advise_other_pair(const struct gpui_ledger *ledger, const struct gpu
     size_t a = (size_t)(best.from - machine->gpus);
     size_t b = (size_t)(best.to - machine->gpus);
     char *path = gpui_describe_path(machine, a, b);
-    if (ledger->summary->devices.count > 2 || gpui_world_size(ledger->summary->process) > 2) {
+    if (ledger->profile->devices.count > 2 || gpui_world_size(ledger->profile->process) > 2) {
         gpui_say(
             advice,
             "Keep the largest exchanges to GPUs such as %zu and %zu, which have peer access %s.", a,
@@ -310,21 +310,21 @@ static void advise(const struct gpui_ledger *ledger, const struct detours *detou
     }
 }
 
-void gpui_cause_no_peer_access(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_no_peer_access(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     struct detours detours = find_detours(ledger);
     double copies_ns = gpui_per_step(ledger, detours.copies_ns);
     double transfer_ns = exchange_ns(ledger, &detours);
-    if (inquiry->baseline) {
-        struct detours before = find_detours(inquiry->baseline);
+    if (excess->baseline) {
+        struct detours before = find_detours(excess->baseline);
         if (may_stage_unseen(ledger, &detours)) {
-            copies_ns = added_copies_ns(ledger, inquiry->baseline);
+            copies_ns = added_copies_ns(ledger, excess->baseline);
         }
-        copies_ns = gpui_claim(inquiry, GPUI_POOL_COPY,
-                               copies_ns - gpui_per_step(inquiry->baseline, before.copies_ns));
-        transfer_ns = gpui_claim(inquiry, GPUI_POOL_EXCHANGE,
-                                 transfer_ns - exchange_ns(inquiry->baseline, &before));
-        inquiry->staging_ns = copies_ns;
+        copies_ns = gpui_claim(excess, GPUI_POOL_COPY,
+                               copies_ns - gpui_per_step(excess->baseline, before.copies_ns));
+        transfer_ns = gpui_claim(excess, GPUI_POOL_EXCHANGE,
+                                 transfer_ns - exchange_ns(excess->baseline, &before));
+        excess->staging_ns = copies_ns;
     }
     finding->ns_per_step = copies_ns + transfer_ns;
     finding->alone_ns = finding->ns_per_step;
@@ -340,7 +340,7 @@ void gpui_hazard_no_peer_access(const struct gpui_ledger *ledger,
     // Where it could be priced and was no finding, it is too small to matter.
     bool unpriced = ledger->coarse || !gpui_has_period(&ledger->steps) || baseline;
 
-    bool hides_nccl = ledger->summary->has_nccl && ledger->coarse && detours.pair.unreachable;
+    bool hides_nccl = ledger->profile->has_nccl && ledger->coarse && detours.pair.unreachable;
     if ((detours.largest && unpriced) || hides_nccl || may_stage_unseen(ledger, &detours)) {
         describe(ledger, &detours, &note->evidence);
         advise(ledger, &detours, &note->advice);

@@ -3,8 +3,8 @@
 
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/copy_advice.h"
+#include "tools/analysis/host/topology.h"
 #include "tools/analysis/phrases.h"
-#include "tools/analysis/wiring.h"
 
 // Copies that take less of the time than this are not worth the change.
 #define MIN_NOTABLE_SHARE 0.1
@@ -17,12 +17,12 @@ static const char advice[] =
     "run beside kernels (in PyTorch, pin_memory=True and non_blocking=True). " GPUI_ASYNC_COPY_RULE;
 
 static double pinned_rate(const struct gpui_ledger *ledger, enum gpui_direction way) {
-    return ledger ? gpui_bytes_per_ns(gpui_pinned_flow(&ledger->summary->transfers.routes, way))
+    return ledger ? gpui_bytes_per_ns(gpui_pinned_flow(&ledger->profile->transfers.routes, way))
                   : 0;
 }
 
 static double pageable_share(const struct gpui_ledger *ledger, enum gpui_direction way) {
-    const gpui_routes *routes = &ledger->summary->transfers.routes;
+    const gpui_routes *routes = &ledger->profile->transfers.routes;
     double pageable = 0;
     for (size_t i = 0; i < routes->count; i++) {
         pageable += routes->items[i].direction == way ? routes->items[i].pageable.bytes : 0;
@@ -43,28 +43,28 @@ static void describe(const struct gpui_ledger *ledger, enum gpui_direction way, 
 }
 
 // The whole copy may have come out from behind the kernels that hid it in the baseline.
-static double claim(struct gpui_inquiry *inquiry, enum gpui_direction way) {
-    double most_ns = GPUI_GROWTH(inquiry, exposure.pageable[way].time_ns);
-    if (pageable_share(inquiry->ledger, way) <
-            pageable_share(inquiry->baseline, way) + MIN_SHARE_CHANGE ||
-        pinned_rate(inquiry->baseline, way) <= 0) {
+static double claim(struct gpui_excess *excess, enum gpui_direction way) {
+    double most_ns = GPUI_GROWTH(excess, exposure.pageable[way].time_ns);
+    if (pageable_share(excess->ledger, way) <
+            pageable_share(excess->baseline, way) + MIN_SHARE_CHANGE ||
+        pinned_rate(excess->baseline, way) <= 0) {
         return 0;
     }
-    double claimed_ns = gpui_claim(inquiry, GPUI_POOL_COPY, most_ns);
-    double in_calls_ns = GPUI_GROWTH(inquiry, bucket_ns[GPUI_BUCKET_IN_CALL]);
-    return claimed_ns + gpui_claim_on_core(inquiry, fmin(in_calls_ns, most_ns - claimed_ns));
+    double claimed_ns = gpui_claim(excess, GPUI_POOL_COPY, most_ns);
+    double in_calls_ns = GPUI_GROWTH(excess, bucket_ns[GPUI_BUCKET_IN_CALL]);
+    return claimed_ns + gpui_claim_on_core(excess, fmin(in_calls_ns, most_ns - claimed_ns));
 }
 
-void gpui_cause_pageable_copy(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = inquiry->ledger;
+void gpui_cause_pageable_copy(struct gpui_excess *excess, struct gpui_finding *finding) {
+    const struct gpui_ledger *ledger = excess->ledger;
     for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
         struct gpui_flow flow = ledger->exposure.pageable[way];
-        double pinned = fmax(pinned_rate(ledger, way), pinned_rate(inquiry->baseline, way));
+        double pinned = fmax(pinned_rate(ledger, way), pinned_rate(excess->baseline, way));
         if (pinned <= 0 || flow.bytes <= 0) {
             continue;
         }
-        double lost_ns = inquiry->baseline
-                             ? claim(inquiry, way)
+        double lost_ns = excess->baseline
+                             ? claim(excess, way)
                              : gpui_per_step(ledger, flow.time_ns - flow.bytes / pinned);
         if (lost_ns > 0) {
             finding->ns_per_step += lost_ns;
@@ -77,15 +77,15 @@ void gpui_cause_pageable_copy(struct gpui_inquiry *inquiry, struct gpui_finding 
 
 // With no GPU times or no steps: a call may also wait for earlier work, so each counts at the rate
 // of the fastest.
-static void describe_by_calls(const struct gpui_summary *summary, char **evidence) {
+static void describe_by_calls(const struct gpui_profile *profile, char **evidence) {
     struct gpui_flow flow = {0};
-    for (size_t i = 0; i < summary->transfers.routes.count; i++) {
-        const struct gpui_route *route = &summary->transfers.routes.items[i];
+    for (size_t i = 0; i < profile->transfers.routes.count; i++) {
+        const struct gpui_route *route = &profile->transfers.routes.items[i];
         flow.bytes += (double)route->pageable_bytes;
         flow.time_ns +=
             gpui_ratio((double)route->pageable_bytes, route->best_pageable_bytes_per_ns);
     }
-    if (flow.time_ns > MIN_NOTABLE_SHARE * gpui_working_ns(summary)) {
+    if (flow.time_ns > MIN_NOTABLE_SHARE * gpui_working_ns(profile)) {
         gpui_say(evidence, "It spends at least %s copying %s from or to pageable memory.",
                  gpui_time_phrase(flow.time_ns).text, gpui_size_phrase(flow.bytes).text);
     }
@@ -94,9 +94,9 @@ static void describe_by_calls(const struct gpui_summary *summary, char **evidenc
 void gpui_hazard_pageable_copy(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
                                struct gpui_note *note) {
     const struct gpui_flow *flows = ledger->exposure.pageable;
-    const struct gpui_summary *summary = ledger->summary;
+    const struct gpui_profile *profile = ledger->profile;
     if (ledger->coarse || !gpui_has_period(&ledger->steps)) {
-        describe_by_calls(summary, &note->evidence);
+        describe_by_calls(profile, &note->evidence);
     } else if (flows[GPUI_UPLOAD].time_ns + flows[GPUI_DOWNLOAD].time_ns >
                MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns) {
         for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
@@ -107,9 +107,9 @@ void gpui_hazard_pageable_copy(const struct gpui_ledger *ledger, const struct gp
         }
     }
     const struct gpui_device *device =
-        summary->devices.count ? gpui_device_of(&summary->process->names, summary->devices.items[0])
+        profile->devices.count ? gpui_device_of(&profile->process->names, profile->devices.items[0])
                                : NULL;
-    double link = gpui_pcie_bytes_per_ns(gpui_wiring_of(ledger->machine, device));
+    double link = gpui_pcie_bytes_per_ns(gpui_topology_of(ledger->machine, device));
     if (note->evidence && link > 0) {
         gpui_say(&note->evidence, "The link can carry %.0f GB/s.", link);
     }

@@ -9,30 +9,29 @@ static double beyond_variation(double ratio) {
     return ratio > TRAFFIC_VARIATION ? ratio : 1;
 }
 
-struct gpui_reading gpui_explain_reading(const struct gpui_inquiry *inquiry) {
-    double asked = beyond_variation(gpui_ratio(GPUI_NOW(inquiry, storage.traffic.asked_bytes),
-                                               GPUI_BEFORE(inquiry, storage.traffic.asked_bytes)));
-    double read_bytes = GPUI_NOW(inquiry, storage.traffic.read_bytes);
-    double read_before_bytes = GPUI_BEFORE(inquiry, storage.traffic.read_bytes);
+struct gpui_reading gpui_explain_reading(const struct gpui_excess *excess) {
+    double asked = beyond_variation(gpui_ratio(GPUI_NOW(excess, storage.traffic.asked_bytes),
+                                               GPUI_BEFORE(excess, storage.traffic.asked_bytes)));
+    double read_bytes = GPUI_NOW(excess, storage.traffic.read_bytes);
+    double read_before_bytes = GPUI_BEFORE(excess, storage.traffic.read_bytes);
     // A job that made no read calls before, and makes them now, has simply started to read.
-    double newly_asked_bytes =
-        fmax(0, GPUI_GROWTH(inquiry, storage.traffic.asked_bytes)) *
-        (GPUI_BEFORE(inquiry, storage.traffic.asked_bytes) <= 0 || asked > 1);
+    double newly_asked_bytes = fmax(0, GPUI_GROWTH(excess, storage.traffic.asked_bytes)) *
+                               (GPUI_BEFORE(excess, storage.traffic.asked_bytes) <= 0 || asked > 1);
     double due_bytes = fmin(read_bytes, read_before_bytes + newly_asked_bytes);
     double evicted_bytes = read_bytes > TRAFFIC_VARIATION * due_bytes ? read_bytes - due_bytes : 0;
-    double all_bytes = read_bytes + GPUI_NOW(inquiry, storage.traffic.written_bytes);
-    double before_bytes = read_before_bytes + GPUI_BEFORE(inquiry, storage.traffic.written_bytes);
+    double all_bytes = read_bytes + GPUI_NOW(excess, storage.traffic.written_bytes);
+    double before_bytes = read_before_bytes + GPUI_BEFORE(excess, storage.traffic.written_bytes);
     double more_bytes = all_bytes - evicted_bytes > TRAFFIC_VARIATION * before_bytes
                             ? all_bytes - evicted_bytes - before_bytes
                             : 0;
-    double blocked_ns = GPUI_NOW(inquiry, storage.blocked_ns);
-    double grown_ns = GPUI_GROWTH(inquiry, storage.blocked_ns);
+    double blocked_ns = GPUI_NOW(excess, storage.blocked_ns);
+    double grown_ns = GPUI_GROWTH(excess, storage.blocked_ns);
     // More of its own traffic costs the baseline's price, or else its share of today's.
-    double price_ns = fmin(gpui_ratio(blocked_ns, all_bytes),
-                           GPUI_BEFORE(inquiry, storage.blocked_ns) > 0 &&
-                                   inquiry->ledger->storage.others_share > 0
-                               ? gpui_ratio(GPUI_BEFORE(inquiry, storage.blocked_ns), before_bytes)
-                               : INFINITY);
+    double price_ns =
+        fmin(gpui_ratio(blocked_ns, all_bytes),
+             GPUI_BEFORE(excess, storage.blocked_ns) > 0 && excess->ledger->storage.others_share > 0
+                 ? gpui_ratio(GPUI_BEFORE(excess, storage.blocked_ns), before_bytes)
+                 : INFINITY);
     double evicted =
         fmin(1, gpui_ratio(blocked_ns * gpui_ratio(evicted_bytes, all_bytes), grown_ns));
     return (struct gpui_reading){evicted,

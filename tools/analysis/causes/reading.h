@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_CAUSES_READING_H
 #define GPUI_ANALYSIS_CAUSES_READING_H
 
-#include "tools/analysis/inquiry.h"
+#include "tools/analysis/baseline/excess.h"
 
 // Shares of the growth in its time blocked on storage. The rest is a slower disk.
 struct gpui_reading {
@@ -11,6 +11,6 @@ struct gpui_reading {
 };
 
 // Needs a baseline.
-struct gpui_reading gpui_explain_reading(const struct gpui_inquiry *inquiry);
+struct gpui_reading gpui_explain_reading(const struct gpui_excess *excess);
 
 #endif

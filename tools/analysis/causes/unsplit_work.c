@@ -2,27 +2,27 @@
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/phrases.h"
 
-void gpui_cause_unsplit_work(struct gpui_inquiry *inquiry, struct gpui_finding *finding) {
-    if (!inquiry->baseline || inquiry->baseline->split <= 1) {
+void gpui_cause_unsplit_work(struct gpui_excess *excess, struct gpui_finding *finding) {
+    if (!excess->baseline || excess->baseline->split <= 1) {
         return;
     }
     // At most what the baseline really took; more than that has another cause.
-    double more = inquiry->baseline->split - 1;
-    const double *ideal_ns = inquiry->baseline->bucket_ns;
-    double scale = gpui_per_step(inquiry->baseline, more);
-    double gpu_ns = gpui_claim_stretch(inquiry, scale * ideal_ns[GPUI_BUCKET_KERNEL]) +
-                    gpui_claim(inquiry, GPUI_POOL_COPY, scale * ideal_ns[GPUI_BUCKET_COPY]) +
-                    gpui_claim(inquiry, GPUI_POOL_QUEUED, scale * ideal_ns[GPUI_BUCKET_QUEUED]) +
-                    gpui_claim(inquiry, GPUI_POOL_GPU_WAIT, scale * ideal_ns[GPUI_BUCKET_GPU_WAIT]);
-    double host_ns = gpui_claim_on_core(inquiry, scale * (ideal_ns[GPUI_BUCKET_ON_CORE] +
-                                                          ideal_ns[GPUI_BUCKET_IN_CALL])) +
-                     gpui_claim(inquiry, GPUI_POOL_LOADER, scale * ideal_ns[GPUI_BUCKET_LOADER]);
+    double more = excess->baseline->split - 1;
+    const double *ideal_ns = excess->baseline->bucket_ns;
+    double scale = gpui_per_step(excess->baseline, more);
+    double gpu_ns = gpui_claim_stretch(excess, scale * ideal_ns[GPUI_BUCKET_KERNEL]) +
+                    gpui_claim(excess, GPUI_POOL_COPY, scale * ideal_ns[GPUI_BUCKET_COPY]) +
+                    gpui_claim(excess, GPUI_POOL_QUEUED, scale * ideal_ns[GPUI_BUCKET_QUEUED]) +
+                    gpui_claim(excess, GPUI_POOL_GPU_WAIT, scale * ideal_ns[GPUI_BUCKET_GPU_WAIT]);
+    double host_ns = gpui_claim_on_core(excess, scale * (ideal_ns[GPUI_BUCKET_ON_CORE] +
+                                                         ideal_ns[GPUI_BUCKET_IN_CALL])) +
+                     gpui_claim(excess, GPUI_POOL_LOADER, scale * ideal_ns[GPUI_BUCKET_LOADER]);
     finding->ns_per_step = gpu_ns + host_ns;
     gpui_say(
         &finding->evidence,
         "With %.3g times the GPUs, a step's work on the GPU takes %s more than its share of the "
         "baseline's, and that on the host %s more.",
-        inquiry->baseline->split, gpui_time_phrase(gpu_ns).text, gpui_time_phrase(host_ns).text);
+        excess->baseline->split, gpui_time_phrase(gpu_ns).text, gpui_time_phrase(host_ns).text);
     gpui_say(&finding->advice,
              "Every rank repeats that part, or its kernels no longer fill the GPU: "
              "use a larger problem, or fewer ranks for each job.");

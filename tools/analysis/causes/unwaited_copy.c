@@ -2,9 +2,9 @@
 // note.
 #include <inttypes.h>
 
-#include "tools/analysis/call_sites.h"
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/phrases.h"
+#include "tools/analysis/scan/call_sites.h"
 
 static void say_route(const struct gpui_route *route, char **text, const char *ending) {
     const char *way = route->direction == GPUI_DOWNLOAD ? "from" : "to";
@@ -16,8 +16,8 @@ static void say_route(const struct gpui_route *route, char **text, const char *e
 void gpui_hazard_unwaited_copy(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
                                struct gpui_note *note) {
     (void)baseline;
-    struct gpui_process *process = ledger->summary->process;
-    const struct gpui_transfers *transfers = &ledger->summary->transfers;
+    struct gpui_process *process = ledger->profile->process;
+    const struct gpui_transfers *transfers = &ledger->profile->transfers;
     const struct gpui_unwaited *unwaited = &transfers->unwaited;
     if (!unwaited->copies) {
         return;

@@ -85,16 +85,17 @@ static bool is_this_boot(const char *boot_id) {
 }
 
 // For one that no trace saw from the tool's namespace, such as a container's, seen from the host.
-static uint32_t search(const struct gpui_actor *actor) {
-    DIR *folder = actor->pid_namespace ? opendir(gpui_proc_folder) : NULL;
+static uint32_t search(const struct gpui_host_process *host_process) {
+    DIR *folder = host_process->pid_namespace ? opendir(gpui_proc_folder) : NULL;
     if (!folder) {
         return 0;
     }
     uint32_t found = 0;
     for (const struct dirent *entry; !found && (entry = readdir(folder));) {
         uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (pid && namespace_of(pid) == actor->pid_namespace &&
-            started_at(pid, actor->start_ticks) && innermost_pid(pid) == actor->own_pid) {
+        if (pid && namespace_of(pid) == host_process->pid_namespace &&
+            started_at(pid, host_process->start_ticks) &&
+            innermost_pid(pid) == host_process->own_pid) {
             found = pid;
         }
     }
@@ -102,18 +103,19 @@ static uint32_t search(const struct gpui_actor *actor) {
     return found;
 }
 
-uint32_t gpui_live_pid(const struct gpui_actor *actor, const char *boot_id) {
+uint32_t gpui_live_pid(const struct gpui_host_process *host_process, const char *boot_id) {
     uint32_t self = gpui_live_own_pid();
     // A /proc that was mounted for another namespace has other pids than the user's shell.
     if (!self || innermost_pid(self) != self || !is_this_boot(boot_id)) {
         return 0;
     }
     uint64_t here = namespace_of(self);
-    if (here && (actor->pid_namespace == here || actor->shell_namespace == here)) {
-        uint32_t pid = actor->pid_namespace == here ? actor->own_pid : actor->shell_pid;
-        return started_at(pid, actor->start_ticks) ? pid : 0;
+    if (here && (host_process->pid_namespace == here || host_process->shell_namespace == here)) {
+        uint32_t pid =
+            host_process->pid_namespace == here ? host_process->own_pid : host_process->shell_pid;
+        return started_at(pid, host_process->start_ticks) ? pid : 0;
     }
-    return search(actor);
+    return search(host_process);
 }
 
 bool gpui_live_descends_from(uint32_t pid, uint32_t ancestor) {

@@ -2,13 +2,13 @@
 #ifndef GPUI_ANALYSIS_HOST_LIVE_PROCESS_H
 #define GPUI_ANALYSIS_HOST_LIVE_PROCESS_H
 
-#include "tools/analysis/host/actor.h"
+#include "tools/analysis/host/host_process.h"
 
 // "/proc". Tests describe a host of their own in another folder.
 extern const char *gpui_proc_folder;
 
-// The actor's pid here; 0 if it has ended, or ran in another boot, or cannot be seen from here.
-uint32_t gpui_live_pid(const struct gpui_actor *actor, const char *boot_id);
+// The process's pid here; 0 if it has ended, or ran in another boot, or cannot be seen from here.
+uint32_t gpui_live_pid(const struct gpui_host_process *host_process, const char *boot_id);
 
 // That of the tool itself, for the functions below.
 uint32_t gpui_live_own_pid(void);

@@ -15,85 +15,91 @@ enum {
 #define BRIEF_SHARE 0.9
 #define LONGEST_BRIEF_NS 60e9
 
-static bool is_brief(const struct gpui_actor *actor, struct gpui_interval span) {
-    return actor->seen.end_ns > span.start_ns &&
-           gpui_length_ns(actor->seen) < fmin(BRIEF_SHARE * gpui_length_ns(span), LONGEST_BRIEF_NS);
+static bool is_brief(const struct gpui_host_process *host_process, struct gpui_interval span) {
+    return host_process->seen.end_ns > span.start_ns &&
+           gpui_length_ns(host_process->seen) <
+               fmin(BRIEF_SHARE * gpui_length_ns(span), LONGEST_BRIEF_NS);
 }
 
 // What started the job, or all else, is a launcher: its children are jobs of their own.
-static bool may_own(const struct gpui_actor *parent) {
+static bool may_own(const struct gpui_host_process *parent) {
     return parent && !parent->above_job && parent->parent;
 }
 
-static bool is_worker(const struct gpui_actor *actor) {
-    return may_own(actor->parent) && ((actor->flags & GPUI_PROCESS_FORKED) ||
-                                      strstr(actor->command, "--multiprocessing-fork"));
+static bool is_worker(const struct gpui_host_process *host_process) {
+    return may_own(host_process->parent) &&
+           ((host_process->flags & GPUI_PROCESS_FORKED) ||
+            strstr(host_process->command, "--multiprocessing-fork"));
 }
 
 // Such as make, above a compiler and its driver.
-static struct gpui_actor *spawner_of(struct gpui_actor *actor) {
-    struct gpui_actor *above = actor->parent;
+static struct gpui_host_process *spawner_of(struct gpui_host_process *host_process) {
+    struct gpui_host_process *above = host_process->parent;
     for (int i = 0; i < MAX_SPAWN_DEPTH && may_own(above); i++, above = above->parent) {
         if (above->brief_children >= MIN_BRIEF_CHILDREN) {
             return above;
         }
     }
-    return actor;
+    return host_process;
 }
 
-static void count_brief_line(struct gpui_actor *actor) {
-    for (int i = 0; i < MAX_SPAWN_DEPTH && actor->parent && !actor->in_brief_line;
-         i++, actor = actor->parent) {
-        actor->in_brief_line = true;
-        actor->parent->brief_children++;
+static void count_brief_line(struct gpui_host_process *host_process) {
+    for (int i = 0; i < MAX_SPAWN_DEPTH && host_process->parent && !host_process->in_brief_line;
+         i++, host_process = host_process->parent) {
+        host_process->in_brief_line = true;
+        host_process->parent->brief_children++;
     }
 }
 
-static struct gpui_actor *owner_of(const struct gpui_cast *cast, struct gpui_actor *actor,
-                                   struct gpui_interval span) {
-    if (actor->flags & GPUI_PROCESS_KERNEL) {
-        return cast->unnamed;
+static struct gpui_host_process *owner_of(const struct gpui_process_table *process_table,
+                                          struct gpui_host_process *host_process,
+                                          struct gpui_interval span) {
+    if (host_process->flags & GPUI_PROCESS_KERNEL) {
+        return process_table->unnamed;
     }
-    struct gpui_actor *above = actor;
+    struct gpui_host_process *above = host_process;
     for (int i = 0; above && !above->above_job && i < MAX_GENERATIONS; i++, above = above->parent) {
         if (above->traced) {
             return above;
         }
     }
-    actor = is_brief(actor, span) && !actor->above_job && actor->activity.gpu_use_ns <= 0
-                ? spawner_of(actor)
-                : actor;
-    for (int i = 0; i < MAX_GENERATIONS && !actor->traced && is_worker(actor); i++) {
-        actor = actor->parent;
+    host_process = is_brief(host_process, span) && !host_process->above_job &&
+                           host_process->activity.gpu_use_ns <= 0
+                       ? spawner_of(host_process)
+                       : host_process;
+    for (int i = 0; i < MAX_GENERATIONS && !host_process->traced && is_worker(host_process); i++) {
+        host_process = host_process->parent;
     }
-    return actor;
+    return host_process;
 }
 
-void gpui_find_owners(struct gpui_cast *cast, struct gpui_interval span) {
-    struct gpui_actor *above = cast->job->parent;
-    for (int i = 0; above && above != cast->job && i < MAX_GENERATIONS;
+void gpui_find_owners(struct gpui_process_table *process_table, struct gpui_interval span) {
+    struct gpui_host_process *above = process_table->job->parent;
+    for (int i = 0; above && above != process_table->job && i < MAX_GENERATIONS;
          i++, above = above->parent) {
         above->above_job = true;
     }
-    for (size_t i = 0; i < cast->actors.count; i++) {
-        struct gpui_actor *actor = cast->actors.items[i];
-        if (actor->has_run && is_brief(actor, span)) {
-            count_brief_line(actor);
+    for (size_t i = 0; i < process_table->processes.count; i++) {
+        struct gpui_host_process *host_process = process_table->processes.items[i];
+        if (host_process->has_run && is_brief(host_process, span)) {
+            count_brief_line(host_process);
         }
     }
-    for (size_t i = 0; i < cast->actors.count; i++) {
-        struct gpui_actor *actor = cast->actors.items[i];
-        actor->owner = owner_of(cast, actor, span);
-        actor->brief = is_brief(actor, span);
+    for (size_t i = 0; i < process_table->processes.count; i++) {
+        struct gpui_host_process *host_process = process_table->processes.items[i];
+        host_process->owner = owner_of(process_table, host_process, span);
+        host_process->brief = is_brief(host_process, span);
     }
-    for (size_t i = 0; i < cast->actors.count; i++) {
-        struct gpui_actor *actor = cast->actors.items[i];
-        for (int j = 0; j < MAX_GENERATIONS && actor->owner->owner != actor->owner; j++) {
-            actor->owner = actor->owner->owner;
+    for (size_t i = 0; i < process_table->processes.count; i++) {
+        struct gpui_host_process *host_process = process_table->processes.items[i];
+        for (int j = 0; j < MAX_GENERATIONS && host_process->owner->owner != host_process->owner;
+             j++) {
+            host_process->owner = host_process->owner->owner;
         }
-        if (actor->owner != actor) {
-            actor->owner->activity.gpu_use_ns += actor->activity.gpu_use_ns;
-            actor->owner->activity.other_gpu_use_ns += actor->activity.other_gpu_use_ns;
+        if (host_process->owner != host_process) {
+            host_process->owner->activity.gpu_use_ns += host_process->activity.gpu_use_ns;
+            host_process->owner->activity.other_gpu_use_ns +=
+                host_process->activity.other_gpu_use_ns;
         }
     }
 }

@@ -2,8 +2,8 @@
 #ifndef GPUI_ANALYSIS_HOST_OWNERS_H
 #define GPUI_ANALYSIS_HOST_OWNERS_H
 
-#include "tools/analysis/host/cast.h"
+#include "tools/analysis/host/process_table.h"
 
-void gpui_find_owners(struct gpui_cast *cast, struct gpui_interval span);
+void gpui_find_owners(struct gpui_process_table *process_table, struct gpui_interval span);
 
 #endif

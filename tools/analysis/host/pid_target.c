@@ -56,14 +56,14 @@ static bool is_needed(uint32_t pid, const char *command) {
 }
 
 // Root could signal anyone, but is here on behalf of the job's user.
-static bool is_users_own(const struct gpui_cast *cast, uint32_t pid) {
+static bool is_users_own(const struct gpui_process_table *process_table, uint32_t pid) {
     uint32_t reader = gpui_live_uid(gpui_live_own_pid());
     uint32_t owner = gpui_live_uid(pid);
     return owner != UINT32_MAX &&
-           (owner == reader || (reader == 0 && owner == cast->job->traced->header.uid));
+           (owner == reader || (reader == 0 && owner == process_table->job->traced->header.uid));
 }
 
-static enum gpui_target_state state_of(const struct gpui_cast *cast, uint32_t pid,
+static enum gpui_target_state state_of(const struct gpui_process_table *process_table, uint32_t pid,
                                        const char *command, bool in_job) {
     if (is_display_program(command)) {
         return GPUI_TARGET_GRAPHICS;
@@ -71,7 +71,7 @@ static enum gpui_target_state state_of(const struct gpui_cast *cast, uint32_t pi
     if (!pid) {
         return GPUI_TARGET_ABSENT;
     }
-    if (!is_users_own(cast, pid)) {
+    if (!is_users_own(process_table, pid)) {
         return GPUI_TARGET_OTHER_USER;
     }
     enum gpui_target_state state = state_by_mappings(pid);
@@ -79,19 +79,23 @@ static enum gpui_target_state state_of(const struct gpui_cast *cast, uint32_t pi
                                                                               : state;
 }
 
-struct gpui_target gpui_target_of(const struct gpui_cast *cast, const struct gpui_actor *actor) {
-    const struct gpui_process *recorder = actor->traced ? actor->traced : cast->job->traced;
-    uint32_t pid = gpui_live_pid(actor, recorder->header.boot_id);
-    return (struct gpui_target){state_of(cast, pid, actor->command, actor->owner == cast->job),
+struct gpui_target gpui_target_of(const struct gpui_process_table *process_table,
+                                  const struct gpui_host_process *host_process) {
+    const struct gpui_process *recorder =
+        host_process->traced ? host_process->traced : process_table->job->traced;
+    uint32_t pid = gpui_live_pid(host_process, recorder->header.boot_id);
+    return (struct gpui_target){state_of(process_table, pid, host_process->command,
+                                         host_process->owner == process_table->job),
                                 pid};
 }
 
-struct gpui_target gpui_target_in_job(const struct gpui_cast *cast, uint32_t pid) {
-    for (size_t i = 0; i < cast->actors.count; i++) {
-        const struct gpui_actor *actor = cast->actors.items[i];
-        if (actor->owner == cast->job && actor->own_pid == pid &&
-            actor->pid_namespace == cast->job->pid_namespace) {
-            return gpui_target_of(cast, actor);
+struct gpui_target gpui_target_in_job(const struct gpui_process_table *process_table,
+                                      uint32_t pid) {
+    for (size_t i = 0; i < process_table->processes.count; i++) {
+        const struct gpui_host_process *host_process = process_table->processes.items[i];
+        if (host_process->owner == process_table->job && host_process->own_pid == pid &&
+            host_process->pid_namespace == process_table->job->pid_namespace) {
+            return gpui_target_of(process_table, host_process);
         }
     }
     return (struct gpui_target){GPUI_TARGET_ABSENT, 0};

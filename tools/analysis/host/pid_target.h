@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_HOST_PID_TARGET_H
 #define GPUI_ANALYSIS_HOST_PID_TARGET_H
 
-#include "tools/analysis/host/cast.h"
+#include "tools/analysis/host/process_table.h"
 
 enum gpui_target_state {
     GPUI_TARGET_ABSENT, // ended, on another host, or not open to inspection from here
@@ -17,9 +17,10 @@ struct gpui_target {
     uint32_t pid; // as the shell that runs the tool knows it
 };
 
-struct gpui_target gpui_target_of(const struct gpui_cast *cast, const struct gpui_actor *actor);
+struct gpui_target gpui_target_of(const struct gpui_process_table *process_table,
+                                  const struct gpui_host_process *host_process);
 
 // For the job or one of its workers, by the pid that the job knows.
-struct gpui_target gpui_target_in_job(const struct gpui_cast *cast, uint32_t pid);
+struct gpui_target gpui_target_in_job(const struct gpui_process_table *process_table, uint32_t pid);
 
 #endif

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "common/system/clock.h"
-#include "tools/analysis/call_sites.h"
 #include "tools/analysis/cxx_names.h"
+#include "tools/analysis/scan/call_sites.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/waits.h"
 #include "tools/output/export/walk.h"

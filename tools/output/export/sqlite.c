@@ -3,7 +3,7 @@
 #include <sqlite3.h>
 #include <string.h>
 
-#include "tools/analysis/call_sites.h"
+#include "tools/analysis/scan/call_sites.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/sqlite_schema.h"
 #include "tools/output/export/walk.h"

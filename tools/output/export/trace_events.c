@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "tools/analysis/calls.h"
+#include "tools/analysis/scan/calls.h"
 #include "tools/output/json.h"
 
 // Readers count in microseconds.

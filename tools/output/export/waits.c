@@ -1,6 +1,6 @@
 #include "tools/output/export/waits.h"
 
-#include "tools/analysis/calls.h"
+#include "tools/analysis/scan/calls.h"
 #include "tools/output/export/walk.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef GPUI_EXPORT_WAITS_H
 #define GPUI_EXPORT_WAITS_H
 
-#include "tools/analysis/range_kinds.h"
+#include "tools/analysis/scan/range_kinds.h"
 
 // Ranges inside each other. Number 0 is none, and any other is at its number - 1.
 struct gpui_range_nest {

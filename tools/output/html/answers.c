@@ -1,7 +1,7 @@
 // What the page says of one process: its verdict, ledgers, findings and tables.
 #include <math.h>
 
-#include "tools/analysis/serving.h"
+#include "tools/analysis/ledger/serving.h"
 #include "tools/output/html/builder.h"
 #include "tools/output/html/page.h"
 #include "tools/output/json_parts.h"
@@ -17,7 +17,7 @@ enum {
 static void write_ledger(struct gpui_json *json, const char *key,
                          const struct gpui_ledger *ledger) {
     gpui_json_open(json, key, '{');
-    gpui_page_name_process(json, ledger->summary->process);
+    gpui_page_name_process(json, ledger->profile->process);
     gpui_json_text(json, "unit", gpui_unit_name(ledger));
     gpui_json_count(json, "steady_steps", ledger->steps.steady_count);
     gpui_json_number(json, "step_ns", gpui_step_ns(ledger));
@@ -37,10 +37,10 @@ static void write_ledger(struct gpui_json *json, const char *key,
     gpui_json_close(json, '}');
 }
 
-static void write_call(struct gpui_page *page, const struct gpui_summary *summary,
+static void write_call(struct gpui_page *page, const struct gpui_profile *profile,
                        const struct gpui_instance *instance) {
     struct gpui_json *json = &page->answers->json;
-    struct gpui_instance_call call = gpui_call_of_instance(summary, instance);
+    struct gpui_instance_call call = gpui_call_of_instance(profile, instance);
     if (!call.relation) {
         return;
     }
@@ -49,7 +49,7 @@ static void write_call(struct gpui_page *page, const struct gpui_summary *summar
     gpui_json_open(json, "call", '{');
     gpui_json_text(json, "relation", call.relation);
     gpui_json_count(json, "label",
-                    gpui_event_label(&page->strings, summary->process, call.kind, &call.fields));
+                    gpui_event_label(&page->strings, profile->process, call.kind, &call.fields));
     gpui_json_count(json, "tid", of_mpi ? call.fields.exchange.tid : call.fields.call.tid);
     gpui_json_count(json, "length_ns", call.fields.span.duration_ns);
     gpui_json_flag(json, "borrowed_stack", call.borrowed_stack);
@@ -61,13 +61,14 @@ static void write_instance(struct gpui_page *page, const char *key,
                            const struct gpui_ledger *ledger, struct gpui_instance instance,
                            const struct gpui_finding *finding) {
     struct gpui_json *json = &page->answers->json;
-    const struct gpui_process *process = ledger->summary->process;
+    const struct gpui_process *process = ledger->profile->process;
     uint64_t length_ns = gpui_between(instance.when.start_ns, instance.when.end_ns);
     if (!length_ns) {
         return;
     }
     *GPUI_APPEND(page->detail_points) = (struct gpui_detail_point){
-        process, finding && finding->culprits.count ? finding->culprits.items->actor->traced : NULL,
+        process,
+        finding && finding->culprits.count ? finding->culprits.items->host_process->traced : NULL,
         instance.when.start_ns + length_ns / 2,
         finding ? gpui_ratio(finding->ns_per_step, gpui_step_ns(ledger)) : 0};
     gpui_json_open(json, key, '{');
@@ -77,7 +78,7 @@ static void write_instance(struct gpui_page *page, const char *key,
     gpui_json_close(json, ']');
     gpui_json_text(json, "what", instance.what);
     gpui_json_count(json, "steps", instance.steps);
-    write_call(page, ledger->summary, &instance);
+    write_call(page, ledger->profile, &instance);
     gpui_json_close(json, '}');
 }
 
@@ -104,7 +105,7 @@ static void write_findings(struct gpui_page *page, const struct gpui_ledger *led
         for (size_t j = 0; j < finding->culprits.count && j < MAX_CULPRITS; j++) {
             const struct gpui_culprit *culprit = &finding->culprits.items[j];
             gpui_json_open(json, NULL, '{');
-            gpui_page_name_actor(json, culprit->actor);
+            gpui_page_name_host_process(json, culprit->host_process);
             gpui_json_number(json, "share", culprit->share);
             gpui_json_flag(json, "suspected", culprit->suspected);
             gpui_json_close(json, '}');
@@ -183,11 +184,11 @@ void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *repo
     if (!json) {
         return;
     }
-    const struct gpui_table *kernels = &report->summary->kernels;
+    const struct gpui_table *kernels = &report->profile->kernels;
     gpui_json_number(json, "alone_ns", report->alone_ns);
     gpui_json_open(json, "kernels", '[');
     for (size_t i = 0; i < kernels->rows.count && i < GPUI_TABLE_ROWS; i++) {
-        char *title = gpui_kernel_title(report->summary->process, kernels->rows.items[i].key);
+        char *title = gpui_kernel_title(report->profile->process, kernels->rows.items[i].key);
         write_kernel(page, title, &kernels->rows.items[i].times, NULL);
         free(title);
     }

@@ -2,7 +2,7 @@
 #ifndef GPUI_OUTPUT_HTML_BUILDER_H
 #define GPUI_OUTPUT_HTML_BUILDER_H
 
-#include "tools/analysis/instances.h"
+#include "tools/analysis/report/instances.h"
 #include "tools/output/html/labels.h"
 
 // With the page's own code, and the entry that overfills each, these stay under 10 MB.
@@ -39,7 +39,8 @@ static inline int64_t gpui_page_time(const struct gpui_page *page,
 
 // These two write members of the open object.
 void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *process);
-void gpui_page_name_actor(struct gpui_json *json, const struct gpui_actor *actor);
+void gpui_page_name_host_process(struct gpui_json *json,
+                                 const struct gpui_host_process *host_process);
 
 // The pace of a job over its run, and what its neighbours did meanwhile.
 void gpui_page_write_time_series(struct gpui_page *page, const struct gpui_ledger *ledger,

@@ -2,8 +2,8 @@
 #ifndef GPUI_OUTPUT_HTML_PAGE_H
 #define GPUI_OUTPUT_HTML_PAGE_H
 
-#include "tools/analysis/comparison.h"
-#include "tools/analysis/report.h"
+#include "tools/analysis/report/comparison.h"
+#include "tools/analysis/report/report.h"
 #include "tools/trace/output_file.h"
 
 struct gpui_page;

@@ -1,7 +1,7 @@
 // How the page identifies a process, traced or not.
 #include <math.h>
 
-#include "tools/analysis/ranks/team.h"
+#include "tools/analysis/jobs/job.h"
 #include "tools/output/html/builder.h"
 #include "tools/output/words.h"
 
@@ -18,12 +18,13 @@ void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *p
     gpui_json_text(json, "level", gpui_level_name(process));
 }
 
-void gpui_page_name_actor(struct gpui_json *json, const struct gpui_actor *actor) {
-    if (actor->traced) {
-        gpui_page_name_process(json, actor->traced);
+void gpui_page_name_host_process(struct gpui_json *json,
+                                 const struct gpui_host_process *host_process) {
+    if (host_process->traced) {
+        gpui_page_name_process(json, host_process->traced);
         return;
     }
-    gpui_json_count(json, "pid", actor->pid);
-    gpui_json_clipped(json, "command", actor->command, GPUI_PAGE_NAME_BYTES);
-    gpui_json_clipped(json, "user", actor->user, GPUI_PAGE_NAME_BYTES);
+    gpui_json_count(json, "pid", host_process->pid);
+    gpui_json_clipped(json, "command", host_process->command, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "user", host_process->user, GPUI_PAGE_NAME_BYTES);
 }

@@ -6,9 +6,9 @@
 void gpui_page_write_time_series(struct gpui_page *page, const struct gpui_ledger *ledger,
                                  const gpui_findings *findings) {
     struct gpui_json *json = &page->answers->json;
-    const struct gpui_process *process = ledger->summary->process;
+    const struct gpui_process *process = ledger->profile->process;
     struct gpui_interval span = gpui_steady_span(&ledger->steps);
-    if (!ledger->cast) {
+    if (!ledger->process_table) {
         return;
     }
     gpui_json_open(json, "time_series", '{');

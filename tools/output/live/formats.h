@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tools/analysis/glance.h"
+#include "tools/analysis/report/live_snapshot.h"
 
 // Where a table has to fit.
 struct gpui_page {
@@ -15,10 +15,10 @@ struct gpui_page {
 };
 
 // These two print on stdout.
-void gpui_text_glance(const struct gpui_glance *glance, struct gpui_page page);
-void gpui_json_glance(const struct gpui_glance *glance, bool on_one_line);
+void gpui_text_snapshot(const struct gpui_live_snapshot *snapshot, struct gpui_page page);
+void gpui_json_snapshot(const struct gpui_live_snapshot *snapshot, bool on_one_line);
 
-// Prometheus's text format. A gpui_producer of a gpui_glance.
-bool gpui_write_metrics(FILE *out, const void *glance);
+// Prometheus's text format. A gpui_producer of a gpui_live_snapshot.
+bool gpui_write_metrics(FILE *out, const void *snapshot);
 
 #endif

@@ -51,10 +51,10 @@ static void add_number(char **labels, const char *name, int64_t number) {
 }
 
 // `job` and `instance` are Prometheus's own. `cause` may be NULL.
-static char *labels_of(const struct gpui_sight *sight, const char *cause) {
-    const struct gpui_header *header = &sight->process->header;
+static char *labels_of(const struct gpui_snapshot_row *row, const char *cause) {
+    const struct gpui_header *header = &row->process->header;
     char *labels = NULL;
-    add_label(&labels, "id", sight->process->id);
+    add_label(&labels, "id", row->process->id);
     add_number(&labels, "pid", header->pid);
     add_number(&labels, "rank", header->rank);
     add_label(&labels, "label", header->label);
@@ -71,65 +71,65 @@ static void add_series(struct family *family, char *labels, double value) {
     free(labels);
 }
 
-static void add_launches(struct family *family, const struct gpui_sight *sight) {
-    add_series(family, labels_of(sight, NULL), (double)sight->process->counts[GPUI_CALL_LAUNCH]);
+static void add_launches(struct family *family, const struct gpui_snapshot_row *row) {
+    add_series(family, labels_of(row, NULL), (double)row->process->counts[GPUI_CALL_LAUNCH]);
 }
 
-static void add_step(struct family *family, const struct gpui_sight *sight) {
-    if (gpui_has_period(&sight->report.ledger.steps)) {
-        add_series(family, labels_of(sight, NULL),
-                   gpui_step_ns(&sight->report.ledger) / GPUI_SECOND);
+static void add_step(struct family *family, const struct gpui_snapshot_row *row) {
+    if (gpui_has_period(&row->report.ledger.steps)) {
+        add_series(family, labels_of(row, NULL), gpui_step_ns(&row->report.ledger) / GPUI_SECOND);
     }
 }
 
-static void add_step_alone(struct family *family, const struct gpui_sight *sight) {
-    if (sight->report.alone_ns > 0) {
-        add_series(family, labels_of(sight, NULL), sight->report.alone_ns / GPUI_SECOND);
+static void add_step_alone(struct family *family, const struct gpui_snapshot_row *row) {
+    if (row->report.alone_ns > 0) {
+        add_series(family, labels_of(row, NULL), row->report.alone_ns / GPUI_SECOND);
     }
 }
 
-static void add_loss(struct family *family, const struct gpui_sight *sight) {
-    if (sight->is_priced) {
-        add_series(family, labels_of(sight, NULL), sight->lost_share);
+static void add_loss(struct family *family, const struct gpui_snapshot_row *row) {
+    if (row->is_priced) {
+        add_series(family, labels_of(row, NULL), row->lost_share);
     }
 }
 
-static void add_causes(struct family *family, const struct gpui_sight *sight) {
-    for (size_t i = 0; i < sight->report.findings.count; i++) {
-        const struct gpui_finding *finding = &sight->report.findings.items[i];
-        add_series(family, labels_of(sight, finding->cause), finding->share);
+static void add_causes(struct family *family, const struct gpui_snapshot_row *row) {
+    for (size_t i = 0; i < row->report.findings.count; i++) {
+        const struct gpui_finding *finding = &row->report.findings.items[i];
+        add_series(family, labels_of(row, finding->cause), finding->share);
     }
 }
 
-static void add_culprits(struct family *family, const struct gpui_sight *sight) {
-    for (size_t i = 0; i < sight->report.findings.count; i++) {
-        const struct gpui_finding *finding = &sight->report.findings.items[i];
+static void add_culprits(struct family *family, const struct gpui_snapshot_row *row) {
+    for (size_t i = 0; i < row->report.findings.count; i++) {
+        const struct gpui_finding *finding = &row->report.findings.items[i];
         for (size_t j = 0; j < finding->culprits.count; j++) {
             const struct gpui_culprit *culprit = &finding->culprits.items[j];
-            const struct gpui_actor *actor = culprit->actor;
-            char *labels = labels_of(sight, finding->cause);
-            add_label(&labels, "culprit_id", actor->traced ? actor->traced->id : NULL);
-            add_number(&labels, "culprit_pid", actor->pid);
-            add_label(&labels, "culprit_label", actor->label);
-            add_label(&labels, "culprit_command", actor->command);
-            add_label(&labels, "culprit_user", actor->user);
-            add_label(&labels, "culprit_group", actor->job);
+            const struct gpui_host_process *host_process = culprit->host_process;
+            char *labels = labels_of(row, finding->cause);
+            add_label(&labels, "culprit_id",
+                      host_process->traced ? host_process->traced->id : NULL);
+            add_number(&labels, "culprit_pid", host_process->pid);
+            add_label(&labels, "culprit_label", host_process->label);
+            add_label(&labels, "culprit_command", host_process->command);
+            add_label(&labels, "culprit_user", host_process->user);
+            add_label(&labels, "culprit_group", host_process->job);
             add_label(&labels, "suspected", culprit->suspected ? "true" : "false");
             add_series(family, labels, finding->share * culprit->share);
         }
     }
 }
 
-static void add_unpriced(struct family *family, const struct gpui_sight *sight) {
-    if (sight->unpriced_cause) {
-        add_series(family, labels_of(sight, sight->unpriced_cause), 1);
+static void add_unpriced(struct family *family, const struct gpui_snapshot_row *row) {
+    if (row->unpriced_cause) {
+        add_series(family, labels_of(row, row->unpriced_cause), 1);
     }
 }
 
 static const struct {
     const char *name;
     const char *help;
-    void (*add)(struct family *, const struct gpui_sight *);
+    void (*add)(struct family *, const struct gpui_snapshot_row *);
 } families[] = {
     {"launches", "Launches of a running process in the window.", add_launches},
     {"step_seconds", "The mean of its steady steps.", add_step},
@@ -151,20 +151,20 @@ static void write_gauge(FILE *out, const char *name, const char *help, double va
 }
 
 bool gpui_write_metrics(FILE *out, const void *content) {
-    const struct gpui_glance *glance = content;
-    const struct gpui_watch *watch = glance->watch;
+    const struct gpui_live_snapshot *snapshot = content;
+    const struct gpui_watch *watch = snapshot->watch;
     write_gauge(out, "refresh_timestamp_seconds", "When these figures were taken.",
-                (double)glance->wall_ns / GPUI_SECOND);
+                (double)snapshot->wall_ns / GPUI_SECOND);
     write_gauge(out, "window_seconds", "How much of the recent past they cover.",
-                (double)glance->window_ns / GPUI_SECOND);
+                (double)snapshot->window_ns / GPUI_SECOND);
     write_gauge(out, "processes", "Traced processes that are running.",
-                (double)glance->sights.count);
+                (double)snapshot->processes.count);
     write_gauge(out, "unreadable_inputs", "Folders and traces that could not be read.",
                 (double)(watch->unreadable_folders + watch->unreadable_traces));
     for (size_t i = 0; i < GPUI_COUNT_OF(families); i++) {
         struct family family = {0};
-        for (size_t j = 0; j < glance->sights.count; j++) {
-            families[i].add(&family, &glance->sights.items[j]);
+        for (size_t j = 0; j < snapshot->processes.count; j++) {
+            families[i].add(&family, &snapshot->processes.items[j]);
         }
         write_heading(out, families[i].name, families[i].help);
         for (size_t j = 0; j < family.values.count; j++) {

@@ -118,7 +118,7 @@ static sigset_t block(int signal_number, int other) {
     return before;
 }
 
-void gpui_screen_draw(const struct gpui_glance *glance, const char *alert) {
+void gpui_screen_draw(const struct gpui_live_snapshot *snapshot, const char *alert) {
     // After a suspension, the rest of a frame would land on the shell's screen.
     sigset_t before = block(SIGTSTP, SIGWINCH);
     must_redraw = false;
@@ -128,9 +128,10 @@ void gpui_screen_draw(const struct gpui_glance *glance, const char *alert) {
         enter();
         fputs(HOME CLEAR_LINE, stdout);
         // The last row is left for the cursor, since a line that ended there would scroll.
-        gpui_text_glance(glance, (struct gpui_page){size.ws_col ? size.ws_col : DEFAULT_COLUMNS,
-                                                    (size.ws_row ? size.ws_row : DEFAULT_ROWS) - 1U,
-                                                    "\n" CLEAR_LINE, alert});
+        gpui_text_snapshot(snapshot,
+                           (struct gpui_page){size.ws_col ? size.ws_col : DEFAULT_COLUMNS,
+                                              (size.ws_row ? size.ws_row : DEFAULT_ROWS) - 1U,
+                                              "\n" CLEAR_LINE, alert});
         fputs(CLEAR_BELOW, stdout);
         fflush(stdout);
     }

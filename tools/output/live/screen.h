@@ -21,7 +21,7 @@ size_t gpui_screen_columns(void);
 void gpui_screen_open(void);
 
 // Draws over what was there. In the background it does nothing.
-void gpui_screen_draw(const struct gpui_glance *glance, const char *alert);
+void gpui_screen_draw(const struct gpui_live_snapshot *snapshot, const char *alert);
 
 // By gpui_now_ns.
 enum gpui_waking gpui_screen_wait(uint64_t until_ns);

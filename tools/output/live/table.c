@@ -21,7 +21,7 @@ enum {
 struct line {
     char *text;
     enum gpui_colour colour;
-    size_t sights_done; // with this line and those above it
+    size_t processes_done; // with this line and those above it
 };
 
 struct table {
@@ -32,13 +32,13 @@ struct table {
     size_t indent; // of the causes
     char *lead;    // a job's own cells, until a line takes them
     enum gpui_colour colour;
-    size_t sights_done;
+    size_t processes_done;
     bool has_suspects;
 };
 
 // Takes the text over.
 static void add_line(struct table *table, char *text) {
-    *GPUI_APPEND(table->lines) = (struct line){text, table->colour, table->sights_done};
+    *GPUI_APPEND(table->lines) = (struct line){text, table->colour, table->processes_done};
 }
 
 static void begin_row(struct table *table, const char *job, const char *step, const char *lost) {
@@ -75,20 +75,20 @@ static struct gpui_phrase cause_phrase(const gpui_findings *findings, size_t at)
 
 // Where there is no room for a name, the pid alone, so that no figure is cut short.
 static char *describe_culprit(const struct gpui_culprit *culprit, bool with_share, size_t columns) {
-    const struct gpui_actor *actor = culprit->actor;
+    const struct gpui_host_process *host_process = culprit->host_process;
     char share[16] = "";
     if (with_share) {
         snprintf(share, sizeof share, " %.0f%%", 100 * culprit->share);
     }
-    bool has_ended = actor->traced && actor->traced->ended != GPUI_ENDED_RUNNING;
+    bool has_ended = host_process->traced && host_process->traced->ended != GPUI_ENDED_RUNNING;
     char marks[32];
     snprintf(marks, sizeof marks, "%s%s%s", culprit->suspected ? "?" : "", share,
              has_ended ? " ended" : "");
     size_t room = gpui_between(strlen(marks), columns);
-    struct gpui_phrase name = gpui_actor_phrase(actor, room);
+    struct gpui_phrase name = gpui_host_process_phrase(host_process, room);
     return gpui_columns_of(name.text, strlen(name.text)) <= room
                ? gpui_format("%s%s", name.text, marks)
-               : gpui_format("pid %u%s", actor->pid, marks);
+               : gpui_format("pid %u%s", host_process->pid, marks);
 }
 
 static void add_finding(struct table *table, const char *cause,
@@ -112,34 +112,34 @@ static void add_finding(struct table *table, const char *cause,
     }
 }
 
-static void add_state(struct table *table, const struct gpui_sight *sight) {
+static void add_state(struct table *table, const struct gpui_snapshot_row *row) {
     static const char *const states[GPUI_STATES] = {
         [GPUI_STATE_STARTING] = "starting",
         [GPUI_STATE_STOPPED] = "stopped",
         [GPUI_STATE_SPARSE] = "too few steps for this --window",
         [GPUI_STATE_IDLE] = "no GPU work",
     };
-    const struct gpui_process *process = sight->process;
-    if (sight->state == GPUI_STATE_IN_CALL) {
-        const struct gpui_chunk_header *call = sight->open_call;
+    const struct gpui_process *process = row->process;
+    if (row->state == GPUI_STATE_IN_CALL) {
+        const struct gpui_chunk_header *call = row->open_call;
         char *text = gpui_format(
             "in %s for %s", gpui_api_of(&process->names, call->open_api)->name,
             gpui_time_phrase((double)gpui_between(call->open_start_ns, process->end_ns)).text);
         add_cells(table, gpui_fit(text, GPUI_COLUMNS).text, "");
         free(text);
     } else {
-        add_cells(table, states[sight->state], "");
+        add_cells(table, states[row->state], "");
     }
 }
 
-static void add_sight(struct table *table, const struct gpui_sight *sight) {
-    const struct gpui_report *report = &sight->report;
+static void add_row(struct table *table, const struct gpui_snapshot_row *row) {
+    const struct gpui_report *report = &row->report;
     char lost[16] = "-";
-    if (sight->is_priced) {
-        snprintf(lost, sizeof lost, "%.0f%%", 100 * sight->lost_share);
+    if (row->is_priced) {
+        snprintf(lost, sizeof lost, "%.0f%%", 100 * row->lost_share);
     }
-    table->colour = sight->lost_share > HEAVY_LOSS ? GPUI_RED : GPUI_PLAIN;
-    begin_row(table, gpui_process_phrase(sight->process, table->job_columns).text,
+    table->colour = row->lost_share > HEAVY_LOSS ? GPUI_RED : GPUI_PLAIN;
+    begin_row(table, gpui_process_phrase(row->process, table->job_columns).text,
               gpui_has_period(&report->ledger.steps)
                   ? gpui_time_phrase(gpui_step_ns(&report->ledger)).text
                   : "-",
@@ -147,20 +147,20 @@ static void add_sight(struct table *table, const struct gpui_sight *sight) {
     for (size_t i = 0; i < report->findings.count; i++) {
         add_finding(table, cause_phrase(&report->findings, i).text, &report->findings.items[i]);
     }
-    if (sight->unpriced_cause) {
-        add_cells(table, sight->unpriced_cause, "seen, but not priced");
+    if (row->unpriced_cause) {
+        add_cells(table, row->unpriced_cause, "seen, but not priced");
     }
-    if (sight->state != GPUI_STATE_WORKING) {
-        add_state(table, sight);
+    if (row->state != GPUI_STATE_WORKING) {
+        add_state(table, row);
     }
     end_lead(table);
-    table->lines.items[table->lines.count - 1].sights_done = ++table->sights_done;
+    table->lines.items[table->lines.count - 1].processes_done = ++table->processes_done;
 }
 
-static struct table lay_out(const struct gpui_glance *glance, size_t columns) {
+static struct table lay_out(const struct gpui_live_snapshot *snapshot, size_t columns) {
     struct table table = {.columns = columns, .cause_columns = CAUSE_COLUMNS};
-    for (size_t i = 0; i < glance->sights.count; i++) {
-        const gpui_findings *findings = &glance->sights.items[i].report.findings;
+    for (size_t i = 0; i < snapshot->processes.count; i++) {
+        const gpui_findings *findings = &snapshot->processes.items[i].report.findings;
         for (size_t j = 0; j < findings->count; j++) {
             table.cause_columns =
                 gpui_max(table.cause_columns, strlen(cause_phrase(findings, j).text));
@@ -180,16 +180,18 @@ static void add_sentence(struct table *table, char *text) {
     free(text);
 }
 
-static void add_heading(struct table *table, const struct gpui_glance *glance, const char *alert) {
-    const struct gpui_watch *watch = glance->watch;
+static void add_heading(struct table *table, const struct gpui_live_snapshot *snapshot,
+                        const char *alert) {
+    const struct gpui_watch *watch = snapshot->watch;
     char clock[16] = "";
     struct tm local;
-    if (localtime_r(&(time_t){(time_t)(glance->wall_ns / GPUI_SECOND)}, &local)) {
+    if (localtime_r(&(time_t){(time_t)(snapshot->wall_ns / GPUI_SECOND)}, &local)) {
         strftime(clock, sizeof clock, "%H:%M:%S", &local);
     }
-    add_sentence(table, gpui_format("%s  %zu running, over the last %g s, in %s%s", clock,
-                                    glance->sights.count, (double)glance->window_ns / GPUI_SECOND,
-                                    watch->folders[0], watch->folder_count > 1 ? " and more" : ""));
+    add_sentence(table,
+                 gpui_format("%s  %zu running, over the last %g s, in %s%s", clock,
+                             snapshot->processes.count, (double)snapshot->window_ns / GPUI_SECOND,
+                             watch->folders[0], watch->folder_count > 1 ? " and more" : ""));
     size_t unreadable = watch->unreadable_folders + watch->unreadable_traces;
     if (watch->problem) {
         add_sentence(table, gpui_format("Cannot read %s%s", watch->problem,
@@ -198,7 +200,7 @@ static void add_heading(struct table *table, const struct gpui_glance *glance, c
     if (alert) {
         add_sentence(table, gpui_format("%s", alert));
     }
-    if (!glance->sights.count) {
+    if (!snapshot->processes.count) {
         add_sentence(table, gpui_format("A job shows here once `gpuinterpose record` runs it%s.",
                                         watch->other_traces ? "; `report` reads those that ended"
                                                             : " into that folder"));
@@ -216,12 +218,12 @@ static void print_line(const char *text, enum gpui_colour colour, struct gpui_pa
            colour == GPUI_PLAIN ? "" : gpui_colour(GPUI_PLAIN), page.line_end);
 }
 
-void gpui_text_glance(const struct gpui_glance *glance, struct gpui_page page) {
+void gpui_text_snapshot(const struct gpui_live_snapshot *snapshot, struct gpui_page page) {
     page.columns = gpui_min(page.columns, GPUI_COLUMNS);
-    struct table table = lay_out(glance, gpui_max(page.columns, MIN_COLUMNS));
-    add_heading(&table, glance, page.alert);
-    for (size_t i = 0; i < glance->sights.count; i++) {
-        add_sight(&table, &glance->sights.items[i]);
+    struct table table = lay_out(snapshot, gpui_max(page.columns, MIN_COLUMNS));
+    add_heading(&table, snapshot, page.alert);
+    for (size_t i = 0; i < snapshot->processes.count; i++) {
+        add_row(&table, &snapshot->processes.items[i]);
     }
     if (table.has_suspects && table.lines.count < page.rows) {
         table.colour = GPUI_PLAIN;
@@ -235,7 +237,7 @@ void gpui_text_glance(const struct gpui_glance *glance, struct gpui_page page) {
         } else if (i == shown) {
             char more[40];
             snprintf(more, sizeof more, "%zu more below",
-                     glance->sights.count - (i ? line[-1].sights_done : 0));
+                     snapshot->processes.count - (i ? line[-1].processes_done : 0));
             print_line(more, GPUI_PLAIN, page);
         }
         free(line->text);

@@ -1,0 +1,38 @@
+#include "tools/analysis/host/gpu_contexts.h"
+
+#include <string.h>
+
+#include "tools/trace/cursor.h"
+
+// A call names the device of its context. Each log has one span, from the first such call on.
+static void extract_contexts(struct gpui_process *process) {
+    size_t count = process->names.devices.count;
+    bool *found = gpui_allocate(count + 1, sizeof *found);
+    bool lacks_start = process->header.overwritten_until_ns || process->window.from_ns;
+    struct gpui_cursor *cursor = gpui_cursor_open(process, GPUI_CALL_MASK, 0);
+    size_t known = 1; // devices are numbered from 1
+    for (const struct gpui_event *event; known < count && (event = gpui_cursor_next(cursor));) {
+        const struct gpui_call *call = &event->fields.call;
+        if (call->device && call->device < count && !found[call->device]) {
+            found[call->device] = true;
+            known++;
+            gpui_span_log_add(gpui_extracted_log(process, call->device),
+                              (struct gpui_logged_span){lacks_start ? process->header.anchor_ns
+                                                                    : call->span.start_ns,
+                                                        process->end_ns, 0});
+        }
+    }
+    gpui_cursor_close(cursor);
+    free(found);
+}
+
+bool gpui_has_context(struct gpui_process *process, const char *uuid, struct gpui_interval window) {
+    for (uint64_t device = 1; device < process->names.devices.count; device++) {
+        if (strcmp(process->names.devices.items[device].uuid, uuid) == 0) {
+            const struct gpui_span_log *log = gpui_extract(process, extract_contexts, device);
+            return log && log->latest.items->start_ns < window.end_ns &&
+                   log->latest.items->end_ns > window.start_ns;
+        }
+    }
+    return false;
+}

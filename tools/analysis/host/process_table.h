@@ -1,0 +1,55 @@
+// All the processes that were on a job's host, put together from every trace that saw them.
+#ifndef GPUI_ANALYSIS_HOST_PROCESS_TABLE_H
+#define GPUI_ANALYSIS_HOST_PROCESS_TABLE_H
+
+#include "tools/analysis/host/host_process.h"
+#include "tools/analysis/scan/profile.h"
+
+// A trace, with the meaning of the pids in it.
+struct gpui_host_trace {
+    struct gpui_process *process;
+    struct gpui_host_process *host_process;
+    struct gpui_intern by_pid; // value: the number of the latest process with that pid
+};
+
+struct gpui_process_table {
+    GPUI_ARRAY(struct gpui_host_process *) processes;
+    GPUI_ARRAY(struct gpui_host_trace) traces; // those that see most first
+    struct gpui_intern by_identity;
+    struct gpui_host_process *job;     // owns its untraced descendants
+    struct gpui_host_process *unnamed; // hidden processes, and the kernel's threads
+};
+
+struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
+                                                  const gpui_processes *neighbours,
+                                                  struct gpui_interval span);
+void gpui_process_table_free(struct gpui_process_table *process_table);
+
+// The process of a sample, which its pid means from here on.
+struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *process_table,
+                                                 struct gpui_host_trace *trace,
+                                                 const struct gpui_process_sample *sample);
+
+// NULL if the trace never described it.
+struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *process_table,
+                                              const struct gpui_host_trace *trace, uint64_t pid);
+
+struct gpui_host_process *gpui_process_of_trace(const struct gpui_process_table *process_table,
+                                                const struct gpui_process *process);
+
+// The same for another rank of the job, once. One on another host is added, and is no trace, so
+// that it can be charged with nothing of this host.
+struct gpui_host_process *gpui_process_of_rank(struct gpui_process_table *process_table,
+                                               struct gpui_process *process);
+
+// Neither the job, nor a worker of another, nor the unnamed.
+static inline bool gpui_is_neighbour(const struct gpui_process_table *process_table,
+                                     const struct gpui_host_process *host_process) {
+    return host_process->owner == host_process && host_process != process_table->job &&
+           host_process != process_table->unnamed;
+}
+
+// The device, as the job numbers those that it gave work, of a GPU that NVML describes; else 0.
+uint64_t gpui_device_for(const struct gpui_profile *profile, const char *uuid, uint64_t address);
+
+#endif

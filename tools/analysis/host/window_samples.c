@@ -1,0 +1,155 @@
+#include "tools/analysis/host/window_samples.h"
+
+#include <string.h>
+
+enum {
+    SAMPLE_MASK =
+        1 << GPUI_THREAD_SAMPLE | 1 << GPUI_HOST_PROCESS | 1 << GPUI_HOST_THREAD | 1 << GPUI_SIGNAL
+};
+
+enum topic {
+    OF_PROCESS,
+    OF_THREADS,
+    OF_HOST,
+    OF_GPU,
+};
+
+struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_table,
+                                             uint64_t from_ns) {
+    struct gpui_window_samples samples = {
+        .process_table = process_table,
+        .readers = gpui_allocate(process_table->traces.count, sizeof *samples.readers)};
+    for (size_t i = 0; i < process_table->traces.count; i++) {
+        samples.readers[i] =
+            gpui_slices_open(process_table->traces.items[i].process, SAMPLE_MASK, from_ns);
+    }
+    return samples;
+}
+
+// In each window, the first trace to tell of a thing is the only one heard on it.
+static bool is_first_source(struct gpui_window_samples *samples,
+                            const struct gpui_host_trace *trace, enum topic topic, uint64_t which,
+                            bool as_host_sampler) {
+    uint64_t *source = GPUI_WORD_KEYED(samples->sources, samples->topic_index, topic, which, 0);
+    uint64_t stamp = samples->windows << 32 | trace->host_process->number << 1 | as_host_sampler;
+    *source = *source >> 32 == samples->windows ? *source : stamp;
+    return *source == stamp;
+}
+
+static void add(gpui_samples *samples, const struct gpui_host_trace *trace,
+                const struct gpui_slice *slice, struct gpui_host_process *host_process) {
+    *GPUI_APPEND(*samples) = (struct gpui_sample){slice, &trace->process->names,
+                                                  host_process ? host_process->owner : NULL};
+}
+
+// Of a neighbour's descendants, the host sampler tells.
+static void add_traced_thread(struct gpui_window_samples *samples,
+                              const struct gpui_host_trace *trace, const struct gpui_slice *slice) {
+    const struct gpui_process_table *process_table = samples->process_table;
+    uint64_t pid = slice->fields.thread.pid;
+    struct gpui_host_process *host_process =
+        pid ? gpui_process_by_pid(process_table, trace, pid) : trace->host_process;
+    if (trace->host_process != process_table->job) {
+        if (!pid && is_first_source(samples, trace, OF_THREADS, host_process->number, false)) {
+            add(&samples->threads, trace, slice, host_process);
+        }
+    } else if (!host_process || host_process->owner == process_table->job ||
+               !host_process->owner->traced) {
+        if (!host_process ||
+            is_first_source(samples, trace, OF_THREADS, host_process->number, false)) {
+            add(&samples->own_threads, trace, slice, process_table->job);
+        }
+    }
+}
+
+static void add_host_thread(struct gpui_window_samples *samples,
+                            const struct gpui_host_trace *trace, const struct gpui_slice *slice) {
+    struct gpui_host_process *host_process =
+        gpui_process_by_pid(samples->process_table, trace, slice->fields.thread.pid);
+    if (!host_process || host_process == samples->process_table->job) {
+        return;
+    }
+    if (is_first_source(samples, trace, OF_THREADS, host_process->number, true)) {
+        add(host_process->owner == samples->process_table->job ? &samples->own_threads
+                                                               : &samples->threads,
+            trace, slice, host_process);
+    }
+}
+
+static void add_signal(struct gpui_window_samples *samples, const struct gpui_host_trace *trace,
+                       const struct gpui_slice *slice) {
+    const struct gpui_signal *signal = &slice->fields.signal;
+    struct gpui_host_process *client = NULL;
+    bool is_new = false;
+    if (signal->type == GPUI_SIGNAL_HOST || signal->type == GPUI_SIGNAL_DISK) {
+        is_new = is_first_source(samples, trace, OF_HOST, 0, true);
+    } else if (signal->type == GPUI_SIGNAL_GPU || signal->type == GPUI_SIGNAL_GPU_CLIENT) {
+        bool of_client = signal->type == GPUI_SIGNAL_GPU_CLIENT;
+        const char *uuid =
+            gpui_text(&trace->process->names, of_client ? signal->client.uuid : signal->gpu.uuid);
+        is_new = is_first_source(samples, trace, OF_GPU, gpui_hash(uuid, strlen(uuid)), true);
+        if (of_client && !(signal->client.flags & GPUI_GPU_FOREIGN_PIDS)) {
+            client = gpui_process_by_pid(samples->process_table, trace, signal->client.pid);
+        }
+    } else if (signal->type == GPUI_SIGNAL_GROUP || signal->type == GPUI_SIGNAL_TURNS) {
+        is_new = trace->host_process == samples->process_table->job;
+    }
+    if (is_new) {
+        add(&samples->signals, trace, slice, client);
+    }
+}
+
+// The better samples come in the first round: a process's own of its threads, and those of a
+// sampler that may read its traffic.
+static void add_slice(struct gpui_window_samples *samples, struct gpui_host_trace *trace,
+                      const struct gpui_slice *slice, bool first_round) {
+    if (slice->kind == GPUI_HOST_PROCESS) {
+        const struct gpui_process_sample *sample = &slice->fields.process;
+        struct gpui_host_process *host_process =
+            gpui_process_of_sample(samples->process_table, trace, sample);
+        if (first_round == !(sample->flags & GPUI_PROCESS_IO_HIDDEN) &&
+            is_first_source(samples, trace, OF_PROCESS, host_process->number, true)) {
+            add(&samples->processes, trace, slice, host_process);
+        }
+    } else if (slice->kind == GPUI_THREAD_SAMPLE && first_round) {
+        add_traced_thread(samples, trace, slice);
+    } else if (slice->kind == GPUI_HOST_THREAD && !first_round) {
+        add_host_thread(samples, trace, slice);
+    } else if (slice->kind == GPUI_SIGNAL && !first_round) {
+        add_signal(samples, trace, slice);
+    }
+}
+
+void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval window) {
+    samples->window = window;
+    samples->windows++;
+    samples->own_threads.count = 0;
+    samples->threads.count = 0;
+    samples->processes.count = 0;
+    samples->signals.count = 0;
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < samples->process_table->traces.count; i++) {
+            struct gpui_slices *reader = &samples->readers[i];
+            if (round == 0) {
+                gpui_slices_read(reader, window);
+            }
+            for (size_t j = 0; j < reader->window.count; j++) {
+                add_slice(samples, &samples->process_table->traces.items[i],
+                          &reader->window.items[j], round == 0);
+            }
+        }
+    }
+}
+
+void gpui_samples_close(struct gpui_window_samples *samples) {
+    for (size_t i = 0; i < samples->process_table->traces.count; i++) {
+        gpui_slices_close(&samples->readers[i]);
+    }
+    free(samples->readers);
+    free(samples->own_threads.items);
+    free(samples->threads.items);
+    free(samples->processes.items);
+    free(samples->signals.items);
+    free(samples->sources.items);
+    gpui_word_index_free(&samples->topic_index);
+}

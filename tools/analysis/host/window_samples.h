@@ -1,0 +1,49 @@
+// What all the traces saw of a job's host in one window of time, with nothing in it twice.
+#ifndef GPUI_ANALYSIS_HOST_WINDOW_SAMPLES_H
+#define GPUI_ANALYSIS_HOST_WINDOW_SAMPLES_H
+
+#include "tools/analysis/host/process_table.h"
+
+struct gpui_sample {
+    const struct gpui_slice *slice;
+    const struct gpui_names *names;
+    struct gpui_host_process
+        *host_process; // an owner; for a signal, that of a GPU's client if it is known
+};
+
+typedef GPUI_ARRAY(struct gpui_sample) gpui_samples;
+
+struct gpui_window_samples {
+    struct gpui_process_table *process_table;
+    struct gpui_interval window;
+    gpui_samples own_threads; // of the job and its workers
+    gpui_samples threads;     // of all others
+    gpui_samples processes;   // of all, the job too
+    gpui_samples signals;
+    struct gpui_slices *readers;  // one for each trace
+    GPUI_ARRAY(uint64_t) sources; // who told of each thing last, and in which window
+    struct gpui_word_index topic_index;
+    uint64_t windows;
+};
+
+struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_table,
+                                             uint64_t from_ns);
+
+// Windows are asked for in order, and do not overlap.
+void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval window);
+
+void gpui_samples_close(struct gpui_window_samples *samples);
+
+// The part of a sample's counter that falls into the window.
+static inline double gpui_part(const struct gpui_sample *sample, uint64_t counter) {
+    return sample->slice->share * (double)counter;
+}
+
+// NULL if it is of another type.
+static inline const struct gpui_signal *gpui_signal_of(const struct gpui_sample *sample,
+                                                       enum gpui_signal_type type) {
+    const struct gpui_signal *signal = &sample->slice->fields.signal;
+    return signal->type == type ? signal : NULL;
+}
+
+#endif

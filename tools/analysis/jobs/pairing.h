@@ -1,0 +1,34 @@
+// Decides which process of the run alone is the baseline of each process of the shared run.
+#ifndef GPUI_ANALYSIS_JOBS_PAIRING_H
+#define GPUI_ANALYSIS_JOBS_PAIRING_H
+
+#include "tools/analysis/scan/profile.h"
+
+typedef GPUI_ARRAY(struct gpui_profile *) gpui_profiles;
+
+enum gpui_scaling_kind {
+    GPUI_NO_SCALING,
+    GPUI_WEAK_SCALING,   // each rank does what one did
+    GPUI_STRONG_SCALING, // the ranks share that
+};
+
+struct gpui_pair {
+    const struct gpui_profile *alone;
+    const struct gpui_profile *shared;
+    const char *paired_by;          // "request", "label" or "executable"
+    enum gpui_scaling_kind scaling; // as the user says; else it is told from the kernels
+};
+
+typedef GPUI_ARRAY(struct gpui_pair) gpui_pairs;
+
+// Pairs with the same arguments come first.
+gpui_pairs gpui_pair_processes(const gpui_profiles *alone, const gpui_profiles *shared);
+
+// Whether it did GPU work, and neither it nor another run of its job is anyone's baseline.
+bool gpui_lacks_partner(const struct gpui_profile *baseline, const gpui_pairs *pairs);
+
+// The one process with this id, pid or label. NULL, with a message, if there is none or several.
+const struct gpui_profile *gpui_find_process(const gpui_profiles *among, const char *name,
+                                             const char *run_name);
+
+#endif

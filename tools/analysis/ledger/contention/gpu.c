@@ -1,0 +1,258 @@
+#include "tools/analysis/ledger/contention/gpu.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tools/analysis/ledger/contention/gpu_untraced.h"
+
+// Work starts within about 10 us of being ready. Nothing shorter than this holds a switch.
+#define MIN_DELAY_NS (25 * GPUI_US)
+
+// A kernel's time varies this much by itself, so only more counts as an interruption.
+#define KERNEL_VARIATION 1.1
+
+// Each turn costs a switch of about this much of its length.
+#define SWITCHING_MARGIN 1.06
+
+enum {
+    // To read every kernel of more rivals than this would take longer than all the rest.
+    MAX_RIVALS_IN_DETAIL = 3
+};
+
+// Under MIG, the neighbours that matter are in the card's other instances.
+static bool is_on_same_card(const struct gpui_device *own, const struct gpui_device *other) {
+    return strcmp(own->uuid, other->uuid) == 0 ||
+           ((own->flags & GPUI_DEVICE_MIG) && own->address && own->address == other->address);
+}
+
+// Returns whether it can see the very same device, and is outside MPS there.
+static bool add_rival(struct gpui_gpu_contention *contention, uint64_t device,
+                      const struct gpui_host_trace *trace) {
+    const struct gpui_device *own = gpui_device_of(&contention->profile->process->names, device);
+    for (uint64_t id = 1; id < trace->process->names.devices.count; id++) {
+        const struct gpui_device *other = gpui_device_of(&trace->process->names, id);
+        if (other && is_on_same_card(own, other)) {
+            *GPUI_APPEND(contention->rivals) =
+                (struct gpui_gpu_rival){.host_process = trace->host_process,
+                                        .device = device,
+                                        .in_other_instance = strcmp(own->uuid, other->uuid) != 0,
+                                        .process = trace->process,
+                                        .uuid = other->uuid};
+            return strcmp(own->uuid, other->uuid) == 0 && !(other->flags & GPUI_DEVICE_MPS) &&
+                   !trace->host_process->under_mps;
+        }
+    }
+    return false;
+}
+
+static bool has_many_rivals(const struct gpui_gpu_contention *contention) {
+    return contention->rivals.count > MAX_RIVALS_IN_DETAIL;
+}
+
+static void open_holders(struct gpui_gpu_contention *contention, uint64_t from_ns) {
+    bool in_outline = has_many_rivals(contention);
+    for (size_t i = 0; in_outline && i < contention->rivals.count; i++) {
+        gpui_gpu_holder_prepare(contention->rivals.items[i].process);
+    }
+    for (size_t i = 0; i < contention->rivals.count; i++) {
+        struct gpui_gpu_rival *rival = &contention->rivals.items[i];
+        rival->holder = in_outline ? gpui_gpu_holder_open_outline(rival->process, rival->uuid)
+                                   : gpui_gpu_holder_open(rival->process, rival->uuid, from_ns);
+    }
+}
+
+struct gpui_gpu_contention gpui_gpu_contention_start(const struct gpui_profile *profile,
+                                                     const struct gpui_process_table *process_table,
+                                                     uint64_t from_ns, double steady_ns) {
+    struct gpui_gpu_contention contention = {
+        .profile = profile, .process_table = process_table, .steady_ns = steady_ns};
+    uint64_t flags = process_table->job->under_mps ? GPUI_DEVICE_MPS : 0;
+    bool takes_turns = false;
+    for (size_t i = 0; i < profile->devices.count; i++) {
+        flags |= gpui_device_of(&profile->process->names, profile->devices.items[i])->flags;
+        for (size_t j = 0; j < process_table->traces.count; j++) {
+            if (process_table->traces.items[j].host_process != process_table->job) {
+                takes_turns |= add_rival(&contention, profile->devices.items[i],
+                                         &process_table->traces.items[j]);
+            }
+        }
+    }
+    open_holders(&contention, from_ns);
+    for (size_t i = 0; i < process_table->processes.count; i++) {
+        const struct gpui_host_process *owner = process_table->processes.items[i]->owner;
+        contention.saw_untraced_use |= !owner->traced && owner->activity.gpu_use_ns > 0;
+    }
+    if (flags && !takes_turns) {
+        contention.side_by_side = flags & GPUI_DEVICE_MPS ? "MPS" : "MIG";
+    }
+    return contention;
+}
+
+// The sum over rivals; `competing` is the number of them that had work.
+static struct gpui_holding ask_rivals(struct gpui_gpu_contention *contention,
+                                      const struct gpui_segment *segment, int *competing) {
+    struct gpui_holding sum = {0};
+    for (size_t i = 0; i < contention->rivals.count; i++) {
+        struct gpui_gpu_rival *rival = &contention->rivals.items[i];
+        rival->latest = (struct gpui_holding){0};
+        // Another instance takes none of the job's turns.
+        if (rival->device == segment->device &&
+            (contention->side_by_side || !rival->in_other_instance)) {
+            rival->latest =
+                gpui_gpu_holder_during(rival->holder, segment->start_ns, segment->end_ns);
+        }
+        sum.held_ns += rival->latest.held_ns;
+        sum.nested_ns += rival->latest.nested_ns;
+        sum.copying_ns += rival->latest.copying_ns;
+        *competing += rival->latest.held_ns > 0;
+    }
+    return sum;
+}
+
+// A rival's long kernel spans the turns of other rivals too, as far as those are known.
+static double turns_of(const struct gpui_holding *own, uint64_t all_nested_ns) {
+    uint64_t others_ns = all_nested_ns - own->nested_ns;
+    return (double)(own->nested_ns + gpui_between(others_ns, own->held_ns - own->nested_ns));
+}
+
+static void blame(struct gpui_gpu_contention *contention, double lost_ns, uint64_t all_nested_ns,
+                  bool guess) {
+    double all_ns = 0;
+    for (size_t i = 0; i < contention->rivals.count; i++) {
+        all_ns += turns_of(&contention->rivals.items[i].latest, all_nested_ns);
+    }
+    for (size_t i = 0; i < contention->rivals.count; i++) {
+        struct gpui_gpu_rival *rival = &contention->rivals.items[i];
+        double blamed_ns = lost_ns * gpui_ratio(turns_of(&rival->latest, all_nested_ns), all_ns);
+        double guessed =
+            gpui_ratio((double)rival->latest.guessed_ns, (double)rival->latest.held_ns);
+        gpui_charge(rival->host_process, GPUI_GPU, blamed_ns, guess ? 1 : guessed);
+    }
+}
+
+// A kernel's interval does not prove that it had the GPU. It lost what it took beyond its fastest
+// run; or at least a rival's kernels that fit inside it, and its share of those that do not.
+static double lose_in_kernel(struct gpui_gpu_contention *contention,
+                             const struct gpui_segment *segment, double overlap_ns,
+                             double nested_ns, double share) {
+    double duration_ns = (double)segment->work.span.duration_ns;
+    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
+    double lost_ns = fastest_ns > 0 && duration_ns > KERNEL_VARIATION * fastest_ns
+                         ? duration_ns - fastest_ns
+                         : 0;
+    double bound_ns = lost_ns;
+    if (contention->side_by_side) {
+        bound_ns = overlap_ns;
+    } else if (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS) {
+        double shared_ns = duration_ns > GPUI_LONGEST_TURN_NS ? fmax(0, overlap_ns - nested_ns) : 0;
+        // A rival's kernel that fits inside ours may itself span one of our turns.
+        lost_ns = fmax(lost_ns,
+                       fmin(nested_ns + shared_ns * share, SWITCHING_MARGIN * share * duration_ns));
+        bound_ns = SWITCHING_MARGIN * lost_ns;
+    }
+    lost_ns = fmin(lost_ns, overlap_ns);
+    contention->loss.stretched_ns += lost_ns;
+    contention->loss.bound_ns += fmin(bound_ns, overlap_ns);
+    contention->loss.interruptions += lost_ns >= MIN_DELAY_NS;
+    return contention->side_by_side ? overlap_ns : lost_ns;
+}
+
+static void vote_for_device(struct gpui_gpu_contention *contention, uint64_t device,
+                            double lost_ns) {
+    contention->device_loss_ns += device == contention->device ? lost_ns : -lost_ns;
+    if (contention->device_loss_ns < 0) {
+        contention->device = device;
+        contention->device_loss_ns = -contention->device_loss_ns;
+    }
+}
+
+static void count_kernel(struct gpui_gpu_contention *contention,
+                         const struct gpui_segment *segment) {
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
+    contention->kernel_ns += length_ns;
+    contention->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
+        (double)segment->work.span.duration_ns;
+    contention->floor_ns += fastest_ns < GPUI_LONGEST_TURN_NS ? fmin(fastest_ns, length_ns) : 0;
+}
+
+// Whether the kernel lost nothing, whatever the rivals were doing.
+static bool ran_undisturbed(const struct gpui_gpu_contention *contention,
+                            const struct gpui_work *work) {
+    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, work);
+    return !contention->side_by_side && fastest_ns <= GPUI_LONGEST_TURN_NS &&
+           (double)work->span.duration_ns <= KERNEL_VARIATION * fastest_ns;
+}
+
+void gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
+                             const gpui_untraced_clients *untraced, struct gpui_segment *segment) {
+    uint64_t length_ns = segment->end_ns - segment->start_ns;
+    bool in_kernel = segment->kind == GPUI_SEGMENT_KERNEL;
+    if (in_kernel) {
+        count_kernel(contention, segment);
+    }
+    bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
+    // Side by side, even the shortest kernel can be slowed.
+    if ((length_ns < MIN_DELAY_NS && !(in_kernel && contention->side_by_side)) ||
+        (takes_no_turn && !segment->maybe_queued) || gpui_is_all_copies(&segment->backlog)) {
+        return;
+    }
+    const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, segment->device);
+    int competing = 0;
+    bool tells_nothing = in_kernel && contention->was_shared && has_many_rivals(contention) &&
+                         ran_undisturbed(contention, &segment->work);
+    struct gpui_holding holding =
+        tells_nothing ? (struct gpui_holding){0} : ask_rivals(contention, segment, &competing);
+    double overlap_ns = (double)gpui_min(holding.held_ns, length_ns);
+    if (segment->work_kind == GPUI_WORK_COPY) {
+        // A copy that waits during a rival's copy waits for the link, not for a turn.
+        overlap_ns = fmin(overlap_ns, (double)gpui_between(holding.copying_ns, length_ns));
+    }
+    double lost_ns = overlap_ns;
+    if (overlap_ns > 0 && in_kernel) {
+        double away = gpui_away_share(gpui_turns_on(untraced, segment->device));
+        double fair = competing / (competing + 1.0);
+        lost_ns = lose_in_kernel(contention, segment, overlap_ns, (double)holding.nested_ns,
+                                 away >= 0 ? fmin(away, fair) : fair);
+    } else if (overlap_ns > 0) {
+        gpui_count_delay(&contention->loss, segment->kind, lost_ns);
+    }
+    contention->was_shared |= overlap_ns > 0;
+    if (overlap_ns > 0 && lost_ns > 0) {
+        blame(contention, lost_ns, holding.nested_ns, segment->kind == GPUI_SEGMENT_WAIT);
+    }
+    lost_ns +=
+        clients ? gpui_lose_to_untraced(contention, clients, segment, lost_ns, overlap_ns) : 0;
+    vote_for_device(contention, segment->device, lost_ns);
+    if (lost_ns > 0 && takes_no_turn) {
+        segment->kind = GPUI_SEGMENT_QUEUED;
+    }
+}
+
+void gpui_gpu_contention_add_window(struct gpui_gpu_contention *contention,
+                                    const gpui_untraced_clients *untraced) {
+    for (size_t i = 0; i < untraced->count; i++) {
+        const struct gpui_gpu_clients *clients = &untraced->items[i];
+        contention->turns.held_ns += clients->turns.held_ns;
+        contention->turns.away_ns += clients->turns.away_ns;
+        contention->untraced_use_ns = fmax(contention->untraced_use_ns, clients->use_ns);
+        contention->was_shared |= clients->use_ns > 0 || clients->unnamed > 0;
+    }
+}
+
+// With no waiting the GPUs would overlap more, but the busiest would still need its own time.
+double gpui_costly_hidden_ns(const struct gpui_gpu_contention *contention) {
+    double busiest_ns = 0;
+    for (size_t i = 0; i < GPUI_COUNTED_DEVICES; i++) {
+        busiest_ns = fmax(busiest_ns, contention->device_kernel_ns[i]);
+    }
+    return fmin(contention->loss.hidden_ns, fmax(0, contention->kernel_ns - busiest_ns));
+}
+
+void gpui_gpu_contention_finish(struct gpui_gpu_contention *contention) {
+    gpui_settle_with_untraced(contention);
+    for (size_t i = 0; i < contention->rivals.count; i++) {
+        gpui_gpu_holder_close(contention->rivals.items[i].holder);
+        contention->rivals.items[i].holder = NULL;
+    }
+}

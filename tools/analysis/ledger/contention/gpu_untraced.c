@@ -1,0 +1,141 @@
+#include "tools/analysis/ledger/contention/gpu_untraced.h"
+
+#include <math.h>
+
+// A switch to another process and back takes about this long, even if it has next to nothing to do.
+#define SWITCH_NS (130.0 * GPUI_US)
+
+// Work can also wait this long for an event or a module, so with no sign from NVML only longer
+// waits count.
+#define LONG_WAIT_NS (1000.0 * GPUI_US)
+
+// Delays that add up to less of the run than this are not the marks of a rival.
+#define MIN_MARKED_SHARE 0.005
+
+// A job that never lets the GPU rest shows no delays. Then NVML must have seen this much of others.
+#define MIN_USE_SHARE 0.2
+#define RESTLESS_SHARE 0.9
+
+// A fair share leaves out the switches, and is only a guess at how many take turns.
+#define TURN_MARGIN 1.3
+
+// NVML's few samples of who runs are weighed against this much time of equal shares.
+#define PRIOR_NS (2.0 * GPUI_SECOND)
+
+double gpui_away_share(const struct gpui_turns_signal *turns) {
+    return turns->held_ns
+               ? (double)turns->away_ns / ((double)turns->held_ns + (double)turns->away_ns)
+               : -1;
+}
+
+static double fair_share(const struct gpui_gpu_clients *clients) {
+    double count = clients->unnamed;
+    for (size_t i = 0; i < clients->named.count; i++) {
+        count += clients->named.items[i]->activity.gpu_use_ns > 0;
+    }
+    count = fmax(count, 1);
+    return count / (count + 1);
+}
+
+static double likely_share(const struct gpui_gpu_contention *contention,
+                           const struct gpui_gpu_clients *clients) {
+    double away = gpui_away_share(&clients->turns);
+    if (away >= 0) {
+        return away;
+    }
+    double own_ns = contention->process_table->job->activity.gpu_use_ns;
+    double seen =
+        (clients->use_ns + PRIOR_NS * fair_share(clients)) / (clients->use_ns + own_ns + PRIOR_NS);
+    // The job's own idle time counts as theirs too, so their share is never above the fair one.
+    return clients->use_ns > 0 ? fmin(seen, fair_share(clients)) : fair_share(clients);
+}
+
+static double lose_in_kernel(struct gpui_gpu_contention *contention,
+                             const struct gpui_gpu_clients *clients,
+                             const struct gpui_segment *segment, double traced_ns,
+                             double traced_overlap_ns) {
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    double duration_ns = (double)segment->work.span.duration_ns;
+    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
+    double lost_ns = fastest_ns > 0 ? fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
+    lost_ns = lost_ns >= SWITCH_NS ? lost_ns : 0;
+    double bound_ns = lost_ns;
+    contention->long_interruptions_ns +=
+        lost_ns >= LONG_WAIT_NS && fastest_ns < GPUI_LONGEST_TURN_NS ? lost_ns : 0;
+    // The marks that a rival leaves say nothing of the time when only idle contexts are there.
+    bool rival_is_away = contention->saw_untraced_use && clients->use_ns <= 0 &&
+                         clients->unnamed <= 0 && !clients->turns.away_ns;
+    if (contention->side_by_side) {
+        bound_ns = length_ns - traced_overlap_ns;
+    } else if (!rival_is_away && duration_ns > GPUI_LONGEST_TURN_NS &&
+               (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS)) {
+        // Beside a traced rival's long kernel, an untraced client shows only through NVML.
+        double open_ns = length_ns - (clients->use_ns > 0 ? traced_ns : traced_overlap_ns);
+        lost_ns = fmax(lost_ns, open_ns * likely_share(contention, clients));
+        bound_ns = fmin(open_ns, TURN_MARGIN * fmax(lost_ns, open_ns * fair_share(clients)));
+    }
+    contention->to_untraced.stretched_ns += lost_ns;
+    contention->to_untraced.bound_ns += fmax(bound_ns, lost_ns);
+    contention->to_untraced.interruptions += lost_ns > 0;
+    return contention->side_by_side ? bound_ns : lost_ns;
+}
+
+static double lose_in_wait(struct gpui_gpu_contention *contention,
+                           const struct gpui_gpu_clients *clients,
+                           const struct gpui_segment *segment, double traced_ns) {
+    double lost_ns = (double)(segment->end_ns - segment->start_ns) - traced_ns;
+    bool seen_at_work = clients->use_ns > 0 || clients->turns.away_ns;
+
+    // Only a QUEUED segment is sure to be a wait for the GPU, and a large copy takes no turns.
+    if (lost_ns < (seen_at_work ? SWITCH_NS : LONG_WAIT_NS) || gpui_fills_link(&segment->work) ||
+        (!seen_at_work && (segment->kind != GPUI_SEGMENT_QUEUED || traced_ns > 0))) {
+        return 0;
+    }
+    gpui_count_delay(&contention->to_untraced, segment->kind, lost_ns);
+    return lost_ns;
+}
+
+double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
+                             const struct gpui_gpu_clients *clients,
+                             const struct gpui_segment *segment, double traced_ns,
+                             double traced_overlap_ns) {
+    if (contention->side_by_side && !clients->named.count && clients->unnamed <= 0) {
+        return 0; // kernels that run side by side leave no marks to go by
+    }
+    double lost_ns =
+        segment->kind == GPUI_SEGMENT_KERNEL
+            ? lose_in_kernel(contention, clients, segment, traced_ns, traced_overlap_ns)
+            : lose_in_wait(contention, clients, segment, traced_ns);
+    if (lost_ns > 0) {
+        gpui_suspect_clients(clients, contention->process_table, GPUI_GPU, lost_ns);
+    }
+    return lost_ns;
+}
+
+void gpui_settle_with_untraced(struct gpui_gpu_contention *contention) {
+    const struct gpui_gpu_loss *theirs = &contention->to_untraced;
+    double least_ns = MIN_MARKED_SHARE * contention->steady_ns;
+    bool seen_at_work = contention->untraced_use_ns > 0;
+    bool restless = contention->kernel_ns > RESTLESS_SHARE * contention->steady_ns;
+    bool marked =
+        theirs->queued_ns + theirs->hidden_ns > least_ns ||
+        ((double)contention->turns.away_ns > least_ns && contention->loss.stretched_ns <= 0) ||
+        (seen_at_work && contention->long_interruptions_ns > least_ns) ||
+        (restless && contention->untraced_use_ns > MIN_USE_SHARE * contention->steady_ns);
+    if (!marked && !contention->side_by_side && theirs->waited_ns <= 0) {
+        contention->to_untraced = (struct gpui_gpu_loss){0};
+        return;
+    }
+    struct gpui_gpu_loss *loss = &contention->loss;
+    loss->queued_ns += theirs->queued_ns;
+    loss->hidden_ns += theirs->hidden_ns;
+    loss->stretched_ns += theirs->stretched_ns;
+    loss->bound_ns += theirs->bound_ns;
+    loss->waited_ns += theirs->waited_ns;
+    loss->delays += theirs->delays;
+    loss->interruptions += theirs->interruptions;
+    double in_kernels_ns = contention->side_by_side ? theirs->bound_ns : theirs->stretched_ns;
+    gpui_charge_untraced(contention->process_table, GPUI_GPU,
+                         theirs->queued_ns + theirs->hidden_ns + in_kernels_ns + theirs->waited_ns,
+                         marked && !contention->side_by_side);
+}

@@ -1,0 +1,247 @@
+#include "tools/analysis/ledger/contention/link.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/system/clock.h"
+#include "tools/analysis/host/topology.h"
+
+// A copy starts within about 10 us of being ready.
+#define MIN_DELAY_NS (50.0 * GPUI_US)
+
+// A copy's time varies this much by itself.
+#define COPY_VARIATION 1.15
+
+// Under constant contention no copy is slower than the run's fastest. Suspects are charged this
+// share of its time even so, to be at hand if a baseline shows a loss.
+#define TOKEN_SHARE 0.01
+
+static uint64_t copies_key(uint64_t device, enum gpui_direction direction) {
+    return device * GPUI_DIRECTIONS + direction;
+}
+
+static void guess_copies(struct gpui_process *process) {
+    struct gpui_backlog backlog = {0};
+    struct gpui_cursor *cursor = gpui_cursor_open(process, GPUI_CALL_MASK, 0);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        const struct gpui_call *call = &event->fields.call;
+        enum gpui_op op = gpui_op_of(process, call);
+        gpui_backlog_add(&backlog, op, call);
+        uint64_t copying_ns = gpui_copying_within_ns(&backlog, call->span.duration_ns);
+        if (copying_ns && gpui_call_blocked(op, call) &&
+            call->device < process->names.devices.count) {
+            gpui_span_log_add(
+                gpui_extracted_log(process,
+                                   copies_key(call->device, gpui_backlog_direction(&backlog))),
+                (struct gpui_logged_span){call->span.start_ns, call->span.start_ns + copying_ns,
+                                          0});
+        }
+    }
+    gpui_cursor_close(cursor);
+}
+
+static void extract_copies(struct gpui_process *process) {
+    if (!process->work_end_ns) {
+        guess_copies(process);
+        return;
+    }
+    struct gpui_cursor *cursor = gpui_cursor_open(process, 1 << GPUI_WORK_COPY, 0);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        const struct gpui_work *work = &event->fields.work;
+        enum gpui_direction direction = gpui_direction_of(work);
+        if (work->device < process->names.devices.count &&
+            (direction == GPUI_UPLOAD || direction == GPUI_DOWNLOAD)) {
+            gpui_span_log_add(
+                gpui_extracted_log(process, copies_key(work->device, direction)),
+                (struct gpui_logged_span){work->span.start_ns, gpui_span_end(work->span), 0});
+        }
+    }
+    gpui_cursor_close(cursor);
+}
+
+static void add_rivals(struct gpui_link_contention *contention,
+                       const struct gpui_host_trace *trace) {
+    struct gpui_process *process = trace->process;
+    for (uint64_t device = 1; device < process->names.devices.count; device++) {
+        for (enum gpui_direction direction = GPUI_UPLOAD; direction <= GPUI_DOWNLOAD; direction++) {
+            const struct gpui_span_log *copies =
+                gpui_extract(process, extract_copies, copies_key(device, direction));
+            if (copies) {
+                *GPUI_APPEND(contention->rivals) =
+                    (struct gpui_link_rival){.host_process = trace->host_process,
+                                             .device = &process->names.devices.items[device],
+                                             .direction = direction,
+                                             .guessed = !process->work_end_ns,
+                                             .copies.events.log = copies};
+            }
+        }
+    }
+}
+
+// Not until a copy is large enough to have any.
+static void find_rivals(struct gpui_link_contention *contention,
+                        const struct gpui_process_table *process_table) {
+    if (contention->knows_rivals) {
+        return;
+    }
+    gpui_extract_from_neighbours(process_table, extract_copies);
+    for (size_t i = 0; i < process_table->traces.count; i++) {
+        if (process_table->traces.items[i].host_process != process_table->job) {
+            add_rivals(contention, &process_table->traces.items[i]);
+        }
+    }
+    contention->knows_rivals = true;
+}
+
+struct overlaps {
+    double same_gpu_ns;
+    double other_gpu_ns;
+    int sharers; // on the same GPU
+};
+
+// GPUs under different host bridges have no link in common.
+static bool may_share_path(const struct gpui_machine *machine, const struct gpui_device *own,
+                           const struct gpui_device *other) {
+    const struct gpui_machine_gpu *a = gpui_topology_of(machine, own);
+    const struct gpui_machine_gpu *b = gpui_topology_of(machine, other);
+    return !a || !b || a->pairs[b - machine->gpus].path < GPUI_PATH_NODE;
+}
+
+// That of its copy, which a wait with no GPU times does not have.
+static uint64_t device_of(const struct gpui_segment *segment) {
+    return segment->kind == GPUI_SEGMENT_WAIT ? segment->device : segment->work.device;
+}
+
+static struct overlaps ask_rivals(struct gpui_link_contention *contention,
+                                  const struct gpui_segment *segment,
+                                  enum gpui_direction direction) {
+    const struct gpui_device *device =
+        gpui_device_of(&contention->profile->process->names, device_of(segment));
+    struct overlaps sum = {0};
+    for (size_t i = 0; i < contention->rivals.count; i++) {
+        struct gpui_link_rival *rival = &contention->rivals.items[i];
+        rival->latest_ns =
+            device && rival->direction == direction
+                ? gpui_overlap_during(&rival->copies,
+                                      (struct gpui_interval){segment->start_ns, segment->end_ns})
+                : 0;
+        if (rival->latest_ns > 0 && !may_share_path(contention->machine, device, rival->device)) {
+            rival->latest_ns = 0;
+        }
+        if (device && rival->latest_ns > 0) {
+            rival->same_gpu = strcmp(rival->device->uuid, device->uuid) == 0;
+            *(rival->same_gpu ? &sum.same_gpu_ns : &sum.other_gpu_ns) += rival->latest_ns;
+            sum.sharers += rival->same_gpu;
+        }
+    }
+    return sum;
+}
+
+static double charge(const struct gpui_link_contention *contention, bool same_gpu, double lost_ns,
+                     double all_ns, bool timed) {
+    lost_ns = fmin(lost_ns, all_ns);
+    for (size_t i = 0; lost_ns > 0 && i < contention->rivals.count; i++) {
+        const struct gpui_link_rival *rival = &contention->rivals.items[i];
+        if (rival->same_gpu == same_gpu) {
+            gpui_charge(rival->host_process, GPUI_LINK, lost_ns * rival->latest_ns / all_ns,
+                        !same_gpu || rival->guessed || !timed);
+        }
+    }
+    return lost_ns;
+}
+
+// Of the segment, which is the part of a copy that nothing else of the job's hid.
+static double stretch_ns(struct gpui_link_contention *contention,
+                         const struct gpui_segment *segment, struct overlaps overlaps) {
+    const struct gpui_work *work = &segment->work;
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    double duration_ns = (double)work->span.duration_ns;
+    double fastest_ns = gpui_fastest_copy_ns(contention->profile, work);
+    double overlap_ns = fmin(overlaps.same_gpu_ns, length_ns);
+    contention->bytes[gpui_direction_of(work)] += (double)work->bytes * length_ns / duration_ns;
+    contention->time_ns[gpui_direction_of(work)] += length_ns;
+    contention->overlapped_ns += overlap_ns;
+    // Under constant contention even its fastest run was slowed, so at least a fair share is lost.
+    double fair_ns = overlap_ns * overlaps.sharers / (overlaps.sharers + 1);
+    return fmax(fair_ns, duration_ns > COPY_VARIATION * fastest_ns
+                             ? length_ns * (1 - fastest_ns / duration_ns)
+                             : 0);
+}
+
+static bool meets_untraced(const struct gpui_process_table *process_table,
+                           const gpui_untraced_clients *untraced, uint64_t device, double lost_ns) {
+    const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, device);
+    bool meets = clients && (clients->named.count || clients->unnamed > 0);
+    if (meets) {
+        gpui_suspect_clients(clients, process_table, GPUI_LINK, lost_ns);
+    }
+    return meets;
+}
+
+static void add_wait(struct gpui_link_contention *contention,
+                     const struct gpui_process_table *process_table,
+                     const gpui_untraced_clients *untraced, const struct gpui_segment *segment) {
+    const struct gpui_backlog *backlog = &segment->backlog;
+    enum gpui_direction direction = gpui_backlog_direction(backlog);
+    uint64_t length_ns = segment->end_ns - segment->start_ns;
+    struct gpui_link_waits *waits = &contention->waits;
+    waits->bytes += backlog->awaited ? (double)backlog->bytes[direction] : 0;
+    waits->all_ns += (double)length_ns;
+    double overlapped_ns =
+        charge(contention, true, (double)gpui_copying_within_ns(backlog, length_ns),
+               ask_rivals(contention, segment, direction).same_gpu_ns, false);
+    waits->overlapped_ns += overlapped_ns;
+    if (gpui_is_all_copies(backlog)) {
+        double left_ns = (double)length_ns - overlapped_ns;
+        waits->copies_only_ns += (double)length_ns;
+        waits->untraced_ns +=
+            meets_untraced(process_table, untraced, segment->device, left_ns) ? left_ns : 0;
+    }
+}
+
+void gpui_link_contention_add(struct gpui_link_contention *contention,
+                              const struct gpui_process_table *process_table,
+                              const gpui_untraced_clients *untraced,
+                              const struct gpui_segment *segment) {
+    if (gpui_backlog_direction(&segment->backlog) != GPUI_NO_CROSSING) {
+        find_rivals(contention, process_table);
+        add_wait(contention, process_table, untraced, segment);
+        return;
+    }
+    bool copying = segment->kind == GPUI_SEGMENT_COPY;
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    if (!gpui_fills_link(&segment->work) ||
+        !(copying || (segment->kind == GPUI_SEGMENT_QUEUED && length_ns > MIN_DELAY_NS))) {
+        return;
+    }
+    find_rivals(contention, process_table);
+    struct overlaps overlaps = ask_rivals(contention, segment, gpui_direction_of(&segment->work));
+    struct gpui_link_loss *loss = copying ? &contention->stretched : &contention->queued;
+    double left_ns = copying ? stretch_ns(contention, segment, overlaps) : length_ns;
+
+    double lost_ns = charge(contention, true, left_ns, overlaps.same_gpu_ns, true);
+    loss->traced_ns += lost_ns;
+    left_ns -= lost_ns;
+    if (copying) { // another GPU has engines of its own, so nothing queues behind its copies
+        contention->other_gpu_overlapped_ns += fmin(overlaps.other_gpu_ns, length_ns);
+        left_ns = lost_ns > 0 ? left_ns : fmax(left_ns, TOKEN_SHARE * length_ns);
+        lost_ns = charge(contention, false, left_ns, overlaps.other_gpu_ns, true);
+        loss->other_gpu_ns += lost_ns;
+        left_ns -= lost_ns;
+    }
+    if (meets_untraced(process_table, untraced, segment->work.device, left_ns)) {
+        contention->had_untraced = true;
+        loss->untraced_ns += left_ns;
+    }
+}
+
+void gpui_link_contention_finish(struct gpui_link_contention *contention,
+                                 const struct gpui_process_table *process_table) {
+    gpui_charge_untraced(process_table, GPUI_LINK,
+                         contention->stretched.untraced_ns + contention->queued.untraced_ns +
+                             contention->waits.untraced_ns,
+                         false);
+    free(contention->rivals.items);
+    contention->rivals.items = NULL;
+    contention->rivals.count = 0;
+}

@@ -1,0 +1,39 @@
+// The untraced processes on a job's GPUs, window by window. NVML tells who has a context, and only
+// now and then who runs, so a loss to them is summed first and shared out at the end.
+#ifndef GPUI_ANALYSIS_LEDGER_CONTENTION_UNTRACED_CLIENTS_H
+#define GPUI_ANALYSIS_LEDGER_CONTENTION_UNTRACED_CLIENTS_H
+
+#include "tools/analysis/host/window_samples.h"
+
+struct gpui_gpu_clients {
+    uint64_t device;
+    bool listed;    // NVML told who is there
+    double unnamed; // how many have pids that mean nothing here
+    double use_ns;  // the sum of the named ones' use, over the whole steady time
+    GPUI_ARRAY(struct gpui_host_process *) named;
+    struct gpui_turns_signal turns; // the job's own, in and about this window
+};
+
+typedef GPUI_ARRAY(struct gpui_gpu_clients) gpui_untraced_clients;
+
+void gpui_untraced_read(gpui_untraced_clients *untraced, const struct gpui_profile *profile,
+                        const struct gpui_window_samples *samples);
+void gpui_untraced_free(gpui_untraced_clients *untraced);
+
+// NULL if NVML showed that there is none on this device.
+const struct gpui_gpu_clients *gpui_untraced_on(const gpui_untraced_clients *untraced,
+                                                uint64_t device);
+
+const struct gpui_turns_signal *gpui_turns_on(const gpui_untraced_clients *untraced,
+                                              uint64_t device);
+
+// Notes that those present may have caused this loss.
+void gpui_suspect_clients(const struct gpui_gpu_clients *clients,
+                          const struct gpui_process_table *process_table,
+                          enum gpui_resource resource, double lost_ns);
+
+// Charges the loss to those that were present, by the signs of their activity.
+void gpui_charge_untraced(const struct gpui_process_table *process_table,
+                          enum gpui_resource resource, double lost_ns, bool sure);
+
+#endif

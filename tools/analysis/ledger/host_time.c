@@ -1,0 +1,233 @@
+#include "tools/analysis/ledger/host_time.h"
+
+#include <math.h>
+
+#include "tools/analysis/scan/calls.h"
+
+// A thread that the GPU waited for less than this, of all it waited in a window, is a bystander.
+#define MIN_SUBMITTER_SHARE 0.1
+
+// The counters of a running thread lag by up to a tick, which in one window would look like sleep.
+#define TICK_NS (4.0 * GPUI_MS)
+
+// A job that sleeps by the clock while a loader is this busy is polling that loader.
+#define SATURATED_SHARE 0.8
+
+// A hand-over passes through other threads than the busiest, and takes time to wake each.
+#define HAND_OVER_MARGIN 1.3
+
+static struct gpui_thread_time *find_thread(const struct gpui_host_time *host, uint64_t tid) {
+    for (size_t i = 0; i < host->threads.count; i++) {
+        if (host->threads.items[i].tid == tid) {
+            return &host->threads.items[i];
+        }
+    }
+    return NULL;
+}
+
+void gpui_host_time_add(struct gpui_host_time *host, const struct gpui_segment *segment,
+                        uint64_t inside_ns) {
+    struct gpui_thread_time *thread = find_thread(host, segment->tid);
+    thread = thread ? thread : GPUI_APPEND(host->threads);
+    thread->tid = segment->tid;
+    thread->time_ns += (double)inside_ns;
+    if (segment->kind != GPUI_SEGMENT_HOST) {
+        host->waiting_ns += (double)inside_ns;
+        return;
+    }
+    double in_call_ns = (double)inside_ns * (double)segment->in_call_ns /
+                        (double)(segment->end_ns - segment->start_ns);
+    host->in_call_ns += in_call_ns;
+    host->stalled_ns += segment->in_call_ns >= GPUI_STALLED_CALL_NS ? in_call_ns : 0;
+    host->outside_ns += (double)inside_ns - in_call_ns;
+}
+
+static bool is_submitter(const struct gpui_host_time *host, uint64_t tid) {
+    const struct gpui_thread_time *thread = find_thread(host, tid);
+    double all_ns = host->outside_ns + host->in_call_ns + host->waiting_ns;
+    // Among many equal threads each is small, and none is a bystander.
+    return thread &&
+           thread->time_ns >= fmin(MIN_SUBMITTER_SHARE, 0.5 / (double)host->threads.count) * all_ns;
+}
+
+static bool submits(const struct gpui_host_time *host, const struct gpui_sample *sample) {
+    const struct gpui_thread_sample *record = &sample->slice->fields.thread;
+    return !record->pid && is_submitter(host, record->tid);
+}
+
+static double on_these_cores_ns(const struct gpui_host_time *host,
+                                const struct gpui_window_samples *samples, const cpu_set_t *cores,
+                                bool submitters) {
+    double sum_ns = 0;
+    for (size_t i = 0; i < samples->own_threads.count; i++) {
+        const struct gpui_sample *sample = &samples->own_threads.items[i];
+        const struct gpui_thread_sample *record = &sample->slice->fields.thread;
+        if (CPU_ISSET(record->core, cores) && submits(host, sample) == submitters) {
+            sum_ns += gpui_part(sample, record->on_core_ns);
+        }
+    }
+    return sum_ns;
+}
+
+// Threads that hand a step to each other, as a forward and a backward pass do, are summed: one
+// sleeping while the other works is not the step sleeping. False if none was sampled.
+static bool sum_submitters(struct gpui_host_time *host, const struct gpui_window_samples *samples,
+                           struct gpui_submitters *sum) {
+    bool sampled = false;
+    for (size_t i = 0; i < samples->own_threads.count; i++) {
+        const struct gpui_sample *sample = &samples->own_threads.items[i];
+        const struct gpui_thread_sample *record = &sample->slice->fields.thread;
+        if (!submits(host, sample)) {
+            continue;
+        }
+        sampled = true;
+        sum->on_core_ns += gpui_part(sample, record->on_core_ns);
+        sum->runnable_ns += gpui_part(sample, record->runnable_ns);
+        if (record->runnable_ns) {
+            CPU_SET(record->core, &sum->cores);
+            sum->affinity = gpui_text(sample->names, record->affinity);
+        }
+        host->seen_asleep |= record->state != 'R' && !record->in_call;
+    }
+    if (host->threads.count > 1) { // while one waits for a core that another has, the step goes on
+        double left_ns = CPU_COUNT(&sum->cores) * gpui_length_ns(samples->window) -
+                         on_these_cores_ns(host, samples, &sum->cores, true);
+        sum->runnable_ns = fmin(sum->runnable_ns, fmax(0, left_ns));
+    }
+    sum->others_on_core_ns = on_these_cores_ns(host, samples, &sum->cores, false);
+    return sampled;
+}
+
+static void sum_waits(const struct gpui_host_time *host, const struct gpui_job_threads *job_threads,
+                      double in_calls_ns, struct gpui_submitters *sum) {
+    double asleep_ns = 0;
+    for (size_t i = 0; i < job_threads->members.count; i++) {
+        const struct gpui_job_thread *member = &job_threads->members.items[i];
+        if (!member->pid && is_submitter(host, member->tid)) {
+            asleep_ns += member->asleep_ns;
+            for (int wait = 0; wait < GPUI_WAITS; wait++) {
+                sum->waits_ns[wait] += member->waits_ns[wait];
+            }
+        }
+    }
+    for (int wait = 0; wait < GPUI_WAITS; wait++) {
+        sum->waits_ns[wait] *= fmax(0, 1 - gpui_ratio(in_calls_ns, asleep_ns));
+    }
+}
+
+// While one sleeps for a submitter that keeps the GPU fed, as for a backward pass, nothing is lost.
+static double handed_over_ns(const struct gpui_host_time *host,
+                             const struct gpui_job_threads *job_threads,
+                             const struct gpui_submitters *sum) {
+    double busy_ns = 0;
+    for (size_t i = 0; i < job_threads->members.count; i++) {
+        const struct gpui_job_thread *member = &job_threads->members.items[i];
+        if (member->role == GPUI_SUBMITTER && !is_submitter(host, member->tid)) {
+            busy_ns += member->on_core_ns + member->runnable_ns;
+        }
+    }
+    return fmin(HAND_OVER_MARGIN * busy_ns, sum->waits_ns[GPUI_WAIT_PARTNER]);
+}
+
+// Sleep inside a call, as in a blocking sync, belongs to that call. Calls have exact times, so the
+// few looks at a thread need only tell whether it sleeps in them.
+static double sleep_in_calls_ns(const struct gpui_host_time *host,
+                                const struct gpui_call_time *calls, double blocked_ns,
+                                double awake_ns) {
+    // With no look inside a call, a thread that had no core for that long cannot have spun there.
+    double all_ns = calls->looks > 0 ? calls->all_ns * calls->looks_asleep / calls->looks
+                                     : calls->blocked_ns * (blocked_ns > awake_ns);
+    return blocked_ns * fmin(1, gpui_ratio(all_ns, calls->blocked_ns)) +
+           host->in_call_ns *
+               gpui_ratio(fmax(0, all_ns - calls->blocked_ns), calls->all_ns - calls->blocked_ns);
+}
+
+static double sleep_outside_calls_ns(struct gpui_host_time *host, double window_ns, double awake_ns,
+                                     double in_calls_ns) {
+    double balance_ns = host->unspent_sleep_ns + window_ns - awake_ns;
+    host->unspent_sleep_ns = fmax(-TICK_NS, fmin(balance_ns, TICK_NS));
+    double asleep_ns = fmax(0, balance_ns - TICK_NS);
+    // What it spent outside calls beyond all its time awake, it slept.
+    double outside_ns = fmax(asleep_ns - in_calls_ns, fmin(asleep_ns, host->outside_ns - awake_ns));
+    // A thread that was never seen asleep lost that time some other way, as to a hypervisor.
+    return host->seen_asleep ? fmax(0, outside_ns) : 0;
+}
+
+static double take(double *left_ns, double most_ns) {
+    double taken_ns = fmin(*left_ns, most_ns);
+    *left_ns -= taken_ns;
+    return taken_ns;
+}
+
+// Divides all of the sleep, of which `costly_share` fell where the GPU had nothing. Where several
+// threads slept, the one with the more definite reason held the step up.
+static void divide_sleep(struct gpui_submitters *sum, const struct gpui_loader_window *loaders,
+                         double window_ns, double left_ns, double costly_share) {
+    const double *waits_ns = sum->waits_ns;
+    double *bucket_ns = sum->bucket_ns;
+    bucket_ns[GPUI_BUCKET_STORAGE] = take(&left_ns, waits_ns[GPUI_WAIT_STORAGE]);
+    bucket_ns[GPUI_BUCKET_NETWORK] = take(&left_ns, waits_ns[GPUI_WAIT_NETWORK]);
+    double input_ns = take(&left_ns, waits_ns[GPUI_WAIT_INPUT]);
+    bool polls_loader = loaders->busy_ns > SATURATED_SHARE * window_ns;
+    double request_ns = take(&left_ns, waits_ns[GPUI_WAIT_REQUEST]);
+    double timer_ns = take(&left_ns, polls_loader ? 0 : waits_ns[GPUI_WAIT_TIMER]);
+    bucket_ns[GPUI_BUCKET_LOADER] = take(&left_ns, HAND_OVER_MARGIN * loaders->busy_ns);
+    double handed_on_ns =
+        take(&left_ns, bucket_ns[GPUI_BUCKET_LOADER] > left_ns ? 0 : loaders->idle_ns);
+    bucket_ns[GPUI_BUCKET_IDLE] = request_ns + timer_ns + handed_on_ns;
+    bucket_ns[GPUI_BUCKET_ASLEEP] = left_ns + input_ns;
+    sum->input_ns = costly_share * input_ns;
+    for (int bucket = GPUI_BUCKET_STORAGE; bucket <= GPUI_BUCKET_ASLEEP; bucket++) {
+        bucket_ns[bucket] *= costly_share;
+    }
+    sum->request_ns = costly_share * (request_ns + fmin(handed_on_ns, loaders->request_ns));
+}
+
+static void divide_waking(const struct gpui_host_time *host, struct gpui_submitters *sum,
+                          double awake_ns, double throttled_share) {
+    // Ordinary work is without a core in the thread's usual proportion. A sync that returns long
+    // after its work ended was without one throughout.
+    double usual = gpui_ratio(sum->runnable_ns, sum->on_core_ns + sum->runnable_ns);
+    double outside_ns = fmin(usual * awake_ns, sum->runnable_ns);
+    double inside_ns = fmin(host->stalled_ns + usual * (host->in_call_ns - host->stalled_ns),
+                            sum->runnable_ns - outside_ns);
+    sum->bucket_ns[GPUI_BUCKET_ON_CORE] = awake_ns - outside_ns;
+    sum->bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns - inside_ns;
+    sum->bucket_ns[GPUI_BUCKET_RUNNABLE] = (outside_ns + inside_ns) * (1 - throttled_share);
+    sum->bucket_ns[GPUI_BUCKET_THROTTLED] = (outside_ns + inside_ns) * throttled_share;
+    // With no GPU times, any of the waiting may have made a sync return late.
+    sum->costly_runnable_ns = fmin(sum->runnable_ns, outside_ns + inside_ns + host->waiting_ns);
+}
+
+struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
+                                                   const struct gpui_window_samples *samples,
+                                                   const struct gpui_job_threads *job_threads,
+                                                   const struct gpui_loader_window *loaders,
+                                                   double blocked_ns) {
+    struct gpui_submitters sum = {0};
+    double window_ns = gpui_length_ns(samples->window);
+    if (sum_submitters(host, samples, &sum)) {
+        double awake_ns = sum.on_core_ns + sum.runnable_ns;
+        double in_calls_ns =
+            sleep_in_calls_ns(host, &job_threads->profile->call_time, blocked_ns, awake_ns);
+        sum_waits(host, job_threads, in_calls_ns, &sum);
+        double slept_ns = fmax(0, sleep_outside_calls_ns(host, window_ns, awake_ns, in_calls_ns) -
+                                      handed_over_ns(host, job_threads, &sum));
+        double asleep_ns = fmin(host->outside_ns, slept_ns);
+        divide_sleep(&sum, loaders, window_ns, slept_ns, gpui_ratio(asleep_ns, slept_ns));
+        divide_waking(host, &sum, host->outside_ns - asleep_ns, job_threads->throttled_share);
+    } else {
+        sum.bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns;
+        sum.bucket_ns[GPUI_BUCKET_UNSAMPLED] = host->outside_ns;
+    }
+    host->threads.count = 0;
+    host->outside_ns = 0;
+    host->in_call_ns = 0;
+    host->stalled_ns = 0;
+    host->waiting_ns = 0;
+    return sum;
+}
+
+void gpui_host_time_finish(struct gpui_host_time *host) {
+    free(host->threads.items);
+}

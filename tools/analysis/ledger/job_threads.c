@@ -1,0 +1,135 @@
+#include "tools/analysis/ledger/job_threads.h"
+
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+
+// Each new look leaves this much weight to the earlier ones: a memory of about ten.
+#define SAMPLE_DECAY 0.9
+
+// The quota's count and the threads' move at different moments, so near enough is all of it.
+#define THROTTLE_MARGIN 1.2
+
+static enum gpui_role role_of(const struct gpui_job_threads *job_threads,
+                              const struct gpui_thread_sample *record, const char *name) {
+    if (strncmp(name, "gpui-", strlen("gpui-")) == 0) {
+        return GPUI_TRACER;
+    }
+    return !record->pid && gpui_is_submitter(job_threads->profile, record->tid) ? GPUI_SUBMITTER
+                                                                                : GPUI_HELPER;
+}
+
+static void add_state(struct gpui_job_threads *job_threads, struct gpui_recent_waits *recent,
+                      const struct gpui_sample *sample) {
+    const struct gpui_thread_sample *record = &sample->slice->fields.thread;
+    recent->has_read |= record->read_bytes || record->major_faults;
+    if (record->state == 'R' || !record->state) {
+        return;
+    }
+    enum gpui_wait wait =
+        record->wait < GPUI_WAITS ? (enum gpui_wait)record->wait : GPUI_WAIT_UNKNOWN;
+    // Locks in the kernel put a thread into the same state as a disk does.
+    bool counted = !(job_threads->profile->process->header.flags & GPUI_NO_IO_COUNTS);
+    if (wait == GPUI_WAIT_STORAGE && !record->on && !recent->has_read && counted) {
+        wait = GPUI_WAIT_UNKNOWN;
+    }
+    double decay = pow(SAMPLE_DECAY, sample->slice->share);
+    for (int i = 0; i < GPUI_WAITS; i++) {
+        recent->waits[i] *= decay;
+    }
+    recent->in_call *= decay;
+    *(record->in_call ? &recent->in_call : &recent->waits[wait]) += sample->slice->share;
+    if (record->on && !record->in_call) {
+        *(wait == GPUI_WAIT_STORAGE ? &job_threads->disk : &job_threads->remote) =
+            gpui_text(sample->names, record->on);
+    }
+}
+
+static void add_sample(struct gpui_job_threads *job_threads,
+                       const struct gpui_window_samples *samples,
+                       const struct gpui_sample *sample) {
+    const struct gpui_thread_sample *record = &sample->slice->fields.thread;
+    struct gpui_recent_waits *recent = GPUI_KEYED(
+        job_threads->recent_waits, job_threads->recent_index, &record->tid, sizeof record->tid);
+    if (recent->window != samples->windows) {
+        recent->window = samples->windows;
+        recent->member = job_threads->members.count;
+        (void)GPUI_APPEND(job_threads->members);
+    }
+    struct gpui_job_thread *member = &job_threads->members.items[recent->member];
+    member->tid = record->tid;
+    member->pid = record->pid;
+    member->name = gpui_text(sample->names, record->name);
+    member->role = role_of(job_threads, record, member->name);
+    member->core = record->core;
+    member->affinity = gpui_text(sample->names, record->affinity);
+    member->on_core_ns += gpui_part(sample, record->on_core_ns);
+    member->runnable_ns += gpui_part(sample, record->runnable_ns);
+    member->asleep_ns +=
+        sample->slice->inside_ns - gpui_part(sample, record->on_core_ns + record->runnable_ns);
+    if (member->role != GPUI_TRACER) {
+        add_state(job_threads, recent, sample);
+        job_threads->traffic.asked_bytes += gpui_part(sample, record->asked_bytes);
+        job_threads->traffic.read_bytes += gpui_part(sample, record->read_bytes);
+        job_threads->traffic.written_bytes += gpui_part(sample, record->written_bytes);
+        job_threads->traffic.major_faults += gpui_part(sample, record->major_faults);
+    }
+}
+
+static void divide_sleep(const struct gpui_job_threads *job_threads,
+                         struct gpui_job_thread *member) {
+    uint32_t id = gpui_intern_find(&job_threads->recent_index, &member->tid, sizeof member->tid);
+    const struct gpui_recent_waits *recent = &job_threads->recent_waits.items[id - 1];
+    // A submitter's sleep inside calls is known exactly, and is taken off later.
+    double looks = member->role == GPUI_SUBMITTER ? 0 : recent->in_call;
+    for (int i = 0; i < GPUI_WAITS; i++) {
+        looks += recent->waits[i];
+    }
+    member->asleep_ns = fmax(0, member->asleep_ns);
+    for (int i = 0; i < GPUI_WAITS; i++) {
+        member->waits_ns[i] = member->asleep_ns * gpui_ratio(recent->waits[i], looks);
+    }
+}
+
+// The kernel counts a quota's stops once for each core, however many threads queue there.
+static double throttled_share(const struct gpui_job_threads *job_threads,
+                              const struct gpui_window_samples *samples) {
+    double throttled_ns = 0;
+    for (size_t i = 0; i < samples->signals.count; i++) {
+        const struct gpui_signal *signal =
+            gpui_signal_of(&samples->signals.items[i], GPUI_SIGNAL_GROUP);
+        throttled_ns +=
+            signal ? gpui_part(&samples->signals.items[i], signal->group.throttled_ns) : 0;
+    }
+    if (throttled_ns <= 0) {
+        return 0;
+    }
+    double longest_ns[CPU_SETSIZE] = {0};
+    double waited_ns = 0;
+    for (size_t i = 0; i < job_threads->members.count; i++) {
+        const struct gpui_job_thread *member = &job_threads->members.items[i];
+        double *longest = &longest_ns[member->core % CPU_SETSIZE];
+        waited_ns += fmax(0, member->runnable_ns - *longest);
+        *longest = fmax(*longest, member->runnable_ns);
+    }
+    return fmin(1, THROTTLE_MARGIN * gpui_ratio(throttled_ns, waited_ns));
+}
+
+void gpui_job_threads_read(struct gpui_job_threads *job_threads,
+                           const struct gpui_window_samples *samples) {
+    job_threads->members.count = 0;
+    job_threads->traffic = (struct gpui_traffic){0};
+    for (size_t i = 0; i < samples->own_threads.count; i++) {
+        add_sample(job_threads, samples, &samples->own_threads.items[i]);
+    }
+    for (size_t i = 0; i < job_threads->members.count; i++) {
+        divide_sleep(job_threads, &job_threads->members.items[i]);
+    }
+    job_threads->throttled_share = throttled_share(job_threads, samples);
+}
+
+void gpui_job_threads_free(struct gpui_job_threads *job_threads) {
+    free(job_threads->members.items);
+    free(job_threads->recent_waits.items);
+    gpui_intern_free(&job_threads->recent_index);
+}

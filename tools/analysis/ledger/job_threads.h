@@ -1,0 +1,59 @@
+// The job's own threads in one window, its workers' too: how long each was in which state.
+#ifndef GPUI_ANALYSIS_LEDGER_JOB_THREADS_H
+#define GPUI_ANALYSIS_LEDGER_JOB_THREADS_H
+
+#include "tools/analysis/host/window_samples.h"
+#include "tools/analysis/ledger/buckets.h"
+
+enum gpui_role {
+    GPUI_SUBMITTER,
+    GPUI_HELPER, // a loader, a worker, or a member of a pool
+    GPUI_TRACER,
+};
+
+// Storage traffic and faults.
+struct gpui_traffic {
+    double asked_bytes;
+    double read_bytes;
+    double written_bytes;
+    double major_faults;
+};
+
+struct gpui_job_thread {
+    uint64_t tid;
+    uint64_t pid; // 0: the job's own process
+    enum gpui_role role;
+    uint64_t core;
+    const char *affinity;
+    const char *name;
+    double on_core_ns;
+    double runnable_ns;
+    double asleep_ns;
+    double waits_ns[GPUI_WAITS]; // of that; a helper's leaves out its sleep inside CUDA calls
+};
+
+// What a thread was lately seen to wait for. A window has too few looks at it to tell alone.
+struct gpui_recent_waits {
+    double waits[GPUI_WAITS];
+    double in_call;
+    uint64_t window;
+    size_t member;
+    bool has_read;
+};
+
+struct gpui_job_threads {
+    const struct gpui_profile *profile;
+    GPUI_ARRAY(struct gpui_job_thread) members;
+    struct gpui_traffic traffic;
+    double throttled_share; // of their waiting for a core, what a quota made
+    const char *disk;       // these two: the last that one of them waited for; may be NULL
+    const char *remote;
+    GPUI_ARRAY(struct gpui_recent_waits) recent_waits;
+    struct gpui_intern recent_index;
+};
+
+void gpui_job_threads_read(struct gpui_job_threads *job_threads,
+                           const struct gpui_window_samples *samples);
+void gpui_job_threads_free(struct gpui_job_threads *job_threads);
+
+#endif

@@ -1,0 +1,94 @@
+#include "tools/analysis/ledger/overlay.h"
+
+#include "tools/analysis/jobs/job.h"
+#include "tools/analysis/scan/exchanges.h"
+
+struct gpui_overlay {
+    const struct gpui_profile *profile;
+    struct gpui_timeline *timeline;
+    struct gpui_segment rest; // of the timeline's last segment
+    struct gpui_segment part; // the last that was cut from it
+    struct gpui_cursor *calls;
+    const struct gpui_event *call; // the first that is not over
+    struct gpui_span_reader waits[2];
+};
+
+struct gpui_overlay *gpui_overlay_open(const struct gpui_profile *profile, bool coarse) {
+    struct gpui_overlay *overlay = gpui_allocate(1, sizeof *overlay);
+    overlay->profile = profile;
+    overlay->timeline = gpui_timeline_open(profile, coarse);
+    overlay->calls = gpui_cursor_open(profile->process, 1 << GPUI_EXCHANGE, 0);
+    overlay->call = gpui_cursor_next(overlay->calls);
+    for (size_t i = 0; profile->job_process && i < GPUI_COUNT_OF(overlay->waits); i++) {
+        overlay->waits[i].log = &profile->job_process->waits[i];
+    }
+    return overlay;
+}
+
+static struct gpui_segment cut(struct gpui_segment *rest, uint64_t at_ns) {
+    struct gpui_segment first = *rest;
+    first.end_ns = gpui_min(at_ns, rest->end_ns);
+    first.in_call_ns = gpui_min(rest->in_call_ns, first.end_ns - first.start_ns);
+    rest->start_ns = first.end_ns;
+    rest->in_call_ns -= first.in_call_ns;
+    return first;
+}
+
+static struct gpui_segment cut_exchange(struct gpui_overlay *overlay, struct gpui_span span,
+                                        bool on_gpu) {
+    const struct gpui_logged_span *wait = gpui_span_at(&overlay->waits[on_gpu], span.start_ns);
+    bool waiting = wait && wait->end_ns > overlay->rest.start_ns;
+    struct gpui_segment segment = cut(&overlay->rest, waiting ? wait->end_ns : gpui_span_end(span));
+    segment.kind = waiting ? GPUI_SEGMENT_PEER_WAIT : GPUI_SEGMENT_EXCHANGE;
+    segment.late = waiting ? wait->detail : 0;
+    return segment;
+}
+
+// A thread that only communicates is always in some call, and holds nothing up by that.
+static const struct gpui_exchange *next_blocking_call(struct gpui_overlay *overlay) {
+    for (; overlay->call; overlay->call = gpui_cursor_next(overlay->calls)) {
+        const struct gpui_exchange *call = &overlay->call->fields.exchange;
+        if (gpui_span_end(call->span) > gpui_max(overlay->rest.start_ns, call->span.start_ns) &&
+            gpui_exchange_blocks(gpui_api_of(&overlay->profile->process->names, call->api)->op) &&
+            gpui_is_submitter(overlay->profile, call->tid)) {
+            return call;
+        }
+    }
+    return NULL;
+}
+
+static struct gpui_segment cut_next(struct gpui_overlay *overlay) {
+    struct gpui_segment *rest = &overlay->rest;
+    if (rest->kind == GPUI_SEGMENT_EXCHANGE) {
+        return cut_exchange(overlay, rest->work.span, true);
+    }
+    const struct gpui_exchange *call = next_blocking_call(overlay);
+    if (!call || call->span.start_ns > rest->start_ns) {
+        return cut(rest, call ? call->span.start_ns : UINT64_MAX);
+    }
+    uint64_t in_call_ns = rest->in_call_ns; // CUDA's calls lie outside MPI's, as a rule
+    struct gpui_segment segment = cut_exchange(overlay, call->span, false);
+    rest->in_call_ns = gpui_min(in_call_ns, rest->end_ns - rest->start_ns);
+    segment.tid = call->tid;
+    segment.in_mpi = true;
+    return segment;
+}
+
+struct gpui_segment *gpui_overlay_next(struct gpui_overlay *overlay) {
+    if (overlay->rest.start_ns >= overlay->rest.end_ns) {
+        struct gpui_segment *segment = gpui_timeline_next(overlay->timeline);
+        bool of_host = segment->kind == GPUI_SEGMENT_HOST || segment->kind == GPUI_SEGMENT_WAIT;
+        if (segment->kind != GPUI_SEGMENT_EXCHANGE && !(overlay->call && of_host)) {
+            return segment;
+        }
+        overlay->rest = *segment;
+    }
+    overlay->part = cut_next(overlay);
+    return &overlay->part;
+}
+
+void gpui_overlay_close(struct gpui_overlay *overlay) {
+    gpui_timeline_close(overlay->timeline);
+    gpui_cursor_close(overlay->calls);
+    free(overlay);
+}

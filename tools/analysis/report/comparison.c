@@ -1,0 +1,274 @@
+#include "tools/analysis/report/comparison.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "tools/analysis/causes/diagnosis.h"
+#include "tools/analysis/ledger/serving.h"
+#include "tools/analysis/report/caveats.h"
+#include "tools/analysis/report/rank_summary.h"
+#include "tools/analysis/steps/named_period.h"
+
+// Kernels that differ by this factor, beyond what taking turns explains, do other work.
+#define DIFFERENT_KERNEL_FACTOR 1.5
+
+// Odd steps are few, so their mean is rough.
+#define ODD_STEP_MARGIN 1.1
+
+struct periods {
+    struct gpui_period alone;
+    struct gpui_period shared;
+};
+
+static bool both_found(struct periods periods) {
+    return periods.alone.marker.signature && periods.shared.marker.signature;
+}
+
+// A ratio of step times means something only if both runs count the same thing as a step.
+static struct periods common_period(struct gpui_comparison *comparison, const char *step_name) {
+    const struct gpui_pair *pair = &comparison->pair;
+    struct periods periods = {0};
+    if (step_name) {
+        periods.alone = gpui_named_period(pair->alone, step_name);
+        periods.shared = gpui_named_period(pair->shared, step_name);
+        if (both_found(periods) &&
+            periods.alone.marker.is_range == periods.shared.marker.is_range) {
+            return periods;
+        }
+        gpui_add_note(&comparison->notes, "step-not-found", NULL,
+                      "The runs have no kernel or range named %s that comes more than once in "
+                      "both, so the step was found from their calls.",
+                      step_name);
+    }
+    struct periods own = {.alone = gpui_find_period(pair->alone, NULL)};
+    if (own.alone.marker.signature) {
+        periods = (struct periods){own.alone, gpui_find_period(pair->shared, &own.alone.marker)};
+        if (both_found(periods)) {
+            return periods;
+        }
+    }
+    own.shared = gpui_find_period(pair->shared, NULL);
+    if (own.shared.marker.signature) {
+        periods = (struct periods){gpui_find_period(pair->alone, &own.shared.marker), own.shared};
+        if (both_found(periods)) {
+            return periods;
+        }
+    }
+    return both_found(own) ? own : (struct periods){0};
+}
+
+static void add_kernels(struct gpui_comparison *comparison, const struct gpui_ledger *ledger,
+                        struct gpui_intern *index) {
+    for (size_t i = 0; i < ledger->kernels.rows.count; i++) {
+        const struct gpui_row *row = &ledger->kernels.rows.items[i];
+        char *title = gpui_kernel_title(ledger->profile->process, row->key);
+        struct gpui_kernel_pair *kernel =
+            GPUI_KEYED(comparison->kernels, *index, title, strlen(title));
+        free(kernel->title);
+        kernel->title = title;
+        const struct gpui_durations **side =
+            ledger == &comparison->alone ? &kernel->alone : &kernel->shared;
+        *side = *side ? *side : &row->times;
+    }
+}
+
+// Returns the shared run's work, in the time that it would have taken alone, over the lone run's.
+static double compare_kernels(struct gpui_comparison *comparison) {
+    struct gpui_intern index = {0};
+    add_kernels(comparison, &comparison->shared, &index);
+    add_kernels(comparison, &comparison->alone, &index);
+    gpui_intern_free(&index);
+    // Both sides are weighted by the shared run's counts, so a change of mix is no change of time.
+    double mean_ns[2] = {0};
+    double median_ns[2] = {0};
+    double alone_total_ns = 0;
+    for (size_t i = 0; i < comparison->kernels.count; i++) {
+        const struct gpui_kernel_pair *kernel = &comparison->kernels.items[i];
+        if (!kernel->alone || !kernel->shared) {
+            continue;
+        }
+        const struct gpui_durations *sides[] = {kernel->alone, kernel->shared};
+        for (int side = 0; side < 2; side++) {
+            double count = (double)kernel->shared->count;
+            mean_ns[side] += count * gpui_durations_mean_ns(sides[side]);
+            median_ns[side] += count * gpui_durations_percentile_ns(sides[side], 0.5);
+        }
+        alone_total_ns += (double)kernel->alone->total_ns;
+    }
+    comparison->kernels_compared = mean_ns[0] > 0;
+    comparison->kernel_stretch_ns = mean_ns[1] - mean_ns[0];
+    comparison->kernel_mean_change = gpui_ratio(mean_ns[1], mean_ns[0]) - 1;
+    comparison->kernel_median_change = gpui_ratio(median_ns[1], median_ns[0]) - 1;
+    return gpui_ratio(mean_ns[0], alone_total_ns);
+}
+
+static double kernel_ratio_of(const struct gpui_comparison *comparison) {
+    return comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1;
+}
+
+static bool hides_transfers(const struct gpui_ledger *ledger) {
+    return ledger->mapped.count || ledger->exposure.migrated[GPUI_GPU_FAULTS].faults > 0;
+}
+
+static bool does_different_work(const struct gpui_comparison *comparison) {
+    // Where its memory lies can make the same work take any time.
+    double kernel_ratio =
+        hides_transfers(&comparison->alone) || hides_transfers(&comparison->shared)
+            ? 1
+            : kernel_ratio_of(comparison);
+    double sharers = 1 + (double)comparison->shared.gpu.rivals.count;
+    const struct gpui_process_table *process_table = comparison->shared.process_table;
+    for (size_t i = 0; i < process_table->processes.count; i++) {
+        sharers += !process_table->processes.items[i]->traced &&
+                   process_table->processes.items[i]->taken_ns[GPUI_GPU] > 0;
+    }
+    return !gpui_similar_length(comparison->shared.steps.period.length,
+                                comparison->alone.steps.period.length) ||
+           kernel_ratio * DIFFERENT_KERNEL_FACTOR < 1 ||
+           kernel_ratio > DIFFERENT_KERNEL_FACTOR * sharers;
+}
+
+static void note_differences(struct gpui_comparison *comparison) {
+    const struct gpui_period *alone = &comparison->alone.steps.period;
+    const struct gpui_period *shared = &comparison->shared.steps.period;
+    const struct gpui_pair *pair = &comparison->pair;
+    if (!alone->marker.signature) {
+        gpui_add_note(&comparison->notes, "no-step",
+                      "Name a kernel or a range that comes once a step with --step.",
+                      "The runs have no step in common, so they are compared by the work that "
+                      "they share, and times are given for each launch.");
+    }
+    if (comparison->different_work ||
+        (alone->length != shared->length && !comparison->scaling.kind)) {
+        gpui_add_note(&comparison->notes, "different-work",
+                      "If these are different jobs, tell them apart with GPUI_LABEL or --pair.",
+                      "The runs may not do the same work: a step has %" PRIu64
+                      " launches alone and %" PRIu64 " here, and kernels take %.2f times as long.",
+                      alone->length, shared->length, kernel_ratio_of(comparison));
+    }
+    if (gpui_same_process(pair->alone->process, pair->shared->process)) {
+        gpui_add_note(&comparison->notes, "same-process", NULL,
+                      "It is in both inputs, and is compared with itself.");
+    }
+    if (pair->alone->has_gpu_times != pair->shared->has_gpu_times) {
+        gpui_add_note(&comparison->notes, "different-levels", "Record both at the same level.",
+                      "Only one of the runs has GPU times. They are compared by their calls, and "
+                      "the cost of CUPTI is part of the difference.");
+    }
+}
+
+// Both runs are taken to evaluate as often as the shared one, so their lengths do not matter.
+static double overall_slowdown(const struct gpui_ledger *alone, const struct gpui_ledger *shared) {
+    if (alone->serves || alone->steps.steady.count < 2 || shared->steps.steady.count < 2) {
+        return 0;
+    }
+    double stretches = (double)shared->steps.steady.count - 1;
+    double alone_stretch_ns =
+        (double)gpui_left_out_ns(&alone->steps) / ((double)alone->steps.steady.count - 1);
+    return (double)(shared->steps.steady_ns + gpui_left_out_ns(&shared->steps)) /
+           (shared->units * gpui_step_ns(alone) + stretches * alone_stretch_ns);
+}
+
+static enum gpui_verdict verdict_of(const struct gpui_comparison *comparison) {
+    double change = fabs(comparison->slowdown - 1);
+    if (comparison->findings.count && comparison->scaling.kind != GPUI_STRONG_SCALING) {
+        return GPUI_SLOWER;
+    }
+    if (change <= GPUI_MIN_FINDING_SHARE * comparison->slowdown) {
+        return GPUI_SAME_SPEED;
+    }
+    if (change <= comparison->noise) {
+        return GPUI_WITHIN_NOISE;
+    }
+    return comparison->slowdown > 1 ? GPUI_SLOWER : GPUI_FASTER;
+}
+
+static bool has_new_kernels(const struct gpui_comparison *comparison) {
+    for (size_t i = 0; i < comparison->kernels.count; i++) {
+        if (!comparison->kernels.items[i].alone) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void judge(struct gpui_comparison *comparison) {
+    const struct gpui_ledger *alone = &comparison->alone;
+    const struct gpui_ledger *shared = &comparison->shared;
+    comparison->slowdown = gpui_step_ns(shared) / gpui_step_ns(alone);
+    comparison->overall_slowdown = overall_slowdown(alone, shared);
+    comparison->noise =
+        GPUI_SIGNIFICANT_ERRORS *
+        hypot(alone->steps.noise.all, shared->steps.noise.all * comparison->slowdown);
+    struct gpui_ledger ideal = gpui_ideal_ledger(alone, &comparison->scaling);
+    struct gpui_kernel_change kernels = {gpui_per_step(shared, comparison->kernel_stretch_ns),
+                                         has_new_kernels(comparison)};
+    if (ideal.split > 0) {
+        kernels.stretch_ns = gpui_per_step(shared, shared->bucket_ns[GPUI_BUCKET_KERNEL]) -
+                             gpui_per_step(&ideal, ideal.bucket_ns[GPUI_BUCKET_KERNEL]);
+    }
+    comparison->findings = gpui_diagnose_against(shared, &ideal, kernels, &comparison->notes);
+    gpui_explain_lateness(&comparison->findings, shared);
+    comparison->verdict = verdict_of(comparison);
+    double lost_ns = gpui_step_ns(shared) - gpui_step_ns(&ideal);
+    bool has_lost = ideal.split > 0 ? lost_ns > GPUI_MIN_FINDING_SHARE * gpui_step_ns(shared)
+                                    : comparison->verdict == GPUI_SLOWER;
+    comparison->lost_ns = has_lost ? lost_ns : 0;
+    comparison->unexplained = 1;
+    for (size_t i = 0; i < comparison->findings.count; i++) {
+        comparison->unexplained =
+            fmax(0, comparison->unexplained - comparison->findings.items[i].share);
+    }
+}
+
+struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
+                                    const gpui_processes *shared_run, const char *step_name) {
+    struct gpui_comparison comparison = {.pair = pair};
+    struct periods periods = common_period(&comparison, step_name);
+    bool coarse = !pair.alone->has_gpu_times || !pair.shared->has_gpu_times;
+    comparison.alone = gpui_draw_ledger(pair.alone, gpui_measure_steps(pair.alone, periods.alone),
+                                        coarse, alone_run);
+    comparison.shared = gpui_draw_ledger(
+        pair.shared, gpui_measure_steps(pair.shared, periods.shared), coarse, shared_run);
+    comparison.alone.mapped = gpui_price_mapped(pair.alone, &comparison.alone.steps, pair.shared);
+    comparison.shared.mapped = gpui_price_mapped(pair.shared, &comparison.shared.steps, pair.alone);
+    if (comparison.alone.steps.steady_count && comparison.shared.steps.steady_count) {
+        double work_ratio = compare_kernels(&comparison);
+        if (!both_found(periods) && work_ratio > 0) {
+            comparison.shared.units = comparison.alone.units * work_ratio;
+        }
+        gpui_recognise_servers(&comparison.alone, &comparison.shared);
+        // A rank's kernels in a step, at their median times.
+        double time_ratio = comparison.kernels_compared
+                                ? kernel_ratio_of(&comparison) * work_ratio *
+                                      comparison.alone.units / comparison.shared.units
+                                : 0;
+        comparison.scaling =
+            gpui_measure_scaling(&comparison.alone, &comparison.shared, pair.scaling, time_ratio);
+        comparison.different_work = !comparison.scaling.kind && does_different_work(&comparison);
+        judge(&comparison);
+        note_differences(&comparison);
+    }
+    gpui_note_hazards(&comparison.shared, &comparison.alone, &comparison.findings,
+                      &comparison.notes);
+    gpui_add_caveats(&comparison.alone, &comparison.notes);
+    gpui_add_caveats(&comparison.shared, &comparison.notes);
+    return comparison;
+}
+
+double gpui_worst_slowdown(const struct gpui_comparison *comparison) {
+    bool plainly_more = comparison->overall_slowdown > ODD_STEP_MARGIN * comparison->slowdown;
+    return plainly_more ? comparison->overall_slowdown : comparison->slowdown;
+}
+
+void gpui_comparison_free(struct gpui_comparison *comparison) {
+    for (size_t i = 0; i < comparison->kernels.count; i++) {
+        free(comparison->kernels.items[i].title);
+    }
+    free(comparison->kernels.items);
+    gpui_notes_free(&comparison->notes);
+    gpui_findings_free(&comparison->findings);
+    gpui_ledger_free(&comparison->alone);
+    gpui_ledger_free(&comparison->shared);
+}

@@ -1,0 +1,54 @@
+// All that `compare` says of one process against its run alone.
+#ifndef GPUI_ANALYSIS_REPORT_COMPARISON_H
+#define GPUI_ANALYSIS_REPORT_COMPARISON_H
+
+#include "tools/analysis/baseline/scaling.h"
+#include "tools/analysis/causes/findings.h"
+#include "tools/analysis/jobs/pairing.h"
+#include "tools/analysis/ledger/ledger.h"
+
+enum gpui_verdict {
+    GPUI_UNMEASURED, // one of the runs did too little work
+    GPUI_SAME_SPEED,
+    GPUI_WITHIN_NOISE, // they differ, but by no more than their own steps do
+    GPUI_SLOWER,
+    GPUI_FASTER,
+};
+
+// One kernel in the steady steps of both runs. A run that lacks it has NULL.
+struct gpui_kernel_pair {
+    char *title;
+    const struct gpui_durations *alone;
+    const struct gpui_durations *shared;
+};
+
+struct gpui_comparison {
+    struct gpui_pair pair;
+    struct gpui_ledger alone;
+    struct gpui_ledger shared;
+    enum gpui_verdict verdict;
+    bool different_work; // more unlike than a neighbour can make two runs
+    double slowdown;
+    double noise;            // the ratio may be off by this much
+    double overall_slowdown; // with evaluations and other odd steps; 0: a run has none
+    struct gpui_scaling scaling;
+    double lost_ns;     // a step, against the baseline, or against its share of that; 0: none
+    double unexplained; // share of the lost time
+    gpui_findings findings;
+    gpui_notes notes;
+    GPUI_ARRAY(struct gpui_kernel_pair) kernels; // the largest in the shared run first
+    bool kernels_compared;
+    double kernel_mean_change; // these two over the kernels of both runs; 0.1 is 10% longer
+    double kernel_median_change;
+    double kernel_stretch_ns; // what they grew by, in all of the steady steps
+};
+
+// `step_name` may be NULL.
+struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
+                                    const gpui_processes *shared_run, const char *step_name);
+// The overall slowdown where odd steps slowed down plainly more than steady ones; else the usual.
+double gpui_worst_slowdown(const struct gpui_comparison *comparison);
+
+void gpui_comparison_free(struct gpui_comparison *comparison);
+
+#endif

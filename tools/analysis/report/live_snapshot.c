@@ -1,0 +1,169 @@
+#include "tools/analysis/report/live_snapshot.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/system/clock.h"
+#include "tools/analysis/report/caveats.h"
+
+// GPU times reach a trace up to 650 ms late. Until a neighbour's have, what it took is unexplained.
+#define LAG_NS (750 * GPUI_MS)
+
+// The default window. It is cut short for a process that would have more events in it than these:
+// that has steps enough in less, and they would take seconds to read.
+#define USUAL_WINDOW_NS (10 * GPUI_SECOND)
+#define MAX_WINDOW_EVENTS 1e6
+
+// The sampler shows a sign of life four times a second, and few calls of a working job take this.
+#define LONG_NS (2 * GPUI_SECOND)
+
+// Less of a new process than this is mostly its warm-up.
+#define MIN_FIRST_STEADY_NS (300 * GPUI_MS)
+
+static const char *unpriced_cause(const gpui_notes *notes) {
+    static const char *const contentions[] = {"gpu-time-slice", "gpu-sharing", "gpu-throttle",
+                                              "driver-lock", "disk-wait"};
+    for (size_t i = 0; i < notes->count; i++) {
+        for (size_t j = 0; j < GPUI_COUNT_OF(contentions); j++) {
+            if (strcmp(notes->items[i].cause, contentions[j]) == 0) {
+                return contentions[j];
+            }
+        }
+    }
+    return NULL;
+}
+
+// It goes without saying here, and counts from a first process that changes as jobs come and go.
+static void drop_window_note(gpui_notes *notes) {
+    size_t kept = 0;
+    for (size_t i = 0; i < notes->count; i++) {
+        if (strcmp(notes->items[i].cause, "narrowed") == 0) {
+            free(notes->items[i].evidence);
+            free(notes->items[i].advice);
+        } else {
+            notes->items[kept++] = notes->items[i];
+        }
+    }
+    notes->count = kept;
+}
+
+static const struct gpui_chunk_header *longest_open_call(const struct gpui_process *process) {
+    const struct gpui_chunk_header *longest = NULL;
+    for (size_t i = 0; i < process->chunks.count; i++) {
+        const struct gpui_chunk_header *chunk = &process->chunks.items[i].header;
+        if (gpui_ends_in_call(process, chunk) &&
+            (!longest || chunk->open_start_ns < longest->open_start_ns)) {
+            longest = chunk;
+        }
+    }
+    return longest;
+}
+
+static enum gpui_state state_of(const struct gpui_snapshot_row *row, uint64_t now_ns) {
+    const struct gpui_process *process = row->process;
+    const struct gpui_steps *steps = &row->report.ledger.steps;
+    if (gpui_between(process->header.anchor_ns, now_ns) < LONG_NS &&
+        steps->steady_ns < MIN_FIRST_STEADY_NS) {
+        return GPUI_STATE_STARTING;
+    }
+    if (steps->steady_count) {
+        return GPUI_STATE_WORKING;
+    }
+    if (gpui_between(gpui_max(process->header.alive_ns, process->end_ns), now_ns) > LONG_NS) {
+        return GPUI_STATE_STOPPED;
+    }
+    if (row->open_call && gpui_between(row->open_call->open_start_ns, now_ns) > LONG_NS) {
+        return GPUI_STATE_IN_CALL;
+    }
+    return gpui_gave_work(process) ? GPUI_STATE_SPARSE : GPUI_STATE_IDLE;
+}
+
+static struct gpui_snapshot_row row_of(struct gpui_job_process *job_process, uint64_t now_ns) {
+    struct gpui_snapshot_row row = {.process = job_process->process,
+                                    .report = gpui_make_report_without_sites(job_process),
+                                    .open_call = longest_open_call(job_process->process)};
+    row.state = state_of(&row, now_ns);
+    if (row.state == GPUI_STATE_STARTING) {
+        gpui_findings_free(&row.report.findings);
+        row.report.findings = (gpui_findings){0};
+        row.report.alone_ns = 0;
+    }
+    for (size_t i = 0; i < row.report.findings.count; i++) {
+        row.lost_share = fmin(1, row.lost_share + row.report.findings.items[i].share);
+    }
+    row.unpriced_cause = unpriced_cause(&row.report.notes);
+    row.is_priced =
+        row.state == GPUI_STATE_WORKING && (row.report.findings.count || !row.unpriced_cause);
+    drop_window_note(&row.report.notes);
+    return row;
+}
+
+static bool is_chosen(const struct gpui_process *process, const struct gpui_narrowing *chosen) {
+    bool named = !chosen->names.count;
+    for (size_t i = 0; i < chosen->names.count; i++) {
+        named |= gpui_process_is_named(process, chosen->names.items[i]);
+    }
+    return named && process->ended == GPUI_ENDED_RUNNING;
+}
+
+static int by_loss_falling(const void *left, const void *right) {
+    const struct gpui_snapshot_row *a = left;
+    const struct gpui_snapshot_row *b = right;
+    int order = GPUI_ORDER(b->lost_share, a->lost_share);
+    order = order ? order : GPUI_ORDER(!a->unpriced_cause, !b->unpriced_cause);
+    order = order ? order : GPUI_ORDER(a->state, b->state);
+    return order ? order : gpui_identity_order(a->process, b->process);
+}
+
+// In whole seconds, so that it seldom changes.
+static uint64_t affordable_window_ns(const gpui_processes *run) {
+    uint64_t window_ns = USUAL_WINDOW_NS;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct gpui_process *process = run->items[i];
+        double events = (double)gpui_process_count(process, ~0U);
+        if (events > MAX_WINDOW_EVENTS) {
+            double span_ns =
+                (double)gpui_between(gpui_process_shown_from_ns(process), process->end_ns);
+            uint64_t seconds = (uint64_t)(span_ns * MAX_WINDOW_EVENTS / events) / GPUI_SECOND;
+            window_ns = gpui_min(window_ns, gpui_max(seconds, 1) * GPUI_SECOND);
+        }
+    }
+    return window_ns;
+}
+
+static struct gpui_window window_before(uint64_t now_ns, uint64_t length_ns) {
+    return (struct gpui_window){gpui_between(LAG_NS + length_ns, now_ns),
+                                gpui_between(LAG_NS, now_ns)};
+}
+
+struct gpui_live_snapshot gpui_take_live_snapshot(struct gpui_watch *watch, uint64_t window_ns,
+                                                  const struct gpui_narrowing *chosen,
+                                                  const char *step) {
+    struct gpui_live_snapshot snapshot = {.watch = watch, .wall_ns = gpui_clock_ns(CLOCK_REALTIME)};
+    uint64_t now_ns = gpui_now_ns();
+    gpui_watch_look(watch, window_before(now_ns, window_ns ? window_ns : USUAL_WINDOW_NS));
+    snapshot.window_ns = window_ns ? window_ns : affordable_window_ns(&watch->run);
+    for (size_t i = 0; i < watch->run.count; i++) {
+        if (!window_ns && snapshot.window_ns < USUAL_WINDOW_NS) {
+            gpui_process_narrow(watch->run.items[i], window_before(now_ns, snapshot.window_ns));
+        }
+        watch->run.items[i]->hidden = !is_chosen(watch->run.items[i], chosen);
+    }
+    snapshot.jobs = gpui_group_into_jobs(&watch->run, step);
+    for (size_t i = 0; i < snapshot.jobs->job_processes.count; i++) {
+        if (!snapshot.jobs->job_processes.items[i].process->hidden) {
+            *GPUI_APPEND(snapshot.processes) =
+                row_of(&snapshot.jobs->job_processes.items[i], now_ns);
+        }
+    }
+    GPUI_SORT(snapshot.processes, by_loss_falling);
+    return snapshot;
+}
+
+void gpui_live_snapshot_free(struct gpui_live_snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->processes.count; i++) {
+        gpui_report_free(&snapshot->processes.items[i].report);
+    }
+    free(snapshot->processes.items);
+    gpui_run_free(snapshot->jobs);
+}

@@ -1,0 +1,146 @@
+#include "tools/analysis/report/report.h"
+
+#include <math.h>
+
+#include "tools/analysis/baseline/quiet.h"
+#include "tools/analysis/causes/diagnosis.h"
+#include "tools/analysis/ledger/serving.h"
+#include "tools/analysis/report/caveats.h"
+#include "tools/analysis/report/rank_summary.h"
+#include "tools/analysis/steps/named_period.h"
+#include "tools/trace/workers.h"
+
+static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
+    if (step_name) {
+        struct gpui_period period = gpui_named_period(report->profile, step_name);
+        if (period.marker.signature) {
+            return period;
+        }
+        gpui_add_note(&report->notes, "step-not-found", NULL,
+                      "It has no kernel or range named %s that comes more than once, so its step "
+                      "was found from its calls.",
+                      step_name);
+    }
+    return gpui_find_period(report->profile, NULL);
+}
+
+static void find_losses(struct gpui_report *report, const gpui_processes *run) {
+    const struct gpui_ledger *ledger = &report->ledger;
+    report->findings = gpui_diagnose(ledger, &report->notes);
+    if (!gpui_has_period(&ledger->steps)) {
+        return;
+    }
+    // A server's pace follows its load.
+    struct gpui_steps quiet_steps =
+        ledger->serves ? (struct gpui_steps){0} : gpui_quiet_steps(&ledger->steps);
+    struct gpui_ledger quiet = gpui_draw_ledger(ledger->profile, quiet_steps, ledger->coarse, run);
+    if (quiet.process_table) {
+        gpui_refine_by_quiet(&report->findings, ledger, &quiet);
+    }
+    // With no GPU times, what a rival on the GPU cost cannot be told from a run that it never left.
+    if (ledger->gpu.loss.waited_ns <= 0 ||
+        quiet.gpu.loss.waited_ns < quiet.bucket_ns[GPUI_BUCKET_GPU_WAIT] / 2) {
+        report->alone_ns = gpui_step_ns(ledger);
+    }
+    gpui_ledger_free(&quiet);
+}
+
+static struct gpui_report make_own_report(struct gpui_job_process *job_process) {
+    const struct gpui_run *jobs = job_process->jobs;
+    struct gpui_report report = {.profile = gpui_scan(job_process->process)};
+    report.profile->job_process = job_process;
+    report.ledger = gpui_draw_ledger(
+        report.profile, gpui_measure_steps(report.profile, choose_period(&report, jobs->step_name)),
+        !report.profile->has_gpu_times, jobs->run);
+    report.ledger.mapped = gpui_price_mapped(report.profile, &report.ledger.steps, NULL);
+    gpui_recognise_server(&report.ledger);
+    find_losses(&report, jobs->run);
+    return report;
+}
+
+static void prepare(void *job_processes, size_t number) {
+    struct gpui_job_process *job_process = ((struct gpui_job_process **)job_processes)[number];
+    if (!job_process->prepared) {
+        job_process->prepared = gpui_allocate(1, sizeof *job_process->prepared);
+        *job_process->prepared = make_own_report(job_process);
+    }
+}
+
+// As many on any machine, so that what one finds damaged in another's trace is known as early.
+void gpui_prepare_reports(const gpui_job_processes *job_processes, size_t at) {
+    if (!job_processes->items[at]->prepared) {
+        gpui_in_parallel(gpui_min(job_processes->count - at, GPUI_MAX_WORKERS), prepare,
+                         (void *)(job_processes->items + at));
+    }
+}
+
+void gpui_drop_prepared_report(struct gpui_job_process *job_process) {
+    if (job_process->prepared) {
+        gpui_report_free(job_process->prepared);
+    }
+    free(job_process->prepared);
+    job_process->prepared = NULL;
+}
+
+static void note_window(struct gpui_report *report) {
+    const struct gpui_process *process = report->profile->process;
+    double origin_ns = (double)process->header.anchor_ns - report->started_ns;
+    if (gpui_is_narrowed(process)) {
+        gpui_add_note(&report->notes, "narrowed", NULL,
+                      "All of this is of the part of the run from +%.3f s to +%.3f s.",
+                      ((double)gpui_process_shown_from_ns(process) - origin_ns) / 1e9,
+                      ((double)process->end_ns - origin_ns) / 1e9);
+    }
+}
+
+struct gpui_report gpui_make_report_without_sites(struct gpui_job_process *job_process) {
+    const struct gpui_process *process = job_process->process;
+    const struct gpui_process *first = job_process->jobs->run->items[0];
+    struct gpui_report report =
+        job_process->prepared ? *job_process->prepared : make_own_report(job_process);
+    free(job_process->prepared);
+    job_process->prepared = NULL;
+    gpui_explain_lateness(&report.findings, &report.ledger);
+    for (size_t i = 0; i < report.findings.count; i++) {
+        const struct gpui_finding *finding = &report.findings.items[i];
+        report.alone_ns = fmax(0, report.alone_ns - (finding->ns_per_step - finding->alone_ns));
+    }
+    gpui_note_hazards(&report.ledger, NULL, &report.findings, &report.notes);
+    report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
+                                             gpui_process_wall_start_ns(process));
+    note_window(&report);
+    if (report.ledger.steps.steady_count && !gpui_has_period(&report.ledger.steps)) {
+        gpui_add_note(&report.notes, "no-step",
+                      "Name a kernel or a range that comes once a step with --step.",
+                      "Its calls do not repeat, so times are given for each launch.");
+    }
+    report.past = gpui_recall(report.profile, &report.ledger.steps, job_process->jobs->run);
+    gpui_note_past(&report.past, process, &report.notes);
+    gpui_add_caveats(&report.ledger, &report.notes);
+    if (!gpui_same_host(process, first)) {
+        gpui_add_note(&report.notes, "other-host", NULL,
+                      "It ran on another host or boot than pid %u, so its start is placed by the "
+                      "two wall clocks, and is off by as much as they differ.",
+                      first->header.pid);
+    }
+    return report;
+}
+
+struct gpui_report gpui_make_report(struct gpui_job_process *job_process) {
+    struct gpui_report report = gpui_make_report_without_sites(job_process);
+    report.ranges = gpui_time_ranges(job_process->process);
+    report.call_sites = gpui_find_call_sites(report.profile, &report.ranges);
+    report.failed_sites = gpui_find_failed_sites(report.profile);
+    return report;
+}
+
+void gpui_report_free(struct gpui_report *report) {
+    gpui_call_sites_free(&report->call_sites);
+    gpui_call_sites_free(&report->failed_sites);
+    gpui_ranges_free(&report->ranges);
+    gpui_past_free(&report->past);
+    gpui_notes_free(&report->notes);
+    gpui_findings_free(&report->findings);
+    gpui_ledger_free(&report->ledger);
+    gpui_profile_free(report->profile);
+}

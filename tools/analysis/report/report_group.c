@@ -1,0 +1,105 @@
+#include "tools/analysis/report/report_group.h"
+
+#include <string.h>
+
+#include "tools/analysis/report/rank_summary.h"
+
+// A rank that the others wait for sets the pace. What a waiting rank loses only shortens its wait.
+static double badness(const struct gpui_job_process *job_process) {
+    const struct gpui_rank_summary *rank_summary = &job_process->rank_summary;
+    return gpui_ratio(rank_summary->delay_ns + rank_summary->lost_ns -
+                          rank_summary->bucket_ns[GPUI_BUCKET_PEER_WAIT],
+                      rank_summary->step_ns);
+}
+
+static int by_badness_falling(const void *left, const void *right) {
+    const struct gpui_job_process *a = *(struct gpui_job_process *const *)left;
+    const struct gpui_job_process *b = *(struct gpui_job_process *const *)right;
+    int order = GPUI_ORDER(badness(b), badness(a));
+    order = order ? order : GPUI_ORDER(a->process->header.rank, b->process->header.rank);
+    return order ? order : GPUI_ORDER(a, b);
+}
+
+// Neither two boots of one machine nor two containers on it are two hosts.
+static size_t count_loners_hosts(const struct gpui_run *jobs) {
+    struct gpui_intern boots = {0};
+    struct gpui_intern names = {0};
+    for (size_t i = 0; i < jobs->job_processes.count; i++) {
+        const struct gpui_header *header = &jobs->job_processes.items[i].process->header;
+        if (!jobs->job_processes.items[i].job &&
+            gpui_gave_work(jobs->job_processes.items[i].process)) {
+            gpui_key_number(&boots, header->boot_id, strlen(header->boot_id));
+            gpui_key_number(&names, header->host, strlen(header->host));
+        }
+    }
+    size_t hosts = gpui_min(boots.count, names.count);
+    gpui_intern_free(&boots);
+    gpui_intern_free(&names);
+    return hosts;
+}
+
+static void drop_empty(gpui_report_groups *groups) {
+    size_t kept = 0;
+    for (size_t i = 0; i < groups->count; i++) {
+        if (groups->items[i].job_processes.count) {
+            groups->items[kept++] = groups->items[i];
+        }
+    }
+    groups->count = kept;
+}
+
+gpui_report_groups gpui_group_reports(struct gpui_run *jobs) {
+    gpui_report_groups groups = {0};
+    struct gpui_intern index = {0};
+    size_t loners_hosts = count_loners_hosts(jobs);
+    for (size_t i = 0; i < jobs->jobs.count; i++) { // before such as their launcher
+        const void *key[] = {jobs->jobs.items[i], NULL};
+        (void)GPUI_KEYED(groups, index, (const void *)key, sizeof key);
+    }
+    for (size_t i = 0; i < jobs->job_processes.count; i++) {
+        struct gpui_job_process *job_process = &jobs->job_processes.items[i];
+        bool is_loner = loners_hosts > 1 && gpui_gave_work(job_process->process);
+        const void *key[] = {job_process->job, job_process->job || is_loner ? NULL : job_process};
+        struct gpui_report_group *group = GPUI_KEYED(groups, index, (const void *)key, sizeof key);
+        group->job = job_process->job;
+        group->hosts = job_process->job ? job_process->job->hosts : loners_hosts;
+        if (!job_process->process->hidden) {
+            *GPUI_APPEND(group->job_processes) = job_process;
+        }
+    }
+    gpui_intern_free(&index);
+    drop_empty(&groups);
+    for (size_t i = 0; i < groups.count; i++) {
+        struct gpui_report_group *group = &groups.items[i];
+        if (group->job_processes.count > 1) {
+            gpui_find_rank_summaries(&group->job_processes);
+        }
+        GPUI_SORT(group->job_processes, by_badness_falling);
+    }
+    return groups;
+}
+
+void gpui_groups_free(gpui_report_groups *groups) {
+    for (size_t i = 0; i < groups->count; i++) {
+        free((void *)groups->items[i].job_processes.items);
+    }
+    free(groups->items);
+}
+
+void gpui_put_worst_ranks_first(gpui_pairs *pairs) {
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct gpui_job *job = pairs->items[i].shared->job_process->job;
+        if (job) {
+            gpui_find_rank_summaries(&job->members);
+        }
+        for (size_t j = i + 1; job && j < pairs->count; j++) {
+            struct gpui_pair later = pairs->items[j];
+            if (later.shared->job_process->job == job &&
+                by_badness_falling((const void *)&later.shared->job_process,
+                                   (const void *)&pairs->items[i].shared->job_process) < 0) {
+                pairs->items[j] = pairs->items[i];
+                pairs->items[i] = later;
+            }
+        }
+    }
+}

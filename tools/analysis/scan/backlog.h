@@ -1,0 +1,52 @@
+// With no GPU times: what a process has given the GPU since it last waited, and so is waiting for.
+#ifndef GPUI_ANALYSIS_SCAN_BACKLOG_H
+#define GPUI_ANALYSIS_SCAN_BACKLOG_H
+
+#include "tools/analysis/scan/calls.h"
+#include "tools/analysis/scan/copies.h"
+
+struct gpui_backlog {
+    uint64_t bytes[GPUI_DIRECTIONS]; // of the copies that fill the link
+    bool has_kernels;
+    bool awaited; // by the latest call, which leaves none of it
+};
+
+static inline void gpui_backlog_add(struct gpui_backlog *backlog, enum gpui_op op,
+                                    const struct gpui_call *call) {
+    if (backlog->awaited) {
+        *backlog = (struct gpui_backlog){0};
+    }
+    if (gpui_call_submits(op, call) && gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
+        backlog->has_kernels = true;
+    } else if (gpui_call_submits(op, call)) {
+        struct gpui_work copy = {
+            .bytes = call->bytes, .source = call->source, .destination = call->destination};
+        backlog->bytes[gpui_direction_of(&copy)] += gpui_fills_link(&copy) ? copy.bytes : 0;
+    }
+    backlog->awaited = gpui_call_waits(op, call);
+}
+
+// The way in which most of it is copied, if any is.
+static inline enum gpui_direction gpui_backlog_direction(const struct gpui_backlog *backlog) {
+    if (backlog->bytes[GPUI_DOWNLOAD] > backlog->bytes[GPUI_UPLOAD]) {
+        return GPUI_DOWNLOAD;
+    }
+    return backlog->bytes[GPUI_UPLOAD] ? GPUI_UPLOAD : GPUI_NO_CROSSING;
+}
+
+static inline bool gpui_is_all_copies(const struct gpui_backlog *backlog) {
+    return !backlog->has_kernels && gpui_backlog_direction(backlog) != GPUI_NO_CROSSING;
+}
+
+// The most of a wait that its copies can have taken. Even a crowded link moves this many bytes in a
+// nanosecond, so a wait for kernels is not put down to a small copy beside them.
+static inline uint64_t gpui_copying_within_ns(const struct gpui_backlog *backlog,
+                                              uint64_t wait_ns) {
+    enum {
+        LEAST_BYTES_PER_NS = 5
+    };
+    uint64_t bytes = backlog->bytes[gpui_backlog_direction(backlog)];
+    return gpui_is_all_copies(backlog) ? wait_ns : gpui_min(wait_ns, bytes / LEAST_BYTES_PER_NS);
+}
+
+#endif

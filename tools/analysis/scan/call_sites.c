@@ -1,0 +1,202 @@
+#include "tools/analysis/scan/call_sites.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/analysis/phrases.h"
+#include "tools/trace/symbols.h"
+
+enum {
+    MAX_SITES = 20,
+    FUNCTION_COLUMNS = 60,
+};
+
+// Frames that only carry a call to the driver: CUDA's libraries, and its runtime linked in.
+static const char *const cuda_modules[] = {
+    "*/libcuda.so*", "*/libcudart*",   "*/libcublas*",   "*/libcudnn*", "*/libcufft*",
+    "*/libcurand*",  "*/libcusparse*", "*/libcusolver*", "*/libcupti*",
+};
+static const char *const cuda_functions[] = {
+    "cuda[A-Z]*", "cudaError cuda[A-Z]*", "*cudart*", "__cudaLaunch*", "*__device_stub_*",
+};
+
+static bool matches_any(const char *text, const char *const *patterns, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (fnmatch(patterns[i], text, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_cuda(const struct gpui_frame *frame) {
+    return matches_any(frame->module, cuda_modules, GPUI_COUNT_OF(cuda_modules)) ||
+           matches_any(frame->symbol.function, cuda_functions, GPUI_COUNT_OF(cuda_functions));
+}
+
+static void resolve_frames(struct gpui_process *process, uint64_t stack_id,
+                           struct gpui_call_site *site) {
+    struct gpui_stack stack = gpui_stack_of(&process->names, stack_id);
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct gpui_module *module = gpui_module_of(&process->names, stack.frames[i].module);
+        const gpui_symbols *symbols = gpui_resolve(process, stack.frames[i]);
+        for (size_t j = 0; j < symbols->count; j++) {
+            *GPUI_APPEND(site->frames) = (struct gpui_frame){
+                symbols->items[j], module ? module->path : "", stack.frames[i].address};
+        }
+    }
+    // Up to the last of CUDA's frames, across nameless ones; a named one is the program's.
+    size_t first = 0;
+    for (size_t i = 0; i + 1 < site->frames.count; i++) {
+        if (is_cuda(&site->frames.items[i])) {
+            first = i + 1;
+        } else if (site->frames.items[i].symbol.function[0]) {
+            break;
+        }
+    }
+    if (first) {
+        site->frames.count -= first;
+        memmove(site->frames.items, site->frames.items + first,
+                site->frames.count * sizeof *site->frames.items);
+    }
+}
+
+struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api,
+                                        uint64_t stack) {
+    struct gpui_call_site site = {.api = gpui_api_of(&process->names, api)};
+    resolve_frames(process, stack, &site);
+    return site;
+}
+
+char *gpui_frame_place(const struct gpui_frame *frame) {
+    const struct gpui_symbol *symbol = &frame->symbol;
+    return symbol->file[0]
+               ? gpui_format("%s:%" PRIu64, gpui_base_name(symbol->file), symbol->line)
+               : gpui_format("%s+0x%" PRIx64, gpui_base_name(frame->module), frame->address);
+}
+
+char *gpui_name_call(struct gpui_process *process, uint64_t api, uint64_t stack) {
+    struct gpui_call_site site = gpui_resolve_site(process, api, stack);
+    if (!site.frames.count) {
+        return gpui_format("%s", gpui_familiar_name(site.api));
+    }
+    const char *function = site.frames.items->symbol.function;
+    char *place = gpui_frame_place(site.frames.items);
+    char *text =
+        gpui_format("%s in %s (%s)", gpui_familiar_name(site.api),
+                    gpui_fit_function(function[0] ? function : "?", FUNCTION_COLUMNS).text, place);
+    free(place);
+    free(site.frames.items);
+    return text;
+}
+
+static int by_total_falling(const void *left, const void *right) {
+    const struct gpui_call_site *a = left;
+    const struct gpui_call_site *b = right;
+    return GPUI_ORDER(b->total_ns, a->total_ns);
+}
+
+// The site that is like `found`, whose frames it takes over.
+static struct gpui_call_site *merge_site(gpui_call_sites *sites, struct gpui_intern *index,
+                                         struct gpui_call_site found) {
+    uint64_t identity[3 + 2 * GPUI_SITE_FRAMES] = {(uintptr_t)found.api, found.result,
+                                                   found.device};
+    for (size_t i = 0; i < found.frames.count && i < GPUI_SITE_FRAMES; i++) {
+        identity[3 + 2 * i] = (uintptr_t)found.frames.items[i].module;
+        identity[4 + 2 * i] = found.frames.items[i].address;
+    }
+    struct gpui_call_site *site = GPUI_KEYED(*sites, *index, identity, sizeof identity);
+    if (site->api) {
+        free(found.frames.items);
+    } else {
+        *site = found;
+    }
+    return site;
+}
+
+gpui_call_sites gpui_find_failed_sites(const struct gpui_profile *profile) {
+    gpui_call_sites sites = {0};
+    struct gpui_intern index = {0};
+    for (size_t i = 0; i < profile->failures.count; i++) {
+        const struct gpui_failure *failure = &profile->failures.items[i];
+        struct gpui_call_site found =
+            gpui_resolve_site(profile->process, failure->api, failure->stack);
+        found.result = failure->result;
+        found.device = failure->device;
+        merge_site(&sites, &index, found)->calls += failure->count;
+    }
+    gpui_intern_free(&index);
+    return sites;
+}
+
+static void add_range(struct gpui_call_site *site, const struct gpui_calls_in_range *found) {
+    size_t at = 0;
+    while (at < site->ranges.count && site->ranges.items[at].kind != found->kind) {
+        at++;
+    }
+    struct gpui_calls_in_range *sum =
+        at < site->ranges.count ? &site->ranges.items[at] : GPUI_APPEND(site->ranges);
+    sum->kind = found->kind;
+    sum->calls += found->calls;
+    sum->total_ns += found->total_ns;
+}
+
+static int by_time_in_range_falling(const void *left, const void *right) {
+    const struct gpui_calls_in_range *a = left;
+    const struct gpui_calls_in_range *b = right;
+    int order = GPUI_ORDER(b->total_ns, a->total_ns);
+    return order ? order : GPUI_ORDER(a->kind, b->kind);
+}
+
+// `places` has each stack's site, + 1.
+static void add_ranges(gpui_call_sites *sites, struct gpui_intern *places,
+                       const struct gpui_ranges *ranges) {
+    for (size_t i = 0; i < ranges->calls.count; i++) {
+        const struct gpui_calls_in_range *found = &ranges->calls.items[i];
+        uint64_t place = *gpui_lookup(places, &found->stack_key, sizeof found->stack_key);
+        if (place && place <= sites->count) {
+            add_range(&sites->items[place - 1], found);
+        }
+    }
+    for (size_t i = 0; i < sites->count; i++) {
+        GPUI_SORT(sites->items[i].ranges, by_time_in_range_falling);
+    }
+}
+
+static void free_site(struct gpui_call_site *site) {
+    free(site->frames.items);
+    free(site->ranges.items);
+}
+
+gpui_call_sites gpui_find_call_sites(const struct gpui_profile *profile,
+                                     const struct gpui_ranges *ranges) {
+    gpui_call_sites sites = {0};
+    struct gpui_intern index = {0};
+    struct gpui_intern places = {0};
+    for (size_t i = 0; i < profile->stacks.rows.count; i++) {
+        const struct gpui_row *row = &profile->stacks.rows.items[i];
+        struct gpui_call_site *site =
+            merge_site(&sites, &index,
+                       gpui_resolve_site(profile->process, (uint16_t)row->key, row->key >> 16));
+        site->calls += row->calls;
+        site->total_ns += row->times.total_ns;
+        site->max_ns = gpui_max(site->max_ns, row->times.max_ns);
+        *gpui_lookup(&places, &row->key, sizeof row->key) = (uint64_t)(site - sites.items) + 1;
+    }
+    add_ranges(&sites, &places, ranges);
+    gpui_intern_free(&places);
+    gpui_intern_free(&index);
+    GPUI_SORT(sites, by_total_falling);
+    for (; sites.count > MAX_SITES; sites.count--) {
+        free_site(&sites.items[sites.count - 1]);
+    }
+    return sites;
+}
+
+void gpui_call_sites_free(gpui_call_sites *sites) {
+    for (size_t i = 0; i < sites->count; i++) {
+        free_site(&sites->items[i]);
+    }
+    free(sites->items);
+}

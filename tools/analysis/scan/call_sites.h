@@ -1,0 +1,55 @@
+// The places in the program whose calls took longest, or failed.
+#ifndef GPUI_ANALYSIS_SCAN_CALL_SITES_H
+#define GPUI_ANALYSIS_SCAN_CALL_SITES_H
+
+#include "tools/analysis/scan/profile.h"
+#include "tools/analysis/scan/ranges.h"
+
+enum {
+    // A site is told from another by this many frames: the first is often a thin wrapper.
+    GPUI_SITE_FRAMES = 3
+};
+
+// Its strings belong to the process.
+struct gpui_frame {
+    struct gpui_symbol symbol;
+    const char *module;
+    uint64_t address;
+};
+
+struct gpui_call_site {
+    const struct gpui_api_name *api;
+    uint64_t calls; // exact for slow calls, and scaled up from a sample for fast ones
+    uint64_t total_ns;
+    uint64_t max_ns;
+    uint64_t result; // these two: of calls that failed
+    uint64_t device;
+    GPUI_ARRAY(struct gpui_frame) frames;          // from the program's own code outwards
+    GPUI_ARRAY(struct gpui_calls_in_range) ranges; // the innermost around its calls, largest first
+};
+
+typedef GPUI_ARRAY(struct gpui_call_site) gpui_call_sites;
+
+// The largest totals first.
+gpui_call_sites gpui_find_call_sites(const struct gpui_profile *profile,
+                                     const struct gpui_ranges *ranges);
+
+// Every one, in the order of their first failure.
+gpui_call_sites gpui_find_failed_sites(const struct gpui_profile *profile);
+
+// One call from one stack, with no counts. Its caller frees `frames.items`.
+struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api, uint64_t stack);
+
+void gpui_call_sites_free(gpui_call_sites *sites);
+
+// "main.c:12", or the module and the offset, as a new string.
+char *gpui_frame_place(const struct gpui_frame *frame);
+
+// "cudaMemcpy in main (main.c:12)", as a new string.
+char *gpui_name_call(struct gpui_process *process, uint64_t api, uint64_t stack);
+
+static inline const char *gpui_familiar_name(const struct gpui_api_name *api) {
+    return api->runtime_name[0] ? api->runtime_name : api->name;
+}
+
+#endif

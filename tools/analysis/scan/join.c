@@ -1,0 +1,108 @@
+#include "tools/analysis/scan/join.h"
+
+#include "tools/analysis/scan/calls.h"
+#include "tools/trace/word_index.h"
+
+enum {
+    HELD_BY_EVENT = 1,
+    HELD_BY_GATE = 2,
+};
+
+struct caller {
+    struct gpui_span last_call;
+    uint64_t idle_since_ns;
+    uint64_t idle_in_call_ns;
+};
+
+struct gpui_join {
+    struct gpui_process *process;
+    struct gpui_cursor *cursor;
+    struct gpui_submission *submissions;
+    GPUI_ARRAY(struct caller) callers;
+    struct gpui_word_index caller_index;
+    GPUI_ARRAY(uint64_t) holds;
+    struct gpui_word_index stream_index;
+    uint64_t busy_until_ns;
+};
+
+struct gpui_join *gpui_join_open(struct gpui_process *process) {
+    struct gpui_join *join = gpui_allocate(1, sizeof *join);
+    join->process = process;
+    join->cursor = gpui_cursor_open(process, GPUI_CALL_MASK | GPUI_WORK_MASK, 0);
+    join->submissions = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *join->submissions);
+    return join;
+}
+
+// A call is settled at the thread's next one, when all the work that started during it is known.
+static const struct caller *settle_caller(struct gpui_join *join, const struct gpui_call *call) {
+    struct caller *caller = GPUI_WORD_KEYED(join->callers, join->caller_index, call->tid, 0, 0);
+    if (caller->idle_since_ns != join->busy_until_ns) {
+        caller->idle_since_ns = join->busy_until_ns;
+        caller->idle_in_call_ns = 0;
+    }
+    caller->idle_in_call_ns +=
+        gpui_between(gpui_max(caller->last_call.start_ns, join->busy_until_ns),
+                     gpui_span_end(caller->last_call));
+    caller->last_call = call->span;
+    return caller;
+}
+
+// What a stream has been told to wait for since its last work.
+static inline uint64_t *holds_of(struct gpui_join *join, const struct gpui_call *call) {
+    uint64_t tid = call->stream == GPUI_STREAM_PER_THREAD ? call->tid : 0;
+    return GPUI_WORD_KEYED(join->holds, join->stream_index, call->stream, tid, 0);
+}
+
+static void add_call(struct gpui_join *join, const struct gpui_call *call) {
+    const struct caller *caller = settle_caller(join, call);
+    enum gpui_op op = gpui_op_of(join->process, call);
+    if (op == GPUI_OP_HOST_FUNCTION || op == GPUI_OP_STREAM_GATE || op == GPUI_OP_EVENT_WAIT) {
+        *holds_of(join, call) |= op == GPUI_OP_EVENT_WAIT ? HELD_BY_EVENT : HELD_BY_GATE;
+    } else if (gpui_call_submits(op, call)) {
+        uint64_t *holds = holds_of(join, call);
+        bool legacy = call->stream == GPUI_STREAM_LEGACY;
+        join->submissions[call->correlation % GPUI_JOIN_SLOTS] = (struct gpui_submission){
+            .span = call->span,
+            .idle_since_ns = caller->idle_since_ns,
+            .idle_in_call_ns = caller->idle_in_call_ns,
+            .buffer = gpui_buffer_of(call),
+            .correlation = (uint32_t)call->correlation,
+            .tid = (uint32_t)call->tid,
+            .waits = gpui_call_waits(op, call),
+            .on_legacy_stream = legacy,
+            .follows_other_streams = legacy || (*holds & HELD_BY_EVENT),
+            .gated = *holds & HELD_BY_GATE,
+        };
+        *holds = 0;
+    }
+}
+
+bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined) {
+    for (const struct gpui_event *event; (event = gpui_cursor_next(join->cursor));) {
+        const struct gpui_work *work = &event->fields.work;
+        if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
+            add_call(join, &event->fields.call);
+        } else if (work->span.duration_ns) {
+            const struct gpui_submission *call =
+                &join->submissions[work->correlation % GPUI_JOIN_SLOTS];
+            static const struct gpui_submission unknown;
+            joined->kind = event->kind;
+            joined->work = *work;
+            joined->call =
+                *(work->correlation && call->correlation == work->correlation ? call : &unknown);
+            join->busy_until_ns = gpui_max(join->busy_until_ns, gpui_span_end(work->span));
+            return true;
+        }
+    }
+    return false;
+}
+
+void gpui_join_close(struct gpui_join *join) {
+    gpui_cursor_close(join->cursor);
+    gpui_word_index_free(&join->caller_index);
+    gpui_word_index_free(&join->stream_index);
+    free(join->holds.items);
+    free(join->callers.items);
+    free(join->submissions);
+    free(join);
+}

@@ -1,0 +1,32 @@
+// Streams a process's GPU work in order of its start, each piece with the call that made it.
+#ifndef GPUI_ANALYSIS_SCAN_JOIN_H
+#define GPUI_ANALYSIS_SCAN_JOIN_H
+
+#include "tools/trace/cursor.h"
+
+struct gpui_submission {
+    struct gpui_span span;
+    uint64_t idle_since_ns;   // when the GPU last had work of this process, as of the call
+    uint64_t idle_in_call_ns; // how long the thread had been inside calls since then
+    uint64_t buffer;          // gpui_buffer_of
+    uint32_t correlation;     // 0: the call is not in the trace
+    uint32_t tid;
+    bool waits;                 // it returns only after its work
+    bool on_legacy_stream;      // which other streams may wait for with no call to say so
+    bool follows_other_streams; // through an event, or as the legacy stream does
+    bool gated; // behind a host function or a wait on memory, whose end the trace does not show
+};
+
+struct gpui_joined_work {
+    enum gpui_kind kind;
+    struct gpui_work work;
+    struct gpui_submission call;
+};
+
+struct gpui_join;
+
+struct gpui_join *gpui_join_open(struct gpui_process *process);
+bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined);
+void gpui_join_close(struct gpui_join *join);
+
+#endif

@@ -1,0 +1,354 @@
+#include "tools/analysis/scan/profile.h"
+
+#include "tools/analysis/scan/calls.h"
+#include "tools/analysis/scan/copies.h"
+#include "tools/analysis/scan/exchanges.h"
+#include "tools/trace/demangle.h"
+
+// A prefetch thread submits a few copies a step, and a backward pass a good part of the kernels.
+#define MIN_SUBMITTER_SHARE 0.1
+
+struct pass {
+    struct gpui_profile *profile;
+    struct gpui_table copy_calls;
+    struct gpui_word_index thread_index;
+    struct gpui_intern failure_index;
+    uint32_t *correlations;
+};
+
+enum {
+    MEBIBYTE = 1 << 20 // copies are compared by their time for this many bytes
+};
+
+struct likeness {
+    uint64_t words[3];
+};
+
+static uint64_t size_class(uint64_t bytes) {
+    return (uint64_t)__builtin_clzll(bytes | 1);
+}
+
+static struct likeness like_kernel(const struct gpui_work *work) {
+    return (struct likeness){{GPUI_WORK_KERNEL, work->name, work->threads}};
+}
+
+static struct likeness like_copy(const struct gpui_work *work) {
+    return (struct likeness){{GPUI_WORK_COPY,
+                              work->device << 16 | gpui_copy_key(work->source, work->destination),
+                              size_class(work->bytes)}};
+}
+
+static struct likeness like_call(const struct gpui_call *call) {
+    return (struct likeness){{GPUI_CALL_ALLOC, call->api, size_class(call->bytes)}};
+}
+
+GPUI_ALWAYS_INLINE void note_time(struct gpui_profile *profile, struct likeness likeness,
+                                  uint64_t time_ns) {
+    const uint64_t *key = likeness.words;
+    uint64_t *least_ns =
+        GPUI_WORD_KEYED(profile->fastest, profile->fastest_index, key[0], key[1], key[2]);
+    *least_ns = *least_ns ? gpui_min(*least_ns, time_ns) : time_ns;
+}
+
+GPUI_ALWAYS_INLINE uint64_t fastest_ns(const struct gpui_profile *profile,
+                                       struct likeness likeness) {
+    const uint64_t *key = likeness.words;
+    size_t number = gpui_word_find(&profile->fastest_index, key[0], key[1], key[2]);
+    return number < profile->fastest.count ? profile->fastest.items[number] : 0;
+}
+
+static inline struct gpui_thread *thread_of(struct pass *pass, uint64_t tid) {
+    struct gpui_thread *thread =
+        GPUI_WORD_KEYED(pass->profile->threads, pass->thread_index, tid, 0, 0);
+    thread->tid = tid;
+    return thread;
+}
+
+static inline void note_device(struct gpui_profile *profile, uint64_t device) {
+    for (size_t i = 0; i < profile->devices.count; i++) {
+        if (profile->devices.items[i] == device) {
+            return;
+        }
+    }
+    if (device && gpui_device_of(&profile->process->names, device)) {
+        *GPUI_APPEND(profile->devices) = device;
+    }
+}
+
+static void add_copy(struct gpui_table *table, bool is_memset, uint64_t source,
+                     uint64_t destination, uint64_t bytes, uint64_t duration_ns) {
+    uint64_t key = is_memset
+                       ? gpui_copy_key(GPUI_MEMORY_KINDS, GPUI_MEMORY_DEVICE)
+                       : gpui_copy_key(source % GPUI_MEMORY_KINDS, destination % GPUI_MEMORY_KINDS);
+    struct gpui_row *row = gpui_table_row(table, key);
+    row->bytes += bytes;
+    gpui_durations_add(&row->times, duration_ns);
+}
+
+static void count_launch(struct gpui_profile *profile, enum gpui_op op,
+                         const struct gpui_call *call) {
+    profile->launches_by_device[call->device % GPUI_MAX_GPUS]++;
+    enum gpui_nccl_kernel nccl = gpui_nccl_kind(profile->process, call->name);
+    profile->has_nccl |= nccl != GPUI_NOT_NCCL;
+    profile->captured_nccl |= nccl && (call->flags & GPUI_CAPTURED);
+    profile->has_uneven_exchanges |= nccl == GPUI_NCCL_POINT_TO_POINT;
+    if (call->result) {
+        profile->launches.failed++;
+    } else if (call->flags & GPUI_CAPTURED) {
+        profile->launches.captured++;
+    } else if (op == GPUI_OP_HOST_FUNCTION) {
+        profile->launches.host_functions++;
+    } else if (op == GPUI_OP_GRAPH) {
+        profile->launches.graphs++;
+        if (!(profile->process->header.flags & GPUI_GRAPH_NODES)) {
+            gpui_table_row(&profile->kernels, GPUI_GRAPH_KEY)->calls++;
+        }
+    } else {
+        profile->launches.kernels++;
+        profile->launched_threads += nccl ? 0 : (double)gpui_threads_of(&call->shape);
+        struct gpui_row *row = gpui_table_row(&profile->kernels, call->name);
+        row->calls++;
+        row->shape = call->shape;
+        row->device = call->device;
+    }
+}
+
+static void add_failure(struct pass *pass, const struct gpui_call *call) {
+    // The device that a copy was for says more than the one that was current.
+    struct gpui_failure key = {call->api, call->stack, call->result,
+                               call->destination_device ? call->destination_device : call->device,
+                               0};
+    struct gpui_failure *failure =
+        GPUI_KEYED(pass->profile->failures, pass->failure_index, &key, sizeof key);
+    key.count = failure->count + 1;
+    *failure = key;
+}
+
+static void add_to_tables(struct pass *pass, enum gpui_op op, const struct gpui_call *call) {
+    struct gpui_profile *profile = pass->profile;
+    struct gpui_row *row = gpui_table_row(&profile->apis, call->api);
+    gpui_durations_add(&row->times, call->span.duration_ns);
+    row->calls += op == GPUI_OP_POLL ? call->count : 1;
+    row->failed += gpui_call_failed(call);
+    row->bytes += call->result || op == GPUI_OP_KERNEL ? 0 : call->bytes;
+    if (call->stack) {
+        uint64_t weight = gpui_stack_weight(call);
+        row = gpui_table_row(&profile->stacks, call->stack << 16 | (uint16_t)call->api);
+        row->calls += weight;
+        row->times.total_ns += weight * call->span.duration_ns;
+        row->times.max_ns = gpui_max(row->times.max_ns, call->span.duration_ns);
+    }
+    if (gpui_call_failed(call)) {
+        add_failure(pass, call);
+    }
+}
+
+static void add_exchange(struct pass *pass, const struct gpui_exchange *exchange) {
+    struct gpui_profile *profile = pass->profile;
+    struct gpui_call call = {.span = exchange->span,
+                             .api = exchange->api,
+                             .stack = exchange->stack,
+                             .bytes = exchange->bytes,
+                             .result = exchange->result};
+    enum gpui_op op = gpui_op_of(profile->process, &call);
+    add_to_tables(pass, op, &call);
+    profile->has_uneven_exchanges |=
+        op != GPUI_OP_COLLECTIVE && exchange->span.duration_ns >= GPUI_STALLED_CALL_NS;
+    if (profile->first_submission_ns && thread_of(pass, exchange->tid)->submissions) {
+        profile->call_time.all_ns += (double)exchange->span.duration_ns;
+        profile->call_time.blocked_ns += (double)exchange->span.duration_ns;
+    }
+}
+
+static void add_call(struct pass *pass, const struct gpui_call *call) {
+    struct gpui_profile *profile = pass->profile;
+    enum gpui_op op = gpui_op_of(profile->process, call);
+    add_to_tables(pass, op, call);
+    if (gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
+        count_launch(profile, op, call);
+    } else if (gpui_op_kind(op) == GPUI_CALL_ALLOC && !call->result) {
+        note_time(profile, like_call(call), call->span.duration_ns);
+    }
+    struct gpui_thread *thread = thread_of(pass, call->tid);
+    thread->calls++;
+    if (profile->first_submission_ns) {
+        profile->call_time.all_ns += (double)call->span.duration_ns;
+        profile->call_time.blocked_ns +=
+            gpui_call_blocked(op, call) ? (double)call->span.duration_ns : 0;
+    }
+    thread->waits += gpui_call_waits(op, call);
+    if (!gpui_call_submits(op, call)) {
+        return;
+    }
+    thread->submissions++;
+    note_device(profile, call->device);
+    note_device(profile, call->destination_device);
+    pass->correlations[call->correlation % GPUI_JOIN_SLOTS] = (uint32_t)call->correlation;
+    profile->last_submission_ns = call->span.start_ns;
+    if (!profile->first_submission_ns) {
+        profile->first_submission_ns = call->span.start_ns;
+    }
+    if (gpui_op_kind(op) == GPUI_CALL_COPY) {
+        add_copy(&pass->copy_calls, op == GPUI_OP_MEMSET, call->source, call->destination,
+                 call->bytes, call->span.duration_ns);
+    }
+}
+
+static void add_work(struct pass *pass, enum gpui_kind kind, const struct gpui_work *work) {
+    struct gpui_profile *profile = pass->profile;
+    uint64_t duration_ns = work->span.duration_ns;
+    if (!duration_ns) {
+        profile->untimed_work++;
+        return;
+    }
+    uint32_t submitted = pass->correlations[work->correlation % GPUI_JOIN_SLOTS];
+    profile->joined_work += submitted && submitted == work->correlation;
+    note_device(profile, work->device);
+    if (kind == GPUI_WORK_GRAPH) {
+        gpui_durations_add(&gpui_table_row(&profile->kernels, GPUI_GRAPH_KEY)->times, duration_ns);
+    } else if (kind == GPUI_WORK_KERNEL) {
+        gpui_durations_add(&gpui_table_row(&profile->kernels, work->name)->times, duration_ns);
+        note_time(profile, like_kernel(work), duration_ns);
+        profile->has_nccl |= gpui_nccl_kind(profile->process, work->name) != GPUI_NOT_NCCL;
+    } else {
+        if (gpui_fills_link(work)) {
+            note_time(profile, like_copy(work), duration_ns * MEBIBYTE / work->bytes);
+        }
+        add_copy(&profile->copies, kind == GPUI_WORK_MEMSET, work->source, work->destination,
+                 work->bytes, duration_ns);
+    }
+}
+
+static void add_sample(struct pass *pass, const struct gpui_thread_sample *sample) {
+    if (sample->pid) {
+        return;
+    }
+    struct gpui_thread *thread = thread_of(pass, sample->tid);
+    if (sample->in_call && pass->profile->first_submission_ns) {
+        pass->profile->call_time.looks++;
+        pass->profile->call_time.looks_asleep += sample->state != 'R';
+    }
+    if (thread->submissions && sample->core < GPUI_MAX_CORES) {
+        pass->profile->placement.core_ns[sample->core] += (double)sample->on_core_ns;
+    }
+    thread->name = sample->name;
+    thread->affinity = sample->affinity;
+    thread->on_core_ns += sample->on_core_ns;
+    thread->runnable_ns += sample->runnable_ns;
+}
+
+static int by_activity_falling(const void *left, const void *right) {
+    const struct gpui_thread *a = left;
+    const struct gpui_thread *b = right;
+    int order = GPUI_ORDER(b->submissions, a->submissions);
+    order = order ? order : GPUI_ORDER(b->on_core_ns, a->on_core_ns);
+    return order ? order : GPUI_ORDER(a->tid, b->tid);
+}
+
+static void finish(struct pass *pass) {
+    struct gpui_profile *profile = pass->profile;
+    const struct gpui_process *process = profile->process;
+    uint64_t midpoint_ns = profile->first_submission_ns / 2 + profile->last_submission_ns / 2;
+    // CUPTI's losses are those of the whole run, and so say little of a trace's last part.
+    uint64_t lost = process->header.overwritten_until_ns ? 0 : process->header.cupti_dropped;
+    profile->has_gpu_times = process->header.level == GPUI_LEVEL_FULL &&
+                             profile->joined_work > gpui_max(profile->untimed_work, lost) &&
+                             process->work_end_ns > midpoint_ns;
+    if (profile->has_gpu_times) {
+        gpui_table_free(&pass->copy_calls);
+    } else {
+        gpui_table_free(&profile->copies);
+        profile->copies = pass->copy_calls;
+    }
+    gpui_table_rank(&profile->kernels);
+    gpui_table_rank(&profile->copies);
+    gpui_table_rank(&profile->apis);
+    gpui_table_rank(&profile->stacks);
+    GPUI_SORT(profile->threads, by_activity_falling);
+    gpui_word_index_free(&pass->thread_index);
+    gpui_intern_free(&pass->failure_index);
+    free(pass->correlations);
+}
+
+struct gpui_profile *gpui_scan(struct gpui_process *process) {
+    struct pass pass = {.profile = gpui_allocate(1, sizeof *pass.profile),
+                        .correlations = gpui_allocate(GPUI_JOIN_SLOTS, sizeof(uint32_t))};
+    pass.profile->process = process;
+    struct gpui_transfer_pass *transfers = gpui_transfers_start(&pass.profile->transfers, process);
+    // Also what only neighbours read, so that it does not depend on them whether damage is known.
+    struct gpui_cursor *cursor = gpui_cursor_open(process, ~(1U << GPUI_RANGE), 0);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
+            add_call(&pass, &event->fields.call);
+        } else if (event->kind == GPUI_THREAD_SAMPLE) {
+            add_sample(&pass, &event->fields.thread);
+        } else if (event->kind == GPUI_SIGNAL) {
+            gpui_placement_add(&pass.profile->placement, &event->fields.signal);
+        } else if (event->kind == GPUI_EXCHANGE) {
+            add_exchange(&pass, &event->fields.exchange);
+        } else if (gpui_kind_in(event->kind, GPUI_WORK_MASK)) {
+            add_work(&pass, event->kind, &event->fields.work);
+        }
+        gpui_transfers_add(transfers, event);
+    }
+    gpui_cursor_close(cursor);
+    gpui_transfers_finish(transfers);
+    finish(&pass);
+    return pass.profile;
+}
+
+void gpui_profile_free(struct gpui_profile *profile) {
+    gpui_table_free(&profile->kernels);
+    gpui_table_free(&profile->copies);
+    gpui_table_free(&profile->apis);
+    gpui_table_free(&profile->stacks);
+    free(profile->fastest.items);
+    gpui_word_index_free(&profile->fastest_index);
+    free(profile->threads.items);
+    free(profile->devices.items);
+    free(profile->failures.items);
+    gpui_transfers_free(&profile->transfers);
+    free(profile);
+}
+
+uint64_t gpui_fastest_run_ns(const struct gpui_profile *profile, const struct gpui_work *work) {
+    return fastest_ns(profile, like_kernel(work));
+}
+
+double gpui_fastest_copy_ns(const struct gpui_profile *profile, const struct gpui_work *work) {
+    return (double)fastest_ns(profile, like_copy(work)) * (double)work->bytes / MEBIBYTE;
+}
+
+uint64_t gpui_fastest_call_ns(const struct gpui_profile *profile, const struct gpui_call *call) {
+    return fastest_ns(profile, like_call(call));
+}
+
+char *gpui_kernel_title(const struct gpui_process *process, uint64_t key) {
+    const char *name = key == GPUI_GRAPH_KEY ? "(graphs)" : gpui_text(&process->names, key);
+    return gpui_demangle(name[0] ? name : "(unnamed kernel)");
+}
+
+uint32_t gpui_count_busy_gpus(const struct gpui_profile *profile) {
+    uint64_t most = 0;
+    for (size_t i = 0; i < GPUI_MAX_GPUS; i++) {
+        most = gpui_max(most, profile->launches_by_device[i]);
+    }
+    uint32_t count = 0;
+    for (size_t i = 0; i < GPUI_MAX_GPUS; i++) {
+        count += (double)profile->launches_by_device[i] > MIN_SUBMITTER_SHARE * (double)most;
+    }
+    return count ? count : 1;
+}
+
+bool gpui_is_submitter(const struct gpui_profile *profile, uint64_t tid) {
+    const struct gpui_thread *threads = profile->threads.items;
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        if ((double)threads[i].submissions < MIN_SUBMITTER_SHARE * (double)threads[0].submissions) {
+            break;
+        }
+        if (threads[i].tid == tid) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,111 @@
+// One pass over a whole trace: the profiler's tables, and what later passes need to know first.
+#ifndef GPUI_ANALYSIS_SCAN_PROFILE_H
+#define GPUI_ANALYSIS_SCAN_PROFILE_H
+
+#include "tools/analysis/scan/placement.h"
+#include "tools/analysis/scan/table.h"
+#include "tools/analysis/scan/transfers/transfers.h"
+#include "tools/trace/process.h"
+
+// The key of the row that graphs timed whole have among the kernels.
+#define GPUI_GRAPH_KEY UINT64_MAX
+
+struct gpui_thread {
+    uint64_t tid;
+    uint64_t name;
+    uint64_t affinity;
+    uint64_t calls;
+    uint64_t submissions;
+    uint64_t waits;
+    uint64_t on_core_ns;
+    uint64_t runnable_ns;
+};
+
+struct gpui_launch_counts {
+    uint64_t kernels; // the first three count launches that the driver accepted and ran
+    uint64_t graphs;
+    uint64_t host_functions;
+    uint64_t captured;
+    uint64_t failed;
+};
+
+// From the first submission on.
+struct gpui_call_time {
+    double all_ns;
+    double blocked_ns; // in those that waited for the GPU
+    double looks;      // of the sampler's, at a thread inside a call
+    double looks_asleep;
+};
+
+// The calls from one place that failed in one way.
+struct gpui_failure {
+    uint64_t api;
+    uint64_t stack;
+    uint64_t result;
+    uint64_t device;
+    uint64_t count;
+};
+
+struct gpui_profile {
+    struct gpui_process *process;
+    struct gpui_job_process
+        *job_process;          // for its caller to set; NULL: its other ranks are not known
+    struct gpui_table kernels; // by name; GPU times
+    struct gpui_table copies;  // by gpui_copy_key; GPU times, or without those the calls'
+    struct gpui_table apis;    // by api; host times
+    struct gpui_table stacks;  // by stack << 16 | api; calls, total and maximum only
+    struct gpui_launch_counts launches;
+    struct gpui_call_time call_time;
+    uint64_t joined_work;
+    uint64_t untimed_work;
+    GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first
+    GPUI_ARRAY(uint64_t) devices;           // those that it gave work
+    GPUI_ARRAY(uint64_t) fastest; // the shortest time of each kernel, copy and allocation, by size
+    struct gpui_word_index fastest_index;
+    GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
+    struct gpui_transfers transfers;
+    struct gpui_placement placement;
+    uint64_t launches_by_device[GPUI_MAX_GPUS];
+    double launched_threads; // of all kernels but NCCL's
+    bool has_nccl;
+    bool captured_nccl;
+    bool has_uneven_exchanges; // which not all ranks leave together
+    uint64_t first_submission_ns;
+    uint64_t last_submission_ns;
+    bool has_gpu_times; // for most of the run, so that a ledger can rest on them
+};
+
+struct gpui_profile *gpui_scan(struct gpui_process *process);
+void gpui_profile_free(struct gpui_profile *profile);
+
+// From its first submission to the end of its last work.
+static inline double gpui_working_ns(const struct gpui_profile *profile) {
+    return (double)gpui_between(
+        profile->first_submission_ns,
+        gpui_max(profile->last_submission_ns, profile->process->work_end_ns));
+}
+
+// A copy from GPUI_MEMORY_KINDS is a memset.
+static inline uint64_t gpui_copy_key(uint64_t source, uint64_t destination) {
+    return source << 8 | destination;
+}
+
+// The shortest time that this kernel took at this size; 0 for a graph.
+uint64_t gpui_fastest_run_ns(const struct gpui_profile *profile, const struct gpui_work *work);
+
+// The same for a copy, at the best rate of those within a factor of two in size.
+double gpui_fastest_copy_ns(const struct gpui_profile *profile, const struct gpui_work *work);
+
+// The same for a call that allocates, frees or pins.
+uint64_t gpui_fastest_call_ns(const struct gpui_profile *profile, const struct gpui_call *call);
+
+// The row's kernel, demangled, as a new string.
+char *gpui_kernel_title(const struct gpui_process *process, uint64_t key);
+
+// Those that get a good part of its launches; at least 1.
+uint32_t gpui_count_busy_gpus(const struct gpui_profile *profile);
+
+// Whether the thread submits enough of the work for its waits to be the process's.
+bool gpui_is_submitter(const struct gpui_profile *profile, uint64_t tid);
+
+#endif

@@ -1,0 +1,36 @@
+// Rows of timed things (kernels, copies, calls), found by a key while counting and then ranked.
+#ifndef GPUI_ANALYSIS_SCAN_TABLE_H
+#define GPUI_ANALYSIS_SCAN_TABLE_H
+
+#include "common/format/records.h"
+#include "tools/analysis/scan/durations.h"
+#include "tools/trace/word_index.h"
+
+struct gpui_row {
+    uint64_t key;
+    struct gpui_durations times;
+    uint64_t calls;
+    uint64_t failed;
+    uint64_t bytes;
+    struct gpui_shape shape; // these two: of a kernel's last launch
+    uint64_t device;
+};
+
+struct gpui_table {
+    GPUI_ARRAY(struct gpui_row) rows;
+    struct gpui_word_index index;
+};
+
+// Makes the row if need be. Its address holds until the next new row.
+static inline struct gpui_row *gpui_table_row(struct gpui_table *table, uint64_t key) {
+    struct gpui_row *row = GPUI_WORD_KEYED(table->rows, table->index, key, 0, 0);
+    row->key = key;
+    return row;
+}
+
+// Puts the largest total first. No row is looked up or added after this.
+void gpui_table_rank(struct gpui_table *table);
+
+void gpui_table_free(struct gpui_table *table);
+
+#endif

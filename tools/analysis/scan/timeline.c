@@ -1,0 +1,279 @@
+#include "tools/analysis/scan/timeline.h"
+
+#include "tools/analysis/scan/calls.h"
+#include "tools/analysis/scan/exchanges.h"
+#include "tools/analysis/scan/join.h"
+
+enum {
+    // The work that ends a gap need not be what was submitted first: another stream's copy can
+    // slip ahead of a waiting kernel. This many pieces are searched for the first.
+    LOOK_AHEAD = 8,
+    MAX_SEGMENTS_PER_WORK = 8,
+    MAX_DEVICES = 64,
+};
+
+struct gpui_timeline {
+    const struct gpui_profile *profile;
+    struct gpui_cursor *calls; // coarse
+    struct gpui_join *join;    // otherwise
+    struct gpui_backlog backlog;
+    struct gpui_joined_work ahead[LOOK_AHEAD];
+    size_t ahead_first;
+    size_t ahead_count;
+    struct gpui_joined_work copy; // of those started, the one that ends last
+    struct gpui_work collective;  // the same, of NCCL's kernels
+    struct gpui_segment ready[MAX_SEGMENTS_PER_WORK + 1]; // and a draft
+    struct gpui_segment blank; // to copy zeros is faster than the way that gcc clears them
+    size_t ready_next;
+    size_t ready_count;
+    uint64_t now_ns;
+    uint64_t last_tid;
+    uint64_t busy_until_ns[MAX_DEVICES];
+};
+
+struct gpui_timeline *gpui_timeline_open(const struct gpui_profile *profile, bool coarse) {
+    struct gpui_timeline *timeline = gpui_allocate(1, sizeof *timeline);
+    timeline->profile = profile;
+    timeline->last_tid = profile->threads.count ? profile->threads.items[0].tid : 0;
+    if (coarse) {
+        timeline->calls = gpui_cursor_open(profile->process, GPUI_CALL_MASK, 0);
+    } else {
+        timeline->join = gpui_join_open(profile->process);
+    }
+    return timeline;
+}
+
+// Begins the next segment, in its place: to copy them about would take longer than all else here.
+static struct gpui_segment *draft(struct gpui_timeline *timeline, enum gpui_segment_kind kind) {
+    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    *segment = timeline->blank;
+    segment->kind = kind;
+    return segment;
+}
+
+// Adds the draft, from now until `end_ns`. Of the empty ones, only those of kernels are kept.
+static inline void extend(struct gpui_timeline *timeline, uint64_t end_ns) {
+    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    segment->start_ns = timeline->now_ns;
+    segment->end_ns = gpui_max(end_ns, timeline->now_ns);
+    segment->in_call_ns = gpui_min(segment->in_call_ns, segment->end_ns - segment->start_ns);
+    if (segment->end_ns > segment->start_ns || segment->kind == GPUI_SEGMENT_KERNEL) {
+        timeline->ready_count++;
+        timeline->now_ns = segment->end_ns;
+    }
+}
+
+// The same, and returns a new draft that is like it.
+static inline struct gpui_segment *extend_and_go_on(struct gpui_timeline *timeline,
+                                                    uint64_t end_ns) {
+    const struct gpui_segment *before = &timeline->ready[timeline->ready_count];
+    extend(timeline, end_ns);
+    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    if (segment != before) {
+        *segment = *before;
+    }
+    return segment;
+}
+
+static struct gpui_joined_work *ahead(struct gpui_timeline *timeline, size_t distance) {
+    return &timeline->ahead[(timeline->ahead_first + distance) % LOOK_AHEAD];
+}
+
+static bool is_unblocked(struct gpui_timeline *timeline, size_t distance) {
+    const struct gpui_joined_work *joined = ahead(timeline, distance);
+    for (size_t earlier = 0; earlier < distance; earlier++) {
+        if (ahead(timeline, earlier)->work.stream == joined->work.stream) {
+            return false;
+        }
+    }
+    return joined->call.correlation && !joined->call.gated;
+}
+
+static const struct gpui_joined_work *first_unblocked(struct gpui_timeline *timeline,
+                                                      unsigned mask) {
+    const struct gpui_joined_work *first = NULL;
+    for (size_t i = 0; i < timeline->ahead_count; i++) {
+        const struct gpui_joined_work *joined = ahead(timeline, i);
+        if (gpui_kind_in(joined->kind, mask) &&
+            (!first || joined->call.span.start_ns < first->call.span.start_ns) &&
+            is_unblocked(timeline, i)) {
+            first = joined;
+        }
+    }
+    return first;
+}
+
+static bool may_depend(const struct gpui_joined_work *kernel, const struct gpui_joined_work *copy) {
+    return kernel->work.span.start_ns >= gpui_span_end(copy->work.span) &&
+           (kernel->work.stream == copy->work.stream || kernel->call.follows_other_streams ||
+            copy->call.on_legacy_stream);
+}
+
+// A copy counts only while no kernel runs, and must not hide a kernel that waits for its turn.
+static void add_copying(struct gpui_timeline *timeline, uint64_t until_ns) {
+    uint64_t end_ns = gpui_min(gpui_span_end(timeline->copy.work.span), until_ns);
+    if (end_ns <= timeline->now_ns) {
+        return;
+    }
+    struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_COPY);
+    segment->work = timeline->copy.work;
+    segment->buffer = timeline->copy.call.buffer;
+    const struct gpui_joined_work *kernel = first_unblocked(timeline, GPUI_COMPUTE_MASK);
+    if (kernel && !may_depend(kernel, &timeline->copy)) {
+        segment = extend_and_go_on(timeline, gpui_min(gpui_span_end(kernel->call.span), end_ns));
+        segment->maybe_queued = true;
+        segment->device = kernel->work.device;
+        segment->work_kind = kernel->kind;
+    }
+    extend(timeline, end_ns);
+}
+
+static bool is_collective(const struct gpui_timeline *timeline,
+                          const struct gpui_joined_work *joined) {
+    return joined->kind == GPUI_WORK_KERNEL &&
+           gpui_nccl_kind(timeline->profile->process, joined->work.name);
+}
+
+// A collective counts only while nothing else runs, and not in a gap that a kernel beside it ends.
+static void add_collective(struct gpui_timeline *timeline, uint64_t until_ns) {
+    uint64_t end_ns = gpui_span_end(timeline->collective.span);
+    if (end_ns <= timeline->now_ns) {
+        return;
+    }
+    for (size_t i = 0; i < timeline->ahead_count; i++) {
+        const struct gpui_joined_work *next = ahead(timeline, i);
+        if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK) && next->work.span.start_ns < end_ns &&
+            !is_collective(timeline, next)) {
+            return;
+        }
+    }
+    struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_EXCHANGE);
+    segment->device = timeline->collective.device;
+    segment->work = timeline->collective;
+    extend(timeline, gpui_min(end_ns, until_ns));
+}
+
+static inline struct gpui_segment *draft_for(struct gpui_timeline *timeline,
+                                             enum gpui_segment_kind kind,
+                                             const struct gpui_joined_work *joined) {
+    struct gpui_segment *segment = draft(timeline, kind);
+    segment->device = joined->work.device;
+    segment->work_kind = joined->kind;
+    segment->work = joined->work;
+    return segment;
+}
+
+static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
+    const struct gpui_joined_work *first = first_unblocked(timeline, GPUI_WORK_MASK);
+    if (!first) {
+        draft(timeline, GPUI_SEGMENT_HOST)->tid = timeline->last_tid;
+        extend(timeline, gap_end_ns);
+        return;
+    }
+    const struct gpui_submission *call = &first->call;
+    struct gpui_segment *segment = draft_for(timeline, GPUI_SEGMENT_HOST, first);
+    segment->tid = timeline->last_tid = call->tid;
+    segment->in_call_ns = call->idle_since_ns == timeline->now_ns ? call->idle_in_call_ns : 0;
+    segment = extend_and_go_on(timeline, gpui_min(call->span.start_ns, gap_end_ns));
+    segment->in_call_ns = UINT64_MAX;
+    segment->maybe_queued = call->waits;
+    segment->submitting = true;
+    segment->buffer = call->buffer;
+    segment = extend_and_go_on(timeline, gpui_min(gpui_span_end(call->span), gap_end_ns));
+    segment->in_call_ns = UINT64_MAX;
+    segment->kind = GPUI_SEGMENT_QUEUED;
+    extend(timeline, gap_end_ns);
+}
+
+static void add_hidden_wait(struct gpui_timeline *timeline, const struct gpui_joined_work *next) {
+    uint64_t *busy_until_ns = &timeline->busy_until_ns[next->work.device % MAX_DEVICES];
+    uint64_t start_ns = gpui_max(*busy_until_ns, gpui_span_end(next->call.span));
+    uint64_t end_ns = gpui_min(timeline->now_ns, next->work.span.start_ns);
+    if (timeline->profile->devices.count > 1 && is_unblocked(timeline, 0) && start_ns < end_ns) {
+        struct gpui_segment *segment = draft_for(timeline, GPUI_SEGMENT_HIDDEN, next);
+        segment->start_ns = start_ns;
+        segment->end_ns = end_ns;
+        timeline->ready_count++;
+    }
+    *busy_until_ns = gpui_max(*busy_until_ns, gpui_span_end(next->work.span));
+}
+
+static bool refill_from_work(struct gpui_timeline *timeline) {
+    while (timeline->ahead_count < LOOK_AHEAD &&
+           gpui_join_next(timeline->join, ahead(timeline, timeline->ahead_count))) {
+        timeline->ahead_count++;
+    }
+    if (!timeline->ahead_count) {
+        add_copying(timeline, UINT64_MAX);
+        add_collective(timeline, UINT64_MAX);
+        return timeline->ready_count != 0;
+    }
+    const struct gpui_joined_work *next = ahead(timeline, 0);
+    uint64_t end_ns = gpui_span_end(next->work.span);
+    add_hidden_wait(timeline, next);
+    add_copying(timeline, next->work.span.start_ns);
+    add_collective(timeline, next->work.span.start_ns);
+    if (next->work.span.start_ns > timeline->now_ns) {
+        explain_gap(timeline, next->work.span.start_ns);
+    }
+    if (is_collective(timeline, next)) {
+        if (end_ns > gpui_span_end(timeline->collective.span)) {
+            timeline->collective = next->work;
+        }
+    } else if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK)) {
+        draft_for(timeline, GPUI_SEGMENT_KERNEL, next);
+        extend(timeline, end_ns);
+    } else if (end_ns > gpui_span_end(timeline->copy.work.span)) {
+        timeline->copy = *next;
+    }
+    timeline->ahead_first++;
+    timeline->ahead_count--;
+    return true;
+}
+
+static bool refill_from_calls(struct gpui_timeline *timeline) {
+    const struct gpui_event *event = gpui_cursor_next(timeline->calls);
+    if (!event) {
+        return false;
+    }
+    const struct gpui_call *call = &event->fields.call;
+    if (gpui_is_submitter(timeline->profile, call->tid)) {
+        struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_HOST);
+        segment->tid = call->tid;
+        segment->device = call->device;
+        segment = extend_and_go_on(timeline, call->span.start_ns);
+        enum gpui_op op = gpui_op_of(timeline->profile->process, call);
+        gpui_backlog_add(&timeline->backlog, op, call);
+        if (gpui_call_blocked(op, call)) {
+            segment->kind = GPUI_SEGMENT_WAIT;
+            segment->backlog = timeline->backlog;
+        }
+        segment->in_call_ns = UINT64_MAX;
+        extend(timeline, gpui_span_end(call->span));
+    }
+    return true;
+}
+
+struct gpui_segment *gpui_timeline_next(struct gpui_timeline *timeline) {
+    while (timeline->ready_next == timeline->ready_count) {
+        timeline->ready_next = 0;
+        timeline->ready_count = 0;
+        if (!(timeline->calls ? refill_from_calls(timeline) : refill_from_work(timeline))) {
+            struct gpui_segment *last = draft(timeline, GPUI_SEGMENT_HOST);
+            last->start_ns = timeline->now_ns;
+            last->end_ns = UINT64_MAX;
+            last->tid = timeline->last_tid;
+            return last;
+        }
+    }
+    return &timeline->ready[timeline->ready_next++];
+}
+
+void gpui_timeline_close(struct gpui_timeline *timeline) {
+    if (timeline->calls) {
+        gpui_cursor_close(timeline->calls);
+    } else {
+        gpui_join_close(timeline->join);
+    }
+    free(timeline);
+}

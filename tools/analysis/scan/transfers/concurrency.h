@@ -1,0 +1,31 @@
+// Measures how much of each route's time another copy, or a kernel on its device, ran too.
+#ifndef GPUI_ANALYSIS_SCAN_TRANSFERS_CONCURRENCY_H
+#define GPUI_ANALYSIS_SCAN_TRANSFERS_CONCURRENCY_H
+
+#include "tools/analysis/scan/transfers/routes.h"
+
+enum {
+    GPUI_MAX_RUNNING_COPIES = 64
+};
+
+// All zeros is the start.
+struct gpui_concurrency {
+    uint64_t now_ns;
+    uint64_t kernels_until_ns[GPUI_MAX_GPUS];
+    struct gpui_running_copy {
+        size_t route;
+        uint64_t correlation;
+        uint64_t end_ns;
+    } copies[GPUI_MAX_RUNNING_COPIES];
+    size_t count;
+};
+
+// Call it with the start of each piece of work, in order, before adding that; and with UINT64_MAX
+// at the end.
+void gpui_concurrency_advance(struct gpui_concurrency *state, gpui_routes *routes, uint64_t to_ns);
+
+void gpui_concurrency_add_kernel(struct gpui_concurrency *state, const struct gpui_work *work);
+void gpui_concurrency_add_copy(struct gpui_concurrency *state, const struct gpui_work *work,
+                               size_t route);
+
+#endif

@@ -1,0 +1,295 @@
+// Every kind of call is a candidate marker. What counts is what lies between its occurrences, in
+// launches more than in time, so that contention does not change the answer.
+#include "tools/analysis/steps/period.h"
+
+#include "tools/analysis/scan/calls.h"
+#include "tools/analysis/steps/sequence.h"
+
+enum {
+    // Steps differ by up to one part in this many, from logging or data-dependent branches.
+    LENGTH_TOLERANCE = 4,
+    // Three equal stretches are no accident; stretches that are only alike must be more.
+    MIN_EXACT_STEPS = 3,
+    MIN_SIMILAR_STEPS = 8,
+    // Start-up leaves this many odd stretches, however short the run.
+    START_UP_STRETCHES = 3,
+    // A loop that never waits is a step only if it has this many launches; a shorter one is
+    // more likely the body of a loop inside the step.
+    MIN_UNWAITED_LENGTH = 8,
+    // The commonest stretch survives among this many, since the rarest gives way to a new one.
+    KINDS_OF_STRETCH = 3,
+    // Bounds memory on a sequence with no order in it.
+    MAX_MARKERS = 32768,
+};
+
+// An evaluation or logging step is "occasional" up to one step in five.
+#define MAX_BREAKS 0.2
+// Start-up and evaluation may make the rest of the launches. Chance alone reaches about a quarter.
+#define MIN_LAUNCH_COVERAGE 0.4
+// A loop that takes less of the launches or time than this, against the best, is inside the step.
+#define MIN_RELATIVE_COVERAGE 0.55
+// A loop inside the step is broken once a step; a step itself, hardly ever.
+#define MAX_UNWAITED_BREAKS 0.002
+
+struct stretches {
+    uint64_t content; // of the first
+    uint64_t count;
+    uint64_t waiting; // how many hold a wait
+    uint64_t length;  // these three are sums
+    uint64_t copies;
+    uint64_t time_ns;
+    uint64_t mean_length; // rounded
+};
+
+struct candidate {
+    struct gpui_marker marker;
+    struct gpui_position last;
+    uint64_t occurrences;
+    struct stretches all;
+    struct stretches exact[KINDS_OF_STRETCH];
+    struct stretches similar[KINDS_OF_STRETCH];
+};
+
+struct search {
+    GPUI_ARRAY(struct candidate) candidates;
+    struct gpui_word_index index;
+    uint64_t total_length;
+};
+
+struct option {
+    const struct candidate *candidate;
+    const struct stretches *typical;
+    bool exact;
+};
+
+bool gpui_similar_length(uint64_t length, uint64_t typical) {
+    return (gpui_max(length, typical) - gpui_min(length, typical)) * LENGTH_TOLERANCE <= typical;
+}
+
+static void count_stretch(struct stretches *kind, const struct gpui_position *from,
+                          const struct gpui_position *to) {
+    kind->count++;
+    kind->waiting += to->waits > from->waits;
+    kind->length += to->length - from->length;
+    kind->copies += to->copies - from->copies;
+    kind->time_ns += to->time_ns - from->time_ns;
+}
+
+GPUI_ALWAYS_INLINE void add_stretch(struct stretches *kinds, bool exact,
+                                    const struct gpui_position *from,
+                                    const struct gpui_position *to) {
+    uint64_t length = to->length - from->length;
+    uint64_t content = to->content - from->content;
+    struct stretches *kind = NULL;
+    // They come into use in order.
+    for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH && known->count;
+         known++) {
+        if ((exact ? content == known->content : gpui_similar_length(length, known->mean_length)) &&
+            (!kind || known->count > kind->count)) {
+            kind = known;
+        }
+    }
+    if (!kind) {
+        kind = &kinds[0];
+        for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH; known++) {
+            kind = known->count < kind->count ? known : kind;
+        }
+        *kind = (struct stretches){.content = content, .mean_length = length};
+    }
+    count_stretch(kind, from, to);
+    if (length != kind->mean_length) { // which spares most stretches a slow division
+        kind->mean_length = (kind->length + kind->count / 2) / kind->count;
+    }
+}
+
+// Returns the gap that this occurrence has; 0 for the first.
+GPUI_ALWAYS_INLINE uint64_t add_occurrence(struct search *search, struct gpui_marker marker,
+                                           const struct gpui_position *position) {
+    if (search->candidates.count >= MAX_MARKERS &&
+        gpui_word_find(&search->index, marker.signature, marker.gap, 0) == SIZE_MAX) {
+        return 0;
+    }
+    struct candidate *candidate =
+        GPUI_WORD_KEYED(search->candidates, search->index, marker.signature, marker.gap, 0);
+    if (!candidate->occurrences) {
+        candidate->marker = marker;
+    }
+    uint64_t gap = candidate->occurrences++ ? position->length - candidate->last.length + 1 : 0;
+    if (gap > 1) {
+        add_stretch(candidate->exact, true, &candidate->last, position);
+        add_stretch(candidate->similar, false, &candidate->last, position);
+        count_stretch(&candidate->all, &candidate->last, position);
+    }
+    if (gap != 1) { // a repeat with no launch in between is the same occurrence
+        candidate->last = *position;
+    }
+    return gap;
+}
+
+static struct search scan(const struct gpui_profile *profile, bool busiest_thread,
+                          const struct gpui_marker *wanted) {
+    struct search search = {0};
+    struct gpui_process *process = profile->process;
+    struct gpui_sequence sequence = gpui_sequence_start(profile, busiest_thread);
+    struct gpui_cursor *cursor =
+        gpui_cursor_open(process, GPUI_SEQUENCE_MASK, process->header.overwritten_until_ns);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        struct gpui_marker marker = {.busiest_thread = busiest_thread};
+        marker.signature = gpui_sequence_add(&sequence, &event->fields.call);
+        if (!marker.signature || (wanted && marker.signature != wanted->signature)) {
+            continue;
+        }
+        // A call made several times a step can still mark it, told apart by the gap before it.
+        marker.gap = add_occurrence(&search, marker, &sequence.position);
+        if (marker.gap > 1) {
+            add_occurrence(&search, marker, &sequence.position);
+        }
+    }
+    search.total_length = sequence.position.length;
+    gpui_cursor_close(cursor);
+    gpui_sequence_end(&sequence);
+    return search;
+}
+
+static struct option option_of(const struct candidate *candidate, bool exact) {
+    const struct stretches *kinds = exact ? candidate->exact : candidate->similar;
+    struct option option = {candidate, &kinds[0], exact};
+    for (int i = 1; i < KINDS_OF_STRETCH; i++) {
+        option.typical = kinds[i].count > option.typical->count ? &kinds[i] : option.typical;
+    }
+    return option;
+}
+
+static bool waits(struct option option) {
+    return option.typical->waiting * 2 > option.typical->count;
+}
+
+// The share of its stretches, after start-up, that are not typical.
+static double breaks_of(struct option option) {
+    uint64_t all = option.candidate->all.count;
+    return gpui_ratio((double)gpui_between(option.typical->count + START_UP_STRETCHES, all),
+                      (double)all);
+}
+
+static bool is_periodic(const struct search *search, struct option option) {
+    return option.typical->count >= (option.exact ? MIN_EXACT_STEPS : MIN_SIMILAR_STEPS) &&
+           breaks_of(option) <= MAX_BREAKS &&
+           (double)option.typical->length >= MIN_LAUNCH_COVERAGE * (double)search->total_length;
+}
+
+static bool is_whole_step(struct option option) {
+    return waits(option) || (option.exact && option.typical->mean_length >= MIN_UNWAITED_LENGTH &&
+                             breaks_of(option) <= MAX_UNWAITED_BREAKS);
+}
+
+// Periods nest: a loop in the step, the step, the interval between evaluations. The step is the
+// shortest that looks like a whole one; if none does, the longest period there is.
+static bool is_better(struct option a, struct option b) {
+    int order = GPUI_ORDER(is_whole_step(a), is_whole_step(b));
+    order = order ? order : GPUI_ORDER(a.exact, b.exact);
+    if (!order) {
+        order = GPUI_ORDER(a.typical->mean_length, b.typical->mean_length);
+        order = is_whole_step(a) ? -order : order;
+    }
+    // Of equal periods, the marker that start-up and evaluation have least to do with.
+    order = order ? order
+                  : GPUI_ORDER(b.candidate->all.count - b.typical->count,
+                               a.candidate->all.count - a.typical->count);
+    order = order ? order : GPUI_ORDER(a.typical->count, b.typical->count);
+    order = order ? order : GPUI_ORDER(b.candidate->occurrences, a.candidate->occurrences);
+    order = order ? order : GPUI_ORDER(!a.candidate->marker.gap, !b.candidate->marker.gap);
+    return order > 0;
+}
+
+static struct gpui_period period_of(struct option option) {
+    return (struct gpui_period){option.candidate->marker, option.typical->mean_length,
+                                option.typical->copies / option.typical->count, waits(option)};
+}
+
+// A loop that runs a varying number of times a step leaves no typical stretch, but the step still
+// ends in a wait. Its period has no length, since every step is as typical as another.
+static struct gpui_period varying_period(const struct search *search) {
+    const struct candidate *best = NULL;
+    for (size_t i = 0; i < search->candidates.count; i++) {
+        const struct candidate *candidate = &search->candidates.items[i];
+        const struct stretches *all = &candidate->all;
+        if (!candidate->marker.gap && all->count >= MIN_SIMILAR_STEPS &&
+            all->waiting == all->count &&
+            (double)all->length >= MIN_RELATIVE_COVERAGE * (double)search->total_length &&
+            (!best || all->count > best->all.count)) {
+            best = candidate;
+        }
+    }
+    if (!best) {
+        return (struct gpui_period){0};
+    }
+    struct gpui_period period = {.marker = best->marker, .waits = true};
+    period.marker.varies = true;
+    return period;
+}
+
+static struct gpui_period choose(const struct search *search, const struct gpui_marker *wanted) {
+    GPUI_ARRAY(struct option) options = {0};
+    uint64_t most_length = 0;
+    uint64_t most_time_ns = 0;
+    for (size_t i = 0; i < 2 * search->candidates.count; i++) {
+        struct option option = option_of(&search->candidates.items[i / 2], i % 2);
+        if (is_periodic(search, option) &&
+            (!wanted || option.candidate->marker.gap == wanted->gap)) {
+            *GPUI_APPEND(options) = option;
+            most_length = gpui_max(most_length, option.typical->length);
+            most_time_ns = gpui_max(most_time_ns, option.typical->time_ns);
+        }
+    }
+    const struct option *best = NULL;
+    for (size_t i = 0; i < options.count; i++) {
+        const struct stretches *typical = options.items[i].typical;
+        // Where a loop does not wait, the host's times say nothing about its cost.
+        bool covers = (double)typical->length >= MIN_RELATIVE_COVERAGE * (double)most_length &&
+                      (!waits(options.items[i]) ||
+                       (double)typical->time_ns >= MIN_RELATIVE_COVERAGE * (double)most_time_ns);
+        if (covers && (!best || is_better(options.items[i], *best))) {
+            best = &options.items[i];
+        }
+    }
+    struct gpui_period period = best ? period_of(*best) : (struct gpui_period){0};
+    if (best ? !is_whole_step(*best) : wanted && wanted->varies) {
+        struct gpui_period varying = varying_period(search);
+        period = varying.marker.signature ? varying : period;
+    }
+    free(options.items);
+    return period;
+}
+
+static struct gpui_period search_among(const struct gpui_profile *profile, bool busiest_thread,
+                                       const struct gpui_marker *wanted) {
+    struct search search = scan(profile, busiest_thread, wanted);
+    struct gpui_period period = choose(&search, wanted);
+    free(search.candidates.items);
+    gpui_word_index_free(&search.index);
+    return period;
+}
+
+// Two threads that each launch and wait about as much are each a loop of their own.
+static bool has_parallel_loops(const struct gpui_profile *profile) {
+    const struct gpui_thread *threads = profile->threads.items;
+    return profile->threads.count > 1 && threads[1].submissions * 2 > threads[0].submissions &&
+           threads[0].waits * 2 > threads[1].waits && threads[1].waits * 2 > threads[0].waits;
+}
+
+struct gpui_period gpui_find_period(const struct gpui_profile *profile,
+                                    const struct gpui_marker *wanted) {
+    if (wanted) {
+        return search_among(profile, wanted->busiest_thread, wanted);
+    }
+    if (has_parallel_loops(profile)) {
+        struct gpui_period own = search_among(profile, true, NULL);
+        if (own.marker.signature && own.waits) {
+            return own;
+        }
+    }
+    // Threads that share a step show it together; independent ones blur each other's.
+    struct gpui_period period = search_among(profile, false, NULL);
+    bool several_submit = profile->threads.count > 1 && profile->threads.items[1].submissions;
+    return period.marker.signature || !several_submit ? period : search_among(profile, true, NULL);
+}

@@ -1,0 +1,136 @@
+#include "tools/analysis/steps/step_blocks.h"
+
+#include <math.h>
+
+#include "tools/trace/support.h"
+
+enum {
+    // Neighbouring steps are not independent, so noise is measured between this many batches.
+    NOISE_BATCHES = 10,
+    // However short the run, this many steps may be warm-up.
+    MIN_WARM_UP_BLOCKS = 3,
+};
+
+// Warm-up is sought in the first tenth of the run, against the two tenths after it. A neighbour
+// that leaves early slows both, and so is not taken for warm-up.
+#define WARM_UP_SHARE 0.1
+#define REFERENCE_SHARE 0.3
+#define WARM_UP_SLOWDOWN 1.5
+#define STEP_VARIATION 1.2
+// Nor is a pace that this share of the later steps have too, as beside a neighbour that returns.
+#define RECURRING_SHARE 0.08
+// One block that outweighs the rest of those two tenths is a pause before the real work.
+#define PAUSE_SLOWDOWN 10.0
+
+static void absorb(struct gpui_block *into, struct gpui_block block) {
+    into->steps += block.steps;
+    into->time_ns += block.time_ns;
+    into->blocked_ns += block.blocked_ns;
+    into->pause_ns += block.pause_ns;
+}
+
+void gpui_blocks_add(struct gpui_blocks *blocks, struct gpui_block block) {
+    struct gpui_block *items = blocks->items;
+    if (blocks->count == GPUI_MAX_BLOCKS) {
+        for (size_t i = 0; i < GPUI_MAX_BLOCKS / 2; i++) {
+            items[i] = items[2 * i];
+            absorb(&items[i], items[2 * i + 1]);
+        }
+        blocks->count /= 2;
+        blocks->doublings++;
+    }
+    if (blocks->count && items[blocks->count - 1].steps >> blocks->doublings == 0) {
+        absorb(&items[blocks->count - 1], block);
+    } else {
+        items[blocks->count++] = block;
+    }
+}
+
+struct gpui_block gpui_sum_blocks(const struct gpui_block *blocks, size_t count) {
+    struct gpui_block total = {.start_ns = count ? blocks[0].start_ns : 0};
+    for (size_t i = 0; i < count; i++) {
+        absorb(&total, blocks[i]);
+    }
+    return total;
+}
+
+static struct gpui_block sum(const struct gpui_blocks *blocks, size_t from, size_t to) {
+    return gpui_sum_blocks(blocks->items + from, gpui_between(from, to));
+}
+
+double gpui_mean_step_ns(struct gpui_block block) {
+    return gpui_ratio((double)block.time_ns, (double)block.steps);
+}
+
+static double recurring_ns(const struct gpui_blocks *blocks, size_t from) {
+    double means_ns[GPUI_MAX_BLOCKS] = {0};
+    size_t count = gpui_between(from, blocks->count);
+    for (size_t i = 0; i < count; i++) {
+        means_ns[i] = gpui_mean_step_ns(blocks->items[from + i]);
+    }
+    qsort(means_ns, count, sizeof *means_ns, gpui_order_doubles);
+    return means_ns[(size_t)((double)count * (1 - RECURRING_SHARE))];
+}
+
+size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
+    size_t count = blocks->count;
+    if (count < 2 || blocks->items[0].steps * 2 > sum(blocks, 0, count).steps) {
+        return 0;
+    }
+    size_t first = 1; // the first step loads modules, however fast it looks
+    size_t warm_up_end = gpui_max((size_t)((double)count * WARM_UP_SHARE), MIN_WARM_UP_BLOCKS);
+    warm_up_end = gpui_min(warm_up_end, count / 2);
+    size_t reference_end = gpui_max((size_t)((double)count * REFERENCE_SHARE), warm_up_end + 1);
+    struct gpui_block reference = sum(blocks, warm_up_end, reference_end);
+    // Against the slowest, since under contention single steps are often several times the mean.
+    double slowest_ns = recurring_ns(blocks, reference_end);
+    for (size_t i = warm_up_end; i < reference_end; i++) {
+        slowest_ns = fmax(slowest_ns, gpui_mean_step_ns(blocks->items[i]));
+    }
+    double limit_ns =
+        fmax(WARM_UP_SLOWDOWN * gpui_mean_step_ns(reference), STEP_VARIATION * slowest_ns);
+    for (size_t i = first; i < warm_up_end; i++) {
+        first = gpui_mean_step_ns(blocks->items[i]) > limit_ns ? i + 1 : first;
+    }
+    double after_ns = gpui_mean_step_ns(sum(blocks, reference_end, count));
+    for (size_t i = warm_up_end; after_ns > 0 && i < reference_end; i++) {
+        bool is_pause = gpui_mean_step_ns(blocks->items[i]) > PAUSE_SLOWDOWN * after_ns &&
+                        blocks->items[i].time_ns * 2 > reference.time_ns;
+        first = is_pause ? i + 1 : first;
+    }
+    return first;
+}
+
+static double standard_error(const double *values, size_t count) {
+    double mean = 0;
+    for (size_t i = 0; i < count; i++) {
+        mean += values[i] / (double)count;
+    }
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        squares += pow(values[i] - mean, 2);
+    }
+    return sqrt(gpui_ratio(squares, (double)count * ((double)count - 1)));
+}
+
+static double mean_of(const struct gpui_block *blocks, size_t count, bool without_pauses) {
+    struct gpui_block total = gpui_sum_blocks(blocks, count);
+    total.time_ns = gpui_between(without_pauses ? total.pause_ns : 0, total.time_ns);
+    return gpui_mean_step_ns(total);
+}
+
+struct gpui_noise gpui_noise_of(const struct gpui_block *blocks, size_t count,
+                                bool without_pauses) {
+    size_t batches = gpui_min(count, NOISE_BATCHES);
+    double whole_ns = mean_of(blocks, count, without_pauses);
+    double means[NOISE_BATCHES];
+    for (size_t i = 0; i < batches; i++) {
+        size_t from = count * i / batches;
+        means[i] = gpui_ratio(
+            mean_of(blocks + from, count * (i + 1) / batches - from, without_pauses), whole_ns);
+    }
+    qsort(means, batches, sizeof *means, gpui_order_doubles);
+    size_t slowest_third = (batches + 1) / 3;
+    return (struct gpui_noise){standard_error(means, batches),
+                               standard_error(means, batches - slowest_third)};
+}

@@ -1,0 +1,58 @@
+// Times a process's steps, and finds the steady ones: no start-up, warm-up or evaluation.
+#ifndef GPUI_ANALYSIS_STEPS_STEPS_H
+#define GPUI_ANALYSIS_STEPS_STEPS_H
+
+#include "tools/analysis/host/slices.h"
+#include "tools/analysis/steps/period.h"
+#include "tools/analysis/steps/step_blocks.h"
+
+// Where there is no period, a "step" here is one launch.
+struct gpui_steps {
+    struct gpui_period period;
+    uint64_t count;
+    double mean_length;    // launches in a step, even where the period has no typical length
+    uint64_t steady_count; // 0: too little work to measure
+    uint64_t steady_ns;
+    uint64_t blocked_ns; // of that, spent in calls that waited for the GPU
+    struct gpui_noise noise;
+    GPUI_ARRAY(struct gpui_interval) steady; // in order; they add up to steady_ns
+    GPUI_ARRAY(struct gpui_block) blocks;    // the same steps, a few at a time
+    double pause_variation;         // of each step's longest gap between calls: deviation over mean
+    struct gpui_durations services; // each step less that gap
+};
+
+struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile, struct gpui_period period);
+
+// Just the blocks for which `chosen` is true.
+struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *chosen);
+
+struct gpui_progress {
+    double steps;
+    double blocked_ns;
+};
+
+// What fell into a window of the steady time. `block` starts at 0, and keeps the place.
+struct gpui_progress gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
+                                       size_t *block);
+
+void gpui_steps_free(struct gpui_steps *steps);
+
+static inline bool gpui_has_period(const struct gpui_steps *steps) {
+    return steps->period.marker.signature && steps->steady_count;
+}
+
+// From the first steady step to the last; empty if there is none.
+static inline struct gpui_interval gpui_steady_span(const struct gpui_steps *steps) {
+    size_t count = steps->steady.count;
+    return count ? (struct gpui_interval){steps->steady.items[0].start_ns,
+                                          steps->steady.items[count - 1].end_ns}
+                 : (struct gpui_interval){0};
+}
+
+// Within that span, the time of the stretches that were left out.
+static inline uint64_t gpui_left_out_ns(const struct gpui_steps *steps) {
+    struct gpui_interval span = gpui_steady_span(steps);
+    return span.end_ns - span.start_ns - steps->steady_ns;
+}
+
+#endif
