@@ -27,7 +27,7 @@ DISK_MIB = 256
 UNTRACED_RIVALS = 3
 FIRST_WARM_UP_SECONDS = 120  # with all the imports, from a cold disk
 WARM_UP_SECONDS = 40
-FINISH_SECONDS = 20  # for a scenario under way, and the last merges
+FINISH_SECONDS = 15  # for a scenario under way, and the last merges
 
 
 def parse_options() -> argparse.Namespace:

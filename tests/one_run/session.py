@@ -26,6 +26,10 @@ FAILURES = (*record.FAILURES, LookupError, ArithmeticError, http.client.HTTPExce
 QUIET_SECONDS = 1.2
 SETTLE_SECONDS = 0.15  # after a switch
 AFTER_EPISODE_SECONDS = 1.8
+# Samples of the host and of NVML can span seconds, and most on a host with no idle core. So the
+# slow time goes on past the cut, and is longer under such a load.
+PAST_CUT_SECONDS = 1.5
+BUSY_HOST_FACTOR = 1.8
 
 
 def start_unix_seconds(trace: Path) -> float:
@@ -88,11 +92,14 @@ class Session(contextlib.ExitStack):
             process.finish()
 
     def steady_turn(self, scenario: Scenario) -> Tuple[List[Piece], List[int]]:
+        factor = BUSY_HOST_FACTOR if scenario.cause == "cpu-wait" else 1
+        cut_seconds = self.runner.slow_seconds * factor
+        past_seconds = PAST_CUT_SECONDS * factor if scenario.cause else 0
         with contextlib.ExitStack() as on:
             pids = self.neighbours.switch_on(on, scenario.loads, self.traced)
             time.sleep(SETTLE_SECONDS)
-            turn = self.runner.turn(self.runner.slow_seconds, growth=scenario.growth)
-        return turn, pids
+            turn = self.runner.turn(cut_seconds + past_seconds, growth=scenario.growth)
+        return [piece for piece in turn if piece.start < turn[0].start + cut_seconds], pids
 
     def turn_with_episodes(
         self, scenario: Scenario
