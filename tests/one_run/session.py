@@ -155,6 +155,7 @@ class Session(contextlib.ExitStack):
 
     def cut(self, whole: Path, start: float, end: float, output: Path) -> None:
         origin = min(map(start_unix_seconds, self.traces.glob("*.gpui")))
+        output.unlink(missing_ok=True)  # from an earlier run of the suite
         merge("--from", f"{start - origin:.6f}", "--to", f"{end - origin:.6f}", whole, "-o", output)
 
     def keep(self, kept: Path) -> None:
