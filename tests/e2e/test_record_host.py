@@ -8,7 +8,7 @@ from typing import Iterator, List
 
 from tests.e2e.neighbours import HOST_BOUND_JOB, culprits, hog
 from tests.e2e.support import (
-    SHORT_JOB, Started, TraceTest, columns, environment, one, run,
+    JOB, SHORT_JOB, Started, TraceTest, columns, environment, one, run,
 )
 from tests.harness import TOOL, Argument, Json, alone, report
 
@@ -67,7 +67,7 @@ class ContainerTest(TraceTest):
             self.run_contained()
         named = culprits(self.answer(), "cpu-wait")
         self.assertEqual(one(named, pid=pid)["command"], "sh")
-        self.assertEqual([row for row in named if row["command"].endswith("sim/job")], [])
+        self.assertEqual([row for row in named if row["command"].startswith(str(JOB))], [])
         self.assertNotIn("hidden-processes", columns(self.answer()["notes"], "cause"))
 
     @alone

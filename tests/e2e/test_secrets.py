@@ -1,13 +1,15 @@
 """No argument that may be a secret reaches a trace, or anything that is made from one."""
 
+import contextlib
 import ctypes
 import re
+import sqlite3
 import subprocess
 from pathlib import Path
 from typing import List
 
-from tests.e2e.neighbours import HOST_BOUND_JOB, culprits, hog
-from tests.e2e.support import TraceTest, columns, one, run
+from tests.e2e.neighbours import HOST_BOUND_JOB, hog
+from tests.e2e.support import TraceTest, columns, run
 from tests.e2e.test_mishaps import MISHAPS
 from tests.harness import TOOL, Argument, clean_environment, compare, report, tool
 
@@ -68,7 +70,10 @@ class SecretTest(TraceTest):
         variables = {**{name: SECRET for name in names}, "RANK": "0", "WORLD_SIZE": "2"}
         with hog("neighbour", SECRET, INNOCENT=SECRET) as pid:
             done = run(HOST_BOUND_JOB, self.new_folder(), 0, **variables)
-        self.assertEqual(one(culprits(done.report(), "cpu-wait"), pid=pid)["command"], "sh")
+        tool("export", "-f", "sqlite", "-o", self.scratch / "samples", done.trace)
+        with contextlib.closing(sqlite3.connect(self.scratch / "samples")) as database:
+            shown = database.execute("SELECT DISTINCT name FROM samples WHERE pid = ?", [pid])
+            self.assertEqual(shown.fetchall(), [("sh",)])
         self.assertFalse(SECRET.encode() in done.trace.read_bytes())
 
     def test_whole_commands_on_request_and_in_files_of_the_first_release(self) -> None:

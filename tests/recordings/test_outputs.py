@@ -16,6 +16,7 @@ SMALL = HERE / "formats/trace-1.gpui"
 ALONE = HERE / "gpu-20us/alone.gpui"
 SHARED = HERE / "gpu-20us/shared.gpui"
 PAGE: List[Argument] = ["report", SMALL, "--html"]
+COMPARISON: List[Argument] = ["compare", ALONE, SHARED, "--json", "--html"]
 MERGE: List[Argument] = ["merge", SMALL, "-o"]
 EXPORTS: List[List[Argument]] = [
     ["export", SMALL, "-f", form, "-o"] for form in ("perfetto", "sqlite", "csv", "folded")
@@ -41,7 +42,7 @@ class Outputs(ScratchTest):
         self.assertTrue(path.read_bytes() == before)
 
     def test_the_users_own_file_needs_force(self) -> None:
-        for writer in [*self.writers, ["compare", SMALL, SMALL, "--html"]]:
+        for writer in [*self.writers, COMPARISON]:
             self.file.write_text("import torch\n")
             self.assert_kept(self.file, "--force", *writer, self.file)
             self.write(*writer, self.file, "--force")
@@ -107,7 +108,7 @@ class Outputs(ScratchTest):
         reader, writer = os.pipe()
         os.close(reader)
         self.addCleanup(os.close, writer)
-        for call in [PAGE, ["compare", ALONE, SHARED, "--json", "--html"], MERGE, EXPORTS[2]]:
+        for call in [PAGE, COMPARISON, MERGE, EXPORTS[2]]:
             self.file.unlink(missing_ok=True)
             status = subprocess.call(list(map(str, [TOOL, *call, self.file])), stdout=writer,
                                      stderr=writer)
