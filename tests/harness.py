@@ -33,6 +33,15 @@ def alone(test: Marked) -> Marked:
     return test
 
 
+def prefers_quiet(test: Marked) -> Marked:
+    """Marks a test or a class whose margins of time bear a few busy processes, but not any number.
+
+    It runs beside the others. If an assertion fails there, it runs again alone, and that counts.
+    """
+    setattr(test, "prefers_quiet", True)
+    return test
+
+
 def clean_environment() -> Dict[str, str]:
     """This process's variables, without those that would change what is recorded."""
     return {

@@ -21,7 +21,8 @@ Batch = List[unittest.TestCase]
 
 # Tests spend about half of their time asleep.
 JOBS = min(2 * len(os.sched_getaffinity(0)), 16)
-SANITIZER_REPORT = re.compile("Sanitizer|runtime error:")
+# A sanitizer's report, a crash or a hang, which no load excuses.
+FAULT = re.compile(r"Sanitizer|runtime error:|(status|ended with) -\d|TimeoutExpired")
 
 # Workers are forked, and so find their batch here by its index.
 BATCHES: List[Batch] = []
@@ -62,9 +63,9 @@ def batches_of(tests: Iterator[unittest.TestCase]) -> List[Batch]:
     return sorted(batches.values(), key=lambda batch: len(batch) == 1)  # the long ones first
 
 
-def runs_alone(batch: Batch) -> bool:
+def is_marked(batch: Batch, mark: str) -> bool:
     methods = [getattr(test, test._testMethodName) for test in batch]
-    return any(hasattr(marked, "runs_alone") for marked in [batch[0], *methods])
+    return any(hasattr(marked, mark) for marked in [batch[0], *methods])
 
 
 def clocks() -> Tuple[float, float]:
@@ -114,15 +115,26 @@ def run_batches(indexes: List[int], jobs: int) -> Iterator[Outcome]:
             pool.shutdown(cancel_futures=True)
 
 
+def is_final(outcome: Outcome) -> bool:
+    """Of a batch that ran beside others."""
+    if not any(is_marked(BATCHES[outcome.index], mark) for mark in ["runs_alone", "prefers_quiet"]):
+        return True
+    return not outcome.failed or any(map(FAULT.search, outcome.failed.values()))
+
+
 def run_all(jobs: int, together_first: bool) -> Iterator[Outcome]:
-    alone = [index for index, batch in enumerate(BATCHES) if runs_alone(batch)]
-    yield from run_batches([index for index in range(len(BATCHES)) if index not in alone], jobs)
-    # Apart from the others, which their busy processes could starve.
-    for outcome in run_batches(alone if together_first else [], jobs):
-        reported = any(map(SANITIZER_REPORT.search, outcome.failed.values()))
-        if reported or not (outcome.failed or outcome.skipped):
-            alone.remove(outcome.index)
-            yield outcome
+    marked = [index for index, batch in enumerate(BATCHES) if is_marked(batch, "runs_alone")]
+    others = [index for index in range(len(BATCHES)) if index not in marked]
+    # The marked stay apart from the others, which their busy processes could starve.
+    rounds, alone = ([others, marked], []) if together_first else ([others], marked)
+    for indexes in rounds:
+        for outcome in run_batches(indexes, jobs):
+            if is_final(outcome):
+                yield outcome
+                continue
+            alone.append(outcome.index)
+            for name, traceback in outcome.failed.items():
+                print(f"again {name}, alone, after: {traceback.strip().splitlines()[-1][:200]}")
     start = time.monotonic()
     yield from run_batches(alone, 1)
     if alone:
@@ -141,10 +153,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests whose names contain this")
     parser.add_argument("--jobs", type=int, default=JOBS, help="how many tests run at once")
-    parser.add_argument(
-        "--together-first", action="store_true",
-        help="for a sanitized build: a test that is marked alone runs alone only if it does not "
-             "pass beside others, for another reason than a sanitizer's report")
+    parser.add_argument("--together-first", action="store_true",
+                        help="treat @alone as @prefers_quiet, where another run judges the times")
     parser.add_argument("places", nargs="+", help="folders or files below tests/")
     options = parser.parse_args()
     BATCHES.extend(batches_of(discover(options.places, options.only)))

@@ -4,7 +4,7 @@ import os
 from typing import List
 
 from tests.e2e.support import Settings, TraceTest, columns, one
-from tests.harness import TRACED_BUILD, Argument, Json
+from tests.harness import TRACED_BUILD, Argument, Json, prefers_quiet
 
 CASES = TRACED_BUILD / "tests/cases"
 SIM_HOST = TRACED_BUILD / "tests/sim/host.so"
@@ -41,6 +41,7 @@ def remark(answer: Json, cause: str) -> Json:
     return one(answer["findings"] + answer["notes"], cause=cause)
 
 
+@prefers_quiet
 class CaseTest(TraceTest):
     def prose_of(self, *arguments: Argument) -> str:
         """The tool's text, with single spaces for its line breaks and columns."""

@@ -9,7 +9,7 @@ from typing import List, Tuple
 from tests import harness
 from tests.browser import CHROMIUM, Browser
 from tests.e2e.support import TraceTest
-from tests.harness import Argument, Json
+from tests.harness import Argument, Json, prefers_quiet
 
 RECORDINGS = harness.ROOT / "tests/recordings"
 # All the text of the page but the names from the trace.
@@ -47,6 +47,7 @@ class PageTest(TraceTest):
 
 @unittest.skipUnless(CHROMIUM, "no chromium: install it, or set GPUI_TEST_CHROMIUM")
 @unittest.skipIf(harness.ASAN_RUNTIME, "the page's script is the same under a sanitizer")
+@prefers_quiet
 class BrowserTest(PageTest):
     browser: Browser
 

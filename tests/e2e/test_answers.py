@@ -10,7 +10,9 @@ from typing import List
 from tests.e2e.support import (
     JOB, Command, Run, Settings, Started, TraceTest, columns, one, run, select,
 )
-from tests.harness import Argument, Json, alone, compare, report, share_blamed, tool, tool_json
+from tests.harness import (
+    Argument, Json, alone, compare, prefers_quiet, report, share_blamed, tool, tool_json,
+)
 
 # Steps of 20 ms, which a late wake-up on a busy machine changes little.
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
@@ -67,6 +69,7 @@ def traced_culprits(finding: Json) -> List[int]:
     return [culprit["pid"] for culprit in finding["culprits"] if culprit["id"]]
 
 
+@prefers_quiet
 class AnswerTest(TraceTest):
     def assert_close(self, measured: float, own: float) -> None:
         self.assertAlmostEqual(measured / own, 1, delta=TOLERANCE)

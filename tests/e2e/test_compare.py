@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import List, Optional, Tuple
 
 from tests.e2e.support import CALLS, JOB, Run, TraceTest, columns, note, one, run
-from tests.harness import ROOT, Argument, compare, tool
+from tests.harness import ROOT, Argument, compare, prefers_quiet, tool
 
 
 def pids(*arguments: Argument) -> List[Tuple[int, int, str]]:
     return sorted(columns(compare(*arguments), "baseline_pid", "pid", "paired_by"))
 
 
+@prefers_quiet
 class PairingTest(TraceTest):
     def job(self, folder: str, kernel: str, label: Optional[str] = None) -> int:
         command: List[Argument] = [JOB, "--steps", 10, "--kernel-name", kernel]
@@ -82,6 +83,7 @@ class PairingTest(TraceTest):
         self.assert_refused(["compare", runs], runs, "2 alone, 0 shared")
 
 
+@prefers_quiet
 class StepAndGateTest(TraceTest):
     fast: Run
     slow: Run

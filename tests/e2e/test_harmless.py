@@ -5,7 +5,7 @@ import unittest
 from typing import Optional
 
 from tests.e2e.support import LOOKUPS, PROGRAMS, Run, Started, TraceTest, columns, one, preload
-from tests.harness import ASAN_RUNTIME, LIBRARY, Argument, report
+from tests.harness import ASAN_RUNTIME, LIBRARY, Argument, prefers_quiet, report
 
 CONDUCT = PROGRAMS / "conduct"
 FAMILY = PROGRAMS / "family"
@@ -105,6 +105,7 @@ class OwnAllocatorTest(TraceTest):
         self.assertGreater(facts["visits"], 10)
         self.assertEqual(facts["locked_out"], 0)
 
+    @prefers_quiet
     def test_a_stuck_thread_does_not_hold_up_every_fork(self) -> None:
         facts = self.traced(PROGRAMS / "own_allocator", "stuck").facts
         self.assertIn(facts["slow_forks"], range(1, facts["forks"] // 4))

@@ -12,8 +12,8 @@ from typing import List, Optional
 
 from tests.e2e.support import JOB, Command, Settings, Started, TraceTest, one, preload, run
 from tests.harness import (
-    ASAN_RUNTIME, BUILD, LIBRARY, ROOT, TOOL, Argument, clean_environment, report, share_blamed,
-    tool,
+    ASAN_RUNTIME, BUILD, LIBRARY, ROOT, TOOL, Argument, clean_environment, prefers_quiet, report,
+    share_blamed, tool,
 )
 
 BUILD_SECONDS = 900
@@ -53,6 +53,7 @@ def files_in(folder: Path) -> List[str]:
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
 
+@prefers_quiet
 class InstallTest(TraceTest):
     def setUp(self) -> None:
         super().setUp()

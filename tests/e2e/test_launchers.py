@@ -5,7 +5,7 @@ from typing import List, Optional, Tuple
 from tests.e2e.cases import CASES, CORES, SIM_HOST, UNREAL_CORE, CaseTest, remark
 from tests.e2e.ranks import EXPORTED, MPICH, OPEN_MPI, RECORD, UNBOUND, Mpi, accounts, by_rank
 from tests.e2e.support import CALLS, Command, Settings, columns, preload, run
-from tests.harness import LIBRARY, Argument, report, tool_json
+from tests.harness import LIBRARY, Argument, alone, report, tool_json
 
 SBATCH: Settings = {"SLURM_JOB_ID": 77, "SLURM_PROCID": 0, "SLURM_NTASKS": 6}
 SRUN: Settings = {**SBATCH, "SLURM_STEP_ID": 0, "SLURM_PROCID": 2, "SLURM_STEP_NUM_TASKS": 3}
@@ -66,6 +66,7 @@ class RankTest(CaseTest):
         self.assert_two_ranks(MPICH, RECORD, "mpich")
 
 
+@alone
 class AdviceTest(CaseTest):
     def advice(self, variables: Settings, mpi: Optional[Mpi] = None) -> Tuple[str, str]:
         """For more cores, and for nearer ones."""

@@ -14,7 +14,8 @@ from typing import Iterable
 from tests.bench.tool_speed import generate
 from tests.e2e.support import wait_until
 from tests.harness import (
-    ROOT, TIMEOUT_SECONDS, TOOL, Argument, ScratchTest, clean_environment, report, share_blamed,
+    ROOT, TIMEOUT_SECONDS, TOOL, Argument, ScratchTest, clean_environment, prefers_quiet, report,
+    share_blamed,
 )
 
 
@@ -62,6 +63,7 @@ class LongTraces(ScratchTest):
         for rival in (1000, 1001, 1002, 1004, 1005, 1006, 1007):
             self.assertAlmostEqual(share_blamed(job, "gpu-time-slice", rival), 1 / 8, delta=0.01)
 
+    @prefers_quiet
     def test_progress_shows_on_a_terminal_after_two_seconds_and_is_taken_away(self) -> None:
         run = generate(self.scratch / "run", 3000000, 1).folder
         master, terminal = pty.openpty()

@@ -13,7 +13,7 @@ from tests.e2e.support import (
     JOB, PROGRAMS, Run, Settings, Started, TraceTest, columns, environment, note, one, select,
     wait_until,
 )
-from tests.harness import Argument, Json, report
+from tests.harness import Argument, Json, prefers_quiet, report
 
 MISHAPS = PROGRAMS / "mishaps"
 LAUNCHES = 60000  # megabytes of trace
@@ -139,6 +139,7 @@ class DeletionTest(MishapTest):
         self.assert_losses_counted(one(report(moved)), LAUNCHES + 1)
 
 
+@prefers_quiet
 class KillTest(TraceTest):
     def test_finished_calls_recent_gpu_records_and_the_open_call_are_there(self) -> None:
         for ending, holds in [(signal.SIGKILL, 1), (signal.SIGSEGV, 0)]:

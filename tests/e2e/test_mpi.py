@@ -7,13 +7,14 @@ from tests.e2e.ranks import MPICH, OPEN_MPI, RECORD, UNBOUND, Mpi, accounts, pri
 from tests.e2e.support import (
     LOOKUPS, Command, Run, TraceTest, columns, events, one, preload, select,
 )
-from tests.harness import LIBRARY, ROOT, Json, report
+from tests.harness import LIBRARY, ROOT, Json, prefers_quiet, report
 
 RANKS = [0, 1, 2]
 TABLE = (ROOT / "common/format/exchanges.def").read_text()
 RECORDED = set(re.findall(r"^MPI\((\w+), +(?!FREE| )", TABLE, re.MULTILINE))
 
 
+@prefers_quiet
 class OpenMpiTest(TraceTest):
     mpi: Mpi = OPEN_MPI
     job: Run

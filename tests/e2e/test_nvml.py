@@ -14,7 +14,9 @@ from tests.e2e.neighbours import culprits
 from tests.e2e.support import (
     CUDA_PATH, JOB, Run, Settings, Started, TraceTest, columns, note, one, preload, select,
 )
-from tests.harness import ASAN_RUNTIME, LIBRARY, Argument, compare, library_threads
+from tests.harness import (
+    ASAN_RUNTIME, LIBRARY, Argument, alone, compare, library_threads, prefers_quiet,
+)
 
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
 HEAT = 0x20
@@ -23,6 +25,7 @@ ABOVE_ALL_PIDS = 1 << 23
 FOREIGN_PIDS = 4
 
 
+@prefers_quiet
 class NvmlTest(TraceTest):
     def beside_untraced(self, **settings: Optional[Argument]) -> Tuple[Run, int]:
         gpu = self.scratch / "gpu"
@@ -32,6 +35,7 @@ class NvmlTest(TraceTest):
             settings = {"SIM_GPU_FILE": gpu, "SIM_NVML_CLIENT": neighbour.pid, **settings}
             return self.traced(*GPU_JOB, "--steps", 30, status=0, **settings), neighbour.pid
 
+    @alone
     def test_a_hot_gpu(self) -> None:
         cool = self.traced(*GPU_JOB, "--steps", 40)
         hot = self.traced(

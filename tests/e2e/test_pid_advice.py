@@ -1,11 +1,12 @@
 """Commands that act on a pid are checked against the real /proc."""
 
 from tests.e2e.support import JOB, Command, Started, TraceTest, one, run
-from tests.harness import tool
+from tests.harness import prefers_quiet, tool
 
 GPU_JOB: Command = [JOB, "--kernels", 4, "--kernel-us", 5000]
 
 
+@prefers_quiet
 class PidAdviceTest(TraceTest):
     def test_a_rival_is_paused_only_while_it_lives_and_never_by_a_page(self) -> None:
         folder, page, gpu = self.new_folder(), self.scratch / "page.html", self.scratch / "gpu"

@@ -1,11 +1,12 @@
 """Reports show ranges, beside call sites too, and a range can name the step."""
 
 from tests.e2e.support import PROGRAMS, SHORT_JOB, Command, TraceTest, columns, note, one, select
-from tests.harness import compare, report, tool
+from tests.harness import compare, prefers_quiet, report, tool
 
 TRAINING: Command = [PROGRAMS / "ranges", "training"]
 
 
+@prefers_quiet
 class RangeAnswersTest(TraceTest):
     def test_the_table_and_the_call_sites(self) -> None:
         for level in ("full", "light"):

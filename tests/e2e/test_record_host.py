@@ -10,7 +10,7 @@ from tests.e2e.neighbours import HOST_BOUND_JOB, culprits, hog
 from tests.e2e.support import (
     JOB, SHORT_JOB, Started, TraceTest, columns, environment, one, run,
 )
-from tests.harness import TOOL, Argument, Json, alone, report
+from tests.harness import TOOL, Argument, Json, alone, prefers_quiet, report
 
 UNSHARE = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
@@ -46,6 +46,7 @@ class RecordHostTest(TraceTest):
         self.assert_refused(["record", "--host", "-o", folder], folder)
 
 
+@prefers_quiet
 class ContainerTest(TraceTest):
     def setUp(self) -> None:
         super().setUp()

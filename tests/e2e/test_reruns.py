@@ -6,7 +6,7 @@ from typing import List
 
 from tests.e2e.support import JOB, SHORT_JOB, TraceTest, columns, run
 from tests.e2e.test_mishaps import MISHAPS
-from tests.harness import Argument, compare, report, tool
+from tests.harness import Argument, compare, prefers_quiet, report, tool
 
 
 def clock() -> str:
@@ -17,6 +17,7 @@ def job(kernel_us: int) -> List[Argument]:
     return [JOB, "--steps", 12, "--kernels", 1, "--kernel-us", kernel_us]
 
 
+@prefers_quiet
 class RerunTest(TraceTest):
     def test_the_gate_judges_the_latest_run(self) -> None:
         shared = self.new_folder()

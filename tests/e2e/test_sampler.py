@@ -12,7 +12,7 @@ from tests.e2e.neighbours import CORE, ON_CORE
 from tests.e2e.support import (
     JOB, LIFETIME, PROGRAMS, Started, TraceTest, columns, events, select, wait_until,
 )
-from tests.harness import Argument, library_threads
+from tests.harness import Argument, library_threads, prefers_quiet
 
 ENDLESS_JOB: List[Argument] = [JOB, "--steps", 1000000, "--kernels", 1, "--kernel-us", 20000]
 
@@ -25,6 +25,7 @@ def other_files(folder: Path) -> List[str]:
     return [path.name for path in folder.iterdir() if path.suffix != ".gpui"]
 
 
+@prefers_quiet
 class ElectionTest(TraceTest):
     def test_one_samples_and_another_takes_over_when_it_is_killed(self) -> None:
         folder = self.new_folder()
@@ -60,6 +61,7 @@ class ElectionTest(TraceTest):
         self.assertEqual(other_files(self.traced(LIFETIME, "end", "_exit", status=7).folder), [])
 
 
+@prefers_quiet
 class GuestTest(TraceTest):
     @unittest.skipUnless(len(os.sched_getaffinity(0)) > 1, "there is no other core")
     def test_threads_keep_off_a_bound_jobs_core(self) -> None:

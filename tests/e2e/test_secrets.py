@@ -11,7 +11,7 @@ from typing import List
 from tests.e2e.neighbours import HOST_BOUND_JOB, hog
 from tests.e2e.support import TraceTest, columns, run
 from tests.e2e.test_mishaps import MISHAPS
-from tests.harness import TOOL, Argument, clean_environment, compare, report, tool
+from tests.harness import TOOL, Argument, clean_environment, compare, prefers_quiet, report, tool
 
 SECRET = "Xq7Zr2Vw9Kt4Mn6Bc8Ld"
 DIGEST_AT = 6452
@@ -35,6 +35,7 @@ def frames_of(merged: Path) -> bytes:
     return plain
 
 
+@prefers_quiet
 class SecretTest(TraceTest):
     def with_whole_commands(self, *arguments: Argument) -> str:
         return subprocess.check_output(

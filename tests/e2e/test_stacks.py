@@ -11,7 +11,7 @@ from tests.aarch64 import emulator
 from tests.e2e.support import (
     JOB, MS, PROGRAMS, SOURCES, Run, TraceTest, columns, one, select,
 )
-from tests.harness import Json, report, tool
+from tests.harness import Json, prefers_quiet, report, tool
 
 STACKS = PROGRAMS / "stacks"
 STEP = "caffe::Solver::Step(int)"
@@ -67,6 +67,7 @@ class StackTest(TraceTest):
         self.need_libunwind()
         self.assertEqual(self.traced(STACKS, "wait").report()["unwinder"], "libunwind")
 
+    @prefers_quiet
     def test_slow_calls_have_stacks_and_fast_ones_are_sampled(self) -> None:
         calls = self.traced(JOB, "--steps", 7, "--kernels", 1280, "--kernel-us", 10).calls()
         slow = [call for call in calls if call["end_ns"] - call["start_ns"] > MS]
@@ -76,6 +77,7 @@ class StackTest(TraceTest):
         # One in 64 of 12,800, give or take seven standard deviations.
         self.assertAlmostEqual(len(sampled), 200, delta=100)
 
+    @prefers_quiet
     def test_dense_calls_get_fewer_stacks_and_are_still_counted_rightly(self) -> None:
         options = ["--steps", "200", "--kernels", "2000", "--kernel-us", "0"]
         run = self.traced(JOB, *options, GPUI_LEVEL="light")

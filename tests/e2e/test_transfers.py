@@ -5,7 +5,7 @@ from typing import Optional
 
 from tests.e2e.cases import CASES, CORES, LITTLE_MOVED, CaseTest, causes, lost
 from tests.e2e.support import Run, columns, note, one
-from tests.harness import Argument, compare
+from tests.harness import Argument, alone, compare
 
 STEPS = 30
 ALL_STEPS = STEPS + 3
@@ -75,6 +75,7 @@ class TransfersTest(CaseTest):
 
 
 @unittest.skipIf(len(CORES) < 2, "it takes a near core and a far one")
+@alone
 class RemoteNodeTest(CaseTest):
     def on_core(self, core: int, steps: int) -> Run:
         near, far = CORES[:2]

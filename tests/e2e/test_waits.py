@@ -6,7 +6,7 @@ import time
 from typing import Callable
 
 from tests.e2e.support import PROGRAMS, Started, TraceTest, columns, one
-from tests.harness import TIMEOUT_SECONDS, Json, report
+from tests.harness import TIMEOUT_SECONDS, Json, prefers_quiet, report
 
 WAITER = PROGRAMS / "waiter"
 LOOPBACK = "127.0.0.1"
@@ -32,6 +32,7 @@ def keep_connecting(port: int) -> None:
             time.sleep(PAUSE_SECONDS)
 
 
+@prefers_quiet
 class WaitTest(TraceTest):
     def served(self, scenario: str, client: Callable[[int], None]) -> Json:
         with Started([WAITER, scenario], self.new_folder(), {}) as job:

@@ -6,7 +6,7 @@ import time
 from typing import Callable, List, Optional
 
 from tests.e2e.support import JOB, Started, TraceTest, select, wait_until
-from tests.harness import TOOL, Argument, Json, clean_environment, tool_json
+from tests.harness import TOOL, Argument, Json, clean_environment, prefers_quiet, tool_json
 
 STEP_SECONDS = 0.008
 WORK: List[Argument] = ["--kernels", 4, "--kernel-us", 2000]
@@ -24,6 +24,7 @@ def culprits_of(row: Json, cause: str = "gpu-time-slice") -> List[int]:
     return [culprit["pid"] for finding in findings for culprit in finding["culprits"]]
 
 
+@prefers_quiet
 class WatchTest(TraceTest):
     def setUp(self) -> None:
         super().setUp()
