@@ -6,7 +6,7 @@ PYTHON ?= python3
 
 # The tests that depend most on the processor and on glibc, and so run on others too.
 HOOK_TESTS := $(patsubst %,e2e/test_%.py,stacks lifetime cupti calls reaching loader settings \
-	arguments no_mpi)
+	arguments no_mpi small_stacks copies)
 
 # Each adds what it builds to TEST_TARGETS.
 TEST_TARGETS = $(SIM_TARGETS)

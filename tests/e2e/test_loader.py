@@ -1,5 +1,6 @@
 """Programs that use the dynamic loader while the library needs it too."""
 
+import unittest
 from pathlib import Path
 from typing import Set, Tuple
 
@@ -64,5 +65,6 @@ class LoaderTest(TraceTest):
         run = self.traced(PROGRAMS / "fork_in_walk", "signal")
         self.assertEqual(run.facts, {"child_status": 0})
 
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer's own hook loses it")
     def test_dlopen_still_searches_its_callers_runpath(self) -> None:
         self.assertEqual(self.traced(PROGRAMS / "weak", "weak.so").stdout, "0 0 0 0\n" * 2)

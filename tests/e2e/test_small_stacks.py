@@ -1,8 +1,10 @@
 """CUDA calls need no more of the program's stack than they do without the library."""
 
 import subprocess
+import unittest
 
 from tests.e2e.support import PROGRAMS, Started, TraceTest, one, preload
+from tests.harness import ASAN_RUNTIME
 
 SMALL_STACK = PROGRAMS / "small_stack"
 
@@ -29,5 +31,6 @@ class SmallStackTest(TraceTest):
                 functions = [frame["function"] for frame in site["stack"][:2]]
                 self.assertEqual(functions, ["launch_and_wait", "call_cuda"])
 
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer does not follow a cancellation")
     def test_a_thread_can_be_cancelled_in_such_a_call(self) -> None:
         self.assertEqual(self.traced(SMALL_STACK, "cancelled").facts, {"cancelled": 1})
