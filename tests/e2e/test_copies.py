@@ -2,8 +2,9 @@
 
 import shutil
 from pathlib import Path
+from typing import List
 
-from tests.e2e.support import CALLS, LOOKUPS, PROGRAMS, Run, TraceTest, columns, preload
+from tests.e2e.support import CALLS, LOOKUPS, PROGRAMS, Command, Run, TraceTest, columns, preload
 from tests.harness import LIBRARY, Argument
 
 
@@ -13,7 +14,7 @@ class CopiesTest(TraceTest):
         return self.traced(*command, LD_PRELOAD=preload(copy, LIBRARY, PROGRAMS / "shim.so"))
 
     def test_calls_ranges_and_exchanges_are_recorded_once(self) -> None:
-        commands = [
+        commands: List[Command] = [
             (CALLS, "graph"),
             (LOOKUPS, "address-v2", "itself"),
             (PROGRAMS / "ranges", "every-form"),
