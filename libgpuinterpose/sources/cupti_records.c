@@ -10,7 +10,7 @@
 // CUPTI numbered its versions in sequence up to CUDA 12, and as MMmmpp since.
 enum {
     VERSION_11_8 = 18,
-    VERSION_12_4 = 22,
+    VERSION_12_8 = 26,
     VERSION_12_LAST = 28,
     VERSION_13_0 = 130000,
     VERSION_14_0 = 140000,
@@ -24,10 +24,10 @@ bool gpui_cupti_version_known(uint32_t version) {
            (version >= VERSION_13_0 && version < VERSION_14_0);
 }
 
-// By CUPTI's release notes, that could crash on copy and memset nodes before 12.4 Update 1, which
-// has the same number as 12.4.
+// With copy and memset nodes, that crashes the program or changes its results. The release notes
+// call it fixed in 12.4 Update 1, but it was measured there and in 12.6.
 bool gpui_cupti_can_time_whole_graphs(uint32_t version) {
-    return version > VERSION_12_4;
+    return version >= VERSION_12_8;
 }
 
 // Work without usable times is kept, with no duration, so that it is still counted.

@@ -172,7 +172,7 @@ class GraphTest(TraceTest):
             self.assertGreater(work["end_ns"] - work["start_ns"], 2 * MS)
 
     def test_graphs_are_timed_by_node_where_cupti_could_crash_on_whole_ones(self) -> None:
-        for version, graphs, kernels in [(18, 0, 8), (22, 0, 8), (23, 3, 2)]:
+        for version, graphs, kernels in [(18, 0, 8), (24, 0, 8), (26, 3, 2)]:
             with self.subTest(version):
                 gpu = self.traced(CALLS, "graph", SIM_CUPTI_VERSION=version).report()["gpu"]
                 self.assert_fields(gpu, graphs=graphs, kernels=kernels)
