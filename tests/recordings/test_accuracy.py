@@ -16,7 +16,8 @@ HERE = Path(__file__).parent / "accuracy"
 NAMES = sorted(path.parent.name for path in HERE.glob("*/truth.json"))
 # A server's own timing leaves out the time in which it is woken.
 SLOWDOWN_TOLERANCE = 0.1
-MAX_UNEXPLAINED = 0.15
+# Host work that only takes longer, as it does beside busy neighbours, is not called more work.
+MAX_UNEXPLAINED = 0.2
 
 
 @functools.lru_cache(maxsize=None)

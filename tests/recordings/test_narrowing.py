@@ -43,7 +43,8 @@ class Narrowing(ScratchTest):
     def test_a_chosen_process_has_the_same_answer_but_for_the_others_arguments(self) -> None:
         program = self.rival["command"].split()[0]
         self.assertNotEqual(program, self.rival["command"])
-        for finding in self.whole["findings"]:
+        in_episodes = [one for part in self.whole["episodes"] for one in part["findings"]]
+        for finding in self.whole["findings"] + in_episodes:
             for culprit in finding["culprits"]:
                 culprit["command"] = program
         self.assertEqual(victim(), self.whole)

@@ -92,6 +92,6 @@ TEST(a_likely_culprit_on_another_host_is_not_blamed) {
     run_rank(SLOW_RANK, ends_ns);
     run_neighbour(SLOW_HOST + 1);
     const struct gpui_report *report = report_of("shared", FIRST_RANKS_PID + SLOW_RANK % PER_HOST);
-    assert_int_equal(report->ledger.neighbours.count, 0);
+    assert_int_equal(report->ledger.rows->neighbours.count, 0);
     assert_int_equal(culprit_count(&report->findings), 0);
 }

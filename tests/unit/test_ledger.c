@@ -18,16 +18,16 @@ static const struct gpui_ledger *finish(struct thread *thread) {
     const struct gpui_ledger *ledger = &report_of("run", PID)->ledger;
     double sum_ns = 0;
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        assert_between(ledger->bucket_ns[bucket], 0, ledger->steps.steady_ns);
-        sum_ns += ledger->bucket_ns[bucket];
+        assert_between(ledger->sums.bucket_ns[bucket], 0, ledger->steps->steady_ns);
+        sum_ns += ledger->sums.bucket_ns[bucket];
     }
-    assert_near(sum_ns, ledger->steps.steady_ns, 1e-9);
+    assert_near(sum_ns, ledger->steps->steady_ns, 1e-9);
     assert_near(gpui_step_ns(ledger), step_ns, 0.01);
     return ledger;
 }
 
 static double step_part_ns(const struct gpui_ledger *ledger, enum gpui_bucket bucket) {
-    return gpui_per_step(ledger, ledger->bucket_ns[bucket]);
+    return gpui_per_step(ledger, ledger->sums.bucket_ns[bucket]);
 }
 
 static const struct gpui_ledger *run_mixed_steps(struct job_options options) {

@@ -96,6 +96,6 @@ TEST(tracing_costs_an_irregular_job_as_much_as_a_regular_one) {
     }
     job_finish(thread);
     const struct gpui_ledger *ledger = &report_of("shared", VICTIM)->ledger;
-    assert_true(ledger->steps.period.marker.varies);
+    assert_true(ledger->steps->period.marker.varies);
     assert_between(gpui_tracing_share(ledger), 0.3, 0.35);
 }

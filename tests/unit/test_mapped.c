@@ -49,7 +49,7 @@ TEST(mapped_memory_is_to_be_copied_where_that_wins) {
     const struct gpui_finding *finding = sole_finding(&report->findings, CAUSE, 0);
     assert_near(finding->share,
                 (double)(MAPPED_NS - DEVICE_NS) / (MAPPED_NS + DEVICE_NS + 2 * GPUI_MS), 0.03);
-    assert_near(report->ledger.mapped.items[0].copy_ns, 2 * GPUI_MS, 1e-9);
+    assert_near(report->ledger.rows->mapped.items[0].copy_ns, 2 * GPUI_MS, 1e-9);
     assert_says(finding->evidence, "scale");
     assert_says(finding->evidence, "cudaHostAlloc");
     assert_says(finding->advice, "Copy it");

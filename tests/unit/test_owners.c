@@ -144,7 +144,7 @@ TEST(several_samplers_count_nobody_twice) {
               host_work);
     expect_two_jobs(wait_beside(victim_on(&(struct host){.residents = {traced, untraced}})));
     const struct gpui_ledger *ledger = &report_of("shared", VICTIM)->ledger;
-    assert_near(ledger->conditions.sampled_ns, ledger->steps.steady_ns, 0.01);
+    assert_near(ledger->sums.conditions.sampled_ns, ledger->steps->steady_ns, 0.01);
     assert_near(gpui_others_load(ledger), 2.0 / 3, 0.02);
 }
 

@@ -89,8 +89,8 @@ static void expect_whole_ledger(const struct gpui_report *report) {
     const struct gpui_process *process = report->profile->process;
     uint64_t wall_ns = 0;
     uint64_t until_ns = process->header.anchor_ns;
-    for (size_t i = 0; i < ledger->steps.steady.count; i++) {
-        struct gpui_interval stretch = ledger->steps.steady.items[i];
+    for (size_t i = 0; i < ledger->steps->steady.count; i++) {
+        struct gpui_interval stretch = ledger->steps->steady.items[i];
         assert_in_range(stretch.start_ns, until_ns, stretch.end_ns);
         until_ns = stretch.end_ns;
         wall_ns += stretch.end_ns - stretch.start_ns;
@@ -98,8 +98,8 @@ static void expect_whole_ledger(const struct gpui_report *report) {
     assert_in_range(until_ns, process->header.anchor_ns + 1, process->end_ns);
     double sum_ns = ledger->idle_ns;
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        assert_between(ledger->bucket_ns[bucket], -1, wall_ns + 1);
-        sum_ns += ledger->bucket_ns[bucket];
+        assert_between(ledger->sums.bucket_ns[bucket], -1, wall_ns + 1);
+        sum_ns += ledger->sums.bucket_ns[bucket];
     }
     assert_near(sum_ns, wall_ns, 1e-9);
 }

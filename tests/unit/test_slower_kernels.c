@@ -149,9 +149,23 @@ TEST(larger_inputs_are_more_work) {
     expect_more_work(usual, slower, "1.20 ms more");
 }
 
-TEST(longer_host_work_on_a_host_as_fast_as_before_is_more_work) {
-    expect_more_work((struct step){.compute_ns = 3 * GPUI_MS},
-                     (struct step){.compute_ns = 6 * GPUI_MS}, "host work");
+static const struct gpui_comparison *compare_longer_host_work(const char *command) {
+    struct job_options options = victim_on(&quiet_host);
+    options.command = command;
+    run_steps(alone_on(&quiet_host), (struct step){.compute_ns = 3 * GPUI_MS});
+    run_steps(options, (struct step){.compute_ns = 6 * GPUI_MS});
+    return comparison_of(VICTIM);
+}
+
+TEST(longer_host_work_with_other_arguments_is_more_work) {
+    const gpui_findings *findings = &compare_longer_host_work("job --size 2")->findings;
+    assert_says(sole_finding(findings, "more-work", 0.9)->evidence, "host work");
+}
+
+TEST(longer_host_work_of_the_same_command_acquits_nobody) {
+    const struct gpui_comparison *comparison = compare_longer_host_work(NULL);
+    assert_no_finding(&comparison->findings);
+    assert_near(comparison->unexplained, 1, 1e-9);
 }
 
 static const gpui_findings *expect_split(struct step before, struct step now, double more_ns,

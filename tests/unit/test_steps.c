@@ -138,7 +138,7 @@ TEST(step_of_nested_loops_that_both_wait_is_flagged_and_can_be_named) {
     assert_true(has_note(&report_of("run", PID)->notes, "steps-left-out"));
     const gpui_processes *run = open_run("run");
     struct gpui_report named = gpui_make_report(jobs_of(run, "update")->job_processes.items);
-    assert_int_equal(named.ledger.steps.count, STEPS);
+    assert_int_equal(named.ledger.steps->count, STEPS);
     assert_false(has_note(&named.notes, "steps-left-out"));
     gpui_report_free(&named);
 }
@@ -308,7 +308,7 @@ TEST(no_step_in_calls_that_never_repeat) {
     synchronize(thread);
     job_finish(thread);
     const struct gpui_report *report = report_of("run", PID);
-    assert_false(gpui_has_period(&report->ledger.steps));
+    assert_false(gpui_has_period(report->ledger.steps));
     assert_true(has_note(&report->notes, "no-step"));
 }
 

@@ -92,6 +92,11 @@ void gpui_json_number(struct gpui_json *json, const char *key, double number) {
     }
 }
 
+void gpui_json_unix_seconds(struct gpui_json *json, const char *key, uint64_t wall_ns) {
+    start_member(json, key);
+    fprintf(json->out, "%.6f", (double)wall_ns / GPUI_SECOND);
+}
+
 void gpui_json_seconds(struct gpui_json *json, const char *key, double nanoseconds) {
     gpui_json_number(json, key, nanoseconds / GPUI_SECOND);
 }

@@ -24,6 +24,7 @@ void gpui_json_flag(struct gpui_json *json, const char *key, bool flag);
 
 // NAN gives null.
 void gpui_json_number(struct gpui_json *json, const char *key, double number);
+void gpui_json_unix_seconds(struct gpui_json *json, const char *key, uint64_t wall_ns);
 void gpui_json_seconds(struct gpui_json *json, const char *key, double nanoseconds);
 
 // A string alone, for a writer with a layout of its own.

@@ -85,7 +85,7 @@ void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *
     gpui_json_ledger(json, "ledger", &comparison->shared);
     gpui_json_ledger(json, "baseline_ledger", &comparison->alone);
     write_kernels(json, comparison);
-    gpui_json_mapped(json, "mapped_kernels", &comparison->shared.mapped);
-    gpui_json_mapped(json, "baseline_mapped_kernels", &comparison->alone.mapped);
+    gpui_json_mapped(json, "mapped_kernels", &comparison->shared.rows->mapped);
+    gpui_json_mapped(json, "baseline_mapped_kernels", &comparison->alone.rows->mapped);
     gpui_json_close(json, '}');
 }

@@ -22,11 +22,11 @@ void gpui_json_end_document(struct gpui_json *json) {
 }
 
 void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger) {
-    bool known = gpui_has_period(&ledger->steps);
+    bool known = gpui_has_period(ledger->steps);
     gpui_json_open(json, key, '{');
-    gpui_json_number(json, "count", known ? (double)ledger->steps.count : NAN);
+    gpui_json_number(json, "count", known ? (double)ledger->steps->count : NAN);
     gpui_json_seconds(json, "seconds", known ? gpui_step_ns(ledger) : NAN);
-    gpui_json_number(json, "steady", known ? (double)ledger->steps.steady_count : NAN);
+    gpui_json_number(json, "steady", known ? (double)ledger->steps->steady_count : NAN);
     gpui_json_seconds(json, "idle_seconds",
                       known && ledger->serves ? gpui_per_step(ledger, ledger->idle_ns) : NAN);
     gpui_json_seconds(json, "p99_seconds", gpui_tail_ns(ledger) > 0 ? gpui_tail_ns(ledger) : NAN);
@@ -34,13 +34,13 @@ void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_
 }
 
 void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger) {
-    if (!ledger->steps.steady_count) {
+    if (!ledger->steps->steady_count) {
         gpui_json_text(json, key, NULL);
         return;
     }
     gpui_json_open(json, key, '{');
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        double time_ns = gpui_per_step(ledger, ledger->bucket_ns[bucket]);
+        double time_ns = gpui_per_step(ledger, ledger->sums.bucket_ns[bucket]);
         gpui_json_seconds(json, gpui_bucket_names[bucket].key,
                           gpui_ledger_has(ledger, bucket) ? time_ns : NAN);
     }

@@ -27,7 +27,7 @@ static void write_route(struct gpui_json *json, const struct gpui_ledger *ledger
     gpui_json_seconds(json, "seconds", unknown + route->timed.time_ns);
     write_rate(json, "bytes_per_second", gpui_bytes_per_ns(route->timed));
     write_rate(json, "link_bytes_per_second",
-               gpui_link_bytes_per_ns(ledger->machine, profile->process, route));
+               gpui_link_bytes_per_ns(ledger->rows->machine, profile->process, route));
     gpui_json_seconds(json, "beside_copies_seconds", unknown + route->beside_copies_ns);
     gpui_json_seconds(json, "beside_kernels_seconds", unknown + route->beside_kernels_ns);
     gpui_json_count(json, "asynchronous", route->asynchronous);
@@ -81,7 +81,7 @@ static uint64_t whole(double sum) {
 
 static void write_migrations(struct gpui_json *json, const struct gpui_ledger *ledger) {
     const struct gpui_profile *profile = ledger->profile;
-    const struct gpui_migrated *ever = ledger->exposure.ever_migrated;
+    const struct gpui_migrated *ever = ledger->rows->ever_migrated;
     if (!profile->transfers.managed_bytes || !profile->has_gpu_times ||
         (profile->process->header.flags & GPUI_NO_MIGRATIONS)) {
         gpui_json_text(json, "migrations", NULL);
@@ -131,7 +131,7 @@ void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *repor
         write_broadcast(json, profile->process, &profile->transfers.broadcasts.items[i]);
     }
     gpui_json_close(json, ']');
-    gpui_json_mapped(json, "mapped_kernels", &ledger->mapped);
+    gpui_json_mapped(json, "mapped_kernels", &ledger->rows->mapped);
     write_migrations(json, ledger);
     gpui_json_open(json, "failed_calls", '[');
     for (size_t i = 0; i < report->failed_sites.count; i++) {

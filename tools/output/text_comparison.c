@@ -23,7 +23,7 @@ static void print_verdict(const struct gpui_comparison *comparison) {
     double slowdown = comparison->slowdown;
     if (comparison->verdict == GPUI_UNMEASURED) {
         gpui_print_paragraph("%s cannot be compared: the %s run did too little GPU work.",
-                             name.text, comparison->alone.steps.steady_count ? "shared" : "lone");
+                             name.text, comparison->alone.steps->steady_count ? "shared" : "lone");
     } else if (comparison->verdict == GPUI_SAME_SPEED) {
         gpui_print_stressed(GPUI_GREEN, GPUI_ALL_WORDS,
                             "%s is as fast as alone (%.2fx): %s -> %s a %s", name.text, slowdown,
@@ -82,8 +82,8 @@ static void print_scaling(const struct gpui_comparison *comparison) {
 static bool lost_between_kernels(const struct gpui_comparison *comparison) {
     const struct gpui_ledger *alone = &comparison->alone;
     const struct gpui_ledger *shared = &comparison->shared;
-    double in_kernels_ns = gpui_per_step(shared, shared->bucket_ns[GPUI_BUCKET_KERNEL]) -
-                           gpui_per_step(alone, alone->bucket_ns[GPUI_BUCKET_KERNEL]);
+    double in_kernels_ns = gpui_per_step(shared, shared->sums.bucket_ns[GPUI_BUCKET_KERNEL]) -
+                           gpui_per_step(alone, alone->sums.bucket_ns[GPUI_BUCKET_KERNEL]);
     return comparison->verdict == GPUI_SLOWER &&
            in_kernels_ns < MINOR_SHARE * (gpui_step_ns(shared) - gpui_step_ns(alone));
 }
@@ -106,7 +106,7 @@ static void print_kernel_verdict(const struct gpui_comparison *comparison) {
                mean > 0 ? "longer" : "shorter", median, mean);
     }
     if (comparison->kernel_mean_change >= UNCHANGED_SHARE &&
-        comparison->shared.gpu.loss.stretched_ns > comparison->kernel_stretch_ns / 2) {
+        comparison->shared.sums.gpu.loss.stretched_ns > comparison->kernel_stretch_ns / 2) {
         puts("A kernel's time includes the turns that another process took in the middle of it.");
     }
 }
@@ -121,8 +121,10 @@ static void print_ledgers(const struct gpui_comparison *comparison) {
     printf("\n  %8s %8s %9s  where a %s's time goes\n", "alone", "shared", "change",
            gpui_unit_name(&comparison->shared));
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        double alone_ns = gpui_per_step(&comparison->alone, comparison->alone.bucket_ns[bucket]);
-        double shared_ns = gpui_per_step(&comparison->shared, comparison->shared.bucket_ns[bucket]);
+        double alone_ns =
+            gpui_per_step(&comparison->alone, comparison->alone.sums.bucket_ns[bucket]);
+        double shared_ns =
+            gpui_per_step(&comparison->shared, comparison->shared.sums.bucket_ns[bucket]);
         if (fmax(alone_ns, shared_ns) >=
             GPUI_LEAST_SHARE_SHOWN * gpui_step_ns(&comparison->alone)) {
             char *change = gpui_format("%s%s", shared_ns >= alone_ns ? "+" : "",
@@ -148,7 +150,7 @@ static void print_kernels(const struct gpui_comparison *comparison) {
     }
     printf("\n  %17s  %17s  %11s\n", "median", "mean", "count");
     printf("  %8s %8s  %8s %8s  %11s  kernel\n", "alone", "shared", "alone", "shared",
-           gpui_has_period(&comparison->shared.steps) ? "a step" : "a launch");
+           gpui_has_period(comparison->shared.steps) ? "a step" : "a launch");
     size_t shown = gpui_min(comparison->kernels.count, GPUI_TABLE_ROWS);
     const char *titles[GPUI_TABLE_ROWS] = {0};
     for (size_t i = 0; i < shown; i++) {

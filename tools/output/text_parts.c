@@ -41,7 +41,7 @@ struct gpui_phrase gpui_host_process_phrase(const struct gpui_host_process *host
 }
 
 const char *gpui_unit_name(const struct gpui_ledger *ledger) {
-    if (!gpui_has_period(&ledger->steps)) {
+    if (!gpui_has_period(ledger->steps)) {
         return "launch";
     }
     return ledger->serves ? "request" : "step";

@@ -45,13 +45,13 @@ static void print_heading(const struct gpui_report *report) {
 
 static void print_ledger(const struct gpui_report *report) {
     const struct gpui_ledger *ledger = &report->ledger;
-    if (!ledger->steps.steady_count) {
+    if (!ledger->steps->steady_count) {
         puts("It did too little GPU work to have steps.");
         return;
     }
     printf("A %s takes %s (the mean of %" PRIu64 " steady ones, of %" PRIu64 ")",
            gpui_unit_name(ledger), gpui_time_phrase(gpui_step_ns(ledger)).text,
-           ledger->steps.steady_count, ledger->steps.count);
+           ledger->steps->steady_count, ledger->steps->count);
     if (report->alone_ns > 0 && report->alone_ns < gpui_step_ns(ledger)) {
         printf("; alone, about %s", gpui_time_phrase(report->alone_ns).text);
     }
@@ -67,13 +67,14 @@ static void print_ledger(const struct gpui_report *report) {
         printf("The 99th percentile of a request is %s.\n",
                gpui_time_phrase(gpui_tail_ns(ledger)).text);
     }
-    double whole_ns = (double)ledger->steps.steady_ns - ledger->idle_ns;
+    double whole_ns = ledger->sums.time_ns - ledger->idle_ns;
     printf("\n  %9s  share  where the time goes\n", "time");
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        if (ledger->bucket_ns[bucket] >= GPUI_LEAST_SHARE_SHOWN * whole_ns) {
+        if (ledger->sums.bucket_ns[bucket] >= GPUI_LEAST_SHARE_SHOWN * whole_ns) {
             printf("  %9s  %4.0f%%  %s\n",
-                   gpui_time_phrase(gpui_per_step(ledger, ledger->bucket_ns[bucket])).text,
-                   100 * ledger->bucket_ns[bucket] / whole_ns, gpui_bucket_names[bucket].title);
+                   gpui_time_phrase(gpui_per_step(ledger, ledger->sums.bucket_ns[bucket])).text,
+                   100 * ledger->sums.bucket_ns[bucket] / whole_ns,
+                   gpui_bucket_names[bucket].title);
         }
     }
     if (report->findings.count) {

@@ -44,7 +44,8 @@ static void print_route(const struct gpui_ledger *ledger, const struct gpui_rout
     printf(
         "  %7s %8" PRIu64 " %10s %10s %7s %8s  ", gpui_size_phrase((double)route->bytes).text,
         route->copies, rate_phrase(gpui_bytes_per_ns(route->timed)).text,
-        rate_phrase(gpui_link_bytes_per_ns(ledger->machine, ledger->profile->process, route)).text,
+        rate_phrase(gpui_link_bytes_per_ns(ledger->rows->machine, ledger->profile->process, route))
+            .text,
         share_phrase(route->beside_copies_ns, route->timed.time_ns).text,
         share_phrase(route->beside_kernels_ns, route->timed.time_ns).text);
     char trouble[48] = "";

@@ -87,10 +87,10 @@ struct gpui_steps *steps_of(const char *run, uint32_t pid) {
 static void check_sums(const struct gpui_ledger *ledger, const gpui_findings *findings) {
     double sum_ns = ledger->idle_ns;
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        assert_between(ledger->bucket_ns[bucket], -1, ledger->steps.steady_ns + 1);
-        sum_ns += ledger->bucket_ns[bucket];
+        assert_between(ledger->sums.bucket_ns[bucket], -1, ledger->steps->steady_ns + 1);
+        sum_ns += ledger->sums.bucket_ns[bucket];
     }
-    assert_near(sum_ns, ledger->steps.steady_ns, 1e-9);
+    assert_near(sum_ns, ledger->steps->steady_ns, 1e-9);
     double shares = 0;
     for (size_t i = 0; i < findings->count; i++) {
         const struct gpui_finding *finding = &findings->items[i];
@@ -184,5 +184,5 @@ const struct gpui_note *note_of(const gpui_notes *notes, const char *cause) {
 }
 
 double bucket_per_step(const struct gpui_report *report, enum gpui_bucket bucket) {
-    return gpui_per_step(&report->ledger, report->ledger.bucket_ns[bucket]);
+    return gpui_per_step(&report->ledger, report->ledger.sums.bucket_ns[bucket]);
 }

@@ -132,7 +132,7 @@ void work_with_late_rank(struct world *world, unsigned late) {
 const struct gpui_report *expect_split(unsigned rank, uint64_t wait_ns, uint64_t transfer_ns,
                                        unsigned late) {
     const struct gpui_report *report = report_of("shared", FIRST_RANKS_PID + rank);
-    assert_true(report->ledger.steps.steady_count);
+    assert_true(report->ledger.steps->steady_count);
     assert_between(bucket_per_step(report, GPUI_BUCKET_PEER_WAIT), (double)wait_ns - SLACK_NS,
                    (double)wait_ns + SLACK_NS);
     assert_between(bucket_per_step(report, GPUI_BUCKET_EXCHANGE), (double)transfer_ns - SLACK_NS,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/analysis/causes/blame.h"
+#include "tools/analysis/baseline/earlier_uses.h"
 
 // Loaders that work in stages count as the busiest alone, so their growth may fall short of the
 // job's loss. A loss beyond this many times their growth is something else.
@@ -33,14 +33,11 @@ static void divide_loader_pool(struct gpui_excess *excess) {
 }
 
 struct gpui_excess gpui_open_excess(const struct gpui_ledger *ledger,
-                                    const struct gpui_ledger *baseline,
-                                    struct gpui_kernel_change kernels, gpui_notes *notes) {
-    struct gpui_excess excess = {.ledger = ledger, .baseline = baseline, .notes = notes};
-    excess.earlier =
-        gpui_match_processes(ledger->process_table, baseline ? baseline->process_table : NULL);
-    if (!baseline) {
-        return excess;
-    }
+                                    const struct gpui_baseline *baseline) {
+    struct gpui_excess excess = {
+        .ledger = ledger, .baseline = &baseline->ledger, .source = baseline->source};
+    struct gpui_kernel_change kernels = baseline->kernels;
+    excess.earlier = gpui_earlier_uses(ledger, baseline);
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         excess.unclaimed_ns[pools[bucket]] += GPUI_GROWTH(&excess, bucket_ns[bucket]);
     }
@@ -57,7 +54,7 @@ struct gpui_excess gpui_open_excess(const struct gpui_ledger *ledger,
 }
 
 void gpui_close_excess(struct gpui_excess *excess) {
-    free((void *)excess->earlier);
+    free(excess->earlier);
 }
 
 double gpui_claim(struct gpui_excess *excess, enum gpui_pool pool, double most_ns) {
@@ -94,12 +91,8 @@ double gpui_claim_blocked(struct gpui_excess *excess, enum gpui_bucket state, do
     return gpui_claim(excess, pool, share * most_ns) + gpui_claim_loader(excess, state, share);
 }
 
-double gpui_visible_ns(const struct gpui_excess *excess, enum gpui_bucket state) {
-    return GPUI_NOW(excess, bucket_ns[state]) + GPUI_NOW(excess, loaders.costly_ns[state]);
-}
-
 double gpui_usual_copy_ns(const struct gpui_excess *excess, int direction) {
-    const struct gpui_link_contention *before = &excess->baseline->link;
+    const struct gpui_link_sums *before = &excess->baseline->sums.link;
     return GPUI_NOW(excess, link.bytes[direction]) *
            gpui_ratio(before->time_ns[direction], before->bytes[direction]);
 }
@@ -117,6 +110,9 @@ double gpui_claim_slower_copies(struct gpui_excess *excess, double least_ratio) 
 }
 
 double gpui_work_ratio(const struct gpui_excess *excess) {
-    return fmax(1, gpui_ratio((double)excess->ledger->steps.period.length,
-                              (double)excess->baseline->steps.period.length));
+    // Other baselines are matched by their launches.
+    return excess->source != GPUI_RUN_ALONE
+               ? 1
+               : fmax(1, gpui_ratio((double)excess->ledger->steps->period.length,
+                                    (double)excess->baseline->steps->period.length));
 }

@@ -2,8 +2,7 @@
 #ifndef GPUI_ANALYSIS_BASELINE_EXCESS_H
 #define GPUI_ANALYSIS_BASELINE_EXCESS_H
 
-#include "tools/analysis/causes/findings.h"
-#include "tools/analysis/ledger/ledger.h"
+#include "tools/analysis/baseline/baseline.h"
 
 // What grew against the baseline. The awake states of the host are one pool, because the windows
 // that divide them blur their borders, while their sum is exact.
@@ -28,40 +27,31 @@ struct gpui_core_shares {
     double helpers;
 };
 
-// What the kernels of a step did against the baseline's.
-struct gpui_kernel_change {
-    double stretch_ns; // what those of both runs grew by
-    bool has_new_kernels;
-};
-
 // Its times are for a step.
 struct gpui_excess {
     const struct gpui_ledger *ledger;
-    const struct gpui_ledger *baseline; // NULL: only directly visible waits count
+    const struct gpui_ledger *baseline;
+    enum gpui_baseline_source source;
     double unclaimed_ns[GPUI_POOLS];
     double grown_ns;                // the sum of the pools that grew
     double stretch_ns;              // unclaimed, of the kernel pool: the same kernels took longer
     double loader_ns[GPUI_BUCKETS]; // unclaimed, of the loader pool: by what the loaders did
     double on_core_ns;              // unclaimed, of the awake pool: on a core, or in calls
-    const struct gpui_host_process *
-        *earlier;     // by a process's number: itself in the baseline, or NULL
-    bool host_slowed; // there are signs that the same host work ran slower
+    struct gpui_use *earlier;       // for each of the ledger's uses, that process's in the baseline
+    bool host_slowed;               // there are signs that the same host work ran slower
     bool has_new_kernels;
     struct gpui_core_shares claimed_core_shares;
-    double refaulting_ns; // with no baseline: the claimed part of the wait for storage
-    double staging_ns;    // the claimed part of its copies for other GPUs
-    gpui_notes *notes;
+
+    double staging_ns; // the claimed part of its copies for other GPUs
 };
 
 struct gpui_excess gpui_open_excess(const struct gpui_ledger *ledger,
-                                    const struct gpui_ledger *baseline,
-                                    struct gpui_kernel_change kernels, gpui_notes *notes);
+                                    const struct gpui_baseline *baseline);
 void gpui_close_excess(struct gpui_excess *excess);
 
 // A sum of the ledger for each step: here, in the baseline, and by how much it grew.
-#define GPUI_NOW(excess, sum) gpui_per_step((excess)->ledger, (excess)->ledger->sum)
-#define GPUI_BEFORE(excess, sum)                                                                   \
-    ((excess)->baseline ? gpui_per_step((excess)->baseline, (excess)->baseline->sum) : 0)
+#define GPUI_NOW(excess, sum) gpui_per_step((excess)->ledger, (excess)->ledger->sums.sum)
+#define GPUI_BEFORE(excess, sum) gpui_per_step((excess)->baseline, (excess)->baseline->sums.sum)
 #define GPUI_GROWTH(excess, sum) (GPUI_NOW(excess, sum) - GPUI_BEFORE(excess, sum))
 
 // Each takes up to `most_ns`, so that no later cause counts it again, and returns what it got.
@@ -74,9 +64,6 @@ double gpui_claim_loader(struct gpui_excess *excess, enum gpui_bucket state, dou
 
 // The same for a share of what it lost, itself or through its loaders, on storage or the network.
 double gpui_claim_blocked(struct gpui_excess *excess, enum gpui_bucket state, double share);
-
-// What the job was directly seen to lose in a state, itself or through its loaders.
-double gpui_visible_ns(const struct gpui_excess *excess, enum gpui_bucket state);
 
 // What its copies one way would take at the baseline's rate. 0 where the baseline hid all such
 // copies behind kernels, and so has no rate to go by.

@@ -9,8 +9,8 @@
 
 // Over the whole trace, whose start-up is small beside its steps.
 static double threads_per_step(const struct gpui_ledger *ledger) {
-    return gpui_has_period(&ledger->steps)
-               ? gpui_ratio(ledger->profile->launched_threads, (double)ledger->steps.count)
+    return gpui_has_period(ledger->steps)
+               ? gpui_ratio(ledger->profile->launched_threads, (double)ledger->steps->count)
                : 0;
 }
 

@@ -4,11 +4,7 @@
 
 #include "tools/analysis/baseline/excess.h"
 
-// For each process, by its number, the one that it was in the earlier process table, which may be
-// NULL.
-const struct gpui_host_process **
-gpui_match_processes(const struct gpui_process_table *process_table,
-                     const struct gpui_process_table *earlier);
+#include "tools/analysis/causes/findings.h"
 
 // Of all that was taken, the share that the job's own threads took.
 double gpui_own_share(const struct gpui_excess *excess, enum gpui_resource resource);
@@ -23,19 +19,25 @@ enum gpui_blaming {
 double gpui_blame(const struct gpui_excess *excess, struct gpui_finding *finding,
                   enum gpui_resource resource, double share, unsigned how);
 
+// What a process did in the ledger's time, and in the baseline's.
+struct gpui_neighbour {
+    const struct gpui_host_process *process; // NULL: it is no neighbour
+    const struct gpui_activity *now;
+    const struct gpui_activity *before;
+};
+
+// By its place among the ledger's uses.
+struct gpui_neighbour gpui_neighbour_at(const struct gpui_excess *excess, size_t place);
+
 // How much more of a core, or of what else a member of gpui_activity sums, a neighbour used than in
 // the baseline, for each unit of time.
-#define GPUI_NEW_ACTIVITY(excess, host_process, sum)                                               \
-    gpui_new_rate(excess, (host_process)->activity.sum,                                            \
-                  (excess)->earlier[(host_process)->number]                                        \
-                      ? (excess)->earlier[(host_process)->number]->activity.sum                    \
-                      : 0)
+#define GPUI_NEW_ACTIVITY(excess, neighbour, sum)                                                  \
+    gpui_new_rate(excess, (neighbour).now->sum, (neighbour).before->sum)
 double gpui_new_rate(const struct gpui_excess *excess, double now, double before);
 
 // Where the host does not tell who held a resource: names as suspects those with a weight above 0
 // whose comings and goings do not speak against it.
 void gpui_suspect(const struct gpui_excess *excess, struct gpui_finding *finding,
-                  double (*weight_of)(const struct gpui_excess *,
-                                      const struct gpui_host_process *));
+                  double (*weight_of)(const struct gpui_excess *, struct gpui_neighbour));
 
 #endif

@@ -8,11 +8,8 @@
 #include "tools/analysis/causes/gpu_loss.h"
 #include "tools/analysis/causes/pid_advice.h"
 
-// A copy that has to wait to start has met another on its engine. Less of that, against the time
-// of the copies, is no sign of an untraced one.
-#define MIN_QUEUED_SHARE 0.03
-
-// With no such sign, the rate must have fallen by this much: it varies between runs by itself.
+// With no marks of an untraced copier, the rate must have fallen by this much: it varies between
+// runs by itself.
 #define MIN_FALL 0.2
 
 static double all_of(const double *by_direction) {
@@ -23,24 +20,23 @@ static double all_of(const double *by_direction) {
 static double slowed_ns(const struct gpui_excess *excess) {
     double sum_ns = 0;
     for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
-        sum_ns += fmax(0, GPUI_NOW(excess, link.time_ns[way]) - gpui_usual_copy_ns(excess, way));
+        double usual_ns = gpui_usual_copy_ns(excess, way);
+        sum_ns += usual_ns > 0 ? fmax(0, GPUI_NOW(excess, link.time_ns[way]) - usual_ns) : 0;
     }
-    return sum_ns;
-}
-
-static bool met_untraced(const struct gpui_link_contention *link) {
-    return link->queued.untraced_ns > MIN_QUEUED_SHARE * all_of(link->time_ns);
+    // Copies that the baseline lacks or hid are measured against their own fastest.
+    return fmax(sum_ns, fmin(GPUI_GROWTH(excess, link.stretched.traced_ns),
+                             GPUI_GROWTH(excess, link.overlapped_ns)));
 }
 
 static double claim(struct gpui_excess *excess) {
-    const struct gpui_link_contention *link = &excess->ledger->link;
+    const struct gpui_link_sums *link = &excess->ledger->sums.link;
     double lost_ns = slowed_ns(excess);
     double most_ns = GPUI_GROWTH(excess, link.overlapped_ns);
     double queued_ns = GPUI_GROWTH(excess, link.queued.traced_ns);
     bool plainly_slower =
         lost_ns > MIN_FALL * gpui_per_step(excess->ledger, all_of(link->time_ns)) &&
         !excess->host_slowed;
-    if (met_untraced(link) || (plainly_slower && link->had_untraced)) {
+    if (gpui_met_untraced_copies(link) || (plainly_slower && link->beside_untraced_ns > 0)) {
         most_ns = lost_ns;
         queued_ns += GPUI_GROWTH(excess, link.queued.untraced_ns);
     } else if (plainly_slower) { // copies on another GPU cost no more than the time beside them
@@ -55,7 +51,7 @@ static double claim(struct gpui_excess *excess) {
 // With no GPU times: what the waits for the same bytes took longer, as far as others may have
 // copied.
 static double claim_waits(struct gpui_excess *excess) {
-    const struct gpui_link_waits *before = &excess->baseline->link.waits;
+    const struct gpui_link_waits *before = &excess->baseline->sums.link.waits;
     double now_ns = GPUI_NOW(excess, link.waits.all_ns);
     double usual_ns =
         GPUI_NOW(excess, link.waits.bytes) * gpui_ratio(before->all_ns, before->bytes);
@@ -68,7 +64,7 @@ static double claim_waits(struct gpui_excess *excess) {
 }
 
 static void describe_waits(const struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_link_waits *waits = &excess->ledger->link.waits;
+    const struct gpui_link_waits *waits = &excess->ledger->sums.link.waits;
     gpui_say(&finding->evidence,
              "Its waits for %.1f MB of copies take %.2f ms a step, against %.2f in the baseline.",
              gpui_mb(GPUI_NOW(excess, link.waits.bytes)),
@@ -86,15 +82,15 @@ static void describe_waits(const struct gpui_excess *excess, struct gpui_finding
 
 static void describe(const struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_link_contention *link = &ledger->link;
+    const struct gpui_link_sums *link = &ledger->sums.link;
     int way =
         link->time_ns[GPUI_UPLOAD] > link->time_ns[GPUI_DOWNLOAD] ? GPUI_UPLOAD : GPUI_DOWNLOAD;
     gpui_say(&finding->evidence, "Its copies %s the GPU ran at %.1f GB/s",
              way == GPUI_UPLOAD ? "to" : "from", gpui_ratio(link->bytes[way], link->time_ns[way]));
-    if (excess->baseline && excess->baseline->link.bytes[way] > 0) {
-        gpui_say(
-            &finding->evidence, "(%.1f in the baseline)",
-            gpui_ratio(excess->baseline->link.bytes[way], excess->baseline->link.time_ns[way]));
+    if (excess->baseline->sums.link.bytes[way] > 0) {
+        gpui_say(&finding->evidence, "(%.1f in the baseline)",
+                 gpui_ratio(excess->baseline->sums.link.bytes[way],
+                            excess->baseline->sums.link.time_ns[way]));
     }
     gpui_say(&finding->evidence, "and waited %.2f ms a step to start.",
              gpui_ms(gpui_per_step(ledger, link->queued.traced_ns + link->queued.untraced_ns)));
@@ -117,7 +113,7 @@ static void describe(const struct gpui_excess *excess, struct gpui_finding *find
     }
     free(culprits);
     gpui_list_candidates(ledger, GPUI_LINK, finding);
-    const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
+    const struct gpui_gpu_state *gpu = gpui_slowest_gpu(ledger).state;
     if (gpu && gpu->link_width) {
         gpui_say(&finding->evidence, "The link is PCIe %" PRIu64 " x%" PRIu64 ".",
                  gpu->link_generation, gpu->link_width);
@@ -126,13 +122,7 @@ static void describe(const struct gpui_excess *excess, struct gpui_finding *find
 
 void gpui_cause_copy_contention(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_link_contention *link = &ledger->link;
-    double untraced_ns =
-        met_untraced(link) ? link->stretched.untraced_ns + link->queued.untraced_ns : 0;
-    finding->ns_per_step = excess->baseline
-                               ? claim(excess) + claim_waits(excess)
-                               : gpui_per_step(ledger, link->stretched.traced_ns +
-                                                           link->queued.traced_ns + untraced_ns);
+    finding->ns_per_step = claim(excess) + claim_waits(excess);
     if (finding->ns_per_step <= 0) {
         return;
     }

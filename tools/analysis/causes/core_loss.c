@@ -10,7 +10,7 @@
 #define MIN_STARVED_SHARE 0.15
 
 static double claim_spinning(struct gpui_excess *excess, enum gpui_bucket state, double share) {
-    const struct gpui_loaders *loaders = &excess->ledger->loaders;
+    const struct gpui_loader_sums *loaders = &excess->ledger->sums.loaders;
     if (loaders->state_ns[state] <
         MIN_STARVED_SHARE * (loaders->state_ns[state] + loaders->state_ns[GPUI_BUCKET_ON_CORE])) {
         return 0;
@@ -23,11 +23,7 @@ static double claim_spinning(struct gpui_excess *excess, enum gpui_bucket state,
 
 struct gpui_core_loss gpui_take_core_loss(struct gpui_excess *excess, enum gpui_bucket state,
                                           struct gpui_core_shares shares) {
-    if (!excess->baseline) {
-        return (struct gpui_core_loss){
-            .submitters_ns = shares.submitters * GPUI_NOW(excess, bucket_ns[state]),
-            .helpers_ns = shares.helpers * GPUI_NOW(excess, loaders.costly_ns[state])};
-    }
+
     // Waiting while the GPU works costs nothing, and makes none of these pools grow.
     double waited_ns = shares.submitters * (state == GPUI_BUCKET_RUNNABLE
                                                 ? GPUI_GROWTH(excess, cores.runnable_ns)
@@ -50,28 +46,28 @@ struct gpui_core_shares gpui_own_core_shares(const struct gpui_excess *excess) {
 }
 
 const char *gpui_starved_cores(const struct gpui_ledger *ledger, struct gpui_core_loss loss) {
-    const char *cores =
-        loss.helpers_ns > loss.submitters_ns ? ledger->loaders.affinity : ledger->cores.affinity;
+    const char *cores = loss.helpers_ns > loss.submitters_ns ? ledger->rows->loader.affinity
+                                                             : ledger->rows->affinity;
     return cores ? cores : "";
 }
 
 uint32_t gpui_starved_pid(const struct gpui_ledger *ledger, struct gpui_core_loss loss) {
-    bool worker = loss.helpers_ns > loss.submitters_ns && ledger->loaders.pid;
-    return worker ? (uint32_t)ledger->loaders.pid : ledger->process_table->job->pid;
+    bool worker = loss.helpers_ns > loss.submitters_ns && ledger->rows->loader.pid;
+    return worker ? (uint32_t)ledger->rows->loader.pid : ledger->process_table->job->pid;
 }
 
 cpu_set_t gpui_spare_cores(const struct gpui_ledger *ledger, const char *present, int most) {
     const struct gpui_process *process = ledger->profile->process;
     cpu_set_t granted =
-        gpui_parse_cores(gpui_text(&process->names, ledger->conditions.group.granted_cores));
-    cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
+        gpui_parse_cores(gpui_text(&process->names, ledger->rows->host.group.granted_cores));
+    cpu_set_t idle = gpui_idle_cores(&ledger->sums.conditions);
     cpu_set_t allowed = gpui_parse_cores(present);
     cpu_set_t spare;
     CPU_ZERO(&spare);
     // A scheduler that sets no cgroup grants cores by binding alone, and the others are not the
     // job's.
     if ((process->header.flags & GPUI_SCHEDULED) &&
-        (uint64_t)CPU_COUNT(&granted) >= ledger->conditions.cores) {
+        (uint64_t)CPU_COUNT(&granted) >= ledger->rows->host.cores) {
         return spare;
     }
     // From the top, since the lowest cores take most interrupts.
@@ -84,22 +80,21 @@ cpu_set_t gpui_spare_cores(const struct gpui_ledger *ledger, const char *present
 }
 
 double gpui_busy_threads(const struct gpui_ledger *ledger) {
-    return fmin(CPU_SETSIZE,
-                gpui_ratio(ledger->cores.busy_threads_ns, (double)ledger->steps.steady_ns));
+    return fmin(CPU_SETSIZE, gpui_ratio(ledger->sums.cores.busy_threads_ns, ledger->wall_ns));
 }
 
 void gpui_describe_core_loss(const struct gpui_ledger *ledger, struct gpui_core_loss loss,
                              char **evidence) {
     const char *cores = gpui_starved_cores(ledger, loss);
     const char *plural = strpbrk(cores, ",-") ? "s" : "";
-    const struct gpui_loaders *loaders = &ledger->loaders;
+    const struct gpui_loader_sums *loaders = &ledger->sums.loaders;
     if (loss.helpers_ns > loss.submitters_ns) {
         gpui_say(evidence,
                  "It waits for its %s, such as %s in pid %u, allowed on core%s %s. They were "
                  "runnable without a core for %.0f%% of the time.",
-                 loaders->pid ? "worker processes" : "other threads",
-                 loaders->name ? loaders->name : "one", gpui_starved_pid(ledger, loss), plural,
-                 cores,
+                 ledger->rows->loader.pid ? "worker processes" : "other threads",
+                 ledger->rows->loader.name ? ledger->rows->loader.name : "one",
+                 gpui_starved_pid(ledger, loss), plural, cores,
                  gpui_percent_of_run(ledger, loaders->state_ns[GPUI_BUCKET_RUNNABLE] +
                                                  loaders->state_ns[GPUI_BUCKET_THROTTLED]));
     } else {
@@ -108,6 +103,7 @@ void gpui_describe_core_loss(const struct gpui_ledger *ledger, struct gpui_core_
             "Its submitting threads, allowed on core%s %s, were runnable without a core for %.0f%% "
             "of the time.",
             plural, cores,
-            gpui_percent_of_run(ledger, ledger->cores.runnable_ns + ledger->cores.throttled_ns));
+            gpui_percent_of_run(ledger,
+                                ledger->sums.cores.runnable_ns + ledger->sums.cores.throttled_ns));
     }
 }

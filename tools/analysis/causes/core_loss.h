@@ -3,6 +3,7 @@
 #define GPUI_ANALYSIS_CAUSES_CORE_LOSS_H
 
 #include "tools/analysis/baseline/excess.h"
+#include "tools/analysis/causes/findings.h"
 
 // For a step.
 struct gpui_core_loss {
@@ -11,7 +12,7 @@ struct gpui_core_loss {
     double helpers_ns; // asleep or spinning while its other threads and workers waited
 };
 
-// `state` is runnable or throttled. With a baseline the time is claimed.
+// `state` is runnable or throttled. The time is claimed.
 struct gpui_core_loss gpui_take_core_loss(struct gpui_excess *excess, enum gpui_bucket state,
                                           struct gpui_core_shares shares);
 

@@ -10,23 +10,23 @@
 // Below this, a part of the waiting is within the error of the samples.
 #define MIN_NOTABLE_SHARE 0.2
 
-// With no baseline, a job is its own culprit only if it has this many more threads than cores.
+// A job is its own culprit if it has this many more threads than cores, or more than its baseline.
 #define MIN_OVERSUBSCRIPTION 1.5
 
 // A job with more busy threads than this has a pool, whose size can be set.
 #define MIN_POOL_THREADS 2.5
 
 static bool host_is_full(const struct gpui_ledger *ledger) {
-    cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
-    return ledger->conditions.sampled_ns > 0 && !CPU_COUNT(&idle);
+    cpu_set_t idle = gpui_idle_cores(&ledger->sums.conditions);
+    return ledger->sums.conditions.sampled_ns > 0 && !CPU_COUNT(&idle);
 }
 
 static bool crowds_itself(const struct gpui_excess *excess) {
     const struct gpui_ledger *ledger = excess->ledger;
-    cpu_set_t cores = gpui_parse_cores(ledger->cores.affinity ? ledger->cores.affinity : "");
+    cpu_set_t cores = gpui_parse_cores(ledger->rows->affinity ? ledger->rows->affinity : "");
     return host_is_full(ledger) &&
-           (excess->baseline ||
-            gpui_busy_threads(ledger) > MIN_OVERSUBSCRIPTION * CPU_COUNT(&cores));
+           (gpui_busy_threads(ledger) >
+            MIN_OVERSUBSCRIPTION * fmin(CPU_COUNT(&cores), gpui_busy_threads(excess->baseline)));
 }
 
 // Of the waiting that no earlier cause took. Loaders' shares are of what is left of their pool.
@@ -34,14 +34,13 @@ static struct gpui_core_shares shares_to_take(const struct gpui_excess *excess, 
     struct gpui_core_shares own = gpui_own_core_shares(excess);
     struct gpui_core_shares gone = excess->claimed_core_shares;
     struct gpui_core_shares left_out = own_too ? gone : own;
-    return (struct gpui_core_shares){
-        1 - left_out.submitters,
-        gpui_ratio(1 - left_out.helpers, excess->baseline ? 1 - gone.helpers : 1)};
+    return (struct gpui_core_shares){1 - left_out.submitters,
+                                     gpui_ratio(1 - left_out.helpers, 1 - gone.helpers)};
 }
 
 static void describe(const struct gpui_ledger *ledger, struct gpui_core_loss loss, double unnamed,
                      struct gpui_finding *finding) {
-    const struct gpui_conditions *conditions = &ledger->conditions;
+    const struct gpui_condition_sums *conditions = &ledger->sums.conditions;
     gpui_describe_core_loss(ledger, loss, &finding->evidence);
     if (finding->culprits.count) {
         char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
@@ -59,7 +58,7 @@ static void describe(const struct gpui_ledger *ledger, struct gpui_core_loss los
         gpui_say(&finding->evidence,
                  "No core of the host was idle: it has %.0f, and %.1f threads wanted one, %.1f of "
                  "them this job's.",
-                 (double)conditions->cores,
+                 (double)ledger->rows->host.cores,
                  fmax(conditions->runnable_thread_ns, conditions->busy_ns) / conditions->sampled_ns,
                  gpui_busy_threads(ledger));
     }
@@ -91,8 +90,9 @@ static void advise(const struct gpui_excess *excess, struct gpui_core_loss loss,
                  fmax(1, floor((double)CPU_COUNT(&allowed) / jobs)), CPU_COUNT(&allowed));
     } else {
         gpui_say(&finding->advice, "%s",
-                 ledger->conditions.sampled_ns > 0 ? "No other core that it was granted was idle."
-                                                   : "Give each job cores of its own.");
+                 ledger->sums.conditions.sampled_ns > 0
+                     ? "No other core that it was granted was idle."
+                     : "Give each job cores of its own.");
     }
     if (finding->culprits.count) {
         gpui_advise_pause(excess, finding);
@@ -111,7 +111,7 @@ void gpui_cause_cpu_wait(struct gpui_excess *excess, struct gpui_finding *findin
         return;
     }
     bool uncertain =
-        loss.late_ns * 2 > loss.submitters_ns && excess->ledger->gpu.loss.waited_ns > 0;
+        loss.late_ns * 2 > loss.submitters_ns && excess->ledger->sums.gpu.loss.waited_ns > 0;
     unsigned how = own_too ? GPUI_BLAME_JOB_TOO : GPUI_BLAME_OTHERS;
     double unnamed =
         gpui_blame(excess, finding, GPUI_CORES, loss.submitters_ns / finding->ns_per_step,

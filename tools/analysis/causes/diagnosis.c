@@ -6,14 +6,22 @@
 #include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/host_work.h"
 
-// Quiet stretches have blurred edges, in which a neighbour takes up to this much of its usual.
-#define MAX_CONSTANT_SHARE 0.25
-
 static const struct {
     gpui_cause *assess;
     const char *name;
 } causes[] = {
 #define GPUI_CAUSE(function, name) {function, name},
+#define GPUI_COST(function, name)
+#define GPUI_HAZARD(function, name)
+#include "tools/analysis/causes/causes.def"
+};
+
+static const struct {
+    gpui_cost *assess;
+    const char *name;
+} costs[] = {
+#define GPUI_CAUSE(function, name)
+#define GPUI_COST(function, name) {function, name},
 #define GPUI_HAZARD(function, name)
 #include "tools/analysis/causes/causes.def"
 };
@@ -23,6 +31,7 @@ static const struct {
     const char *name;
 } hazards[] = {
 #define GPUI_CAUSE(function, name)
+#define GPUI_COST(function, name)
 #define GPUI_HAZARD(function, name) {function, name},
 #include "tools/analysis/causes/causes.def"
 };
@@ -32,53 +41,37 @@ static int by_time_falling(const void *left, const void *right) {
                       ((const struct gpui_finding *)left)->ns_per_step);
 }
 
-// Shares are of `whole_ns`, and each cause's time is multiplied by `scale`.
-static gpui_findings assess_causes(struct gpui_excess *excess, double whole_ns, double scale,
-                                   double noise_ns) {
+gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
+                            gpui_notes *notes) {
     gpui_findings findings = {0};
-    double least_ns = fmax(GPUI_MIN_FINDING_SHARE * gpui_step_ns(excess->ledger), noise_ns);
-    for (size_t i = 0; whole_ns > least_ns && i < GPUI_COUNT_OF(causes); i++) {
-        struct gpui_finding finding = {.cause = causes[i].name};
-        causes[i].assess(excess, &finding);
-        finding.ns_per_step *= scale;
-        finding.alone_ns *= scale;
-        finding.share = fmin(1, finding.ns_per_step / whole_ns);
-        if (finding.ns_per_step > least_ns) {
-            *GPUI_APPEND(findings) = finding;
-        } else {
-            gpui_finding_free(&finding);
-        }
+    if (ledger->units <= 0) {
+        return findings;
     }
-    GPUI_SORT(findings, by_time_falling);
-    return findings;
-}
-
-gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, gpui_notes *notes) {
-    if (!ledger->process_table) {
-        return (gpui_findings){0};
-    }
-    struct gpui_excess excess =
-        gpui_open_excess(ledger, NULL, (struct gpui_kernel_change){0}, notes);
-    gpui_findings findings = assess_causes(&excess, gpui_step_ns(ledger), 1, 0);
-    gpui_close_excess(&excess);
-    return findings;
-}
-
-gpui_findings gpui_diagnose_against(const struct gpui_ledger *ledger,
-                                    const struct gpui_ledger *baseline,
-                                    struct gpui_kernel_change kernels, gpui_notes *notes) {
-    struct gpui_excess excess = gpui_open_excess(ledger, baseline, kernels, notes);
+    struct gpui_excess excess = gpui_open_excess(ledger, baseline);
     excess.host_slowed = gpui_host_was_slowed(&excess);
-    double lost_ns = gpui_step_ns(ledger) - gpui_step_ns(baseline);
+    double lost_ns = gpui_step_ns(ledger) - gpui_step_ns(&baseline->ledger);
     // One wait can hide another: host work that was on the path alone gets done while the GPU is
     // taken. What shrank is set against what grew, so that the findings add up to the loss.
     double scale = gpui_ratio(lost_ns, excess.grown_ns);
-    // As between two runs like the baseline. A cause has evidence of its own, so neither a pause
-    // there nor a neighbour that comes and goes here may hide it.
-    double noise_ns =
-        GPUI_SIGNIFICANT_ERRORS * M_SQRT2 * baseline->steps.noise.usual * gpui_step_ns(baseline);
-    gpui_findings findings = assess_causes(&excess, lost_ns, scale, noise_ns);
+    double least_ns = fmax(GPUI_MIN_FINDING_SHARE * gpui_step_ns(ledger), baseline->noise_ns);
+    for (size_t i = 0; i < GPUI_COUNT_OF(causes); i++) {
+        struct gpui_finding finding = {.cause = causes[i].name};
+        causes[i].assess(&excess, &finding);
+        finding.ns_per_step *= scale;
+        finding.alone_ns *= scale;
+        finding.inherent_ns *= scale;
+        finding.share = fmin(1, gpui_ratio(finding.ns_per_step, lost_ns));
+        if (finding.ns_per_step > least_ns) {
+            *GPUI_APPEND(findings) = finding;
+            continue;
+        }
+        if (finding.unpriced && notes) {
+            gpui_add_note(notes, finding.unpriced, finding.advice, "%s", finding.evidence);
+        }
+        gpui_finding_free(&finding);
+    }
     gpui_close_excess(&excess);
+    GPUI_SORT(findings, by_time_falling);
     return findings;
 }
 
@@ -106,34 +99,25 @@ void gpui_note_hazards(const struct gpui_ledger *ledger, const struct gpui_ledge
     }
 }
 
-void gpui_refine_by_quiet(gpui_findings *findings, const struct gpui_ledger *ledger,
-                          const struct gpui_ledger *quiet) {
-    gpui_notes ignored = {0};
-    gpui_findings even_then = gpui_diagnose(quiet, &ignored);
-    double stretch_ns = gpui_per_step(ledger, ledger->bucket_ns[GPUI_BUCKET_KERNEL]) -
-                        gpui_per_step(quiet, quiet->bucket_ns[GPUI_BUCKET_KERNEL]);
-    gpui_findings measured = gpui_diagnose_against(
-        ledger, quiet, (struct gpui_kernel_change){.stretch_ns = stretch_ns}, &ignored);
-    for (size_t i = 0; i < measured.count; i++) {
-        struct gpui_finding *finding = &measured.items[i];
-        struct gpui_finding *estimate = find(findings, finding->cause);
-        const struct gpui_finding *constant = find(&even_then, finding->cause);
-        // A job's own work varies too, so a slow stretch with no culprit proves nothing. And one
-        // that leaves out a constant neighbour would mislead.
-        if (finding->culprits.count &&
-            (!constant || constant->ns_per_step < MAX_CONSTANT_SHARE * finding->ns_per_step)) {
-            finding->share = fmin(1, finding->ns_per_step / gpui_step_ns(ledger));
-            gpui_say(&finding->evidence,
-                     "The baseline is the %.0f%% of this run in which it was fastest.",
-                     gpui_percent_of_run(ledger, (double)quiet->steps.steady_ns));
-            estimate = estimate ? estimate : GPUI_APPEND(*findings);
-            struct gpui_finding replaced = *estimate;
-            *estimate = *finding;
-            *finding = replaced;
+void gpui_add_costs(gpui_findings *findings, const struct gpui_ledger *ledger) {
+    double step_ns = gpui_step_ns(ledger);
+    for (size_t i = 0; step_ns > 0 && i < GPUI_COUNT_OF(costs); i++) {
+        struct gpui_finding cost = {.cause = costs[i].name};
+        costs[i].assess(ledger, &cost);
+        struct gpui_finding *grown = find(findings, cost.cause);
+        if (grown) {
+            grown->inherent_ns = fmax(0, cost.ns_per_step - grown->ns_per_step);
+            grown->ns_per_step += grown->inherent_ns;
+            grown->alone_ns += grown->inherent_ns;
+        } else if (cost.ns_per_step > GPUI_MIN_FINDING_SHARE * step_ns) {
+            cost.inherent_ns = cost.alone_ns = cost.ns_per_step;
+            *GPUI_APPEND(*findings) = cost;
+            continue;
         }
+        gpui_finding_free(&cost);
+    }
+    for (size_t i = 0; i < findings->count; i++) {
+        findings->items[i].share = fmin(1, findings->items[i].ns_per_step / step_ns);
     }
     GPUI_SORT(*findings, by_time_falling);
-    gpui_findings_free(&measured);
-    gpui_findings_free(&even_then);
-    gpui_notes_free(&ignored);
 }

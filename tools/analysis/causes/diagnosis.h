@@ -1,8 +1,9 @@
-// Turns a ledger, or the difference of two, into findings.
+// Turns the difference between a ledger and its baseline into findings.
 #ifndef GPUI_ANALYSIS_CAUSES_DIAGNOSIS_H
 #define GPUI_ANALYSIS_CAUSES_DIAGNOSIS_H
 
 #include "tools/analysis/baseline/excess.h"
+#include "tools/analysis/causes/findings.h"
 
 // Less than this of a step is not worth anyone's time, and two runs differ by about as much.
 #define GPUI_MIN_FINDING_SHARE 0.03
@@ -10,20 +11,16 @@
 // A difference of this many standard errors is taken to be real.
 #define GPUI_SIGNIFICANT_ERRORS 2
 
-// The largest first. Only the waits that are directly visible.
-gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, gpui_notes *notes);
+// The largest first, with shares of the lost time. What is seen and has no price goes to `notes`,
+// unless that is NULL.
+gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
+                            gpui_notes *notes);
 
-// The same for what grew against a baseline.
-gpui_findings gpui_diagnose_against(const struct gpui_ledger *ledger,
-                                    const struct gpui_ledger *baseline,
-                                    struct gpui_kernel_change kernels, gpui_notes *notes);
+// Adds what the program's design costs it, and makes all shares those of the step.
+void gpui_add_costs(gpui_findings *findings, const struct gpui_ledger *ledger);
 
 // Notes what is seen and is not among the findings. `baseline` may be NULL.
 void gpui_note_hazards(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
                        const gpui_findings *findings, gpui_notes *notes);
-
-// Puts what was measured against the run's own quiet stretches in place of estimates.
-void gpui_refine_by_quiet(gpui_findings *findings, const struct gpui_ledger *ledger,
-                          const struct gpui_ledger *quiet);
 
 #endif

@@ -6,7 +6,7 @@
 #include "tools/analysis/causes/pid_advice.h"
 #include "tools/analysis/causes/reading.h"
 
-// With no baseline, a job that waits for its own reads for this much of a step is told so.
+// A job that waits for its own reads for this much of a step is told so.
 #define MIN_NOTABLE_SHARE 0.1
 
 static const char *remedy(const struct gpui_traffic *traffic) {
@@ -20,24 +20,26 @@ static const char *remedy(const struct gpui_traffic *traffic) {
 static void describe(const struct gpui_excess *excess, double unnamed,
                      struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_storage_contention *storage = &ledger->storage;
-    double seconds = (double)ledger->steps.steady_ns / 1e9;
-    bool through_loader =
-        ledger->loaders.costly_ns[GPUI_BUCKET_STORAGE] > ledger->bucket_ns[GPUI_BUCKET_STORAGE];
+    const struct gpui_storage_sums *storage = &ledger->sums.storage;
+    double seconds = ledger->sums.time_ns / 1e9;
+    bool through_loader = ledger->sums.loaders.costly_ns[GPUI_BUCKET_STORAGE] >
+                          ledger->sums.bucket_ns[GPUI_BUCKET_STORAGE];
     gpui_say(&finding->evidence, "%s blocked on %s%s for %.0f%% of the time, and moved %.0f MB/s.",
              through_loader ? "It waits for its loaders, which were" : "It was",
-             storage->disk ? "the disk " : "storage", storage->disk ? storage->disk : "",
+             ledger->rows->disk ? "the disk " : "storage",
+             ledger->rows->disk ? ledger->rows->disk : "",
              gpui_percent_of_run(ledger, storage->blocked_ns),
              gpui_mb(storage->traffic.read_bytes + storage->traffic.written_bytes) / seconds);
     if (storage->disk_bytes > 0) {
         gpui_say(&finding->evidence, "In all, %s moved %.0f MB/s.",
-                 storage->disk ? "that disk" : "the host's disks",
+                 ledger->rows->disk ? "that disk" : "the host's disks",
                  gpui_mb(storage->disk_bytes) / seconds);
     }
-    if (ledger->conditions.io_stall_ns > 0) {
+    if (ledger->sums.conditions.io_stall_ns > 0) {
         gpui_say(&finding->evidence,
                  "Some task of the host stalled on storage for %.0f%% of the time.",
-                 100 * fmin(1, ledger->conditions.io_stall_ns / ledger->conditions.sampled_ns));
+                 100 * fmin(1, ledger->sums.conditions.io_stall_ns /
+                                   ledger->sums.conditions.sampled_ns));
     }
     if (finding->culprits.count) {
         char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
@@ -51,32 +53,25 @@ static void describe(const struct gpui_excess *excess, double unnamed,
                  "While it waited, %.0f%% of the traffic came from processes that could not be "
                  "seen from the job.",
                  100 * storage->others_share);
-    } else if (ledger->conditions.sampled_ns > 0) {
+    } else if (ledger->sums.conditions.sampled_ns > 0) {
         gpui_say(&finding->evidence, "No other process of this host was seen to use it much.");
     }
 }
 
 void gpui_cause_disk_wait(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    double visible_ns =
-        fmax(0, gpui_visible_ns(excess, GPUI_BUCKET_STORAGE) - excess->refaulting_ns);
-    if (excess->baseline) {
-        struct gpui_reading reading = gpui_explain_reading(excess);
-        finding->ns_per_step = gpui_claim_blocked(
-            excess, GPUI_BUCKET_STORAGE, 1 - gpui_ratio(reading.asked_for, 1 - reading.evicted));
-    } else {
-        // Others take their share of all of a loader's wait, of which the job need not feel all.
-        finding->ns_per_step =
-            fmin(visible_ns, ledger->storage.others_share * GPUI_NOW(excess, storage.blocked_ns));
-    }
+    struct gpui_reading reading = gpui_explain_reading(excess);
+    finding->ns_per_step = gpui_claim_blocked(
+        excess, GPUI_BUCKET_STORAGE, 1 - gpui_ratio(reading.asked_for, 1 - reading.evicted));
     double unnamed = gpui_blame(excess, finding, GPUI_DISK, 1, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
     describe(excess, unnamed, finding);
-    gpui_say(&finding->advice, "%s", remedy(&ledger->storage.traffic));
+    gpui_say(&finding->advice, "%s", remedy(&ledger->sums.storage.traffic));
     gpui_advise_pause(excess, finding);
-    if (!excess->baseline && ledger->storage.others_share <= 0 &&
-        visible_ns > MIN_NOTABLE_SHARE * gpui_step_ns(ledger)) {
-        gpui_add_note(excess->notes, finding->cause, remedy(&ledger->storage.traffic), "%s",
-                      finding->evidence);
-    }
+    double own_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_STORAGE]) +
+                    GPUI_NOW(excess, loaders.costly_ns[GPUI_BUCKET_STORAGE]) -
+                    GPUI_NOW(excess, conditions.memory_stall_ns);
+    bool notable =
+        ledger->sums.storage.others_share <= 0 && own_ns > MIN_NOTABLE_SHARE * gpui_step_ns(ledger);
+    finding->unpriced = notable ? finding->cause : NULL;
 }

@@ -6,20 +6,19 @@
 #include "tools/analysis/causes/pid_advice.h"
 
 // Such calls vary a good deal by themselves. Unless a traced process was seen in the driver at the
-// same moments, they must take this many times as long as in the baseline, or as at their fastest.
+// same moments, they must take this many times as long as in the baseline.
 #define MIN_SLOWDOWN 1.4
-#define MIN_VISIBLE_SLOWDOWN 2.0
 
-// With no baseline, an excess of this much of the run beside a suspect is still worth a note.
+// An excess of this much of the run beside a suspect is still worth a note.
 #define MIN_NOTABLE_SHARE 0.1
 
-static double mean_ns(const struct gpui_driver_contention *driver) {
+static double mean_ns(const struct gpui_driver_sums *driver) {
     return gpui_ratio(driver->time_ns, driver->calls);
 }
 
 static double claim(struct gpui_excess *excess) {
-    const struct gpui_driver_contention *driver = &excess->ledger->driver;
-    const struct gpui_driver_contention *before = &excess->baseline->driver;
+    const struct gpui_driver_sums *driver = &excess->ledger->sums.driver;
+    const struct gpui_driver_sums *before = &excess->baseline->sums.driver;
     // Larger allocations take longer by themselves.
     double size_ratio = fmax(1, gpui_ratio(gpui_ratio(driver->bytes, driver->calls),
                                            gpui_ratio(before->bytes, before->calls)));
@@ -39,23 +38,12 @@ static double claim(struct gpui_excess *excess) {
         plainly_slower ? slowed_ns : fmin(slowed_ns, GPUI_GROWTH(excess, driver.overlapped_ns)));
 }
 
-static double visible_ns(const struct gpui_excess *excess) {
-    const struct gpui_driver_contention *driver = &excess->ledger->driver;
-    double lost_ns =
-        driver->overlapped_ns +
-        (driver->time_ns > MIN_VISIBLE_SLOWDOWN * driver->fastest_ns ? driver->suspected_ns : 0);
-    // Only where the GPU had nothing meanwhile.
-    return gpui_per_step(
-        excess->ledger, lost_ns * fmin(1, gpui_ratio(excess->ledger->bucket_ns[GPUI_BUCKET_IN_CALL],
-                                                     driver->time_ns)));
-}
-
 void gpui_cause_driver_lock(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_driver_contention *driver = &ledger->driver;
-    finding->ns_per_step = excess->baseline ? claim(excess) : visible_ns(excess);
-    bool unpriced = !excess->baseline && finding->ns_per_step <= 0 &&
-                    driver->suspected_ns > MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns;
+    const struct gpui_driver_sums *driver = &ledger->sums.driver;
+    finding->ns_per_step = claim(excess);
+    bool unpriced = finding->ns_per_step <= 0 &&
+                    driver->suspected_ns > MIN_NOTABLE_SHARE * ledger->sums.time_ns;
     if (finding->ns_per_step <= 0 && !unpriced) {
         return;
     }
@@ -67,13 +55,11 @@ void gpui_cause_driver_lock(struct gpui_excess *excess, struct gpui_finding *fin
     gpui_blame(excess, finding, GPUI_DRIVER, seen, GPUI_BLAME_OTHERS);
     gpui_finding_rank_culprits(finding);
     gpui_say(&finding->evidence,
-             "Its %.1f calls a step to allocate, free or pin took %.0f us each, against %.0f %s. "
+             "Its %.1f calls a step to allocate, free or pin took %.0f us each, against %.0f in "
+             "the baseline. "
              "The driver serves such calls one at a time, for all GPUs.",
              GPUI_NOW(excess, driver.calls), mean_ns(driver) / 1e3,
-             (excess->baseline ? mean_ns(&excess->baseline->driver)
-                               : driver->fastest_ns / driver->calls) /
-                 1e3,
-             excess->baseline ? "in the baseline" : "at their fastest");
+             mean_ns(&excess->baseline->sums.driver) / 1e3);
     char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
     if (!finding->culprits.count) {
         gpui_say(&finding->evidence,
@@ -89,8 +75,5 @@ void gpui_cause_driver_lock(struct gpui_excess *excess, struct gpui_finding *fin
                                "cudaMallocAsync, whose memory other streams must wait for, or in "
                                "PyTorch no empty_cache() in the loop.");
     gpui_advise_pause(excess, finding);
-    if (unpriced) {
-        gpui_add_note(excess->notes, finding->cause, "To price it, compare with a run alone.", "%s",
-                      finding->evidence);
-    }
+    finding->unpriced = unpriced ? finding->cause : NULL;
 }

@@ -6,15 +6,13 @@ static double staged_ns(const struct gpui_ledger *ledger) {
     const struct gpui_staging *staging = &ledger->profile->transfers.staging;
     double sum_ns = 0;
     for (size_t i = 0; i < staging->passages.count; i++) {
-        sum_ns += ledger->exposure.passage_ns[i];
+        sum_ns += ledger->sums.exposure.passage_ns[i];
     }
     return gpui_per_step(ledger, sum_ns);
 }
 
 void gpui_cause_exchange(struct gpui_excess *excess, struct gpui_finding *finding) {
-    if (!excess->baseline) {
-        return;
-    }
+
     double transfer_ns =
         gpui_claim(excess, GPUI_POOL_EXCHANGE, GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_EXCHANGE]));
     double copies_ns =

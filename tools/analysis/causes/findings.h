@@ -14,7 +14,10 @@ struct gpui_finding {
     const char *cause;
     double ns_per_step;
     double alone_ns; // of that, what it would lose with no neighbour too
+    double
+        inherent_ns; // of that, what the program's own design costs, and nothing that disturbs it
     double share;    // of the lost time in a comparison, else of the step
+    const char *unpriced; // it is seen, and is a note of this name if it gets no time; may be NULL
     GPUI_ARRAY(struct gpui_culprit) culprits;
     char *evidence;
     char *advice;

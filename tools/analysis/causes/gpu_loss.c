@@ -13,20 +13,11 @@ enum {
 };
 
 double gpui_take_gpu_loss(struct gpui_excess *excess) {
-    const struct gpui_ledger *ledger = excess->ledger;
-    if (excess->baseline) {
-        return gpui_claim(excess, GPUI_POOL_QUEUED, GPUI_GROWTH(excess, gpu.loss.queued_ns)) +
-               gpui_claim_stretch(excess, GPUI_GROWTH(excess, gpu.loss.bound_ns) +
-                                              GPUI_GROWTH(excess, gpu.loss.hidden_ns)) +
-               gpui_claim(excess, GPUI_POOL_GPU_WAIT, GPUI_GROWTH(excess, gpu.loss.waited_ns));
-    }
-    // While its work is held up the host gets on with the step, and loses time only once it waits.
-    double held_up_ns = ledger->gpu.loss.queued_ns + ledger->gpu.loss.stretched_ns +
-                        gpui_costly_hidden_ns(&ledger->gpu);
-    if (ledger->steps.period.waits) {
-        held_up_ns = fmin(held_up_ns, (double)ledger->steps.blocked_ns);
-    }
-    return gpui_per_step(ledger, held_up_ns);
+
+    return gpui_claim(excess, GPUI_POOL_QUEUED, GPUI_GROWTH(excess, gpu.loss.queued_ns)) +
+           gpui_claim_stretch(excess, GPUI_GROWTH(excess, gpu.loss.bound_ns) +
+                                          GPUI_GROWTH(excess, gpu.loss.hidden_ns)) +
+           gpui_claim(excess, GPUI_POOL_GPU_WAIT, GPUI_GROWTH(excess, gpu.loss.waited_ns));
 }
 
 void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
@@ -44,13 +35,12 @@ void gpui_name_shared_gpu(const struct gpui_ledger *ledger, uint64_t device,
 
 bool gpui_list_candidates(const struct gpui_ledger *ledger, enum gpui_resource resource,
                           struct gpui_finding *finding) {
-    const struct gpui_process_table *process_table = ledger->process_table;
     char *pids = NULL;
     size_t count = 0;
-    for (size_t i = 0; !finding->culprits.count && i < process_table->processes.count; i++) {
-        const struct gpui_host_process *host_process = process_table->processes.items[i];
-        if (host_process != process_table->unnamed && host_process->weights[resource] > 0 &&
-            count++ < MAX_LISTED) {
+    for (size_t i = 0; !finding->culprits.count && i < ledger->uses.list.count; i++) {
+        const struct gpui_host_process *host_process = ledger->uses.list.items[i].process;
+        if (host_process != ledger->process_table->unnamed &&
+            ledger->uses.list.items[i].use.weights[resource] > 0 && count++ < MAX_LISTED) {
             gpui_say(&pids, "%u", host_process->pid);
         }
     }
@@ -66,7 +56,7 @@ bool gpui_list_candidates(const struct gpui_ledger *ledger, enum gpui_resource r
 
 struct gpui_holding gpui_steady_holding(const struct gpui_ledger *ledger,
                                         struct gpui_process *neighbour, const char *uuid) {
-    struct gpui_interval span = gpui_steady_span(&ledger->steps);
+    struct gpui_interval span = ledger->span;
     struct gpui_gpu_holder *holder = gpui_gpu_holder_open_outline(neighbour, uuid);
     struct gpui_holding holding = gpui_gpu_holder_during(holder, span.start_ns, span.end_ns);
     gpui_gpu_holder_close(holder);
@@ -74,11 +64,11 @@ struct gpui_holding gpui_steady_holding(const struct gpui_ledger *ledger,
 }
 
 bool gpui_gpu_is_used(const struct gpui_ledger *ledger, const char *uuid) {
-    const struct gpui_gpu_state *gpu = gpui_gpu_state_of(&ledger->conditions, uuid);
-    bool used = gpu && (gpu->has_other_jobs || gpui_busy_share(gpu) > MAX_IDLE_BUSY_SHARE);
-    for (size_t i = 0; !used && i < ledger->neighbours.count; i++) {
+    struct gpui_gpu_view gpu = gpui_gpu_by_uuid(ledger, uuid);
+    bool used = gpu.sums && (gpu.sums->others_ns > 0 || gpui_busy_share(gpu) > MAX_IDLE_BUSY_SHARE);
+    for (size_t i = 0; !used && i < ledger->rows->neighbours.count; i++) {
         struct gpui_holding holding =
-            gpui_steady_holding(ledger, ledger->neighbours.items[i], uuid);
+            gpui_steady_holding(ledger, ledger->rows->neighbours.items[i], uuid);
         used = holding.held_ns || holding.copying_ns;
     }
     return used;
@@ -86,7 +76,7 @@ bool gpui_gpu_is_used(const struct gpui_ledger *ledger, const char *uuid) {
 
 static void advise_gpu(const struct gpui_ledger *ledger, const char *uuid, char **advice) {
     const struct gpui_profile *profile = ledger->profile;
-    bool seen_idle = gpui_gpu_state_of(&ledger->conditions, uuid) != NULL;
+    bool seen_idle = gpui_gpu_by_uuid(ledger, uuid).state != NULL;
     // The variable would hide the job's other GPUs, or those of its other ranks.
     if (profile->devices.count > 1 || gpui_world_size(profile->process) > 1) {
         gpui_say(advice, "Keep its other GPUs, and in place of the shared one try %s,", uuid);

@@ -3,8 +3,9 @@
 #define GPUI_ANALYSIS_CAUSES_GPU_LOSS_H
 
 #include "tools/analysis/baseline/excess.h"
+#include "tools/analysis/causes/findings.h"
 
-// For a step. With a baseline the time is claimed.
+// For a step. The time is claimed.
 double gpui_take_gpu_loss(struct gpui_excess *excess);
 
 // Starts the evidence: "It shares GPU 0 (GPU-1a2b) with pid 12", and then `rest`.

@@ -6,25 +6,22 @@
 #include "tools/analysis/causes/gpu_loss.h"
 #include "tools/analysis/causes/pid_advice.h"
 
-// With no baseline, kernels that overlap a neighbour's for this much of the run are worth a note.
+// Kernels that overlap a neighbour's for this much of the run are worth a note.
 #define MIN_NOTABLE_SHARE 0.1
 
 void gpui_cause_gpu_sharing(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_gpu_contention *gpu = &ledger->gpu;
-    if (!gpu->side_by_side) {
+    const struct gpui_gpu_sums *gpu = &ledger->sums.gpu;
+    if (!ledger->rows->gpu.side_by_side) {
         return;
     }
-    bool under_mps = strcmp(gpu->side_by_side, "MPS") == 0;
+    bool under_mps = strcmp(ledger->rows->gpu.side_by_side, "MPS") == 0;
     double beside_ns = gpu->loss.bound_ns + gpu->loss.waited_ns;
-    // Kernels vary by themselves, and a neighbour in another instance, or one that is only known to
-    // have a context, need have no part in that.
-    bool priced = excess->baseline || (under_mps && gpu->to_untraced.bound_ns <= 0);
-    finding->ns_per_step = priced ? gpui_take_gpu_loss(excess) : 0;
+    finding->ns_per_step = gpui_take_gpu_loss(excess);
     gpui_blame(excess, finding, GPUI_GPU, 1, under_mps ? GPUI_BLAME_OTHERS : GPUI_BLAME_SUSPECTS);
     gpui_finding_rank_culprits(finding);
     gpui_name_shared_gpu(
-        ledger, gpu->device, finding,
+        ledger, ledger->rows->gpu.device, finding,
         under_mps
             ? " under MPS, where kernels run side by side and share the multiprocessors and memory."
             : " under MIG, whose instances share the card's power and link.");
@@ -39,10 +36,6 @@ void gpui_cause_gpu_sharing(struct gpui_excess *excess, struct gpui_finding *fin
                 : "Ask for a whole GPU, or run the jobs one after the other.");
     }
     gpui_advise_pause(excess, finding);
-    if (!excess->baseline && beside_ns > MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns &&
-        finding->ns_per_step < MIN_NOTABLE_SHARE * gpui_step_ns(ledger)) {
-        finding->ns_per_step = 0;
-        gpui_add_note(excess->notes, finding->cause, "To price it, compare with a run alone.", "%s",
-                      finding->evidence);
-    }
+    finding->unpriced =
+        beside_ns > MIN_NOTABLE_SHARE * ledger->sums.time_ns ? finding->cause : NULL;
 }

@@ -10,7 +10,7 @@
 // The clock is sampled a few times a second, and moves faster than that.
 #define CLOCK_MARGIN 1.3
 
-// With no baseline, a clock that is lower by this much is worth a note.
+// A clock that is lower by this much is worth a note.
 #define MIN_NOTABLE_FALL 0.05
 
 // A neighbour that keeps its own GPU busy for less of the time than this hardly warms it.
@@ -19,53 +19,48 @@
 // Others who work on its GPU for this much of the time draw a part of the power.
 #define MIN_DRAWING_SHARE 0.05
 
-static double warmth_of(const struct gpui_excess *excess,
-                        const struct gpui_host_process *host_process) {
-    double share = GPUI_NEW_ACTIVITY(excess, host_process, other_gpu_use_ns);
+static double warmth_of(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
+    double share = GPUI_NEW_ACTIVITY(excess, neighbour, other_gpu_use_ns);
     return share > MIN_WARMING_SHARE ? share : 0;
 }
 
-// Of the reasons that another card in the case can bring about. A power cap is each card's own.
-static double from_outside(const double *by_reason) {
-    return by_reason[GPUI_THROTTLE_HEAT] + by_reason[GPUI_THROTTLE_HARDWARE];
-}
-
-static bool is_mostly_capped(const struct gpui_gpu_state *gpu) {
+static bool is_mostly_capped(struct gpui_gpu_view gpu) {
     const double *weights =
-        from_outside(gpu->slowed_ns) + gpu->slowed_ns[GPUI_THROTTLE_POWER_CAP] > 0
-            ? gpu->slowed_ns
-            : gpu->throttled_ns;
-    return weights[GPUI_THROTTLE_POWER_CAP] > from_outside(weights);
+        gpui_from_outside(gpu.sums->slowed_ns) + gpu.sums->slowed_ns[GPUI_THROTTLE_POWER_CAP] > 0
+            ? gpu.sums->slowed_ns
+            : gpu.sums->throttled_ns;
+    return weights[GPUI_THROTTLE_POWER_CAP] > gpui_from_outside(weights);
 }
 
-static bool others_draw_power(const struct gpui_ledger *ledger, const struct gpui_gpu_state *gpu) {
+static bool others_draw_power(const struct gpui_ledger *ledger, struct gpui_gpu_view gpu) {
     const struct gpui_process_table *process_table = ledger->process_table;
-    const struct gpui_gpu_loss *loss = &ledger->gpu.loss;
+    const struct gpui_gpu_loss *loss = &ledger->sums.gpu.loss;
     double others_ns = loss->queued_ns + loss->stretched_ns + loss->waited_ns;
     for (size_t i = 0; i < process_table->processes.count; i++) {
         const struct gpui_host_process *host_process = process_table->processes.items[i];
         if (gpui_is_neighbour(process_table, host_process)) {
             others_ns +=
                 host_process->traced
-                    ? (double)gpui_steady_holding(ledger, host_process->traced, gpu->uuid).held_ns
-                    : host_process->activity.gpu_use_ns;
+                    ? (double)gpui_steady_holding(ledger, host_process->traced, gpu.state->uuid)
+                          .held_ns
+                    : gpui_use_of(ledger, host_process)->activity.gpu_use_ns;
         }
     }
-    return others_ns > MIN_DRAWING_SHARE * (double)ledger->steps.steady_ns;
+    return others_ns > MIN_DRAWING_SHARE * ledger->sums.time_ns;
 }
 
-static void advise(const struct gpui_excess *excess, const struct gpui_gpu_state *gpu,
+static void advise(const struct gpui_excess *excess, struct gpui_gpu_view gpu,
                    struct gpui_finding *finding) {
     gpui_say(&finding->advice,
              "See the limits with `nvidia-smi -q -i %s -d TEMPERATURE,POWER,PERFORMANCE`.",
-             gpu->uuid);
+             gpu.state->uuid);
     if (!is_mostly_capped(gpu)) {
         gpui_say(&finding->advice,
                  "Improve the airflow or the power supply, or leave a slot between busy cards.");
     } else if (others_draw_power(excess->ledger, gpu)) {
         gpui_say(&finding->advice, "Another process works on this GPU and draws on the same cap: "
                                    "run the jobs one after the other, or on different GPUs.");
-    } else if (from_outside(gpu->throttled_ns) > 0) {
+    } else if (gpui_from_outside(gpu.sums->throttled_ns) > 0) {
         gpui_say(
             &finding->advice,
             "The card is also at its limit of heat or supply, so a higher cap would not help.");
@@ -73,31 +68,33 @@ static void advise(const struct gpui_excess *excess, const struct gpui_gpu_state
         gpui_say(&finding->advice,
                  "If the cap is below the card's maximum, and the supply and cooling allow it, an "
                  "administrator can raise it with `nvidia-smi -i %s -pl WATTS`.",
-                 gpu->uuid);
+                 gpu.state->uuid);
     }
     gpui_advise_pause(excess, finding);
 }
 
-static void describe(const struct gpui_excess *excess, const struct gpui_gpu_state *gpu,
-                     double before_mhz, struct gpui_finding *finding) {
+static void describe(const struct gpui_excess *excess, struct gpui_gpu_view gpu, double before_mhz,
+                     struct gpui_finding *finding) {
     static const char *const reasons[GPUI_THROTTLES] = {
         [GPUI_THROTTLE_HEAT] = "heat",
         [GPUI_THROTTLE_HARDWARE] = "a hardware slowdown, as from the power supply",
         [GPUI_THROTTLE_POWER_CAP] = "its power cap",
     };
+    bool fell = finding->ns_per_step > 0;
     gpui_say(&finding->evidence, "GPU %" PRIu64 " (%.12s) ran at %.0f MHz, against %.0f %s.",
-             gpu->device - 1, gpu->uuid, gpui_clock_mhz(gpu), before_mhz,
-             excess->baseline ? "in the baseline" : "at best");
+             gpu.state->device - 1, gpu.state->uuid, gpui_clock_mhz(gpu),
+             fell ? before_mhz : (double)gpu.state->latest.highest_clock_mhz,
+             fell ? "in the baseline" : "at best");
     for (int reason = 0; reason < GPUI_THROTTLES; reason++) {
-        if (gpu->throttled_ns[reason] > 0) {
+        if (gpu.sums->throttled_ns[reason] > 0) {
             gpui_say(&finding->evidence,
                      "For %.0f%% of its kernels' time, NVML gave the reason: %s.",
-                     100 * gpu->throttled_ns[reason] / gpu->kernel_ns, reasons[reason]);
+                     100 * gpu.sums->throttled_ns[reason] / gpu.sums->kernel_ns, reasons[reason]);
         }
     }
-    if (gpu->celsius) {
-        gpui_say(&finding->evidence, "It reached %" PRIu64 " C and %.0f W.", gpu->celsius,
-                 (double)gpu->milliwatts / 1e3);
+    if (gpu.state->celsius) {
+        gpui_say(&finding->evidence, "It reached %" PRIu64 " C and %.0f W.", gpu.state->celsius,
+                 (double)gpu.state->milliwatts / 1e3);
     }
     if (finding->culprits.count) {
         char *culprits = gpui_finding_name_culprits(finding, excess->ledger->process_table->job);
@@ -107,32 +104,26 @@ static void describe(const struct gpui_excess *excess, const struct gpui_gpu_sta
 }
 
 void gpui_cause_gpu_throttle(struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
-    if (!gpu || from_outside(gpu->throttled_ns) + gpu->throttled_ns[GPUI_THROTTLE_POWER_CAP] <= 0) {
+    struct gpui_gpu_view gpu = gpui_slowest_gpu(excess->ledger);
+    if (!gpu.state || gpui_from_outside(gpu.sums->throttled_ns) +
+                              gpu.sums->throttled_ns[GPUI_THROTTLE_POWER_CAP] <=
+                          0) {
         return;
     }
-    double before_mhz = excess->baseline
-                            ? gpui_clock_mhz(gpui_slowest_gpu(&excess->baseline->conditions))
-                            : (double)gpu->latest.highest_clock_mhz;
+    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
     double fall = before_mhz > 0 ? fmax(0, 1 - gpui_clock_mhz(gpu) / before_mhz) : 0;
-    double kernel_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL]);
-    double waiting_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]);
-    if (excess->baseline) {
-        finding->ns_per_step =
-            gpui_claim_stretch(excess, CLOCK_MARGIN * fall * kernel_ns) +
-            gpui_claim(excess, GPUI_POOL_GPU_WAIT, CLOCK_MARGIN * fall * waiting_ns);
-        if (!is_mostly_capped(gpu)) {
-            gpui_suspect(excess, finding, warmth_of);
-        }
-    } else {
-        finding->ns_per_step = from_outside(gpu->slowed_ns) / gpu->kernel_ns *
-                               (kernel_ns + waiting_ns - GPUI_NOW(excess, gpu.loss.stretched_ns));
+    finding->ns_per_step =
+        gpui_claim_stretch(excess,
+                           CLOCK_MARGIN * fall * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL])) +
+        gpui_claim(excess, GPUI_POOL_GPU_WAIT,
+                   CLOCK_MARGIN * fall * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]));
+    // A card under heavy work reaches its cap by design, and its highest clock is no fair measure.
+    if (!is_mostly_capped(gpu)) {
+        gpui_suspect(excess, finding, warmth_of);
+    } else if (gpui_clock_mhz(gpu) <
+               (1 - MIN_NOTABLE_FALL) * (double)gpu.state->latest.highest_clock_mhz) {
+        finding->unpriced = finding->cause;
     }
     describe(excess, gpu, before_mhz, finding);
     advise(excess, gpu, finding);
-    // A card under heavy work reaches its cap by design, and its highest clock is no fair measure.
-    if (!excess->baseline && is_mostly_capped(gpu) && fall > MIN_NOTABLE_FALL) {
-        gpui_add_note(excess->notes, finding->cause, finding->advice, "%s", finding->evidence);
-    }
 }

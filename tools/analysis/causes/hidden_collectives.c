@@ -61,15 +61,15 @@ static void describe_hidden(const struct gpui_ledger *ledger, struct gpui_note *
 void gpui_hazard_hidden_collectives(const struct gpui_ledger *ledger,
                                     const struct gpui_ledger *baseline, struct gpui_note *note) {
     (void)baseline;
-    if (!ledger->steps.steady_count) {
+    if (!ledger->steps->steady_count) {
         return;
     }
     describe_hidden(ledger, note);
     const struct gpui_job_process *job_process = ledger->profile->job_process;
     size_t traced = job_process && job_process->job ? job_process->job->members.count : 1;
     uint32_t ranks = gpui_world_size(ledger->profile->process);
-    if (ledger->bucket_ns[GPUI_BUCKET_EXCHANGE] <
-        GPUI_MIN_FINDING_SHARE * (double)ledger->steps.steady_ns) {
+    if (ledger->sums.bucket_ns[GPUI_BUCKET_EXCHANGE] <
+        GPUI_MIN_FINDING_SHARE * ledger->sums.time_ns) {
         return;
     }
     if (traced < ranks) {
@@ -78,7 +78,7 @@ void gpui_hazard_hidden_collectives(const struct gpui_ledger *ledger,
                  " ranks are among the inputs, and waiting for the others "
                  "counts as exchange.",
                  traced, ranks);
-    } else if (ranks == 1 && ledger->nccl_ns > 0) {
+    } else if (ranks == 1 && ledger->sums.nccl_ns > 0) {
         gpui_say(&note->evidence,
                  "No launcher gave it a rank, so waiting in NCCL counts as exchange.");
     } else if (traced > 1 && job_process->job->hosts > 1 && ledger->profile->has_uneven_exchanges) {

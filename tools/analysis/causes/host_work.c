@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "common/system/command.h"
-#include "tools/analysis/causes/blame.h"
 
-// The probe's median differs by up to a fifth between quiet runs. The lower ratio is enough where
+// The probe's time differs by up to a fifth between quiet runs. The lower ratio is enough where
 // the command is the same, and a neighbour is large enough to be the reason.
 #define PLAIN_PROBE_RATIO 1.3
 #define FAINT_PROBE_RATIO 1.1
@@ -18,11 +17,10 @@
 #define MIN_STREAMING_BYTES 16e6
 
 double gpui_probe_ratio(const struct gpui_excess *excess) {
-    const struct gpui_durations *now = &excess->ledger->conditions.probe;
-    const struct gpui_durations *before = &excess->baseline->conditions.probe;
-    return now->count && before->count ? gpui_ratio(gpui_durations_percentile_ns(now, 0.5),
-                                                    gpui_durations_percentile_ns(before, 0.5))
-                                       : 0;
+    const struct gpui_condition_sums *now = &excess->ledger->sums.conditions;
+    const struct gpui_condition_sums *before = &excess->baseline->sums.conditions;
+    return gpui_ratio(gpui_ratio(before->probe_speed, before->probes),
+                      gpui_ratio(now->probe_speed, now->probes));
 }
 
 double gpui_new_load(const struct gpui_excess *excess) {
@@ -30,19 +28,17 @@ double gpui_new_load(const struct gpui_excess *excess) {
 }
 
 double gpui_new_sibling_load(const struct gpui_excess *excess) {
-    const struct gpui_process_table *process_table = excess->ledger->process_table;
     double load = 0;
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        load += GPUI_NEW_ACTIVITY(excess, process_table->processes.items[i], on_siblings_ns);
+    for (size_t i = 0; i < excess->ledger->uses.list.count; i++) {
+        load += GPUI_NEW_ACTIVITY(excess, gpui_neighbour_at(excess, i), on_siblings_ns);
     }
     return load;
 }
 
-double gpui_memory_weight(const struct gpui_excess *excess,
-                          const struct gpui_host_process *host_process) {
-    double load = GPUI_NEW_ACTIVITY(excess, host_process, on_core_ns);
-    double sibling_load = GPUI_NEW_ACTIVITY(excess, host_process, on_siblings_ns);
-    bool streams = load > MIN_LOAD && host_process->activity.resident_bytes > MIN_STREAMING_BYTES &&
+double gpui_memory_weight(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
+    double load = GPUI_NEW_ACTIVITY(excess, neighbour, on_core_ns);
+    double sibling_load = GPUI_NEW_ACTIVITY(excess, neighbour, on_siblings_ns);
+    bool streams = load > MIN_LOAD && gpui_resident_bytes(neighbour.now) > MIN_STREAMING_BYTES &&
                    gpui_probe_ratio(excess) > FAINT_PROBE_RATIO;
     return (streams ? load : 0) + (sibling_load > MIN_LOAD ? sibling_load : 0);
 }
@@ -53,21 +49,21 @@ bool gpui_has_same_command(const struct gpui_excess *excess) {
 }
 
 bool gpui_host_was_slowed(const struct gpui_excess *excess) {
-    const struct gpui_process_table *process_table = excess->ledger->process_table;
     bool has_suspect = false;
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        has_suspect |= gpui_is_neighbour(process_table, process_table->processes.items[i]) &&
-                       gpui_memory_weight(excess, process_table->processes.items[i]) > 0;
+    for (size_t i = 0; i < excess->ledger->uses.list.count; i++) {
+        struct gpui_neighbour neighbour = gpui_neighbour_at(excess, i);
+        has_suspect |= neighbour.process && gpui_memory_weight(excess, neighbour) > 0;
     }
-    bool plain = gpui_probe_ratio(excess) > PLAIN_PROBE_RATIO &&
-                 (has_suspect || gpui_new_rate(excess, excess->ledger->conditions.unseen_ns,
-                                               excess->baseline->conditions.unseen_ns) > MIN_LOAD);
+    bool plain =
+        gpui_probe_ratio(excess) > PLAIN_PROBE_RATIO &&
+        (has_suspect || gpui_new_rate(excess, excess->ledger->sums.conditions.unseen_ns,
+                                      excess->baseline->sums.conditions.unseen_ns) > MIN_LOAD);
     return plain || (has_suspect && gpui_has_same_command(excess));
 }
 
 static double submitters_work_ns(const struct gpui_ledger *ledger) {
-    return gpui_per_step(ledger, ledger->bucket_ns[GPUI_BUCKET_ON_CORE] +
-                                     ledger->bucket_ns[GPUI_BUCKET_IN_CALL]);
+    return gpui_per_step(ledger, ledger->sums.bucket_ns[GPUI_BUCKET_ON_CORE] +
+                                     ledger->sums.bucket_ns[GPUI_BUCKET_IN_CALL]);
 }
 
 double gpui_claim_host_work(struct gpui_excess *excess, double least_ratio) {
@@ -86,5 +82,5 @@ double gpui_claim_host_work(struct gpui_excess *excess, double least_ratio) {
 
 double gpui_host_work_ns(const struct gpui_ledger *ledger) {
     return submitters_work_ns(ledger) +
-           gpui_per_step(ledger, ledger->loaders.costly_ns[GPUI_BUCKET_ON_CORE]);
+           gpui_per_step(ledger, ledger->sums.loaders.costly_ns[GPUI_BUCKET_ON_CORE]);
 }

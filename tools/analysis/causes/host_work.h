@@ -2,9 +2,7 @@
 #ifndef GPUI_ANALYSIS_CAUSES_HOST_WORK_H
 #define GPUI_ANALYSIS_CAUSES_HOST_WORK_H
 
-#include "tools/analysis/baseline/excess.h"
-
-// All of these need a baseline.
+#include "tools/analysis/causes/blame.h"
 
 // How many times as long the sampler's fixed read from memory took; 0 if it is not known.
 double gpui_probe_ratio(const struct gpui_excess *excess);
@@ -16,8 +14,7 @@ double gpui_new_load(const struct gpui_excess *excess);
 double gpui_new_sibling_load(const struct gpui_excess *excess);
 
 // How likely a neighbour is to have slowed the job's memory or core; 0: not at all.
-double gpui_memory_weight(const struct gpui_excess *excess,
-                          const struct gpui_host_process *host_process);
+double gpui_memory_weight(const struct gpui_excess *excess, struct gpui_neighbour neighbour);
 
 bool gpui_has_same_command(const struct gpui_excess *excess);
 

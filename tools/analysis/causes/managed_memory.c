@@ -32,37 +32,40 @@ static void describe(const struct gpui_migrated *migrated, double units, const c
         gpui_size_phrase(host->bytes / units).text, gpui_time_phrase(host->time_ns / units).text);
 }
 
+static void explain(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    finding->alone_ns = finding->ns_per_step;
+    describe(ledger->sums.exposure.migrated, ledger->units, "In a step", &finding->evidence);
+    gpui_say(&finding->advice, "%s", advice);
+}
+
 void gpui_cause_managed_memory(struct gpui_excess *excess, struct gpui_finding *finding) {
-    if (excess->baseline) {
-        double gpu_ns = GPUI_GROWTH(excess, exposure.migrated[GPUI_GPU_FAULTS].time_ns);
-        double host_ns =
-            GPUI_GROWTH(excess, exposure.migrated[GPUI_HOST_FAULTS].time_ns) +
-            LONGEST_HOST_FAULT_NS * GPUI_GROWTH(excess, exposure.migrated[GPUI_HOST_FAULTS].faults);
-        double claimed_ns = gpui_claim_on_core(excess, host_ns);
-        // The thread may also sleep in a fault, while the driver's threads look like its loaders.
-        claimed_ns += gpui_claim(excess, GPUI_POOL_OTHER, host_ns - claimed_ns);
-        claimed_ns += gpui_claim(excess, GPUI_POOL_LOADER, host_ns - claimed_ns);
-        finding->ns_per_step = gpui_claim_stretch(excess, GPU_MARGIN * gpu_ns) + claimed_ns;
-    } else {
-        finding->ns_per_step = fmin(GPUI_NOW(excess, exposure.migrated[GPUI_GPU_FAULTS].time_ns),
-                                    GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL])) +
-                               fmin(GPUI_NOW(excess, exposure.migrated[GPUI_HOST_FAULTS].time_ns),
-                                    GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_ON_CORE]) +
-                                        GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_ASLEEP]) +
-                                        GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_UNSAMPLED]));
-    }
-    if (finding->ns_per_step > 0) {
-        finding->alone_ns = finding->ns_per_step;
-        describe(excess->ledger->exposure.migrated, excess->ledger->units, "In a step",
-                 &finding->evidence);
-        gpui_say(&finding->advice, "%s", advice);
-    }
+    double gpu_ns = GPUI_GROWTH(excess, exposure.migrated[GPUI_GPU_FAULTS].time_ns);
+    double host_ns =
+        GPUI_GROWTH(excess, exposure.migrated[GPUI_HOST_FAULTS].time_ns) +
+        LONGEST_HOST_FAULT_NS * GPUI_GROWTH(excess, exposure.migrated[GPUI_HOST_FAULTS].faults);
+    double claimed_ns = gpui_claim_on_core(excess, host_ns);
+    // The thread may also sleep in a fault, while the driver's threads look like its loaders.
+    claimed_ns += gpui_claim(excess, GPUI_POOL_OTHER, host_ns - claimed_ns);
+    claimed_ns += gpui_claim(excess, GPUI_POOL_LOADER, host_ns - claimed_ns);
+    finding->ns_per_step = gpui_claim_stretch(excess, GPU_MARGIN * gpu_ns) + claimed_ns;
+    explain(excess->ledger, finding);
+}
+
+void gpui_cost_managed_memory(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    const struct gpui_migrated *migrated = ledger->sums.exposure.migrated;
+    const double *bucket_ns = ledger->sums.bucket_ns;
+    double host_ns = bucket_ns[GPUI_BUCKET_ON_CORE] + bucket_ns[GPUI_BUCKET_ASLEEP] +
+                     bucket_ns[GPUI_BUCKET_UNSAMPLED];
+    finding->ns_per_step = gpui_per_step(
+        ledger, fmin(migrated[GPUI_GPU_FAULTS].time_ns, bucket_ns[GPUI_BUCKET_KERNEL]) +
+                    fmin(migrated[GPUI_HOST_FAULTS].time_ns, host_ns));
+    explain(ledger, finding);
 }
 
 void gpui_hazard_managed_memory(const struct gpui_ledger *ledger,
                                 const struct gpui_ledger *baseline, struct gpui_note *note) {
     (void)baseline;
-    const struct gpui_migrated *ever = ledger->exposure.ever_migrated;
+    const struct gpui_migrated *ever = ledger->rows->ever_migrated;
     if (ever[GPUI_GPU_FAULTS].time_ns + ever[GPUI_HOST_FAULTS].time_ns >
         MIN_NOTABLE_SHARE * gpui_working_ns(ledger->profile)) {
         describe(ever, 1, "In the whole run", &note->evidence);

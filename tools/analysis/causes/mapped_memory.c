@@ -78,31 +78,39 @@ static void advise(const struct gpui_mapped_kernel *kernel, char **advice) {
 
 static double lost_in_step_ns(const struct gpui_ledger *ledger) {
     double lost_ns = 0;
-    for (size_t i = 0; i < ledger->mapped.count; i++) {
-        const struct gpui_mapped_kernel *kernel = &ledger->mapped.items[i];
-        lost_ns += gpui_per_step(ledger, extra_ns(kernel) * (double)kernel->steady_launches);
+    for (size_t i = 0; i < ledger->rows->mapped.count; i++) {
+        const struct gpui_mapped_kernel *kernel = &ledger->rows->mapped.items[i];
+        lost_ns += gpui_ratio(extra_ns(kernel) * (double)kernel->steady_launches,
+                              (double)ledger->steps->steady_count * fmax(1, ledger->split));
     }
     return lost_ns;
 }
 
-void gpui_cause_mapped_memory(struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = excess->ledger;
-    double lost_ns = lost_in_step_ns(ledger);
-    finding->ns_per_step =
-        excess->baseline ? gpui_claim_stretch(excess, lost_ns - lost_in_step_ns(excess->baseline))
-                         : fmin(lost_ns, GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL]));
-    if (finding->ns_per_step > 0 && ledger->mapped.count) {
+static void explain(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    if (finding->ns_per_step > 0 && ledger->rows->mapped.count) {
         finding->alone_ns = finding->ns_per_step;
-        describe(ledger->profile, ledger->mapped.items, &finding->evidence);
-        advise(ledger->mapped.items, &finding->advice);
+        describe(ledger->profile, ledger->rows->mapped.items, &finding->evidence);
+        advise(ledger->rows->mapped.items, &finding->advice);
     }
+}
+
+void gpui_cause_mapped_memory(struct gpui_excess *excess, struct gpui_finding *finding) {
+    finding->ns_per_step = gpui_claim_stretch(excess, lost_in_step_ns(excess->ledger) -
+                                                          lost_in_step_ns(excess->baseline));
+    explain(excess->ledger, finding);
+}
+
+void gpui_cost_mapped_memory(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    finding->ns_per_step = fmin(lost_in_step_ns(ledger),
+                                gpui_per_step(ledger, ledger->sums.bucket_ns[GPUI_BUCKET_KERNEL]));
+    explain(ledger, finding);
 }
 
 static const struct gpui_mapped_kernel *notable_kernel(const struct gpui_ledger *ledger) {
     const struct gpui_profile *profile = ledger->profile;
     double least_ns = GPUI_MIN_FINDING_SHARE * gpui_working_ns(profile);
-    for (size_t i = 0; i < ledger->mapped.count; i++) {
-        const struct gpui_mapped_kernel *kernel = &ledger->mapped.items[i];
+    for (size_t i = 0; i < ledger->rows->mapped.count; i++) {
+        const struct gpui_mapped_kernel *kernel = &ledger->rows->mapped.items[i];
         double at_stake_ns = kernel->device_ns > 0 ? extra_ns(kernel) : kernel->mapped_ns;
         if ((extra_ns(kernel) > 0 || kernel->bytes >= MIN_UNPRICED_BYTES) &&
             (at_stake_ns * (double)kernel->launches > least_ns || !profile->has_gpu_times)) {

@@ -40,7 +40,7 @@ void gpui_cause_memory_bandwidth(struct gpui_excess *excess, struct gpui_finding
     }
     if (gpui_new_sibling_load(excess) > MIN_SIBLING_LOAD) {
         const char *siblings =
-            gpui_text(&ledger->profile->process->names, ledger->conditions.group.siblings);
+            gpui_text(&ledger->profile->process->names, ledger->rows->host.group.siblings);
         gpui_say(&finding->evidence,
                  "For %.0f%% of the time they ran on CPU %s, a hardware thread of its own core.",
                  100 * fmin(1, gpui_new_sibling_load(excess)), siblings);

@@ -17,13 +17,10 @@ static bool is_at_limit(const struct gpui_group_signal *group) {
            (double)group->memory_bytes > FULL_SHARE * (double)group->memory_limit_bytes;
 }
 
-static double appetite_of(const struct gpui_excess *excess,
-                          const struct gpui_host_process *host_process) {
-    const struct gpui_host_process *before = excess->earlier[host_process->number];
-    double bytes = host_process->activity.resident_bytes -
-                   (before ? before->activity.resident_bytes : 0) +
-                   GPUI_NEW_ACTIVITY(excess, host_process, storage_bytes) *
-                       (double)excess->ledger->steps.steady_ns;
+static double appetite_of(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
+    double bytes =
+        gpui_resident_bytes(neighbour.now) - gpui_resident_bytes(neighbour.before) +
+        GPUI_NEW_ACTIVITY(excess, neighbour, storage_bytes) * excess->ledger->sums.time_ns;
     return bytes > MIN_SUSPECT_BYTES ? bytes : 0;
 }
 
@@ -41,20 +38,18 @@ static double claim(struct gpui_excess *excess) {
 
 static void describe(const struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_conditions *conditions = &ledger->conditions;
+    const struct gpui_condition_sums *conditions = &ledger->sums.conditions;
     gpui_say(&finding->evidence, "In a step it read %.1f MB from storage, with %.1f major faults",
              gpui_mb(GPUI_NOW(excess, storage.traffic.read_bytes)),
              GPUI_NOW(excess, storage.traffic.major_faults));
-    if (excess->baseline) {
-        gpui_say(&finding->evidence, "(%.1f MB and %.1f in the baseline)",
-                 gpui_mb(GPUI_BEFORE(excess, storage.traffic.read_bytes)),
-                 GPUI_BEFORE(excess, storage.traffic.major_faults));
-    }
+    gpui_say(&finding->evidence, "(%.1f MB and %.1f in the baseline)",
+             gpui_mb(GPUI_BEFORE(excess, storage.traffic.read_bytes)),
+             GPUI_BEFORE(excess, storage.traffic.major_faults));
     gpui_say(&finding->evidence, "and its cgroup stalled on memory for %.0f%% of the time.",
              gpui_percent_of_run(ledger, conditions->memory_stall_ns));
-    if (is_at_limit(&conditions->group)) {
+    if (is_at_limit(&ledger->rows->host.group)) {
         gpui_say(&finding->evidence, "The cgroup is at its limit of %.0f MB.",
-                 gpui_mb((double)conditions->group.memory_limit_bytes));
+                 gpui_mb((double)ledger->rows->host.group.memory_limit_bytes));
         gpui_say(&finding->advice,
                  "Raise the job's memory limit (`docker update --memory`, `sbatch --mem`, or the "
                  "pod's limits.memory), or use fewer loader workers.");
@@ -63,7 +58,7 @@ static void describe(const struct gpui_excess *excess, struct gpui_finding *find
                  "The host reclaimed %.0f MB, read %.0f MB back soon after, and had as little as "
                  "%.0f MB available.",
                  gpui_mb(conditions->reclaimed_bytes), gpui_mb(conditions->refaulted_bytes),
-                 gpui_mb((double)conditions->available_bytes));
+                 gpui_mb((double)ledger->rows->host.available_bytes));
         gpui_say(&finding->advice, "Bound the neighbour's memory: start it with `systemd-run "
                                    "--user --scope -p MemoryHigh=SIZE`.");
     } else {
@@ -79,18 +74,11 @@ static void describe(const struct gpui_excess *excess, struct gpui_finding *find
 
 void gpui_cause_memory_pressure(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_conditions *conditions = &ledger->conditions;
-    if (excess->baseline) {
-        finding->ns_per_step = claim(excess);
-    } else {
-        // The kernel counts as a memory stall the wait for a page that it had evicted lately.
-        finding->ns_per_step = fmin(gpui_visible_ns(excess, GPUI_BUCKET_STORAGE),
-                                    GPUI_NOW(excess, conditions.memory_stall_ns));
-        excess->refaulting_ns = finding->ns_per_step;
-    }
-    if (is_at_limit(&conditions->group)) {
+    const struct gpui_condition_sums *conditions = &ledger->sums.conditions;
+    finding->ns_per_step = claim(excess);
+    if (is_at_limit(&ledger->rows->host.group)) {
         finding->alone_ns = finding->ns_per_step;
-    } else if (excess->baseline && conditions->reclaimed_bytes > 0) {
+    } else if (conditions->reclaimed_bytes > 0) {
         gpui_suspect(excess, finding, appetite_of);
     }
     describe(excess, finding);

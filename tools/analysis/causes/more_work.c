@@ -1,4 +1,4 @@
-// more-work: the program itself did more than in the baseline, which is nobody's fault.
+// more-work: the program was seen to do more than in the baseline, and nobody can have made it.
 #include <inttypes.h>
 #include <math.h>
 
@@ -13,10 +13,11 @@
 // What a rival took from a long kernel is an estimate, and may leave this much of it over.
 #define MIN_LEFT_GROWTH 0.3
 
-// Host work varies more between runs, and more still beside neighbours, in ways that leave no sign.
+// Host work varies more between runs.
 #define MIN_HOST_RATIO 1.25
-#define MIN_HOST_RATIO_IN_COMPANY 1.7
-#define MIN_COMPANY_LOAD 0.3
+
+// A job that finds less room on the GPU allocates or copies at least this many times as much.
+#define MIN_SWAPPING_RATIO 1.5
 
 // A part that is smaller than this, of the lost time, is not mentioned.
 #define MIN_MENTIONED_SHARE 0.05
@@ -38,7 +39,7 @@ static double claim_more_launches(struct gpui_excess *excess, char **evidence) {
                   gpui_claim_on_core(excess, more * gpui_host_work_ns(excess->baseline));
     if (is_notable(excess, claimed_ns) && more > 0) {
         gpui_say(evidence, "A step has %" PRIu64 " launches, against %" PRIu64 " in the baseline.",
-                 excess->ledger->steps.period.length, excess->baseline->steps.period.length);
+                 excess->ledger->steps->period.length, excess->baseline->steps->period.length);
     } else if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence,
                  "It runs other kernels than the baseline did, which take %.2f ms more a step.",
@@ -49,18 +50,19 @@ static double claim_more_launches(struct gpui_excess *excess, char **evidence) {
 
 static double claim_longer_kernels(struct gpui_excess *excess, char **evidence) {
     const struct gpui_ledger *ledger = excess->ledger;
-    double mhz = gpui_clock_mhz(gpui_slowest_gpu(&ledger->conditions));
-    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&excess->baseline->conditions));
+    double mhz = gpui_clock_mhz(gpui_slowest_gpu(ledger));
+    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
     double before_ns = GPUI_BEFORE(excess, bucket_ns[GPUI_BUCKET_KERNEL]);
     // No rival that takes turns can slow every run of a short kernel; and where all rivals are
     // traced, what their turns leave of a long one's growth is its own.
-    bool all_known = ledger->gpu.untraced_use_ns <= 0 &&
-                     ledger->process_table->unnamed->weights[GPUI_GPU] <= 0 &&
-                     ledger->gpu.to_untraced.bound_ns <= 0 &&
-                     (!ledger->gpu.was_shared || excess->stretch_ns > MIN_LEFT_GROWTH * before_ns);
+    bool all_known =
+        ledger->sums.gpu.untraced_working_ns <= 0 &&
+        gpui_use_of(ledger, ledger->process_table->unnamed)->weights[GPUI_GPU] <= 0 &&
+        ledger->sums.gpu.to_untraced.bound_ns <= 0 &&
+        (ledger->sums.gpu.shared_ns <= 0 || excess->stretch_ns > MIN_LEFT_GROWTH * before_ns);
     double most_ns = all_known && mhz > 0 ? excess->stretch_ns : GPUI_GROWTH(excess, gpu.floor_ns);
     bool same_clock = mhz >= (1 - MIN_GPU_GROWTH) * before_mhz || mhz <= 0;
-    if (!same_clock || (ledger->gpu.side_by_side && ledger->gpu.was_shared) ||
+    if (!same_clock || (ledger->rows->gpu.side_by_side && ledger->sums.gpu.shared_ns > 0) ||
         fmin(most_ns, excess->stretch_ns) < MIN_GPU_GROWTH * before_ns) {
         return 0;
     }
@@ -68,8 +70,8 @@ static double claim_longer_kernels(struct gpui_excess *excess, char **evidence) 
     if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence, "Its kernels take %.2f ms more a step%s, as with larger inputs.%s",
                  gpui_ms(claimed_ns),
-                 ledger->gpu.was_shared ? " even when nothing interrupts them"
-                                        : " with no other process seen on the GPU",
+                 ledger->sums.gpu.shared_ns > 0 ? " even when nothing interrupts them"
+                                                : " with no other process seen on the GPU",
                  mhz > 0 ? ""
                          : " The GPU's clock was not seen, and a lower one would look the same.");
     }
@@ -97,14 +99,15 @@ static double claim_more_copies(struct gpui_excess *excess, char **evidence) {
 // alone.
 static double claim_longer_waits(struct gpui_excess *excess, char **evidence) {
     const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_gpu_state *gpu = gpui_slowest_gpu(&ledger->conditions);
-    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(&excess->baseline->conditions));
+    struct gpui_gpu_view gpu = gpui_slowest_gpu(ledger);
+    double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
     // From a container, NVML may not list everyone.
     bool sees_all = ledger->process_table->job->pid_namespace == GPUI_ROOT_PID_NAMESPACE ||
                     !gpui_has_same_command(excess);
-    if (!gpu || gpu->has_others || !(gpu->flags & GPUI_GPU_CLIENTS_LISTED) || !sees_all ||
-        ledger->gpu.was_shared || ledger->profile->devices.count > 1 || ledger->profile->has_nccl ||
-        excess->host_slowed || gpui_clock_mhz(gpu) < (1 - MIN_GPU_GROWTH) * before_mhz) {
+    if (!gpu.state || gpu.sums->others_ns > 0 || !(gpu.state->flags & GPUI_GPU_CLIENTS_LISTED) ||
+        !sees_all || ledger->sums.gpu.shared_ns > 0 || ledger->profile->devices.count > 1 ||
+        ledger->profile->has_nccl || excess->host_slowed ||
+        gpui_clock_mhz(gpu) < (1 - MIN_GPU_GROWTH) * before_mhz) {
         return 0;
     }
     double more_bytes =
@@ -138,27 +141,56 @@ static double claim_more_traffic(struct gpui_excess *excess, char **evidence) {
     return claimed_ns;
 }
 
+// Time on a core is no measure of work, so the job must have been asked for other work.
 static double claim_more_host_work(struct gpui_excess *excess, char **evidence) {
     const struct gpui_ledger *ledger = excess->ledger;
-    bool same_command = gpui_has_same_command(excess);
     if (excess->host_slowed || gpui_has_lighter_load(ledger, excess->baseline) ||
-        (same_command && ledger->conditions.sampled_ns <= 0)) {
+        gpui_has_same_command(excess)) {
         return 0;
     }
-    bool in_company = same_command && gpui_new_load(excess) > MIN_COMPANY_LOAD;
-    double claimed_ns =
-        gpui_claim_host_work(excess, in_company ? MIN_HOST_RATIO_IN_COMPANY : MIN_HOST_RATIO);
+    double claimed_ns = gpui_claim_host_work(excess, MIN_HOST_RATIO);
     if (is_notable(excess, claimed_ns)) {
         gpui_say(evidence,
-                 "Its host work takes %.2f ms a step on a core, against %.2f, with no sign of a "
+                 "With its other arguments, its host work takes %.2f ms a step on a core, against "
+                 "%.2f, with no sign of a "
                  "slower host.",
                  gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(excess->baseline)));
     }
     return claimed_ns;
 }
 
+static double copied_bytes(const struct gpui_ledger *ledger) {
+    const struct gpui_link_sums *link = &ledger->sums.link;
+    return gpui_per_step(ledger,
+                         link->bytes[GPUI_UPLOAD] + link->bytes[GPUI_DOWNLOAD] + link->waits.bytes);
+}
+
+// Whether another process has a context on its GPU, and so holds memory there.
+static bool shares_gpu_memory(const struct gpui_ledger *ledger) {
+    bool shares = ledger->rows->gpu.traced_rivals > 0;
+    for (size_t i = 0; i < ledger->rows->host.gpu_count; i++) {
+        shares |=
+            ledger->rows->host.gpus[i].device && ledger->sums.conditions.gpus[i].others_ns > 0;
+    }
+    return shares;
+}
+
+// A job that finds less room frees and retries, or moves its data to the host and back.
+static bool may_be_short_of_memory(const struct gpui_excess *excess) {
+    const struct gpui_profile *profile = excess->ledger->profile;
+    bool failed = false;
+    for (size_t i = 0; i < profile->failures.count; i++) {
+        failed |= profile->failures.items[i].result == GPUI_OUT_OF_MEMORY;
+    }
+    bool swaps =
+        copied_bytes(excess->ledger) > MIN_SWAPPING_RATIO * copied_bytes(excess->baseline) ||
+        GPUI_NOW(excess, driver.calls) > MIN_SWAPPING_RATIO * GPUI_BEFORE(excess, driver.calls);
+    return gpui_has_same_command(excess) &&
+           (failed || (swaps && shares_gpu_memory(excess->ledger)));
+}
+
 void gpui_cause_more_work(struct gpui_excess *excess, struct gpui_finding *finding) {
-    if (!excess->baseline) {
+    if (may_be_short_of_memory(excess)) {
         return;
     }
     // Host work first, since it sets aside what more launches explain.
@@ -169,6 +201,7 @@ void gpui_cause_more_work(struct gpui_excess *excess, struct gpui_finding *findi
     finding->ns_per_step += claim_longer_waits(excess, &finding->evidence);
     finding->ns_per_step += claim_more_traffic(excess, &finding->evidence);
     finding->ns_per_step = finding->evidence ? finding->ns_per_step : 0;
+    finding->inherent_ns = finding->ns_per_step;
     gpui_say(
         &finding->advice, "No neighbour is to blame for this. %s",
         gpui_has_same_command(excess)

@@ -18,24 +18,23 @@ static bool can_join(const struct gpui_process_table *process_table,
     enum gpui_target_state state = gpui_target_of(process_table, host_process).state;
     return strcmp(host_process->user, process_table->job->user) == 0 &&
            host_process->pid_namespace == process_table->job->pid_namespace &&
-           (host_process->traced
-                ? state != GPUI_TARGET_GRAPHICS
-                : state == GPUI_TARGET_ALLOWED && host_process->activity.gpu_use_ns > 0);
+           (host_process->traced ? state != GPUI_TARGET_GRAPHICS
+                                 : state == GPUI_TARGET_ALLOWED && host_process->gpu_use_ns > 0);
 }
 
 static bool has_room(const struct gpui_ledger *ledger, const char *uuid, double others_ns) {
-    const struct gpui_gpu_loss *loss = &ledger->gpu.loss;
-    const struct gpui_gpu_state *gpu = gpui_gpu_state_of(&ledger->conditions, uuid);
-    double steady_ns = (double)ledger->steps.steady_ns;
-    double own_ns = ledger->gpu.kernel_ns - loss->stretched_ns;
+    const struct gpui_gpu_loss *loss = &ledger->sums.gpu.loss;
+
+    double steady_ns = ledger->sums.time_ns;
+    double own_ns = ledger->sums.gpu.kernel_ns - loss->stretched_ns;
     return own_ns < MAX_BUSY_SHARE * (steady_ns - loss->queued_ns - loss->stretched_ns) &&
            own_ns + others_ns < MAX_BUSY_SHARE * steady_ns &&
-           (!gpu || gpui_busy_share(gpu) < MAX_BUSY_SHARE);
+           gpui_busy_share(gpui_gpu_by_uuid(ledger, uuid)) < MAX_BUSY_SHARE;
 }
 
 void gpui_advise_mps(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
     const struct gpui_device *device =
-        gpui_device_of(&ledger->profile->process->names, ledger->gpu.device);
+        gpui_device_of(&ledger->profile->process->names, ledger->rows->gpu.device);
     if (ledger->coarse || !device || device->flags) {
         return;
     }
@@ -50,7 +49,7 @@ void gpui_advise_mps(const struct gpui_ledger *ledger, struct gpui_finding *find
         others_ns +=
             host_process->traced
                 ? (double)gpui_steady_holding(ledger, host_process->traced, device->uuid).held_ns
-                : host_process->activity.gpu_use_ns;
+                : gpui_use_of(ledger, host_process)->activity.gpu_use_ns;
     }
     if (named > MIN_NAMED_SHARE && has_room(ledger, device->uuid, others_ns)) {
         gpui_say(&finding->advice,

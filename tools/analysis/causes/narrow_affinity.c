@@ -8,7 +8,7 @@
 #include "tools/analysis/causes/pid_advice.h"
 
 // The driver's and CUPTI's threads share a bound job's cores too, and cannot be told from its own.
-// With no baseline to take them out, less than this of a step is only a note.
+// Unless a run alone has them too, less than this of a step is only a note.
 #define MIN_VISIBLE_SHARE 0.15
 #define MIN_NOTABLE_SHARE 0.05
 
@@ -22,7 +22,7 @@ static bool has_idle_core_outside(const struct gpui_ledger *ledger, const char *
     if (!list || !list[0]) {
         return false;
     }
-    cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
+    cpu_set_t idle = gpui_idle_cores(&ledger->sums.conditions);
     cpu_set_t allowed = gpui_parse_cores(list);
     CPU_OR(&idle, &idle, &allowed);
     return CPU_COUNT(&idle) > CPU_COUNT(&allowed);
@@ -40,16 +40,15 @@ static int count_cores(const char *list) {
 }
 
 static double busy_cores(const struct gpui_ledger *ledger) {
-    return gpui_ratio(ledger->process_table->job->activity.on_core_ns,
-                      ledger->conditions.sampled_ns);
+    return gpui_ratio(gpui_use_of(ledger, ledger->process_table->job)->activity.on_core_ns,
+                      ledger->sums.conditions.sampled_ns);
 }
 
 // Threads that live for one step are gone before a look. Only the process's own clock shows them.
 static bool is_full_of_brief_threads(const struct gpui_ledger *ledger) {
     return busy_cores(ledger) > SATURATED_SHARE * count_cores(main_cores(ledger)) &&
            has_idle_core_outside(ledger, main_cores(ledger)) &&
-           ledger->bucket_ns[GPUI_BUCKET_ASLEEP] >
-               MIN_VISIBLE_SHARE * (double)ledger->steps.steady_ns;
+           ledger->sums.bucket_ns[GPUI_BUCKET_ASLEEP] > MIN_VISIBLE_SHARE * ledger->sums.time_ns;
 }
 
 static double claim_brief_threads(struct gpui_excess *excess) {
@@ -69,7 +68,7 @@ static void describe_brief_threads(const struct gpui_ledger *ledger, char **evid
              "It keeps all its allowed cores (%s) busy while others idle, and sleeps for %.0f%% of "
              "the time on threads that live too briefly to be sampled.",
              main_cores(ledger),
-             gpui_percent_of_run(ledger, ledger->bucket_ns[GPUI_BUCKET_ASLEEP]));
+             gpui_percent_of_run(ledger, ledger->sums.bucket_ns[GPUI_BUCKET_ASLEEP]));
 }
 
 // `finding` is NULL for a note.
@@ -119,15 +118,15 @@ void gpui_cause_narrow_affinity(struct gpui_excess *excess, struct gpui_finding 
     const struct gpui_ledger *ledger = excess->ledger;
     struct gpui_core_shares own = gpui_own_core_shares(excess);
     struct gpui_core_shares narrow = {
-        has_idle_core_outside(ledger, ledger->cores.affinity) ? own.submitters : 0,
-        has_idle_core_outside(ledger, ledger->loaders.affinity) ? own.helpers : 0};
+        has_idle_core_outside(ledger, ledger->rows->affinity) ? own.submitters : 0,
+        has_idle_core_outside(ledger, ledger->rows->loader.affinity) ? own.helpers : 0};
     struct gpui_core_loss loss = gpui_take_core_loss(excess, GPUI_BUCKET_RUNNABLE, narrow);
     excess->claimed_core_shares = narrow;
-    double brief_ns = excess->baseline ? claim_brief_threads(excess) : 0;
+    double brief_ns = claim_brief_threads(excess);
     finding->ns_per_step = loss.submitters_ns + loss.helpers_ns + brief_ns;
     finding->alone_ns = finding->ns_per_step;
     gpui_finding_blame(finding, ledger->process_table->job, 1, false);
-    cpu_set_t idle = gpui_idle_cores(&ledger->conditions);
+    cpu_set_t idle = gpui_idle_cores(&ledger->sums.conditions);
     if (brief_ns * 2 > finding->ns_per_step) {
         describe_brief_threads(ledger, &finding->evidence);
     } else {
@@ -139,20 +138,19 @@ void gpui_cause_narrow_affinity(struct gpui_excess *excess, struct gpui_finding 
             gpui_busy_threads(ledger), CPU_COUNT(&idle));
     }
     advise(ledger, loss, &finding->advice, finding);
-    if (excess->baseline) {
+    double step_ns = gpui_step_ns(ledger);
+    if (excess->source == GPUI_RUN_ALONE || finding->ns_per_step > MIN_VISIBLE_SHARE * step_ns) {
         return;
     }
-    double step_ns = gpui_step_ns(ledger);
-    finding->ns_per_step =
-        finding->ns_per_step > MIN_VISIBLE_SHARE * step_ns ? finding->ns_per_step : 0;
     double own_ns = own.submitters * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_RUNNABLE]);
-    if (finding->ns_per_step <= 0 && own_ns > MIN_NOTABLE_SHARE * step_ns) {
-        gpui_add_note(excess->notes, "own-threads", finding->advice,
-                      "For %.0f%% of a step, its submitting threads wait while its other threads, "
-                      "the driver's and CUPTI's among them, have their cores (%s).",
-                      100 * own_ns / step_ns,
-                      gpui_starved_cores(ledger, (struct gpui_core_loss){.submitters_ns = 1}));
-    }
+    finding->ns_per_step = 0;
+    finding->unpriced = own_ns > MIN_NOTABLE_SHARE * step_ns ? "own-threads" : NULL;
+    free(finding->evidence);
+    finding->evidence =
+        gpui_format("For %.0f%% of a step, its submitting threads wait while its other threads, "
+                    "the driver's and CUPTI's among them, have their cores (%s).",
+                    100 * own_ns / step_ns,
+                    gpui_starved_cores(ledger, (struct gpui_core_loss){.submitters_ns = 1}));
 }
 
 void gpui_hazard_narrow_affinity(const struct gpui_ledger *ledger,

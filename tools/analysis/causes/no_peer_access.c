@@ -47,7 +47,7 @@ static void find_rank_pair(const struct gpui_ledger *ledger, uint64_t peer, stru
     const struct gpui_job_process *own = ledger->profile->job_process;
     for (size_t i = 0; own && own->job && i < own->job->members.count; i++) {
         const struct gpui_job_process *other = own->job->members.items[i];
-        struct gpu_pair pair = pair_of(ledger->machine, own->gpu, other->gpu);
+        struct gpu_pair pair = pair_of(ledger->rows->machine, own->gpu, other->gpu);
         bool meant = peer == GPUI_ANY_RANK || peer == (uint64_t)other->process->header.rank + 1;
         if (meant && other->host == own->host && pair.from && pair.to && pair.from != pair.to) {
             *found = !counts[0] || (pair.unreachable && !counts[1]) ? pair : *found;
@@ -89,7 +89,7 @@ static bool is_detour(const struct gpui_ledger *ledger, const struct gpui_passag
         return counts[0] && staging->sends_from_gpu && staging->receives_for_gpu &&
                (passage->other != GPUI_ANY_RANK || ledger->profile->job_process->job->hosts == 1);
     }
-    *pair = pair_of(ledger->machine, gpui_device_of(names, passage->device),
+    *pair = pair_of(ledger->rows->machine, gpui_device_of(names, passage->device),
                     gpui_device_of(names, passage->other));
     return passage->way == GPUI_BY_HAND || pair->unreachable ||
            was_staged(ledger->profile, passage);
@@ -101,7 +101,7 @@ static struct gpu_pair own_pair(const struct gpui_ledger *ledger) {
     const struct gpui_names *names = &profile->process->names;
     struct gpu_pair pair = {0};
     for (size_t i = 1; !pair.unreachable && i < profile->devices.count; i++) {
-        pair = pair_of(ledger->machine, gpui_device_of(names, profile->devices.items[0]),
+        pair = pair_of(ledger->rows->machine, gpui_device_of(names, profile->devices.items[0]),
                        gpui_device_of(names, profile->devices.items[i]));
     }
     return pair;
@@ -121,7 +121,7 @@ static struct detours find_detours(const struct gpui_ledger *ledger) {
         const struct gpui_passage *passage = &staging->passages.items[i];
         struct gpu_pair pair = {0};
         if (is_detour(ledger, passage, &pair)) {
-            detours.copies_ns += ledger->exposure.passage_ns[i];
+            detours.copies_ns += ledger->sums.exposure.passage_ns[i];
             detours.copies += passage->copies;
             detours.bytes += passage->bytes;
             if (!detours.largest || passage->bytes > detours.largest->bytes) {
@@ -136,9 +136,9 @@ static struct detours find_detours(const struct gpui_ledger *ledger) {
 // Where no rank can reach another, whatever they exchange goes through the host too.
 static double exchange_ns(const struct gpui_ledger *ledger, const struct detours *detours) {
     bool is_gpu_data =
-        detours->largest ? detours->largest->way == GPUI_BY_MPI : ledger->nccl_ns > 0;
+        detours->largest ? detours->largest->way == GPUI_BY_MPI : ledger->sums.nccl_ns > 0;
     return detours->all_unreachable && is_gpu_data
-               ? gpui_per_step(ledger, ledger->bucket_ns[GPUI_BUCKET_EXCHANGE])
+               ? gpui_per_step(ledger, ledger->sums.bucket_ns[GPUI_BUCKET_EXCHANGE])
                : 0;
 }
 
@@ -153,7 +153,7 @@ static struct gpui_flow all_copies(const struct gpui_profile *profile) {
 
 // For a step, as far as no kernel hid them.
 static struct gpui_flow host_copies(const struct gpui_ledger *ledger) {
-    const struct gpui_link_contention *link = &ledger->link;
+    const struct gpui_link_sums *link = &ledger->sums.link;
     return (struct gpui_flow){
         gpui_per_step(ledger, link->bytes[GPUI_UPLOAD] + link->bytes[GPUI_DOWNLOAD]),
         gpui_per_step(ledger, link->time_ns[GPUI_UPLOAD] + link->time_ns[GPUI_DOWNLOAD])};
@@ -162,7 +162,7 @@ static struct gpui_flow host_copies(const struct gpui_ledger *ledger) {
 // Data may be passed on by means that are not traced. Then copies both ways are the only sign.
 static bool may_stage_unseen(const struct gpui_ledger *ledger, const struct detours *detours) {
     return detours->pair.unreachable && !detours->largest &&
-           gpui_copies_both_ways(&ledger->profile->transfers.routes, ledger->steps.count);
+           gpui_copies_both_ways(&ledger->profile->transfers.routes, ledger->steps->count);
 }
 
 // The time of such copies, if they came with the added GPUs.
@@ -186,15 +186,15 @@ static void describe_pair(const struct gpui_ledger *ledger, const struct detours
                  "GPUs can reach each other.");
         return;
     }
-    size_t a = (size_t)(pair->from - ledger->machine->gpus);
-    size_t b = (size_t)(pair->to - ledger->machine->gpus);
+    size_t a = (size_t)(pair->from - ledger->rows->machine->gpus);
+    size_t b = (size_t)(pair->to - ledger->rows->machine->gpus);
     const char *state = "may have no peer access";
     if (pair->from->pairs[b].peer_access != GPUI_PEER_UNKNOWN) {
         state = pair->unreachable
                     ? "cannot reach each other"
                     : "can reach each other, but peer access is not enabled or not used";
     }
-    char *path = gpui_describe_path(ledger->machine, gpui_min(a, b), gpui_max(a, b));
+    char *path = gpui_describe_path(ledger->rows->machine, gpui_min(a, b), gpui_max(a, b));
     gpui_say(evidence, "GPU %zu (%.12s) and GPU %zu (%.12s) of the host %s. They are joined %s.", a,
              pair->from->uuid, b, pair->to->uuid, state, path);
     free(path);
@@ -211,7 +211,7 @@ static void describe(const struct gpui_ledger *ledger, const struct detours *det
                  detours->copies, gpui_size_phrase((double)detours->bytes).text,
                  ways[detours->largest->way]);
     }
-    if (detours->largest && !gpui_has_period(&ledger->steps)) {
+    if (detours->largest && !gpui_has_period(ledger->steps)) {
         double time_ns =
             gpui_ratio((double)detours->bytes, gpui_bytes_per_ns(all_copies(ledger->profile)));
         if (time_ns > 0) {
@@ -242,7 +242,8 @@ static bool is_available(const struct gpui_ledger *ledger, const struct gpu_pair
     const struct gpui_process *process = ledger->profile->process;
     bool granted = !(process->header.flags & GPUI_SCHEDULED);
     for (uint64_t id = 1; id < process->names.devices.count; id++) {
-        granted |= gpui_topology_of(ledger->machine, gpui_device_of(&process->names, id)) == gpu;
+        granted |=
+            gpui_topology_of(ledger->rows->machine, gpui_device_of(&process->names, id)) == gpu;
     }
     return gpu == present->from || gpu == present->to ||
            (granted && !gpui_gpu_is_used(ledger, gpu->uuid));
@@ -250,7 +251,7 @@ static bool is_available(const struct gpui_ledger *ledger, const struct gpu_pair
 
 static struct gpu_pair best_available_pair(const struct gpui_ledger *ledger,
                                            const struct gpu_pair *present) {
-    const struct gpui_machine *machine = ledger->machine;
+    const struct gpui_machine *machine = ledger->rows->machine;
     bool available[GPUI_MAX_GPUS];
     for (size_t i = 0; i < machine->gpu_count; i++) {
         available[i] = is_available(ledger, present, &machine->gpus[i]);
@@ -271,7 +272,7 @@ static struct gpu_pair best_available_pair(const struct gpui_ledger *ledger,
 
 static void advise_other_pair(const struct gpui_ledger *ledger, const struct gpu_pair *present,
                               char **advice) {
-    const struct gpui_machine *machine = ledger->machine;
+    const struct gpui_machine *machine = ledger->rows->machine;
     struct gpu_pair best = best_available_pair(ledger, present);
     if (!best.from) {
         gpui_say(advice, "No pair of GPUs %s has peer access, so run a separate job on each GPU.",
@@ -310,35 +311,42 @@ static void advise(const struct gpui_ledger *ledger, const struct detours *detou
     }
 }
 
+static void explain(const struct gpui_ledger *ledger, const struct detours *detours,
+                    struct gpui_finding *finding) {
+    finding->alone_ns = finding->ns_per_step;
+    if (finding->ns_per_step > 0) {
+        describe(ledger, detours, &finding->evidence);
+        advise(ledger, detours, &finding->advice);
+    }
+}
+
 void gpui_cause_no_peer_access(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
     struct detours detours = find_detours(ledger);
-    double copies_ns = gpui_per_step(ledger, detours.copies_ns);
-    double transfer_ns = exchange_ns(ledger, &detours);
-    if (excess->baseline) {
-        struct detours before = find_detours(excess->baseline);
-        if (may_stage_unseen(ledger, &detours)) {
-            copies_ns = added_copies_ns(ledger, excess->baseline);
-        }
-        copies_ns = gpui_claim(excess, GPUI_POOL_COPY,
-                               copies_ns - gpui_per_step(excess->baseline, before.copies_ns));
-        transfer_ns = gpui_claim(excess, GPUI_POOL_EXCHANGE,
-                                 transfer_ns - exchange_ns(excess->baseline, &before));
-        excess->staging_ns = copies_ns;
-    }
-    finding->ns_per_step = copies_ns + transfer_ns;
-    finding->alone_ns = finding->ns_per_step;
-    if (finding->ns_per_step > 0) {
-        describe(ledger, &detours, &finding->evidence);
-        advise(ledger, &detours, &finding->advice);
-    }
+    struct detours before = find_detours(excess->baseline);
+    double copies_ns = may_stage_unseen(ledger, &detours)
+                           ? added_copies_ns(ledger, excess->baseline)
+                           : gpui_per_step(ledger, detours.copies_ns);
+    excess->staging_ns = gpui_claim(excess, GPUI_POOL_COPY,
+                                    copies_ns - gpui_per_step(excess->baseline, before.copies_ns));
+    finding->ns_per_step =
+        excess->staging_ns +
+        gpui_claim(excess, GPUI_POOL_EXCHANGE,
+                   exchange_ns(ledger, &detours) - exchange_ns(excess->baseline, &before));
+    explain(ledger, &detours, finding);
+}
+
+void gpui_cost_no_peer_access(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    struct detours detours = find_detours(ledger);
+    finding->ns_per_step = gpui_per_step(ledger, detours.copies_ns) + exchange_ns(ledger, &detours);
+    explain(ledger, &detours, finding);
 }
 
 void gpui_hazard_no_peer_access(const struct gpui_ledger *ledger,
                                 const struct gpui_ledger *baseline, struct gpui_note *note) {
     struct detours detours = find_detours(ledger);
     // Where it could be priced and was no finding, it is too small to matter.
-    bool unpriced = ledger->coarse || !gpui_has_period(&ledger->steps) || baseline;
+    bool unpriced = ledger->coarse || !gpui_has_period(ledger->steps) || baseline;
 
     bool hides_nccl = ledger->profile->has_nccl && ledger->coarse && detours.pair.unreachable;
     if ((detours.largest && unpriced) || hides_nccl || may_stage_unseen(ledger, &detours)) {

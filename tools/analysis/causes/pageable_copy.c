@@ -32,7 +32,7 @@ static double pageable_share(const struct gpui_ledger *ledger, enum gpui_directi
 
 static void describe(const struct gpui_ledger *ledger, enum gpui_direction way, double pinned,
                      char **evidence) {
-    struct gpui_flow flow = ledger->exposure.pageable[way];
+    struct gpui_flow flow = ledger->sums.exposure.pageable[way];
     gpui_say(evidence, "In a step it waits %s for %s copied %s pageable memory, at %.1f GB/s.",
              gpui_time_phrase(gpui_per_step(ledger, flow.time_ns)).text,
              gpui_size_phrase(gpui_per_step(ledger, flow.bytes)).text,
@@ -55,23 +55,30 @@ static double claim(struct gpui_excess *excess, enum gpui_direction way) {
     return claimed_ns + gpui_claim_on_core(excess, fmin(in_calls_ns, most_ns - claimed_ns));
 }
 
-void gpui_cause_pageable_copy(struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = excess->ledger;
-    for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
-        struct gpui_flow flow = ledger->exposure.pageable[way];
-        double pinned = fmax(pinned_rate(ledger, way), pinned_rate(excess->baseline, way));
-        if (pinned <= 0 || flow.bytes <= 0) {
-            continue;
-        }
-        double lost_ns = excess->baseline
-                             ? claim(excess, way)
-                             : gpui_per_step(ledger, flow.time_ns - flow.bytes / pinned);
-        if (lost_ns > 0) {
-            finding->ns_per_step += lost_ns;
-            describe(ledger, way, pinned, &finding->evidence);
-        }
+static void add(const struct gpui_ledger *ledger, enum gpui_direction way, double pinned,
+                double lost_ns, struct gpui_finding *finding) {
+    if (pinned > 0 && lost_ns > 0 && ledger->sums.exposure.pageable[way].bytes > 0) {
+        finding->ns_per_step += lost_ns;
+        finding->alone_ns += lost_ns;
+        describe(ledger, way, pinned, &finding->evidence);
     }
-    finding->alone_ns = finding->ns_per_step;
+}
+
+void gpui_cause_pageable_copy(struct gpui_excess *excess, struct gpui_finding *finding) {
+    for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+        double pinned = fmax(pinned_rate(excess->ledger, way), pinned_rate(excess->baseline, way));
+        add(excess->ledger, way, pinned, claim(excess, way), finding);
+    }
+    gpui_say(&finding->advice, "%s", advice);
+}
+
+void gpui_cost_pageable_copy(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+        struct gpui_flow flow = ledger->sums.exposure.pageable[way];
+        double pinned = pinned_rate(ledger, way);
+        add(ledger, way, pinned,
+            gpui_per_step(ledger, flow.time_ns - gpui_ratio(flow.bytes, pinned)), finding);
+    }
     gpui_say(&finding->advice, "%s", advice);
 }
 
@@ -93,12 +100,12 @@ static void describe_by_calls(const struct gpui_profile *profile, char **evidenc
 
 void gpui_hazard_pageable_copy(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
                                struct gpui_note *note) {
-    const struct gpui_flow *flows = ledger->exposure.pageable;
+    const struct gpui_flow *flows = ledger->sums.exposure.pageable;
     const struct gpui_profile *profile = ledger->profile;
-    if (ledger->coarse || !gpui_has_period(&ledger->steps)) {
+    if (ledger->coarse || !gpui_has_period(ledger->steps)) {
         describe_by_calls(profile, &note->evidence);
     } else if (flows[GPUI_UPLOAD].time_ns + flows[GPUI_DOWNLOAD].time_ns >
-               MIN_NOTABLE_SHARE * (double)ledger->steps.steady_ns) {
+               MIN_NOTABLE_SHARE * ledger->sums.time_ns) {
         for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
             if (flows[way].bytes > 0) {
                 describe(ledger, way, fmax(pinned_rate(ledger, way), pinned_rate(baseline, way)),
@@ -109,7 +116,7 @@ void gpui_hazard_pageable_copy(const struct gpui_ledger *ledger, const struct gp
     const struct gpui_device *device =
         profile->devices.count ? gpui_device_of(&profile->process->names, profile->devices.items[0])
                                : NULL;
-    double link = gpui_pcie_bytes_per_ns(gpui_topology_of(ledger->machine, device));
+    double link = gpui_pcie_bytes_per_ns(gpui_topology_of(ledger->rows->machine, device));
     if (note->evidence && link > 0) {
         gpui_say(&note->evidence, "The link can carry %.0f GB/s.", link);
     }

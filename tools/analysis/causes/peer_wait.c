@@ -6,8 +6,7 @@
 
 void gpui_cause_peer_wait(struct gpui_excess *excess, struct gpui_finding *finding) {
     double waited_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_PEER_WAIT]);
-    finding->ns_per_step =
-        excess->baseline ? gpui_claim(excess, GPUI_POOL_PEER_WAIT, waited_ns) : waited_ns;
+    finding->ns_per_step = gpui_claim(excess, GPUI_POOL_PEER_WAIT, waited_ns);
     if (finding->ns_per_step <= 0) {
         return;
     }

@@ -90,6 +90,6 @@ void gpui_advise_move(const struct gpui_ledger *ledger, uint32_t pid, const char
     if (target.state == GPUI_TARGET_ALLOWED) {
         explain_number(pid, target.pid, &finding->action);
         gpui_say(&finding->action, "To move it now: `taskset -acp %s %u`%s.", cores, target.pid,
-                 ledger->loaders.pid ? ", and the same for each worker process" : "");
+                 ledger->rows->loader.pid ? ", and the same for each worker process" : "");
     }
 }

@@ -3,6 +3,7 @@
 #define GPUI_ANALYSIS_CAUSES_PID_ADVICE_H
 
 #include "tools/analysis/baseline/excess.h"
+#include "tools/analysis/causes/findings.h"
 
 // How to pause the first culprit, or else why not to.
 void gpui_advise_pause(const struct gpui_excess *excess, struct gpui_finding *finding);

@@ -10,7 +10,6 @@ struct gpui_reading {
     double asked_for; // it read or wrote more
 };
 
-// Needs a baseline.
 struct gpui_reading gpui_explain_reading(const struct gpui_excess *excess);
 
 #endif

@@ -31,8 +31,9 @@ static struct distance measure(const struct gpui_ledger *ledger) {
     const struct gpui_placement *placement = &profile->placement;
     struct distance distance = {0};
     for (size_t i = 0; i < profile->devices.count; i++) {
-        const struct gpui_machine_gpu *gpu = gpui_topology_of(
-            ledger->machine, gpui_device_of(&profile->process->names, profile->devices.items[i]));
+        const struct gpui_machine_gpu *gpu =
+            gpui_topology_of(ledger->rows->machine,
+                             gpui_device_of(&profile->process->names, profile->devices.items[i]));
         if (!gpu || !gpu->nodes || !CPU_COUNT(&gpu->cores)) {
             return (struct distance){0};
         }
@@ -80,9 +81,7 @@ static bool moved_away(double share, double share_before) {
 }
 
 void gpui_cause_remote_numa(struct gpui_excess *excess, struct gpui_finding *finding) {
-    if (!excess->baseline) {
-        return;
-    }
+
     struct distance now = measure(excess->ledger);
     struct distance before = measure(excess->baseline);
     bool threads_moved = moved_away(now.threads, before.threads);
@@ -113,8 +112,9 @@ void gpui_hazard_remote_numa(const struct gpui_ledger *ledger, const struct gpui
                              struct gpui_note *note) {
     (void)baseline;
     struct distance distance = measure(ledger);
-    double copying_ns = ledger->link.time_ns[GPUI_UPLOAD] + ledger->link.time_ns[GPUI_DOWNLOAD];
-    bool copies_much = copying_ns > MIN_COPY_SHARE * (double)ledger->steps.steady_ns;
+    double copying_ns =
+        ledger->sums.link.time_ns[GPUI_UPLOAD] + ledger->sums.link.time_ns[GPUI_DOWNLOAD];
+    bool copies_much = copying_ns > MIN_COPY_SHARE * ledger->sums.time_ns;
     if (distance.bound_away || (copies_much && distance.memory > MIN_REMOTE_SHARE)) {
         explain(ledger, &distance, &note->evidence, &note->advice);
         gpui_say(&note->advice, "To price it, compare with such a run.");

@@ -3,12 +3,12 @@
 #include "tools/analysis/phrases.h"
 
 void gpui_cause_unsplit_work(struct gpui_excess *excess, struct gpui_finding *finding) {
-    if (!excess->baseline || excess->baseline->split <= 1) {
+    if (excess->baseline->split <= 1) {
         return;
     }
     // At most what the baseline really took; more than that has another cause.
     double more = excess->baseline->split - 1;
-    const double *ideal_ns = excess->baseline->bucket_ns;
+    const double *ideal_ns = excess->baseline->sums.bucket_ns;
     double scale = gpui_per_step(excess->baseline, more);
     double gpu_ns = gpui_claim_stretch(excess, scale * ideal_ns[GPUI_BUCKET_KERNEL]) +
                     gpui_claim(excess, GPUI_POOL_COPY, scale * ideal_ns[GPUI_BUCKET_COPY]) +

@@ -4,30 +4,6 @@
 
 #include "tools/analysis/host/slices.h"
 
-// What a process can be seen to take from another.
-enum gpui_resource {
-    GPUI_CORES,        // of the submitting threads
-    GPUI_LOADER_CORES, // of the job's other threads and workers
-    GPUI_GPU,
-    GPUI_LINK,
-    GPUI_DRIVER,
-    GPUI_DISK,
-    GPUI_PEERS, // the time of the ranks that wait for it
-    GPUI_RESOURCES,
-};
-
-// Sums over the steady time, of an owner and all that it owns.
-struct gpui_activity {
-    double on_core_ns;
-    double on_siblings_ns; // the other hardware threads of the job's core
-    double storage_bytes;
-    double resident_bytes; // the most
-    double gpu_use_ns;     // on the job's GPUs, by NVML's sparse samples
-    double other_gpu_use_ns;
-    double active_ns;    // the time in which it was busy,
-    double active_steps; // and the job's steps meanwhile
-};
-
 struct gpui_host_process {
     struct gpui_process *traced; // NULL: it is not
     uint32_t pid;
@@ -51,17 +27,10 @@ struct gpui_host_process {
     bool has_run;
     bool above_job; // an ancestor of the job that the ledger is of
     bool under_mps;
-    struct gpui_activity activity;
-    double taken_ns[GPUI_RESOURCES];
-    double guessed_ns[GPUI_RESOURCES]; // of that, what the host did not tell for sure
-    double weights[GPUI_RESOURCES];    // for a loss that is shared out at the end
+    // In all of the job's run:
+    double on_core_ns;
+    double gpu_use_ns; // on the job's GPUs, by NVML's sparse samples; with its workers'
 };
-
-static inline void gpui_charge(struct gpui_host_process *host_process, enum gpui_resource resource,
-                               double taken_ns, double guessed_share) {
-    host_process->taken_ns[resource] += taken_ns;
-    host_process->guessed_ns[resource] += taken_ns * guessed_share;
-}
 
 // A Slurm job, pod or container where the cgroup's path names one, else the text itself.
 char *gpui_job_title(const char *recorded);

@@ -63,10 +63,10 @@ static struct gpui_host_process *owner_of(const struct gpui_process_table *proce
             return above;
         }
     }
-    host_process = is_brief(host_process, span) && !host_process->above_job &&
-                           host_process->activity.gpu_use_ns <= 0
-                       ? spawner_of(host_process)
-                       : host_process;
+    host_process =
+        is_brief(host_process, span) && !host_process->above_job && host_process->gpu_use_ns <= 0
+            ? spawner_of(host_process)
+            : host_process;
     for (int i = 0; i < MAX_GENERATIONS && !host_process->traced && is_worker(host_process); i++) {
         host_process = host_process->parent;
     }
@@ -97,9 +97,7 @@ void gpui_find_owners(struct gpui_process_table *process_table, struct gpui_inte
             host_process->owner = host_process->owner->owner;
         }
         if (host_process->owner != host_process) {
-            host_process->owner->activity.gpu_use_ns += host_process->activity.gpu_use_ns;
-            host_process->owner->activity.other_gpu_use_ns +=
-                host_process->activity.other_gpu_use_ns;
+            host_process->owner->gpu_use_ns += host_process->gpu_use_ns;
         }
     }
 }

@@ -154,7 +154,7 @@ uint64_t gpui_device_for(const struct gpui_profile *profile, const char *uuid, u
 struct mention {
     uint64_t pid;
     struct gpui_host_process *child; // of that pid; else the mention is NVML's
-    struct gpui_activity use;
+    double gpu_use_ns;
     bool under_mps;
 };
 
@@ -181,6 +181,7 @@ static void note_process(struct gpui_process_table *process_table, struct gpui_h
                                       ? gpui_min(host_process->seen.start_ns, sample->span.start_ns)
                                       : sample->span.start_ns;
     host_process->seen.end_ns = gpui_max(host_process->seen.end_ns, gpui_span_end(sample->span));
+    host_process->on_core_ns += (double)sample->on_core_ns;
     host_process->has_run |= sample->on_core_ns > 0;
     mention(mentions, sample->parent_pid, host_process);
 }
@@ -197,8 +198,7 @@ static void note_client(const struct gpui_profile *profile, const struct gpui_ho
     uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), span);
     bool own_gpu =
         gpui_device_for(profile, gpui_text(&trace->process->names, client->uuid), client->address);
-    *(own_gpu ? &found->use.gpu_use_ns : &found->use.other_gpu_use_ns) +=
-        (double)inside_ns * (double)client->busy_percent / 100;
+    found->gpu_use_ns += own_gpu ? (double)inside_ns * (double)client->busy_percent / 100 : 0;
     found->under_mps |= (client->flags & GPUI_GPU_MPS) != 0;
 }
 
@@ -209,10 +209,7 @@ static void resolve(const struct gpui_process_table *process_table,
         return;
     }
     if (!found->child) {
-        host_process->activity.gpu_use_ns =
-            fmax(host_process->activity.gpu_use_ns, found->use.gpu_use_ns);
-        host_process->activity.other_gpu_use_ns =
-            fmax(host_process->activity.other_gpu_use_ns, found->use.other_gpu_use_ns);
+        host_process->gpu_use_ns = fmax(host_process->gpu_use_ns, found->gpu_use_ns);
         host_process->under_mps |= found->under_mps;
     } else if (!found->child->parent && host_process != found->child &&
                host_process->start_ticks <= found->child->start_ticks) {

@@ -12,6 +12,7 @@ enum topic {
     OF_THREADS,
     OF_HOST,
     OF_GPU,
+    OF_GPU_USE,
 };
 
 struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_table,
@@ -83,11 +84,13 @@ static void add_signal(struct gpui_window_samples *samples, const struct gpui_ho
     bool is_new = false;
     if (signal->type == GPUI_SIGNAL_HOST || signal->type == GPUI_SIGNAL_DISK) {
         is_new = is_first_source(samples, trace, OF_HOST, 0, true);
-    } else if (signal->type == GPUI_SIGNAL_GPU || signal->type == GPUI_SIGNAL_GPU_CLIENT) {
-        bool of_client = signal->type == GPUI_SIGNAL_GPU_CLIENT;
+    } else if (signal->type >= GPUI_SIGNAL_GPU && signal->type <= GPUI_SIGNAL_GPU_USE) {
+        bool of_client = signal->type != GPUI_SIGNAL_GPU;
         const char *uuid =
             gpui_text(&trace->process->names, of_client ? signal->client.uuid : signal->gpu.uuid);
-        is_new = is_first_source(samples, trace, OF_GPU, gpui_hash(uuid, strlen(uuid)), true);
+        is_new = is_first_source(samples, trace,
+                                 signal->type == GPUI_SIGNAL_GPU_USE ? OF_GPU_USE : OF_GPU,
+                                 gpui_hash(uuid, strlen(uuid)), true);
         if (of_client && !(signal->client.flags & GPUI_GPU_FOREIGN_PIDS)) {
             client = gpui_process_by_pid(samples->process_table, trace, signal->client.pid);
         }

@@ -28,27 +28,26 @@ static void add(struct gpui_migrated *sum, const struct gpui_migration *burst, u
     sum->bytes += (double)burst->bytes;
 }
 
-void gpui_exposure_add_migrations(struct gpui_exposure *exposure, struct gpui_process *process,
-                                  const struct gpui_steps *steps) {
-    uint64_t until_ns[GPUI_MIGRATION_TYPES] = {0}; // bursts of several GPUs or threads overlap
-    size_t at = 0;
+struct gpui_migration_reader gpui_migrations_open(struct gpui_process *process) {
     struct gpui_cursor *cursor = gpui_cursor_open(process, 1 << GPUI_MIGRATION, 0);
-    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
-        const struct gpui_migration *burst = &event->fields.migration;
+    return (struct gpui_migration_reader){.cursor = cursor, .next = gpui_cursor_next(cursor)};
+}
+
+void gpui_migrations_read(struct gpui_migration_reader *reader, uint64_t until_ns,
+                          struct gpui_migrated *migrated) {
+    for (; reader->next && reader->next->fields.span.start_ns < until_ns;
+         reader->next = gpui_cursor_next(reader->cursor)) {
+        const struct gpui_migration *burst = &reader->next->fields.migration;
         if (burst->type >= GPUI_MIGRATION_TYPES) {
             continue;
         }
-        uint64_t start_ns = burst->span.start_ns;
+        uint64_t *counted_ns = &reader->until_ns[burst->type];
         uint64_t new_ns =
-            gpui_between(gpui_max(start_ns, until_ns[burst->type]), gpui_span_end(burst->span));
-        until_ns[burst->type] = gpui_max(until_ns[burst->type], gpui_span_end(burst->span));
-        add(&exposure->ever_migrated[burst->type], burst, new_ns);
-        while (at < steps->steady.count && steps->steady.items[at].end_ns <= start_ns) {
-            at++;
-        }
-        if (at < steps->steady.count && steps->steady.items[at].start_ns <= start_ns) {
-            add(&exposure->migrated[burst->type], burst, new_ns);
+            gpui_between(gpui_max(burst->span.start_ns, *counted_ns), gpui_span_end(burst->span));
+        *counted_ns = gpui_max(*counted_ns, gpui_span_end(burst->span));
+        add(&reader->all[burst->type], burst, new_ns);
+        if (migrated) {
+            add(&migrated[burst->type], burst, new_ns);
         }
     }
-    gpui_cursor_close(cursor);
 }

@@ -177,6 +177,7 @@ static void divide_sleep(struct gpui_submitters *sum, const struct gpui_loader_w
     bucket_ns[GPUI_BUCKET_IDLE] = request_ns + timer_ns + handed_on_ns;
     bucket_ns[GPUI_BUCKET_ASLEEP] = left_ns + input_ns;
     sum->input_ns = costly_share * input_ns;
+    sum->slept_for_partner_ns = left_ns + bucket_ns[GPUI_BUCKET_LOADER];
     for (int bucket = GPUI_BUCKET_STORAGE; bucket <= GPUI_BUCKET_ASLEEP; bucket++) {
         bucket_ns[bucket] *= costly_share;
     }
@@ -214,6 +215,7 @@ struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
         double slept_ns = fmax(0, sleep_outside_calls_ns(host, window_ns, awake_ns, in_calls_ns) -
                                       handed_over_ns(host, job_threads, &sum));
         double asleep_ns = fmin(host->outside_ns, slept_ns);
+        sum.slept_ns = slept_ns;
         divide_sleep(&sum, loaders, window_ns, slept_ns, gpui_ratio(asleep_ns, slept_ns));
         divide_waking(host, &sum, host->outside_ns - asleep_ns, job_threads->throttled_share);
     } else {

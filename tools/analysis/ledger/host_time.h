@@ -35,8 +35,10 @@ struct gpui_submitters {
     cpu_set_t cores;          // where they waited
     const char *affinity;
     double bucket_ns[GPUI_BUCKETS];
-    double request_ns; // of the idle bucket
-    double input_ns;   // of the asleep bucket
+    double slept_ns;             // outside calls, whether or not the GPU had work
+    double slept_for_partner_ns; // of that, not by the clock, for a request or for data
+    double request_ns;           // of the idle bucket
+    double input_ns;             // of the asleep bucket
 };
 
 // Adds the `inside_ns` of a HOST or WAIT segment, or of an MPI call, that lie in the open window.

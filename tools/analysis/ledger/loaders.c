@@ -45,18 +45,18 @@ struct gpui_loader_window gpui_follow_loaders(const struct gpui_job_threads *job
     return window;
 }
 
-void gpui_loaders_add(struct gpui_loaders *loaders, const struct gpui_loader_window *window,
-                      double throttled_share, double awaited_ns) {
+void gpui_loaders_add(struct gpui_loader_sums *loaders, struct gpui_main_loader *main_loader,
+                      const struct gpui_loader_window *window, double throttled_share,
+                      double awaited_ns) {
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         loaders->state_ns[bucket] += window->state_ns[bucket];
         loaders->costly_ns[bucket] += fmin(awaited_ns, window->state_ns[bucket]);
     }
     loaders->all_runnable_ns += window->all_runnable_ns * (1 - throttled_share);
     loaders->all_throttled_ns += window->all_runnable_ns * throttled_share;
-    if (window->busiest && (!loaders->name || awaited_ns > loaders->longest_ns)) {
-        loaders->longest_ns = awaited_ns;
-        loaders->pid = window->busiest->pid;
-        loaders->name = window->busiest->name;
-        loaders->affinity = window->busiest->affinity;
+    const struct gpui_job_thread *busiest = window->busiest;
+    if (busiest && (!main_loader->name || awaited_ns > main_loader->awaited_ns)) {
+        *main_loader =
+            (struct gpui_main_loader){busiest->pid, busiest->name, busiest->affinity, awaited_ns};
     }
 }

@@ -14,21 +14,26 @@ struct gpui_loader_window {
     const struct gpui_job_thread *busiest;
 };
 
-struct gpui_loaders {
+struct gpui_loader_sums {
     double state_ns[GPUI_BUCKETS];  // whether or not the job waited for them
     double costly_ns[GPUI_BUCKETS]; // of that, the most that the job can have waited for
     double all_runnable_ns;
     double all_throttled_ns;
-    uint64_t pid; // these three: of the one that the job waited for longest in a window
+};
+
+// The one that the job waited for longest in a window.
+struct gpui_main_loader {
+    uint64_t pid;
     const char *name;
     const char *affinity;
-    double longest_ns;
+    double awaited_ns;
 };
 
 struct gpui_loader_window gpui_follow_loaders(const struct gpui_job_threads *job_threads);
 
 // `awaited_ns` is how long the GPU had nothing while the job slept for them.
-void gpui_loaders_add(struct gpui_loaders *loaders, const struct gpui_loader_window *window,
-                      double throttled_share, double awaited_ns);
+void gpui_loaders_add(struct gpui_loader_sums *loaders, struct gpui_main_loader *main_loader,
+                      const struct gpui_loader_window *window, double throttled_share,
+                      double awaited_ns);
 
 #endif

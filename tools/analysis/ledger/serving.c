@@ -16,31 +16,23 @@
 #define LIKE_LOAD_RATIO 1.25
 
 static bool is_server(const struct gpui_ledger *ledger) {
-    double idle_ns = ledger->bucket_ns[GPUI_BUCKET_IDLE];
+    double idle_ns = ledger->sums.bucket_ns[GPUI_BUCKET_IDLE];
     // A rank that sleeps unevenly holds the others up.
     bool is_rank = ledger->profile->process->header.world_size > 1;
-    return idle_ns > MIN_IDLE_SHARE * (double)ledger->steps.steady_ns &&
-           (ledger->request_ns > idle_ns / 2 ||
-            (ledger->steps.pause_variation > MIN_PAUSE_VARIATION && !is_rank));
-}
-
-static void set_idle_time_aside(struct gpui_ledger *ledger) {
-    ledger->serves = true;
-    ledger->idle_ns = ledger->bucket_ns[GPUI_BUCKET_IDLE];
-    ledger->bucket_ns[GPUI_BUCKET_IDLE] = 0;
-    ledger->steps.noise =
-        gpui_noise_of(ledger->steps.blocks.items, ledger->steps.blocks.count, true);
+    return idle_ns > MIN_IDLE_SHARE * ledger->sums.time_ns &&
+           (ledger->sums.request_ns > idle_ns / 2 ||
+            (ledger->steps->pause_variation > MIN_PAUSE_VARIATION && !is_rank));
 }
 
 void gpui_recognise_server(struct gpui_ledger *ledger) {
     if (is_server(ledger)) {
-        set_idle_time_aside(ledger);
+        gpui_set_idle_time_aside(ledger);
     }
 }
 
 void gpui_recognise_servers(struct gpui_ledger *alone, struct gpui_ledger *shared) {
-    double idle_before_ns = gpui_per_step(alone, alone->bucket_ns[GPUI_BUCKET_IDLE]);
-    double idle_ns = gpui_per_step(shared, shared->bucket_ns[GPUI_BUCKET_IDLE]);
+    double idle_before_ns = gpui_per_step(alone, alone->sums.bucket_ns[GPUI_BUCKET_IDLE]);
+    double idle_ns = gpui_per_step(shared, shared->sums.bucket_ns[GPUI_BUCKET_IDLE]);
     double work_before_ns = gpui_step_ns(alone) - idle_before_ns;
     double work_growth_ns = gpui_step_ns(shared) - idle_ns - work_before_ns;
     double least_ns = MIN_PACING_SHARE * work_before_ns;
@@ -48,8 +40,8 @@ void gpui_recognise_servers(struct gpui_ledger *alone, struct gpui_ledger *share
         idle_before_ns - idle_ns > fmax(least_ns, fmin(idle_before_ns, work_growth_ns) / 2) &&
         work_growth_ns > least_ns;
     if (is_server(alone) || is_server(shared) || paced) {
-        set_idle_time_aside(alone);
-        set_idle_time_aside(shared);
+        gpui_set_idle_time_aside(alone);
+        gpui_set_idle_time_aside(shared);
     }
 }
 
@@ -59,8 +51,8 @@ bool gpui_has_lighter_load(const struct gpui_ledger *ledger, const struct gpui_l
 }
 
 double gpui_tail_ns(const struct gpui_ledger *ledger) {
-    const struct gpui_durations *services = &ledger->steps.services;
-    if (!ledger->serves || !gpui_has_period(&ledger->steps) || !services->count) {
+    const struct gpui_durations *services = &ledger->steps->services;
+    if (!ledger->serves || !gpui_has_period(ledger->steps) || !services->count) {
         return 0;
     }
     // Host work before a request's first call lies in the gap, and is put back at its mean.

@@ -25,7 +25,7 @@ static double usual_launch_ns(const struct gpui_profile *profile) {
 }
 
 double gpui_tracing_share(const struct gpui_ledger *ledger) {
-    const struct gpui_steps *steps = &ledger->steps;
+    const struct gpui_steps *steps = ledger->steps;
     if (!steps->steady_count) {
         return NAN;
     }

@@ -35,10 +35,10 @@ static void note_threads(const struct gpui_header *header, gpui_notes *notes) {
 }
 
 static void note_host(const struct gpui_ledger *ledger, gpui_notes *notes) {
-    const struct gpui_conditions *conditions = &ledger->conditions;
+    const struct gpui_condition_sums *conditions = &ledger->sums.conditions;
     uint32_t pid = ledger->profile->process->header.pid;
     double hidden_cores = gpui_ratio(conditions->unseen_ns, conditions->sampled_ns);
-    if (conditions->sampled_ns < (double)ledger->steps.steady_ns / 2) {
+    if (conditions->sampled_ns < ledger->sums.time_ns / 2) {
         gpui_add_note(notes, "no-host-samples",
                       "One process samples the host for its whole folder, so give the folder.",
                       "These traces have no samples of the host for most of the run of pid %u, so "
@@ -53,8 +53,8 @@ static void note_host(const struct gpui_ledger *ledger, gpui_notes *notes) {
                       pid, hidden_cores);
     }
     const struct gpui_gpu_state *own = NULL;
-    for (size_t i = 0; i < conditions->gpus.count; i++) {
-        own = conditions->gpus.items[i].device ? &conditions->gpus.items[i] : own;
+    for (size_t i = 0; i < ledger->rows->host.gpu_count; i++) {
+        own = ledger->rows->host.gpus[i].device ? &ledger->rows->host.gpus[i] : own;
     }
     if (!own && ledger->profile->devices.count) {
         gpui_add_note(notes, "no-nvml", NULL,
@@ -72,7 +72,7 @@ static void note_host(const struct gpui_ledger *ledger, gpui_notes *notes) {
 
 void gpui_add_blind_spots(const struct gpui_ledger *ledger, gpui_notes *notes) {
     note_threads(&ledger->profile->process->header, notes);
-    if (ledger->steps.steady_ns > SHORTEST_RUN_NS) {
+    if (ledger->steps->steady_ns > SHORTEST_RUN_NS) {
         note_host(ledger, notes);
     }
 }

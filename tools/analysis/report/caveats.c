@@ -86,7 +86,7 @@ static void note_open_calls(const struct gpui_process *process, gpui_notes *note
 }
 
 static void note_steps_left_out(const struct gpui_ledger *ledger, gpui_notes *notes) {
-    const struct gpui_steps *steps = &ledger->steps;
+    const struct gpui_steps *steps = ledger->steps;
     double left_out_ns = (double)gpui_left_out_ns(steps);
     double left_out = gpui_ratio(left_out_ns, left_out_ns + (double)steps->steady_ns);
     if (left_out > MIN_NOTABLE_LEFT_OUT) {
@@ -101,12 +101,12 @@ static void note_steps_left_out(const struct gpui_ledger *ledger, gpui_notes *no
 }
 
 static void note_input(const struct gpui_ledger *ledger, gpui_notes *notes) {
-    if (ledger->input_ns > MIN_NOTABLE_LEFT_OUT * (double)ledger->steps.steady_ns) {
+    if (ledger->sums.input_ns > MIN_NOTABLE_LEFT_OUT * ledger->sums.time_ns) {
         gpui_add_note(notes, "waits-for-input", NULL,
                       "Pid %u spends %.0f%% of its time waiting for its standard input, so "
                       "whatever feeds it sets that part of its step.",
                       ledger->profile->process->header.pid,
-                      gpui_percent_of_run(ledger, ledger->input_ns));
+                      gpui_percent_of_run(ledger, ledger->sums.input_ns));
     }
 }
 
@@ -136,8 +136,8 @@ void gpui_add_caveats(const struct gpui_ledger *ledger, gpui_notes *notes) {
     note_gpu_times(profile, notes);
     note_unseen_transfers(profile, notes);
     note_losses(process, notes);
-    for (size_t i = 0; i < ledger->neighbours.count; i++) { // their gaps hide what they took
-        note_losses(ledger->neighbours.items[i], notes);
+    for (size_t i = 0; i < ledger->rows->neighbours.count; i++) { // their gaps hide what they took
+        note_losses(ledger->rows->neighbours.items[i], notes);
     }
     note_open_calls(process, notes);
     gpui_add_blind_spots(ledger, notes);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/analysis/causes/diagnosis.h"
+#include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
 #include "tools/analysis/report/caveats.h"
 #include "tools/analysis/report/rank_summary.h"
@@ -60,8 +61,8 @@ static struct periods common_period(struct gpui_comparison *comparison, const ch
 
 static void add_kernels(struct gpui_comparison *comparison, const struct gpui_ledger *ledger,
                         struct gpui_intern *index) {
-    for (size_t i = 0; i < ledger->kernels.rows.count; i++) {
-        const struct gpui_row *row = &ledger->kernels.rows.items[i];
+    for (size_t i = 0; i < ledger->rows->kernels.rows.count; i++) {
+        const struct gpui_row *row = &ledger->rows->kernels.rows.items[i];
         char *title = gpui_kernel_title(ledger->profile->process, row->key);
         struct gpui_kernel_pair *kernel =
             GPUI_KEYED(comparison->kernels, *index, title, strlen(title));
@@ -108,7 +109,7 @@ static double kernel_ratio_of(const struct gpui_comparison *comparison) {
 }
 
 static bool hides_transfers(const struct gpui_ledger *ledger) {
-    return ledger->mapped.count || ledger->exposure.migrated[GPUI_GPU_FAULTS].faults > 0;
+    return ledger->rows->mapped.count || ledger->sums.exposure.migrated[GPUI_GPU_FAULTS].faults > 0;
 }
 
 static bool does_different_work(const struct gpui_comparison *comparison) {
@@ -117,21 +118,21 @@ static bool does_different_work(const struct gpui_comparison *comparison) {
         hides_transfers(&comparison->alone) || hides_transfers(&comparison->shared)
             ? 1
             : kernel_ratio_of(comparison);
-    double sharers = 1 + (double)comparison->shared.gpu.rivals.count;
-    const struct gpui_process_table *process_table = comparison->shared.process_table;
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        sharers += !process_table->processes.items[i]->traced &&
-                   process_table->processes.items[i]->taken_ns[GPUI_GPU] > 0;
+    double sharers = 1 + (double)comparison->shared_rows->gpu.traced_rivals;
+    const struct gpui_uses *uses = &comparison->shared.uses;
+    for (size_t i = 0; i < uses->list.count; i++) {
+        sharers +=
+            !uses->list.items[i].process->traced && uses->list.items[i].use.taken_ns[GPUI_GPU] > 0;
     }
-    return !gpui_similar_length(comparison->shared.steps.period.length,
-                                comparison->alone.steps.period.length) ||
+    return !gpui_similar_length(comparison->shared.steps->period.length,
+                                comparison->alone.steps->period.length) ||
            kernel_ratio * DIFFERENT_KERNEL_FACTOR < 1 ||
            kernel_ratio > DIFFERENT_KERNEL_FACTOR * sharers;
 }
 
 static void note_differences(struct gpui_comparison *comparison) {
-    const struct gpui_period *alone = &comparison->alone.steps.period;
-    const struct gpui_period *shared = &comparison->shared.steps.period;
+    const struct gpui_period *alone = &comparison->alone.steps->period;
+    const struct gpui_period *shared = &comparison->shared.steps->period;
     const struct gpui_pair *pair = &comparison->pair;
     if (!alone->marker.signature) {
         gpui_add_note(&comparison->notes, "no-step",
@@ -160,13 +161,13 @@ static void note_differences(struct gpui_comparison *comparison) {
 
 // Both runs are taken to evaluate as often as the shared one, so their lengths do not matter.
 static double overall_slowdown(const struct gpui_ledger *alone, const struct gpui_ledger *shared) {
-    if (alone->serves || alone->steps.steady.count < 2 || shared->steps.steady.count < 2) {
+    if (alone->serves || alone->steps->steady.count < 2 || shared->steps->steady.count < 2) {
         return 0;
     }
-    double stretches = (double)shared->steps.steady.count - 1;
+    double stretches = (double)shared->steps->steady.count - 1;
     double alone_stretch_ns =
-        (double)gpui_left_out_ns(&alone->steps) / ((double)alone->steps.steady.count - 1);
-    return (double)(shared->steps.steady_ns + gpui_left_out_ns(&shared->steps)) /
+        (double)gpui_left_out_ns(alone->steps) / ((double)alone->steps->steady.count - 1);
+    return (double)(shared->steps->steady_ns + gpui_left_out_ns(shared->steps)) /
            (shared->units * gpui_step_ns(alone) + stretches * alone_stretch_ns);
 }
 
@@ -193,22 +194,31 @@ static bool has_new_kernels(const struct gpui_comparison *comparison) {
     return false;
 }
 
+static struct gpui_noise noise_of(const struct gpui_ledger *ledger) {
+    return gpui_noise_of(ledger->steps->blocks.items, ledger->steps->blocks.count, ledger->serves);
+}
+
 static void judge(struct gpui_comparison *comparison) {
     const struct gpui_ledger *alone = &comparison->alone;
     const struct gpui_ledger *shared = &comparison->shared;
     comparison->slowdown = gpui_step_ns(shared) / gpui_step_ns(alone);
     comparison->overall_slowdown = overall_slowdown(alone, shared);
-    comparison->noise =
-        GPUI_SIGNIFICANT_ERRORS *
-        hypot(alone->steps.noise.all, shared->steps.noise.all * comparison->slowdown);
+    comparison->noise = GPUI_SIGNIFICANT_ERRORS *
+                        hypot(noise_of(alone).all, noise_of(shared).all * comparison->slowdown);
     struct gpui_ledger ideal = gpui_ideal_ledger(alone, &comparison->scaling);
     struct gpui_kernel_change kernels = {gpui_per_step(shared, comparison->kernel_stretch_ns),
                                          has_new_kernels(comparison)};
     if (ideal.split > 0) {
-        kernels.stretch_ns = gpui_per_step(shared, shared->bucket_ns[GPUI_BUCKET_KERNEL]) -
-                             gpui_per_step(&ideal, ideal.bucket_ns[GPUI_BUCKET_KERNEL]);
+        kernels.stretch_ns = gpui_per_step(shared, shared->sums.bucket_ns[GPUI_BUCKET_KERNEL]) -
+                             gpui_per_step(&ideal, ideal.sums.bucket_ns[GPUI_BUCKET_KERNEL]);
     }
-    comparison->findings = gpui_diagnose_against(shared, &ideal, kernels, &comparison->notes);
+    // As between two runs like the baseline. A cause has evidence of its own, so neither a pause
+    // there nor a neighbour that comes and goes here may hide it.
+    double noise_ns =
+        GPUI_SIGNIFICANT_ERRORS * M_SQRT2 * noise_of(alone).usual * gpui_step_ns(&ideal);
+    struct gpui_baseline baseline = {
+        .source = GPUI_RUN_ALONE, .ledger = ideal, .noise_ns = noise_ns, .kernels = kernels};
+    comparison->findings = gpui_diagnose(shared, &baseline, NULL);
     gpui_explain_lateness(&comparison->findings, shared);
     comparison->verdict = verdict_of(comparison);
     double lost_ns = gpui_step_ns(shared) - gpui_step_ns(&ideal);
@@ -227,13 +237,14 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
     struct gpui_comparison comparison = {.pair = pair};
     struct periods periods = common_period(&comparison, step_name);
     bool coarse = !pair.alone->has_gpu_times || !pair.shared->has_gpu_times;
-    comparison.alone = gpui_draw_ledger(pair.alone, gpui_measure_steps(pair.alone, periods.alone),
-                                        coarse, alone_run);
-    comparison.shared = gpui_draw_ledger(
-        pair.shared, gpui_measure_steps(pair.shared, periods.shared), coarse, shared_run);
-    comparison.alone.mapped = gpui_price_mapped(pair.alone, &comparison.alone.steps, pair.shared);
-    comparison.shared.mapped = gpui_price_mapped(pair.shared, &comparison.shared.steps, pair.alone);
-    if (comparison.alone.steps.steady_count && comparison.shared.steps.steady_count) {
+    comparison.alone_rows = gpui_measure_rows(
+        pair.alone, gpui_measure_steps(pair.alone, periods.alone), coarse, alone_run, pair.shared);
+    comparison.shared_rows =
+        gpui_measure_rows(pair.shared, gpui_measure_steps(pair.shared, periods.shared), coarse,
+                          shared_run, pair.alone);
+    comparison.alone = gpui_sum_rows(comparison.alone_rows, GPUI_STEADY_STEPS, false);
+    comparison.shared = gpui_sum_rows(comparison.shared_rows, GPUI_STEADY_STEPS, false);
+    if (comparison.alone.steps->steady_count && comparison.shared.steps->steady_count) {
         double work_ratio = compare_kernels(&comparison);
         if (!both_found(periods) && work_ratio > 0) {
             comparison.shared.units = comparison.alone.units * work_ratio;
@@ -271,4 +282,6 @@ void gpui_comparison_free(struct gpui_comparison *comparison) {
     gpui_findings_free(&comparison->findings);
     gpui_ledger_free(&comparison->alone);
     gpui_ledger_free(&comparison->shared);
+    gpui_rows_free(comparison->alone_rows);
+    gpui_rows_free(comparison->shared_rows);
 }

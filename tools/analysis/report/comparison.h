@@ -24,6 +24,8 @@ struct gpui_kernel_pair {
 
 struct gpui_comparison {
     struct gpui_pair pair;
+    struct gpui_rows *alone_rows;
+    struct gpui_rows *shared_rows;
     struct gpui_ledger alone;
     struct gpui_ledger shared;
     enum gpui_verdict verdict;

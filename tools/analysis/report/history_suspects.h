@@ -3,6 +3,7 @@
 #ifndef GPUI_ANALYSIS_REPORT_HISTORY_SUSPECTS_H
 #define GPUI_ANALYSIS_REPORT_HISTORY_SUSPECTS_H
 
+#include "tools/analysis/ledger/uses.h"
 #include "tools/analysis/report/history.h"
 
 struct gpui_past_query {

@@ -80,7 +80,7 @@ static void offer(struct search *search, enum symptom symptom, double score,
 
 // Intervals are asked for in order of their start.
 static bool is_steady(struct search *search, struct gpui_interval when) {
-    const struct gpui_steps *steps = &search->ledger->steps;
+    const struct gpui_steps *steps = search->ledger->steps;
     while (search->steady < steps->steady.count &&
            steps->steady.items[search->steady].end_ns <= when.start_ns) {
         search->steady++;
@@ -165,7 +165,7 @@ static void offer_segment(struct search *search, const struct gpui_segment *segm
 
 static void search_segments(struct search *search) {
     const struct gpui_profile *profile = search->ledger->profile;
-    struct gpui_interval span = gpui_steady_span(&search->ledger->steps);
+    struct gpui_interval span = gpui_steady_span(search->ledger->steps);
     struct gpui_overlay *overlay = gpui_overlay_open(profile, search->ledger->coarse);
     search->samples = gpui_slices_open(profile->process, 1 << GPUI_THREAD_SAMPLE, span.start_ns);
     search->steady = 0;
@@ -226,8 +226,8 @@ static struct gpui_instance step_nearest(const struct gpui_ledger *ledger, doubl
                                          const char *what) {
     struct gpui_instance nearest = {0};
     double least_ns = INFINITY;
-    for (size_t i = 0; i < ledger->steps.blocks.count; i++) {
-        struct gpui_block block = ledger->steps.blocks.items[i];
+    for (size_t i = 0; i < ledger->steps->blocks.count; i++) {
+        struct gpui_block block = ledger->steps->blocks.items[i];
         double distance_ns = fabs(gpui_block_step_ns(ledger, block) - target_ns);
         if (distance_ns < least_ns) {
             least_ns = distance_ns;
@@ -240,8 +240,8 @@ static struct gpui_instance step_nearest(const struct gpui_ledger *ledger, doubl
 
 struct gpui_instance gpui_slowest_step(const struct gpui_ledger *ledger) {
     double most_ns = 0;
-    for (size_t i = 0; i < ledger->steps.blocks.count; i++) {
-        most_ns = fmax(most_ns, gpui_block_step_ns(ledger, ledger->steps.blocks.items[i]));
+    for (size_t i = 0; i < ledger->steps->blocks.count; i++) {
+        most_ns = fmax(most_ns, gpui_block_step_ns(ledger, ledger->steps->blocks.items[i]));
     }
     return step_nearest(ledger, most_ns, "It was at its slowest");
 }

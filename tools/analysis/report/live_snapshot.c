@@ -61,7 +61,7 @@ static const struct gpui_chunk_header *longest_open_call(const struct gpui_proce
 
 static enum gpui_state state_of(const struct gpui_snapshot_row *row, uint64_t now_ns) {
     const struct gpui_process *process = row->process;
-    const struct gpui_steps *steps = &row->report.ledger.steps;
+    const struct gpui_steps *steps = row->report.ledger.steps;
     if (gpui_between(process->header.anchor_ns, now_ns) < LONG_NS &&
         steps->steady_ns < MIN_FIRST_STEADY_NS) {
         return GPUI_STATE_STARTING;

@@ -22,11 +22,10 @@ static struct gpui_job_process *job_process_of(const struct gpui_job *job,
 static void share_out_delay(struct gpui_job_process *job_process,
                             const struct gpui_ledger *ledger) {
     double most_ns = 0;
-    for (size_t i = 0;
-         job_process->job && ledger->process_table && i < ledger->process_table->processes.count;
-         i++) {
-        const struct gpui_host_process *host_process = ledger->process_table->processes.items[i];
-        double waited_ns = gpui_per_step(ledger, host_process->taken_ns[GPUI_PEERS]);
+    for (size_t i = 0; job_process->job && i < ledger->uses.list.count; i++) {
+        const struct gpui_host_process *host_process = ledger->uses.list.items[i].process;
+        double waited_ns =
+            gpui_per_step(ledger, ledger->uses.list.items[i].use.taken_ns[GPUI_PEERS]);
         struct gpui_job_process *late =
             waited_ns > 0 ? job_process_of(job_process->job, host_process) : NULL;
         if (late) {
@@ -50,7 +49,7 @@ const struct gpui_rank_summary *gpui_rank_summary_of(struct gpui_job_process *jo
     rank_summary->known = true;
     rank_summary->step_ns = gpui_step_ns(ledger);
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        rank_summary->bucket_ns[bucket] = gpui_per_step(ledger, ledger->bucket_ns[bucket]);
+        rank_summary->bucket_ns[bucket] = gpui_per_step(ledger, ledger->sums.bucket_ns[bucket]);
     }
     for (size_t i = 0; i < report->findings.count; i++) {
         const struct gpui_finding *finding = &report->findings.items[i];
@@ -91,7 +90,8 @@ static bool compare_ledgers(const struct gpui_rank_summary *late, const struct g
     enum gpui_bucket most = GPUI_BUCKET_KERNEL;
     double most_ns = 0;
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        double more_ns = late->bucket_ns[bucket] - gpui_per_step(ledger, ledger->bucket_ns[bucket]);
+        double more_ns =
+            late->bucket_ns[bucket] - gpui_per_step(ledger, ledger->sums.bucket_ns[bucket]);
         if (more_ns > most_ns && bucket != GPUI_BUCKET_PEER_WAIT) {
             most = bucket;
             most_ns = more_ns;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "tools/analysis/baseline/quiet.h"
 #include "tools/analysis/causes/diagnosis.h"
+#include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
 #include "tools/analysis/report/caveats.h"
 #include "tools/analysis/report/rank_summary.h"
@@ -24,37 +24,31 @@ static struct gpui_period choose_period(struct gpui_report *report, const char *
     return gpui_find_period(report->profile, NULL);
 }
 
-static void find_losses(struct gpui_report *report, const gpui_processes *run) {
-    const struct gpui_ledger *ledger = &report->ledger;
-    report->findings = gpui_diagnose(ledger, &report->notes);
-    if (!gpui_has_period(&ledger->steps)) {
-        return;
-    }
-    // A server's pace follows its load.
-    struct gpui_steps quiet_steps =
-        ledger->serves ? (struct gpui_steps){0} : gpui_quiet_steps(&ledger->steps);
-    struct gpui_ledger quiet = gpui_draw_ledger(ledger->profile, quiet_steps, ledger->coarse, run);
-    if (quiet.process_table) {
-        gpui_refine_by_quiet(&report->findings, ledger, &quiet);
-    }
-    // With no GPU times, what a rival on the GPU cost cannot be told from a run that it never left.
-    if (ledger->gpu.loss.waited_ns <= 0 ||
-        quiet.gpu.loss.waited_ns < quiet.bucket_ns[GPUI_BUCKET_GPU_WAIT] / 2) {
-        report->alone_ns = gpui_step_ns(ledger);
-    }
-    gpui_ledger_free(&quiet);
+static void find_losses(struct gpui_report *report) {
+    struct gpui_ledger steady = gpui_sum_rows(report->rows, GPUI_STEADY_STEPS, false);
+    gpui_recognise_server(&steady);
+    gpui_ledger_free(&steady);
+    report->earlier = gpui_find_earlier_run(report->rows);
+    report->episodes = gpui_find_episodes(report->rows, steady.serves, report->earlier.rows);
+    const struct gpui_episodes *episodes = &report->episodes;
+    struct gpui_assessment all =
+        gpui_assess(report->rows, GPUI_STEADY_STEPS, steady.serves,
+                    episodes->source == GPUI_REPLAY ? NULL : &episodes->reference, episodes->source,
+                    &report->notes);
+    report->ledger = all.ledger;
+    report->findings = all.findings;
+    gpui_add_costs(&report->findings, &report->ledger);
+    report->alone_ns = gpui_has_period(all.ledger.steps) ? gpui_step_ns(&all.ledger) : 0;
 }
 
 static struct gpui_report make_own_report(struct gpui_job_process *job_process) {
     const struct gpui_run *jobs = job_process->jobs;
     struct gpui_report report = {.profile = gpui_scan(job_process->process)};
     report.profile->job_process = job_process;
-    report.ledger = gpui_draw_ledger(
+    report.rows = gpui_measure_rows(
         report.profile, gpui_measure_steps(report.profile, choose_period(&report, jobs->step_name)),
-        !report.profile->has_gpu_times, jobs->run);
-    report.ledger.mapped = gpui_price_mapped(report.profile, &report.ledger.steps, NULL);
-    gpui_recognise_server(&report.ledger);
-    find_losses(&report, jobs->run);
+        !report.profile->has_gpu_times, jobs->run, NULL);
+    find_losses(&report);
     return report;
 }
 
@@ -101,6 +95,10 @@ struct gpui_report gpui_make_report_without_sites(struct gpui_job_process *job_p
     free(job_process->prepared);
     job_process->prepared = NULL;
     gpui_explain_lateness(&report.findings, &report.ledger);
+    for (size_t i = 0; i < report.episodes.list.count; i++) {
+        struct gpui_assessment *episode = &report.episodes.list.items[i].assessment;
+        gpui_explain_lateness(&episode->findings, &episode->ledger);
+    }
     for (size_t i = 0; i < report.findings.count; i++) {
         const struct gpui_finding *finding = &report.findings.items[i];
         report.alone_ns = fmax(0, report.alone_ns - (finding->ns_per_step - finding->alone_ns));
@@ -109,12 +107,12 @@ struct gpui_report gpui_make_report_without_sites(struct gpui_job_process *job_p
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));
     note_window(&report);
-    if (report.ledger.steps.steady_count && !gpui_has_period(&report.ledger.steps)) {
+    if (report.ledger.steps->steady_count && !gpui_has_period(report.ledger.steps)) {
         gpui_add_note(&report.notes, "no-step",
                       "Name a kernel or a range that comes once a step with --step.",
                       "Its calls do not repeat, so times are given for each launch.");
     }
-    report.past = gpui_recall(report.profile, &report.ledger.steps, job_process->jobs->run);
+    report.past = gpui_recall(report.profile, report.ledger.steps, job_process->jobs->run);
     gpui_note_past(&report.past, process, &report.notes);
     gpui_add_caveats(&report.ledger, &report.notes);
     if (!gpui_same_host(process, first)) {
@@ -142,5 +140,8 @@ void gpui_report_free(struct gpui_report *report) {
     gpui_notes_free(&report->notes);
     gpui_findings_free(&report->findings);
     gpui_ledger_free(&report->ledger);
+    gpui_episodes_free(&report->episodes);
+    gpui_earlier_run_free(&report->earlier);
+    gpui_rows_free(report->rows);
     gpui_profile_free(report->profile);
 }

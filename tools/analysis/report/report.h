@@ -5,13 +5,18 @@
 #include "tools/analysis/causes/findings.h"
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/ledger.h"
+#include "tools/analysis/report/earlier_run.h"
+#include "tools/analysis/report/episodes.h"
 #include "tools/analysis/report/history.h"
 #include "tools/analysis/scan/call_sites.h"
 
 struct gpui_report {
     struct gpui_profile *profile;
-    struct gpui_ledger ledger;
-    gpui_findings findings;
+    struct gpui_rows *rows;
+    struct gpui_earlier_run earlier;
+    struct gpui_episodes episodes;
+    struct gpui_ledger ledger; // of the steady steps
+    gpui_findings findings;    // of those, with shares of the step
     gpui_notes notes;
     struct gpui_ranges ranges;
     gpui_call_sites call_sites;

@@ -5,6 +5,7 @@
 #include "tools/analysis/baseline/scaling.h"
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/ledger.h"
+#include "tools/analysis/ledger/row_pass.h"
 
 // A process that had company for less than this of its work was alone.
 #define MIN_OVERLAP_SHARE 0.1
@@ -36,19 +37,22 @@ static bool was_shared(const struct gpui_profile *a, const struct gpui_profile *
 
 static double load_beside(const struct gpui_profile *profile, const gpui_processes *processes) {
     struct gpui_steps steps = gpui_measure_steps(profile, (struct gpui_period){.waits = true});
-    struct gpui_ledger ledger =
-        gpui_draw_ledger(profile, steps, !profile->has_gpu_times, processes);
+    struct gpui_rows *rows =
+        gpui_measure_rows(profile, steps, !profile->has_gpu_times, processes, NULL);
+    struct gpui_ledger ledger = gpui_sum_rows(rows, GPUI_STEADY_STEPS, false);
     double load = 0;
     if (ledger.process_table) {
-        const struct gpui_traffic *own = &ledger.storage.traffic;
+        const struct gpui_traffic *own = &ledger.sums.storage.traffic;
         double others_bytes =
-            fmax(0, ledger.storage.disk_bytes - own->read_bytes - own->written_bytes);
-        double steady_ns = (double)ledger.steps.steady_ns;
+            fmax(0, ledger.sums.storage.disk_bytes - own->read_bytes - own->written_bytes);
+        double steady_ns = ledger.sums.time_ns;
         load = gpui_others_load(&ledger) +
-               fmin(1, others_bytes / steady_ns / BUSY_DISK_BYTES_PER_NS) + ledger.gpu.was_shared +
-               (ledger.cores.runnable_ns + ledger.gpu.loss.queued_ns) / steady_ns;
+               fmin(1, others_bytes / steady_ns / BUSY_DISK_BYTES_PER_NS) +
+               (ledger.sums.gpu.shared_ns > 0) +
+               (ledger.sums.cores.runnable_ns + ledger.sums.gpu.loss.queued_ns) / steady_ns;
     }
     gpui_ledger_free(&ledger);
+    gpui_rows_free(rows);
     return load;
 }
 

@@ -7,6 +7,10 @@
 
 struct gpui_backlog {
     uint64_t bytes[GPUI_DIRECTIONS]; // of the copies that fill the link
+    uint64_t since_ns;               // its first submission
+    uint64_t idle_since_ns;          // the end of the wait before
+    uint64_t awaited_until_ns;
+    uint64_t signature; // equal for the same work
     bool has_kernels;
     bool awaited; // by the latest call, which leaves none of it
 };
@@ -14,7 +18,12 @@ struct gpui_backlog {
 static inline void gpui_backlog_add(struct gpui_backlog *backlog, enum gpui_op op,
                                     const struct gpui_call *call) {
     if (backlog->awaited) {
-        *backlog = (struct gpui_backlog){0};
+        *backlog = (struct gpui_backlog){.idle_since_ns = backlog->awaited_until_ns};
+    }
+    if (gpui_call_submits(op, call)) {
+        backlog->since_ns = backlog->since_ns ? backlog->since_ns : call->span.start_ns;
+        uint64_t detail = op == GPUI_OP_GRAPH ? call->object : call->name + call->bytes;
+        backlog->signature = backlog->signature * 31 + detail + gpui_threads_of(&call->shape);
     }
     if (gpui_call_submits(op, call) && gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
         backlog->has_kernels = true;
@@ -24,6 +33,7 @@ static inline void gpui_backlog_add(struct gpui_backlog *backlog, enum gpui_op o
         backlog->bytes[gpui_direction_of(&copy)] += gpui_fills_link(&copy) ? copy.bytes : 0;
     }
     backlog->awaited = gpui_call_waits(op, call);
+    backlog->awaited_until_ns = gpui_span_end(call->span);
 }
 
 // The way in which most of it is copied, if any is.

@@ -10,6 +10,7 @@
 #define GPUI_STALLED_CALL_NS (100 * GPUI_US)
 
 enum {
+    GPUI_OUT_OF_MEMORY = 2,
     GPUI_DEINITIALIZED = 4, // what the runtime's clean-up is told at exit, and no failure
     GPUI_NOT_READY = 600,   // CUDA's answer to a query, and no failure
     // GPU work is joined to its call through a table with this many slots, by correlation id. A

@@ -23,6 +23,7 @@ struct gpui_join {
     GPUI_ARRAY(uint64_t) holds;
     struct gpui_word_index stream_index;
     uint64_t busy_until_ns;
+    struct gpui_stall_counter stalls;
 };
 
 struct gpui_join *gpui_join_open(struct gpui_process *process) {
@@ -56,6 +57,7 @@ static inline uint64_t *holds_of(struct gpui_join *join, const struct gpui_call 
 static void add_call(struct gpui_join *join, const struct gpui_call *call) {
     const struct caller *caller = settle_caller(join, call);
     enum gpui_op op = gpui_op_of(join->process, call);
+    gpui_count_stalls(&join->stalls, op, call);
     if (op == GPUI_OP_HOST_FUNCTION || op == GPUI_OP_STREAM_GATE || op == GPUI_OP_EVENT_WAIT) {
         *holds_of(join, call) |= op == GPUI_OP_EVENT_WAIT ? HELD_BY_EVENT : HELD_BY_GATE;
     } else if (gpui_call_submits(op, call)) {
@@ -63,6 +65,7 @@ static void add_call(struct gpui_join *join, const struct gpui_call *call) {
         bool legacy = call->stream == GPUI_STREAM_LEGACY;
         join->submissions[call->correlation % GPUI_JOIN_SLOTS] = (struct gpui_submission){
             .span = call->span,
+            .stalls = join->stalls.stalls,
             .idle_since_ns = caller->idle_since_ns,
             .idle_in_call_ns = caller->idle_in_call_ns,
             .buffer = gpui_buffer_of(call),

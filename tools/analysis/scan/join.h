@@ -2,14 +2,15 @@
 #ifndef GPUI_ANALYSIS_SCAN_JOIN_H
 #define GPUI_ANALYSIS_SCAN_JOIN_H
 
-#include "tools/trace/cursor.h"
+#include "tools/analysis/scan/stalls.h"
 
 struct gpui_submission {
     struct gpui_span span;
-    uint64_t idle_since_ns;   // when the GPU last had work of this process, as of the call
-    uint64_t idle_in_call_ns; // how long the thread had been inside calls since then
-    uint64_t buffer;          // gpui_buffer_of
-    uint32_t correlation;     // 0: the call is not in the trace
+    struct gpui_stalls stalls; // before it
+    uint64_t idle_since_ns;    // when the GPU last had work of this process, as of the call
+    uint64_t idle_in_call_ns;  // how long the thread had been inside calls since then
+    uint64_t buffer;           // gpui_buffer_of
+    uint32_t correlation;      // 0: the call is not in the trace
     uint32_t tid;
     bool waits;                 // it returns only after its work
     bool on_legacy_stream;      // which other streams may wait for with no call to say so

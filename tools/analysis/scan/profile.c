@@ -14,10 +14,12 @@ struct pass {
     struct gpui_word_index thread_index;
     struct gpui_intern failure_index;
     uint32_t *correlations;
+    struct gpui_backlog backlog; // at the light level
 };
 
 enum {
-    MEBIBYTE = 1 << 20 // copies are compared by their time for this many bytes
+    MAX_LIKENESSES = 1 << 18, // bounds memory on work that never repeats
+    MEBIBYTE = 1 << 20        // copies are compared by their time for this many bytes
 };
 
 struct likeness {
@@ -40,6 +42,10 @@ static struct likeness like_copy(const struct gpui_work *work) {
 
 static struct likeness like_call(const struct gpui_call *call) {
     return (struct likeness){{GPUI_CALL_ALLOC, call->api, size_class(call->bytes)}};
+}
+
+static struct likeness like_backlog(const struct gpui_backlog *backlog) {
+    return (struct likeness){{GPUI_CALL_SYNC, backlog->signature}};
 }
 
 GPUI_ALWAYS_INLINE void note_time(struct gpui_profile *profile, struct likeness likeness,
@@ -160,6 +166,15 @@ static void add_exchange(struct pass *pass, const struct gpui_exchange *exchange
     }
 }
 
+static void time_backlog(struct pass *pass, enum gpui_op op, const struct gpui_call *call) {
+    struct gpui_backlog *backlog = &pass->backlog;
+    gpui_backlog_add(backlog, op, call);
+    if (backlog->awaited && backlog->since_ns && pass->profile->fastest.count < MAX_LIKENESSES) {
+        note_time(pass->profile, like_backlog(backlog),
+                  gpui_between(backlog->since_ns, gpui_span_end(call->span)));
+    }
+}
+
 static void add_call(struct pass *pass, const struct gpui_call *call) {
     struct gpui_profile *profile = pass->profile;
     enum gpui_op op = gpui_op_of(profile->process, call);
@@ -177,6 +192,9 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
             gpui_call_blocked(op, call) ? (double)call->span.duration_ns : 0;
     }
     thread->waits += gpui_call_waits(op, call);
+    if (profile->process->header.level != GPUI_LEVEL_FULL) {
+        time_backlog(pass, op, call);
+    }
     if (!gpui_call_submits(op, call)) {
         return;
     }
@@ -321,6 +339,11 @@ double gpui_fastest_copy_ns(const struct gpui_profile *profile, const struct gpu
 
 uint64_t gpui_fastest_call_ns(const struct gpui_profile *profile, const struct gpui_call *call) {
     return fastest_ns(profile, like_call(call));
+}
+
+uint64_t gpui_fastest_backlog_ns(const struct gpui_profile *profile,
+                                 const struct gpui_backlog *backlog) {
+    return fastest_ns(profile, like_backlog(backlog));
 }
 
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key) {

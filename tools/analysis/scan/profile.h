@@ -2,6 +2,7 @@
 #ifndef GPUI_ANALYSIS_SCAN_PROFILE_H
 #define GPUI_ANALYSIS_SCAN_PROFILE_H
 
+#include "tools/analysis/scan/backlog.h"
 #include "tools/analysis/scan/placement.h"
 #include "tools/analysis/scan/table.h"
 #include "tools/analysis/scan/transfers/transfers.h"
@@ -98,6 +99,10 @@ double gpui_fastest_copy_ns(const struct gpui_profile *profile, const struct gpu
 
 // The same for a call that allocates, frees or pins.
 uint64_t gpui_fastest_call_ns(const struct gpui_profile *profile, const struct gpui_call *call);
+
+// The same for the work between two waits, from its first call; 0 unless at the light level.
+uint64_t gpui_fastest_backlog_ns(const struct gpui_profile *profile,
+                                 const struct gpui_backlog *backlog);
 
 // The row's kernel, demangled, as a new string.
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key);

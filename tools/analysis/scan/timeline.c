@@ -118,6 +118,8 @@ static void add_copying(struct gpui_timeline *timeline, uint64_t until_ns) {
     struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_COPY);
     segment->work = timeline->copy.work;
     segment->buffer = timeline->copy.call.buffer;
+    segment->submitted_ns = timeline->copy.call.span.start_ns;
+    segment->stalls = timeline->copy.call.stalls;
     const struct gpui_joined_work *kernel = first_unblocked(timeline, GPUI_COMPUTE_MASK);
     if (kernel && !may_depend(kernel, &timeline->copy)) {
         segment = extend_and_go_on(timeline, gpui_min(gpui_span_end(kernel->call.span), end_ns));
@@ -160,6 +162,8 @@ static inline struct gpui_segment *draft_for(struct gpui_timeline *timeline,
     segment->device = joined->work.device;
     segment->work_kind = joined->kind;
     segment->work = joined->work;
+    segment->submitted_ns = joined->call.span.start_ns;
+    segment->stalls = joined->call.stalls;
     return segment;
 }
 
@@ -249,6 +253,8 @@ static bool refill_from_calls(struct gpui_timeline *timeline) {
             segment->backlog = timeline->backlog;
         }
         segment->in_call_ns = UINT64_MAX;
+        segment->submitting = gpui_call_submits(op, call);
+        segment->work.threads = gpui_threads_of(&call->shape);
         extend(timeline, gpui_span_end(call->span));
     }
     return true;

@@ -4,6 +4,7 @@
 
 #include "tools/analysis/scan/backlog.h"
 #include "tools/analysis/scan/profile.h"
+#include "tools/analysis/scan/stalls.h"
 
 enum gpui_segment_kind {
     GPUI_SEGMENT_KERNEL,    // or a graph
@@ -30,6 +31,8 @@ struct gpui_segment {
     bool maybe_queued;
     bool submitting; // HOST: inside the call that submits the next work
     bool in_mpi;
+    uint64_t submitted_ns;       // when the call for its work began; 0: not known
+    struct gpui_stalls stalls;   // before that call
     struct gpui_backlog backlog; // WAIT
     uint64_t late;               // PEER_WAIT: that rank's place in the job
     uint64_t buffer;             // of the work's call

@@ -19,17 +19,17 @@ static void write_ledger(struct gpui_json *json, const char *key,
     gpui_json_open(json, key, '{');
     gpui_page_name_process(json, ledger->profile->process);
     gpui_json_text(json, "unit", gpui_unit_name(ledger));
-    gpui_json_count(json, "steady_steps", ledger->steps.steady_count);
+    gpui_json_count(json, "steady_steps", ledger->steps->steady_count);
     gpui_json_number(json, "step_ns", gpui_step_ns(ledger));
     gpui_json_number(json, "tail_ns", gpui_tail_ns(ledger));
     gpui_json_open(json, "buckets", '[');
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        if (ledger->bucket_ns[bucket] > 0) {
+        if (ledger->sums.bucket_ns[bucket] > 0) {
             gpui_json_open(json, NULL, '{');
             gpui_json_count(json, "order", bucket);
             gpui_json_text(json, "key", gpui_bucket_names[bucket].key);
             gpui_json_text(json, "title", gpui_bucket_names[bucket].title);
-            gpui_json_number(json, "ns", gpui_per_step(ledger, ledger->bucket_ns[bucket]));
+            gpui_json_number(json, "ns", gpui_per_step(ledger, ledger->sums.bucket_ns[bucket]));
             gpui_json_close(json, '}');
         }
     }

@@ -43,10 +43,10 @@ struct neighbour_list {
 // Culprits come before all others, and then traced processes.
 static double weight_of(const struct gpui_ledger *ledger, const gpui_findings *findings,
                         const struct gpui_host_process *host_process) {
-    const struct gpui_activity *sums = &host_process->activity;
+    const struct gpui_activity *sums = &gpui_use_of(ledger, host_process)->activity;
     double busy =
         gpui_ratio(sums->on_core_ns + sums->gpu_use_ns + sums->storage_bytes / BYTES_A_CORE_NS,
-                   (double)ledger->steps.steady_ns);
+                   ledger->sums.time_ns);
     double weight = busy >= LEAST_ACTIVITY ? busy / (1 + busy) : 0;
     weight += host_process->traced && gpui_process_count(host_process->traced, GPUI_CALL_MASK);
     for (size_t i = 0; i < findings->count; i++) {
@@ -205,7 +205,7 @@ static void write_neighbour(struct gpui_json *json, const struct neighbour *neig
 
 void gpui_page_write_neighbours(struct gpui_json *json, const struct gpui_ledger *ledger,
                                 const gpui_findings *findings) {
-    struct gpui_interval span = gpui_steady_span(&ledger->steps);
+    struct gpui_interval span = gpui_steady_span(ledger->steps);
     uint64_t length_ns = gpui_between(span.start_ns, span.end_ns);
     size_t windows = gpui_max(1, gpui_min(length_ns / MIN_WINDOW_NS, MAX_WINDOWS));
     uint64_t window_ns = gpui_max(1, length_ns / windows);

@@ -7,7 +7,7 @@ void gpui_page_write_time_series(struct gpui_page *page, const struct gpui_ledge
                                  const gpui_findings *findings) {
     struct gpui_json *json = &page->answers->json;
     const struct gpui_process *process = ledger->profile->process;
-    struct gpui_interval span = gpui_steady_span(&ledger->steps);
+    struct gpui_interval span = gpui_steady_span(ledger->steps);
     if (!ledger->process_table) {
         return;
     }
@@ -19,8 +19,8 @@ void gpui_page_write_time_series(struct gpui_page *page, const struct gpui_ledge
     // For each block, the time since the last one began, and its mean step.
     gpui_json_open(json, "blocks", '[');
     uint64_t last_ns = span.start_ns;
-    for (size_t i = 0; i < ledger->steps.blocks.count; i++) {
-        struct gpui_block block = ledger->steps.blocks.items[i];
+    for (size_t i = 0; i < ledger->steps->blocks.count; i++) {
+        struct gpui_block block = ledger->steps->blocks.items[i];
         gpui_json_packed(json, 2 * i, (int64_t)(block.start_ns - last_ns));
         gpui_json_packed(json, 2 * i + 1, llround(gpui_block_step_ns(ledger, block)));
         last_ns = block.start_ns;

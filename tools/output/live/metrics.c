@@ -76,7 +76,7 @@ static void add_launches(struct family *family, const struct gpui_snapshot_row *
 }
 
 static void add_step(struct family *family, const struct gpui_snapshot_row *row) {
-    if (gpui_has_period(&row->report.ledger.steps)) {
+    if (gpui_has_period(row->report.ledger.steps)) {
         add_series(family, labels_of(row, NULL), gpui_step_ns(&row->report.ledger) / GPUI_SECOND);
     }
 }

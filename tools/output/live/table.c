@@ -140,7 +140,7 @@ static void add_row(struct table *table, const struct gpui_snapshot_row *row) {
     }
     table->colour = row->lost_share > HEAVY_LOSS ? GPUI_RED : GPUI_PLAIN;
     begin_row(table, gpui_process_phrase(row->process, table->job_columns).text,
-              gpui_has_period(&report->ledger.steps)
+              gpui_has_period(report->ledger.steps)
                   ? gpui_time_phrase(gpui_step_ns(&report->ledger)).text
                   : "-",
               lost);

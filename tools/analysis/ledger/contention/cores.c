@@ -56,7 +56,8 @@ static double hidden_ns(const struct gpui_window_samples *samples) {
     return sum_ns > gpui_length_ns(samples->window) / 2 ? INFINITY : unseen_ns;
 }
 
-static void share_out(const struct gpui_window_samples *samples, const struct wait *wait) {
+static void share_out(struct gpui_uses *uses, const struct gpui_window_samples *samples,
+                      const struct wait *wait) {
     if (wait->costly_ns <= 0) {
         return;
     }
@@ -75,11 +76,11 @@ static void share_out(const struct gpui_window_samples *samples, const struct wa
     double weight = gpui_ratio(wait->costly_ns, others_ns + wait->own_held_ns + unseen_ns);
     for (size_t i = 0; i < samples->threads.count; i++) {
         const struct gpui_sample *sample = &samples->threads.items[i];
-        gpui_charge(sample->host_process, wait->resource,
+        gpui_charge(uses, sample->host_process, wait->resource,
                     weight * held_ns(sample, wait, by_affinity), by_affinity);
     }
-    gpui_charge(samples->process_table->job, wait->resource, weight * wait->own_held_ns, 0);
-    gpui_charge(samples->process_table->unnamed, wait->resource, weight * unseen_ns, 0);
+    gpui_charge(uses, samples->process_table->job, wait->resource, weight * wait->own_held_ns, 0);
+    gpui_charge(uses, samples->process_table->unnamed, wait->resource, weight * unseen_ns, 0);
 }
 
 // On each core the longest waiter stands for all, and the job's other threads there are its rivals.
@@ -145,7 +146,7 @@ static void widen_if_crowded(struct wait *wait, const struct gpui_window_samples
     wait->own_held_ns = excess > 0 ? fmax(0, own_ns) * excess / (threads - 1) : 0;
 }
 
-void gpui_core_contention_add(struct gpui_core_contention *contention,
+void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *uses,
                               const struct gpui_window_samples *samples,
                               const struct gpui_job_threads *job_threads,
                               const struct gpui_submitters *submitters) {
@@ -156,15 +157,15 @@ void gpui_core_contention_add(struct gpui_core_contention *contention,
                         .costly_ns = contended * submitters->costly_runnable_ns,
                         .own_held_ns = submitters->others_on_core_ns};
     widen_if_crowded(&wait, samples, job_threads, submitters);
-    share_out(samples, &wait);
+    share_out(uses, samples, &wait);
     struct wait helpers = helpers_wait(samples, job_threads);
-    share_out(samples, &helpers);
-    contention->runnable_ns += contended * submitters->runnable_ns;
-    contention->throttled_ns += job_threads->throttled_share * submitters->runnable_ns;
-    contention->affinity = submitters->affinity ? submitters->affinity : contention->affinity;
+    share_out(uses, samples, &helpers);
+    sums->runnable_ns += contended * submitters->runnable_ns;
+    sums->throttled_ns += job_threads->throttled_share * submitters->runnable_ns;
+    sums->on_core_ns += submitters->on_core_ns;
     for (size_t i = 0; i < job_threads->members.count; i++) {
         const struct gpui_job_thread *member = &job_threads->members.items[i];
-        contention->busy_threads_ns +=
+        sums->busy_threads_ns +=
             member->role == GPUI_TRACER ? 0 : member->on_core_ns + member->runnable_ns;
     }
 }

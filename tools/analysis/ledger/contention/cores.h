@@ -3,17 +3,18 @@
 #define GPUI_ANALYSIS_LEDGER_CONTENTION_CORES_H
 
 #include "tools/analysis/ledger/host_time.h"
+#include "tools/analysis/ledger/uses.h"
 
 // All the submitting threads' waiting, whether or not it held the step up.
-struct gpui_core_contention {
+struct gpui_core_sums {
     double runnable_ns;
-    double throttled_ns;    // apart from that
-    const char *affinity;   // the cores that they were allowed; may be NULL
+    double throttled_ns; // apart from that
+    double on_core_ns;
     double busy_threads_ns; // the time of all the job's threads on a core or waiting for one
 };
 
 // Charges GPUI_CORES and GPUI_LOADER_CORES to the window's processes.
-void gpui_core_contention_add(struct gpui_core_contention *contention,
+void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *uses,
                               const struct gpui_window_samples *samples,
                               const struct gpui_job_threads *job_threads,
                               const struct gpui_submitters *submitters);

@@ -48,13 +48,14 @@ static void find_rivals(struct gpui_driver_contention *contention,
 }
 
 // Returns the part of its excess that no traced process explains.
-static double add_call(struct gpui_driver_contention *contention, const struct gpui_call *call) {
+static double add_call(struct gpui_driver_contention *contention, struct gpui_driver_sums *sums,
+                       struct gpui_uses *uses, const struct gpui_call *call) {
     double fastest_ns = (double)gpui_fastest_call_ns(contention->profile, call);
     double excess_ns = fmax(0, (double)call->span.duration_ns - fastest_ns);
-    contention->calls++;
-    contention->bytes += (double)call->bytes;
-    contention->time_ns += (double)call->span.duration_ns;
-    contention->fastest_ns += fastest_ns;
+    sums->calls++;
+    sums->bytes += (double)call->bytes;
+    sums->time_ns += (double)call->span.duration_ns;
+    sums->fastest_ns += fastest_ns;
     double all_ns = 0;
     for (size_t i = 0; i < contention->rivals.count; i++) {
         struct gpui_driver_rival *rival = &contention->rivals.items[i];
@@ -66,9 +67,9 @@ static double add_call(struct gpui_driver_contention *contention, const struct g
         fmin(fmax(excess_ns, fmin(all_ns, (double)call->span.duration_ns) / 2), all_ns);
     for (size_t i = 0; lost_ns > 0 && i < contention->rivals.count; i++) {
         const struct gpui_driver_rival *rival = &contention->rivals.items[i];
-        gpui_charge(rival->host_process, GPUI_DRIVER, lost_ns * rival->latest_ns / all_ns, 0);
+        gpui_charge(uses, rival->host_process, GPUI_DRIVER, lost_ns * rival->latest_ns / all_ns, 0);
     }
-    contention->overlapped_ns += lost_ns;
+    sums->overlapped_ns += lost_ns;
     return fmax(0, excess_ns - lost_ns);
 }
 
@@ -76,9 +77,7 @@ static double suspect_system_ns(const struct gpui_window_samples *samples,
                                 const struct gpui_sample *sample) {
     const struct gpui_process_sample *record = &sample->slice->fields.process;
     const struct gpui_host_process *host_process = sample->host_process;
-    bool uses_driver = (record->flags & GPUI_PROCESS_USES_DRIVER) ||
-                       host_process->activity.gpu_use_ns > 0 ||
-                       host_process->activity.other_gpu_use_ns > 0;
+    bool uses_driver = (record->flags & GPUI_PROCESS_USES_DRIVER) || host_process->gpu_use_ns > 0;
     for (size_t i = 0; !uses_driver && i < samples->signals.count; i++) {
         uses_driver = samples->signals.items[i].host_process == host_process;
     }
@@ -90,6 +89,7 @@ static double suspect_system_ns(const struct gpui_window_samples *samples,
 }
 
 void gpui_driver_contention_add(struct gpui_driver_contention *contention,
+                                struct gpui_driver_sums *sums, struct gpui_uses *uses,
                                 const struct gpui_window_samples *samples) {
     double left_ns = 0;
     for (; contention->next && contention->next->fields.span.start_ns < samples->window.end_ns;
@@ -98,7 +98,7 @@ void gpui_driver_contention_add(struct gpui_driver_contention *contention,
             if (!contention->rivals.count) {
                 find_rivals(contention, samples->process_table);
             }
-            left_ns += add_call(contention, &contention->next->fields.call);
+            left_ns += add_call(contention, sums, uses, &contention->next->fields.call);
         }
     }
     double system_ns = 0;
@@ -108,15 +108,14 @@ void gpui_driver_contention_add(struct gpui_driver_contention *contention,
     double lost_ns = fmin(left_ns, system_ns);
     for (size_t i = 0; lost_ns > 0 && i < samples->processes.count; i++) {
         const struct gpui_sample *sample = &samples->processes.items[i];
-        gpui_charge(sample->host_process, GPUI_DRIVER,
+        gpui_charge(uses, sample->host_process, GPUI_DRIVER,
                     lost_ns * suspect_system_ns(samples, sample) / system_ns, 1);
     }
-    contention->suspected_ns += lost_ns;
+    sums->suspected_ns += lost_ns;
 }
 
 void gpui_driver_contention_finish(struct gpui_driver_contention *contention) {
     free(contention->rivals.items);
-    contention->rivals.items = NULL;
-    contention->rivals.count = 0;
+
     gpui_cursor_close(contention->cursor);
 }

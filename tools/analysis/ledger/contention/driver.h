@@ -5,6 +5,7 @@
 
 #include "tools/analysis/host/overlap.h"
 #include "tools/analysis/host/window_samples.h"
+#include "tools/analysis/ledger/uses.h"
 
 struct gpui_driver_rival {
     struct gpui_host_process *host_process;
@@ -17,6 +18,9 @@ struct gpui_driver_contention {
     struct gpui_cursor *cursor;
     const struct gpui_event *next;
     GPUI_ARRAY(struct gpui_driver_rival) rivals;
+};
+
+struct gpui_driver_sums {
     double calls;
     double bytes;
     double time_ns;
@@ -30,6 +34,7 @@ struct gpui_driver_contention gpui_driver_contention_start(const struct gpui_pro
 
 // Charges GPUI_DRIVER to the window's processes.
 void gpui_driver_contention_add(struct gpui_driver_contention *contention,
+                                struct gpui_driver_sums *sums, struct gpui_uses *uses,
                                 const struct gpui_window_samples *samples);
 
 void gpui_driver_contention_finish(struct gpui_driver_contention *contention);

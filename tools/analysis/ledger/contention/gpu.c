@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/analysis/ledger/contention/gpu_turns.h"
 #include "tools/analysis/ledger/contention/gpu_untraced.h"
 
 // Work starts within about 10 us of being ready. Nothing shorter than this holds a switch.
@@ -63,9 +64,10 @@ static void open_holders(struct gpui_gpu_contention *contention, uint64_t from_n
 
 struct gpui_gpu_contention gpui_gpu_contention_start(const struct gpui_profile *profile,
                                                      const struct gpui_process_table *process_table,
-                                                     uint64_t from_ns, double steady_ns) {
+                                                     uint64_t from_ns, struct gpui_gpu_sums *sums,
+                                                     struct gpui_uses *uses) {
     struct gpui_gpu_contention contention = {
-        .profile = profile, .process_table = process_table, .steady_ns = steady_ns};
+        .profile = profile, .process_table = process_table, .sums = sums, .uses = uses};
     uint64_t flags = process_table->job->under_mps ? GPUI_DEVICE_MPS : 0;
     bool takes_turns = false;
     for (size_t i = 0; i < profile->devices.count; i++) {
@@ -78,12 +80,13 @@ struct gpui_gpu_contention gpui_gpu_contention_start(const struct gpui_profile *
         }
     }
     open_holders(&contention, from_ns);
+    contention.sharing.traced_rivals = contention.rivals.count;
     for (size_t i = 0; i < process_table->processes.count; i++) {
         const struct gpui_host_process *owner = process_table->processes.items[i]->owner;
-        contention.saw_untraced_use |= !owner->traced && owner->activity.gpu_use_ns > 0;
+        contention.saw_untraced_use |= !owner->traced && owner->gpu_use_ns > 0;
     }
     if (flags && !takes_turns) {
-        contention.side_by_side = flags & GPUI_DEVICE_MPS ? "MPS" : "MIG";
+        contention.sharing.side_by_side = flags & GPUI_DEVICE_MPS ? "MPS" : "MIG";
     }
     return contention;
 }
@@ -97,7 +100,7 @@ static struct gpui_holding ask_rivals(struct gpui_gpu_contention *contention,
         rival->latest = (struct gpui_holding){0};
         // Another instance takes none of the job's turns.
         if (rival->device == segment->device &&
-            (contention->side_by_side || !rival->in_other_instance)) {
+            (contention->sharing.side_by_side || !rival->in_other_instance)) {
             rival->latest =
                 gpui_gpu_holder_during(rival->holder, segment->start_ns, segment->end_ns);
         }
@@ -126,7 +129,8 @@ static void blame(struct gpui_gpu_contention *contention, double lost_ns, uint64
         double blamed_ns = lost_ns * gpui_ratio(turns_of(&rival->latest, all_nested_ns), all_ns);
         double guessed =
             gpui_ratio((double)rival->latest.guessed_ns, (double)rival->latest.held_ns);
-        gpui_charge(rival->host_process, GPUI_GPU, blamed_ns, guess ? 1 : guessed);
+        gpui_charge(contention->uses, rival->host_process, GPUI_GPU, blamed_ns,
+                    guess ? 1 : guessed);
     }
 }
 
@@ -141,7 +145,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                          ? duration_ns - fastest_ns
                          : 0;
     double bound_ns = lost_ns;
-    if (contention->side_by_side) {
+    if (contention->sharing.side_by_side) {
         bound_ns = overlap_ns;
     } else if (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS) {
         double shared_ns = duration_ns > GPUI_LONGEST_TURN_NS ? fmax(0, overlap_ns - nested_ns) : 0;
@@ -149,19 +153,20 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
         lost_ns = fmax(lost_ns,
                        fmin(nested_ns + shared_ns * share, SWITCHING_MARGIN * share * duration_ns));
         bound_ns = SWITCHING_MARGIN * lost_ns;
+        contention->sums->shared_out_ns += fmin(lost_ns, shared_ns * share);
     }
     lost_ns = fmin(lost_ns, overlap_ns);
-    contention->loss.stretched_ns += lost_ns;
-    contention->loss.bound_ns += fmin(bound_ns, overlap_ns);
-    contention->loss.interruptions += lost_ns >= MIN_DELAY_NS;
-    return contention->side_by_side ? overlap_ns : lost_ns;
+    contention->sums->loss.stretched_ns += lost_ns;
+    contention->sums->loss.bound_ns += fmin(bound_ns, overlap_ns);
+    contention->sums->loss.interruptions += lost_ns >= MIN_DELAY_NS;
+    return contention->sharing.side_by_side ? overlap_ns : lost_ns;
 }
 
 static void vote_for_device(struct gpui_gpu_contention *contention, uint64_t device,
                             double lost_ns) {
-    contention->device_loss_ns += device == contention->device ? lost_ns : -lost_ns;
+    contention->device_loss_ns += device == contention->sharing.device ? lost_ns : -lost_ns;
     if (contention->device_loss_ns < 0) {
-        contention->device = device;
+        contention->sharing.device = device;
         contention->device_loss_ns = -contention->device_loss_ns;
     }
 }
@@ -170,37 +175,42 @@ static void count_kernel(struct gpui_gpu_contention *contention,
                          const struct gpui_segment *segment) {
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
-    contention->kernel_ns += length_ns;
-    contention->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
+    contention->sums->kernel_ns += length_ns;
+    contention->sums->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
         (double)segment->work.span.duration_ns;
-    contention->floor_ns += fastest_ns < GPUI_LONGEST_TURN_NS ? fmin(fastest_ns, length_ns) : 0;
+    contention->sums->floor_ns +=
+        fastest_ns < GPUI_LONGEST_TURN_NS ? fmin(fastest_ns, length_ns) : 0;
 }
 
 // Whether the kernel lost nothing, whatever the rivals were doing.
 static bool ran_undisturbed(const struct gpui_gpu_contention *contention,
                             const struct gpui_work *work) {
     double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, work);
-    return !contention->side_by_side && fastest_ns <= GPUI_LONGEST_TURN_NS &&
+    return !contention->sharing.side_by_side && fastest_ns <= GPUI_LONGEST_TURN_NS &&
            (double)work->span.duration_ns <= KERNEL_VARIATION * fastest_ns;
 }
 
-void gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
-                             const gpui_untraced_clients *untraced, struct gpui_segment *segment) {
+double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
+                               const gpui_untraced_clients *untraced,
+                               struct gpui_segment *segment) {
     uint64_t length_ns = segment->end_ns - segment->start_ns;
     bool in_kernel = segment->kind == GPUI_SEGMENT_KERNEL;
+    uint64_t waited_until_ns = contention->waited_until_ns;
     if (in_kernel) {
         count_kernel(contention, segment);
+    } else if (segment->kind == GPUI_SEGMENT_WAIT) {
+        contention->waited_until_ns = segment->end_ns;
     }
     bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
     // Side by side, even the shortest kernel can be slowed.
-    if ((length_ns < MIN_DELAY_NS && !(in_kernel && contention->side_by_side)) ||
+    if ((length_ns < MIN_DELAY_NS && !(in_kernel && contention->sharing.side_by_side)) ||
         (takes_no_turn && !segment->maybe_queued) || gpui_is_all_copies(&segment->backlog)) {
-        return;
+        return 0;
     }
     const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, segment->device);
     int competing = 0;
-    bool tells_nothing = in_kernel && contention->was_shared && has_many_rivals(contention) &&
-                         ran_undisturbed(contention, &segment->work);
+    bool tells_nothing = in_kernel && contention->sums->shared_ns > 0 &&
+                         has_many_rivals(contention) && ran_undisturbed(contention, &segment->work);
     struct gpui_holding holding =
         tells_nothing ? (struct gpui_holding){0} : ask_rivals(contention, segment, &competing);
     double overlap_ns = (double)gpui_min(holding.held_ns, length_ns);
@@ -210,14 +220,15 @@ void gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
     }
     double lost_ns = overlap_ns;
     if (overlap_ns > 0 && in_kernel) {
-        double away = gpui_away_share(gpui_turns_on(untraced, segment->device));
+        const struct gpui_turns_signal *turns = gpui_turns_on(untraced, segment->device);
+        double away = gpui_away_share((double)turns->held_ns, (double)turns->away_ns);
         double fair = competing / (competing + 1.0);
         lost_ns = lose_in_kernel(contention, segment, overlap_ns, (double)holding.nested_ns,
                                  away >= 0 ? fmin(away, fair) : fair);
     } else if (overlap_ns > 0) {
-        gpui_count_delay(&contention->loss, segment->kind, lost_ns);
+        gpui_count_delay(&contention->sums->loss, segment->kind, lost_ns);
     }
-    contention->was_shared |= overlap_ns > 0;
+    contention->sums->shared_ns += overlap_ns;
     if (overlap_ns > 0 && lost_ns > 0) {
         blame(contention, lost_ns, holding.nested_ns, segment->kind == GPUI_SEGMENT_WAIT);
     }
@@ -227,32 +238,44 @@ void gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
     if (lost_ns > 0 && takes_no_turn) {
         segment->kind = GPUI_SEGMENT_QUEUED;
     }
+    if (segment->kind != GPUI_SEGMENT_WAIT || lost_ns <= 0 || contention->sharing.side_by_side) {
+        return contention->sharing.side_by_side ? 0 : lost_ns;
+    }
+    double rivals = competing + (clients ? clients->working + clients->unnamed : 0);
+    lost_ns = fmin(lost_ns, gpui_lost_in_wait_ns(contention->profile, segment, waited_until_ns,
+                                                 fmax(1, rivals)));
+    contention->sums->wait_lost_ns += lost_ns;
+    return lost_ns;
 }
 
 void gpui_gpu_contention_add_window(struct gpui_gpu_contention *contention,
-                                    const gpui_untraced_clients *untraced) {
+                                    const gpui_untraced_clients *untraced, double window_ns) {
+    bool working = false;
+    bool unnamed = false;
     for (size_t i = 0; i < untraced->count; i++) {
         const struct gpui_gpu_clients *clients = &untraced->items[i];
-        contention->turns.held_ns += clients->turns.held_ns;
-        contention->turns.away_ns += clients->turns.away_ns;
-        contention->untraced_use_ns = fmax(contention->untraced_use_ns, clients->use_ns);
-        contention->was_shared |= clients->use_ns > 0 || clients->unnamed > 0;
+        contention->sums->held_ns += (double)clients->turns.held_ns;
+        contention->sums->away_ns += (double)clients->turns.away_ns;
+        working |= clients->working > 0;
+        unnamed |= clients->unnamed > 0;
     }
+    contention->sums->untraced_working_ns += working ? window_ns : 0;
+    contention->sums->shared_ns += working || unnamed ? window_ns : 0;
 }
 
 // With no waiting the GPUs would overlap more, but the busiest would still need its own time.
-double gpui_costly_hidden_ns(const struct gpui_gpu_contention *contention) {
+double gpui_costly_hidden_ns(const struct gpui_gpu_sums *sums) {
     double busiest_ns = 0;
     for (size_t i = 0; i < GPUI_COUNTED_DEVICES; i++) {
-        busiest_ns = fmax(busiest_ns, contention->device_kernel_ns[i]);
+        busiest_ns = fmax(busiest_ns, sums->device_kernel_ns[i]);
     }
-    return fmin(contention->loss.hidden_ns, fmax(0, contention->kernel_ns - busiest_ns));
+    return fmin(sums->loss.hidden_ns, fmax(0, sums->kernel_ns - busiest_ns));
 }
 
 void gpui_gpu_contention_finish(struct gpui_gpu_contention *contention) {
-    gpui_settle_with_untraced(contention);
+
     for (size_t i = 0; i < contention->rivals.count; i++) {
         gpui_gpu_holder_close(contention->rivals.items[i].holder);
-        contention->rivals.items[i].holder = NULL;
     }
+    free(contention->rivals.items);
 }

@@ -22,8 +22,8 @@ struct gpui_gpu_loss {
     double stretched_ns; // what its kernels lost, as estimated from this run alone
     double bound_ns;     // the most that they can have lost
     double waited_ns;    // with no GPU times: it waited while a rival had work
-    uint64_t delays;
-    uint64_t interruptions;
+    double delays;
+    double interruptions;
 };
 
 static inline void gpui_count_delay(struct gpui_gpu_loss *loss, enum gpui_segment_kind kind,
@@ -42,41 +42,56 @@ enum {
     GPUI_COUNTED_DEVICES = 16 // any more share these slots
 };
 
-struct gpui_gpu_contention {
-    const struct gpui_profile *profile;
-    const struct gpui_process_table *process_table;
-    GPUI_ARRAY(struct gpui_gpu_rival) rivals;
-    const char *side_by_side; // "MPS" or "MIG"; NULL where processes take turns
-    double steady_ns;
+struct gpui_gpu_sums {
     struct gpui_gpu_loss loss;
-    struct gpui_gpu_loss to_untraced; // joins `loss` at the end, if there is a sign of their turns
+    struct gpui_gpu_loss to_untraced; // joins `loss` if summed rows have a sign of their turns
     double long_interruptions_ns;     // of that, in kernels that have also run at once
+    double wait_lost_ns;              // what others' turns are estimated to have made of waited_ns
+    double shared_out_ns; // of stretched_ns, what rests on a fair share and on no faster run
     double kernel_ns;
     double device_kernel_ns[GPUI_COUNTED_DEVICES]; // whether or not another GPU was at work too
     double floor_ns;                               // its short kernels, each at its fastest
-    double untraced_use_ns;
-    bool saw_untraced_use; // NVML saw an untraced process at work, at some time of the run
-    bool was_shared;
-    struct gpui_turns_signal turns;
-    double device_loss_ns; // a running vote for the device on which most was lost
-    uint64_t device;
+    double untraced_working_ns;                    // in which an untraced process was at work there
+    double shared_ns;                              // in which any other was
+    double held_ns;                                // these two: by CUPTI's context switches
+    double away_ns;
+};
+
+// What does not add up over time.
+struct gpui_gpu_sharing {
+    const char *side_by_side; // "MPS" or "MIG"; NULL where processes take turns
+    uint64_t device;          // on which most was lost
+    size_t traced_rivals;
+};
+
+struct gpui_gpu_contention {
+    const struct gpui_profile *profile;
+    const struct gpui_process_table *process_table;
+    struct gpui_gpu_sums *sums;
+    struct gpui_uses *uses;
+    GPUI_ARRAY(struct gpui_gpu_rival) rivals;
+    struct gpui_gpu_sharing sharing;
+    bool saw_untraced_use;    // NVML saw an untraced process at work, at some time of the run
+    double device_loss_ns;    // a running vote for the device
+    uint64_t waited_until_ns; // the end of the last WAIT segment
 };
 
 struct gpui_gpu_contention gpui_gpu_contention_start(const struct gpui_profile *profile,
                                                      const struct gpui_process_table *process_table,
-                                                     uint64_t from_ns, double steady_ns);
+                                                     uint64_t from_ns, struct gpui_gpu_sums *sums,
+                                                     struct gpui_uses *uses);
 
-// Segments come in order. One that may be queued becomes QUEUED if a rival had the GPU.
-void gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
-                             const gpui_untraced_clients *untraced, struct gpui_segment *segment);
+// Segments come in order. One that may be queued becomes QUEUED if a rival had the GPU. Returns
+// what it lost.
+double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
+                               const gpui_untraced_clients *untraced, struct gpui_segment *segment);
 
 void gpui_gpu_contention_add_window(struct gpui_gpu_contention *contention,
-                                    const gpui_untraced_clients *untraced);
+                                    const gpui_untraced_clients *untraced, double window_ns);
 
 // Of the waiting that other GPUs' work hid, the most that can have cost time.
-double gpui_costly_hidden_ns(const struct gpui_gpu_contention *contention);
+double gpui_costly_hidden_ns(const struct gpui_gpu_sums *sums);
 
-// Closes the rivals' traces, and charges GPUI_GPU to the process table.
 void gpui_gpu_contention_finish(struct gpui_gpu_contention *contention);
 
 #endif

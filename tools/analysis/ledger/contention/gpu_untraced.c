@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-// A switch to another process and back takes about this long, even if it has next to nothing to do.
-#define SWITCH_NS (130.0 * GPUI_US)
+#include "tools/analysis/ledger/contention/gpu_turns.h"
 
 // Work can also wait this long for an event or a module, so with no sign from NVML only longer
 // waits count.
@@ -22,28 +21,18 @@
 // NVML's few samples of who runs are weighed against this much time of equal shares.
 #define PRIOR_NS (2.0 * GPUI_SECOND)
 
-double gpui_away_share(const struct gpui_turns_signal *turns) {
-    return turns->held_ns
-               ? (double)turns->away_ns / ((double)turns->held_ns + (double)turns->away_ns)
-               : -1;
-}
-
 static double fair_share(const struct gpui_gpu_clients *clients) {
-    double count = clients->unnamed;
-    for (size_t i = 0; i < clients->named.count; i++) {
-        count += clients->named.items[i]->activity.gpu_use_ns > 0;
-    }
-    count = fmax(count, 1);
+    double count = fmax(clients->unnamed + clients->working, 1);
     return count / (count + 1);
 }
 
 static double likely_share(const struct gpui_gpu_contention *contention,
                            const struct gpui_gpu_clients *clients) {
-    double away = gpui_away_share(&clients->turns);
+    double away = gpui_away_share((double)clients->turns.held_ns, (double)clients->turns.away_ns);
     if (away >= 0) {
         return away;
     }
-    double own_ns = contention->process_table->job->activity.gpu_use_ns;
+    double own_ns = contention->process_table->job->gpu_use_ns;
     double seen =
         (clients->use_ns + PRIOR_NS * fair_share(clients)) / (clients->use_ns + own_ns + PRIOR_NS);
     // The job's own idle time counts as theirs too, so their share is never above the fair one.
@@ -58,26 +47,28 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
     double duration_ns = (double)segment->work.span.duration_ns;
     double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
     double lost_ns = fastest_ns > 0 ? fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
-    lost_ns = lost_ns >= SWITCH_NS ? lost_ns : 0;
+    lost_ns = lost_ns >= GPUI_SWITCH_NS ? lost_ns : 0;
     double bound_ns = lost_ns;
-    contention->long_interruptions_ns +=
+    contention->sums->long_interruptions_ns +=
         lost_ns >= LONG_WAIT_NS && fastest_ns < GPUI_LONGEST_TURN_NS ? lost_ns : 0;
     // The marks that a rival leaves say nothing of the time when only idle contexts are there.
     bool rival_is_away = contention->saw_untraced_use && clients->use_ns <= 0 &&
                          clients->unnamed <= 0 && !clients->turns.away_ns;
-    if (contention->side_by_side) {
+    if (contention->sharing.side_by_side) {
         bound_ns = length_ns - traced_overlap_ns;
     } else if (!rival_is_away && duration_ns > GPUI_LONGEST_TURN_NS &&
                (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS)) {
         // Beside a traced rival's long kernel, an untraced client shows only through NVML.
         double open_ns = length_ns - (clients->use_ns > 0 ? traced_ns : traced_overlap_ns);
-        lost_ns = fmax(lost_ns, open_ns * likely_share(contention, clients));
+        double shared_ns = open_ns * likely_share(contention, clients);
+        contention->sums->shared_out_ns += shared_ns > lost_ns ? shared_ns : 0;
+        lost_ns = fmax(lost_ns, shared_ns);
         bound_ns = fmin(open_ns, TURN_MARGIN * fmax(lost_ns, open_ns * fair_share(clients)));
     }
-    contention->to_untraced.stretched_ns += lost_ns;
-    contention->to_untraced.bound_ns += fmax(bound_ns, lost_ns);
-    contention->to_untraced.interruptions += lost_ns > 0;
-    return contention->side_by_side ? bound_ns : lost_ns;
+    contention->sums->to_untraced.stretched_ns += lost_ns;
+    contention->sums->to_untraced.bound_ns += fmax(bound_ns, lost_ns);
+    contention->sums->to_untraced.interruptions += lost_ns > 0;
+    return contention->sharing.side_by_side ? bound_ns : lost_ns;
 }
 
 static double lose_in_wait(struct gpui_gpu_contention *contention,
@@ -87,11 +78,12 @@ static double lose_in_wait(struct gpui_gpu_contention *contention,
     bool seen_at_work = clients->use_ns > 0 || clients->turns.away_ns;
 
     // Only a QUEUED segment is sure to be a wait for the GPU, and a large copy takes no turns.
-    if (lost_ns < (seen_at_work ? SWITCH_NS : LONG_WAIT_NS) || gpui_fills_link(&segment->work) ||
+    if (lost_ns < (seen_at_work ? GPUI_SWITCH_NS : LONG_WAIT_NS) ||
+        gpui_fills_link(&segment->work) ||
         (!seen_at_work && (segment->kind != GPUI_SEGMENT_QUEUED || traced_ns > 0))) {
         return 0;
     }
-    gpui_count_delay(&contention->to_untraced, segment->kind, lost_ns);
+    gpui_count_delay(&contention->sums->to_untraced, segment->kind, lost_ns);
     return lost_ns;
 }
 
@@ -99,7 +91,7 @@ double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
                              const struct gpui_gpu_clients *clients,
                              const struct gpui_segment *segment, double traced_ns,
                              double traced_overlap_ns) {
-    if (contention->side_by_side && !clients->named.count && clients->unnamed <= 0) {
+    if (contention->sharing.side_by_side && !clients->named.count && clients->unnamed <= 0) {
         return 0; // kernels that run side by side leave no marks to go by
     }
     double lost_ns =
@@ -107,26 +99,29 @@ double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
             ? lose_in_kernel(contention, clients, segment, traced_ns, traced_overlap_ns)
             : lose_in_wait(contention, clients, segment, traced_ns);
     if (lost_ns > 0) {
-        gpui_suspect_clients(clients, contention->process_table, GPUI_GPU, lost_ns);
+        gpui_suspect_clients(clients, contention->uses, contention->process_table, GPUI_GPU,
+                             lost_ns);
     }
     return lost_ns;
 }
 
-void gpui_settle_with_untraced(struct gpui_gpu_contention *contention) {
-    const struct gpui_gpu_loss *theirs = &contention->to_untraced;
-    double least_ns = MIN_MARKED_SHARE * contention->steady_ns;
-    bool seen_at_work = contention->untraced_use_ns > 0;
-    bool restless = contention->kernel_ns > RESTLESS_SHARE * contention->steady_ns;
-    bool marked =
-        theirs->queued_ns + theirs->hidden_ns > least_ns ||
-        ((double)contention->turns.away_ns > least_ns && contention->loss.stretched_ns <= 0) ||
-        (seen_at_work && contention->long_interruptions_ns > least_ns) ||
-        (restless && contention->untraced_use_ns > MIN_USE_SHARE * contention->steady_ns);
-    if (!marked && !contention->side_by_side && theirs->waited_ns <= 0) {
-        contention->to_untraced = (struct gpui_gpu_loss){0};
-        return;
+double gpui_settle_with_untraced(struct gpui_gpu_sums *sums, struct gpui_uses *uses,
+                                 const struct gpui_process_table *process_table, bool side_by_side,
+                                 double time_ns) {
+    const struct gpui_gpu_loss *theirs = &sums->to_untraced;
+    double least_ns = MIN_MARKED_SHARE * time_ns;
+    bool restless = sums->kernel_ns > RESTLESS_SHARE * time_ns;
+    bool marked = theirs->queued_ns + theirs->hidden_ns > least_ns ||
+                  (sums->away_ns > least_ns && sums->loss.stretched_ns <= 0) ||
+                  (sums->untraced_working_ns > 0 && sums->long_interruptions_ns > least_ns) ||
+                  (restless && sums->untraced_working_ns > MIN_USE_SHARE * time_ns);
+    if (!marked && !side_by_side && theirs->waited_ns <= 0) {
+        double left_out_ns = theirs->queued_ns + theirs->stretched_ns;
+        sums->to_untraced = (struct gpui_gpu_loss){0};
+        sums->shared_out_ns = fmin(sums->shared_out_ns, sums->loss.stretched_ns);
+        return left_out_ns;
     }
-    struct gpui_gpu_loss *loss = &contention->loss;
+    struct gpui_gpu_loss *loss = &sums->loss;
     loss->queued_ns += theirs->queued_ns;
     loss->hidden_ns += theirs->hidden_ns;
     loss->stretched_ns += theirs->stretched_ns;
@@ -134,8 +129,9 @@ void gpui_settle_with_untraced(struct gpui_gpu_contention *contention) {
     loss->waited_ns += theirs->waited_ns;
     loss->delays += theirs->delays;
     loss->interruptions += theirs->interruptions;
-    double in_kernels_ns = contention->side_by_side ? theirs->bound_ns : theirs->stretched_ns;
-    gpui_charge_untraced(contention->process_table, GPUI_GPU,
+    double in_kernels_ns = side_by_side ? theirs->bound_ns : theirs->stretched_ns;
+    gpui_charge_untraced(uses, process_table, GPUI_GPU,
                          theirs->queued_ns + theirs->hidden_ns + in_kernels_ns + theirs->waited_ns,
-                         marked && !contention->side_by_side);
+                         marked && !side_by_side);
+    return 0;
 }

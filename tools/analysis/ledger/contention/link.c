@@ -16,6 +16,10 @@
 // share of its time even so, to be at hand if a baseline shows a loss.
 #define TOKEN_SHARE 0.01
 
+// A copy that has to wait to start has met another on its engine. Less of that, against the time
+// of the copies, is no sign of an untraced one.
+#define MIN_QUEUED_SHARE 0.03
+
 static uint64_t copies_key(uint64_t device, enum gpui_direction direction) {
     return device * GPUI_DIRECTIONS + direction;
 }
@@ -79,8 +83,8 @@ static void add_rivals(struct gpui_link_contention *contention,
 }
 
 // Not until a copy is large enough to have any.
-static void find_rivals(struct gpui_link_contention *contention,
-                        const struct gpui_process_table *process_table) {
+static void find_rivals(struct gpui_link_contention *contention) {
+    const struct gpui_process_table *process_table = contention->process_table;
     if (contention->knows_rivals) {
         return;
     }
@@ -143,8 +147,8 @@ static double charge(const struct gpui_link_contention *contention, bool same_gp
     for (size_t i = 0; lost_ns > 0 && i < contention->rivals.count; i++) {
         const struct gpui_link_rival *rival = &contention->rivals.items[i];
         if (rival->same_gpu == same_gpu) {
-            gpui_charge(rival->host_process, GPUI_LINK, lost_ns * rival->latest_ns / all_ns,
-                        !same_gpu || rival->guessed || !timed);
+            gpui_charge(contention->uses, rival->host_process, GPUI_LINK,
+                        lost_ns * rival->latest_ns / all_ns, !same_gpu || rival->guessed || !timed);
         }
     }
     return lost_ns;
@@ -158,9 +162,10 @@ static double stretch_ns(struct gpui_link_contention *contention,
     double duration_ns = (double)work->span.duration_ns;
     double fastest_ns = gpui_fastest_copy_ns(contention->profile, work);
     double overlap_ns = fmin(overlaps.same_gpu_ns, length_ns);
-    contention->bytes[gpui_direction_of(work)] += (double)work->bytes * length_ns / duration_ns;
-    contention->time_ns[gpui_direction_of(work)] += length_ns;
-    contention->overlapped_ns += overlap_ns;
+    contention->sums->bytes[gpui_direction_of(work)] +=
+        (double)work->bytes * length_ns / duration_ns;
+    contention->sums->time_ns[gpui_direction_of(work)] += length_ns;
+    contention->sums->overlapped_ns += overlap_ns;
     // Under constant contention even its fastest run was slowed, so at least a fair share is lost.
     double fair_ns = overlap_ns * overlaps.sharers / (overlaps.sharers + 1);
     return fmax(fair_ns, duration_ns > COPY_VARIATION * fastest_ns
@@ -168,80 +173,80 @@ static double stretch_ns(struct gpui_link_contention *contention,
                              : 0);
 }
 
-static bool meets_untraced(const struct gpui_process_table *process_table,
+static bool meets_untraced(const struct gpui_link_contention *contention,
                            const gpui_untraced_clients *untraced, uint64_t device, double lost_ns) {
     const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, device);
     bool meets = clients && (clients->named.count || clients->unnamed > 0);
     if (meets) {
-        gpui_suspect_clients(clients, process_table, GPUI_LINK, lost_ns);
+        gpui_suspect_clients(clients, contention->uses, contention->process_table, GPUI_LINK,
+                             lost_ns);
     }
     return meets;
 }
 
-static void add_wait(struct gpui_link_contention *contention,
-                     const struct gpui_process_table *process_table,
-                     const gpui_untraced_clients *untraced, const struct gpui_segment *segment) {
+static double add_wait(struct gpui_link_contention *contention,
+                       const gpui_untraced_clients *untraced, const struct gpui_segment *segment) {
     const struct gpui_backlog *backlog = &segment->backlog;
     enum gpui_direction direction = gpui_backlog_direction(backlog);
     uint64_t length_ns = segment->end_ns - segment->start_ns;
-    struct gpui_link_waits *waits = &contention->waits;
+    struct gpui_link_waits *waits = &contention->sums->waits;
     waits->bytes += backlog->awaited ? (double)backlog->bytes[direction] : 0;
     waits->all_ns += (double)length_ns;
+    struct overlaps overlaps = ask_rivals(contention, segment, direction);
     double overlapped_ns =
         charge(contention, true, (double)gpui_copying_within_ns(backlog, length_ns),
-               ask_rivals(contention, segment, direction).same_gpu_ns, false);
+               overlaps.same_gpu_ns, false);
+    double lost_ns = overlapped_ns * overlaps.sharers / (overlaps.sharers + 1);
+    waits->lost_ns += lost_ns;
     waits->overlapped_ns += overlapped_ns;
     if (gpui_is_all_copies(backlog)) {
         double left_ns = (double)length_ns - overlapped_ns;
         waits->copies_only_ns += (double)length_ns;
         waits->untraced_ns +=
-            meets_untraced(process_table, untraced, segment->device, left_ns) ? left_ns : 0;
+            meets_untraced(contention, untraced, segment->device, left_ns) ? left_ns : 0;
     }
+    return lost_ns;
 }
 
-void gpui_link_contention_add(struct gpui_link_contention *contention,
-                              const struct gpui_process_table *process_table,
-                              const gpui_untraced_clients *untraced,
-                              const struct gpui_segment *segment) {
+double gpui_link_contention_add(struct gpui_link_contention *contention,
+                                const gpui_untraced_clients *untraced,
+                                const struct gpui_segment *segment) {
     if (gpui_backlog_direction(&segment->backlog) != GPUI_NO_CROSSING) {
-        find_rivals(contention, process_table);
-        add_wait(contention, process_table, untraced, segment);
-        return;
+        find_rivals(contention);
+        return add_wait(contention, untraced, segment);
     }
     bool copying = segment->kind == GPUI_SEGMENT_COPY;
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     if (!gpui_fills_link(&segment->work) ||
         !(copying || (segment->kind == GPUI_SEGMENT_QUEUED && length_ns > MIN_DELAY_NS))) {
-        return;
+        return 0;
     }
-    find_rivals(contention, process_table);
+    find_rivals(contention);
     struct overlaps overlaps = ask_rivals(contention, segment, gpui_direction_of(&segment->work));
-    struct gpui_link_loss *loss = copying ? &contention->stretched : &contention->queued;
+    struct gpui_link_loss *loss =
+        copying ? &contention->sums->stretched : &contention->sums->queued;
     double left_ns = copying ? stretch_ns(contention, segment, overlaps) : length_ns;
 
     double lost_ns = charge(contention, true, left_ns, overlaps.same_gpu_ns, true);
+    double removable_ns = lost_ns;
     loss->traced_ns += lost_ns;
     left_ns -= lost_ns;
     if (copying) { // another GPU has engines of its own, so nothing queues behind its copies
-        contention->other_gpu_overlapped_ns += fmin(overlaps.other_gpu_ns, length_ns);
+        contention->sums->other_gpu_overlapped_ns += fmin(overlaps.other_gpu_ns, length_ns);
         left_ns = lost_ns > 0 ? left_ns : fmax(left_ns, TOKEN_SHARE * length_ns);
         lost_ns = charge(contention, false, left_ns, overlaps.other_gpu_ns, true);
         loss->other_gpu_ns += lost_ns;
         left_ns -= lost_ns;
     }
-    if (meets_untraced(process_table, untraced, segment->work.device, left_ns)) {
-        contention->had_untraced = true;
+    if (meets_untraced(contention, untraced, segment->work.device, left_ns)) {
+        contention->sums->beside_untraced_ns += length_ns;
         loss->untraced_ns += left_ns;
+        removable_ns += left_ns;
     }
+    return removable_ns;
 }
 
-void gpui_link_contention_finish(struct gpui_link_contention *contention,
-                                 const struct gpui_process_table *process_table) {
-    gpui_charge_untraced(process_table, GPUI_LINK,
-                         contention->stretched.untraced_ns + contention->queued.untraced_ns +
-                             contention->waits.untraced_ns,
-                         false);
-    free(contention->rivals.items);
-    contention->rivals.items = NULL;
-    contention->rivals.count = 0;
+bool gpui_met_untraced_copies(const struct gpui_link_sums *link) {
+    return link->queued.untraced_ns >
+           MIN_QUEUED_SHARE * (link->time_ns[GPUI_UPLOAD] + link->time_ns[GPUI_DOWNLOAD]);
 }

@@ -30,33 +30,38 @@ struct gpui_link_waits {
     double all_ns;
     double copies_only_ns;
     double overlapped_ns; // with a traced process's, the same way on the same GPU
+    double lost_ns;       // the others' fair share of that
     double untraced_ns;   // of the rest of copies_only_ns: while an untraced one had a context
 };
 
-// The first two are to be set, and the rest starts as zeros.
-struct gpui_link_contention {
-    const struct gpui_profile *profile;
-    const struct gpui_machine *machine; // may be NULL
-    GPUI_ARRAY(struct gpui_link_rival) rivals;
-    bool knows_rivals;
+struct gpui_link_sums {
     double bytes[GPUI_DIRECTIONS];
     double time_ns[GPUI_DIRECTIONS];
     double overlapped_ns; // with traced copies on the same GPU
     double other_gpu_overlapped_ns;
+    double beside_untraced_ns;
     struct gpui_link_loss stretched;
     struct gpui_link_loss queued;
     struct gpui_link_waits waits;
-    bool had_untraced;
 };
 
-// Segments come in order.
-void gpui_link_contention_add(struct gpui_link_contention *contention,
-                              const struct gpui_process_table *process_table,
-                              const gpui_untraced_clients *untraced,
-                              const struct gpui_segment *segment);
+// The first five are to be set, and the rest starts as zeros.
+struct gpui_link_contention {
+    const struct gpui_profile *profile;
+    const struct gpui_machine *machine; // may be NULL
+    const struct gpui_process_table *process_table;
+    struct gpui_link_sums *sums;
+    struct gpui_uses *uses;
+    GPUI_ARRAY(struct gpui_link_rival) rivals;
+    bool knows_rivals;
+};
 
-// Charges GPUI_LINK to the process table.
-void gpui_link_contention_finish(struct gpui_link_contention *contention,
-                                 const struct gpui_process_table *process_table);
+// Segments come in order. Returns what this one lost.
+double gpui_link_contention_add(struct gpui_link_contention *contention,
+                                const gpui_untraced_clients *untraced,
+                                const struct gpui_segment *segment);
+
+// Whether its copies show the marks of an untraced process's.
+bool gpui_met_untraced_copies(const struct gpui_link_sums *link);
 
 #endif

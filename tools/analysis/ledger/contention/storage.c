@@ -7,12 +7,12 @@
 // to move too. Less than this of its traffic is no sign of anyone.
 #define MIN_FOREIGN_SHARE 0.2
 
-static bool is_another_disk(const struct gpui_storage_contention *contention, const char *disk) {
-    return contention->disk && disk[0] && strcmp(contention->disk, disk) != 0;
+static bool is_another_disk(const char *own, const char *disk) {
+    return own && disk[0] && strcmp(own, disk) != 0;
 }
 
 // Returns whether another disk had traffic to speak of.
-static bool add_disks(struct gpui_storage_contention *contention,
+static bool add_disks(struct gpui_storage_sums *sums, const char *own_disk,
                       const struct gpui_window_samples *samples, double weight) {
     double own_disk_bytes = 0;
     double all_bytes = 0;
@@ -24,71 +24,68 @@ static bool add_disks(struct gpui_storage_contention *contention,
             signal ? gpui_part(sample, signal->disk.read_bytes + signal->disk.written_bytes) : 0;
         all_bytes += bytes;
         most_bytes = fmax(most_bytes, bytes);
-        if (signal && !is_another_disk(contention, gpui_text(sample->names, signal->disk.name))) {
+        if (signal && !is_another_disk(own_disk, gpui_text(sample->names, signal->disk.name))) {
             own_disk_bytes += bytes;
         }
     }
-    contention->disk_bytes += own_disk_bytes;
-    contention->disk_rate += weight * own_disk_bytes;
-    return all_bytes - (contention->disk ? own_disk_bytes : most_bytes) >
-           MIN_FOREIGN_SHARE * all_bytes;
+    sums->disk_bytes += own_disk_bytes;
+    sums->disk_rate += weight * own_disk_bytes;
+    return all_bytes - (own_disk ? own_disk_bytes : most_bytes) > MIN_FOREIGN_SHARE * all_bytes;
 }
 
-void gpui_storage_contention_add(struct gpui_storage_contention *contention,
+void gpui_storage_contention_add(struct gpui_storage_sums *sums, struct gpui_uses *uses,
                                  const struct gpui_window_samples *samples,
                                  const struct gpui_job_threads *job_threads, double blocked_ns) {
-    contention->traffic.asked_bytes += job_threads->traffic.asked_bytes;
-    contention->traffic.read_bytes += job_threads->traffic.read_bytes;
-    contention->traffic.written_bytes += job_threads->traffic.written_bytes;
-    contention->traffic.major_faults += job_threads->traffic.major_faults;
-    contention->disk = job_threads->disk;
-    contention->remote = job_threads->remote;
-    contention->blocked_ns += blocked_ns;
+    sums->traffic.asked_bytes += job_threads->traffic.asked_bytes;
+    sums->traffic.read_bytes += job_threads->traffic.read_bytes;
+    sums->traffic.written_bytes += job_threads->traffic.written_bytes;
+    sums->traffic.major_faults += job_threads->traffic.major_faults;
+
+    sums->blocked_ns += blocked_ns;
     double weight = blocked_ns / gpui_length_ns(samples->window);
-    contention->own_rate +=
+    sums->own_rate +=
         weight * (job_threads->traffic.read_bytes + job_threads->traffic.written_bytes);
-    bool several_disks = add_disks(contention, samples, weight);
+    bool several_disks = add_disks(sums, job_threads->disk, samples, weight);
     for (size_t i = 0; weight > 0 && i < samples->processes.count; i++) {
         const struct gpui_sample *sample = &samples->processes.items[i];
         const struct gpui_process_sample *record = &sample->slice->fields.process;
         const char *disk = gpui_text(sample->names, record->disk);
         if (!gpui_is_neighbour(samples->process_table, sample->host_process) ||
-            is_another_disk(contention, disk)) {
+            is_another_disk(job_threads->disk, disk)) {
             continue;
         }
-        // In bytes for now; gpui_storage_contention_finish turns them into time.
-        gpui_charge(sample->host_process, GPUI_DISK,
+        gpui_charge(uses, sample->host_process, GPUI_DISK,
                     weight * gpui_part(sample, record->read_bytes + record->written_bytes),
-                    several_disks && !(contention->disk && disk[0]));
+                    several_disks && !(job_threads->disk && disk[0]));
         if ((record->flags & GPUI_PROCESS_IO_HIDDEN) && (record->flags & GPUI_PROCESS_BLOCKED)) {
-            sample->host_process->weights[GPUI_DISK] += weight * sample->slice->inside_ns;
+            gpui_add_use(uses, sample->host_process)->weights[GPUI_DISK] +=
+                weight * sample->slice->inside_ns;
         }
     }
 }
 
-void gpui_storage_contention_finish(struct gpui_storage_contention *contention,
-                                    const struct gpui_process_table *process_table) {
+void gpui_settle_storage(struct gpui_storage_sums *sums, struct gpui_uses *uses,
+                         const struct gpui_process_table *process_table) {
     double named = 0;
     double hidden_weights = 0;
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        named += process_table->processes.items[i]->taken_ns[GPUI_DISK];
-        hidden_weights += process_table->processes.items[i]->weights[GPUI_DISK];
+    for (size_t i = 0; i < uses->list.count; i++) {
+        named += uses->list.items[i].use.taken_ns[GPUI_DISK];
+        hidden_weights += uses->list.items[i].use.weights[GPUI_DISK];
     }
     // The disk's own count is the judge: a process may be busy on another, or only fill the cache.
-    double foreign =
-        contention->disk_rate > 0 ? fmax(0, contention->disk_rate - contention->own_rate) : named;
-    double all = foreign + contention->own_rate;
+    double foreign = sums->disk_rate > 0 ? fmax(0, sums->disk_rate - sums->own_rate) : named;
+    double all = foreign + sums->own_rate;
     foreign = foreign > MIN_FOREIGN_SHARE * all ? foreign : 0;
     double unnamed = foreign - named > MIN_FOREIGN_SHARE * all ? foreign - named : 0;
-    contention->others_share = gpui_ratio(foreign, all);
-    double scale = gpui_ratio(contention->others_share * contention->blocked_ns, named + unnamed);
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        struct gpui_host_process *host_process = process_table->processes.items[i];
-        host_process->taken_ns[GPUI_DISK] *= scale;
-        host_process->guessed_ns[GPUI_DISK] *= scale;
-        gpui_charge(host_process, GPUI_DISK,
-                    scale * unnamed * gpui_ratio(host_process->weights[GPUI_DISK], hidden_weights),
-                    1);
+    sums->others_share = gpui_ratio(foreign, all);
+    double scale = gpui_ratio(sums->others_share * sums->blocked_ns, named + unnamed);
+    for (size_t i = 0; i < uses->list.count; i++) {
+        struct gpui_use *use = &uses->list.items[i].use;
+        use->taken_ns[GPUI_DISK] *= scale;
+        use->guessed_ns[GPUI_DISK] *= scale;
+        gpui_add_taken(use, GPUI_DISK,
+                       scale * unnamed * gpui_ratio(use->weights[GPUI_DISK], hidden_weights), 1);
     }
-    gpui_charge(process_table->unnamed, GPUI_DISK, hidden_weights > 0 ? 0 : scale * unnamed, 0);
+    gpui_charge(uses, process_table->unnamed, GPUI_DISK, hidden_weights > 0 ? 0 : scale * unnamed,
+                0);
 }

@@ -13,6 +13,21 @@
 // Where NVML saw none of them run, one is suspected only if it has this much of all the signs.
 #define MIN_LEAD_SHARE 0.8
 
+// A process that is on a core for this much of its time on the GPU launches or spins while it
+// works.
+#define MIN_SPINNING_SHARE 0.3
+#define MIN_WORKING_CORE_SHARE 0.05
+
+// NVML names one process five times a second, so for most a core tells better when they work.
+static bool is_working(const struct gpui_host_process *process, const struct gpui_activity *now,
+                       double window_ns) {
+    return process->gpu_use_ns > 0 &&
+           (process->on_core_ns > MIN_SPINNING_SHARE * process->gpu_use_ns && now->resident_ns > 0
+                ? now->on_core_ns > MIN_WORKING_CORE_SHARE * fmin(window_ns, now->resident_ns)
+                : process->on_core_ns <= MIN_SPINNING_SHARE * process->gpu_use_ns ||
+                      now->gpu_use_ns > 0);
+}
+
 // Where pids mean nothing, the traced processes with a context there are taken off the count
 // instead.
 static double traced_clients(const struct gpui_profile *profile,
@@ -26,23 +41,26 @@ static double traced_clients(const struct gpui_profile *profile,
     return count;
 }
 
-static void add_client(struct gpui_gpu_clients *clients, const struct gpui_sample *sample) {
+static void add_client(struct gpui_gpu_clients *clients, const struct gpui_sample *sample,
+                       const struct gpui_uses *uses, double window_ns) {
     struct gpui_host_process *host_process = sample->host_process;
     // Under MPS the server has the context, and NVML puts all its clients' use down to it.
     if (host_process->traced || strstr(host_process->command, "nvidia-cuda-mps")) {
         return;
     }
     for (size_t i = 0; i < clients->named.count; i++) {
-        if (clients->named.items[i] == host_process) {
+        if (clients->named.items[i].process == host_process) {
             return;
         }
     }
-    *GPUI_APPEND(clients->named) = host_process;
-    clients->use_ns += host_process->activity.gpu_use_ns;
+    bool works = is_working(host_process, &gpui_find_use(uses, host_process)->activity, window_ns);
+    *GPUI_APPEND(clients->named) = (struct gpui_gpu_client){host_process, works};
+    clients->working += works;
+    clients->use_ns += works ? host_process->gpu_use_ns : 0;
 }
 
 static void read_clients(struct gpui_gpu_clients *clients, const struct gpui_profile *profile,
-                         const struct gpui_window_samples *samples) {
+                         const struct gpui_window_samples *samples, const struct gpui_uses *uses) {
     double listed_ns = 0;
     double unnamed_ns = 0;
     bool foreign = false;
@@ -63,7 +81,7 @@ static void read_clients(struct gpui_gpu_clients *clients, const struct gpui_pro
                    gpui_device_for(profile, gpui_text(sample->names, signal->client.uuid),
                                    signal->client.address) == clients->device) {
             if (sample->host_process) {
-                add_client(clients, sample);
+                add_client(clients, sample, uses, gpui_length_ns(samples->window));
             } else {
                 unnamed_ns += sample->slice->inside_ns;
             }
@@ -80,7 +98,7 @@ static void read_clients(struct gpui_gpu_clients *clients, const struct gpui_pro
 }
 
 void gpui_untraced_read(gpui_untraced_clients *untraced, const struct gpui_profile *profile,
-                        const struct gpui_window_samples *samples) {
+                        const struct gpui_window_samples *samples, const struct gpui_uses *uses) {
     while (untraced->count < profile->devices.count) {
         (void)GPUI_APPEND(*untraced);
     }
@@ -89,7 +107,7 @@ void gpui_untraced_read(gpui_untraced_clients *untraced, const struct gpui_profi
         *clients =
             (struct gpui_gpu_clients){.device = profile->devices.items[i], .named = clients->named};
         clients->named.count = 0;
-        read_clients(clients, profile, samples);
+        read_clients(clients, profile, samples, uses);
     }
 }
 
@@ -123,69 +141,64 @@ const struct gpui_turns_signal *gpui_turns_on(const gpui_untraced_clients *untra
     return &none;
 }
 
-void gpui_suspect_clients(const struct gpui_gpu_clients *clients,
+void gpui_suspect_clients(const struct gpui_gpu_clients *clients, struct gpui_uses *uses,
                           const struct gpui_process_table *process_table,
                           enum gpui_resource resource, double lost_ns) {
     for (size_t i = 0; i < clients->named.count; i++) {
-        struct gpui_host_process *host_process = clients->named.items[i];
-        bool idles_beside_user = clients->use_ns > 0 && host_process->activity.gpu_use_ns <= 0;
-        host_process->weights[resource] += resource == GPUI_GPU && idles_beside_user ? 0 : lost_ns;
+        const struct gpui_gpu_client *client = &clients->named.items[i];
+        if (resource != GPUI_GPU || client->is_working || clients->working <= 0) {
+            gpui_add_use(uses, client->process)->weights[resource] += lost_ns;
+        }
     }
-    if (clients->unnamed > 0 || (!clients->listed && clients->use_ns <= 0)) {
-        process_table->unnamed->weights[resource] += lost_ns;
+    if (clients->unnamed > 0 || (!clients->listed && clients->working <= 0)) {
+        gpui_add_use(uses, process_table->unnamed)->weights[resource] += lost_ns;
     }
 }
 
-static double weight_of(const struct gpui_host_process *host_process, enum gpui_resource resource) {
-    const struct gpui_activity *activity = &host_process->activity;
+static double weight_of(const struct gpui_process_use *entry, enum gpui_resource resource) {
     // Kernels are no sign of copies.
-    double use_ns =
-        resource == GPUI_GPU ? activity->gpu_use_ns : CORE_WEIGHT * activity->gpu_use_ns;
-    return host_process->weights[resource] *
-           (use_ns + CORE_WEIGHT * activity->on_core_ns + PRESENCE_NS);
+    double use_ns = entry->process->gpu_use_ns * (resource == GPUI_GPU ? 1 : CORE_WEIGHT);
+    return entry->use.weights[resource] *
+           (use_ns + CORE_WEIGHT * entry->use.activity.on_core_ns + PRESENCE_NS);
 }
 
-void gpui_charge_untraced(const struct gpui_process_table *process_table,
+void gpui_charge_untraced(struct gpui_uses *uses, const struct gpui_process_table *process_table,
                           enum gpui_resource resource, double lost_ns, bool sure) {
+    double hidden_ns = gpui_find_use(uses, process_table->unnamed)->weights[resource];
     double all = 0;
     double named_ns = 0;
     double heaviest = 0;
     bool seen_at_work = false;
     size_t present = 0;
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        struct gpui_host_process *host_process = process_table->processes.items[i];
+    for (size_t i = 0; i < uses->list.count; i++) {
+        struct gpui_process_use *entry = &uses->list.items[i];
+        double *present_ns = &entry->use.weights[resource];
+        bool used_gpu = entry->process->gpu_use_ns > 0;
+        if (entry->process == process_table->unnamed) {
+            continue;
+        }
         // With no sign that anyone took a turn, a context whose process never ran is no suspect.
-        if (!sure && host_process != process_table->unnamed &&
-            host_process->activity.gpu_use_ns + host_process->activity.on_core_ns <= 0) {
-            host_process->weights[resource] = 0;
-        }
-        if (host_process != process_table->unnamed && host_process->weights[resource] > 0) {
-            all += weight_of(host_process, resource);
+        *present_ns = sure || used_gpu || entry->use.activity.on_core_ns > 0 ? *present_ns : 0;
+        if (*present_ns > 0) {
+            all += weight_of(entry, resource);
             // Beside someone hidden, a process that NVML never saw running is not named.
-            named_ns += host_process->activity.gpu_use_ns > 0 ||
-                                process_table->unnamed->weights[resource] <=
-                                    host_process->weights[resource] / 2
-                            ? host_process->weights[resource]
-                            : 0;
+            named_ns += used_gpu || hidden_ns <= *present_ns / 2 ? *present_ns : 0;
             present++;
-            heaviest = fmax(heaviest, weight_of(host_process, resource));
-            seen_at_work |= resource == GPUI_GPU && host_process->activity.gpu_use_ns > 0;
+            heaviest = fmax(heaviest, weight_of(entry, resource));
+            seen_at_work |= resource == GPUI_GPU && used_gpu;
         }
     }
-    double unnamed = named_ns > 0 ? gpui_ratio(process_table->unnamed->weights[resource],
-                                               process_table->unnamed->weights[resource] + named_ns)
-                                  : 1;
+    double unnamed = named_ns > 0 ? gpui_ratio(hidden_ns, hidden_ns + named_ns) : 1;
     unnamed = seen_at_work || heaviest >= MIN_LEAD_SHARE * all ? unnamed : 1;
-    gpui_charge(process_table->unnamed, resource, unnamed * lost_ns, 0);
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        struct gpui_host_process *host_process = process_table->processes.items[i];
-        if (host_process != process_table->unnamed) {
+    for (size_t i = 0; i < uses->list.count; i++) {
+        struct gpui_process_use *entry = &uses->list.items[i];
+        if (entry->process != process_table->unnamed) {
             bool certain =
-                sure && (host_process->activity.gpu_use_ns > 0 || (present == 1 && unnamed <= 0));
-            gpui_charge(host_process, resource,
-                        (1 - unnamed) * lost_ns *
-                            gpui_ratio(weight_of(host_process, resource), all),
-                        !certain);
+                sure && (entry->process->gpu_use_ns > 0 || (present == 1 && unnamed <= 0));
+            gpui_add_taken(&entry->use, resource,
+                           (1 - unnamed) * lost_ns * gpui_ratio(weight_of(entry, resource), all),
+                           !certain);
         }
     }
+    gpui_charge(uses, process_table->unnamed, resource, unnamed * lost_ns, 0);
 }

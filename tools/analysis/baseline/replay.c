@@ -1,0 +1,266 @@
+// The baseline that a run gives by itself: its ledger, less what it was seen to wait for.
+#include <math.h>
+#include <string.h>
+
+#include "common/system/cores.h"
+#include "tools/analysis/baseline/baseline.h"
+
+// A job's own speed differs by this much from one undisturbed second to another.
+#define OWN_VARIATION 0.04
+
+// Of what was measured directly, and of what rests on a fair share.
+#define MEASURED_ERROR 0.03
+#define ASSUMED_ERROR 0.12
+
+// With no GPU times, the job's own part of a wait is known only to this share of it.
+#define OWN_WAIT_ERROR 0.25
+
+// Where every core is taken, a thread that has one shares its caches and its other hardware thread.
+// The same work then takes this many times as long as a rule, and at most.
+#define CROWDED_SLOWDOWN 1.35
+#define MOST_CROWDED_SLOWDOWN 1.9
+
+// A thread that may run anywhere, and waits for this much of its time, has found every core taken.
+#define CROWDED_WAIT_SHARE 0.2
+
+// Others who keep this many cores busy can slow its memory, which one run does not show.
+#define MIN_STREAMING_LOAD 2.0
+
+// Calls to allocate vary a good deal by themselves. Beside a mere suspect they must take this many
+// times as long as at their fastest.
+#define MIN_DRIVER_SLOWDOWN 2.0
+
+// The job waits for its loaders if it sleeps for them this much of the time.
+#define MIN_LOADER_SHARE 0.05
+
+// Errors add up, and must leave some of the time over.
+#define MIN_LEFT_SHARE 0.002
+#define MAX_WIDENING 20
+
+struct savings {
+    double chain_ns; // what the ledger's replay covers, as the buckets have it
+    double other_ns;
+    double stretch_ns;
+    double more_ns; // how much more, and how much less, it may be in all
+    double less_ns;
+};
+
+static double take(struct gpui_sums *sums, enum gpui_bucket bucket, double most_ns) {
+    double taken_ns = fmax(0, fmin(most_ns, sums->bucket_ns[bucket]));
+    sums->bucket_ns[bucket] -= taken_ns;
+    return taken_ns;
+}
+
+static void remove_turns(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                         struct savings *savings, double felt) {
+    const struct gpui_gpu_sums *gpu = &ledger->sums.gpu;
+    const struct gpui_gpu_loss *loss = &gpu->loss;
+    const char *side_by_side = ledger->rows->gpu.side_by_side;
+    // Side by side, kernels vary by themselves, and a neighbour in another instance, or one that is
+    // only known to have a context, need have no part in that.
+    if (side_by_side) {
+        savings->more_ns += (loss->bound_ns + loss->waited_ns) / 2;
+        if (strcmp(side_by_side, "MPS") != 0 || gpu->to_untraced.bound_ns > 0) {
+            return;
+        }
+    }
+    double hidden_ns = take(sums, GPUI_BUCKET_KERNEL, gpui_costly_hidden_ns(gpu));
+    double stretched_ns = take(sums, GPUI_BUCKET_KERNEL, felt * loss->stretched_ns);
+    *(side_by_side ? &savings->other_ns : &savings->chain_ns) +=
+        stretched_ns + take(sums, GPUI_BUCKET_QUEUED, felt * loss->queued_ns) +
+        take(sums, GPUI_BUCKET_GPU_WAIT, felt * gpu->wait_lost_ns);
+    savings->other_ns += hidden_ns;
+    savings->stretch_ns += stretched_ns;
+    double doubt_ns =
+        felt * ASSUMED_ERROR * gpu->shared_out_ns +
+        (gpu->wait_lost_ns > 0 ? OWN_WAIT_ERROR * (loss->waited_ns - gpu->wait_lost_ns) : 0);
+    savings->more_ns += doubt_ns;
+    savings->less_ns += doubt_ns + (side_by_side ? stretched_ns : 0);
+    sums->gpu.loss = (struct gpui_gpu_loss){0};
+    sums->gpu.to_untraced = (struct gpui_gpu_loss){0};
+}
+
+static void remove_copying(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                           struct savings *savings, double felt) {
+    const struct gpui_link_sums *link = &ledger->sums.link;
+    bool untraced = gpui_met_untraced_copies(link);
+    double stretched_ns = link->stretched.traced_ns + (untraced ? link->stretched.untraced_ns : 0);
+    double queued_ns = link->queued.traced_ns + (untraced ? link->queued.untraced_ns : 0);
+    double copying_ns = link->time_ns[GPUI_UPLOAD] + link->time_ns[GPUI_DOWNLOAD];
+    double taken_ns = take(sums, GPUI_BUCKET_COPY, felt * stretched_ns) +
+                      take(sums, GPUI_BUCKET_QUEUED, felt * queued_ns) +
+                      take(sums, GPUI_BUCKET_GPU_WAIT, felt * link->waits.lost_ns);
+    savings->chain_ns += taken_ns;
+    savings->less_ns += ASSUMED_ERROR * taken_ns;
+    // Beside a copier that is never seen, even its fastest copy may have had half of the link.
+    savings->more_ns += ASSUMED_ERROR * taken_ns +
+                        (untraced ? fmax(0, copying_ns / 2 - stretched_ns) : 0) +
+                        link->waits.untraced_ns / 2;
+    for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+        sums->link.time_ns[way] *= 1 - gpui_ratio(stretched_ns, copying_ns);
+    }
+    sums->link.waits.all_ns -= link->waits.lost_ns;
+    sums->link.waits.overlapped_ns = 0;
+    sums->link.overlapped_ns = 0;
+    sums->link.queued = (struct gpui_link_loss){0};
+}
+
+static double host_work_ns(const struct gpui_sums *sums) {
+    return sums->bucket_ns[GPUI_BUCKET_ON_CORE] + sums->bucket_ns[GPUI_BUCKET_IN_CALL];
+}
+
+// From 0 to 1.
+static double crowding(const struct gpui_ledger *ledger, double runnable_ns, double on_core_ns,
+                       const char *affinity) {
+    cpu_set_t allowed = gpui_parse_cores(affinity ? affinity : "");
+    return (uint64_t)CPU_COUNT(&allowed) < gpui_max(2, ledger->rows->host.cores)
+               ? 0
+               : fmin(1, gpui_ratio(runnable_ns, runnable_ns + on_core_ns) / CROWDED_WAIT_SHARE);
+}
+
+static void remove_core_waits(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                              struct savings *savings, double felt) {
+    const struct gpui_sums *now = &ledger->sums;
+    savings->chain_ns +=
+        take(sums, GPUI_BUCKET_RUNNABLE, felt * now->bucket_ns[GPUI_BUCKET_RUNNABLE]) +
+        take(sums, GPUI_BUCKET_THROTTLED, felt * now->bucket_ns[GPUI_BUCKET_THROTTLED]);
+    sums->cores.runnable_ns = 0;
+    sums->cores.throttled_ns = 0;
+}
+
+// The loaders' time in this state, of which the job need not feel all.
+static double remove_from_loaders(struct gpui_sums *sums, enum gpui_bucket state, double share) {
+    double removed_ns = share * sums->loaders.state_ns[state];
+    sums->loaders.state_ns[state] -= removed_ns;
+    return take(sums, GPUI_BUCKET_LOADER, fmin(removed_ns, sums->loaders.costly_ns[state]));
+}
+
+static void remove_slow_host(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                             struct savings *savings) {
+    const struct gpui_sums *now = &ledger->sums;
+    const double *loaders_ns = now->loaders.state_ns;
+    savings->other_ns += remove_from_loaders(sums, GPUI_BUCKET_RUNNABLE, 1) +
+                         remove_from_loaders(sums, GPUI_BUCKET_THROTTLED, 1);
+    sums->loaders.all_runnable_ns = 0;
+    sums->loaders.all_throttled_ns = 0;
+    double own_ns = host_work_ns(sums);
+    double awaited_ns = fmin(sums->bucket_ns[GPUI_BUCKET_LOADER], loaders_ns[GPUI_BUCKET_ON_CORE]);
+    double crowded_ns =
+        own_ns * crowding(ledger, now->cores.runnable_ns, now->cores.on_core_ns,
+                          ledger->rows->affinity) +
+        awaited_ns * crowding(ledger, loaders_ns[GPUI_BUCKET_RUNNABLE],
+                              loaders_ns[GPUI_BUCKET_ON_CORE], ledger->rows->loader.affinity);
+    double likely_ns = crowded_ns * (1 - 1 / CROWDED_SLOWDOWN);
+    savings->other_ns += likely_ns;
+    savings->less_ns += likely_ns;
+    double at_risk_ns =
+        gpui_others_load(ledger) > MIN_STREAMING_LOAD ? own_ns + awaited_ns : crowded_ns;
+    savings->more_ns += at_risk_ns * (1 - 1 / MOST_CROWDED_SLOWDOWN) - likely_ns;
+}
+
+static void remove_driver_waits(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                                struct savings *savings) {
+    const struct gpui_driver_sums *driver = &ledger->sums.driver;
+    bool plainly_slower = driver->time_ns > MIN_DRIVER_SLOWDOWN * driver->fastest_ns;
+    double lost_ns = driver->overlapped_ns + (plainly_slower ? driver->suspected_ns : 0);
+    // Only where the GPU had nothing meanwhile.
+    double felt = fmin(1, gpui_ratio(ledger->sums.bucket_ns[GPUI_BUCKET_IN_CALL], driver->time_ns));
+    double taken_ns = take(sums, GPUI_BUCKET_IN_CALL, felt * lost_ns);
+    savings->other_ns += taken_ns;
+    sums->driver.time_ns -= lost_ns;
+    sums->driver.overlapped_ns = 0;
+    if (driver->overlapped_ns + driver->suspected_ns > 0) { // even the fastest call may have waited
+        savings->more_ns +=
+            felt * fmin(sums->driver.time_ns / 2, driver->overlapped_ns + driver->suspected_ns);
+        savings->less_ns += fmin(taken_ns, felt * sums->driver.time_ns / 2);
+    }
+}
+
+static void remove_storage_waits(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                                 struct savings *savings) {
+    const struct gpui_sums *now = &ledger->sums;
+    // The kernel counts as a memory stall the wait for a page that it had evicted lately.
+    double evicted = fmin(1, gpui_ratio(now->conditions.memory_stall_ns, now->storage.blocked_ns));
+    double share = evicted + (1 - evicted) * now->storage.others_share;
+    double visible_ns =
+        now->bucket_ns[GPUI_BUCKET_STORAGE] + now->loaders.costly_ns[GPUI_BUCKET_STORAGE];
+    double taken_ns =
+        take(sums, GPUI_BUCKET_STORAGE, share * now->blocked_ns[GPUI_BUCKET_STORAGE]) +
+        remove_from_loaders(sums, GPUI_BUCKET_STORAGE, share);
+    savings->other_ns += taken_ns;
+    savings->less_ns += 2 * ASSUMED_ERROR * taken_ns;
+    // One run does not tell what a disk, or the other end of a connection, does when it is free.
+    savings->more_ns +=
+        (visible_ns - taken_ns) * (taken_ns > 0 ? 0.5 : 0.9) +
+        0.9 * (now->bucket_ns[GPUI_BUCKET_NETWORK] + now->loaders.costly_ns[GPUI_BUCKET_NETWORK]);
+    sums->blocked_ns[GPUI_BUCKET_STORAGE] *= 1 - share;
+    sums->storage.blocked_ns *= 1 - share;
+    sums->conditions.memory_stall_ns = 0;
+}
+
+// A card under heavy work reaches its power cap by design, so only other reasons are taken out.
+static void remove_slow_clock(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                              struct savings *savings) {
+    struct gpui_gpu_view gpu = gpui_slowest_gpu(ledger);
+    if (!gpu.state) {
+        return;
+    }
+    double fall = gpui_from_outside(gpu.sums->slowed_ns) / gpu.sums->kernel_ns;
+    double kernels_ns = take(sums, GPUI_BUCKET_KERNEL, fall * sums->bucket_ns[GPUI_BUCKET_KERNEL]);
+    double taken_ns =
+        kernels_ns + take(sums, GPUI_BUCKET_GPU_WAIT, fall * sums->bucket_ns[GPUI_BUCKET_GPU_WAIT]);
+    savings->other_ns += taken_ns;
+    savings->stretch_ns += kernels_ns;
+    savings->less_ns += taken_ns / 2; // kernels that wait for memory do not follow the clock
+    for (size_t i = 0; i < ledger->rows->host.gpu_count; i++) {
+        struct gpui_gpu_clock_sums *clock = &sums->conditions.gpus[i];
+        clock->kernel_mhz_ns += gpui_from_outside(clock->slowed_ns) *
+                                (double)ledger->rows->host.gpus[i].latest.highest_clock_mhz;
+    }
+}
+
+static struct savings remove_chain_losses(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                                          double felt) {
+    struct savings savings = {0};
+    *sums = ledger->sums;
+    remove_turns(ledger, sums, &savings, felt);
+    remove_copying(ledger, sums, &savings, felt);
+    remove_core_waits(ledger, sums, &savings, felt);
+    return savings;
+}
+
+// A job that waits for its loaders gains no more than they do.
+static double room_before_loaders_ns(const struct gpui_ledger *ledger) {
+    const struct gpui_sums *sums = &ledger->sums;
+    if (sums->bucket_ns[GPUI_BUCKET_LOADER] < MIN_LOADER_SHARE * gpui_busy_ns(ledger)) {
+        return INFINITY;
+    }
+    return fmax(0,
+                gpui_busy_ns(ledger) - sums->loaders.state_ns[GPUI_BUCKET_ON_CORE] -
+                    (1 - sums->storage.others_share) * sums->loaders.state_ns[GPUI_BUCKET_STORAGE]);
+}
+
+struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
+    struct gpui_baseline baseline = {.source = GPUI_REPLAY, .ledger = *ledger, .same_work = true};
+    struct gpui_sums *sums = &baseline.ledger.sums;
+    double chain_ns = fmax(0, ledger->sums.saved_ns - ledger->unconfirmed_ns);
+    chain_ns = fmin(chain_ns, room_before_loaders_ns(ledger));
+    // The buckets give up no more than the chain gains, or other losses would be scaled down too.
+    double in_buckets_ns = remove_chain_losses(ledger, sums, 1).chain_ns;
+    struct savings savings =
+        remove_chain_losses(ledger, sums, fmin(1, gpui_ratio(chain_ns, in_buckets_ns)));
+    remove_driver_waits(ledger, sums, &savings);
+    remove_storage_waits(ledger, sums, &savings);
+    remove_slow_host(ledger, sums, &savings);
+    remove_slow_clock(ledger, sums, &savings);
+    savings.other_ns += take(sums, GPUI_BUCKET_PEER_WAIT, INFINITY);
+    double busy_ns = gpui_busy_ns(ledger);
+    double left_ns = fmax(busy_ns - chain_ns - savings.other_ns, MIN_LEFT_SHARE * busy_ns);
+    sums->time_ns = left_ns + ledger->idle_ns;
+    double error_ns = MEASURED_ERROR * fmin(chain_ns, 3 * left_ns) + OWN_VARIATION * left_ns;
+    baseline.least_ns =
+        gpui_per_step(ledger, fmax(left_ns - savings.more_ns - error_ns, left_ns / MAX_WIDENING));
+    baseline.most_ns = gpui_per_step(ledger, fmin(left_ns + savings.less_ns + error_ns, busy_ns));
+    baseline.kernels.stretch_ns = gpui_per_step(ledger, savings.stretch_ns);
+    return baseline;
+}

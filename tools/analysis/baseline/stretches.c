@@ -1,0 +1,171 @@
+#include "tools/analysis/baseline/stretches.h"
+
+#include <math.h>
+
+#include "tools/analysis/baseline/baseline.h"
+
+// Slowness is the logarithm of a slowdown. The quiet level is what this share of the run stays
+// under,
+#define QUIET_RANK 0.1
+// and a slow part lies this far above it.
+#define MIN_SLOWNESS 0.12
+
+// A part that is very slow counts for no more than this, so that one stall is no stretch.
+#define MAX_SLOWNESS 0.3
+
+// A change between the two states must be worth this much time at MIN_SLOWNESS.
+#define CHANGE_NS (250.0 * GPUI_MS)
+
+// Where the time for a launch jumps by more than this from one part to the next, it tells nothing.
+#define MAX_PACE_NOISE 0.15
+
+// In a run that is disturbed throughout, only this much more slowness is another stretch.
+#define DISTURBED_SLOWNESS 0.08
+#define MIN_FURTHER_SLOWNESS 0.4
+
+enum {
+    // The quiet level is taken over this many parts, so that a lucky one does not set it.
+    SMOOTHED_PARTS = 3,
+};
+
+// Rows that together hold a step at least.
+struct part {
+    struct gpui_interval when;
+    double weight_ns;
+    double visible; // its slowness by the replay
+    double pace;    // the logarithm of the replay's time for a launch; NAN: not known
+    double slowness;
+    bool was_slow[2]; // on the best way to each state, whether the part before was slow
+    bool is_slow;
+};
+
+typedef GPUI_ARRAY(struct part) part_list;
+
+static struct part measure_part(struct gpui_ledger *ledger, bool serves) {
+    gpui_settle_ledger(ledger, serves);
+    struct gpui_baseline replay = gpui_replay_baseline(ledger);
+    double left_ns = gpui_busy_ns(&replay.ledger);
+    const struct gpui_sums *sums = &ledger->sums;
+    // A server's pace follows its load.
+    bool has_pace = !serves && sums->steady_ns >= sums->time_ns && sums->steps > 0;
+    double work =
+        ledger->steps->period.length || sums->launches <= 0 ? sums->steps : sums->launches;
+    return (struct part){.when = ledger->span,
+                         .weight_ns = sums->launches > 0 || !serves ? sums->time_ns : 0,
+                         .visible = left_ns > 0 ? log(gpui_busy_ns(ledger) / left_ns) : 0,
+                         .pace = has_pace ? log(left_ns / work) : NAN};
+}
+
+static part_list measure_parts(const struct gpui_rows *rows, bool serves) {
+    part_list parts = {0};
+    double step_ns = gpui_ratio((double)rows->steps.steady_ns, (double)rows->steps.steady_count);
+    for (size_t i = 0; i < rows->list.count;) {
+        struct gpui_ledger ledger = gpui_empty_ledger(rows);
+        do {
+            gpui_ledger_add_row(&ledger, &rows->list.items[i++]);
+        } while (i < rows->list.count && (ledger.sums.time_ns < step_ns ||
+                                          rows->list.items[i].when.start_ns < ledger.span.end_ns));
+        *GPUI_APPEND(parts) = measure_part(&ledger, serves);
+        gpui_ledger_free(&ledger);
+    }
+    return parts;
+}
+
+// Of the values that are known; 0 if none is.
+static double quantile(double *values, size_t count, double rank) {
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++) {
+        values[known] = values[i];
+        known += isnan(values[i]) ? 0 : 1;
+    }
+    qsort(values, known, sizeof *values, gpui_order_doubles);
+    return known ? values[(size_t)(rank * (double)known)] : 0;
+}
+
+static double low_level(const part_list *parts, double *scratch) {
+    for (size_t i = 0; i < parts->count; i++) {
+        size_t first = gpui_min(i, gpui_between(SMOOTHED_PARTS, parts->count));
+        size_t end = gpui_min(first + SMOOTHED_PARTS, parts->count);
+        scratch[i] = 0;
+        for (size_t j = first; j < end; j++) {
+            scratch[i] += parts->items[j].slowness / (double)(end - first);
+        }
+    }
+    return quantile(scratch, parts->count, QUIET_RANK);
+}
+
+// Gives each part its slowness above the quiet level.
+static void rate_parts(part_list *parts) {
+    double *scratch = gpui_allocate(parts->count, sizeof *scratch);
+    for (size_t i = 0; i < parts->count; i++) {
+        scratch[i] = i ? fabs(parts->items[i].pace - parts->items[i - 1].pace) : NAN;
+        parts->items[i].slowness = parts->items[i].pace;
+    }
+    double noise = quantile(scratch, parts->count, 0.5);
+    double quiet_pace = low_level(parts, scratch);
+    for (size_t i = 0; i < parts->count; i++) {
+        struct part *part = &parts->items[i];
+        bool tells = noise < MAX_PACE_NOISE && !isnan(part->pace);
+        part->slowness = part->visible + (tells ? fmax(0, part->pace - quiet_pace - 2 * noise) : 0);
+    }
+    double quiet = low_level(parts, scratch);
+    for (size_t i = 0; i < parts->count; i++) {
+        parts->items[i].slowness -= quiet;
+    }
+    free(scratch);
+}
+
+// The states that fit the parts best, less a price for each change.
+static void choose_states(part_list *parts) {
+    double best[2] = {0};
+    for (size_t i = 0; i < parts->count; i++) {
+        struct part *part = &parts->items[i];
+        double next[2];
+        for (int state = 0; state < 2; state++) {
+            double changed = best[!state] - CHANGE_NS * MIN_SLOWNESS;
+            part->was_slow[state] = changed > best[state] ? !state : state;
+            next[state] = fmax(changed, best[state]);
+        }
+        best[0] = next[0];
+        best[1] = next[1] +
+                  part->weight_ns * (fmin(fmax(0, part->slowness), MAX_SLOWNESS) - MIN_SLOWNESS);
+    }
+    bool is_slow = best[1] > best[0];
+    for (size_t i = parts->count; i-- > 0;) {
+        parts->items[i].is_slow = is_slow;
+        is_slow = parts->items[i].was_slow[is_slow];
+    }
+}
+
+static bool states_differ(const part_list *parts) {
+    double time_ns[2] = {0};
+    double slowness[2] = {0};
+    double quiet_visible = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct part *part = &parts->items[i];
+        time_ns[part->is_slow] += part->weight_ns;
+        slowness[part->is_slow] += part->weight_ns * part->slowness;
+        quiet_visible += part->is_slow ? 0 : part->weight_ns * part->visible;
+    }
+    return time_ns[0] > 0 && time_ns[1] > 0 &&
+           (quiet_visible < DISTURBED_SLOWNESS * time_ns[0] ||
+            slowness[1] / time_ns[1] - slowness[0] / time_ns[0] > MIN_FURTHER_SLOWNESS);
+}
+
+gpui_stretches gpui_find_stretches(const struct gpui_rows *rows, bool serves) {
+    part_list parts = measure_parts(rows, serves);
+    rate_parts(&parts);
+    choose_states(&parts);
+    bool differ = states_differ(&parts);
+    gpui_stretches stretches = {0};
+    for (size_t i = 0; i < parts.count; i++) {
+        const struct part *part = &parts.items[i];
+        bool is_slow = differ && part->is_slow;
+        if (!stretches.count || stretches.items[stretches.count - 1].is_slow != is_slow) {
+            *GPUI_APPEND(stretches) = (struct gpui_stretch){part->when, is_slow};
+        }
+        stretches.items[stretches.count - 1].when.end_ns = part->when.end_ns;
+    }
+    free(parts.items);
+    return stretches;
+}

@@ -1,0 +1,233 @@
+#include "tools/analysis/ledger/replay.h"
+
+#include <math.h>
+
+// A thread that another wakes for the GPU's sake makes its next call within this long.
+#define MAX_WAKING_NS (1000 * GPUI_US)
+
+// With no GPU times, a wait that is shorter than this found the work done.
+#define MIN_WAIT_NS (50.0 * GPUI_US)
+
+// A thread that has lost its core in a sync gets it back in about this long.
+#define SCHEDULER_TURN_NS (3000.0 * GPUI_US)
+
+enum {
+    // More than any queue holds; bounds memory where no work has its call.
+    MAX_FINISHED = 1 << 16
+};
+
+struct gpui_replay_item {
+    enum gpui_segment_kind kind;
+    bool submitting;
+    bool has_backlog;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t submitted_ns;
+    struct gpui_stalls stalls;
+    double lost_ns;
+};
+
+struct gpui_finished_work {
+    uint64_t end_ns;
+    double ahead_ns;
+};
+
+// Of the window's time of each sort, the share that the replay leaves out.
+struct shares {
+    double running; // without a core
+    double free;    // the same, of all the time outside waits
+    double pauses;  // asleep, perhaps for the GPU
+    double late_ns; // the waiting for a core that is left for syncs that return late
+};
+
+void gpui_replay_add(struct gpui_replay *replay, const struct gpui_segment *segment,
+                     double lost_ns) {
+    if (segment->kind == GPUI_SEGMENT_HIDDEN || segment->end_ns == UINT64_MAX) {
+        return;
+    }
+    if (replay->items.count == replay->items.capacity) {
+        replay->items.items =
+            gpui_enlarge(replay->items.items, &replay->items.capacity, sizeof *replay->items.items);
+    }
+    replay->items.items[replay->items.count++] = (struct gpui_replay_item){
+        .kind = segment->kind,
+        .submitting = segment->submitting,
+        .has_backlog = segment->backlog.since_ns != 0,
+        .start_ns = segment->start_ns,
+        .end_ns = segment->end_ns,
+        .submitted_ns = segment->submitted_ns,
+        .stalls = segment->stalls,
+        .lost_ns = fmin(lost_ns, (double)(segment->end_ns - segment->start_ns))};
+}
+
+// The last that had ended by then. Times are asked for in order.
+static struct gpui_finished_work finished_by(struct gpui_replay *replay, uint64_t time_ns) {
+    const struct gpui_finished_work *finished = replay->finished.items;
+    while (replay->first_finished + 1 < replay->finished.count &&
+           finished[replay->first_finished + 1].end_ns <= time_ns) {
+        replay->first_finished++;
+    }
+    bool known = replay->first_finished < replay->finished.count &&
+                 finished[replay->first_finished].end_ns <= time_ns;
+    return known ? finished[replay->first_finished]
+                 : (struct gpui_finished_work){time_ns, replay->host_ahead_ns};
+}
+
+// The host goes on when the work that it waited for has ended, which it now does sooner. Returns
+// how much of the wait came before that end.
+static double replay_wait(struct gpui_replay *replay, double wait_ns, uint64_t woke_ns,
+                          struct shares *shares) {
+    struct gpui_finished_work work = finished_by(replay, woke_ns);
+    double after_ns = (double)(woke_ns - work.end_ns);
+    double needed_ns = fmax(0, wait_ns - after_ns);
+    replay->host_ahead_ns =
+        fmin(replay->host_ahead_ns + needed_ns, work.ahead_ns + fmax(0, after_ns - wait_ns));
+    double late_ns = wait_ns - needed_ns;
+    if (needed_ns <= 0 || late_ns < GPUI_STALLED_CALL_NS) {
+        return needed_ns;
+    }
+    late_ns = fmin(late_ns, shares->late_ns);
+    shares->late_ns -= late_ns;
+    replay->host_ahead_ns += late_ns;
+    return needed_ns + late_ns;
+}
+
+static double replay_pause(struct gpui_replay *replay, double pause_ns, uint64_t resumed_ns,
+                           const struct shares *shares) {
+    struct gpui_finished_work work = finished_by(replay, resumed_ns);
+    uint64_t after_ns = resumed_ns - work.end_ns;
+    double needed_ns =
+        after_ns < MAX_WAKING_NS ? shares->pauses * fmax(0, pause_ns - (double)after_ns) : 0;
+    replay->host_ahead_ns += fmax(0, fmin(needed_ns, work.ahead_ns - replay->host_ahead_ns));
+    return needed_ns;
+}
+
+// Brings the host up to the item's submission.
+static void replay_host(struct gpui_replay *replay, const struct gpui_replay_item *item,
+                        struct shares *shares) {
+    const struct gpui_stalls *stalls = &item->stalls;
+    double wait_ns = (double)gpui_between(replay->stalls.waits.total_ns, stalls->waits.total_ns);
+    double pause_ns = (double)gpui_between(replay->stalls.pauses.total_ns, stalls->pauses.total_ns);
+    double free_ns = (double)(item->submitted_ns - replay->submitted_ns);
+    if (replay->submitted_ns) {
+        bool paused_last = stalls->pauses.end_ns > stalls->waits.end_ns;
+        double after_wait_ns =
+            wait_ns > 0 ? (double)gpui_between(stalls->waits.end_ns, item->submitted_ns) : free_ns;
+        replay->host_ahead_ns += shares->free * fmax(0, free_ns - wait_ns - after_wait_ns);
+        if (wait_ns > 0) {
+            after_wait_ns += wait_ns - replay_wait(replay, wait_ns, stalls->waits.end_ns, shares);
+        }
+        if (pause_ns > 0 && paused_last) {
+            after_wait_ns -=
+                replay_pause(replay, fmin(pause_ns, after_wait_ns), stalls->pauses.end_ns, shares);
+        }
+        replay->host_ahead_ns += shares->free * after_wait_ns;
+    }
+    replay->submitted_ns = item->submitted_ns;
+    replay->stalls = *stalls;
+}
+
+static void replay_work(struct gpui_replay *replay, const struct gpui_replay_item *item,
+                        struct shares *shares) {
+    bool is_gap = item->kind == GPUI_SEGMENT_HOST && !item->submitting;
+    if (is_gap || (item->kind >= GPUI_SEGMENT_EXCHANGE && !item->submitted_ns)) {
+        return;
+    }
+    if (item->submitted_ns > replay->submitted_ns) {
+        replay_host(replay, item, shares);
+    }
+    if (item->submitted_ns) { // it starts once it is submitted and the work before it is done
+        uint64_t ready_ns = gpui_max(replay->gpu_until_ns, item->submitted_ns);
+        replay->gpu_ahead_ns =
+            fmin(replay->gpu_ahead_ns + (double)(ready_ns - replay->gpu_until_ns),
+                 replay->host_ahead_ns + (double)(ready_ns - item->submitted_ns));
+    }
+    double length_ns = (double)(item->end_ns - item->start_ns);
+    replay->gpu_ahead_ns +=
+        item->kind == GPUI_SEGMENT_HOST ? shares->running * length_ns : item->lost_ns;
+    replay->gpu_until_ns = item->end_ns;
+    if (item->kind <= GPUI_SEGMENT_COPY && replay->finished.count < MAX_FINISHED) {
+        *GPUI_APPEND(replay->finished) =
+            (struct gpui_finished_work){item->end_ns, replay->gpu_ahead_ns};
+    }
+}
+
+// With no GPU times, only a wait shows that the GPU was behind, and quicker launches of no use.
+static void replay_call(struct gpui_replay *replay, const struct gpui_replay_item *item,
+                        const struct shares *shares) {
+    double length_ns = (double)(item->end_ns - item->start_ns);
+    if (item->kind == GPUI_SEGMENT_HOST) {
+        bool launching = item->submitting || replay->launching_ns > 0;
+        replay->launching_ns += launching ? length_ns : 0;
+        replay->gpu_ahead_ns += shares->free * length_ns;
+    } else if (item->kind == GPUI_SEGMENT_WAIT) {
+        double left_ns = length_ns - item->lost_ns;
+        // A launch that stalls has lost its core, if any was lost.
+        double late_ns = item->submitting || !item->has_backlog
+                             ? (shares->running > 0.1) * left_ns
+                             : shares->running * fmin(left_ns, SCHEDULER_TURN_NS);
+        bool was_behind = left_ns - late_ns > MIN_WAIT_NS;
+        replay->gpu_ahead_ns +=
+            item->lost_ns + late_ns - (was_behind ? shares->free * replay->launching_ns : 0);
+        replay->launching_ns = 0;
+    }
+}
+
+static struct shares shares_of(const struct gpui_replay *replay, struct gpui_replay_window window) {
+    double span_ns = 0;
+    double waits_ns = 0;
+    struct gpui_stalls last = replay->stalls;
+    for (size_t i = 0; i < replay->items.count; i++) {
+        const struct gpui_replay_item *item = &replay->items.items[i];
+        span_ns += (double)(item->end_ns - item->start_ns);
+        waits_ns += item->kind == GPUI_SEGMENT_WAIT ? (double)(item->end_ns - item->start_ns) : 0;
+        last = item->stalls.pauses.total_ns + item->stalls.waits.total_ns >
+                       last.pauses.total_ns + last.waits.total_ns
+                   ? item->stalls
+                   : last;
+    }
+    waits_ns += (double)gpui_between(replay->stalls.waits.total_ns, last.waits.total_ns);
+    double pauses_ns = (double)gpui_between(replay->stalls.pauses.total_ns, last.pauses.total_ns);
+    double running = gpui_ratio(window.runnable_ns, window.on_core_ns + window.runnable_ns);
+    double awake = 1 - fmin(1, gpui_ratio(window.slept_ns, span_ns - waits_ns));
+    return (struct shares){.running = running,
+                           .free = running * awake,
+                           .pauses = fmin(1, gpui_ratio(window.slept_for_partner_ns, pauses_ns)),
+                           .late_ns = window.runnable_ns};
+}
+
+static void forget_finished(struct gpui_replay *replay) {
+    finished_by(replay, replay->submitted_ns);
+    size_t first =
+        replay->finished.count < MAX_FINISHED ? replay->first_finished : MAX_FINISHED / 2;
+    for (size_t i = first; i < replay->finished.count; i++) {
+        replay->finished.items[i - first] = replay->finished.items[i];
+    }
+    replay->finished.count -= first;
+    replay->first_finished = 0;
+}
+
+double gpui_replay_close_window(struct gpui_replay *replay, struct gpui_replay_window window,
+                                bool coarse) {
+    struct shares shares = shares_of(replay, window);
+    double before_ns = replay->gpu_ahead_ns;
+
+    for (size_t i = 0; i < replay->items.count; i++) {
+        const struct gpui_replay_item *item = &replay->items.items[i];
+
+        if (coarse) {
+            replay_call(replay, item, &shares);
+        } else {
+            replay_work(replay, item, &shares);
+        }
+    }
+
+    replay->items.count = 0;
+    forget_finished(replay);
+    return replay->gpu_ahead_ns - before_ns;
+}
+
+void gpui_replay_free(struct gpui_replay *replay) {
+    free(replay->items.items);
+    free(replay->finished.items);
+}

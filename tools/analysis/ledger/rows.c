@@ -1,0 +1,95 @@
+#include "tools/analysis/ledger/rows.h"
+
+enum {
+    SUMS = sizeof(struct gpui_sums) / sizeof(double),
+    USES = sizeof(struct gpui_use) / sizeof(double),
+};
+
+// Most numbers of a row are 0, and most of a host's processes idle.
+struct gpui_row_cell {
+    uint32_t process; // its number + 1; 0: the cell is of the sums
+    uint32_t field;
+    double value;
+};
+
+static void add_cells(struct gpui_ledger_row *row, size_t process, const void *fields,
+                      size_t count) {
+    for (size_t field = 0; field < count; field++) {
+        double value = ((const double *)fields)[field];
+        if (value != 0) {
+            *GPUI_APPEND(row->cells) =
+                (struct gpui_row_cell){(uint32_t)process, (uint32_t)field, value};
+        }
+    }
+}
+
+void gpui_close_rows(struct gpui_row_builder *builder, struct gpui_rows *rows) {
+    for (enum gpui_row_kind kind = 0; kind < GPUI_ROW_KINDS; kind++) {
+        struct gpui_open_row *open = &builder->open[kind];
+        if (open->sums.time_ns <= 0) {
+            continue;
+        }
+        struct gpui_ledger_row *row = GPUI_APPEND(rows->list);
+        *row = (struct gpui_ledger_row){.when = builder->when, .kind = kind};
+        add_cells(row, 0, &open->sums, SUMS);
+        for (size_t i = 0; i < open->uses.list.count; i++) {
+            const struct gpui_process_use *entry = &open->uses.list.items[i];
+            add_cells(row, entry->process->number + 1, &entry->use, USES);
+        }
+        gpui_uses_free(&open->uses);
+        open->sums = (struct gpui_sums){0};
+    }
+    builder->when = (struct gpui_interval){0};
+}
+
+static void add_fields(void *sum, const void *fields, size_t count) {
+    for (size_t field = 0; field < count; field++) {
+        ((double *)sum)[field] += ((const double *)fields)[field];
+    }
+}
+
+void gpui_add_window(struct gpui_row_builder *builder, struct gpui_rows *rows,
+                     struct gpui_interval window, enum gpui_row_kind kind,
+                     const struct gpui_sums *sums, const struct gpui_uses *uses) {
+    if (window.start_ns >= builder->when.start_ns + builder->row_ns || !builder->when.end_ns) {
+        gpui_close_rows(builder, rows);
+        builder->when.start_ns = window.start_ns;
+    }
+    builder->when.end_ns = window.end_ns;
+    struct gpui_open_row *open = &builder->open[kind];
+    add_fields(&open->sums, sums, SUMS);
+    for (size_t i = 0; i < uses->list.count; i++) {
+        const struct gpui_process_use *entry = &uses->list.items[i];
+        add_fields(gpui_add_use(&open->uses, entry->process), &entry->use, USES);
+    }
+}
+
+void gpui_add_up_row(const struct gpui_rows *rows, const struct gpui_ledger_row *row,
+                     struct gpui_sums *sums, struct gpui_uses *uses) {
+    for (size_t i = 0; i < row->cells.count; i++) {
+        const struct gpui_row_cell *cell = &row->cells.items[i];
+        if (!cell->process) {
+            ((double *)sums)[cell->field] += cell->value;
+        } else if (uses) {
+            struct gpui_use *use =
+                gpui_add_use(uses, rows->process_table->processes.items[cell->process - 1]);
+            ((double *)use)[cell->field] += cell->value;
+        }
+    }
+}
+
+void gpui_rows_free(struct gpui_rows *rows) {
+    for (size_t i = 0; i < rows->list.count; i++) {
+        free(rows->list.items[i].cells.items);
+    }
+    free(rows->list.items);
+    gpui_steps_free(&rows->steps);
+    gpui_table_free(&rows->kernels);
+    gpui_mapped_kernels_free(&rows->mapped);
+    if (rows->process_table) {
+        gpui_process_table_free(rows->process_table);
+    }
+    free(rows->process_table);
+    free(rows->neighbours.items);
+    free(rows);
+}

@@ -1,0 +1,63 @@
+// A process's working time as rows of about 100 ms. Any stretch of it is a selection of rows.
+#ifndef GPUI_ANALYSIS_LEDGER_ROWS_H
+#define GPUI_ANALYSIS_LEDGER_ROWS_H
+
+#include "tools/analysis/ledger/mapped.h"
+#include "tools/analysis/ledger/sums.h"
+
+enum gpui_row_kind {
+    GPUI_STEADY_ROW,
+    GPUI_ODD_ROW, // unlike a step, as an evaluation is
+    GPUI_ROW_KINDS,
+};
+
+struct gpui_ledger_row {
+    struct gpui_interval when; // the same as that of the other kinds' rows of this time
+    enum gpui_row_kind kind;
+    GPUI_ARRAY(struct gpui_row_cell) cells; // its sums and uses that are not 0
+};
+
+struct gpui_rows {
+    const struct gpui_profile *profile;
+    struct gpui_steps steps;
+    bool coarse;                              // drawn from calls, with no GPU times
+    GPUI_ARRAY(struct gpui_ledger_row) list;  // in order of their start
+    gpui_processes neighbours;                // on the same host at the same time; not owned
+    struct gpui_process_table *process_table; // NULL with no steady steps
+    const struct gpui_machine *machine;       // may be NULL
+    // What does not add up over time:
+    struct gpui_table kernels; // of the steady steps
+    gpui_mapped_kernels mapped;
+    struct gpui_migrated ever_migrated[GPUI_MIGRATION_TYPES]; // in the whole trace
+    struct gpui_host_state host;
+    struct gpui_gpu_sharing gpu;
+    struct gpui_main_loader loader;
+    const char
+        *affinity;    // the cores on which its submitting threads waited; these three may be NULL
+    const char *disk; // the last that it waited for
+    const char *remote;
+};
+
+// Set `row_ns`, and leave the rest zero.
+struct gpui_row_builder {
+    uint64_t row_ns;
+    struct gpui_interval when;
+    struct gpui_open_row {
+        struct gpui_sums sums;
+        struct gpui_uses uses;
+    } open[GPUI_ROW_KINDS];
+};
+
+// Windows come in order. Those of one kind that start within `row_ns` make a row.
+void gpui_add_window(struct gpui_row_builder *builder, struct gpui_rows *rows,
+                     struct gpui_interval window, enum gpui_row_kind kind,
+                     const struct gpui_sums *sums, const struct gpui_uses *uses);
+void gpui_close_rows(struct gpui_row_builder *builder, struct gpui_rows *rows);
+
+// `uses` may be NULL.
+void gpui_add_up_row(const struct gpui_rows *rows, const struct gpui_ledger_row *row,
+                     struct gpui_sums *sums, struct gpui_uses *uses);
+
+void gpui_rows_free(struct gpui_rows *rows);
+
+#endif

@@ -1,0 +1,187 @@
+#include "tools/analysis/report/episodes.h"
+
+#include <math.h>
+
+#include "tools/analysis/baseline/stretches.h"
+#include "tools/analysis/causes/diagnosis.h"
+
+// A host's own speed drifts. With no cause in sight, only the same work at this much more time, for
+// this long, counts as slowed.
+#define MIN_UNEXPLAINED_SLOWDOWN 1.5
+#define MIN_UNEXPLAINED_NS (1.0 * GPUI_SECOND)
+
+// A stretch that loses less than this of its time is no episode.
+#define MIN_EPISODE_SHARE 0.05
+
+// Less of a run than this cannot stand for its undisturbed pace.
+#define MIN_QUIET_NS (200.0 * GPUI_MS)
+
+enum {
+    // Each holds its ledgers. The run's loss has the rest too.
+    MAX_EPISODES = 100
+};
+
+// More work is no loss, so it moves the baseline.
+static double drop_inherent(gpui_findings *findings) {
+    double inherent_ns = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < findings->count; i++) {
+        if (findings->items[i].inherent_ns > 0) {
+            inherent_ns += findings->items[i].inherent_ns;
+            gpui_finding_free(&findings->items[i]);
+        } else {
+            findings->items[kept++] = findings->items[i];
+        }
+    }
+    findings->count = kept;
+    return inherent_ns;
+}
+
+static struct gpui_loss measure_loss(struct gpui_assessment *assessment) {
+    const struct gpui_ledger *ledger = &assessment->ledger;
+    const struct gpui_baseline *baseline = &assessment->baseline;
+    gpui_findings *findings = &assessment->findings;
+    double step_ns = gpui_step_ns(ledger) - drop_inherent(findings);
+    double expected_ns = gpui_step_ns(&baseline->ledger);
+    double found_ns = 0;
+    for (size_t i = 0; i < findings->count; i++) {
+        found_ns += findings->items[i].ns_per_step;
+    }
+    bool is_plain = baseline->same_work && step_ns > MIN_UNEXPLAINED_SLOWDOWN * baseline->most_ns &&
+                    ledger->sums.time_ns > MIN_UNEXPLAINED_NS;
+    bool counts_all =
+        baseline->ledger.rows != ledger->rows || baseline->ledger.units != ledger->units;
+    double lost_ns =
+        counts_all && (found_ns > 0 || is_plain) ? fmax(found_ns, step_ns - expected_ns) : found_ns;
+    for (size_t i = 0; i < findings->count; i++) {
+        findings->items[i].share = findings->items[i].ns_per_step / lost_ns;
+    }
+    double less_ns = baseline->most_ns - expected_ns;
+    return (struct gpui_loss){.time_ns = gpui_busy_ns(ledger),
+                              .lost_ns = ledger->units * lost_ns,
+                              .least_ns = ledger->units * fmax(0, lost_ns - less_ns),
+                              .most_ns =
+                                  ledger->units * fmax(lost_ns, step_ns - baseline->least_ns)};
+}
+
+struct gpui_assessment gpui_assess(const struct gpui_rows *rows, struct gpui_selection selection,
+                                   bool serves, const struct gpui_ledger *reference,
+                                   enum gpui_baseline_source source, gpui_notes *notes) {
+    struct gpui_assessment assessment = {.ledger = gpui_sum_rows(rows, selection, serves)};
+    if (assessment.ledger.units > 0) {
+        assessment.baseline = reference
+                                  ? gpui_matched_baseline(&assessment.ledger, reference, source)
+                                  : gpui_replay_baseline(&assessment.ledger);
+        assessment.findings = gpui_diagnose(&assessment.ledger, &assessment.baseline, notes);
+        assessment.loss = measure_loss(&assessment);
+    }
+    return assessment;
+}
+
+void gpui_assessment_free(struct gpui_assessment *assessment) {
+    gpui_findings_free(&assessment->findings);
+    gpui_ledger_free(&assessment->ledger);
+}
+
+static void add_loss(struct gpui_loss *sum, struct gpui_loss loss) {
+    sum->time_ns += loss.time_ns;
+    sum->lost_ns += loss.lost_ns;
+    sum->least_ns += loss.least_ns;
+    sum->most_ns += loss.most_ns;
+}
+
+static struct gpui_ledger sum_quiet_rows(const struct gpui_rows *rows,
+                                         const gpui_stretches *stretches, bool serves) {
+    struct gpui_ledger quiet = gpui_empty_ledger(rows);
+    const struct gpui_stretch *stretch = stretches->items;
+    for (size_t i = 0; stretches->count > 1 && i < rows->list.count; i++) {
+        const struct gpui_ledger_row *row = &rows->list.items[i];
+        while (row->when.start_ns >= stretch->when.end_ns) {
+            stretch++;
+        }
+        if (!stretch->is_slow && row->kind != GPUI_ODD_ROW) {
+            gpui_ledger_add_row(&quiet, row);
+        }
+    }
+    gpui_settle_ledger(&quiet, serves);
+    return quiet;
+}
+
+static void choose_reference(struct gpui_episodes *episodes, const struct gpui_rows *rows,
+                             const gpui_stretches *stretches, bool serves,
+                             const struct gpui_rows *earlier) {
+    episodes->source = GPUI_QUIET_ROWS;
+    episodes->reference = sum_quiet_rows(rows, stretches, serves);
+    if (gpui_busy_ns(&episodes->reference) < MIN_QUIET_NS) {
+        gpui_ledger_free(&episodes->reference);
+        episodes->source = earlier ? GPUI_EARLIER_RUN : GPUI_REPLAY;
+        episodes->reference =
+            earlier ? gpui_sum_rows(earlier, GPUI_STEADY_STEPS, serves) : gpui_empty_ledger(rows);
+    }
+}
+
+// Odd rows are other work than any reference has, so only the replay tells what they lost.
+static struct gpui_episode assess_stretch(const struct gpui_rows *rows, struct gpui_interval when,
+                                          bool serves, const struct gpui_ledger *reference,
+                                          enum gpui_baseline_source source) {
+    struct gpui_assessment steady =
+        gpui_assess(rows, (struct gpui_selection){when, GPUI_STEADY_STEPS.kinds}, serves, reference,
+                    source, NULL);
+    struct gpui_assessment odd = gpui_assess(
+        rows, (struct gpui_selection){when, 1U << GPUI_ODD_ROW}, serves, NULL, GPUI_REPLAY, NULL);
+    struct gpui_episode episode = {.when = when, .loss = steady.loss};
+    add_loss(&episode.loss, odd.loss);
+    bool by_odd = odd.loss.lost_ns > steady.loss.lost_ns;
+    episode.assessment = by_odd ? odd : steady;
+    gpui_assessment_free(by_odd ? &steady : &odd);
+    return episode;
+}
+
+static int by_loss_falling(const void *left, const void *right) {
+    const struct gpui_episode *a = left;
+    const struct gpui_episode *b = right;
+    int order = GPUI_ORDER(b->loss.lost_ns, a->loss.lost_ns);
+    return order ? order : GPUI_ORDER(a->when.start_ns, b->when.start_ns);
+}
+
+struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serves,
+                                        const struct gpui_rows *earlier) {
+    struct gpui_episodes episodes = {0};
+    gpui_stretches stretches = gpui_find_stretches(rows, serves);
+    choose_reference(&episodes, rows, &stretches, serves, earlier);
+    enum gpui_baseline_source best = GPUI_REPLAY;
+    for (size_t i = 0; i < stretches.count; i++) {
+        const struct gpui_stretch *stretch = &stretches.items[i];
+        bool has_reference = episodes.source == GPUI_EARLIER_RUN ||
+                             (episodes.source == GPUI_QUIET_ROWS && stretch->is_slow);
+        struct gpui_episode episode =
+            assess_stretch(rows, stretch->when, serves, has_reference ? &episodes.reference : NULL,
+                           episodes.source);
+        add_loss(&episodes.loss, episode.loss);
+        bool is_episode = episode.loss.lost_ns > MIN_EPISODE_SHARE * episode.loss.time_ns;
+        if (is_episode || episodes.source == GPUI_EARLIER_RUN) {
+            best = episode.assessment.baseline.source < best ? episode.assessment.baseline.source
+                                                             : best;
+        }
+        if (is_episode) {
+            *GPUI_APPEND(episodes.list) = episode;
+        } else {
+            gpui_assessment_free(&episode.assessment);
+        }
+    }
+    free(stretches.items);
+    episodes.source = best;
+    GPUI_SORT(episodes.list, by_loss_falling);
+    while (episodes.list.count > MAX_EPISODES) {
+        gpui_assessment_free(&episodes.list.items[--episodes.list.count].assessment);
+    }
+    return episodes;
+}
+
+void gpui_episodes_free(struct gpui_episodes *episodes) {
+    for (size_t i = 0; i < episodes->list.count; i++) {
+        gpui_assessment_free(&episodes->list.items[i].assessment);
+    }
+    free(episodes->list.items);
+    gpui_ledger_free(&episodes->reference);
+}
