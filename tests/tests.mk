@@ -39,5 +39,5 @@ run-tests: test-programs
 # -Og compiles in a third of the time of -O2, and optimises no bad access away. The checks read
 # sources and symbols, which the plain build covers.
 test-sanitized:
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized SANITIZE=address,undefined WERROR= \
-		CFLAGS='-Og -g1' TEST_OPTIONS=--together-first TEST_FOLDERS='e2e recordings unit'
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized SANITIZE=address,undefined \
+		CFLAGS='-Og -g1 -w' TEST_OPTIONS=--together-first TEST_FOLDERS='e2e recordings unit'
