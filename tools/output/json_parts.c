@@ -69,7 +69,7 @@ void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings) {
     for (size_t i = 0; i < findings->count; i++) {
         const struct gpui_finding *finding = &findings->items[i];
         gpui_json_open(json, NULL, '{');
-        gpui_json_text(json, "cause", finding->cause);
+        gpui_json_text(json, "cause", gpui_cause_name(finding));
         gpui_json_seconds(json, "seconds_per_step", finding->ns_per_step);
         gpui_json_number(json, "share", finding->share);
         gpui_json_open(json, "culprits", '[');
@@ -77,24 +77,27 @@ void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings) {
             write_culprit(json, &finding->culprits.items[j]);
         }
         gpui_json_close(json, ']');
-        gpui_json_text(json, "evidence", finding->evidence);
-        char *advice = gpui_finding_advice_now(finding);
+        struct gpui_explanation words = gpui_explain(finding);
+        gpui_json_text(json, "evidence", words.evidence);
+        char *advice = gpui_advice_now(&words);
         gpui_json_text(json, "advice", advice);
         free(advice);
+        gpui_explanation_free(&words);
         gpui_json_close(json, '}');
     }
     gpui_json_close(json, ']');
 }
 
-void gpui_json_notes(struct gpui_json *json, const gpui_notes *notes) {
+void gpui_json_notes(struct gpui_json *json, gpui_explanations notes) {
     gpui_json_open(json, "notes", '[');
-    for (size_t i = 0; i < notes->count; i++) {
+    for (size_t i = 0; i < notes.count; i++) {
         gpui_json_open(json, NULL, '{');
-        gpui_json_text(json, "cause", notes->items[i].cause);
-        gpui_json_text(json, "evidence", notes->items[i].evidence);
-        gpui_json_text(json, "advice", notes->items[i].advice);
+        gpui_json_text(json, "cause", notes.items[i].name);
+        gpui_json_text(json, "evidence", notes.items[i].evidence);
+        gpui_json_text(json, "advice", notes.items[i].advice);
         gpui_json_close(json, '}');
     }
+    gpui_explanations_free(&notes);
     gpui_json_close(json, ']');
 }
 

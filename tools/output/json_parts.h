@@ -3,6 +3,7 @@
 #define GPUI_OUTPUT_JSON_PARTS_H
 
 #include "tools/output/outputs.h"
+#include "tools/output/sentences/explanation.h"
 
 enum {
     GPUI_JSON_SCHEMA = 1
@@ -11,7 +12,9 @@ enum {
 void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
 void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
 void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings);
-void gpui_json_notes(struct gpui_json *json, const gpui_notes *notes);
+
+// Frees the notes.
+void gpui_json_notes(struct gpui_json *json, gpui_explanations notes);
 
 // These two: as members of the open object.
 void gpui_json_comparison_verdict(struct gpui_json *json, const struct gpui_comparison *comparison);

@@ -262,7 +262,7 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     gpui_json_number(json, "tracing_share", gpui_tracing_share(&report->ledger));
     gpui_json_ledger(json, "ledger", &report->ledger);
     gpui_json_findings(json, &report->findings);
-    gpui_json_notes(json, &report->notes);
+    gpui_json_notes(json, gpui_report_notes(report));
     write_devices(json, profile);
     write_threads(json, profile);
     write_memory(json, profile);

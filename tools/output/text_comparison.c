@@ -181,7 +181,7 @@ void gpui_text_comparison(const struct gpui_comparison *comparison) {
     if (comparison->lost_ns > 0) {
         print_losses(comparison);
     }
-    gpui_print_explanations(&comparison->findings, &comparison->notes);
+    gpui_print_explanations(&comparison->findings, gpui_comparison_notes(comparison));
     if (measured) {
         print_ledgers(comparison);
         print_kernels(comparison);

@@ -52,23 +52,10 @@ void gpui_print_finding_row(double lost_ns, double share, const char *cause, con
            culprit[0] ? CAUSE_COLUMNS : 0, cause, culprit);
 }
 
-const char *gpui_what_is_to_blame(const struct gpui_finding *finding) {
-    static const char *const its_own[] = {"more-work",     "unsplit-work",  "exchange",
-                                          "pageable-copy", "mapped-memory", "managed-memory"};
-    for (size_t i = 0; i < GPUI_COUNT_OF(its_own); i++) {
-        if (strcmp(finding->cause, its_own[i]) == 0) {
-            return "the program itself";
-        }
-    }
-    bool placed =
-        strcmp(finding->cause, "no-peer-access") == 0 || strcmp(finding->cause, "remote-numa") == 0;
-    return placed ? "where and how it runs" : "no process to name";
-}
-
 static void print_finding(const struct gpui_finding *finding) {
     size_t count = finding->culprits.count;
     if (!count) {
-        gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause,
+        gpui_print_finding_row(finding->ns_per_step, finding->share, gpui_cause_name(finding),
                                gpui_what_is_to_blame(finding));
     }
     for (size_t i = 0; i < count && i < MAX_CULPRITS_SHOWN; i++) {
@@ -82,7 +69,8 @@ static void print_finding(const struct gpui_finding *finding) {
         char *text = gpui_format(
             "%s%s%s", gpui_host_process_phrase(culprit->host_process, columns).text, share, doubt);
         if (i == 0) {
-            gpui_print_finding_row(finding->ns_per_step, finding->share, finding->cause, text);
+            gpui_print_finding_row(finding->ns_per_step, finding->share, gpui_cause_name(finding),
+                                   text);
         } else {
             printf("%*s%s\n", CULPRIT_INDENT, "", text);
         }
@@ -108,15 +96,18 @@ static void explain(const char *prefix, const char *cause, const char *evidence,
                         advice ? advice : "");
 }
 
-void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *notes) {
+void gpui_print_explanations(const gpui_findings *findings, gpui_explanations notes) {
     for (size_t i = 0; i < findings->count; i++) {
-        char *advice = gpui_finding_advice_now(&findings->items[i]);
-        explain("", findings->items[i].cause, findings->items[i].evidence, advice);
+        struct gpui_explanation words = gpui_explain(&findings->items[i]);
+        char *advice = gpui_advice_now(&words);
+        explain("", words.name, words.evidence, advice);
         free(advice);
+        gpui_explanation_free(&words);
     }
-    for (size_t i = 0; i < notes->count; i++) {
-        explain("note, ", notes->items[i].cause, notes->items[i].evidence, notes->items[i].advice);
+    for (size_t i = 0; i < notes.count; i++) {
+        explain("note, ", notes.items[i].name, notes.items[i].evidence, notes.items[i].advice);
     }
+    gpui_explanations_free(&notes);
 }
 
 void gpui_print_rows_left_out(size_t rows) {

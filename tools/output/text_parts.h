@@ -3,6 +3,7 @@
 #define GPUI_OUTPUT_TEXT_PARTS_H
 
 #include "tools/output/outputs.h"
+#include "tools/output/sentences/explanation.h"
 #include "tools/output/text.h"
 
 enum {
@@ -17,15 +18,14 @@ struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_
 struct gpui_phrase gpui_host_process_phrase(const struct gpui_host_process *host_process,
                                             size_t columns);
 
-// For a finding with no culprit.
-const char *gpui_what_is_to_blame(const struct gpui_finding *finding);
-
 // "step", or "launch" where there is no period.
 const char *gpui_unit_name(const struct gpui_ledger *ledger);
 
 void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_findings *findings);
 void gpui_print_finding_row(double lost_ns, double share, const char *cause, const char *culprit);
-void gpui_print_explanations(const gpui_findings *findings, const gpui_notes *notes);
+
+// Frees the notes.
+void gpui_print_explanations(const gpui_findings *findings, gpui_explanations notes);
 void gpui_print_rows_left_out(size_t rows);
 void gpui_print_frames(const struct gpui_call_site *site);
 

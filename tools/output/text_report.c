@@ -202,7 +202,7 @@ void gpui_text_report(const struct gpui_report *report) {
     const struct gpui_profile *profile = report->profile;
     print_heading(report);
     print_ledger(report);
-    gpui_print_explanations(&report->findings, &report->notes);
+    gpui_print_explanations(&report->findings, gpui_report_notes(report));
     print_table("kernels, on the GPU", &profile->kernels, kernel_names(profile));
     print_table(profile->has_gpu_times ? "copies, on the GPU" : "copies, timed by their calls",
                 &profile->copies, name_each(profile, &profile->copies, copy_name));

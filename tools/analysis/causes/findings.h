@@ -33,6 +33,10 @@ struct gpui_note {
 typedef GPUI_ARRAY(struct gpui_finding) gpui_findings;
 typedef GPUI_ARRAY(struct gpui_note) gpui_notes;
 
+static inline const char *gpui_cause_name(const struct gpui_finding *finding) {
+    return finding->cause;
+}
+
 // Adds to the process's share. It stays suspected only if all that is added for it is.
 void gpui_finding_blame(struct gpui_finding *finding, const struct gpui_host_process *host_process,
                         double share, bool suspected);

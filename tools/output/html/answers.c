@@ -82,11 +82,10 @@ static void write_instance(struct gpui_page *page, const char *key,
     gpui_json_close(json, '}');
 }
 
-static void write_words(struct gpui_json *json, const char *cause, const char *evidence,
-                        const char *advice) {
-    gpui_json_text(json, "cause", cause);
-    gpui_json_clipped(json, "evidence", evidence, GPUI_PAGE_PROSE_BYTES);
-    gpui_json_clipped(json, "advice", advice, GPUI_PAGE_PROSE_BYTES);
+static void write_words(struct gpui_json *json, const struct gpui_explanation *words) {
+    gpui_json_text(json, "cause", words->name);
+    gpui_json_clipped(json, "evidence", words->evidence, GPUI_PAGE_PROSE_BYTES);
+    gpui_json_clipped(json, "advice", words->advice, GPUI_PAGE_PROSE_BYTES);
 }
 
 static void write_findings(struct gpui_page *page, const struct gpui_ledger *ledger,
@@ -97,7 +96,10 @@ static void write_findings(struct gpui_page *page, const struct gpui_ledger *led
     for (size_t i = 0; i < findings->count; i++) {
         const struct gpui_finding *finding = &findings->items[i];
         gpui_json_open(json, NULL, '{');
-        write_words(json, finding->cause, finding->evidence, finding->advice);
+        struct gpui_explanation words = gpui_explain(finding);
+        write_words(json, &words);
+        gpui_explanation_free(&words);
+        gpui_json_text(json, "because", gpui_because(finding));
         gpui_json_number(json, "ns", finding->ns_per_step);
         gpui_json_number(json, "share", finding->share);
         gpui_json_text(json, "otherwise", gpui_what_is_to_blame(finding));
@@ -120,7 +122,8 @@ static void write_findings(struct gpui_page *page, const struct gpui_ledger *led
 
 // Opens the answer's object, unless the page has no room for another.
 static struct gpui_json *begin_answer(struct gpui_page *page, const struct gpui_ledger *ledger,
-                                      const gpui_findings *findings, const gpui_notes *notes) {
+                                      const gpui_findings *findings,
+                                      const gpui_explanations *notes) {
     if (!page) {
         return NULL;
     }
@@ -138,7 +141,7 @@ static struct gpui_json *begin_answer(struct gpui_page *page, const struct gpui_
     gpui_json_open(json, "notes", '[');
     for (size_t i = 0; i < notes->count && i < MAX_NOTES; i++) {
         gpui_json_open(json, NULL, '{');
-        write_words(json, notes->items[i].cause, notes->items[i].evidence, notes->items[i].advice);
+        write_words(json, &notes->items[i]);
         gpui_json_close(json, '}');
     }
     gpui_json_close(json, ']');
@@ -180,7 +183,9 @@ static void write_sites(struct gpui_page *page, const char *key, const gpui_call
 }
 
 void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *report) {
-    struct gpui_json *json = begin_answer(page, &report->ledger, &report->findings, &report->notes);
+    gpui_explanations notes = gpui_report_notes(report);
+    struct gpui_json *json = begin_answer(page, &report->ledger, &report->findings, &notes);
+    gpui_explanations_free(&notes);
     if (!json) {
         return;
     }
@@ -199,8 +204,9 @@ void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *repo
 }
 
 void gpui_page_add_comparison(struct gpui_page *page, const struct gpui_comparison *comparison) {
-    struct gpui_json *json =
-        begin_answer(page, &comparison->shared, &comparison->findings, &comparison->notes);
+    gpui_explanations notes = gpui_comparison_notes(comparison);
+    struct gpui_json *json = begin_answer(page, &comparison->shared, &comparison->findings, &notes);
+    gpui_explanations_free(&notes);
     if (!json) {
         return;
     }
