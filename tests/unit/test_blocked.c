@@ -26,7 +26,7 @@ TEST(disk_wait_names_the_reader_of_the_same_disk) {
     const struct gpui_finding *finding =
         read_beside(reader(NEIGHBOUR, JOBS_DISK, NULL), reader(BYSTANDER, OTHER_DISK, NULL));
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->evidence, JOBS_DISK);
+    assert_says(words_of(finding)->evidence, JOBS_DISK);
     const struct gpui_report *report = report_of("shared", VICTIM);
     assert_culprit(sole_finding(&report->findings, "disk-wait", 0.6), NEIGHBOUR);
     assert_near(report->alone_ns, reading_alone.read_ns, 0.1);
@@ -36,7 +36,7 @@ TEST(disk_wait_spares_the_reader_of_another_disk) {
     assert_culprit(read_beside(reader(BYSTANDER, OTHER_DISK, NULL), (struct resident){0}), NOBODY);
     const struct gpui_report *report = report_of("shared", VICTIM);
     assert_no_finding(&report->findings);
-    assert_true(has_note(&report->notes, "disk-wait"));
+    assert_true(has_note(notes_of(report), "disk-wait"));
 }
 
 TEST(disk_wait_only_suspects_another_user) {
@@ -58,7 +58,7 @@ TEST(disk_wait_is_followed_to_a_worker) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "disk-wait", 0.9);
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->evidence, "loaders");
+    assert_says(words_of(finding)->evidence, "loaders");
     assert_near(report_of("shared", VICTIM)->alone_ns, alone_ns, 0.1);
 }
 
@@ -94,7 +94,7 @@ TEST(a_cgroup_at_its_memory_limit_blames_no_neighbour) {
     const struct gpui_finding *finding = lose_cache(
         (struct host){.group = {.memory_limit_bytes = 2000 * MB, .memory_bytes = 1990 * MB}});
     assert_culprit(finding, NOBODY);
-    assert_says(finding->evidence, "limit of 2000 MB");
+    assert_says(words_of(finding)->evidence, "limit of 2000 MB");
 }
 
 static const struct step fast_fetch = {.fetch_ns = 2100 * GPUI_US, .compute_ns = GPUI_MS};
@@ -104,7 +104,7 @@ static void expect_network_wait(void) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "network-wait", 0.9);
     assert_culprit(finding, NOBODY);
-    assert_says(finding->evidence, REMOTE);
+    assert_says(words_of(finding)->evidence, REMOTE);
     assert_culprit(sole_finding(&report_of("shared", VICTIM)->findings, "network-wait", 0.7),
                    NOBODY);
 }

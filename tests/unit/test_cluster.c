@@ -82,7 +82,7 @@ TEST(sixty_four_hosts_give_one_profile_with_the_worst_rank_first) {
     finding = sole_finding(&report.findings, "peer-wait", 0.3);
     assert_int_equal(finding->culprits.count, 1);
     assert_ptr_equal(finding->culprits.items[0].host_process->traced, slow->process);
-    assert_says(finding->evidence, "gpu-time-slice, caused by pid 300");
+    assert_says(words_of(finding)->evidence, "gpu-time-slice, caused by pid 300");
     gpui_report_free(&report);
     gpui_groups_free(&groups);
 }

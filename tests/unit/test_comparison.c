@@ -86,7 +86,7 @@ TEST(runs_at_different_levels_are_compared_with_a_note) {
     const struct gpui_comparison *comparison = comparison_of(PID);
     assert_near(comparison->slowdown, 1, 0.001);
     assert_false(comparison->kernels_compared);
-    assert_true(has_note(&comparison->notes, "different-levels"));
+    assert_true(has_note(notes_of(comparison), "different-levels"));
 }
 
 TEST(a_run_with_no_work_is_unmeasured) {

@@ -38,8 +38,8 @@ TEST(quota_blames_no_neighbour) {
         sole_finding(&comparison_of(VICTIM)->findings, "cpu-quota", 0.9);
     assert_near(finding->ns_per_step, lost_ns, 0.1);
     assert_culprit(finding, NOBODY);
-    assert_says(finding->evidence, "quota of 2 cores");
-    assert_says(finding->advice, "OMP_NUM_THREADS=2");
+    assert_says(words_of(finding)->evidence, "quota of 2 cores");
+    assert_says(words_of(finding)->advice, "OMP_NUM_THREADS=2");
 }
 
 TEST(quota_is_found_without_a_baseline_and_would_hold_alone_too) {
@@ -78,7 +78,7 @@ TEST(narrow_affinity_is_its_own_culprit) {
         sole_finding(&comparison_of(VICTIM)->findings, "narrow-affinity", 0.9);
     assert_near(finding->ns_per_step, lost_ns, 0.1);
     assert_culprit(finding, VICTIM);
-    assert_says(finding->advice, "more cores, such as 2,6-7.");
+    assert_says(words_of(finding)->advice, "more cores, such as 2,6-7.");
     finding = sole_finding(&report_of("shared", VICTIM)->findings, "narrow-affinity", 0.6);
     assert_near(finding->ns_per_step, lost_ns, 0.1);
 }
@@ -95,7 +95,7 @@ TEST(narrow_affinity_under_a_scheduler_offers_no_other_core) {
     options.flags = GPUI_SCHEDULED;
     run_with_workers(options, true);
     const char *advice =
-        finding_of(&report_of("shared", VICTIM)->findings, "narrow-affinity")->advice;
+        words_of(finding_of(&report_of("shared", VICTIM)->findings, "narrow-affinity"))->advice;
     assert_omits(advice, "more cores");
     assert_says(advice, "scheduler");
 }
@@ -116,8 +116,8 @@ TEST(siblings_with_a_thread_for_each_core_are_named_with_the_count_to_set) {
     assert_near(finding->ns_per_step, lost_ns, 0.1);
     assert_between(share_blamed(findings, "cpu-wait", NEIGHBOUR), 0.45, 0.55);
     assert_between(share_blamed(findings, "cpu-wait", NEIGHBOUR + 10), 0.45, 0.55);
-    assert_says(finding->evidence, "it has 8, and 16.0 threads wanted one");
-    assert_says(finding->advice, "OMP_NUM_THREADS=1`");
+    assert_says(words_of(finding)->evidence, "it has 8, and 16.0 threads wanted one");
+    assert_says(words_of(finding)->advice, "OMP_NUM_THREADS=1`");
     assert_near(report_of("shared", VICTIM)->alone_ns, host_work.compute_ns, 0.1);
 }
 
@@ -129,7 +129,7 @@ TEST(a_job_is_followed_to_its_starved_worker) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "cpu-wait", 0.9);
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->advice, "taskset -c 7 COMMAND");
+    assert_says(words_of(finding)->advice, "taskset -c 7 COMMAND");
     assert_near(report_of("shared", VICTIM)->alone_ns, alone_ns, 0.1);
 }
 
@@ -140,7 +140,7 @@ static const char *advice_beside_hog(const char *granted_cores, uint32_t flags) 
     options.flags = flags;
     options.on_core = core_turns(0, 2);
     run_steps(options, host_work);
-    return finding_of(&report_of("shared", VICTIM)->findings, "cpu-wait")->advice;
+    return words_of(finding_of(&report_of("shared", VICTIM)->findings, "cpu-wait"))->advice;
 }
 
 TEST(advice_names_an_idle_core_of_the_cpuset) {

@@ -13,7 +13,7 @@ static const struct resident light_rival = {
 static const char *advice_in_turns(struct job_options options, struct step step) {
     options.on_gpu = gpu_turns(0, 2);
     run_steps(options, step);
-    return finding_of(&report_of("shared", VICTIM)->findings, "gpu-time-slice")->advice;
+    return words_of(finding_of(&report_of("shared", VICTIM)->findings, "gpu-time-slice"))->advice;
 }
 
 static const char *advice_beside_rival(struct resident rival, const char *mapped_file,
@@ -66,7 +66,7 @@ TEST(a_rank_is_not_told_to_hide_the_gpus_of_the_others) {
     thread->job->trace->header.world_size = 2;
     finish_steps(thread, dense);
     const char *advice =
-        finding_of(&report_of("shared", VICTIM)->findings, "gpu-time-slice")->advice;
+        words_of(finding_of(&report_of("shared", VICTIM)->findings, "gpu-time-slice"))->advice;
     assert_says(advice, gpu_uuid(1));
     assert_omits(advice, "CUDA_VISIBLE_DEVICES");
 }
@@ -79,20 +79,20 @@ static const struct gpui_report *report_under_cap(struct host host) {
 }
 
 TEST(a_higher_cap_is_advised_for_one_gpu) {
-    assert_says(note_of(&report_under_cap(quiet_host)->notes, "gpu-throttle")->advice,
+    assert_says(note_of(notes_of(report_under_cap(quiet_host)), "gpu-throttle")->advice,
                 unit_defer(free, gpui_format("`nvidia-smi -i %s -pl WATTS`", gpu_uuid(0))));
 }
 
 TEST(a_higher_cap_is_not_advised_where_a_neighbour_draws_the_power) {
     const struct gpui_report *report = report_under_cap((struct host){.residents = {light_rival}});
-    assert_omits(note_of(&report->notes, "gpu-throttle")->advice, "-pl");
+    assert_omits(note_of(notes_of(report), "gpu-throttle")->advice, "-pl");
 }
 
 TEST(one_hot_sample_does_not_turn_a_power_cap_into_heat) {
     const struct gpui_report *report =
         report_under_cap((struct host){.cards = {{.hot_at_ns = GPUI_SECOND}}});
     assert_between(share_of(&report->findings, "gpu-throttle"), 0, 0.02);
-    const char *evidence = note_of(&report->notes, "gpu-throttle")->evidence;
+    const char *evidence = note_of(notes_of(report), "gpu-throttle")->evidence;
     assert_says(evidence, "For 5% of its kernels' time, NVML gave the reason: heat.");
     assert_says(evidence, "For 95% of its kernels' time, NVML gave the reason: its power cap.");
 }

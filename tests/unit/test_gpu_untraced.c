@@ -79,7 +79,7 @@ TEST(without_nvml_no_busy_process_is_taken_for_the_rival) {
     double alone_ns = take_turns(victim_on(&host), short_kernels);
     assert_culprit(compared(), NOBODY);
     assert_culprit(reported(alone_ns), NOBODY);
-    assert_true(has_note(&report_of("shared", VICTIM)->notes, "no-nvml"));
+    assert_true(has_note(notes_of(report_of("shared", VICTIM)), "no-nvml"));
 }
 
 // To NVML the rival is pid 300 of the host. In the container that number is someone else's.
@@ -94,7 +94,7 @@ TEST(a_foreign_pid_is_not_looked_up_in_the_container) {
     options.in_container = true;
     take_turns(options, short_kernels);
     assert_culprit(compared(), NOBODY);
-    assert_true(has_note(&comparison_of(VICTIM)->notes, "hidden-gpu-clients"));
+    assert_true(has_note(notes_of(comparison_of(VICTIM)), "hidden-gpu-clients"));
 }
 
 TEST(an_idle_context_is_not_blamed_for_slower_kernels) {
@@ -110,7 +110,7 @@ TEST(cupti_turns_show_a_rival_that_long_kernels_hide) {
     options.sees_turns = true;
     double alone_ns = take_turns(options, long_kernel);
     assert_culprit(compared(), NOBODY);
-    assert_says(reported(alone_ns)->evidence, "switched out for 53%");
+    assert_says(words_of(reported(alone_ns))->evidence, "switched out for 53%");
 }
 
 static struct resident in_container(uint32_t pid, uint64_t core) {
@@ -149,9 +149,9 @@ static void expect_each_blames_the_other(void) {
     live_host_add((struct live_process){.pid = NEIGHBOUR, .in_container = true});
     assert_culprit(compared(), NEIGHBOUR);
     assert_culprit(sole_finding(&comparison_of(NEIGHBOUR)->findings, CAUSE, 0.9), VICTIM);
-    assert_says(compared()->evidence, "with pid 1 of another container");
-    assert_says(compared()->action, "Pid 1 is pid 300 in this shell.");
-    assert_says(compared()->action, "`kill -STOP 300`");
+    assert_says(words_of(compared())->evidence, "with pid 1 of another container");
+    assert_says(words_of(compared())->action, "Pid 1 is pid 300 in this shell.");
+    assert_says(words_of(compared())->action, "`kill -STOP 300`");
 }
 
 TEST(two_containers_that_are_both_pid_1_are_told_apart) {
@@ -162,19 +162,19 @@ TEST(two_containers_that_are_both_pid_1_are_told_apart) {
 TEST(two_containers_are_not_doubled_by_a_recording_of_the_host) {
     run_two_containers(true, true);
     expect_each_blames_the_other();
-    assert_says(compared()->evidence, "another container (pid 300 of the host)");
+    assert_says(words_of(compared())->evidence, "another container (pid 300 of the host)");
 }
 
 TEST(a_recording_of_the_host_names_an_untraced_container) {
     run_two_containers(false, true);
     assert_culprit(compared(), NEIGHBOUR);
-    assert_says(compared()->evidence, "pid 300 of the host (/docker/second)");
+    assert_says(words_of(compared())->evidence, "pid 300 of the host (/docker/second)");
 }
 
 TEST(an_untraced_container_is_not_named_from_inside_another) {
     run_two_containers(false, false);
     assert_culprit(compared(), NOBODY);
-    assert_says(compared()->advice, "record --host");
+    assert_says(words_of(compared())->advice, "record --host");
 }
 
 // The second rank sees the first one's GPU too, where NVML lists only the first and the rival.
@@ -233,7 +233,7 @@ TEST(of_two_gpus_the_contended_one_is_named) {
     double lost_ns = contend_for_first_gpu(39 * GPUI_US, &alone_ns);
     assert_near(compared()->ns_per_step, lost_ns, 0.1);
     assert_culprit(compared(), NEIGHBOUR);
-    assert_says(compared()->evidence, "GPU 0 (GPU-ab00");
+    assert_says(words_of(compared())->evidence, "GPU 0 (GPU-ab00");
     assert_culprit(reported(alone_ns), NEIGHBOUR);
 }
 
@@ -241,7 +241,7 @@ static const char *advice_with_second_gpu(struct resident there) {
     struct job_options options = victim_on(&(struct host){.residents = {rival, there}});
     options.sees_next_gpu = true;
     take_turns(options, short_kernels);
-    return compared()->advice;
+    return words_of(compared())->advice;
 }
 
 TEST(advice_names_an_idle_gpu) {
@@ -256,5 +256,5 @@ TEST(advice_names_no_gpu_that_a_untraced_has) {
 
 TEST(advice_names_no_gpu_that_the_job_was_not_granted) {
     take_turns(victim_on(&(struct host){.residents = {rival}}), short_kernels);
-    assert_omits(compared()->advice, "CUDA_VISIBLE_DEVICES");
+    assert_omits(words_of(compared())->advice, "CUDA_VISIBLE_DEVICES");
 }

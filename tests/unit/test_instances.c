@@ -1,6 +1,6 @@
 // A finding's worst instance is the one that was planted, and comes with the call that it held up.
 #include "tests/unit/support/scenario.h"
-#include "tools/analysis/report/instances.h"
+#include "tools/output/html/instances.h"
 
 #define KERNEL_NS GPUI_MS
 #define PLANTED_NS (40 * GPUI_MS)
@@ -30,7 +30,7 @@ static struct gpui_interval run_planted(struct job_options options,
     return planted;
 }
 
-static struct gpui_instance worst_of(const char *cause) {
+static struct gpui_instance worst_of(const struct gpui_cause *cause) {
     struct gpui_finding finding = {.cause = cause};
     gpui_findings findings = {&finding, 1, 1};
     const struct gpui_report *report = report_of("shared", VICTIM);
@@ -38,7 +38,7 @@ static struct gpui_instance worst_of(const char *cause) {
                                                gpui_worst_instances(&report->ledger, &findings));
 }
 
-static void expect_planted(const char *cause, struct job_options options,
+static void expect_planted(const struct gpui_cause *cause, struct job_options options,
                            void (*plant)(struct thread *), enum gpui_kind call_kind) {
     struct gpui_interval planted = run_planted(options, plant);
     struct gpui_instance worst = worst_of(cause);
@@ -64,26 +64,29 @@ static void wait_in_the_driver(struct thread *thread) {
 }
 
 TEST(instance_of_a_lost_turn_is_the_longest_wait_for_the_gpu) {
-    expect_planted("gpu-time-slice", victim_on(&quiet_host), hold_the_gpu, GPUI_CALL_SYNC);
+    expect_planted(&gpui_cause_gpu_time_slice, victim_on(&quiet_host), hold_the_gpu,
+                   GPUI_CALL_SYNC);
 }
 
 TEST(instance_of_a_lost_turn_at_the_light_level_is_the_longest_sync) {
     struct job_options options = victim_on(&quiet_host);
     options.light = true;
-    expect_planted("gpu-time-slice", options, hold_the_gpu, GPUI_CALL_SYNC);
+    expect_planted(&gpui_cause_gpu_time_slice, options, hold_the_gpu, GPUI_CALL_SYNC);
 }
 
 TEST(instance_of_a_disk_wait_is_not_a_longer_gap_of_plain_work) {
-    expect_planted("disk-wait", victim_on(&quiet_host), wait_for_the_disk, GPUI_CALL_LAUNCH);
+    expect_planted(&gpui_cause_disk_wait, victim_on(&quiet_host), wait_for_the_disk,
+                   GPUI_CALL_LAUNCH);
 }
 
 TEST(instance_of_a_driver_lock_is_the_slow_allocation) {
-    expect_planted("driver-lock", victim_on(&quiet_host), wait_in_the_driver, GPUI_CALL_ALLOC);
+    expect_planted(&gpui_cause_driver_lock, victim_on(&quiet_host), wait_in_the_driver,
+                   GPUI_CALL_ALLOC);
 }
 
 TEST(instance_of_another_cause_is_the_slowest_step) {
     run_planted(victim_on(&quiet_host), wait_in_the_driver);
-    struct gpui_instance worst = worst_of("more-work");
+    struct gpui_instance worst = worst_of(&gpui_cause_more_work);
     assert_int_equal(worst.steps, 1);
     assert_near(gpui_length_ns(worst.when), 2 * PLANTED_NS + 4 * KERNEL_NS, 0.02);
     struct gpui_instance typical = gpui_typical_step(&report_of("shared", VICTIM)->ledger);

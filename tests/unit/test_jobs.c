@@ -94,5 +94,5 @@ TEST(waiting_for_a_missing_rank_counts_as_exchange_with_a_note) {
     world_finish(&world);
     assert_int_equal(remove(unit_path("shared/node0-1002" GPUI_TRACE_SUFFIX)), 0);
     const struct gpui_report *report = expect_split(0, 0, DELAY_NS + TRANSFER_NS, 0);
-    assert_says(note_of(&report->notes, "hidden-collectives")->evidence, "Only 2 of its 3 ranks");
+    assert_says(note_of(notes_of(report), "hidden-collectives")->evidence, "Only 2 of its 3 ranks");
 }

@@ -1,5 +1,6 @@
 // A rank that waits is told what held the late one up.
 #include "tests/unit/support/world.h"
+#include "tools/output/words.h"
 
 static const struct gpui_finding *wait_of_first_rank(void) {
     return sole_finding(&report_of("shared", FIRST_RANKS_PID)->findings, "peer-wait", 0.1);
@@ -14,9 +15,10 @@ TEST(a_late_rank_with_more_work_is_told_to_even_it_out) {
     }
     world_finish(&world);
     const struct gpui_finding *finding = wait_of_first_rank();
-    assert_says(finding->evidence, "100% of the waiting is for rank 1 (pid 1001 on node0)");
-    assert_says(finding->evidence, gpui_bucket_names[GPUI_BUCKET_KERNEL].title);
-    assert_says(finding->advice, "Even out");
+    assert_says(words_of(finding)->evidence,
+                "100% of the waiting is for rank 1 (pid 1001 on node0)");
+    assert_says(words_of(finding)->evidence, gpui_bucket_names[GPUI_BUCKET_KERNEL].title);
+    assert_says(words_of(finding)->advice, "Even out");
     assert_near(finding->alone_ns, DELAY_NS, 1e-6);
 }
 
@@ -38,7 +40,7 @@ TEST(a_late_rank_passes_on_its_cause_and_its_culprit) {
 
     const struct gpui_finding *finding = wait_of_first_rank();
     assert_culprit(finding, FIRST_RANKS_PID + 1);
-    assert_says(finding->evidence, "to gpu-time-slice, caused by pid 300");
+    assert_says(words_of(finding)->evidence, "to gpu-time-slice, caused by pid 300");
     assert_near(report_of("shared", FIRST_RANKS_PID)->alone_ns, 4 * WORK_NS + TRANSFER_NS, 0.1);
 }
 
@@ -51,5 +53,5 @@ TEST(ranks_that_take_turns_at_being_late_are_said_to) {
     world_finish(&world);
     const struct gpui_finding *finding = wait_of_first_rank();
     assert_near(finding->ns_per_step, 0.5 * DELAY_NS, 0.02);
-    assert_says(finding->evidence, "take turns at being late");
+    assert_says(words_of(finding)->evidence, "take turns at being late");
 }

@@ -25,7 +25,7 @@ TEST(copies_the_same_way_on_the_same_gpu_contend) {
     const struct gpui_report *report = report_of("shared", VICTIM);
     assert_culprit(sole_finding(&report->findings, "copy-contention", 0.45), NEIGHBOUR);
     assert_near(report->alone_ns, 2 * GPUI_MS, 0.1);
-    assert_says(report->findings.items->advice,
+    assert_says(words_of(report->findings.items)->advice,
                 "synchronize its stream before you read a download");
 }
 

@@ -50,24 +50,24 @@ TEST(mapped_memory_is_to_be_copied_where_that_wins) {
     assert_near(finding->share,
                 (double)(MAPPED_NS - DEVICE_NS) / (MAPPED_NS + DEVICE_NS + 2 * GPUI_MS), 0.03);
     assert_near(report->ledger.rows->mapped.items[0].copy_ns, 2 * GPUI_MS, 1e-9);
-    assert_says(finding->evidence, "scale");
-    assert_says(finding->evidence, "cudaHostAlloc");
-    assert_says(finding->advice, "Copy it");
+    assert_says(words_of(finding)->evidence, "scale");
+    assert_says(words_of(finding)->evidence, "cudaHostAlloc");
+    assert_says(words_of(finding)->advice, "Copy it");
 }
 
 TEST(mapped_memory_is_kept_where_copies_cost_more) {
     const struct gpui_report *report = run(victim_on(NULL), BUFFER_BYTES, 2 * GPUI_MS, 1);
-    assert_says(finding_of(&report->findings, CAUSE)->advice, "Keep it mapped");
+    assert_says(words_of(finding_of(&report->findings, CAUSE))->advice, "Keep it mapped");
 }
 
 TEST(mapped_memory_has_no_price_from_a_launch_of_another_size) {
     const struct gpui_report *report = run(victim_on(NULL), BUFFER_BYTES, GPUI_MS, 2);
     assert_no_finding(&report->findings);
-    assert_says(note_of(&report->notes, CAUSE)->advice, "To learn whether");
+    assert_says(note_of(notes_of(report), CAUSE)->advice, "To learn whether");
 }
 
 TEST(a_mapped_flag_is_not_worth_a_note) {
-    assert_false(has_note(&run(victim_on(NULL), sizeof(int), 0, 0)->notes, CAUSE));
+    assert_false(has_note(notes_of(run(victim_on(NULL), sizeof(int), 0, 0)), CAUSE));
 }
 
 TEST(mapped_memory_is_priced_by_the_baseline) {
@@ -76,11 +76,11 @@ TEST(mapped_memory_is_priced_by_the_baseline) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, CAUSE, 0.95);
     assert_near(finding->ns_per_step, MAPPED_NS - DEVICE_NS - GPUI_MS, 0.02);
-    assert_says(finding->advice, "Copy it");
+    assert_says(words_of(finding)->advice, "Copy it");
 }
 
 TEST(a_mapped_baseline_that_is_faster_is_to_be_kept) {
     run(alone_on(NULL), BUFFER_BYTES, 0, 0);
     run(victim_on(NULL), 0, 2 * GPUI_MS, 1);
-    assert_says(note_of(&comparison_of(VICTIM)->notes, CAUSE)->advice, "Keep it mapped");
+    assert_says(note_of(notes_of(comparison_of(VICTIM)), CAUSE)->advice, "Keep it mapped");
 }

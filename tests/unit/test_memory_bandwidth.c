@@ -40,7 +40,7 @@ TEST(the_cores_other_hardware_thread_is_suspected) {
         .probe_ns = quiet_host.probe_ns};
     const struct gpui_finding *finding = sole_finding(compare_on(host, slower), CAUSE, 0.9);
     assert_suspect(finding, NEIGHBOUR);
-    assert_says(finding->evidence, "CPU 6");
+    assert_says(words_of(finding)->evidence, "CPU 6");
 }
 
 TEST(a_neighbour_whose_rests_bring_no_relief_is_cleared) {

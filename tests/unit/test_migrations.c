@@ -64,5 +64,5 @@ TEST(first_touches_and_prefetches_are_no_fault) {
     const struct gpui_report *report =
         run(victim_on(NULL), (struct program){.faulting_rounds = 1, .prefetches = true});
     assert_no_finding(&report->findings);
-    assert_false(has_note(&report->notes, CAUSE));
+    assert_false(has_note(notes_of(report), CAUSE));
 }

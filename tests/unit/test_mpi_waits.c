@@ -16,7 +16,7 @@ static void expect_wait_for_last_rank(struct launch launch) {
     for (unsigned rank = 0; rank < launch.size; rank++) {
         const struct gpui_report *report =
             expect_split(rank, rank == late ? 0 : DELAY_NS, TRANSFER_NS, late);
-        assert_false(has_note(&report->notes, "hidden-collectives"));
+        assert_false(has_note(notes_of(report), "hidden-collectives"));
     }
 }
 
@@ -94,7 +94,7 @@ TEST(a_broadcast_does_not_wait_for_a_late_receiver) {
 TEST(a_root_on_another_host_is_not_guessed_at) {
     run_broadcasts((struct launch){.size = 2, .per_host = 1}, 0);
     const struct gpui_report *report = expect_split(1, 0, DELAY_NS + TRANSFER_NS, 0);
-    assert_says(note_of(&report->notes, "hidden-collectives")->evidence, "share no clock");
+    assert_says(note_of(notes_of(report), "hidden-collectives")->evidence, "share no clock");
 }
 
 static struct gpui_exchange to(unsigned rank) {
@@ -139,7 +139,7 @@ static void expect_ring_to_pass_lateness_on(bool posts) {
     expect_split(0, 0, TRANSFER_NS, 0);
     expect_split(1, DELAY_NS, TRANSFER_NS, 0);
     const struct gpui_report *last = expect_split(2, DELAY_NS, TRANSFER_NS, 1);
-    assert_says(last->findings.items[0].evidence, "waits in its turn, most of all for rank 0");
+    assert_says(words_of(&last->findings.items[0])->evidence, "waits too, most of all for rank 0");
 }
 
 TEST(a_ring_of_sendrecvs_passes_lateness_on) {

@@ -26,7 +26,7 @@ TEST(nccl_waits_for_a_rank_on_a_host_with_another_clock) {
 
 TEST(nccl_at_the_light_level_is_noted_as_hidden) {
     run_allreduces((struct launch){.size = 2, .job.light = true});
-    assert_says(note_of(&expect_split(0, 0, 0, 0)->notes, "hidden-collectives")->evidence,
+    assert_says(note_of(notes_of(expect_split(0, 0, 0, 0)), "hidden-collectives")->evidence,
                 "may look like work");
 }
 
@@ -149,12 +149,13 @@ static void run_graphs(uint32_t flags) {
 
 TEST(nccl_in_a_graph_is_split_where_its_nodes_are_timed) {
     run_graphs(GPUI_GRAPH_NODES);
-    assert_false(has_note(&expect_split(0, DELAY_NS, TRANSFER_NS, 1)->notes, "hidden-collectives"));
+    assert_false(
+        has_note(notes_of(expect_split(0, DELAY_NS, TRANSFER_NS, 1)), "hidden-collectives"));
     expect_split(1, 0, TRANSFER_NS, 0);
 }
 
 TEST(nccl_in_a_whole_graph_is_noted_as_hidden) {
     run_graphs(0);
-    assert_says(note_of(&expect_split(0, 0, 0, 0)->notes, "hidden-collectives")->advice,
+    assert_says(note_of(notes_of(expect_split(0, 0, 0, 0)), "hidden-collectives")->advice,
                 "--graphs nodes");
 }

@@ -22,8 +22,8 @@ TEST(an_untraced_hog_is_named_with_its_user_and_job) {
     host.residents[0].job = "/slurm/uid_7/job_42/step_0";
     const struct gpui_finding *finding = wait_beside(victim_on(&host));
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->evidence, "user ana, slurm job 42");
-    assert_omits(finding->advice, "kill");
+    assert_says(words_of(finding)->evidence, "user ana, slurm job 42");
+    assert_omits(words_of(finding)->advice, "kill");
 }
 
 TEST(forked_workers_go_to_their_parent) {
@@ -109,8 +109,8 @@ TEST(a_hog_outside_the_container_is_not_named) {
     options.in_container = true;
     const struct gpui_finding *finding = wait_beside(options);
     assert_culprit(finding, NOBODY);
-    assert_says(finding->advice, "record --host");
-    assert_true(has_note(&report_of("shared", VICTIM)->notes, "hidden-processes"));
+    assert_says(words_of(finding)->advice, "record --host");
+    assert_true(has_note(notes_of(report_of("shared", VICTIM)), "hidden-processes"));
 }
 
 TEST(a_recording_of_the_host_names_a_hog_outside_the_container) {
@@ -124,7 +124,7 @@ TEST(a_recording_of_the_host_names_a_hog_outside_the_container) {
     struct job_options options = victim_on(&host_of_container);
     options.in_container = true;
     assert_culprit(wait_beside(options), NEIGHBOUR);
-    const gpui_notes *notes = &report_of("shared", VICTIM)->notes;
+    const gpui_explanations *notes = notes_of(report_of("shared", VICTIM));
     assert_false(has_note(notes, "hidden-processes"));
     assert_false(has_note(notes, "hidden-gpu-clients"));
 }

@@ -10,9 +10,9 @@ static const char *advice_now(void) {
         finding_of(&report_of("shared", VICTIM)->findings, "cpu-wait");
     assert_culprit(finding, NEIGHBOUR);
     // A page keeps this part, and is read later and elsewhere.
-    assert_omits(finding->advice, "kill");
-    assert_omits(finding->advice, "taskset -acp");
-    return unit_defer(free, gpui_finding_advice_now(finding));
+    assert_omits(words_of(finding)->advice, "kill");
+    assert_omits(words_of(finding)->advice, "taskset -acp");
+    return unit_defer(free, gpui_advice_now(words_of(finding)));
 }
 
 static const char *advice_on(const struct host *host) {

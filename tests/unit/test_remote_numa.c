@@ -35,12 +35,12 @@ static const struct gpui_report *run(struct job_options options, struct place pl
 
 TEST(a_far_node_is_priced_against_a_near_one) {
     assert_false(
-        has_note(&run(alone_on(NULL), (struct place){NEAR_CORE, 0, COPY_NS, 0})->notes, CAUSE));
+        has_note(notes_of(run(alone_on(NULL), (struct place){NEAR_CORE, 0, COPY_NS, 0})), CAUSE));
     run(victim_on(NULL), (struct place){FAR_CORE, 100, 2 * COPY_NS, 0});
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, CAUSE, 0.95);
     assert_near(finding->ns_per_step, COPY_NS, 0.01);
-    assert_says(finding->advice, "numactl --cpunodebind=0 --localalloc");
+    assert_says(words_of(finding)->advice, "numactl --cpunodebind=0 --localalloc");
 }
 
 TEST(slower_copies_in_the_same_place_are_not_put_down_to_it) {
@@ -54,7 +54,7 @@ TEST(far_memory_is_noted_only_where_most_of_it_is_far_and_copied) {
         {NEAR_CORE, 100, COPY_NS, 0}, {NEAR_CORE, 50, COPY_NS, 0}, {NEAR_CORE, 100, 0, 0}};
     for (uint32_t i = 0; i < GPUI_COUNT_OF(places); i++) {
         struct job_options options = {.run = unit_defer(free, gpui_format("%u", i)), .pid = VICTIM};
-        assert_int_equal(has_note(&run(options, places[i])->notes, CAUSE), i == 0);
+        assert_int_equal(has_note(notes_of(run(options, places[i])), CAUSE), i == 0);
     }
 }
 
@@ -70,6 +70,6 @@ TEST(advice_on_a_far_node_fits_the_launcher) {
     for (uint32_t i = 0; i < GPUI_COUNT_OF(cases); i++) {
         struct job_options options = {.run = unit_defer(free, gpui_format("%u", i)), .pid = VICTIM};
         struct place place = {FAR_CORE, 0, 0, cases[i].launchers};
-        assert_says(note_of(&run(options, place)->notes, CAUSE)->advice, cases[i].advice);
+        assert_says(note_of(notes_of(run(options, place)), CAUSE)->advice, cases[i].advice);
     }
 }

@@ -119,7 +119,7 @@ TEST(pageable_copies_are_priced_against_pinned_ones) {
     run_uploads(victim_on(NULL), GPUI_MEMORY_PAGEABLE, 3 * COPY_NS);
     assert_near(sole_finding(&comparison_of(VICTIM)->findings, "pageable-copy", 0.99)->ns_per_step,
                 2 * COPY_NS, 0.01);
-    assert_says(note_of(&report_of("shared", VICTIM)->notes, "pageable-copy")->advice,
+    assert_says(note_of(notes_of(report_of("shared", VICTIM)), "pageable-copy")->advice,
                 "synchronize its stream before you read a download");
-    assert_false(has_note(&report_of("alone", BASELINE)->notes, "pageable-copy"));
+    assert_false(has_note(notes_of(report_of("alone", BASELINE)), "pageable-copy"));
 }

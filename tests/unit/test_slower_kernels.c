@@ -22,9 +22,9 @@ TEST(throttle_for_heat_suspects_who_keeps_another_gpu_busy) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "gpu-throttle", 0.9);
     assert_suspect(finding, NEIGHBOUR);
-    assert_says(finding->evidence, "1333 MHz, against 2000");
-    assert_says(finding->evidence, "heat");
-    assert_says(finding->evidence, "91 C");
+    assert_says(words_of(finding)->evidence, "1333 MHz, against 2000");
+    assert_says(words_of(finding)->evidence, "heat");
+    assert_says(words_of(finding)->evidence, "91 C");
 }
 
 TEST(throttle_for_heat_is_priced_without_a_baseline) {
@@ -38,7 +38,7 @@ TEST(a_power_cap_is_nobodys_fault_and_without_a_baseline_only_a_note) {
     assert_culprit(sole_finding(&comparison_of(VICTIM)->findings, "gpu-throttle", 0.9), NOBODY);
     const struct gpui_report *report = report_of("shared", VICTIM);
     assert_no_finding(&report->findings);
-    assert_true(has_note(&report->notes, "gpu-throttle"));
+    assert_true(has_note(notes_of(report), "gpu-throttle"));
 }
 
 TEST(another_gpus_heat_is_not_the_jobs) {
@@ -72,10 +72,10 @@ TEST(under_mps_kernels_share_the_gpu) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "gpu-sharing", 0.9);
     assert_culprit(finding, NEIGHBOUR);
-    assert_says(finding->evidence, "MPS");
+    assert_says(words_of(finding)->evidence, "MPS");
     const struct gpui_report *report = report_of("shared", VICTIM);
     assert_no_finding(&report->findings);
-    assert_true(has_note(&report->notes, "gpu-sharing"));
+    assert_true(has_note(notes_of(report), "gpu-sharing"));
 }
 
 TEST(under_mps_company_that_costs_nothing_is_no_finding) {
@@ -109,7 +109,7 @@ TEST(under_mig_another_instance_is_a_suspect) {
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "gpu-sharing", 0.9);
     assert_suspect(finding, NEIGHBOUR);
-    assert_says(finding->evidence, "MIG");
+    assert_says(words_of(finding)->evidence, "MIG");
     assert_no_finding(&report_of("shared", VICTIM)->findings);
 }
 
@@ -136,7 +136,7 @@ static void expect_more_work(struct step before, struct step now, const char *ev
     const struct gpui_finding *finding =
         sole_finding(&comparison_of(VICTIM)->findings, "more-work", 0.9);
     assert_culprit(finding, NOBODY);
-    assert_says(finding->evidence, evidence);
+    assert_says(words_of(finding)->evidence, evidence);
     assert_no_finding(&report_of("shared", VICTIM)->findings);
 }
 
@@ -159,7 +159,7 @@ static const struct gpui_comparison *compare_longer_host_work(const char *comman
 
 TEST(longer_host_work_with_other_arguments_is_more_work) {
     const gpui_findings *findings = &compare_longer_host_work("job --size 2")->findings;
-    assert_says(sole_finding(findings, "more-work", 0.9)->evidence, "host work");
+    assert_says(words_of(sole_finding(findings, "more-work", 0.9))->evidence, "host work");
 }
 
 TEST(longer_host_work_of_the_same_command_acquits_nobody) {

@@ -28,13 +28,13 @@ static const struct gpui_report *bounce(uint64_t up_from, unsigned to_ordinal) {
 
 static void expect_no_detour(const struct gpui_report *report) {
     assert_no_finding(&report->findings);
-    assert_false(has_note(&report->notes, CAUSE));
+    assert_false(has_note(notes_of(report), CAUSE));
 }
 
 TEST(a_bounce_through_a_host_buffer_is_staging) {
     const struct gpui_finding *finding = sole_finding(&bounce(HOST_BUFFER, 1)->findings, CAUSE, 0);
     assert_near(finding->ns_per_step, 2 * COPY_NS, 0.01);
-    assert_says(finding->advice, "cudaMemcpyPeerAsync");
+    assert_says(words_of(finding)->advice, "cudaMemcpyPeerAsync");
 }
 
 TEST(a_round_trip_to_the_same_gpu_is_no_staging) {
@@ -98,14 +98,14 @@ TEST(copies_around_a_message_to_the_same_host_are_staging) {
     const struct gpui_finding *finding =
         sole_finding(&swap_through_mpi(2, BUFFER_BYTES, GPUI_PEER_POSSIBLE)->findings, CAUSE, 0);
     assert_near(finding->ns_per_step, 2 * COPY_NS, 0.01);
-    assert_says(finding->advice, "CUDA-aware MPI");
+    assert_says(words_of(finding)->advice, "CUDA-aware MPI");
 }
 
 TEST(between_gpus_with_no_peer_access_the_message_counts_too) {
     const struct gpui_finding *finding =
         sole_finding(&swap_through_mpi(2, BUFFER_BYTES, GPUI_PEER_IMPOSSIBLE)->findings, CAUSE, 0);
     assert_near(finding->ns_per_step, 2 * COPY_NS + TRANSFER_NS, 0.01);
-    assert_says(finding->advice, "separate job on each GPU");
+    assert_says(words_of(finding)->advice, "separate job on each GPU");
 }
 
 TEST(a_message_to_another_host_has_no_shorter_way) {

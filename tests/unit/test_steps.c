@@ -135,11 +135,11 @@ TEST(step_is_the_outer_of_nested_loops) {
 // By their calls, layers that each wait are steps with an evaluation after every twelfth.
 TEST(step_of_nested_loops_that_both_wait_is_flagged_and_can_be_named) {
     job_finish(run_nested_loops(true));
-    assert_true(has_note(&report_of("run", PID)->notes, "steps-left-out"));
+    assert_true(has_note(notes_of(report_of("run", PID)), "steps-left-out"));
     const gpui_processes *run = open_run("run");
     struct gpui_report named = gpui_make_report(jobs_of(run, "update")->job_processes.items);
     assert_int_equal(named.ledger.steps->count, STEPS);
-    assert_false(has_note(&named.notes, "steps-left-out"));
+    assert_false(has_note(notes_of(&named), "steps-left-out"));
     gpui_report_free(&named);
 }
 
@@ -309,7 +309,7 @@ TEST(no_step_in_calls_that_never_repeat) {
     job_finish(thread);
     const struct gpui_report *report = report_of("run", PID);
     assert_false(gpui_has_period(report->ledger.steps));
-    assert_true(has_note(&report->notes, "no-step"));
+    assert_true(has_note(notes_of(report), "no-step"));
 }
 
 TEST(no_step_in_calls_of_random_order) {

@@ -58,7 +58,7 @@ static struct gpui_unwaited finish(void) {
     job_finish(thread);
     const struct gpui_report *report = report_of(run, pid);
     struct gpui_unwaited found = report->profile->transfers.unwaited;
-    assert_int_equal(has_note(&report->notes, "unwaited-copy"), found.copies > 0);
+    assert_int_equal(has_note(notes_of(report), "unwaited-copy"), found.copies > 0);
     assert_int_equal(found.bytes, found.copies * BUFFER_BYTES);
     return found;
 }
@@ -138,7 +138,7 @@ TEST(a_device_sync_covers_the_current_device_only) {
     on_object(GPUI_API_cuCtxSynchronize, 0);
     const char *run = thread->job->options.run;
     assert_int_equal(finish().copies, 2);
-    assert_says(note_of(&report_of(run, pid)->notes, "unwaited-copy")->evidence, "2 from GPU 1.");
+    assert_says(note_of(notes_of(report_of(run, pid)), "unwaited-copy")->evidence, "2 from GPU 1.");
 }
 
 static uint64_t freed_before_sync(enum gpui_api_id api, uint64_t stream, uint64_t buffer) {

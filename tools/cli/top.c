@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/system/clock.h"
-#include "tools/analysis/phrases.h"
 #include "tools/cli/commands.h"
 #include "tools/output/live/screen.h"
+#include "tools/output/phrases.h"
 #include "tools/trace/output_file.h"
 
 #define DEFAULT_INTERVAL_NS (2 * GPUI_SECOND)

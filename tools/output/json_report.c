@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "tools/analysis/ledger/tracing_cost.h"
-#include "tools/analysis/report/caveats.h"
 #include "tools/output/json_parts.h"
 #include "tools/output/words.h"
 

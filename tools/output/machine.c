@@ -7,6 +7,7 @@
 #include "tools/analysis/causes/findings.h"
 #include "tools/analysis/host/topology.h"
 #include "tools/output/text.h"
+#include "tools/output/words.h"
 
 enum {
     MATRIX_COLUMNS = 15,

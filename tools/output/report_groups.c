@@ -25,7 +25,7 @@ static void print_row(const struct gpui_job_process *job_process) {
     }
     char *cause = rank_summary->cause
                       ? gpui_format("%s, %s", gpui_time_phrase(rank_summary->cause_ns).text,
-                                    rank_summary->cause)
+                                    rank_summary->cause->name)
                       : gpui_format("-");
     printf("  %5s  %s %8u %8s %8s %9s %10s  %s\n", rank, gpui_pad(header->host, HOST_COLUMNS).text,
            header->pid, time_or_dash(rank_summary->step_ns).text,
@@ -77,7 +77,7 @@ static void write_row(struct gpui_json *json, const struct gpui_job_process *job
                       unknown + rank_summary->bucket_ns[GPUI_BUCKET_PEER_WAIT]);
     gpui_json_seconds(json, "waited_for_seconds", unknown + rank_summary->delay_ns);
     gpui_json_seconds(json, "lost_seconds", unknown + rank_summary->lost_ns);
-    gpui_json_text(json, "cause", rank_summary->cause);
+    gpui_json_text(json, "cause", rank_summary->cause ? rank_summary->cause->name : NULL);
     gpui_json_close(json, '}');
 }
 

@@ -2,7 +2,7 @@
 #ifndef GPUI_OUTPUT_RESULTS_H
 #define GPUI_OUTPUT_RESULTS_H
 
-#include "tools/analysis/phrases.h"
+#include "tools/output/phrases.h"
 
 // NULL for a rare one.
 const char *gpui_result_name(uint64_t result);

@@ -2,8 +2,8 @@
 #ifndef GPUI_OUTPUT_TEXT_H
 #define GPUI_OUTPUT_TEXT_H
 
-#include "tools/analysis/phrases.h"
 #include "tools/output/colour.h"
+#include "tools/output/phrases.h"
 
 // A paragraph, escaped and broken between words.
 void gpui_print_paragraph(const char *format, ...) GPUI_PRINTF(1, 2);

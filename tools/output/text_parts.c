@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tools/output/words.h"
+
 enum {
     CAUSE_COLUMNS = 18,
     CULPRIT_INDENT = 24 + CAUSE_COLUMNS,

@@ -1,7 +1,29 @@
 #include "tools/output/words.h"
 
+#include <inttypes.h>
+
+#include "common/system/cores.h"
 #include "tools/analysis/scan/copies.h"
 #include "tools/output/results.h"
+
+const struct gpui_bucket_name gpui_bucket_names[GPUI_BUCKETS] = {
+    [GPUI_BUCKET_KERNEL] = {"kernel", "GPU: kernels under way"},
+    [GPUI_BUCKET_COPY] = {"copy", "GPU: copies under way"},
+    [GPUI_BUCKET_QUEUED] = {"queued", "GPU: work ready, not running"},
+    [GPUI_BUCKET_GPU_WAIT] = {"gpu_wait", "waiting for the GPU"},
+    [GPUI_BUCKET_EXCHANGE] = {"exchange", "ranks: exchanging data"},
+    [GPUI_BUCKET_PEER_WAIT] = {"peer_wait", "ranks: waiting for a later one"},
+    [GPUI_BUCKET_IN_CALL] = {"in_call", "host: inside CUDA calls"},
+    [GPUI_BUCKET_ON_CORE] = {"on_core", "host: on a core"},
+    [GPUI_BUCKET_RUNNABLE] = {"runnable", "host: waiting for a core"},
+    [GPUI_BUCKET_THROTTLED] = {"throttled", "host: stopped by a CPU quota"},
+    [GPUI_BUCKET_STORAGE] = {"storage", "host: blocked on storage"},
+    [GPUI_BUCKET_NETWORK] = {"network", "host: blocked on the network"},
+    [GPUI_BUCKET_LOADER] = {"loader", "host: waiting for its loader threads or workers"},
+    [GPUI_BUCKET_IDLE] = {"idle", "host: sleeping by the clock, or until a request"},
+    [GPUI_BUCKET_ASLEEP] = {"asleep", "host: asleep for another reason"},
+    [GPUI_BUCKET_UNSAMPLED] = {"unsampled", "host: state not seen"},
+};
 
 bool gpui_ledger_has(const struct gpui_ledger *ledger, enum gpui_bucket bucket) {
     return bucket > GPUI_BUCKET_GPU_WAIT || (bucket == GPUI_BUCKET_GPU_WAIT) == ledger->coarse;
@@ -71,4 +93,50 @@ const char *gpui_copy_host_memory(uint64_t key) {
     name = name ? name : host_memory_name(destination);
     bool managed = source == GPUI_MEMORY_MANAGED || destination == GPUI_MEMORY_MANAGED;
     return !name && managed ? "managed" : name;
+}
+
+char *gpui_frame_place(const struct gpui_frame *frame) {
+    const struct gpui_symbol *symbol = &frame->symbol;
+    return symbol->file[0]
+               ? gpui_format("%s:%" PRIu64, gpui_base_name(symbol->file), symbol->line)
+               : gpui_format("%s+0x%" PRIx64, gpui_base_name(frame->module), frame->address);
+}
+
+static uint64_t package_of(const struct gpui_machine *machine, const struct gpui_machine_gpu *gpu) {
+    return gpu->nodes ? machine->nodes[__builtin_ctzll(gpu->nodes)].package : 0;
+}
+
+char *gpui_describe_path(const struct gpui_machine *machine, size_t a, size_t b) {
+    static const char *const words[GPUI_PATHS] = {
+        [GPUI_PATH_UNKNOWN] = "by a path that is not known",
+        [GPUI_PATH_SWITCH] = "through one PCIe switch",
+        [GPUI_PATH_SWITCHES] = "through several PCIe switches",
+        [GPUI_PATH_HOST_BRIDGE] = "through a CPU's PCIe bridge",
+        [GPUI_PATH_NODE] = "through two PCIe bridges of one CPU",
+        [GPUI_PATH_SYSTEM] = "across the link between NUMA nodes",
+    };
+    const struct gpui_gpu_pair *pair = &machine->gpus[a].pairs[b];
+    uint64_t from = package_of(machine, &machine->gpus[a]);
+    uint64_t to = package_of(machine, &machine->gpus[b]);
+    if (pair->nvlinks) {
+        return gpui_format("by %" PRIu64 " NVLink%s", pair->nvlinks, pair->nvlinks > 1 ? "s" : "");
+    }
+    if (pair->path == GPUI_PATH_SYSTEM && from && to && from != to) {
+        return gpui_format("across the link between CPU sockets %" PRIu64 " and %" PRIu64, from - 1,
+                           to - 1);
+    }
+    return gpui_format("%s", words[pair->path]);
+}
+
+char *gpui_node_list(uint64_t nodes) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (size_t node = 0; node < GPUI_MAX_NODES; node++) {
+        if (nodes >> node & 1) {
+            CPU_SET(node, &set);
+        }
+    }
+    char list[GPUI_CORE_LIST_BYTES];
+    gpui_format_cores(&set, list, sizeof list);
+    return gpui_format("%s", list);
 }

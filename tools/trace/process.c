@@ -296,3 +296,9 @@ void gpui_process_free(struct gpui_process *process) {
     free(process->path);
     free(process);
 }
+
+bool gpui_ends_in_call(const struct gpui_process *process, const struct gpui_chunk_header *chunk) {
+    bool still_polling = chunk->open_polls > 1 &&
+                         gpui_between(chunk->last_ns, process->end_ns) < GPUI_MAX_POLL_GAP_NS;
+    return chunk->open_start_ns && (!chunk->open_polls || still_polling);
+}

@@ -144,4 +144,7 @@ uint64_t gpui_process_wall_start_ns(const struct gpui_process *process);
 
 void gpui_process_free(struct gpui_process *process);
 
+// Whether the thread that fills this chunk was inside a call when the trace ended.
+bool gpui_ends_in_call(const struct gpui_process *process, const struct gpui_chunk_header *chunk);
+
 #endif

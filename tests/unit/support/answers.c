@@ -26,6 +26,8 @@ DEFINE_KEEPER(keep_profiles, gpui_profiles, free_profiles)
 DEFINE_KEEPER(keep_steps, struct gpui_steps, gpui_steps_free)
 DEFINE_KEEPER(keep_report, struct gpui_report, gpui_report_free)
 DEFINE_KEEPER(keep_comparison, struct gpui_comparison, gpui_comparison_free)
+DEFINE_KEEPER(keep_words, struct gpui_explanation, gpui_explanation_free)
+DEFINE_KEEPER(keep_notes, gpui_explanations, gpui_explanations_free)
 
 gpui_processes *open_run(const char *run) {
     char *path = unit_path(run);
@@ -99,8 +101,8 @@ static void check_sums(const struct gpui_ledger *ledger, const gpui_findings *fi
             blamed += finding->culprits.items[j].share;
         }
         assert_between(blamed, 0, 1.001);
-        assert_non_null(finding->evidence);
-        assert_non_null(finding->advice);
+        assert_non_null(words_of(finding)->evidence);
+        assert_non_null(words_of(finding)->advice);
         shares += finding->share;
     }
     assert_between(shares, 0, 1.001);
@@ -130,7 +132,7 @@ struct gpui_comparison *comparison_of(uint32_t pid) {
 
 static struct gpui_finding find(const gpui_findings *findings, const char *cause) {
     for (size_t i = 0; i < findings->count; i++) {
-        if (strcmp(findings->items[i].cause, cause) == 0) {
+        if (strcmp(findings->items[i].cause->name, cause) == 0) {
             return findings->items[i];
         }
     }
@@ -163,23 +165,35 @@ size_t culprit_count(const gpui_findings *findings) {
     return count;
 }
 
-bool has_note(const gpui_notes *notes, const char *cause) {
+const struct gpui_explanation *words_of(const struct gpui_finding *finding) {
+    return keep_words(gpui_explain(finding));
+}
+
+const gpui_explanations *report_notes(const struct gpui_report *report) {
+    return keep_notes(gpui_report_notes(report));
+}
+
+const gpui_explanations *comparison_notes(const struct gpui_comparison *comparison) {
+    return keep_notes(gpui_comparison_notes(comparison));
+}
+
+bool has_note(const gpui_explanations *notes, const char *name) {
     for (size_t i = 0; i < notes->count; i++) {
-        if (strcmp(notes->items[i].cause, cause) == 0) {
+        if (strcmp(notes->items[i].name, name) == 0) {
             return true;
         }
     }
     return false;
 }
 
-const struct gpui_note *note_of(const gpui_notes *notes, const char *cause) {
-    static const struct gpui_note none;
+const struct gpui_explanation *note_of(const gpui_explanations *notes, const char *name) {
+    static const struct gpui_explanation none;
     for (size_t i = 0; i < notes->count; i++) {
-        if (strcmp(notes->items[i].cause, cause) == 0) {
+        if (strcmp(notes->items[i].name, name) == 0) {
             return &notes->items[i];
         }
     }
-    fail_msg("there is no note of %s", cause);
+    fail_msg("there is no note of %s", name);
     return &none;
 }
 

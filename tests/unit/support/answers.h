@@ -4,6 +4,7 @@
 
 #include "tools/analysis/report/comparison.h"
 #include "tools/analysis/report/report.h"
+#include "tools/output/sentences/explanation.h"
 
 gpui_processes *open_run(const char *run);
 struct gpui_run *jobs_of(const gpui_processes *processes, const char *step_name);
@@ -22,8 +23,15 @@ double share_of(const gpui_findings *findings, const char *cause);
 double share_blamed(const gpui_findings *findings, const char *cause, uint32_t pid);
 
 size_t culprit_count(const gpui_findings *findings);
-bool has_note(const gpui_notes *notes, const char *cause);
-const struct gpui_note *note_of(const gpui_notes *notes, const char *cause);
+
+const struct gpui_explanation *words_of(const struct gpui_finding *finding);
+const gpui_explanations *report_notes(const struct gpui_report *report);
+const gpui_explanations *comparison_notes(const struct gpui_comparison *comparison);
+#define notes_of(answer)                                                                           \
+    _Generic((answer), struct gpui_report *: report_notes, const struct gpui_report *: report_notes, default: comparison_notes)(answer)
+bool has_note(const gpui_explanations *notes, const char *name);
+const struct gpui_explanation *note_of(const gpui_explanations *notes, const char *name);
+
 double bucket_per_step(const struct gpui_report *report, enum gpui_bucket bucket);
 
 #endif

@@ -75,8 +75,9 @@ double run_with_loader(struct job_options options, struct turns loaders_turns,
 }
 
 static void print_finding(const struct gpui_finding *finding) {
-    print_error("%s, %.3f ms, share %.3f: %s %s\n", finding->cause, finding->ns_per_step / 1e6,
-                finding->share, finding->evidence, finding->advice);
+    print_error("%s, %.3f ms, share %.3f: %s %s\n", finding->cause->name,
+                finding->ns_per_step / 1e6, finding->share, words_of(finding)->evidence,
+                words_of(finding)->advice);
     for (size_t i = 0; i < finding->culprits.count; i++) {
         const struct gpui_culprit *culprit = &finding->culprits.items[i];
         print_error("  pid %u, share %.3f%s\n", culprit->host_process->pid, culprit->share,
@@ -94,7 +95,7 @@ static void fail_with(const gpui_findings *findings, const char *expected) {
 const struct gpui_finding *finding_of(const gpui_findings *findings, const char *cause) {
     static const struct gpui_finding none;
     for (size_t i = 0; i < findings->count; i++) {
-        if (strcmp(findings->items[i].cause, cause) == 0) {
+        if (strcmp(findings->items[i].cause->name, cause) == 0) {
             return &findings->items[i];
         }
     }

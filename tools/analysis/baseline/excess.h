@@ -75,12 +75,4 @@ double gpui_claim_slower_copies(struct gpui_excess *excess, double least_ratio);
 // How many times as many launches a step has as in the baseline; at least 1.
 double gpui_work_ratio(const struct gpui_excess *excess);
 
-static inline double gpui_ms(double time_ns) {
-    return time_ns / 1e6;
-}
-
-static inline double gpui_mb(double bytes) {
-    return bytes / 1e6;
-}
-
 #endif

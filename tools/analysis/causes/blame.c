@@ -34,14 +34,14 @@ double gpui_own_share(const struct gpui_excess *excess, enum gpui_resource resou
     return gpui_ratio(own_ns, all_ns);
 }
 
-double gpui_blame(const struct gpui_excess *excess, struct gpui_finding *finding,
-                  enum gpui_resource resource, double share, unsigned how) {
+void gpui_blame(const struct gpui_excess *excess, struct gpui_finding *finding,
+                enum gpui_resource resource, double share, unsigned how) {
     const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_process_table *table = ledger->process_table;
     double own_ns;
     double all_ns = all_taken_ns(excess, resource, &own_ns);
     all_ns -= how & GPUI_BLAME_JOB_TOO ? 0 : own_ns;
-    double unnamed = share;
+    finding->unnamed += share;
     for (size_t i = 0; i < ledger->uses.list.count; i++) {
         const struct gpui_process_use *entry = &ledger->uses.list.items[i];
         if (entry->process != table->unnamed &&
@@ -50,10 +50,9 @@ double gpui_blame(const struct gpui_excess *excess, struct gpui_finding *finding
             bool guessed = entry->use.guessed_ns[resource] * 2 > entry->use.taken_ns[resource];
             gpui_finding_blame(finding, entry->process, part,
                                guessed || (how & GPUI_BLAME_SUSPECTS));
-            unnamed -= part;
+            finding->unnamed -= part;
         }
     }
-    return unnamed;
 }
 
 double gpui_new_rate(const struct gpui_excess *excess, double now, double before) {
@@ -92,5 +91,4 @@ void gpui_suspect(const struct gpui_excess *excess, struct gpui_finding *finding
     for (size_t i = 0; i < finding->culprits.count; i++) {
         finding->culprits.items[i].share /= all;
     }
-    gpui_finding_rank_culprits(finding);
 }

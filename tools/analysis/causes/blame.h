@@ -2,8 +2,6 @@
 #ifndef GPUI_ANALYSIS_CAUSES_BLAME_H
 #define GPUI_ANALYSIS_CAUSES_BLAME_H
 
-#include "tools/analysis/baseline/excess.h"
-
 #include "tools/analysis/causes/findings.h"
 
 // Of all that was taken, the share that the job's own threads took.
@@ -15,9 +13,9 @@ enum gpui_blaming {
     GPUI_BLAME_SUSPECTS = 1 << 1, // mark all as suspected
 };
 
-// Shares `share` of the finding out, and returns the part of that which went to nobody.
-double gpui_blame(const struct gpui_excess *excess, struct gpui_finding *finding,
-                  enum gpui_resource resource, double share, unsigned how);
+// Shares `share` of the finding out, among its culprits and its unnamed part.
+void gpui_blame(const struct gpui_excess *excess, struct gpui_finding *finding,
+                enum gpui_resource resource, double share, unsigned how);
 
 // What a process did in the ledger's time, and in the baseline's.
 struct gpui_neighbour {

@@ -1,12 +1,7 @@
 // copy-contention: the job's copies shared a link or an engine with another process's.
-#include <inttypes.h>
 #include <math.h>
 
 #include "tools/analysis/causes/blame.h"
-#include "tools/analysis/causes/cause.h"
-#include "tools/analysis/causes/copy_advice.h"
-#include "tools/analysis/causes/gpu_loss.h"
-#include "tools/analysis/causes/pid_advice.h"
 
 // With no marks of an untraced copier, the rate must have fallen by this much: it varies between
 // runs by itself.
@@ -28,7 +23,7 @@ static double slowed_ns(const struct gpui_excess *excess) {
                              GPUI_GROWTH(excess, link.overlapped_ns)));
 }
 
-static double claim(struct gpui_excess *excess) {
+static double claim_copies(struct gpui_excess *excess) {
     const struct gpui_link_sums *link = &excess->ledger->sums.link;
     double lost_ns = slowed_ns(excess);
     double most_ns = GPUI_GROWTH(excess, link.overlapped_ns);
@@ -63,76 +58,14 @@ static double claim_waits(struct gpui_excess *excess) {
                         : 0;
 }
 
-static void describe_waits(const struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_link_waits *waits = &excess->ledger->sums.link.waits;
-    gpui_say(&finding->evidence,
-             "Its waits for %.1f MB of copies take %.2f ms a step, against %.2f in the baseline.",
-             gpui_mb(GPUI_NOW(excess, link.waits.bytes)),
-             gpui_ms(GPUI_NOW(excess, link.waits.all_ns)),
-             gpui_ms(GPUI_BEFORE(excess, link.waits.all_ns)));
-    char *culprits = gpui_finding_name_culprits(finding, excess->ledger->process_table->job);
-    gpui_say(&finding->evidence,
-             waits->overlapped_ns >= waits->untraced_ns
-                 ? "Meanwhile %s waited for copies the same way on the same GPU."
-                 : "The GPU was open to %s, whose copies cannot be seen since it is not traced.",
-             culprits);
-    free(culprits);
-    gpui_list_candidates(excess->ledger, GPUI_LINK, finding);
-}
+static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
 
-static void describe(const struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = excess->ledger;
-    const struct gpui_link_sums *link = &ledger->sums.link;
-    int way =
-        link->time_ns[GPUI_UPLOAD] > link->time_ns[GPUI_DOWNLOAD] ? GPUI_UPLOAD : GPUI_DOWNLOAD;
-    gpui_say(&finding->evidence, "Its copies %s the GPU ran at %.1f GB/s",
-             way == GPUI_UPLOAD ? "to" : "from", gpui_ratio(link->bytes[way], link->time_ns[way]));
-    if (excess->baseline->sums.link.bytes[way] > 0) {
-        gpui_say(&finding->evidence, "(%.1f in the baseline)",
-                 gpui_ratio(excess->baseline->sums.link.bytes[way],
-                            excess->baseline->sums.link.time_ns[way]));
-    }
-    gpui_say(&finding->evidence, "and waited %.2f ms a step to start.",
-             gpui_ms(gpui_per_step(ledger, link->queued.traced_ns + link->queued.untraced_ns)));
-    char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
-    if (link->stretched.traced_ns >=
-            fmax(link->stretched.other_gpu_ns, link->stretched.untraced_ns) &&
-        link->overlapped_ns > 0) {
-        gpui_say(&finding->evidence,
-                 "For %.0f%% of their time, %s copied the same way on the same GPU.",
-                 100 * link->overlapped_ns / all_of(link->time_ns), culprits);
-    } else if (link->stretched.other_gpu_ns > link->stretched.untraced_ns) {
-        gpui_say(&finding->evidence,
-                 "Meanwhile %s copied the same way on another GPU, which may share the path to the "
-                 "host; `gpuinterpose doctor` shows it.",
-                 culprits);
-    } else {
-        gpui_say(&finding->evidence,
-                 "The GPU was open to %s, whose copies cannot be seen since it is not traced.",
-                 culprits);
-    }
-    free(culprits);
-    gpui_list_candidates(ledger, GPUI_LINK, finding);
-    const struct gpui_gpu_state *gpu = gpui_slowest_gpu(ledger).state;
-    if (gpu && gpu->link_width) {
-        gpui_say(&finding->evidence, "The link is PCIe %" PRIu64 " x%" PRIu64 ".",
-                 gpu->link_generation, gpu->link_width);
-    }
-}
+    finding->ns_per_step = claim_copies(excess) + claim_waits(excess);
 
-void gpui_cause_copy_contention(struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = excess->ledger;
-    finding->ns_per_step = claim(excess) + claim_waits(excess);
-    if (finding->ns_per_step <= 0) {
-        return;
-    }
     gpui_blame(excess, finding, GPUI_LINK, 1, GPUI_BLAME_OTHERS);
-    gpui_finding_rank_culprits(finding);
-    (ledger->coarse ? describe_waits : describe)(excess, finding);
-    gpui_advise_spare_gpu(ledger, &finding->advice);
-    gpui_say(&finding->advice,
-             "Copy less, or hide the copies behind kernels: cudaMemcpyAsync from pinned memory on "
-             "a stream of its own (in PyTorch, pin_memory=True and "
-             "non_blocking=True). " GPUI_ASYNC_COPY_RULE);
-    gpui_advise_pause(excess, finding);
 }
+
+const struct gpui_cause gpui_cause_copy_contention = {.name = "copy-contention",
+                                                      .origin = GPUI_FROM_OUTSIDE,
+                                                      .symptom = GPUI_SLOW_COPY,
+                                                      .claim = claim};

@@ -1,38 +1,11 @@
 #include "tools/analysis/causes/diagnosis.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/host_work.h"
 
-static const struct {
-    gpui_cause *assess;
-    const char *name;
-} causes[] = {
-#define GPUI_CAUSE(function, name) {function, name},
-#define GPUI_COST(function, name)
-#define GPUI_HAZARD(function, name)
-#include "tools/analysis/causes/causes.def"
-};
-
-static const struct {
-    gpui_cost *assess;
-    const char *name;
-} costs[] = {
-#define GPUI_CAUSE(function, name)
-#define GPUI_COST(function, name) {function, name},
-#define GPUI_HAZARD(function, name)
-#include "tools/analysis/causes/causes.def"
-};
-
-static const struct {
-    gpui_hazard *assess;
-    const char *name;
-} hazards[] = {
-#define GPUI_CAUSE(function, name)
-#define GPUI_COST(function, name)
-#define GPUI_HAZARD(function, name) {function, name},
+static const struct gpui_cause *const causes[] = {
+#define GPUI_CAUSE(id) &gpui_cause_##id,
 #include "tools/analysis/causes/causes.def"
 };
 
@@ -42,7 +15,7 @@ static int by_time_falling(const void *left, const void *right) {
 }
 
 gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
-                            gpui_notes *notes) {
+                            gpui_findings *notes) {
     gpui_findings findings = {0};
     if (ledger->units <= 0) {
         return findings;
@@ -55,63 +28,55 @@ gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_
     double scale = gpui_ratio(lost_ns, excess.grown_ns);
     double least_ns = fmax(GPUI_MIN_FINDING_SHARE * gpui_step_ns(ledger), baseline->noise_ns);
     for (size_t i = 0; i < GPUI_COUNT_OF(causes); i++) {
-        struct gpui_finding finding = {.cause = causes[i].name};
-        causes[i].assess(&excess, &finding);
+        struct gpui_finding finding = {.cause = causes[i]};
+        causes[i]->claim(&excess, &finding);
         finding.ns_per_step *= scale;
         finding.alone_ns *= scale;
         finding.inherent_ns *= scale;
         finding.share = fmin(1, gpui_ratio(finding.ns_per_step, lost_ns));
         if (finding.ns_per_step > least_ns) {
-            *GPUI_APPEND(findings) = finding;
-            continue;
+            gpui_keep_finding(&findings, finding, ledger, excess.baseline);
+        } else if (finding.is_seen && notes) {
+            finding.ns_per_step = finding.alone_ns = finding.share = 0;
+            gpui_keep_finding(notes, finding, ledger, excess.baseline);
+        } else {
+            gpui_finding_free(&finding);
         }
-        if (finding.unpriced && notes) {
-            gpui_add_note(notes, finding.unpriced, finding.advice, "%s", finding.evidence);
-        }
-        gpui_finding_free(&finding);
     }
     gpui_close_excess(&excess);
     GPUI_SORT(findings, by_time_falling);
     return findings;
 }
 
-static struct gpui_finding *find(const gpui_findings *findings, const char *cause) {
-    for (size_t i = 0; i < findings->count; i++) {
-        if (strcmp(findings->items[i].cause, cause) == 0) {
-            return &findings->items[i];
-        }
-    }
-    return NULL;
-}
-
-void gpui_note_hazards(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
-                       const gpui_findings *findings, gpui_notes *notes) {
-    for (size_t i = 0; i < GPUI_COUNT_OF(hazards); i++) {
-        struct gpui_note note = {.cause = hazards[i].name};
-        if (!find(findings, note.cause)) {
-            hazards[i].assess(ledger, baseline, &note);
-        }
-        if (note.evidence) {
-            *GPUI_APPEND(*notes) = note;
+void gpui_notice_causes(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                        const gpui_findings *findings, gpui_findings *notes) {
+    for (size_t i = 0; i < GPUI_COUNT_OF(causes); i++) {
+        struct gpui_finding note = {.cause = causes[i]};
+        if (causes[i]->notice && !gpui_find_cause(findings, causes[i]) &&
+            causes[i]->notice(ledger, baseline, &note)) {
+            gpui_keep_finding(notes, note, ledger, NULL);
         } else {
-            free(note.advice);
+            gpui_finding_free(&note);
         }
     }
 }
 
 void gpui_add_costs(gpui_findings *findings, const struct gpui_ledger *ledger) {
     double step_ns = gpui_step_ns(ledger);
-    for (size_t i = 0; step_ns > 0 && i < GPUI_COUNT_OF(costs); i++) {
-        struct gpui_finding cost = {.cause = costs[i].name};
-        costs[i].assess(ledger, &cost);
-        struct gpui_finding *grown = find(findings, cost.cause);
+    for (size_t i = 0; step_ns > 0 && i < GPUI_COUNT_OF(causes); i++) {
+        if (!causes[i]->cost) {
+            continue;
+        }
+        struct gpui_finding cost = {.cause = causes[i]};
+        causes[i]->cost(ledger, &cost);
+        struct gpui_finding *grown = gpui_find_cause(findings, cost.cause);
         if (grown) {
             grown->inherent_ns = fmax(0, cost.ns_per_step - grown->ns_per_step);
             grown->ns_per_step += grown->inherent_ns;
             grown->alone_ns += grown->inherent_ns;
         } else if (cost.ns_per_step > GPUI_MIN_FINDING_SHARE * step_ns) {
             cost.inherent_ns = cost.alone_ns = cost.ns_per_step;
-            *GPUI_APPEND(*findings) = cost;
+            gpui_keep_finding(findings, cost, ledger, NULL);
             continue;
         }
         gpui_finding_free(&cost);

@@ -2,7 +2,6 @@
 #ifndef GPUI_ANALYSIS_CAUSES_DIAGNOSIS_H
 #define GPUI_ANALYSIS_CAUSES_DIAGNOSIS_H
 
-#include "tools/analysis/baseline/excess.h"
 #include "tools/analysis/causes/findings.h"
 
 // Less than this of a step is not worth anyone's time, and two runs differ by about as much.
@@ -11,16 +10,16 @@
 // A difference of this many standard errors is taken to be real.
 #define GPUI_SIGNIFICANT_ERRORS 2
 
-// The largest first, with shares of the lost time. What is seen and has no price goes to `notes`,
-// unless that is NULL.
+// The largest first, with shares of the lost time. What is seen and has no known cost goes to
+// `notes`, unless that is NULL.
 gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
-                            gpui_notes *notes);
+                            gpui_findings *notes);
 
 // Adds what the program's design costs it, and makes all shares those of the step.
 void gpui_add_costs(gpui_findings *findings, const struct gpui_ledger *ledger);
 
 // Notes what is seen and is not among the findings. `baseline` may be NULL.
-void gpui_note_hazards(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
-                       const gpui_findings *findings, gpui_notes *notes);
+void gpui_notice_causes(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                        const gpui_findings *findings, gpui_findings *notes);
 
 #endif

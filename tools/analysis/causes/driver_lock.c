@@ -2,8 +2,6 @@
 #include <math.h>
 
 #include "tools/analysis/causes/blame.h"
-#include "tools/analysis/causes/cause.h"
-#include "tools/analysis/causes/pid_advice.h"
 
 // Such calls vary a good deal by themselves. Unless a traced process was seen in the driver at the
 // same moments, they must take this many times as long as in the baseline.
@@ -16,7 +14,7 @@ static double mean_ns(const struct gpui_driver_sums *driver) {
     return gpui_ratio(driver->time_ns, driver->calls);
 }
 
-static double claim(struct gpui_excess *excess) {
+static double claim_calls(struct gpui_excess *excess) {
     const struct gpui_driver_sums *driver = &excess->ledger->sums.driver;
     const struct gpui_driver_sums *before = &excess->baseline->sums.driver;
     // Larger allocations take longer by themselves.
@@ -38,42 +36,25 @@ static double claim(struct gpui_excess *excess) {
         plainly_slower ? slowed_ns : fmin(slowed_ns, GPUI_GROWTH(excess, driver.overlapped_ns)));
 }
 
-void gpui_cause_driver_lock(struct gpui_excess *excess, struct gpui_finding *finding) {
+static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_driver_sums *driver = &ledger->sums.driver;
-    finding->ns_per_step = claim(excess);
-    bool unpriced = finding->ns_per_step <= 0 &&
-                    driver->suspected_ns > MIN_NOTABLE_SHARE * ledger->sums.time_ns;
-    if (finding->ns_per_step <= 0 && !unpriced) {
+    finding->ns_per_step = claim_calls(excess);
+    finding->is_seen = finding->ns_per_step <= 0 &&
+                       driver->suspected_ns > MIN_NOTABLE_SHARE * ledger->sums.time_ns;
+    if (finding->ns_per_step <= 0 && !finding->is_seen) {
         return;
     }
     // Someone who was in the driver for a small part of the loss is not the whole of it.
     double seen =
-        unpriced ? 1
-                 : fmin(1, 2 * gpui_per_step(ledger, driver->overlapped_ns + driver->suspected_ns) /
-                               finding->ns_per_step);
+        finding->is_seen
+            ? 1
+            : fmin(1, 2 * gpui_per_step(ledger, driver->overlapped_ns + driver->suspected_ns) /
+                          finding->ns_per_step);
     gpui_blame(excess, finding, GPUI_DRIVER, seen, GPUI_BLAME_OTHERS);
-    gpui_finding_rank_culprits(finding);
-    gpui_say(&finding->evidence,
-             "Its %.1f calls a step to allocate, free or pin took %.0f us each, against %.0f in "
-             "the baseline. "
-             "The driver serves such calls one at a time, for all GPUs.",
-             GPUI_NOW(excess, driver.calls), mean_ns(driver) / 1e3,
-             mean_ns(&excess->baseline->sums.driver) / 1e3);
-    char *culprits = gpui_finding_name_culprits(finding, ledger->process_table->job);
-    if (!finding->culprits.count) {
-        gpui_say(&finding->evidence,
-                 "Who had it could not be seen; monitors such as nvidia-smi take it too.");
-    } else if (driver->overlapped_ns > driver->suspected_ns) {
-        gpui_say(&finding->evidence, "At the same moments, %s was in such calls.", culprits);
-    } else {
-        gpui_say(&finding->evidence,
-                 "Meanwhile %s had the driver open, and was busy in the kernel.", culprits);
-    }
-    free(culprits);
-    gpui_say(&finding->advice, "Allocate and pin once, outside the step, or use a pool: "
-                               "cudaMallocAsync, whose memory other streams must wait for, or in "
-                               "PyTorch no empty_cache() in the loop.");
-    gpui_advise_pause(excess, finding);
-    finding->unpriced = unpriced ? finding->cause : NULL;
 }
+
+const struct gpui_cause gpui_cause_driver_lock = {.name = "driver-lock",
+                                                  .origin = GPUI_FROM_OUTSIDE,
+                                                  .symptom = GPUI_SLOW_ALLOCATION,
+                                                  .claim = claim};

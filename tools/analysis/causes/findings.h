@@ -1,8 +1,50 @@
-// Findings, which are measured lost time, and notes, which are things seen but not priced.
+// Findings: lost time with its cause and culprits, as facts that tools/output/sentences words.
 #ifndef GPUI_ANALYSIS_CAUSES_FINDINGS_H
 #define GPUI_ANALYSIS_CAUSES_FINDINGS_H
 
-#include "tools/analysis/host/host_process.h"
+#include "tools/analysis/baseline/excess.h"
+
+struct gpui_finding;
+
+enum gpui_origin {
+    GPUI_FROM_OUTSIDE, // other processes, or the host's limits
+    GPUI_FROM_PROGRAM,
+    GPUI_FROM_PLACEMENT, // where and how it runs
+};
+
+// What a cause looks like when it happens once.
+enum gpui_symptom {
+    GPUI_SLOW_STEP, // for a cause that has no other
+    GPUI_SLOW_ALLOCATION,
+    GPUI_LOST_TURN,
+    GPUI_SLOW_KERNEL,
+    GPUI_SLOW_COPY,
+    GPUI_PAGEABLE_COPY,
+    GPUI_LONG_COPY,
+    GPUI_LATE_PEER,
+    GPUI_LONG_EXCHANGE,
+    GPUI_NO_CORE,
+    GPUI_BLOCKED,
+    GPUI_HOST_GAP,
+    GPUI_SYMPTOMS,
+};
+
+// Each is defined in a file of its own, and has a row in causes.def.
+struct gpui_cause {
+    const char *name;
+    enum gpui_origin origin;
+    enum gpui_symptom symptom;
+    // Fills in the finding's time, which stays 0 if the cause cost nothing, its culprits and facts.
+    void (*claim)(struct gpui_excess *excess, struct gpui_finding *finding);
+    // Optional: the same for all that the program's design costs, which every baseline has too.
+    void (*cost)(const struct gpui_ledger *ledger, struct gpui_finding *finding);
+    // Optional: whether it is worth a note. The ledger may have no steps; `baseline` may be NULL.
+    bool (*notice)(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                   struct gpui_finding *note);
+};
+
+#define GPUI_CAUSE(id) extern const struct gpui_cause gpui_cause_##id;
+#include "tools/analysis/causes/causes.def"
 
 struct gpui_culprit {
     const struct gpui_host_process *host_process; // of the ledger that the finding is drawn from
@@ -10,57 +52,42 @@ struct gpui_culprit {
     bool suspected;
 };
 
+// One with no time is a note: the cause is seen, and its cost is not known.
 struct gpui_finding {
-    const char *cause;
+    const struct gpui_cause *cause;
     double ns_per_step;
-    double alone_ns; // of that, what it would lose with no neighbour too
-    double
-        inherent_ns; // of that, what the program's own design costs, and nothing that disturbs it
-    double share;    // of the lost time in a comparison, else of the step
-    const char *unpriced; // it is seen, and is a note of this name if it gets no time; may be NULL
-    GPUI_ARRAY(struct gpui_culprit) culprits;
-    char *evidence;
-    char *advice;
-    char *action; // on a pid, so it holds only here and now, and no page keeps it; may be NULL
-};
-
-struct gpui_note {
-    const char *cause;
-    char *evidence;
-    char *advice; // may be NULL
+    double alone_ns;                          // of that, what it would lose with no neighbour too
+    double inherent_ns;                       // of that, what the program's own design costs
+    double share;                             // of the lost time in a comparison, else of the step
+    bool is_seen;                             // it becomes a note if it gets too little time
+    GPUI_ARRAY(struct gpui_culprit) culprits; // the largest first
+    double unnamed;                           // the share that processes took which cannot be named
+    struct gpui_ledger *ledger;               // these two: copies, which share their rows and uses
+    struct gpui_ledger *baseline;             // NULL: it was measured against none
+    void *facts;                              // of the type that its cause names; may be NULL
 };
 
 typedef GPUI_ARRAY(struct gpui_finding) gpui_findings;
-typedef GPUI_ARRAY(struct gpui_note) gpui_notes;
 
 static inline const char *gpui_cause_name(const struct gpui_finding *finding) {
-    return finding->cause;
+    return finding->cause->name;
 }
 
 // Adds to the process's share. It stays suspected only if all that is added for it is.
 void gpui_finding_blame(struct gpui_finding *finding, const struct gpui_host_process *host_process,
                         double share, bool suspected);
 
-// Puts the largest culprit first, and drops those too small to be sure of.
-void gpui_finding_rank_culprits(struct gpui_finding *finding);
+// Gives the finding zeroed facts, and returns them.
+#define GPUI_NEW_FACTS(finding, type) ((type *)((finding)->facts = gpui_allocate(1, sizeof(type))))
 
-// "pid 12", or "pid 12 (user ana, slurm job 7) and 2 more", as a new string. The user and the job
-// are given where they are not those of `job`, and so is the place where the pid holds.
-char *gpui_finding_name_culprits(const struct gpui_finding *finding,
-                                 const struct gpui_host_process *job);
+// Takes the finding over, with copies of its ledgers, and drops culprits too small to be sure of.
+void gpui_keep_finding(gpui_findings *findings, struct gpui_finding finding,
+                       const struct gpui_ledger *ledger, const struct gpui_ledger *baseline);
 
-// Its advice and then its action, as a new string; NULL if it has neither.
-char *gpui_finding_advice_now(const struct gpui_finding *finding);
-
-// Appends a sentence to a text that may be NULL.
-void gpui_say(char **text, const char *format, ...) GPUI_PRINTF(2, 3);
+// NULL if it is not among them.
+struct gpui_finding *gpui_find_cause(const gpui_findings *findings, const struct gpui_cause *cause);
 
 void gpui_finding_free(struct gpui_finding *finding);
 void gpui_findings_free(gpui_findings *findings);
-
-// `cause` is a constant, and `advice` is copied; the rest is the evidence.
-void gpui_add_note(gpui_notes *notes, const char *cause, const char *advice, const char *format,
-                   ...) GPUI_PRINTF(4, 5);
-void gpui_notes_free(gpui_notes *notes);
 
 #endif

@@ -29,4 +29,11 @@ double gpui_claim_host_work(struct gpui_excess *excess, double least_ratio);
 // loaders.
 double gpui_host_work_ns(const struct gpui_ledger *ledger);
 
+// The facts of memory-bandwidth.
+struct gpui_host_slowing {
+    double new_load;
+    double probe_ratio;
+    double sibling_load; // 0: too little to matter
+};
+
 #endif

@@ -1,9 +1,8 @@
 // more-work: the program was seen to do more than in the baseline, and nobody can have made it.
-#include <inttypes.h>
 #include <math.h>
 
-#include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/host_work.h"
+#include "tools/analysis/causes/more_work.h"
 #include "tools/analysis/causes/reading.h"
 #include "tools/analysis/ledger/serving.h"
 
@@ -22,11 +21,12 @@
 // A part that is smaller than this, of the lost time, is not mentioned.
 #define MIN_MENTIONED_SHARE 0.05
 
-static bool is_notable(const struct gpui_excess *excess, double time_ns) {
-    return time_ns > MIN_MENTIONED_SHARE * excess->grown_ns;
+static double record(const struct gpui_excess *excess, double claimed_ns, double *part_ns) {
+    *part_ns = claimed_ns > MIN_MENTIONED_SHARE * excess->grown_ns ? claimed_ns : 0;
+    return claimed_ns;
 }
 
-static double claim_more_launches(struct gpui_excess *excess, char **evidence) {
+static double claim_more_launches(struct gpui_excess *excess, struct gpui_more_work *work) {
     double more = gpui_work_ratio(excess) - 1;
     double claimed_ns =
         gpui_claim(excess, GPUI_POOL_KERNEL,
@@ -37,18 +37,10 @@ static double claim_more_launches(struct gpui_excess *excess, char **evidence) {
                              more * GPUI_BEFORE(excess, bucket_ns[GPUI_BUCKET_QUEUED])) +
                   gpui_claim(excess, GPUI_POOL_GPU_WAIT, more * gpui_step_ns(excess->baseline)) +
                   gpui_claim_on_core(excess, more * gpui_host_work_ns(excess->baseline));
-    if (is_notable(excess, claimed_ns) && more > 0) {
-        gpui_say(evidence, "A step has %" PRIu64 " launches, against %" PRIu64 " in the baseline.",
-                 excess->ledger->steps->period.length, excess->baseline->steps->period.length);
-    } else if (is_notable(excess, claimed_ns)) {
-        gpui_say(evidence,
-                 "It runs other kernels than the baseline did, which take %.2f ms more a step.",
-                 gpui_ms(claimed_ns));
-    }
-    return claimed_ns;
+    return record(excess, claimed_ns, more > 0 ? &work->launches_ns : &work->new_kernels_ns);
 }
 
-static double claim_longer_kernels(struct gpui_excess *excess, char **evidence) {
+static double claim_longer_kernels(struct gpui_excess *excess, struct gpui_more_work *work) {
     const struct gpui_ledger *ledger = excess->ledger;
     double mhz = gpui_clock_mhz(gpui_slowest_gpu(ledger));
     double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
@@ -67,18 +59,10 @@ static double claim_longer_kernels(struct gpui_excess *excess, char **evidence) 
         return 0;
     }
     double claimed_ns = gpui_claim_stretch(excess, (1 + MIN_GPU_GROWTH) * most_ns);
-    if (is_notable(excess, claimed_ns)) {
-        gpui_say(evidence, "Its kernels take %.2f ms more a step%s, as with larger inputs.%s",
-                 gpui_ms(claimed_ns),
-                 ledger->sums.gpu.shared_ns > 0 ? " even when nothing interrupts them"
-                                                : " with no other process seen on the GPU",
-                 mhz > 0 ? ""
-                         : " The GPU's clock was not seen, and a lower one would look the same.");
-    }
-    return claimed_ns;
+    return record(excess, claimed_ns, &work->longer_kernels_ns);
 }
 
-static double claim_more_copies(struct gpui_excess *excess, char **evidence) {
+static double claim_more_copies(struct gpui_excess *excess, struct gpui_more_work *work) {
     double bytes =
         GPUI_NOW(excess, link.bytes[GPUI_UPLOAD]) + GPUI_NOW(excess, link.bytes[GPUI_DOWNLOAD]);
     double before_bytes = GPUI_BEFORE(excess, link.bytes[GPUI_UPLOAD]) +
@@ -88,16 +72,12 @@ static double claim_more_copies(struct gpui_excess *excess, char **evidence) {
                             ? gpui_claim(excess, GPUI_POOL_COPY,
                                          more * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_COPY]))
                             : 0;
-    if (is_notable(excess, claimed_ns)) {
-        gpui_say(evidence, "It waits for %.1f MB of copies a step, against %.1f.", gpui_mb(bytes),
-                 gpui_mb(before_bytes));
-    }
-    return claimed_ns;
+    return record(excess, claimed_ns, &work->copies_ns);
 }
 
 // With no GPU times, a rival would look the same. So NVML must have shown the GPU to be the job's
 // alone.
-static double claim_longer_waits(struct gpui_excess *excess, char **evidence) {
+static double claim_longer_waits(struct gpui_excess *excess, struct gpui_more_work *work) {
     const struct gpui_ledger *ledger = excess->ledger;
     struct gpui_gpu_view gpu = gpui_slowest_gpu(ledger);
     double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
@@ -120,43 +100,25 @@ static double claim_longer_waits(struct gpui_excess *excess, char **evidence) {
     // Waits also grow by what the host has saved, and by the scheduler's delays.
     bool plainly_longer = most_ns > (MIN_HOST_RATIO - 1) * gpui_step_ns(excess->baseline);
     double claimed_ns = plainly_longer ? gpui_claim(excess, GPUI_POOL_GPU_WAIT, most_ns) : 0;
-    if (is_notable(excess, claimed_ns)) {
-        gpui_say(evidence,
-                 "It waits %.2f ms longer a step for a GPU that it has to itself, at the same "
-                 "clock, as with larger inputs.",
-                 gpui_ms(claimed_ns));
-    }
-    return claimed_ns;
+    return record(excess, claimed_ns, &work->waits_ns);
 }
 
-static double claim_more_traffic(struct gpui_excess *excess, char **evidence) {
+static double claim_more_traffic(struct gpui_excess *excess, struct gpui_more_work *work) {
     double claimed_ns = gpui_explain_reading(excess).asked_for > 0
                             ? gpui_claim_blocked(excess, GPUI_BUCKET_STORAGE, 1)
                             : 0;
-    if (is_notable(excess, claimed_ns)) {
-        gpui_say(evidence, "It reads and writes %.1f MB more a step.",
-                 gpui_mb(GPUI_GROWTH(excess, storage.traffic.read_bytes) +
-                         GPUI_GROWTH(excess, storage.traffic.written_bytes)));
-    }
-    return claimed_ns;
+    return record(excess, claimed_ns, &work->traffic_ns);
 }
 
 // Time on a core is no measure of work, so the job must have been asked for other work.
-static double claim_more_host_work(struct gpui_excess *excess, char **evidence) {
+static double claim_more_host_work(struct gpui_excess *excess, struct gpui_more_work *work) {
     const struct gpui_ledger *ledger = excess->ledger;
     if (excess->host_slowed || gpui_has_lighter_load(ledger, excess->baseline) ||
         gpui_has_same_command(excess)) {
         return 0;
     }
     double claimed_ns = gpui_claim_host_work(excess, MIN_HOST_RATIO);
-    if (is_notable(excess, claimed_ns)) {
-        gpui_say(evidence,
-                 "With its other arguments, its host work takes %.2f ms a step on a core, against "
-                 "%.2f, with no sign of a "
-                 "slower host.",
-                 gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(excess->baseline)));
-    }
-    return claimed_ns;
+    return record(excess, claimed_ns, &work->host_ns);
 }
 
 static double copied_bytes(const struct gpui_ledger *ledger) {
@@ -189,22 +151,24 @@ static bool may_be_short_of_memory(const struct gpui_excess *excess) {
            (failed || (swaps && shares_gpu_memory(excess->ledger)));
 }
 
-void gpui_cause_more_work(struct gpui_excess *excess, struct gpui_finding *finding) {
+static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     if (may_be_short_of_memory(excess)) {
         return;
     }
+    struct gpui_more_work *work = GPUI_NEW_FACTS(finding, struct gpui_more_work);
+    work->same_command = gpui_has_same_command(excess);
     // Host work first, since it sets aside what more launches explain.
-    finding->ns_per_step = claim_more_host_work(excess, &finding->evidence);
-    finding->ns_per_step += claim_more_launches(excess, &finding->evidence);
-    finding->ns_per_step += claim_longer_kernels(excess, &finding->evidence);
-    finding->ns_per_step += claim_more_copies(excess, &finding->evidence);
-    finding->ns_per_step += claim_longer_waits(excess, &finding->evidence);
-    finding->ns_per_step += claim_more_traffic(excess, &finding->evidence);
-    finding->ns_per_step = finding->evidence ? finding->ns_per_step : 0;
+    finding->ns_per_step = claim_more_host_work(excess, work);
+    finding->ns_per_step += claim_more_launches(excess, work);
+    finding->ns_per_step += claim_longer_kernels(excess, work);
+    finding->ns_per_step += claim_more_copies(excess, work);
+    finding->ns_per_step += claim_longer_waits(excess, work);
+    finding->ns_per_step += claim_more_traffic(excess, work);
+    double named_ns = work->launches_ns + work->new_kernels_ns + work->longer_kernels_ns +
+                      work->copies_ns + work->waits_ns + work->traffic_ns + work->host_ns;
+    finding->ns_per_step = named_ns > 0 ? finding->ns_per_step : 0;
     finding->inherent_ns = finding->ns_per_step;
-    gpui_say(
-        &finding->advice, "No neighbour is to blame for this. %s",
-        gpui_has_same_command(excess)
-            ? "The command is the same, so compare the two runs' inputs, settings and versions."
-            : "The two runs' commands differ; record both with the same one.");
 }
+
+const struct gpui_cause gpui_cause_more_work = {
+    .name = "more-work", .origin = GPUI_FROM_PROGRAM, .claim = claim};

@@ -1,10 +1,7 @@
 // pageable-copy: large copies from or to memory that is not pinned, which the driver has to stage.
 #include <math.h>
 
-#include "tools/analysis/causes/cause.h"
-#include "tools/analysis/causes/copy_advice.h"
-#include "tools/analysis/host/topology.h"
-#include "tools/analysis/phrases.h"
+#include "tools/analysis/causes/pageable_copy.h"
 
 // Copies that take less of the time than this are not worth the change.
 #define MIN_NOTABLE_SHARE 0.1
@@ -12,13 +9,14 @@
 // Against a baseline, pinned copies must have become pageable: this much more of them.
 #define MIN_SHARE_CHANGE 0.25
 
-static const char advice[] =
-    "Use pinned memory, from cudaMallocHost or cudaHostRegister, which also lets cudaMemcpyAsync "
-    "run beside kernels (in PyTorch, pin_memory=True and non_blocking=True). " GPUI_ASYNC_COPY_RULE;
-
 static double pinned_rate(const struct gpui_ledger *ledger, enum gpui_direction way) {
     return ledger ? gpui_bytes_per_ns(gpui_pinned_flow(&ledger->profile->transfers.routes, way))
                   : 0;
+}
+
+static double best_pinned_rate(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                               enum gpui_direction way) {
+    return fmax(pinned_rate(ledger, way), pinned_rate(baseline, way));
 }
 
 static double pageable_share(const struct gpui_ledger *ledger, enum gpui_direction way) {
@@ -30,20 +28,8 @@ static double pageable_share(const struct gpui_ledger *ledger, enum gpui_directi
     return gpui_ratio(pageable, pageable + gpui_pinned_flow(routes, way).bytes);
 }
 
-static void describe(const struct gpui_ledger *ledger, enum gpui_direction way, double pinned,
-                     char **evidence) {
-    struct gpui_flow flow = ledger->sums.exposure.pageable[way];
-    gpui_say(evidence, "In a step it waits %s for %s copied %s pageable memory, at %.1f GB/s.",
-             gpui_time_phrase(gpui_per_step(ledger, flow.time_ns)).text,
-             gpui_size_phrase(gpui_per_step(ledger, flow.bytes)).text,
-             way == GPUI_UPLOAD ? "from" : "to", gpui_bytes_per_ns(flow));
-    if (pinned > 0) {
-        gpui_say(evidence, "Pinned memory gave %.1f GB/s.", pinned);
-    }
-}
-
 // The whole copy may have come out from behind the kernels that hid it in the baseline.
-static double claim(struct gpui_excess *excess, enum gpui_direction way) {
+static double claim_copies(struct gpui_excess *excess, enum gpui_direction way) {
     double most_ns = GPUI_GROWTH(excess, exposure.pageable[way].time_ns);
     if (pageable_share(excess->ledger, way) <
             pageable_share(excess->baseline, way) + MIN_SHARE_CHANGE ||
@@ -55,36 +41,31 @@ static double claim(struct gpui_excess *excess, enum gpui_direction way) {
     return claimed_ns + gpui_claim_on_core(excess, fmin(in_calls_ns, most_ns - claimed_ns));
 }
 
-static void add(const struct gpui_ledger *ledger, enum gpui_direction way, double pinned,
-                double lost_ns, struct gpui_finding *finding) {
-    if (pinned > 0 && lost_ns > 0 && ledger->sums.exposure.pageable[way].bytes > 0) {
-        finding->ns_per_step += lost_ns;
-        finding->alone_ns += lost_ns;
-        describe(ledger, way, pinned, &finding->evidence);
-    }
-}
-
-void gpui_cause_pageable_copy(struct gpui_excess *excess, struct gpui_finding *finding) {
+static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
+    struct gpui_pageable_copies *facts = GPUI_NEW_FACTS(finding, struct gpui_pageable_copies);
     for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
-        double pinned = fmax(pinned_rate(excess->ledger, way), pinned_rate(excess->baseline, way));
-        add(excess->ledger, way, pinned, claim(excess, way), finding);
+        facts->pinned_rate[way] = best_pinned_rate(excess->ledger, excess->baseline, way);
+        double lost_ns = claim_copies(excess, way);
+        facts->counts[way] = lost_ns > 0 && excess->ledger->sums.exposure.pageable[way].bytes > 0;
+        finding->ns_per_step += facts->counts[way] ? lost_ns : 0;
     }
-    gpui_say(&finding->advice, "%s", advice);
+    finding->alone_ns = finding->ns_per_step;
 }
 
-void gpui_cost_pageable_copy(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+static void cost(const struct gpui_ledger *ledger, struct gpui_finding *finding) {
+    struct gpui_pageable_copies *facts = GPUI_NEW_FACTS(finding, struct gpui_pageable_copies);
     for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
         struct gpui_flow flow = ledger->sums.exposure.pageable[way];
-        double pinned = pinned_rate(ledger, way);
-        add(ledger, way, pinned,
-            gpui_per_step(ledger, flow.time_ns - gpui_ratio(flow.bytes, pinned)), finding);
+        double pinned = facts->pinned_rate[way] = pinned_rate(ledger, way);
+        double lost_ns = gpui_per_step(ledger, flow.time_ns - gpui_ratio(flow.bytes, pinned));
+        facts->counts[way] = pinned > 0 && lost_ns > 0 && flow.bytes > 0;
+        finding->ns_per_step += facts->counts[way] ? lost_ns : 0;
     }
-    gpui_say(&finding->advice, "%s", advice);
 }
 
 // With no GPU times or no steps: a call may also wait for earlier work, so each counts at the rate
 // of the fastest.
-static void describe_by_calls(const struct gpui_profile *profile, char **evidence) {
+static struct gpui_flow measure_by_calls(const struct gpui_profile *profile) {
     struct gpui_flow flow = {0};
     for (size_t i = 0; i < profile->transfers.routes.count; i++) {
         const struct gpui_route *route = &profile->transfers.routes.items[i];
@@ -92,33 +73,28 @@ static void describe_by_calls(const struct gpui_profile *profile, char **evidenc
         flow.time_ns +=
             gpui_ratio((double)route->pageable_bytes, route->best_pageable_bytes_per_ns);
     }
-    if (flow.time_ns > MIN_NOTABLE_SHARE * gpui_working_ns(profile)) {
-        gpui_say(evidence, "It spends at least %s copying %s from or to pageable memory.",
-                 gpui_time_phrase(flow.time_ns).text, gpui_size_phrase(flow.bytes).text);
-    }
+    return flow;
 }
 
-void gpui_hazard_pageable_copy(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
-                               struct gpui_note *note) {
+static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                   struct gpui_finding *note) {
     const struct gpui_flow *flows = ledger->sums.exposure.pageable;
-    const struct gpui_profile *profile = ledger->profile;
+    struct gpui_pageable_copies *facts = GPUI_NEW_FACTS(note, struct gpui_pageable_copies);
     if (ledger->coarse || !gpui_has_period(ledger->steps)) {
-        describe_by_calls(profile, &note->evidence);
-    } else if (flows[GPUI_UPLOAD].time_ns + flows[GPUI_DOWNLOAD].time_ns >
-               MIN_NOTABLE_SHARE * ledger->sums.time_ns) {
-        for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
-            if (flows[way].bytes > 0) {
-                describe(ledger, way, fmax(pinned_rate(ledger, way), pinned_rate(baseline, way)),
-                         &note->evidence);
-            }
-        }
+        facts->by_calls = measure_by_calls(ledger->profile);
+        return facts->by_calls.time_ns > MIN_NOTABLE_SHARE * gpui_working_ns(ledger->profile);
     }
-    const struct gpui_device *device =
-        profile->devices.count ? gpui_device_of(&profile->process->names, profile->devices.items[0])
-                               : NULL;
-    double link = gpui_pcie_bytes_per_ns(gpui_topology_of(ledger->rows->machine, device));
-    if (note->evidence && link > 0) {
-        gpui_say(&note->evidence, "The link can carry %.0f GB/s.", link);
+    for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
+        facts->counts[way] = flows[way].bytes > 0;
+        facts->pinned_rate[way] = best_pinned_rate(ledger, baseline, way);
     }
-    gpui_say(&note->advice, "%s", advice);
+    return flows[GPUI_UPLOAD].time_ns + flows[GPUI_DOWNLOAD].time_ns >
+           MIN_NOTABLE_SHARE * ledger->sums.time_ns;
 }
+
+const struct gpui_cause gpui_cause_pageable_copy = {.name = "pageable-copy",
+                                                    .origin = GPUI_FROM_PROGRAM,
+                                                    .symptom = GPUI_PAGEABLE_COPY,
+                                                    .claim = claim,
+                                                    .cost = cost,
+                                                    .notice = notice};

@@ -12,4 +12,12 @@ struct gpui_reading {
 
 struct gpui_reading gpui_explain_reading(const struct gpui_excess *excess);
 
+// A cgroup that uses this much of its limit reclaims from itself, whatever the host has free.
+#define GPUI_FULL_MEMORY_SHARE 0.9
+
+static inline bool gpui_is_at_memory_limit(const struct gpui_group_signal *group) {
+    return group->memory_limit_bytes &&
+           (double)group->memory_bytes > GPUI_FULL_MEMORY_SHARE * (double)group->memory_limit_bytes;
+}
+
 #endif

@@ -2,9 +2,8 @@
 #include <math.h>
 
 #include "common/system/cores.h"
-#include "tools/analysis/causes/cause.h"
 #include "tools/analysis/causes/host_work.h"
-#include "tools/analysis/causes/launchers.h"
+#include "tools/analysis/causes/remote_numa.h"
 #include "tools/analysis/host/topology.h"
 
 // An unbound job on two nodes is away half of the time, or has half of its pages there, by chance.
@@ -17,25 +16,16 @@
 // Copies and host work vary by this much between runs.
 #define MIN_SLOWDOWN 1.1
 
-struct distance {
-    uint64_t nodes; // those next to any of its GPUs; 0: not known
-    cpu_set_t cores;
-    double threads; // the shares that are elsewhere
-    double memory;
-    const uint64_t *bytes_by_node; // its pinned memory, or with none, all of it
-    bool bound_away;
-};
-
-static struct distance measure(const struct gpui_ledger *ledger) {
+static struct gpui_numa_distance measure(const struct gpui_ledger *ledger) {
     const struct gpui_profile *profile = ledger->profile;
     const struct gpui_placement *placement = &profile->placement;
-    struct distance distance = {0};
+    struct gpui_numa_distance distance = {0};
     for (size_t i = 0; i < profile->devices.count; i++) {
         const struct gpui_machine_gpu *gpu =
             gpui_topology_of(ledger->rows->machine,
                              gpui_device_of(&profile->process->names, profile->devices.items[i]));
         if (!gpu || !gpu->nodes || !CPU_COUNT(&gpu->cores)) {
-            return (struct distance){0};
+            return (struct gpui_numa_distance){0};
         }
         distance.nodes |= gpu->nodes;
         CPU_OR(&distance.cores, &distance.cores, &gpu->cores);
@@ -53,70 +43,41 @@ static struct distance measure(const struct gpui_ledger *ledger) {
     return distance;
 }
 
-static void explain(const struct gpui_ledger *ledger, const struct distance *distance,
-                    char **evidence, char **advice) {
-    const struct gpui_profile *profile = ledger->profile;
-    char cores[GPUI_CORE_LIST_BYTES];
-    gpui_format_cores(&distance->cores, cores, sizeof cores);
-    char *nodes = gpui_node_list(distance->nodes);
-    gpui_say(
-        evidence,
-        "Its GPU is next to NUMA node %s (cores %s). Its submitting threads, allowed on %s, ran "
-        "elsewhere for %.0f%% of their time.",
-        nodes, cores, gpui_text(&profile->process->names, profile->threads.items[0].affinity),
-        100 * distance->threads);
-    if (distance->memory > 0) {
-        char *far = gpui_node_list(gpui_main_nodes(distance->bytes_by_node) & ~distance->nodes);
-        gpui_say(evidence, "%.0f%% of its %smemory lies %s%s.", 100 * distance->memory,
-                 profile->placement.pinned_seen_ns ? "pinned " : "",
-                 far[0] ? "on node " : "elsewhere", far);
-        free(far);
-    }
-    gpui_advise_nodes(profile->process, nodes, advice);
-    free(nodes);
-}
-
 static bool moved_away(double share, double share_before) {
     return share > share_before + MIN_SHARE_CHANGE;
 }
 
-void gpui_cause_remote_numa(struct gpui_excess *excess, struct gpui_finding *finding) {
-
-    struct distance now = measure(excess->ledger);
-    struct distance before = measure(excess->baseline);
+static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
+    struct gpui_numa_distance now = measure(excess->ledger);
+    struct gpui_numa_distance before = measure(excess->baseline);
     bool threads_moved = moved_away(now.threads, before.threads);
     if (!before.nodes || !(threads_moved || moved_away(now.memory, before.memory))) {
         return;
     }
-    double copies_ns = gpui_claim_slower_copies(excess, MIN_SLOWDOWN);
+    now.copies_ns = gpui_claim_slower_copies(excess, MIN_SLOWDOWN);
     // Host work slows down only where the threads and the memory are apart from each other too.
-    double host_ns =
-        fabs(now.threads - now.memory) > MIN_SHARE_CHANGE && gpui_has_same_command(excess)
-            ? gpui_claim_host_work(excess, MIN_SLOWDOWN)
-            : 0;
+    now.host_ns = fabs(now.threads - now.memory) > MIN_SHARE_CHANGE && gpui_has_same_command(excess)
+                      ? gpui_claim_host_work(excess, MIN_SLOWDOWN)
+                      : 0;
     if (threads_moved) {
-        host_ns += gpui_claim_on_core(excess, GPUI_GROWTH(excess, bucket_ns[GPUI_BUCKET_IN_CALL]) -
-                                                  host_ns);
+        now.host_ns += gpui_claim_on_core(
+            excess, GPUI_GROWTH(excess, bucket_ns[GPUI_BUCKET_IN_CALL]) - now.host_ns);
     }
-    finding->ns_per_step = copies_ns + host_ns;
+    finding->ns_per_step = now.copies_ns + now.host_ns;
     finding->alone_ns = finding->ns_per_step;
-    explain(excess->ledger, &now, &finding->evidence, &finding->advice);
-    gpui_say(
-        &finding->evidence,
-        "The baseline was nearer, and against it, copies take %.2f ms more a step, and the host "
-        "%.2f ms.",
-        gpui_ms(copies_ns), gpui_ms(host_ns));
+    *GPUI_NEW_FACTS(finding, struct gpui_numa_distance) = now;
 }
 
-void gpui_hazard_remote_numa(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
-                             struct gpui_note *note) {
+static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
+                   struct gpui_finding *note) {
     (void)baseline;
-    struct distance distance = measure(ledger);
+    struct gpui_numa_distance distance = measure(ledger);
     double copying_ns =
         ledger->sums.link.time_ns[GPUI_UPLOAD] + ledger->sums.link.time_ns[GPUI_DOWNLOAD];
     bool copies_much = copying_ns > MIN_COPY_SHARE * ledger->sums.time_ns;
-    if (distance.bound_away || (copies_much && distance.memory > MIN_REMOTE_SHARE)) {
-        explain(ledger, &distance, &note->evidence, &note->advice);
-        gpui_say(&note->advice, "To price it, compare with such a run.");
-    }
+    *GPUI_NEW_FACTS(note, struct gpui_numa_distance) = distance;
+    return distance.bound_away || (copies_much && distance.memory > MIN_REMOTE_SHARE);
 }
+
+const struct gpui_cause gpui_cause_remote_numa = {
+    .name = "remote-numa", .origin = GPUI_FROM_PLACEMENT, .claim = claim, .notice = notice};

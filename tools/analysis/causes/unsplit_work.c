@@ -1,8 +1,7 @@
 // unsplit-work: more ranks share the same work, but a rank's part of it did not shrink in step.
-#include "tools/analysis/causes/cause.h"
-#include "tools/analysis/phrases.h"
+#include "tools/analysis/causes/unsplit_work.h"
 
-void gpui_cause_unsplit_work(struct gpui_excess *excess, struct gpui_finding *finding) {
+static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     if (excess->baseline->split <= 1) {
         return;
     }
@@ -18,12 +17,9 @@ void gpui_cause_unsplit_work(struct gpui_excess *excess, struct gpui_finding *fi
                                                          ideal_ns[GPUI_BUCKET_IN_CALL])) +
                      gpui_claim(excess, GPUI_POOL_LOADER, scale * ideal_ns[GPUI_BUCKET_LOADER]);
     finding->ns_per_step = gpu_ns + host_ns;
-    gpui_say(
-        &finding->evidence,
-        "With %.3g times the GPUs, a step's work on the GPU takes %s more than its share of the "
-        "baseline's, and that on the host %s more.",
-        excess->baseline->split, gpui_time_phrase(gpu_ns).text, gpui_time_phrase(host_ns).text);
-    gpui_say(&finding->advice,
-             "Every rank repeats that part, or its kernels no longer fill the GPU: "
-             "use a larger problem, or fewer ranks for each job.");
+    *GPUI_NEW_FACTS(finding, struct gpui_unsplit_work) =
+        (struct gpui_unsplit_work){gpu_ns, host_ns};
 }
+
+const struct gpui_cause gpui_cause_unsplit_work = {
+    .name = "unsplit-work", .origin = GPUI_FROM_PROGRAM, .claim = claim};

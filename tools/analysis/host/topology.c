@@ -1,9 +1,6 @@
 #include "tools/analysis/host/topology.h"
 
-#include <inttypes.h>
 #include <math.h>
-
-#include "common/system/cores.h"
 
 // A copy that beats its PCIe link by this much took another, as on Grace Hopper.
 #define OTHER_LINK_RATIO 1.1
@@ -81,43 +78,4 @@ uint64_t gpui_best_merit(const struct gpui_machine *machine) {
         }
     }
     return best;
-}
-
-static uint64_t package_of(const struct gpui_machine *machine, const struct gpui_machine_gpu *gpu) {
-    return gpu->nodes ? machine->nodes[__builtin_ctzll(gpu->nodes)].package : 0;
-}
-
-char *gpui_describe_path(const struct gpui_machine *machine, size_t a, size_t b) {
-    static const char *const words[GPUI_PATHS] = {
-        [GPUI_PATH_UNKNOWN] = "by a path that is not known",
-        [GPUI_PATH_SWITCH] = "through one PCIe switch",
-        [GPUI_PATH_SWITCHES] = "through several PCIe switches",
-        [GPUI_PATH_HOST_BRIDGE] = "through a CPU's PCIe bridge",
-        [GPUI_PATH_NODE] = "through two PCIe bridges of one CPU",
-        [GPUI_PATH_SYSTEM] = "across the link between NUMA nodes",
-    };
-    const struct gpui_gpu_pair *pair = &machine->gpus[a].pairs[b];
-    uint64_t from = package_of(machine, &machine->gpus[a]);
-    uint64_t to = package_of(machine, &machine->gpus[b]);
-    if (pair->nvlinks) {
-        return gpui_format("by %" PRIu64 " NVLink%s", pair->nvlinks, pair->nvlinks > 1 ? "s" : "");
-    }
-    if (pair->path == GPUI_PATH_SYSTEM && from && to && from != to) {
-        return gpui_format("across the link between CPU sockets %" PRIu64 " and %" PRIu64, from - 1,
-                           to - 1);
-    }
-    return gpui_format("%s", words[pair->path]);
-}
-
-char *gpui_node_list(uint64_t nodes) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    for (size_t node = 0; node < GPUI_MAX_NODES; node++) {
-        if (nodes >> node & 1) {
-            CPU_SET(node, &set);
-        }
-    }
-    char list[GPUI_CORE_LIST_BYTES];
-    gpui_format_cores(&set, list, sizeof list);
-    return gpui_format("%s", list);
 }

@@ -26,10 +26,4 @@ uint64_t gpui_pair_merit(const struct gpui_gpu_pair *pair);
 // The highest of any pair.
 uint64_t gpui_best_merit(const struct gpui_machine *machine);
 
-// Such as "across the link between the CPU sockets", as a new string.
-char *gpui_describe_path(const struct gpui_machine *machine, size_t a, size_t b);
-
-// Such as "0-1", as a new string.
-char *gpui_node_list(uint64_t nodes);
-
 #endif

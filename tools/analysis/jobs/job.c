@@ -151,7 +151,7 @@ void gpui_run_free(struct gpui_run *jobs) {
         struct gpui_job_process *job_process = &jobs->job_processes.items[i];
         gpui_span_log_free(&job_process->waits[0]);
         gpui_span_log_free(&job_process->waits[1]);
-        free(job_process->rank_summary.culprit);
+        free(job_process->rank_summary.culprit.job);
         gpui_drop_prepared_report(job_process);
     }
     for (size_t i = 0; i < jobs->jobs.count; i++) {

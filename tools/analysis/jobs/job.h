@@ -2,6 +2,7 @@
 #ifndef GPUI_ANALYSIS_JOBS_JOB_H
 #define GPUI_ANALYSIS_JOBS_JOB_H
 
+#include "tools/analysis/host/host_process.h"
 #include "tools/analysis/ledger/buckets.h"
 #include "tools/trace/process.h"
 #include "tools/trace/span_log.h"
@@ -11,11 +12,12 @@ struct gpui_rank_summary {
     bool known;
     double step_ns; // 0: it has none
     double bucket_ns[GPUI_BUCKETS];
-    double lost_ns;       // in all its findings but peer-wait
-    double neighbours_ns; // of that, what it would not lose alone
-    const char *cause;    // of the largest of those; NULL: none
+    double lost_ns;                 // in all its findings but peer-wait
+    double neighbours_ns;           // of that, what it would not lose alone
+    const struct gpui_cause *cause; // of the largest of those; NULL: none
     double cause_ns;
-    char *culprit;                          // of that one, unless it is itself; may be NULL
+    size_t culprits;                        // of that one; 0 if the first is itself
+    struct gpui_host_process culprit;       // a copy of the first, which outlasts its table
     const struct gpui_job_process *awaited; // the rank that it waited for most
     double delay_ns; // what the other ranks wait for it, in the mean; once all their summaries are
                      // known

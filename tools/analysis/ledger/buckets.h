@@ -25,11 +25,4 @@ enum gpui_bucket {
     GPUI_BUCKETS,
 };
 
-struct gpui_bucket_name {
-    const char *key;
-    const char *title;
-};
-
-extern const struct gpui_bucket_name gpui_bucket_names[GPUI_BUCKETS];
-
 #endif

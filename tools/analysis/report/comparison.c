@@ -1,13 +1,11 @@
 #include "tools/analysis/report/comparison.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/report/caveats.h"
 #include "tools/analysis/report/rank_summary.h"
 #include "tools/analysis/steps/named_period.h"
 
@@ -37,10 +35,7 @@ static struct periods common_period(struct gpui_comparison *comparison, const ch
             periods.alone.marker.is_range == periods.shared.marker.is_range) {
             return periods;
         }
-        gpui_add_note(&comparison->notes, "step-not-found", NULL,
-                      "The runs have no kernel or range named %s that comes more than once in "
-                      "both, so the step was found from their calls.",
-                      step_name);
+        comparison->missing_step = step_name;
     }
     struct periods own = {.alone = gpui_find_period(pair->alone, NULL)};
     if (own.alone.marker.signature) {
@@ -104,7 +99,7 @@ static double compare_kernels(struct gpui_comparison *comparison) {
     return gpui_ratio(mean_ns[0], alone_total_ns);
 }
 
-static double kernel_ratio_of(const struct gpui_comparison *comparison) {
+double gpui_kernel_ratio(const struct gpui_comparison *comparison) {
     return comparison->kernels_compared ? 1 + comparison->kernel_median_change : 1;
 }
 
@@ -117,7 +112,7 @@ static bool does_different_work(const struct gpui_comparison *comparison) {
     double kernel_ratio =
         hides_transfers(&comparison->alone) || hides_transfers(&comparison->shared)
             ? 1
-            : kernel_ratio_of(comparison);
+            : gpui_kernel_ratio(comparison);
     double sharers = 1 + (double)comparison->shared_rows->gpu.traced_rivals;
     const struct gpui_uses *uses = &comparison->shared.uses;
     for (size_t i = 0; i < uses->list.count; i++) {
@@ -128,35 +123,6 @@ static bool does_different_work(const struct gpui_comparison *comparison) {
                                 comparison->alone.steps->period.length) ||
            kernel_ratio * DIFFERENT_KERNEL_FACTOR < 1 ||
            kernel_ratio > DIFFERENT_KERNEL_FACTOR * sharers;
-}
-
-static void note_differences(struct gpui_comparison *comparison) {
-    const struct gpui_period *alone = &comparison->alone.steps->period;
-    const struct gpui_period *shared = &comparison->shared.steps->period;
-    const struct gpui_pair *pair = &comparison->pair;
-    if (!alone->marker.signature) {
-        gpui_add_note(&comparison->notes, "no-step",
-                      "Name a kernel or a range that comes once a step with --step.",
-                      "The runs have no step in common, so they are compared by the work that "
-                      "they share, and times are given for each launch.");
-    }
-    if (comparison->different_work ||
-        (alone->length != shared->length && !comparison->scaling.kind)) {
-        gpui_add_note(&comparison->notes, "different-work",
-                      "If these are different jobs, tell them apart with GPUI_LABEL or --pair.",
-                      "The runs may not do the same work: a step has %" PRIu64
-                      " launches alone and %" PRIu64 " here, and kernels take %.2f times as long.",
-                      alone->length, shared->length, kernel_ratio_of(comparison));
-    }
-    if (gpui_same_process(pair->alone->process, pair->shared->process)) {
-        gpui_add_note(&comparison->notes, "same-process", NULL,
-                      "It is in both inputs, and is compared with itself.");
-    }
-    if (pair->alone->has_gpu_times != pair->shared->has_gpu_times) {
-        gpui_add_note(&comparison->notes, "different-levels", "Record both at the same level.",
-                      "Only one of the runs has GPU times. They are compared by their calls, and "
-                      "the cost of CUPTI is part of the difference.");
-    }
 }
 
 // Both runs are taken to evaluate as often as the shared one, so their lengths do not matter.
@@ -219,7 +185,7 @@ static void judge(struct gpui_comparison *comparison) {
     struct gpui_baseline baseline = {
         .source = GPUI_RUN_ALONE, .ledger = ideal, .noise_ns = noise_ns, .kernels = kernels};
     comparison->findings = gpui_diagnose(shared, &baseline, NULL);
-    gpui_explain_lateness(&comparison->findings, shared);
+    gpui_find_lateness(&comparison->findings);
     comparison->verdict = verdict_of(comparison);
     double lost_ns = gpui_step_ns(shared) - gpui_step_ns(&ideal);
     bool has_lost = ideal.split > 0 ? lost_ns > GPUI_MIN_FINDING_SHARE * gpui_step_ns(shared)
@@ -252,19 +218,17 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
         gpui_recognise_servers(&comparison.alone, &comparison.shared);
         // A rank's kernels in a step, at their median times.
         double time_ratio = comparison.kernels_compared
-                                ? kernel_ratio_of(&comparison) * work_ratio *
+                                ? gpui_kernel_ratio(&comparison) * work_ratio *
                                       comparison.alone.units / comparison.shared.units
                                 : 0;
         comparison.scaling =
             gpui_measure_scaling(&comparison.alone, &comparison.shared, pair.scaling, time_ratio);
         comparison.different_work = !comparison.scaling.kind && does_different_work(&comparison);
         judge(&comparison);
-        note_differences(&comparison);
     }
-    gpui_note_hazards(&comparison.shared, &comparison.alone, &comparison.findings,
-                      &comparison.notes);
-    gpui_add_caveats(&comparison.alone, &comparison.notes);
-    gpui_add_caveats(&comparison.shared, &comparison.notes);
+    gpui_notice_causes(&comparison.shared, &comparison.alone, &comparison.findings,
+                       &comparison.notes);
+
     return comparison;
 }
 
@@ -278,7 +242,7 @@ void gpui_comparison_free(struct gpui_comparison *comparison) {
         free(comparison->kernels.items[i].title);
     }
     free(comparison->kernels.items);
-    gpui_notes_free(&comparison->notes);
+    gpui_findings_free(&comparison->notes);
     gpui_findings_free(&comparison->findings);
     gpui_ledger_free(&comparison->alone);
     gpui_ledger_free(&comparison->shared);

@@ -37,7 +37,8 @@ struct gpui_comparison {
     double lost_ns;     // a step, against the baseline, or against its share of that; 0: none
     double unexplained; // share of the lost time
     gpui_findings findings;
-    gpui_notes notes;
+    gpui_findings notes;      // causes that are seen, and whose cost is not known
+    const char *missing_step; // the step that was asked for, if it was not found
     GPUI_ARRAY(struct gpui_kernel_pair) kernels; // the largest in the shared run first
     bool kernels_compared;
     double kernel_mean_change; // these two over the kernels of both runs; 0.1 is 10% longer
@@ -50,6 +51,9 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
                                     const gpui_processes *shared_run, const char *step_name);
 // The overall slowdown where odd steps slowed down plainly more than steady ones; else the usual.
 double gpui_worst_slowdown(const struct gpui_comparison *comparison);
+
+// How many times as long its kernels take, by their medians.
+double gpui_kernel_ratio(const struct gpui_comparison *comparison);
 
 void gpui_comparison_free(struct gpui_comparison *comparison);
 

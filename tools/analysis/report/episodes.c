@@ -66,7 +66,7 @@ static struct gpui_loss measure_loss(struct gpui_assessment *assessment) {
 
 struct gpui_assessment gpui_assess(const struct gpui_rows *rows, struct gpui_selection selection,
                                    bool serves, const struct gpui_ledger *reference,
-                                   enum gpui_baseline_source source, gpui_notes *notes) {
+                                   enum gpui_baseline_source source, gpui_findings *notes) {
     struct gpui_assessment assessment = {.ledger = gpui_sum_rows(rows, selection, serves)};
     if (assessment.ledger.units > 0) {
         assessment.baseline = reference

@@ -25,11 +25,11 @@ struct gpui_assessment {
     struct gpui_loss loss;
 };
 
-// With no `reference`, against the replay. What is seen and has no price goes to `notes`, unless
-// that is NULL.
+// With no `reference`, against the replay. What is seen and has no known cost goes to `notes`,
+// unless that is NULL.
 struct gpui_assessment gpui_assess(const struct gpui_rows *rows, struct gpui_selection selection,
                                    bool serves, const struct gpui_ledger *reference,
-                                   enum gpui_baseline_source source, gpui_notes *notes);
+                                   enum gpui_baseline_source source, gpui_findings *notes);
 void gpui_assessment_free(struct gpui_assessment *assessment);
 
 struct gpui_episode {

@@ -31,8 +31,6 @@ struct gpui_past {
 
 struct gpui_past gpui_recall(const struct gpui_profile *profile, const struct gpui_steps *steps,
                              const gpui_processes *run);
-void gpui_note_past(const struct gpui_past *past, const struct gpui_process *process,
-                    gpui_notes *notes);
 void gpui_past_free(struct gpui_past *past);
 
 #endif

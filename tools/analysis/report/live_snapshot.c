@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/system/clock.h"
-#include "tools/analysis/report/caveats.h"
 
 // GPU times reach a trace up to 650 ms late. Until a neighbour's have, what it took is unexplained.
 #define LAG_NS (750 * GPUI_MS)
@@ -20,31 +19,13 @@
 // Less of a new process than this is mostly its warm-up.
 #define MIN_FIRST_STEADY_NS (300 * GPUI_MS)
 
-static const char *unpriced_cause(const gpui_notes *notes) {
-    static const char *const contentions[] = {"gpu-time-slice", "gpu-sharing", "gpu-throttle",
-                                              "driver-lock", "disk-wait"};
+static const char *unpriced_cause(const gpui_findings *notes) {
     for (size_t i = 0; i < notes->count; i++) {
-        for (size_t j = 0; j < GPUI_COUNT_OF(contentions); j++) {
-            if (strcmp(notes->items[i].cause, contentions[j]) == 0) {
-                return contentions[j];
-            }
+        if (notes->items[i].cause->origin == GPUI_FROM_OUTSIDE) {
+            return notes->items[i].cause->name;
         }
     }
     return NULL;
-}
-
-// It goes without saying here, and counts from a first process that changes as jobs come and go.
-static void drop_window_note(gpui_notes *notes) {
-    size_t kept = 0;
-    for (size_t i = 0; i < notes->count; i++) {
-        if (strcmp(notes->items[i].cause, "narrowed") == 0) {
-            free(notes->items[i].evidence);
-            free(notes->items[i].advice);
-        } else {
-            notes->items[kept++] = notes->items[i];
-        }
-    }
-    notes->count = kept;
 }
 
 static const struct gpui_chunk_header *longest_open_call(const struct gpui_process *process) {
@@ -94,7 +75,7 @@ static struct gpui_snapshot_row row_of(struct gpui_job_process *job_process, uin
     row.unpriced_cause = unpriced_cause(&row.report.notes);
     row.is_priced =
         row.state == GPUI_STATE_WORKING && (row.report.findings.count || !row.unpriced_cause);
-    drop_window_note(&row.report.notes);
+
     return row;
 }
 

@@ -1,9 +1,7 @@
 #include "tools/analysis/report/rank_summary.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "tools/analysis/phrases.h"
 #include "tools/analysis/report/report.h"
 #include "tools/trace/workers.h"
 
@@ -53,7 +51,7 @@ const struct gpui_rank_summary *gpui_rank_summary_of(struct gpui_job_process *jo
     }
     for (size_t i = 0; i < report->findings.count; i++) {
         const struct gpui_finding *finding = &report->findings.items[i];
-        if (strcmp(finding->cause, "peer-wait") == 0) {
+        if (finding->cause == &gpui_cause_peer_wait) {
             continue;
         }
         rank_summary->lost_ns += finding->ns_per_step;
@@ -63,8 +61,11 @@ const struct gpui_rank_summary *gpui_rank_summary_of(struct gpui_job_process *jo
                               finding->culprits.items[0].host_process != ledger->process_table->job;
             rank_summary->cause = finding->cause;
             rank_summary->cause_ns = finding->ns_per_step;
-            rank_summary->culprit =
-                by_another ? gpui_finding_name_culprits(finding, ledger->process_table->job) : NULL;
+            if (by_another) {
+                rank_summary->culprits = finding->culprits.count;
+                rank_summary->culprit = *finding->culprits.items[0].host_process;
+                rank_summary->culprit.job = gpui_format("%s", rank_summary->culprit.job);
+            }
         }
     }
     share_out_delay(job_process, ledger);
@@ -84,78 +85,31 @@ void gpui_find_rank_summaries(const gpui_job_processes *job_processes) {
     }
 }
 
-// Returns whether it found a difference that explains the wait.
-static bool compare_ledgers(const struct gpui_rank_summary *late, const struct gpui_ledger *ledger,
-                            struct gpui_finding *finding) {
-    enum gpui_bucket most = GPUI_BUCKET_KERNEL;
-    double most_ns = 0;
+void gpui_find_lateness(gpui_findings *findings) {
+    struct gpui_finding *finding = gpui_find_cause(findings, &gpui_cause_peer_wait);
+    const struct gpui_job_process *own = finding ? finding->ledger->profile->job_process : NULL;
+    struct gpui_job_process *late =
+        own && own->job && finding->culprits.count
+            ? job_process_of(own->job, finding->culprits.items[0].host_process)
+            : NULL;
+    if (!late) {
+        return;
+    }
+    const struct gpui_rank_summary *summary = gpui_rank_summary_of(late);
+    double least_ns = MIN_EXPLAINED_SHARE * finding->culprits.items[0].share * finding->ns_per_step;
+    finding->alone_ns = fmax(0, finding->ns_per_step - summary->neighbours_ns);
+    struct gpui_lateness *lateness = GPUI_NEW_FACTS(finding, struct gpui_lateness);
+    lateness->late = late->process;
+    lateness->loss = summary->cause_ns > least_ns ? summary : NULL;
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        double more_ns =
-            late->bucket_ns[bucket] - gpui_per_step(ledger, ledger->sums.bucket_ns[bucket]);
-        if (more_ns > most_ns && bucket != GPUI_BUCKET_PEER_WAIT) {
-            most = bucket;
-            most_ns = more_ns;
+        double more_ns = summary->bucket_ns[bucket] - GPUI_NOW(finding, bucket_ns[bucket]);
+        if (more_ns > fmax(least_ns, lateness->more_ns) && bucket != GPUI_BUCKET_PEER_WAIT) {
+            lateness->bucket = bucket;
+            lateness->more_ns = more_ns;
         }
     }
-    if (most_ns < MIN_EXPLAINED_SHARE * finding->ns_per_step * finding->culprits.items[0].share) {
-        return false;
-    }
-    gpui_say(&finding->evidence, "Its step has %s more than this rank's of \"%s\".",
-             gpui_time_phrase(most_ns).text, gpui_bucket_names[most].title);
-    return true;
-}
-
-static void explain(struct gpui_finding *finding, const struct gpui_ledger *ledger,
-                    struct gpui_job_process *late) {
-    const struct gpui_rank_summary *rank_summary = gpui_rank_summary_of(late);
-    const struct gpui_header *header = &late->process->header;
-    const struct gpui_job_process *own = ledger->profile->job_process;
-    double share = finding->culprits.items[0].share;
-    double least_ns = MIN_EXPLAINED_SHARE * share * finding->ns_per_step;
-    gpui_say(&finding->evidence, "%.0f%% of the waiting is for rank %d (pid %u on %s).",
-             100 * share, header->rank, header->pid, header->host);
-    finding->alone_ns = fmax(0, finding->ns_per_step - rank_summary->neighbours_ns);
-    bool has_cause = rank_summary->cause && rank_summary->cause_ns > least_ns;
-    if (has_cause) {
-        gpui_say(&finding->evidence, "That rank loses %s a step to %s%s%s.",
-                 gpui_time_phrase(rank_summary->cause_ns).text, rank_summary->cause,
-                 rank_summary->culprit ? ", caused by " : "",
-                 rank_summary->culprit ? rank_summary->culprit : "");
-        gpui_say(&finding->advice, "Mend that first: the report of rank %d says how.",
-                 header->rank);
-    }
-    if (compare_ledgers(rank_summary, ledger, finding)) {
-        if (!has_cause) {
-            gpui_say(&finding->advice,
-                     "Even out the ranks' work, starting with that part of rank %d's.",
-                     header->rank);
-        }
-    } else if (rank_summary->awaited && rank_summary->awaited != own &&
-               rank_summary->bucket_ns[GPUI_BUCKET_PEER_WAIT] > least_ns && !has_cause) {
-        gpui_say(&finding->evidence, "That rank waits in its turn, most of all for rank %d.",
-                 rank_summary->awaited->process->header.rank);
-        gpui_say(&finding->advice,
-                 "Start with the first rank of the summary in `gpuinterpose report`.");
-    } else if (!has_cause) {
-        gpui_say(&finding->evidence,
-                 "Its steps are like this rank's in the mean, so the ranks take "
-                 "turns at being late.");
-        gpui_say(&finding->advice,
-                 "Make the steps vary less, as with inputs of like size, or exchange "
-                 "less often.");
-    }
-}
-
-void gpui_explain_lateness(gpui_findings *findings, const struct gpui_ledger *ledger) {
-    const struct gpui_job_process *own = ledger->profile->job_process;
-    for (size_t i = 0; own && own->job && i < findings->count; i++) {
-        struct gpui_finding *finding = &findings->items[i];
-        struct gpui_job_process *late =
-            strcmp(finding->cause, "peer-wait") == 0 && finding->culprits.count
-                ? job_process_of(own->job, finding->culprits.items[0].host_process)
-                : NULL;
-        if (late) {
-            explain(finding, ledger, late);
-        }
+    if (summary->awaited && summary->awaited != own &&
+        summary->bucket_ns[GPUI_BUCKET_PEER_WAIT] > least_ns) {
+        lateness->awaited = summary->awaited->process;
     }
 }

@@ -5,7 +5,6 @@
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/report/caveats.h"
 #include "tools/analysis/report/rank_summary.h"
 #include "tools/analysis/steps/named_period.h"
 #include "tools/trace/workers.h"
@@ -16,10 +15,7 @@ static struct gpui_period choose_period(struct gpui_report *report, const char *
         if (period.marker.signature) {
             return period;
         }
-        gpui_add_note(&report->notes, "step-not-found", NULL,
-                      "It has no kernel or range named %s that comes more than once, so its step "
-                      "was found from its calls.",
-                      step_name);
+        report->missing_step = step_name;
     }
     return gpui_find_period(report->profile, NULL);
 }
@@ -76,17 +72,6 @@ void gpui_drop_prepared_report(struct gpui_job_process *job_process) {
     job_process->prepared = NULL;
 }
 
-static void note_window(struct gpui_report *report) {
-    const struct gpui_process *process = report->profile->process;
-    double origin_ns = (double)process->header.anchor_ns - report->started_ns;
-    if (gpui_is_narrowed(process)) {
-        gpui_add_note(&report->notes, "narrowed", NULL,
-                      "All of this is of the part of the run from +%.3f s to +%.3f s.",
-                      ((double)gpui_process_shown_from_ns(process) - origin_ns) / 1e9,
-                      ((double)process->end_ns - origin_ns) / 1e9);
-    }
-}
-
 struct gpui_report gpui_make_report_without_sites(struct gpui_job_process *job_process) {
     const struct gpui_process *process = job_process->process;
     const struct gpui_process *first = job_process->jobs->run->items[0];
@@ -94,33 +79,21 @@ struct gpui_report gpui_make_report_without_sites(struct gpui_job_process *job_p
         job_process->prepared ? *job_process->prepared : make_own_report(job_process);
     free(job_process->prepared);
     job_process->prepared = NULL;
-    gpui_explain_lateness(&report.findings, &report.ledger);
+    gpui_find_lateness(&report.findings);
     for (size_t i = 0; i < report.episodes.list.count; i++) {
         struct gpui_assessment *episode = &report.episodes.list.items[i].assessment;
-        gpui_explain_lateness(&episode->findings, &episode->ledger);
+        gpui_find_lateness(&episode->findings);
     }
     for (size_t i = 0; i < report.findings.count; i++) {
         const struct gpui_finding *finding = &report.findings.items[i];
         report.alone_ns = fmax(0, report.alone_ns - (finding->ns_per_step - finding->alone_ns));
     }
-    gpui_note_hazards(&report.ledger, NULL, &report.findings, &report.notes);
+    gpui_notice_causes(&report.ledger, NULL, &report.findings, &report.notes);
     report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                              gpui_process_wall_start_ns(process));
-    note_window(&report);
-    if (report.ledger.steps->steady_count && !gpui_has_period(report.ledger.steps)) {
-        gpui_add_note(&report.notes, "no-step",
-                      "Name a kernel or a range that comes once a step with --step.",
-                      "Its calls do not repeat, so times are given for each launch.");
-    }
+
     report.past = gpui_recall(report.profile, report.ledger.steps, job_process->jobs->run);
-    gpui_note_past(&report.past, process, &report.notes);
-    gpui_add_caveats(&report.ledger, &report.notes);
-    if (!gpui_same_host(process, first)) {
-        gpui_add_note(&report.notes, "other-host", NULL,
-                      "It ran on another host or boot than pid %u, so its start is placed by the "
-                      "two wall clocks, and is off by as much as they differ.",
-                      first->header.pid);
-    }
+
     return report;
 }
 
@@ -137,7 +110,7 @@ void gpui_report_free(struct gpui_report *report) {
     gpui_call_sites_free(&report->failed_sites);
     gpui_ranges_free(&report->ranges);
     gpui_past_free(&report->past);
-    gpui_notes_free(&report->notes);
+    gpui_findings_free(&report->notes);
     gpui_findings_free(&report->findings);
     gpui_ledger_free(&report->ledger);
     gpui_episodes_free(&report->episodes);

@@ -1,15 +1,12 @@
 #include "tools/analysis/scan/call_sites.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <string.h>
 
-#include "tools/analysis/phrases.h"
 #include "tools/trace/symbols.h"
 
 enum {
     MAX_SITES = 20,
-    FUNCTION_COLUMNS = 60,
 };
 
 // Frames that only carry a call to the driver: CUDA's libraries, and its runtime linked in.
@@ -67,28 +64,6 @@ struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t a
     struct gpui_call_site site = {.api = gpui_api_of(&process->names, api)};
     resolve_frames(process, stack, &site);
     return site;
-}
-
-char *gpui_frame_place(const struct gpui_frame *frame) {
-    const struct gpui_symbol *symbol = &frame->symbol;
-    return symbol->file[0]
-               ? gpui_format("%s:%" PRIu64, gpui_base_name(symbol->file), symbol->line)
-               : gpui_format("%s+0x%" PRIx64, gpui_base_name(frame->module), frame->address);
-}
-
-char *gpui_name_call(struct gpui_process *process, uint64_t api, uint64_t stack) {
-    struct gpui_call_site site = gpui_resolve_site(process, api, stack);
-    if (!site.frames.count) {
-        return gpui_format("%s", gpui_familiar_name(site.api));
-    }
-    const char *function = site.frames.items->symbol.function;
-    char *place = gpui_frame_place(site.frames.items);
-    char *text =
-        gpui_format("%s in %s (%s)", gpui_familiar_name(site.api),
-                    gpui_fit_function(function[0] ? function : "?", FUNCTION_COLUMNS).text, place);
-    free(place);
-    free(site.frames.items);
-    return text;
 }
 
 static int by_total_falling(const void *left, const void *right) {

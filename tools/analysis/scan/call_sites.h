@@ -42,12 +42,6 @@ struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t a
 
 void gpui_call_sites_free(gpui_call_sites *sites);
 
-// "main.c:12", or the module and the offset, as a new string.
-char *gpui_frame_place(const struct gpui_frame *frame);
-
-// "cudaMemcpy in main (main.c:12)", as a new string.
-char *gpui_name_call(struct gpui_process *process, uint64_t api, uint64_t stack);
-
 static inline const char *gpui_familiar_name(const struct gpui_api_name *api) {
     return api->runtime_name[0] ? api->runtime_name : api->name;
 }

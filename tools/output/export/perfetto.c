@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "common/system/clock.h"
-#include "tools/analysis/phrases.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/trace_events.h"
+#include "tools/output/phrases.h"
 
 // Samples follow each other without a gap, unless there was nothing to tell between them.
 #define LEAST_GAP_NS GPUI_MS

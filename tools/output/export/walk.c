@@ -1,7 +1,5 @@
 #include "tools/output/export/walk.h"
 
-#include "tools/analysis/report/caveats.h"
-
 enum {
     ROW_MASK = GPUI_CALL_MASK | GPUI_WORK_MASK | 1 << GPUI_EXCHANGE | 1 << GPUI_MIGRATION |
                1 << GPUI_RANGE,

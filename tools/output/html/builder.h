@@ -2,7 +2,7 @@
 #ifndef GPUI_OUTPUT_HTML_BUILDER_H
 #define GPUI_OUTPUT_HTML_BUILDER_H
 
-#include "tools/analysis/report/instances.h"
+#include "tools/output/html/instances.h"
 #include "tools/output/html/labels.h"
 
 // With the page's own code, and the entry that overfills each, these stay under 10 MB.

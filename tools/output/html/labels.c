@@ -1,8 +1,8 @@
 #include "tools/output/html/labels.h"
 
-#include "tools/analysis/phrases.h"
 #include "tools/analysis/scan/calls.h"
 #include "tools/analysis/scan/exchanges.h"
+#include "tools/output/phrases.h"
 #include "tools/output/words.h"
 
 // All of an event that its label depends on.

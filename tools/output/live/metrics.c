@@ -96,7 +96,7 @@ static void add_loss(struct family *family, const struct gpui_snapshot_row *row)
 static void add_causes(struct family *family, const struct gpui_snapshot_row *row) {
     for (size_t i = 0; i < row->report.findings.count; i++) {
         const struct gpui_finding *finding = &row->report.findings.items[i];
-        add_series(family, labels_of(row, finding->cause), finding->share);
+        add_series(family, labels_of(row, finding->cause->name), finding->share);
     }
 }
 
@@ -106,7 +106,7 @@ static void add_culprits(struct family *family, const struct gpui_snapshot_row *
         for (size_t j = 0; j < finding->culprits.count; j++) {
             const struct gpui_culprit *culprit = &finding->culprits.items[j];
             const struct gpui_host_process *host_process = culprit->host_process;
-            char *labels = labels_of(row, finding->cause);
+            char *labels = labels_of(row, finding->cause->name);
             add_label(&labels, "culprit_id",
                       host_process->traced ? host_process->traced->id : NULL);
             add_number(&labels, "culprit_pid", host_process->pid);

@@ -69,7 +69,7 @@ static void add_cells(struct table *table, const char *cause, const char *culpri
 static struct gpui_phrase cause_phrase(const gpui_findings *findings, size_t at) {
     struct gpui_phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, findings->count > 1 ? "%s %.0f%%" : "%s",
-             findings->items[at].cause, 100 * findings->items[at].share);
+             findings->items[at].cause->name, 100 * findings->items[at].share);
     return phrase;
 }
 

@@ -30,6 +30,10 @@ char *gpui_advice_now(const struct gpui_explanation *explanation);
 // Causes that are seen and whose cost is not known, and what the recording lacks.
 gpui_explanations gpui_report_notes(const struct gpui_report *report);
 gpui_explanations gpui_comparison_notes(const struct gpui_comparison *comparison);
+
+// Those of a report, but for its window of time, which goes without saying in `top`.
+gpui_explanations gpui_live_notes(const struct gpui_report *report);
+
 void gpui_explanations_free(gpui_explanations *explanations);
 
 #endif

@@ -1,0 +1,61 @@
+// The sentences of gpu-time-slice.
+#include "tools/analysis/ledger/contention/gpu_turns.h"
+#include "tools/output/advice/gpus.h"
+#include "tools/output/advice/mps.h"
+#include "tools/output/advice/pids.h"
+#include "tools/output/sentences/wording.h"
+
+// A part of the loss that has no name is mentioned from this share on.
+#define MIN_NOTABLE_SHARE 0.1
+
+static void describe(const struct gpui_finding *finding, struct gpui_explanation *words) {
+    const struct gpui_ledger *ledger = finding->ledger;
+
+    const struct gpui_gpu_sums *gpu = &ledger->sums.gpu;
+    gpui_say_shared_gpu(finding, ", and a GPU serves one process at a time.", &words->evidence);
+    if (ledger->coarse) {
+        gpui_say(&words->evidence,
+                 "%.0f times, for %.0f%% of the time, it waited for the GPU while another "
+                 "process had work there.",
+                 gpu->loss.delays, gpui_percent_of_run(ledger, gpu->loss.waited_ns));
+    } else {
+        gpui_say(&words->evidence,
+                 "%.0f times its work was ready and had to wait, and %.0f of its kernels were "
+                 "interrupted.",
+                 gpu->loss.delays, gpu->loss.interruptions);
+    }
+    if (gpui_away_share(gpu->held_ns, gpu->away_ns) > 0) {
+        gpui_say(&words->evidence,
+                 "CUPTI saw it switched out for %.0f%% of the time that it had work.",
+                 100 * gpui_away_share(gpu->held_ns, gpu->away_ns));
+    }
+    if (!gpui_say_candidates(finding, GPUI_GPU, &words->evidence) &&
+        finding->unnamed > MIN_NOTABLE_SHARE) {
+        gpui_say(&words->evidence,
+                 "%.0f%% of this is known from those delays alone: who had the GPU could not be "
+                 "seen from the job.",
+                 100 * finding->unnamed);
+    }
+}
+
+static void advise(const struct gpui_finding *finding, struct gpui_explanation *words) {
+    if (!gpui_advise_spare_gpu(finding->ledger, &words->advice)) {
+        gpui_say(&words->advice, "Run the jobs one after the other, or on different GPUs.");
+        gpui_advise_mps(finding, &words->advice);
+    }
+    if (gpui_use_of(finding->ledger, finding->ledger->process_table->unnamed)->weights[GPUI_GPU] >
+            0 &&
+        finding->ledger->process_table->job->pid_namespace != GPUI_ROOT_PID_NAMESPACE &&
+        !finding->culprits.count) {
+        gpui_say(&words->advice, "To see who it is, record on the host itself too: `gpuinterpose "
+                                 "record --host -o FOLDER`.");
+    }
+    gpui_advise_pause(finding, words);
+}
+
+static void explain(const struct gpui_finding *finding, struct gpui_explanation *words) {
+    describe(finding, words);
+    advise(finding, words);
+}
+
+const struct gpui_wording gpui_wording_gpu_time_slice = {"it takes turns on the GPU", explain};

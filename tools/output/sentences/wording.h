@@ -1,0 +1,43 @@
+// What the sentences of the causes have in common. Each cause has one file in causes/.
+#ifndef GPUI_OUTPUT_SENTENCES_WORDING_H
+#define GPUI_OUTPUT_SENTENCES_WORDING_H
+
+#include "tools/output/phrases.h"
+#include "tools/output/sentences/explanation.h"
+
+struct gpui_wording {
+    const char *because;
+    void (*explain)(const struct gpui_finding *finding, struct gpui_explanation *words);
+};
+
+#define GPUI_CAUSE(id) extern const struct gpui_wording gpui_wording_##id;
+#include "tools/analysis/causes/causes.def"
+
+// Pinning alone makes a cudaMemcpyAsync return early, where from pageable memory it had waited.
+#define GPUI_ASYNC_COPY_RULE                                                                       \
+    "Such a copy returns before it is done: synchronize its stream before you read a download or " \
+    "reuse an upload's buffer, or the data will be wrong."
+
+// "pid 12", or "pid 12 (user ana, slurm job 7) and 2 more". The user and the job are given where
+// they are not those of `job`, and so is the place where the pid holds.
+struct gpui_phrase gpui_pids_phrase(const struct gpui_host_process *first, size_t count,
+                                    const struct gpui_host_process *job);
+
+// The same for a finding's culprits; "another process" if it has none.
+struct gpui_phrase gpui_culprits_phrase(const struct gpui_finding *finding);
+
+// "It shares GPU 0 (GPU-1a2b) with pid 12", and then `rest`.
+void gpui_say_shared_gpu(const struct gpui_finding *finding, const char *rest, char **text);
+
+// For a finding with no culprit: lists the untraced processes that had a context, and returns
+// whether there were any.
+bool gpui_say_candidates(const struct gpui_finding *finding, enum gpui_resource resource,
+                         char **text);
+
+// Who waited for a core, where and for how long.
+void gpui_say_core_wait(const struct gpui_finding *finding, char **text);
+
+// "cudaMemcpy in main (main.c:12)".
+struct gpui_phrase gpui_call_phrase(struct gpui_process *process, uint64_t api, uint64_t stack);
+
+#endif
