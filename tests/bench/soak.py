@@ -70,7 +70,7 @@ def main() -> int:
     print(f"{sum(process['calls'].values())} calls in {seconds:.0f} s, file {size_mib:.1f} MiB")
     print(
         f"launches: {launches} made, {process['calls']['launch']} counted, with "
-        f"{process['gpu']['kernels']} kernels; {process['dropped']} events gave way"
+        f"{process['gpu']['kernels']} kernels; {process['dropped']} events were overwritten"
     )
     print(
         f"resident MiB: median {early:.1f} in the second quarter, {late:.1f} in the second half; "

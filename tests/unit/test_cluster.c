@@ -39,9 +39,9 @@ static void run_neighbour(unsigned host) {
     finish_steps(thread, (struct step){.launches = 20, .kernel_ns = GPUI_MS});
 }
 
-static void expect_to_wait_for(const struct gpui_job_process *job_process,
+static void expect_to_wait_for(struct gpui_reporter *reporter, struct gpui_job_process *job_process,
                                const struct gpui_job_process *slow) {
-    const struct gpui_rank_summary *rank_summary = &job_process->rank_summary;
+    const struct gpui_rank_summary *rank_summary = gpui_rank_summary_of(reporter, job_process);
     double sum_ns = 0;
     for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         sum_ns += rank_summary->bucket_ns[bucket];
@@ -60,7 +60,7 @@ TEST(sixty_four_hosts_give_one_profile_with_the_worst_rank_first) {
         run_rank((SLOW_RANK + i) % RANKS, ends_ns);
     }
     run_neighbour(SLOW_HOST);
-    gpui_report_groups groups = gpui_group_reports(jobs_of(open_run("shared"), NULL));
+    gpui_report_groups groups = gpui_group_reports(reporter_of(open_run("shared"), NULL));
     assert_int_equal(groups.count, 2);
     const struct gpui_report_group *group = &groups.items[groups.items[0].job ? 0 : 1];
     assert_int_equal(group->job_processes.count, RANKS);
@@ -68,17 +68,17 @@ TEST(sixty_four_hosts_give_one_profile_with_the_worst_rank_first) {
     struct gpui_job_process *slow = group->job_processes.items[0];
     assert_int_equal(slow->process->header.rank, SLOW_RANK);
     for (size_t i = 0; i < RANKS; i++) {
-        expect_to_wait_for(group->job_processes.items[i], slow);
+        expect_to_wait_for(group->reporter, group->job_processes.items[i], slow);
     }
 
-    struct gpui_report report = gpui_make_report(slow);
+    struct gpui_report report = gpui_make_report(group->reporter, slow);
     const struct gpui_finding *finding = sole_finding(&report.findings, "gpu-time-slice", 0.3);
     assert_culprit(finding, NEIGHBOUR);
     assert_string_equal(finding->culprits.items[0].host_process->traced->header.host, "node37");
     gpui_report_free(&report);
 
     // It has the pid of the slow rank, which is its culprit all the same.
-    report = gpui_make_report(group->job->members.items[SLOW_RANK % PER_HOST]);
+    report = gpui_make_report(group->reporter, group->job->members.items[SLOW_RANK % PER_HOST]);
     finding = sole_finding(&report.findings, "peer-wait", 0.3);
     assert_int_equal(finding->culprits.count, 1);
     assert_ptr_equal(finding->culprits.items[0].host_process->traced, slow->process);

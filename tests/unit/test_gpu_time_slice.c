@@ -230,7 +230,7 @@ TEST(time_slice_spares_a_sibling_that_was_in_the_baseline_too) {
     struct gpui_pair pair = pairs.items[pairs.items[0].shared->process->header.pid != VICTIM];
     free(pairs.items);
     struct gpui_comparison comparison =
-        gpui_compare(pair, open_run("alone"), open_run("shared"), NULL);
+        gpui_compare(pair, open_run("alone"), reporter_of(open_run("shared"), NULL));
     assert_between(share_blamed(&comparison.findings, CAUSE, SECOND_NEIGHBOUR), 0.9, 1.001);
     assert_between(share_blamed(&comparison.findings, CAUSE, NEIGHBOUR), 0, 0.05);
     gpui_comparison_free(&comparison);

@@ -106,10 +106,11 @@ static void expect_whole_ledger(const struct gpui_report *report) {
 
 TEST(every_ledger_sums_to_the_wall_time) {
     for (int number = 0; number < 2 * RUNS; number++) {
-        struct gpui_run *jobs = jobs_of(open_run(random_run(number)), NULL);
+        struct gpui_reporter *reporter = reporter_of(open_run(random_run(number)), NULL);
+        struct gpui_run *jobs = reporter->jobs;
         assert_true(jobs->job_processes.count);
         for (size_t i = 0; i < jobs->job_processes.count; i++) {
-            struct gpui_report report = gpui_make_report(&jobs->job_processes.items[i]);
+            struct gpui_report report = gpui_make_report(reporter, &jobs->job_processes.items[i]);
             expect_whole_ledger(&report);
             gpui_report_free(&report);
         }
@@ -174,11 +175,12 @@ static const char *json_of(const char *run) {
     char *text = NULL;
     size_t size = 0;
     struct gpui_json json = {.out = open_memstream(&text, &size)};
-    gpui_report_groups groups = gpui_group_reports(jobs_of(open_run(run), NULL));
+    gpui_report_groups groups = gpui_group_reports(reporter_of(open_run(run), NULL));
     gpui_json_groups(&json, &groups);
     for (size_t i = 0; i < groups.count; i++) {
         for (size_t j = 0; j < groups.items[i].job_processes.count; j++) {
-            struct gpui_report report = gpui_make_report(groups.items[i].job_processes.items[j]);
+            struct gpui_report report =
+                gpui_make_report(groups.items[i].reporter, groups.items[i].job_processes.items[j]);
             gpui_json_report(&json, &report);
             gpui_report_free(&report);
         }

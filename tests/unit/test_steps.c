@@ -137,7 +137,8 @@ TEST(step_of_nested_loops_that_both_wait_is_flagged_and_can_be_named) {
     job_finish(run_nested_loops(true));
     assert_true(has_note(notes_of(report_of("run", PID)), "steps-left-out"));
     const gpui_processes *run = open_run("run");
-    struct gpui_report named = gpui_make_report(jobs_of(run, "update")->job_processes.items);
+    struct gpui_reporter *reporter = reporter_of(run, "update");
+    struct gpui_report named = gpui_make_report(reporter, reporter->jobs->job_processes.items);
     assert_int_equal(named.ledger.steps->count, STEPS);
     assert_false(has_note(notes_of(&named), "steps-left-out"));
     gpui_report_free(&named);

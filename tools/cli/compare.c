@@ -13,13 +13,13 @@
 
 struct input {
     gpui_processes processes;
-    struct gpui_run *jobs;
+    struct gpui_reporter *reporter;
     gpui_profiles profiles;
 };
 
 static void scan(void *context, size_t number) {
     struct input *input = context;
-    struct gpui_job_process *job_process = &input->jobs->job_processes.items[number];
+    struct gpui_job_process *job_process = &input->reporter->jobs->job_processes.items[number];
     input->profiles.items[number] = gpui_scan(job_process->process);
     input->profiles.items[number]->job_process = job_process;
 }
@@ -35,8 +35,8 @@ static bool open_input(const struct gpui_compare_options *options, int at, struc
         !gpui_narrow(&input->processes, &narrowing)) {
         return false;
     }
-    input->jobs = gpui_group_into_jobs(&input->processes, options->step);
-    for (size_t i = 0; i < input->jobs->job_processes.count; i++) {
+    input->reporter = gpui_reporter_open(&input->processes, options->step);
+    for (size_t i = 0; i < input->reporter->jobs->job_processes.count; i++) {
         (void)GPUI_APPEND(input->profiles);
     }
     gpui_in_parallel(input->profiles.count, scan, input);
@@ -48,10 +48,29 @@ static void close_input(struct input *input) {
         gpui_profile_free(input->profiles.items[i]);
     }
     free(input->profiles.items);
-    if (input->jobs) {
-        gpui_run_free(input->jobs);
+    if (input->reporter) {
+        gpui_reporter_close(input->reporter);
     }
     gpui_close_inputs(&input->processes);
+}
+
+// NULL, with a message, unless the name fits exactly one.
+static const struct gpui_profile *find_process(const gpui_profiles *among, const char *name,
+                                               const char *run_name) {
+    const struct gpui_profile *found = NULL;
+    size_t matches = 0;
+    for (size_t i = 0; i < among->count; i++) {
+        if (gpui_process_is_named(among->items[i]->process, name)) {
+            found = among->items[i];
+            matches++;
+        }
+    }
+    if (matches != 1) {
+        gpui_message("--pair: '%s' names %zu processes of the %s run; give one pid, label or id, "
+                     "as report shows them",
+                     name, matches, run_name);
+    }
+    return matches == 1 ? found : NULL;
 }
 
 // Empty, with a message, if any of them is wrong.
@@ -61,9 +80,9 @@ static gpui_pairs requested_pairs(const struct gpui_compare_options *options,
     for (size_t i = 0; i < options->pairs.count; i++) {
         char *equals = strchr(options->pairs.items[i], '=');
         *equals = '\0';
-        struct gpui_pair pair = {gpui_find_process(alone, options->pairs.items[i], "lone"), NULL,
+        struct gpui_pair pair = {find_process(alone, options->pairs.items[i], "lone"), NULL,
                                  "request", GPUI_NO_SCALING};
-        pair.shared = pair.alone ? gpui_find_process(shared, equals + 1, "shared") : NULL;
+        pair.shared = pair.alone ? find_process(shared, equals + 1, "shared") : NULL;
         if (!pair.shared) {
             pairs.count = 0;
             break;
@@ -195,8 +214,7 @@ static int print_comparisons(const struct gpui_compare_options *options, const g
         if (!in_text && !options->as_json && !page && options->fail_above <= 0) {
             continue;
         }
-        struct gpui_comparison comparison =
-            gpui_compare(pair, &alone->processes, &shared->processes, options->step);
+        struct gpui_comparison comparison = gpui_compare(pair, &alone->processes, shared->reporter);
         if (!is_look_alike(&comparison, &matched)) {
             warn_of_levels(&pair);
             if (options->as_json) {
@@ -252,7 +270,7 @@ static int run(int argc, char **argv) {
     drop_hidden(&pairs);
     if (!options.pairs.count) {
         gpui_pass_over_earlier_runs(&pairs, shared == inputs ? NULL : &shared->processes);
-        gpui_put_worst_ranks_first(&pairs);
+        gpui_put_worst_ranks_first(shared->reporter, &pairs);
     }
     int status =
         pairs.count ? print_comparisons(&options, &pairs, &inputs[0], shared) : GPUI_EXIT_ERROR;

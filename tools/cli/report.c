@@ -7,13 +7,14 @@
 
 // The processes that get a report, in its order.
 struct queue {
+    struct gpui_reporter *reporter;
     gpui_job_processes job_processes;
     size_t next;
 };
 
 static struct gpui_report next_report(struct queue *queue) {
-    gpui_prepare_reports(&queue->job_processes, queue->next);
-    return gpui_make_report(queue->job_processes.items[queue->next++]);
+    gpui_prepare_reports(queue->reporter, &queue->job_processes, queue->next);
+    return gpui_make_report(queue->reporter, queue->job_processes.items[queue->next++]);
 }
 
 static size_t count_in_full(const struct gpui_report_group *group, bool all) {
@@ -61,12 +62,12 @@ static void print_group(const struct gpui_report_group *group, struct queue *que
 
 static void print_reports(const gpui_processes *processes, const char *step, bool as_json, bool all,
                           struct gpui_page *page) {
-    struct gpui_run *jobs = gpui_group_into_jobs(processes, step);
-    gpui_report_groups groups = gpui_group_reports(jobs);
+    struct gpui_reporter *reporter = gpui_reporter_open(processes, step);
+    gpui_report_groups groups = gpui_group_reports(reporter);
     if (!groups.count) {
         gpui_message("these are samples of a host alone; give the traces of its jobs with them");
     }
-    struct queue queue = {0};
+    struct queue queue = {.reporter = reporter};
     for (size_t i = 0; i < groups.count; i++) {
         for (size_t j = 0; j < count_in_full(&groups.items[i], all || as_json || page); j++) {
             *GPUI_APPEND(queue.job_processes) = groups.items[i].job_processes.items[j];
@@ -81,7 +82,7 @@ static void print_reports(const gpui_processes *processes, const char *step, boo
     }
     free((void *)queue.job_processes.items);
     gpui_groups_free(&groups);
-    gpui_run_free(jobs);
+    gpui_reporter_close(reporter);
 }
 
 static int run(int argc, char **argv) {

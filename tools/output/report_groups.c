@@ -16,9 +16,9 @@ static struct gpui_phrase time_or_dash(double time_ns) {
     return time_ns > 0 ? gpui_time_phrase(time_ns) : (struct gpui_phrase){"-"};
 }
 
-static void print_row(const struct gpui_job_process *job_process) {
+static void print_row(struct gpui_reporter *reporter, struct gpui_job_process *job_process) {
     const struct gpui_header *header = &job_process->process->header;
-    const struct gpui_rank_summary *rank_summary = &job_process->rank_summary;
+    const struct gpui_rank_summary *rank_summary = gpui_rank_summary_of(reporter, job_process);
     char rank[16] = "-";
     if (header->rank >= 0) {
         snprintf(rank, sizeof rank, "%d", header->rank);
@@ -54,16 +54,17 @@ void gpui_text_group(const struct gpui_report_group *group) {
     printf("\n  %5s  %-*s %8s %8s %8s %9s %10s  %s\n", "rank", HOST_COLUMNS, "host", "pid", "step",
            "exchange", "peer-wait", "waited for", "its own largest loss");
     for (size_t i = 0; i < count && i < RANKS_SHOWN; i++) {
-        print_row(group->job_processes.items[i]);
+        print_row(group->reporter, group->job_processes.items[i]);
     }
     if (count > RANKS_SHOWN) {
         printf("  and %zu more; --json has them all\n", count - RANKS_SHOWN);
     }
 }
 
-static void write_row(struct gpui_json *json, const struct gpui_job_process *job_process) {
+static void write_row(struct gpui_json *json, struct gpui_reporter *reporter,
+                      struct gpui_job_process *job_process) {
     const struct gpui_header *header = &job_process->process->header;
-    const struct gpui_rank_summary *rank_summary = &job_process->rank_summary;
+    const struct gpui_rank_summary *rank_summary = gpui_rank_summary_of(reporter, job_process);
     double unknown = rank_summary->step_ns > 0 ? 0 : NAN; // added to each, which makes them null
     gpui_json_open(json, NULL, '{');
     gpui_json_text(json, "id", job_process->process->id);
@@ -95,7 +96,7 @@ void gpui_json_groups(struct gpui_json *json, const gpui_report_groups *groups) 
         gpui_json_count(json, "hosts", group->hosts);
         gpui_json_open(json, "ranks", '[');
         for (size_t j = 0; j < group->job_processes.count; j++) {
-            write_row(json, group->job_processes.items[j]);
+            write_row(json, group->reporter, group->job_processes.items[j]);
         }
         gpui_json_close(json, ']');
         gpui_json_close(json, '}');

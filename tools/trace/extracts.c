@@ -2,9 +2,8 @@
 
 #include <pthread.h>
 
-#include "tools/trace/process.h"
-
 struct gpui_extracts {
+    struct gpui_process *process;
     pthread_mutex_t lock;
     gpui_extractor *running;
     struct gpui_intern done; // by extractor
@@ -12,8 +11,7 @@ struct gpui_extracts {
     struct gpui_intern index;
 };
 
-struct gpui_span_log *gpui_extracted_log(struct gpui_process *process, uint64_t key) {
-    struct gpui_extracts *extracts = process->extracts;
+struct gpui_span_log *gpui_extracted_log(struct gpui_extracts *extracts, uint64_t key) {
     uint64_t whole_key[] = {(uintptr_t)extracts->running, key};
     struct gpui_span_log **log =
         GPUI_KEYED(extracts->logs, extracts->index, whole_key, sizeof whole_key);
@@ -21,19 +19,18 @@ struct gpui_span_log *gpui_extracted_log(struct gpui_process *process, uint64_t 
     return *log;
 }
 
-static void run_once(struct gpui_process *process, gpui_extractor *extractor) {
+static void run_once(struct gpui_extracts *extracts, gpui_extractor *extractor) {
     uintptr_t key = (uintptr_t)extractor;
-    if (!(*gpui_lookup(&process->extracts->done, &key, sizeof key))++) {
-        process->extracts->running = extractor;
-        extractor(process);
+    if (!(*gpui_lookup(&extracts->done, &key, sizeof key))++) {
+        extracts->running = extractor;
+        extractor(extracts->process);
     }
 }
 
-const struct gpui_span_log *gpui_extract(struct gpui_process *process, gpui_extractor *extractor,
+const struct gpui_span_log *gpui_extract(struct gpui_extracts *extracts, gpui_extractor *extractor,
                                          uint64_t key) {
-    struct gpui_extracts *extracts = process->extracts;
     pthread_mutex_lock(&extracts->lock);
-    run_once(process, extractor);
+    run_once(extracts, extractor);
     uint64_t whole_key[] = {(uintptr_t)extractor, key};
     uint32_t id = gpui_intern_find(&extracts->index, whole_key, sizeof whole_key);
     const struct gpui_span_log *log = id ? extracts->logs.items[id - 1] : NULL;
@@ -41,15 +38,16 @@ const struct gpui_span_log *gpui_extract(struct gpui_process *process, gpui_extr
     return log;
 }
 
-void gpui_extract_unless_busy(struct gpui_process *process, gpui_extractor *extractor) {
-    if (pthread_mutex_trylock(&process->extracts->lock) == 0) {
-        run_once(process, extractor);
-        pthread_mutex_unlock(&process->extracts->lock);
+void gpui_extract_unless_busy(struct gpui_extracts *extracts, gpui_extractor *extractor) {
+    if (pthread_mutex_trylock(&extracts->lock) == 0) {
+        run_once(extracts, extractor);
+        pthread_mutex_unlock(&extracts->lock);
     }
 }
 
-struct gpui_extracts *gpui_extracts_new(void) {
+struct gpui_extracts *gpui_extracts_new(struct gpui_process *process) {
     struct gpui_extracts *extracts = gpui_allocate(1, sizeof *extracts);
+    extracts->process = process;
     pthread_mutex_init(&extracts->lock, NULL);
     return extracts;
 }

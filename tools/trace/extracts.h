@@ -12,17 +12,17 @@ struct gpui_extracts;
 typedef void gpui_extractor(struct gpui_process *process);
 
 // For an extractor: the one of its logs that has this key, made on demand.
-struct gpui_span_log *gpui_extracted_log(struct gpui_process *process, uint64_t key);
+struct gpui_span_log *gpui_extracted_log(struct gpui_extracts *extracts, uint64_t key);
 
 // Runs the extractor unless it has been run, and gives that log; NULL if it made none.
-const struct gpui_span_log *gpui_extract(struct gpui_process *process, gpui_extractor *extractor,
+const struct gpui_span_log *gpui_extract(struct gpui_extracts *extracts, gpui_extractor *extractor,
                                          uint64_t key);
 
 // The same, but it leaves a process that another worker is at. Workers that do this first for all
 // the processes that they need share the work, where they would wait in line.
-void gpui_extract_unless_busy(struct gpui_process *process, gpui_extractor *extractor);
+void gpui_extract_unless_busy(struct gpui_extracts *extracts, gpui_extractor *extractor);
 
-struct gpui_extracts *gpui_extracts_new(void);
+struct gpui_extracts *gpui_extracts_new(struct gpui_process *process);
 void gpui_extracts_free(struct gpui_extracts *extracts);
 
 #endif

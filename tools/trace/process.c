@@ -53,7 +53,7 @@ struct gpui_process *gpui_process_new(gpui_processes *processes, const char *pat
     gpui_filter_command(words, strlen(words), GPUI_OF_NEIGHBOUR, process->short_command,
                         strlen(own->command) + 1);
     free(words);
-    process->extracts = gpui_extracts_new();
+    process->extracts = gpui_extracts_new(process);
     process->window.to_ns = UINT64_MAX;
     process->end_ns = gpui_max(own->alive_ns, own->anchor_ns);
     uint64_t identity[] = {gpui_hash(own->boot_id, strlen(own->boot_id)), own->pid_namespace,

@@ -46,26 +46,26 @@ static struct gpui_job_process *job_process_of(struct gpui_run *jobs,
     return NULL;
 }
 
-static void release_jobs(void *jobs) {
-    gpui_run_free(jobs);
+static void release_reporter(void *reporter) {
+    gpui_reporter_close(reporter);
 }
 
-struct gpui_run *jobs_of(const gpui_processes *processes, const char *step_name) {
-    return unit_defer(release_jobs, gpui_group_into_jobs(processes, step_name));
+struct gpui_reporter *reporter_of(const gpui_processes *processes, const char *step_name) {
+    return unit_defer(release_reporter, gpui_reporter_open(processes, step_name));
 }
 
-static gpui_profiles *scan(const gpui_processes *processes) {
+static gpui_profiles *scan(const struct gpui_reporter *reporter) {
+    const gpui_processes *processes = reporter->jobs->run;
     gpui_profiles profiles = {0};
-    struct gpui_run *jobs = jobs_of(processes, NULL);
     for (size_t i = 0; i < processes->count; i++) {
         *GPUI_APPEND(profiles) = gpui_scan(processes->items[i]);
-        profiles.items[i]->job_process = job_process_of(jobs, processes->items[i]);
+        profiles.items[i]->job_process = job_process_of(reporter->jobs, processes->items[i]);
     }
     return keep_profiles(profiles);
 }
 
 gpui_profiles *scan_run(const char *run) {
-    return scan(open_run(run));
+    return scan(reporter_of(open_run(run), NULL));
 }
 
 static size_t place_of(const gpui_processes *processes, uint32_t pid) {
@@ -81,7 +81,8 @@ static size_t place_of(const gpui_processes *processes, uint32_t pid) {
 
 struct gpui_steps *steps_of(const char *run, uint32_t pid) {
     const gpui_processes *processes = open_run(run);
-    const struct gpui_profile *profile = scan(processes)->items[place_of(processes, pid)];
+    const struct gpui_profile *profile =
+        scan(reporter_of(processes, NULL))->items[place_of(processes, pid)];
     return keep_steps(gpui_measure_steps(profile, gpui_find_period(profile, NULL)));
 }
 
@@ -111,8 +112,9 @@ static void check_sums(const struct gpui_ledger *ledger, const gpui_findings *fi
 struct gpui_report *report_of(const char *run, uint32_t pid) {
     const gpui_processes *processes = open_run(run);
     struct gpui_process *process = processes->items[place_of(processes, pid)];
+    struct gpui_reporter *reporter = reporter_of(processes, NULL);
     struct gpui_report *report =
-        keep_report(gpui_make_report(job_process_of(jobs_of(processes, NULL), process)));
+        keep_report(gpui_make_report(reporter, job_process_of(reporter->jobs, process)));
     check_sums(&report->ledger, &report->findings);
     return report;
 }
@@ -121,10 +123,11 @@ struct gpui_comparison *comparison_of(uint32_t pid) {
     const gpui_processes *alone = open_run("alone");
     const gpui_processes *shared = open_run("shared");
     assert_int_equal(alone->count, 1);
-    struct gpui_pair pair = {.alone = scan(alone)->items[0],
-                             .shared = scan(shared)->items[place_of(shared, pid)],
+    struct gpui_reporter *reporter = reporter_of(shared, NULL);
+    struct gpui_pair pair = {.alone = scan(reporter_of(alone, NULL))->items[0],
+                             .shared = scan(reporter)->items[place_of(shared, pid)],
                              .paired_by = "request"};
-    struct gpui_comparison *comparison = keep_comparison(gpui_compare(pair, alone, shared, NULL));
+    struct gpui_comparison *comparison = keep_comparison(gpui_compare(pair, alone, reporter));
     check_sums(&comparison->alone, &(gpui_findings){0});
     check_sums(&comparison->shared, &comparison->findings);
     return comparison;

@@ -7,7 +7,7 @@
 #include "tools/output/sentences/explanation.h"
 
 gpui_processes *open_run(const char *run);
-struct gpui_run *jobs_of(const gpui_processes *processes, const char *step_name);
+struct gpui_reporter *reporter_of(const gpui_processes *processes, const char *step_name);
 gpui_profiles *scan_run(const char *run);
 
 // Processes go by their pids on the host.

@@ -16,7 +16,7 @@ static void extract_contexts(struct gpui_process *process) {
         if (call->device && call->device < count && !found[call->device]) {
             found[call->device] = true;
             known++;
-            gpui_span_log_add(gpui_extracted_log(process, call->device),
+            gpui_span_log_add(gpui_extracted_log(process->extracts, call->device),
                               (struct gpui_logged_span){lacks_start ? process->header.anchor_ns
                                                                     : call->span.start_ns,
                                                         process->end_ns, 0});
@@ -29,7 +29,8 @@ static void extract_contexts(struct gpui_process *process) {
 bool gpui_has_context(struct gpui_process *process, const char *uuid, struct gpui_interval window) {
     for (uint64_t device = 1; device < process->names.devices.count; device++) {
         if (strcmp(process->names.devices.items[device].uuid, uuid) == 0) {
-            const struct gpui_span_log *log = gpui_extract(process, extract_contexts, device);
+            const struct gpui_span_log *log =
+                gpui_extract(process->extracts, extract_contexts, device);
             return log && log->latest.items->start_ns < window.end_ns &&
                    log->latest.items->end_ns > window.start_ns;
         }

@@ -96,7 +96,7 @@ static struct gpui_gpu_holder *open_trace(struct gpui_process *process, uint64_t
 
 // Work that is shorter than a switch, and follows sooner than one, was done in the same turn.
 static void draw_outline(struct gpui_process *process, uint64_t device) {
-    struct gpui_span_log *log = gpui_extracted_log(process, device);
+    struct gpui_span_log *log = gpui_extracted_log(process->extracts, device);
     struct gpui_gpu_holder *holder = open_trace(process, device, 0);
     while (holder->next.start_ns != UINT64_MAX) {
         struct use first = holder->next;
@@ -136,7 +136,7 @@ static void draw_outlines(struct gpui_process *process) {
 }
 
 void gpui_gpu_holder_prepare(struct gpui_process *process) {
-    gpui_extract_unless_busy(process, draw_outlines);
+    gpui_extract_unless_busy(process->extracts, draw_outlines);
 }
 
 // 0 if the process cannot see it.
@@ -158,7 +158,8 @@ struct gpui_gpu_holder *gpui_gpu_holder_open(struct gpui_process *process, const
 struct gpui_gpu_holder *gpui_gpu_holder_open_outline(struct gpui_process *process,
                                                      const char *uuid) {
     struct gpui_gpu_holder *holder = gpui_allocate(1, sizeof *holder);
-    holder->outline.log = gpui_extract(process, draw_outlines, find_device(process, uuid));
+    holder->outline.log =
+        gpui_extract(process->extracts, draw_outlines, find_device(process, uuid));
     read_next(holder);
     return holder;
 }

@@ -4,7 +4,7 @@ void gpui_extract_from_neighbours(const struct gpui_process_table *process_table
                                   gpui_extractor *extractor) {
     for (size_t i = 0; i < process_table->traces.count; i++) {
         if (process_table->traces.items[i].host_process != process_table->job) {
-            gpui_extract_unless_busy(process_table->traces.items[i].process, extractor);
+            gpui_extract_unless_busy(process_table->traces.items[i].process->extracts, extractor);
         }
     }
 }

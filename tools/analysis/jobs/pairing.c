@@ -148,21 +148,3 @@ bool gpui_lacks_partner(const struct gpui_profile *baseline, const gpui_pairs *p
     }
     return baseline->first_submission_ns != 0;
 }
-
-const struct gpui_profile *gpui_find_process(const gpui_profiles *among, const char *name,
-                                             const char *run_name) {
-    const struct gpui_profile *found = NULL;
-    size_t matches = 0;
-    for (size_t i = 0; i < among->count; i++) {
-        if (gpui_process_is_named(among->items[i]->process, name)) {
-            found = among->items[i];
-            matches++;
-        }
-    }
-    if (matches != 1) {
-        gpui_message("--pair: '%s' names %zu processes of the %s run; give one pid, label or id, "
-                     "as report shows them",
-                     name, matches, run_name);
-    }
-    return matches == 1 ? found : NULL;
-}

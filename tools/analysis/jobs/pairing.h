@@ -27,8 +27,4 @@ gpui_pairs gpui_pair_processes(const gpui_profiles *alone, const gpui_profiles *
 // Whether it did GPU work, and neither it nor another run of its job is anyone's baseline.
 bool gpui_lacks_partner(const struct gpui_profile *baseline, const gpui_pairs *pairs);
 
-// The one process with this id, pid or label. NULL, with a message, if there is none or several.
-const struct gpui_profile *gpui_find_process(const gpui_profiles *among, const char *name,
-                                             const char *run_name);
-
 #endif

@@ -6,7 +6,6 @@
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/report/rank_summary.h"
 #include "tools/analysis/steps/named_period.h"
 
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
@@ -185,7 +184,6 @@ static void judge(struct gpui_comparison *comparison) {
     struct gpui_baseline baseline = {
         .source = GPUI_RUN_ALONE, .ledger = ideal, .noise_ns = noise_ns, .kernels = kernels};
     comparison->findings = gpui_diagnose(shared, &baseline, NULL);
-    gpui_find_lateness(&comparison->findings);
     comparison->verdict = verdict_of(comparison);
     double lost_ns = gpui_step_ns(shared) - gpui_step_ns(&ideal);
     bool has_lost = ideal.split > 0 ? lost_ns > GPUI_MIN_FINDING_SHARE * gpui_step_ns(shared)
@@ -199,15 +197,15 @@ static void judge(struct gpui_comparison *comparison) {
 }
 
 struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
-                                    const gpui_processes *shared_run, const char *step_name) {
+                                    struct gpui_reporter *shared_run) {
     struct gpui_comparison comparison = {.pair = pair};
-    struct periods periods = common_period(&comparison, step_name);
+    struct periods periods = common_period(&comparison, shared_run->jobs->step_name);
     bool coarse = !pair.alone->has_gpu_times || !pair.shared->has_gpu_times;
     comparison.alone_rows = gpui_measure_rows(
         pair.alone, gpui_measure_steps(pair.alone, periods.alone), coarse, alone_run, pair.shared);
     comparison.shared_rows =
         gpui_measure_rows(pair.shared, gpui_measure_steps(pair.shared, periods.shared), coarse,
-                          shared_run, pair.alone);
+                          shared_run->jobs->run, pair.alone);
     comparison.alone = gpui_sum_rows(comparison.alone_rows, GPUI_STEADY_STEPS, false);
     comparison.shared = gpui_sum_rows(comparison.shared_rows, GPUI_STEADY_STEPS, false);
     if (comparison.alone.steps->steady_count && comparison.shared.steps->steady_count) {
@@ -225,6 +223,7 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
             gpui_measure_scaling(&comparison.alone, &comparison.shared, pair.scaling, time_ratio);
         comparison.different_work = !comparison.scaling.kind && does_different_work(&comparison);
         judge(&comparison);
+        gpui_find_lateness(shared_run, &comparison.findings);
     }
     gpui_notice_causes(&comparison.shared, &comparison.alone, &comparison.findings,
                        &comparison.notes);

@@ -5,7 +5,7 @@
 #include "tools/analysis/baseline/scaling.h"
 #include "tools/analysis/causes/findings.h"
 #include "tools/analysis/jobs/pairing.h"
-#include "tools/analysis/ledger/ledger.h"
+#include "tools/analysis/report/reporter.h"
 
 enum gpui_verdict {
     GPUI_UNMEASURED, // one of the runs did too little work
@@ -46,9 +46,9 @@ struct gpui_comparison {
     double kernel_stretch_ns; // what they grew by, in all of the steady steps
 };
 
-// `step_name` may be NULL.
 struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes *alone_run,
-                                    const gpui_processes *shared_run, const char *step_name);
+                                    struct gpui_reporter *shared_run);
+
 // The overall slowdown where odd steps slowed down plainly more than steady ones; else the usual.
 double gpui_worst_slowdown(const struct gpui_comparison *comparison);
 

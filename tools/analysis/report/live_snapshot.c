@@ -59,9 +59,10 @@ static enum gpui_state state_of(const struct gpui_snapshot_row *row, uint64_t no
     return gpui_gave_work(process) ? GPUI_STATE_SPARSE : GPUI_STATE_IDLE;
 }
 
-static struct gpui_snapshot_row row_of(struct gpui_job_process *job_process, uint64_t now_ns) {
+static struct gpui_snapshot_row row_of(struct gpui_reporter *reporter,
+                                       struct gpui_job_process *job_process, uint64_t now_ns) {
     struct gpui_snapshot_row row = {.process = job_process->process,
-                                    .report = gpui_make_report_without_sites(job_process),
+                                    .report = gpui_make_report_without_sites(reporter, job_process),
                                     .open_call = longest_open_call(job_process->process)};
     row.state = state_of(&row, now_ns);
     if (row.state == GPUI_STATE_STARTING) {
@@ -130,11 +131,12 @@ struct gpui_live_snapshot gpui_take_live_snapshot(struct gpui_watch *watch, uint
         }
         watch->run.items[i]->hidden = !is_chosen(watch->run.items[i], chosen);
     }
-    snapshot.jobs = gpui_group_into_jobs(&watch->run, step);
-    for (size_t i = 0; i < snapshot.jobs->job_processes.count; i++) {
-        if (!snapshot.jobs->job_processes.items[i].process->hidden) {
+    snapshot.reporter = gpui_reporter_open(&watch->run, step);
+    struct gpui_run *jobs = snapshot.reporter->jobs;
+    for (size_t i = 0; i < jobs->job_processes.count; i++) {
+        if (!jobs->job_processes.items[i].process->hidden) {
             *GPUI_APPEND(snapshot.processes) =
-                row_of(&snapshot.jobs->job_processes.items[i], now_ns);
+                row_of(snapshot.reporter, &jobs->job_processes.items[i], now_ns);
         }
     }
     GPUI_SORT(snapshot.processes, by_loss_falling);
@@ -146,5 +148,5 @@ void gpui_live_snapshot_free(struct gpui_live_snapshot *snapshot) {
         gpui_report_free(&snapshot->processes.items[i].report);
     }
     free(snapshot->processes.items);
-    gpui_run_free(snapshot->jobs);
+    gpui_reporter_close(snapshot->reporter);
 }

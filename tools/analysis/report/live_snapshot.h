@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_REPORT_LIVE_SNAPSHOT_H
 #define GPUI_ANALYSIS_REPORT_LIVE_SNAPSHOT_H
 
-#include "tools/analysis/report/report.h"
+#include "tools/analysis/report/reporter.h"
 #include "tools/trace/narrowing.h"
 #include "tools/trace/watch.h"
 
@@ -30,7 +30,7 @@ struct gpui_live_snapshot {
     const struct gpui_watch *watch;
     uint64_t window_ns;
     uint64_t wall_ns; // when it was taken
-    struct gpui_run *jobs;
+    struct gpui_reporter *reporter;
     GPUI_ARRAY(struct gpui_snapshot_row) processes; // the greatest loss first
 };
 

@@ -2,15 +2,25 @@
 #ifndef GPUI_ANALYSIS_REPORT_RANK_SUMMARY_H
 #define GPUI_ANALYSIS_REPORT_RANK_SUMMARY_H
 
-#include "tools/analysis/causes/findings.h"
-#include "tools/analysis/jobs/job.h"
-#include "tools/analysis/ledger/ledger.h"
+#include "tools/analysis/report/report.h"
 
-// Reads its whole trace, the first time.
-const struct gpui_rank_summary *gpui_rank_summary_of(struct gpui_job_process *job_process);
+// A process's report in brief. Its times are for a step.
+struct gpui_rank_summary {
+    bool known;
+    double step_ns; // 0: it has none
+    double bucket_ns[GPUI_BUCKETS];
+    double lost_ns;                 // in all its findings but peer-wait
+    double neighbours_ns;           // of that, what it would not lose alone
+    const struct gpui_cause *cause; // of the largest of those; NULL: none
+    double cause_ns;
+    size_t culprits;                        // of that one; 0 if the first is itself
+    struct gpui_host_process culprit;       // a copy of the first, which outlasts its table
+    const struct gpui_job_process *awaited; // the rank that it waited for most
+    double delay_ns; // what other ranks wait for it, in the mean; once all summaries are known
+};
 
-// The same for several, on as many cores.
-void gpui_find_rank_summaries(const gpui_job_processes *job_processes);
+// Fills in all but `awaited` and `delay_ns`.
+void gpui_summarize_rank(const struct gpui_report *report, struct gpui_rank_summary *rank_summary);
 
 // The facts of peer-wait: what held up the rank that it waited for most.
 struct gpui_lateness {
@@ -21,7 +31,7 @@ struct gpui_lateness {
     const struct gpui_process *awaited;   // the rank that it waits for itself; may be NULL
 };
 
-// Gives them to the peer-wait among these findings, if there is one.
-void gpui_find_lateness(gpui_findings *findings);
+void gpui_add_lateness(struct gpui_finding *finding, const struct gpui_process *late,
+                       const struct gpui_rank_summary *summary);
 
 #endif

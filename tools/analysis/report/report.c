@@ -5,9 +5,7 @@
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/report/rank_summary.h"
 #include "tools/analysis/steps/named_period.h"
-#include "tools/trace/workers.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
     if (step_name) {
@@ -37,7 +35,7 @@ static void find_losses(struct gpui_report *report) {
     report->alone_ns = gpui_has_period(all.ledger.steps) ? gpui_step_ns(&all.ledger) : 0;
 }
 
-static struct gpui_report make_own_report(struct gpui_job_process *job_process) {
+struct gpui_report gpui_begin_report(struct gpui_job_process *job_process) {
     const struct gpui_run *jobs = job_process->jobs;
     struct gpui_report report = {.profile = gpui_scan(job_process->process)};
     report.profile->job_process = job_process;
@@ -48,61 +46,24 @@ static struct gpui_report make_own_report(struct gpui_job_process *job_process) 
     return report;
 }
 
-static void prepare(void *job_processes, size_t number) {
-    struct gpui_job_process *job_process = ((struct gpui_job_process **)job_processes)[number];
-    if (!job_process->prepared) {
-        job_process->prepared = gpui_allocate(1, sizeof *job_process->prepared);
-        *job_process->prepared = make_own_report(job_process);
-    }
-}
-
-// As many on any machine, so that what one finds damaged in another's trace is known as early.
-void gpui_prepare_reports(const gpui_job_processes *job_processes, size_t at) {
-    if (!job_processes->items[at]->prepared) {
-        gpui_in_parallel(gpui_min(job_processes->count - at, GPUI_MAX_WORKERS), prepare,
-                         (void *)(job_processes->items + at));
-    }
-}
-
-void gpui_drop_prepared_report(struct gpui_job_process *job_process) {
-    if (job_process->prepared) {
-        gpui_report_free(job_process->prepared);
-    }
-    free(job_process->prepared);
-    job_process->prepared = NULL;
-}
-
-struct gpui_report gpui_make_report_without_sites(struct gpui_job_process *job_process) {
+void gpui_finish_report(struct gpui_report *report) {
+    const struct gpui_job_process *job_process = report->profile->job_process;
     const struct gpui_process *process = job_process->process;
     const struct gpui_process *first = job_process->jobs->run->items[0];
-    struct gpui_report report =
-        job_process->prepared ? *job_process->prepared : make_own_report(job_process);
-    free(job_process->prepared);
-    job_process->prepared = NULL;
-    gpui_find_lateness(&report.findings);
-    for (size_t i = 0; i < report.episodes.list.count; i++) {
-        struct gpui_assessment *episode = &report.episodes.list.items[i].assessment;
-        gpui_find_lateness(&episode->findings);
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct gpui_finding *finding = &report->findings.items[i];
+        report->alone_ns = fmax(0, report->alone_ns - (finding->ns_per_step - finding->alone_ns));
     }
-    for (size_t i = 0; i < report.findings.count; i++) {
-        const struct gpui_finding *finding = &report.findings.items[i];
-        report.alone_ns = fmax(0, report.alone_ns - (finding->ns_per_step - finding->alone_ns));
-    }
-    gpui_notice_causes(&report.ledger, NULL, &report.findings, &report.notes);
-    report.started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
-                                             gpui_process_wall_start_ns(process));
-
-    report.past = gpui_recall(report.profile, report.ledger.steps, job_process->jobs->run);
-
-    return report;
+    gpui_notice_causes(&report->ledger, NULL, &report->findings, &report->notes);
+    report->started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
+                                              gpui_process_wall_start_ns(process));
+    report->past = gpui_recall(report->profile, report->ledger.steps, job_process->jobs->run);
 }
 
-struct gpui_report gpui_make_report(struct gpui_job_process *job_process) {
-    struct gpui_report report = gpui_make_report_without_sites(job_process);
-    report.ranges = gpui_time_ranges(job_process->process);
-    report.call_sites = gpui_find_call_sites(report.profile, &report.ranges);
-    report.failed_sites = gpui_find_failed_sites(report.profile);
-    return report;
+void gpui_add_sites(struct gpui_report *report) {
+    report->ranges = gpui_time_ranges(report->profile->process);
+    report->call_sites = gpui_find_call_sites(report->profile, &report->ranges);
+    report->failed_sites = gpui_find_failed_sites(report->profile);
 }
 
 void gpui_report_free(struct gpui_report *report) {

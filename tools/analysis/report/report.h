@@ -27,16 +27,11 @@ struct gpui_report {
     double started_ns; // after the first process of the run
 };
 
-struct gpui_report gpui_make_report(struct gpui_job_process *job_process);
-
-// Opens none of the program's files.
-struct gpui_report gpui_make_report_without_sites(struct gpui_job_process *job_process);
-
-// Optional, before the report of processes[at]. Unless that is prepared, it does the long part of
-// that one and of the next few, on as many cores: the ledger and the findings, but nothing that
-// takes a look at another rank.
-void gpui_prepare_reports(const gpui_job_processes *job_processes, size_t at);
-void gpui_drop_prepared_report(struct gpui_job_process *job_process);
+// The parts of making one, which reporter.h calls. The first is the long one, and reads no other
+// rank's findings; only the last opens the program's files.
+struct gpui_report gpui_begin_report(struct gpui_job_process *job_process);
+void gpui_finish_report(struct gpui_report *report);
+void gpui_add_sites(struct gpui_report *report);
 
 void gpui_report_free(struct gpui_report *report);
 

@@ -2,26 +2,24 @@
 
 #include <string.h>
 
-#include "tools/analysis/report/rank_summary.h"
-
 // A rank that the others wait for sets the pace. What a waiting rank loses only shortens its wait.
-static double badness(const struct gpui_job_process *job_process) {
-    const struct gpui_rank_summary *rank_summary = &job_process->rank_summary;
+static double loss_share(struct gpui_reporter *reporter, struct gpui_job_process *job_process) {
+    const struct gpui_rank_summary *rank_summary = gpui_rank_summary_of(reporter, job_process);
     return gpui_ratio(rank_summary->delay_ns + rank_summary->lost_ns -
                           rank_summary->bucket_ns[GPUI_BUCKET_PEER_WAIT],
                       rank_summary->step_ns);
 }
 
-static int by_badness_falling(const void *left, const void *right) {
-    const struct gpui_job_process *a = *(struct gpui_job_process *const *)left;
-    const struct gpui_job_process *b = *(struct gpui_job_process *const *)right;
-    int order = GPUI_ORDER(badness(b), badness(a));
+static int by_loss_falling(const void *left, const void *right, void *reporter) {
+    struct gpui_job_process *a = *(struct gpui_job_process *const *)left;
+    struct gpui_job_process *b = *(struct gpui_job_process *const *)right;
+    int order = GPUI_ORDER(loss_share(reporter, b), loss_share(reporter, a));
     order = order ? order : GPUI_ORDER(a->process->header.rank, b->process->header.rank);
     return order ? order : GPUI_ORDER(a, b);
 }
 
 // Neither two boots of one machine nor two containers on it are two hosts.
-static size_t count_loners_hosts(const struct gpui_run *jobs) {
+static size_t count_hosts_outside_jobs(const struct gpui_run *jobs) {
     struct gpui_intern boots = {0};
     struct gpui_intern names = {0};
     for (size_t i = 0; i < jobs->job_processes.count; i++) {
@@ -48,21 +46,24 @@ static void drop_empty(gpui_report_groups *groups) {
     groups->count = kept;
 }
 
-gpui_report_groups gpui_group_reports(struct gpui_run *jobs) {
+gpui_report_groups gpui_group_reports(struct gpui_reporter *reporter) {
+    struct gpui_run *jobs = reporter->jobs;
     gpui_report_groups groups = {0};
     struct gpui_intern index = {0};
-    size_t loners_hosts = count_loners_hosts(jobs);
+    size_t other_hosts = count_hosts_outside_jobs(jobs);
     for (size_t i = 0; i < jobs->jobs.count; i++) { // before such as their launcher
         const void *key[] = {jobs->jobs.items[i], NULL};
         (void)GPUI_KEYED(groups, index, (const void *)key, sizeof key);
     }
     for (size_t i = 0; i < jobs->job_processes.count; i++) {
         struct gpui_job_process *job_process = &jobs->job_processes.items[i];
-        bool is_loner = loners_hosts > 1 && gpui_gave_work(job_process->process);
-        const void *key[] = {job_process->job, job_process->job || is_loner ? NULL : job_process};
+        bool joins_others = other_hosts > 1 && gpui_gave_work(job_process->process);
+        const void *key[] = {job_process->job,
+                             job_process->job || joins_others ? NULL : job_process};
         struct gpui_report_group *group = GPUI_KEYED(groups, index, (const void *)key, sizeof key);
+        group->reporter = reporter;
         group->job = job_process->job;
-        group->hosts = job_process->job ? job_process->job->hosts : loners_hosts;
+        group->hosts = job_process->job ? job_process->job->hosts : other_hosts;
         if (!job_process->process->hidden) {
             *GPUI_APPEND(group->job_processes) = job_process;
         }
@@ -72,9 +73,10 @@ gpui_report_groups gpui_group_reports(struct gpui_run *jobs) {
     for (size_t i = 0; i < groups.count; i++) {
         struct gpui_report_group *group = &groups.items[i];
         if (group->job_processes.count > 1) {
-            gpui_find_rank_summaries(&group->job_processes);
+            gpui_find_rank_summaries(reporter, &group->job_processes);
+            qsort_r((void *)group->job_processes.items, group->job_processes.count,
+                    sizeof(struct gpui_job_process *), by_loss_falling, reporter);
         }
-        GPUI_SORT(group->job_processes, by_badness_falling);
     }
     return groups;
 }
@@ -86,17 +88,17 @@ void gpui_groups_free(gpui_report_groups *groups) {
     free(groups->items);
 }
 
-void gpui_put_worst_ranks_first(gpui_pairs *pairs) {
+void gpui_put_worst_ranks_first(struct gpui_reporter *reporter, gpui_pairs *pairs) {
     for (size_t i = 0; i < pairs->count; i++) {
         const struct gpui_job *job = pairs->items[i].shared->job_process->job;
         if (job) {
-            gpui_find_rank_summaries(&job->members);
+            gpui_find_rank_summaries(reporter, &job->members);
         }
         for (size_t j = i + 1; job && j < pairs->count; j++) {
             struct gpui_pair later = pairs->items[j];
             if (later.shared->job_process->job == job &&
-                by_badness_falling((const void *)&later.shared->job_process,
-                                   (const void *)&pairs->items[i].shared->job_process) < 0) {
+                by_loss_falling((const void *)&later.shared->job_process,
+                                (const void *)&pairs->items[i].shared->job_process, reporter) < 0) {
                 pairs->items[j] = pairs->items[i];
                 pairs->items[i] = later;
             }

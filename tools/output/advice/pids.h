@@ -3,7 +3,7 @@
 #ifndef GPUI_OUTPUT_ADVICE_PIDS_H
 #define GPUI_OUTPUT_ADVICE_PIDS_H
 
-#include "tools/output/sentences/explanation.h"
+#include "tools/output/sentences/wording.h"
 
 // How to pause the first culprit, or else why not to.
 void gpui_advise_pause(const struct gpui_finding *finding, struct gpui_explanation *words);

@@ -4,13 +4,7 @@
 
 #include "tools/analysis/report/comparison.h"
 #include "tools/analysis/report/report.h"
-
-struct gpui_explanation {
-    const char *name; // of the cause, or of the note
-    char *evidence;
-    char *advice; // may be NULL
-    char *action; // on a pid, so it holds only here and now, and no page keeps it; may be NULL
-};
+#include "tools/output/sentences/wording.h"
 
 typedef GPUI_ARRAY(struct gpui_explanation) gpui_explanations;
 

@@ -2,7 +2,7 @@
 #ifndef GPUI_OUTPUT_SENTENCES_NOTE_H
 #define GPUI_OUTPUT_SENTENCES_NOTE_H
 
-#include "tools/output/sentences/wording.h"
+#include "tools/output/sentences/explanation.h"
 
 // `name` is a constant, and `advice` is copied; the rest is the evidence.
 void gpui_add_note(gpui_explanations *notes, const char *name, const char *advice,

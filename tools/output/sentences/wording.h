@@ -2,8 +2,15 @@
 #ifndef GPUI_OUTPUT_SENTENCES_WORDING_H
 #define GPUI_OUTPUT_SENTENCES_WORDING_H
 
+#include "tools/analysis/causes/findings.h"
 #include "tools/output/phrases.h"
-#include "tools/output/sentences/explanation.h"
+
+struct gpui_explanation {
+    const char *name; // of the cause, or of the note
+    char *evidence;
+    char *advice; // may be NULL
+    char *action; // on a pid, so it holds only here and now, and no page keeps it; may be NULL
+};
 
 struct gpui_wording {
     const char *because;

@@ -17,7 +17,7 @@ static void extract_locking_calls(struct gpui_process *process) {
         if (event->kind == GPUI_CALL_ALLOC || op == GPUI_OP_SETUP || op == GPUI_OP_LOAD ||
             op == GPUI_OP_UNLOAD) {
             gpui_span_log_add(
-                gpui_extracted_log(process, 0),
+                gpui_extracted_log(process->extracts, 0),
                 (struct gpui_logged_span){call->span.start_ns, gpui_span_end(call->span), 0});
         }
     }
@@ -42,7 +42,8 @@ static void find_rivals(struct gpui_driver_contention *contention,
         if (trace->host_process != process_table->job) {
             struct gpui_driver_rival *rival = GPUI_APPEND(contention->rivals);
             rival->host_process = trace->host_process;
-            rival->calls.events.log = gpui_extract(trace->process, extract_locking_calls, 0);
+            rival->calls.events.log =
+                gpui_extract(trace->process->extracts, extract_locking_calls, 0);
         }
     }
 }

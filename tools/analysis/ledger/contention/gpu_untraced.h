@@ -3,7 +3,7 @@
 #ifndef GPUI_ANALYSIS_LEDGER_CONTENTION_GPU_UNTRACED_H
 #define GPUI_ANALYSIS_LEDGER_CONTENTION_GPU_UNTRACED_H
 
-#include "tools/analysis/ledger/contention/gpu.h"
+#include "tools/analysis/ledger/contention/gpu_sums.h"
 
 // For the part of a segment that traced rivals leave; `traced_ns` is what they took of it.
 // Returns the loss.

@@ -35,7 +35,7 @@ static void guess_copies(struct gpui_process *process) {
         if (copying_ns && gpui_call_blocked(op, call) &&
             call->device < process->names.devices.count) {
             gpui_span_log_add(
-                gpui_extracted_log(process,
+                gpui_extracted_log(process->extracts,
                                    copies_key(call->device, gpui_backlog_direction(&backlog))),
                 (struct gpui_logged_span){call->span.start_ns, call->span.start_ns + copying_ns,
                                           0});
@@ -56,7 +56,7 @@ static void extract_copies(struct gpui_process *process) {
         if (work->device < process->names.devices.count &&
             (direction == GPUI_UPLOAD || direction == GPUI_DOWNLOAD)) {
             gpui_span_log_add(
-                gpui_extracted_log(process, copies_key(work->device, direction)),
+                gpui_extracted_log(process->extracts, copies_key(work->device, direction)),
                 (struct gpui_logged_span){work->span.start_ns, gpui_span_end(work->span), 0});
         }
     }
@@ -69,7 +69,7 @@ static void add_rivals(struct gpui_link_contention *contention,
     for (uint64_t device = 1; device < process->names.devices.count; device++) {
         for (enum gpui_direction direction = GPUI_UPLOAD; direction <= GPUI_DOWNLOAD; direction++) {
             const struct gpui_span_log *copies =
-                gpui_extract(process, extract_copies, copies_key(device, direction));
+                gpui_extract(process->extracts, extract_copies, copies_key(device, direction));
             if (copies) {
                 *GPUI_APPEND(contention->rivals) =
                     (struct gpui_link_rival){.host_process = trace->host_process,

@@ -1,6 +1,6 @@
 #include "tools/analysis/scan/transfers/broadcasts.h"
 
-#include "tools/analysis/host/slices.h"
+#include "tools/analysis/scan/interval.h"
 
 enum {
     // A round is summed once this many later ones have begun, by when the GPU has run it.
