@@ -1,5 +1,6 @@
 #include "tools/analysis/host/host_process.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define HEX "0123456789abcdef"
@@ -9,6 +10,18 @@ enum {
     SHORT_ID_DIGITS = 12, // as `docker ps` prints it
     POD_UID_CHARACTERS = 36,
 };
+
+bool gpui_runs_one_of(const struct gpui_host_process *process, const char *programs) {
+    const char *end = process->command + strcspn(process->command, " ");
+    const char *name = end;
+    while (name > process->command && name[-1] != '/') {
+        name--;
+    }
+    char word[32];
+    name += name < end && *name == '-'; // as a login shell has it
+    snprintf(word, sizeof word, " %.*s ", (int)(end - name), name);
+    return strstr(programs, word) != NULL;
+}
 
 static char *pod_title(const char *path) {
     for (const char *at = strstr(path, "pod"); at; at = strstr(at + 1, "pod")) {

@@ -18,19 +18,22 @@ struct gpui_host_process {
     uint64_t start_ticks;
     uint64_t flags; // all that its samples had
     struct gpui_interval seen;
+    uint64_t born_ns;
+    double last_load; // in cores, in its last sample
     struct gpui_host_process *parent;
     struct gpui_host_process *owner; // what a person would stop or move: itself, or an ancestor
     size_t number;                   // in its process table
-    size_t brief_children;           // those that were busy briefly, or had a descendant that was
-    bool in_brief_line;
-    bool brief; // seen for only a part of the run
     bool has_run;
-    bool above_job; // an ancestor of the job that the ledger is of
+    bool above_job;  // an ancestor of the job that the ledger is of
+    bool only_waits; // for children that are jobs of their own, and inherits their counts
     bool under_mps;
     // In all of the job's run:
     double on_core_ns;
     double gpu_use_ns; // on the job's GPUs, by NVML's sparse samples; with its workers'
 };
+
+// `programs` has a space before and after each name.
+bool gpui_runs_one_of(const struct gpui_host_process *process, const char *programs);
 
 // A Slurm job, pod or container where the cgroup's path names one, else the text itself.
 char *gpui_job_title(const char *recorded);

@@ -1,103 +1,136 @@
 #include "tools/analysis/host/owners.h"
 
-#include <math.h>
 #include <string.h>
+
+#include "common/system/clock.h"
 
 enum {
     // Also ends a loop, which reused pids or a damaged trace can make.
     MAX_GENERATIONS = 64,
-    // Fewer than this could be commands that someone typed into a shell.
+    // Fewer than this could be commands that someone typed.
     MIN_BRIEF_CHILDREN = 4,
-    MAX_SPAWN_DEPTH = 3,
 };
 
-// A process that outlasts the run, or runs this long, is a job of its own, whatever started it.
-#define BRIEF_SHARE 0.9
-#define LONGEST_BRIEF_NS 60e9
+// A process that has run this long is a job of its own, whatever started it.
+#define LONGEST_BRIEF_NS (60 * GPUI_SECOND)
 
-static bool is_brief(const struct gpui_host_process *host_process, struct gpui_interval span) {
-    return host_process->seen.end_ns > span.start_ns &&
-           gpui_length_ns(host_process->seen) <
-               fmin(BRIEF_SHARE * gpui_length_ns(span), LONGEST_BRIEF_NS);
+// So is a shell's command with more than this share of the time of all its brief ones.
+#define MAX_COMMAND_SHARE (1.0 / 3)
+
+// What a process did through its brief descendants.
+struct subtree {
+    double on_core_ns;
+    double children_ns; // of that
+    size_t children;
+    uint64_t first_end_ns; // these two: of those descendants' samples
+    uint64_t last_start_ns;
+};
+
+static bool is_brief(const struct gpui_host_process *process) {
+    return process->seen.end_ns &&
+           gpui_between(process->born_ns, process->seen.end_ns) < LONGEST_BRIEF_NS;
+}
+
+static bool is_shell(const struct gpui_host_process *process) {
+    return gpui_runs_one_of(process, " sh ash bash csh dash fish ksh tcsh zsh ");
 }
 
 // What started the job, or all else, is a launcher: its children are jobs of their own.
 static bool may_own(const struct gpui_host_process *parent) {
-    return parent && !parent->above_job && parent->parent;
+    return parent && !parent->above_job && parent->own_pid != 1;
 }
 
-static bool is_worker(const struct gpui_host_process *host_process) {
-    return may_own(host_process->parent) &&
-           ((host_process->flags & GPUI_PROCESS_FORKED) ||
-            strstr(host_process->command, "--multiprocessing-fork"));
+static bool is_worker(const struct gpui_host_process *process) {
+    return may_own(process->parent) && !is_shell(process->parent) &&
+           ((process->flags & GPUI_PROCESS_FORKED) ||
+            strstr(process->command, "--multiprocessing-fork"));
 }
 
-// Such as make, above a compiler and its driver.
-static struct gpui_host_process *spawner_of(struct gpui_host_process *host_process) {
-    struct gpui_host_process *above = host_process->parent;
-    for (int i = 0; i < MAX_SPAWN_DEPTH && may_own(above); i++, above = above->parent) {
-        if (above->brief_children >= MIN_BRIEF_CHILDREN) {
-            return above;
+// A service such as sshd or cron starts other users' jobs.
+static bool is_brief_child(const struct gpui_host_process *process) {
+    return is_brief(process) && may_own(process->parent) &&
+           strcmp(process->user, process->parent->user) == 0;
+}
+
+static void add_to_ancestors(struct subtree *trees, const struct gpui_host_process *busy) {
+    const struct gpui_host_process *at = busy;
+    for (int i = 0; i < MAX_GENERATIONS && is_brief_child(at); i++, at = at->parent) {
+        struct subtree *above = &trees[at->parent->number];
+        above->first_end_ns =
+            above->children ? gpui_min(above->first_end_ns, busy->seen.end_ns) : busy->seen.end_ns;
+        above->last_start_ns = gpui_max(above->last_start_ns, busy->seen.start_ns);
+        above->children += trees[at->number].on_core_ns <= 0;
+        above->children_ns += busy->on_core_ns;
+        trees[at->number].on_core_ns += busy->on_core_ns;
+    }
+}
+
+// Such as make. A shell that started all its children at once only waits for them.
+static bool keeps_spawning(const struct subtree *trees, const struct gpui_host_process *process) {
+    const struct subtree *tree = &trees[process->number];
+    return tree->children >= MIN_BRIEF_CHILDREN &&
+           (!is_shell(process) || tree->first_end_ns <= tree->last_start_ns);
+}
+
+static struct gpui_host_process *spawner_of(const struct subtree *trees,
+                                            struct gpui_host_process *process) {
+    const struct gpui_host_process *at = process;
+    for (int i = 0; i < MAX_GENERATIONS && is_brief_child(at); i++, at = at->parent) {
+        bool stands_out = trees[at->number].on_core_ns >
+                          MAX_COMMAND_SHARE * trees[at->parent->number].children_ns;
+        if (keeps_spawning(trees, at->parent) && !(stands_out && is_shell(at->parent))) {
+            return at->parent;
         }
     }
-    return host_process;
+    return process;
 }
 
-static void count_brief_line(struct gpui_host_process *host_process) {
-    for (int i = 0; i < MAX_SPAWN_DEPTH && host_process->parent && !host_process->in_brief_line;
-         i++, host_process = host_process->parent) {
-        host_process->in_brief_line = true;
-        host_process->parent->brief_children++;
+static struct gpui_host_process *owner_of(const struct gpui_process_table *table,
+                                          const struct subtree *trees,
+                                          struct gpui_host_process *process) {
+    if (process->flags & GPUI_PROCESS_KERNEL) {
+        return table->unnamed;
     }
-}
-
-static struct gpui_host_process *owner_of(const struct gpui_process_table *process_table,
-                                          struct gpui_host_process *host_process,
-                                          struct gpui_interval span) {
-    if (host_process->flags & GPUI_PROCESS_KERNEL) {
-        return process_table->unnamed;
-    }
-    struct gpui_host_process *above = host_process;
+    struct gpui_host_process *above = process;
     for (int i = 0; above && !above->above_job && i < MAX_GENERATIONS; i++, above = above->parent) {
         if (above->traced) {
             return above;
         }
     }
-    host_process =
-        is_brief(host_process, span) && !host_process->above_job && host_process->gpu_use_ns <= 0
-            ? spawner_of(host_process)
-            : host_process;
-    for (int i = 0; i < MAX_GENERATIONS && !host_process->traced && is_worker(host_process); i++) {
-        host_process = host_process->parent;
+    if (is_worker(process)) {
+        return process->parent;
     }
-    return host_process;
+    return process->gpu_use_ns > 0 ? process : spawner_of(trees, process);
 }
 
-void gpui_find_owners(struct gpui_process_table *process_table, struct gpui_interval span) {
-    struct gpui_host_process *above = process_table->job->parent;
-    for (int i = 0; above && above != process_table->job && i < MAX_GENERATIONS;
+void gpui_find_owners(struct gpui_process_table *table) {
+    struct gpui_host_process *above = table->job->parent;
+    for (int i = 0; above && above != table->job && i < MAX_GENERATIONS;
          i++, above = above->parent) {
         above->above_job = true;
     }
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        struct gpui_host_process *host_process = process_table->processes.items[i];
-        if (host_process->has_run && is_brief(host_process, span)) {
-            count_brief_line(host_process);
+    struct subtree *trees = gpui_allocate(table->processes.count, sizeof *trees);
+    for (size_t i = 0; i < table->processes.count; i++) {
+        if (table->processes.items[i]->on_core_ns > 0) {
+            add_to_ancestors(trees, table->processes.items[i]);
         }
     }
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        struct gpui_host_process *host_process = process_table->processes.items[i];
-        host_process->owner = owner_of(process_table, host_process, span);
-        host_process->brief = is_brief(host_process, span);
+    for (size_t i = 0; i < table->processes.count; i++) {
+        struct gpui_host_process *process = table->processes.items[i];
+        process->owner = owner_of(table, trees, process);
+        process->only_waits =
+            process->above_job ||
+            (process->owner == process && !process->traced &&
+             (is_shell(process) ? !keeps_spawning(trees, process) : process->pid == 1));
     }
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        struct gpui_host_process *host_process = process_table->processes.items[i];
-        for (int j = 0; j < MAX_GENERATIONS && host_process->owner->owner != host_process->owner;
-             j++) {
-            host_process->owner = host_process->owner->owner;
+    free(trees);
+    for (size_t i = 0; i < table->processes.count; i++) {
+        struct gpui_host_process *process = table->processes.items[i];
+        for (int j = 0; j < MAX_GENERATIONS && process->owner->owner != process->owner; j++) {
+            process->owner = process->owner->owner;
         }
-        if (host_process->owner != host_process) {
-            host_process->owner->gpu_use_ns += host_process->gpu_use_ns;
+        if (process->owner != process) {
+            process->owner->gpu_use_ns += process->gpu_use_ns;
         }
     }
 }

@@ -4,6 +4,6 @@
 
 #include "tools/analysis/host/process_table.h"
 
-void gpui_find_owners(struct gpui_process_table *process_table, struct gpui_interval span);
+void gpui_find_owners(struct gpui_process_table *table);
 
 #endif

@@ -14,19 +14,7 @@ static const char *const graphics_files[] = {
 };
 
 // Where it cannot be inspected, as when it runs as root or with capabilities.
-static const char *const display_programs[] = {
-    "X", "Xorg", "Xwayland", "gnome-shell", "kwin_x11", "kwin_wayland", "plasmashell",
-};
-
-static bool is_display_program(const char *command) {
-    char *program = gpui_format("%.*s", (int)strcspn(command, " "), command);
-    bool found = false;
-    for (size_t i = 0; i < GPUI_COUNT_OF(display_programs); i++) {
-        found |= strcmp(gpui_base_name(program), display_programs[i]) == 0;
-    }
-    free(program);
-    return found;
-}
+#define DISPLAY_PROGRAMS " X Xorg Xwayland gnome-shell kwin_x11 kwin_wayland plasmashell "
 
 static enum gpui_target_state state_by_mappings(uint32_t pid) {
     char *maps = gpui_live_file(pid, "maps");
@@ -64,8 +52,8 @@ static bool is_users_own(const struct gpui_process_table *process_table, uint32_
 }
 
 static enum gpui_target_state state_of(const struct gpui_process_table *process_table, uint32_t pid,
-                                       const char *command, bool in_job) {
-    if (is_display_program(command)) {
+                                       const struct gpui_host_process *process) {
+    if (gpui_runs_one_of(process, DISPLAY_PROGRAMS)) {
         return GPUI_TARGET_GRAPHICS;
     }
     if (!pid) {
@@ -75,8 +63,10 @@ static enum gpui_target_state state_of(const struct gpui_process_table *process_
         return GPUI_TARGET_OTHER_USER;
     }
     enum gpui_target_state state = state_by_mappings(pid);
-    return state == GPUI_TARGET_ALLOWED && !in_job && is_needed(pid, command) ? GPUI_TARGET_NEEDED
-                                                                              : state;
+    return state == GPUI_TARGET_ALLOWED && process->owner != process_table->job &&
+                   is_needed(pid, process->command)
+               ? GPUI_TARGET_NEEDED
+               : state;
 }
 
 struct gpui_target gpui_target_of(const struct gpui_process_table *process_table,
@@ -84,9 +74,7 @@ struct gpui_target gpui_target_of(const struct gpui_process_table *process_table
     const struct gpui_process *recorder =
         host_process->traced ? host_process->traced : process_table->job->traced;
     uint32_t pid = gpui_live_pid(host_process, recorder->header.boot_id);
-    return (struct gpui_target){state_of(process_table, pid, host_process->command,
-                                         host_process->owner == process_table->job),
-                                pid};
+    return (struct gpui_target){state_of(process_table, pid, host_process), pid};
 }
 
 struct gpui_target gpui_target_in_job(const struct gpui_process_table *process_table,

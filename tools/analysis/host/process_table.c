@@ -6,8 +6,11 @@
 #include "common/system/clock.h"
 #include "tools/analysis/host/owners.h"
 
-// The sampler describes an idle process again within this long.
+// The sampler sweeps again, and describes an idle process again, within this long.
 #define LOOK_BACK_NS (15 * GPUI_SECOND)
+
+// Of start times in /proc, on x86-64 and on ARM.
+#define TICK_NS 1e7
 
 static struct gpui_host_process *add_host_process(struct gpui_process_table *process_table) {
     struct gpui_host_process *host_process = gpui_allocate(1, sizeof *host_process);
@@ -30,6 +33,12 @@ static uint64_t *identity_slot(struct gpui_process_table *process_table, uint64_
     return known && pid_namespace && known != pid_namespace
                ? gpui_lookup(&process_table->by_identity, key, sizeof key)
                : slot;
+}
+
+static uint64_t *pid_slot(struct gpui_process_table *table, const struct gpui_process *viewer,
+                          uint64_t pid) {
+    uint64_t key[] = {viewer->header.pid_namespace, pid};
+    return gpui_lookup(&table->by_pid, key, sizeof key);
 }
 
 static struct gpui_host_process *add_traced(struct gpui_process_table *process_table,
@@ -59,6 +68,7 @@ static void add_trace(struct gpui_process_table *process_table, struct gpui_proc
     uint64_t *slot =
         identity_slot(process_table, header->pid, header->start_ticks, header->pid_namespace);
     *slot = *slot ? *slot : host_process->number;
+    *pid_slot(process_table, process, header->pid) = host_process->number;
     *GPUI_APPEND(process_table->traces) =
         (struct gpui_host_trace){.process = process, .host_process = host_process};
 }
@@ -97,7 +107,7 @@ static void name_host_process(const struct gpui_process_table *process_table,
 }
 
 struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *process_table,
-                                                 struct gpui_host_trace *trace,
+                                                 const struct gpui_host_trace *trace,
                                                  const struct gpui_process_sample *sample) {
     uint64_t own_pid = sample->own_pid ? sample->own_pid : sample->pid;
     uint64_t *slot =
@@ -110,14 +120,15 @@ struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *proc
         name_host_process(process_table, trace, sample, host_process);
         *slot = host_process->number;
     }
-    *gpui_lookup(&trace->by_pid, &sample->pid, sizeof sample->pid) = *slot;
+    *pid_slot(process_table, trace->process, sample->pid) = *slot;
     return process_table->processes.items[*slot];
 }
 
 struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *process_table,
                                               const struct gpui_host_trace *trace, uint64_t pid) {
-    uint32_t id = gpui_intern_find(&trace->by_pid, &pid, sizeof pid);
-    return id ? process_table->processes.items[trace->by_pid.entries[id - 1].value] : NULL;
+    uint64_t key[] = {trace->process->header.pid_namespace, pid};
+    uint32_t id = gpui_intern_find(&process_table->by_pid, key, sizeof key);
+    return id ? process_table->processes.items[process_table->by_pid.entries[id - 1].value] : NULL;
 }
 
 struct gpui_host_process *gpui_process_of_trace(const struct gpui_process_table *process_table,
@@ -150,51 +161,70 @@ uint64_t gpui_device_for(const struct gpui_profile *profile, const char *uuid, u
     return 0;
 }
 
-// Pids that are known only once all of a trace's samples have been read.
+// A pid that a sample mentions. Its process is known only once all samples have been read.
 struct mention {
+    const struct gpui_host_trace *trace;
     uint64_t pid;
     struct gpui_host_process *child; // of that pid; else the mention is NVML's
     double gpu_use_ns;
     bool under_mps;
 };
 
-struct mentions {
-    GPUI_ARRAY(struct mention) list;
-    struct gpui_intern index;
+struct reading {
+    struct gpui_process_table *table;
+    GPUI_ARRAY(struct mention) mentions;
+    struct gpui_word_index index;
+    GPUI_ARRAY(double) sweep_ends_ns;
+    // Start times are on the clock of the boot, which drifts from that of the traces. No process is
+    // seen before it starts, so the one that was seen youngest tells how far that clock is ahead.
+    double boot_lead_ns;
 };
 
-static struct mention *mention(struct mentions *mentions, uint64_t pid,
-                               struct gpui_host_process *child) {
-    uint64_t key[] = {pid, child ? child->number : 0};
-    struct mention *found = GPUI_KEYED(mentions->list, mentions->index, key, sizeof key);
+static struct mention *mention(struct reading *reading, const struct gpui_host_trace *trace,
+                               uint64_t pid, struct gpui_host_process *child) {
+    struct mention *found = GPUI_WORD_KEYED(reading->mentions, reading->index, pid,
+                                            child ? child->number : 0, trace->host_process->number);
+    found->trace = trace;
     found->pid = pid;
     found->child = child;
     return found;
 }
 
-static void note_process(struct gpui_process_table *process_table, struct gpui_host_trace *trace,
-                         const struct gpui_process_sample *sample, struct mentions *mentions) {
-    struct gpui_host_process *host_process = gpui_process_of_sample(process_table, trace, sample);
-    name_host_process(process_table, trace, sample, host_process);
-    host_process->flags = (host_process->flags & ~(uint64_t)GPUI_PROCESS_FORKED) | sample->flags;
-    host_process->seen.start_ns = host_process->seen.end_ns
-                                      ? gpui_min(host_process->seen.start_ns, sample->span.start_ns)
-                                      : sample->span.start_ns;
-    host_process->seen.end_ns = gpui_max(host_process->seen.end_ns, gpui_span_end(sample->span));
-    host_process->on_core_ns += (double)sample->on_core_ns;
-    host_process->has_run |= sample->on_core_ns > 0;
-    mention(mentions, sample->parent_pid, host_process);
+static void note_start(struct reading *reading, uint64_t start_ticks, uint64_t seen_ns) {
+    reading->boot_lead_ns =
+        fmax(reading->boot_lead_ns, (double)start_ticks * TICK_NS - (double)seen_ns);
 }
 
-static void note_client(const struct gpui_profile *profile, const struct gpui_host_trace *trace,
-                        const struct gpui_signal *signal, struct gpui_interval span,
-                        struct mentions *mentions) {
+static void note_process(struct reading *reading, const struct gpui_host_trace *trace,
+                         const struct gpui_process_sample *sample) {
+    struct gpui_host_process *process = gpui_process_of_sample(reading->table, trace, sample);
+    struct gpui_interval span = gpui_interval_of(sample->span);
+    name_host_process(reading->table, trace, sample, process);
+    process->flags = (process->flags & ~(uint64_t)GPUI_PROCESS_FORKED) | sample->flags;
+    process->seen.start_ns =
+        process->seen.end_ns ? gpui_min(process->seen.start_ns, span.start_ns) : span.start_ns;
+    if (span.end_ns > process->seen.end_ns) {
+        process->seen.end_ns = span.end_ns;
+        process->last_load = gpui_ratio((double)sample->on_core_ns, gpui_length_ns(span));
+    }
+    process->on_core_ns += (double)sample->on_core_ns;
+    process->has_run |= sample->on_core_ns > 0;
+    note_start(reading, sample->start_ticks, span.end_ns);
+    mention(reading, trace, sample->parent_pid, process);
+}
+
+static void note_signal(struct reading *reading, const struct gpui_profile *profile,
+                        const struct gpui_host_trace *trace, const struct gpui_signal *signal,
+                        struct gpui_interval span) {
     const struct gpui_client_signal *client = &signal->client;
+    if (signal->type == GPUI_SIGNAL_HOST) {
+        *GPUI_APPEND(reading->sweep_ends_ns) = (double)gpui_span_end(signal->span);
+    }
     if ((signal->type != GPUI_SIGNAL_GPU_CLIENT && signal->type != GPUI_SIGNAL_GPU_USE) ||
         (client->flags & GPUI_GPU_FOREIGN_PIDS)) {
         return;
     }
-    struct mention *found = mention(mentions, client->pid, NULL);
+    struct mention *found = mention(reading, trace, client->pid, NULL);
     uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), span);
     bool own_gpu =
         gpui_device_for(profile, gpui_text(&trace->process->names, client->uuid), client->address);
@@ -202,67 +232,124 @@ static void note_client(const struct gpui_profile *profile, const struct gpui_ho
     found->under_mps |= (client->flags & GPUI_GPU_MPS) != 0;
 }
 
-static void resolve(const struct gpui_process_table *process_table,
-                    const struct gpui_host_trace *trace, const struct mention *found) {
-    struct gpui_host_process *host_process = gpui_process_by_pid(process_table, trace, found->pid);
-    if (!host_process) {
-        return;
-    }
-    if (!found->child) {
-        host_process->gpu_use_ns = fmax(host_process->gpu_use_ns, found->gpu_use_ns);
-        host_process->under_mps |= found->under_mps;
-    } else if (!found->child->parent && host_process != found->child &&
-               host_process->start_ticks <= found->child->start_ticks) {
-        found->child->parent = host_process;
-    }
-}
-
-static void read_trace(struct gpui_process_table *process_table, const struct gpui_profile *profile,
-                       struct gpui_host_trace *trace, struct gpui_interval span) {
-    for (size_t i = 0; i < process_table->traces.count; i++) {
-        const struct gpui_host_process *traced = process_table->traces.items[i].host_process;
-        uint64_t pid = traced->pid;
-        if (traced->pid_namespace == trace->host_process->pid_namespace) {
-            *gpui_lookup(&trace->by_pid, &pid, sizeof pid) = traced->number;
-        }
-    }
-    struct mentions mentions = {0};
+static void read_trace(struct reading *reading, const struct gpui_profile *profile,
+                       const struct gpui_host_trace *trace, struct gpui_interval span) {
+    note_start(reading, trace->process->header.start_ticks, trace->process->header.anchor_ns);
     struct gpui_cursor *cursor =
         gpui_cursor_open(trace->process, 1 << GPUI_HOST_PROCESS | 1 << GPUI_SIGNAL,
                          gpui_between(LOOK_BACK_NS, span.start_ns));
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor)) &&
                                          event->fields.span.start_ns < span.end_ns + GPUI_SECOND;) {
         if (event->kind == GPUI_HOST_PROCESS) {
-            note_process(process_table, trace, &event->fields.process, &mentions);
+            note_process(reading, trace, &event->fields.process);
         } else {
-            note_client(profile, trace, &event->fields.signal, span, &mentions);
+            note_signal(reading, profile, trace, &event->fields.signal, span);
         }
     }
     gpui_cursor_close(cursor);
-    for (size_t i = 0; i < mentions.list.count; i++) {
-        resolve(process_table, trace, &mentions.list.items[i]);
+}
+
+// An idle parent is described so seldom that a short cut of a run may have only its pid.
+static struct gpui_host_process *add_unknown(struct gpui_process_table *table,
+                                             const struct gpui_host_trace *trace, uint64_t pid,
+                                             const char *user) {
+    struct gpui_host_process *process = add_host_process(table);
+    name_host_process(table, trace, &(struct gpui_process_sample){.pid = pid}, process);
+    process->own_pid = (uint32_t)pid;
+    process->user = user;
+    *pid_slot(table, trace->process, pid) = process->number;
+    return process;
+}
+
+static void resolve(struct gpui_process_table *table, const struct mention *found) {
+    struct gpui_host_process *process = gpui_process_by_pid(table, found->trace, found->pid);
+    struct gpui_host_process *child = found->child;
+    if (child && !child->parent && found->pid) {
+        process = process ? process : add_unknown(table, found->trace, found->pid, child->user);
+        child->parent =
+            process != child && process->start_ticks <= child->start_ticks ? process : NULL;
+    } else if (!child && process) {
+        process->gpu_use_ns = fmax(process->gpu_use_ns, found->gpu_use_ns);
+        process->under_mps |= found->under_mps;
     }
-    free(mentions.list.items);
-    gpui_intern_free(&mentions.index);
+}
+
+static uint64_t next_sweep_ns(const struct reading *reading, uint64_t after_ns) {
+    size_t low = 0;
+    for (size_t high = reading->sweep_ends_ns.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        bool is_later = reading->sweep_ends_ns.items[middle] > (double)after_ns;
+        high = is_later ? middle : high;
+        low = is_later ? low : middle + 1;
+    }
+    return low < reading->sweep_ends_ns.count ? (uint64_t)reading->sweep_ends_ns.items[low]
+                                              : after_ns + LOOK_BACK_NS;
+}
+
+static int by_start(const void *left, const void *right) {
+    const struct gpui_unseen_run *a = left;
+    const struct gpui_unseen_run *b = right;
+    return GPUI_ORDER(a->when.start_ns, b->when.start_ns);
+}
+
+// A process may have run on until the first sweep that misses it. A compiler or other brief child
+// also stands for those that came before and after it, between two sweeps.
+static void find_unseen_runs(struct reading *reading) {
+    struct gpui_process_table *table = reading->table;
+    GPUI_SORT(reading->sweep_ends_ns, gpui_order_doubles);
+    for (size_t i = 0; i < table->processes.count; i++) {
+        const struct gpui_host_process *process = table->processes.items[i];
+        struct gpui_host_process *owner = process->owner;
+        if (!process->has_run || owner->only_waits || !gpui_is_neighbour(table, owner)) {
+            continue;
+        }
+        uint64_t last_ns = process->seen.end_ns;
+        struct gpui_interval before = {gpui_max(process->seen.start_ns, owner->born_ns),
+                                       process->born_ns};
+        if (before.start_ns < before.end_ns) {
+            *GPUI_APPEND(table->unseen_runs) = (struct gpui_unseen_run){before, owner, 1};
+        }
+        *GPUI_APPEND(table->unseen_runs) =
+            (struct gpui_unseen_run){{last_ns, next_sweep_ns(reading, last_ns)},
+                                     owner,
+                                     fmax(process->last_load, owner != process)};
+    }
+    GPUI_SORT(table->unseen_runs, by_start);
 }
 
 struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
                                                   const gpui_processes *neighbours,
                                                   struct gpui_interval span) {
-    struct gpui_process_table process_table = {0};
-    process_table.unnamed = add_host_process(&process_table);
-    uint64_t job_namespace = profile->process->header.pid_namespace;
-    add_trace(&process_table, profile->process, job_namespace);
-    process_table.job = process_table.traces.items[0].host_process;
+    struct gpui_process_table table = {0};
+    struct reading reading = {.table = &table, .boot_lead_ns = -INFINITY};
+    const struct gpui_header *header = &profile->process->header;
+    table.unnamed = add_host_process(&table);
+    add_trace(&table, profile->process, header->pid_namespace);
+    struct gpui_host_trace own = table.traces.items[0];
+    table.job = own.host_process;
     for (size_t i = 0; i < neighbours->count; i++) {
-        add_trace(&process_table, neighbours->items[i], job_namespace);
+        add_trace(&table, neighbours->items[i], header->pid_namespace);
     }
-    GPUI_SORT(process_table.traces, by_view_falling);
-    for (size_t i = 0; i < process_table.traces.count; i++) {
-        read_trace(&process_table, profile, &process_table.traces.items[i], span);
+    GPUI_SORT(table.traces, by_view_falling);
+    for (size_t i = 0; i < table.traces.count; i++) {
+        read_trace(&reading, profile, &table.traces.items[i], span);
     }
-    gpui_find_owners(&process_table, span);
-    return process_table;
+    mention(&reading, &own, header->parent_pid, table.job);
+    for (size_t i = 0; i < reading.mentions.count; i++) {
+        resolve(&table, &reading.mentions.items[i]);
+    }
+    for (size_t i = 0; i < table.processes.count; i++) {
+        struct gpui_host_process *process = table.processes.items[i];
+        double born_ns = (double)process->start_ticks * TICK_NS - reading.boot_lead_ns;
+        process->born_ns =
+            process->start_ticks ? (uint64_t)fmax(0, fmin(born_ns, (double)INT64_MAX)) : 0;
+    }
+    gpui_find_owners(&table);
+    find_unseen_runs(&reading);
+    free(reading.mentions.items);
+    free(reading.sweep_ends_ns.items);
+    gpui_word_index_free(&reading.index);
+    return table;
 }
 
 void gpui_process_table_free(struct gpui_process_table *process_table) {
@@ -270,10 +357,9 @@ void gpui_process_table_free(struct gpui_process_table *process_table) {
         free(process_table->processes.items[i]->job);
         free(process_table->processes.items[i]);
     }
-    for (size_t i = 0; i < process_table->traces.count; i++) {
-        gpui_intern_free(&process_table->traces.items[i].by_pid);
-    }
     free(process_table->processes.items);
     free(process_table->traces.items);
+    free(process_table->unseen_runs.items);
     gpui_intern_free(&process_table->by_identity);
+    gpui_intern_free(&process_table->by_pid);
 }

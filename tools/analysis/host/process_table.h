@@ -5,19 +5,26 @@
 #include "tools/analysis/host/host_process.h"
 #include "tools/analysis/scan/profile.h"
 
-// A trace, with the meaning of the pids in it.
 struct gpui_host_trace {
     struct gpui_process *process;
     struct gpui_host_process *host_process;
-    struct gpui_intern by_pid; // value: the number of the latest process with that pid
+};
+
+// A time between two sweeps of the sampler in which a process may have run, and no sample tells.
+struct gpui_unseen_run {
+    struct gpui_interval when;
+    struct gpui_host_process *owner;
+    double load; // at most, in cores
 };
 
 struct gpui_process_table {
     GPUI_ARRAY(struct gpui_host_process *) processes;
     GPUI_ARRAY(struct gpui_host_trace) traces; // those that see most first
     struct gpui_intern by_identity;
-    struct gpui_host_process *job;     // owns its untraced descendants
-    struct gpui_host_process *unnamed; // hidden processes, and the kernel's threads
+    struct gpui_intern by_pid; // in a trace's namespace; value: the latest process's number
+    GPUI_ARRAY(struct gpui_unseen_run) unseen_runs; // in order of their start
+    struct gpui_host_process *job;                  // owns its untraced descendants
+    struct gpui_host_process *unnamed;              // hidden processes, and the kernel's threads
 };
 
 struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
@@ -27,10 +34,10 @@ void gpui_process_table_free(struct gpui_process_table *process_table);
 
 // The process of a sample, which its pid means from here on.
 struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *process_table,
-                                                 struct gpui_host_trace *trace,
+                                                 const struct gpui_host_trace *trace,
                                                  const struct gpui_process_sample *sample);
 
-// NULL if the trace never described it.
+// NULL if no trace of that namespace described it.
 struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *process_table,
                                               const struct gpui_host_trace *trace, uint64_t pid);
 

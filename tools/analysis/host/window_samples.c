@@ -43,6 +43,18 @@ static void add(gpui_samples *samples, const struct gpui_host_trace *trace,
                                                   host_process ? host_process->owner : NULL};
 }
 
+// A first sample begins at the sweep before, when the process may not have been there yet.
+static bool was_alive(const struct gpui_window_samples *samples, struct gpui_slice *slice,
+                      const struct gpui_host_process *process) {
+    struct gpui_interval life = gpui_interval_of(slice->fields.span);
+    if (slice->fields.span.duration_ns > GPUI_LONG_SWEEP_NS && process->born_ns > life.start_ns) {
+        life.start_ns = gpui_min(process->born_ns, life.end_ns - GPUI_LONG_SWEEP_NS);
+        slice->inside_ns = (double)gpui_common_ns(life, samples->window);
+        slice->share = slice->inside_ns / gpui_length_ns(life);
+    }
+    return slice->inside_ns > 0;
+}
+
 // Of a neighbour's descendants, the host sampler tells.
 static void add_traced_thread(struct gpui_window_samples *samples,
                               const struct gpui_host_trace *trace, const struct gpui_slice *slice) {
@@ -64,16 +76,39 @@ static void add_traced_thread(struct gpui_window_samples *samples,
 }
 
 static void add_host_thread(struct gpui_window_samples *samples,
-                            const struct gpui_host_trace *trace, const struct gpui_slice *slice) {
-    struct gpui_host_process *host_process =
-        gpui_process_by_pid(samples->process_table, trace, slice->fields.thread.pid);
-    if (!host_process || host_process == samples->process_table->job) {
+                            const struct gpui_host_trace *trace, struct gpui_slice *slice) {
+    const struct gpui_process_table *table = samples->process_table;
+    const struct gpui_thread_sample *thread = &slice->fields.thread;
+    struct gpui_host_process *process = gpui_process_by_pid(table, trace, thread->pid);
+    if (!process || process == table->job || !was_alive(samples, slice, process) ||
+        !is_first_source(samples, trace, OF_THREADS, process->number, true)) {
         return;
     }
-    if (is_first_source(samples, trace, OF_THREADS, host_process->number, true)) {
-        add(host_process->owner == samples->process_table->job ? &samples->own_threads
-                                                               : &samples->threads,
-            trace, slice, host_process);
+    if (process->only_waits && thread->core == GPUI_ANY_CORE) {
+        add(&samples->reaped, trace, slice, process);
+        samples->unseen_ns += slice->share * (double)thread->on_core_ns;
+    } else {
+        add(process->owner == table->job ? &samples->own_threads : &samples->threads, trace, slice,
+            process);
+    }
+}
+
+static void add_process(struct gpui_window_samples *samples, const struct gpui_host_trace *trace,
+                        struct gpui_slice *slice) {
+    struct gpui_process_sample *sample = &slice->fields.process;
+    struct gpui_host_process *process =
+        gpui_process_of_sample(samples->process_table, trace, sample);
+    if (process->only_waits && !(process->flags & GPUI_PROCESS_BLOCKED)) {
+        sample->read_bytes = sample->written_bytes = 0; // its dead children's
+    }
+    // A first look has no time in the kernel to go by, and a brief poller gets no second.
+    if (process->owner != process && sample->span.start_ns == process->seen.start_ns &&
+        (sample->flags & GPUI_PROCESS_USES_DRIVER) && !sample->system_ns) {
+        sample->system_ns = sample->on_core_ns;
+    }
+    if (was_alive(samples, slice, process) &&
+        is_first_source(samples, trace, OF_PROCESS, process->number, true)) {
+        add(&samples->processes, trace, slice, process);
     }
 }
 
@@ -84,6 +119,10 @@ static void add_signal(struct gpui_window_samples *samples, const struct gpui_ho
     bool is_new = false;
     if (signal->type == GPUI_SIGNAL_HOST || signal->type == GPUI_SIGNAL_DISK) {
         is_new = is_first_source(samples, trace, OF_HOST, 0, true);
+        if (is_new && signal->type == GPUI_SIGNAL_HOST) {
+            samples->sampled_ns += slice->inside_ns;
+            samples->unseen_ns += slice->share * (double)signal->host.unseen_ns;
+        }
     } else if (signal->type >= GPUI_SIGNAL_GPU && signal->type <= GPUI_SIGNAL_GPU_USE) {
         bool of_client = signal->type != GPUI_SIGNAL_GPU;
         const char *uuid =
@@ -104,16 +143,11 @@ static void add_signal(struct gpui_window_samples *samples, const struct gpui_ho
 
 // The better samples come in the first round: a process's own of its threads, and those of a
 // sampler that may read its traffic.
-static void add_slice(struct gpui_window_samples *samples, struct gpui_host_trace *trace,
-                      const struct gpui_slice *slice, bool first_round) {
-    if (slice->kind == GPUI_HOST_PROCESS) {
-        const struct gpui_process_sample *sample = &slice->fields.process;
-        struct gpui_host_process *host_process =
-            gpui_process_of_sample(samples->process_table, trace, sample);
-        if (first_round == !(sample->flags & GPUI_PROCESS_IO_HIDDEN) &&
-            is_first_source(samples, trace, OF_PROCESS, host_process->number, true)) {
-            add(&samples->processes, trace, slice, host_process);
-        }
+static void add_slice(struct gpui_window_samples *samples, const struct gpui_host_trace *trace,
+                      struct gpui_slice *slice, bool first_round) {
+    if (slice->kind == GPUI_HOST_PROCESS &&
+        first_round == !(slice->fields.process.flags & GPUI_PROCESS_IO_HIDDEN)) {
+        add_process(samples, trace, slice);
     } else if (slice->kind == GPUI_THREAD_SAMPLE && first_round) {
         add_traced_thread(samples, trace, slice);
     } else if (slice->kind == GPUI_HOST_THREAD && !first_round) {
@@ -123,6 +157,30 @@ static void add_slice(struct gpui_window_samples *samples, struct gpui_host_trac
     }
 }
 
+static void read_unseen_runs(struct gpui_window_samples *samples) {
+    const struct gpui_process_table *table = samples->process_table;
+    for (size_t *next = &samples->next_unseen_run;
+         *next < table->unseen_runs.count &&
+         table->unseen_runs.items[*next].when.start_ns < samples->window.end_ns;
+         ++*next) {
+        *GPUI_APPEND(samples->unseen_runs) = table->unseen_runs.items[*next];
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->unseen_runs.count; i++) {
+        samples->unseen_runs.items[kept] = samples->unseen_runs.items[i];
+        kept += samples->unseen_runs.items[i].when.end_ns > samples->window.start_ns;
+    }
+    samples->unseen_runs.count = kept;
+}
+
+double gpui_most_unseen_ns(const struct gpui_window_samples *samples) {
+    double sum_ns = 0;
+    for (size_t i = 0; i < samples->unseen_runs.count; i++) {
+        sum_ns += gpui_unseen_run_ns(samples, i);
+    }
+    return sum_ns;
+}
+
 void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval window) {
     samples->window = window;
     samples->windows++;
@@ -130,6 +188,10 @@ void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval
     samples->threads.count = 0;
     samples->processes.count = 0;
     samples->signals.count = 0;
+    samples->reaped.count = 0;
+    samples->sampled_ns = 0;
+    samples->unseen_ns = 0;
+    read_unseen_runs(samples);
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < samples->process_table->traces.count; i++) {
             struct gpui_slices *reader = &samples->readers[i];
@@ -153,6 +215,8 @@ void gpui_samples_close(struct gpui_window_samples *samples) {
     free(samples->threads.items);
     free(samples->processes.items);
     free(samples->signals.items);
+    free(samples->reaped.items);
+    free(samples->unseen_runs.items);
     free(samples->sources.items);
     gpui_word_index_free(&samples->topic_index);
 }

@@ -18,6 +18,12 @@ static void add_processes(struct gpui_uses *uses, const struct gpui_window_sampl
         activity->resident_ns =
             fmin(gpui_length_ns(samples->window), activity->resident_ns + sample->slice->inside_ns);
     }
+    for (size_t i = 0; i < samples->reaped.count; i++) {
+        const struct gpui_sample *sample = &samples->reaped.items[i];
+        double *on_core_ns = &gpui_add_use(uses, sample->host_process)->activity.on_core_ns;
+        *on_core_ns =
+            fmax(0, *on_core_ns - gpui_part(sample, sample->slice->fields.thread.on_core_ns));
+    }
 }
 
 static void add_gpu_use(struct gpui_uses *uses, const struct gpui_profile *profile,

@@ -15,7 +15,6 @@ static void add_host(struct gpui_condition_sums *sum, struct gpui_host_state *st
     sum->sampled_ns += inside_ns;
     state->cores = host->cores;
     sum->busy_ns += gpui_part(sample, host->busy_ns);
-    sum->unseen_ns += gpui_part(sample, host->unseen_ns);
     sum->runnable_thread_ns += inside_ns * (double)host->runnable_threads;
     sum->io_stall_ns += gpui_part(sample, host->io_stall_ns);
     sum->reclaimed_bytes += gpui_part(sample, host->reclaimed_bytes);
@@ -78,6 +77,7 @@ static void add_gpu(struct gpui_gpu_clock_sums *sum, struct gpui_gpu_state *stat
 void gpui_conditions_add(struct gpui_condition_sums *sums, struct gpui_host_state *state,
                          const struct gpui_profile *profile,
                          const struct gpui_window_samples *samples, double kernel_ns) {
+    sums->unseen_ns += fmax(0, samples->unseen_ns - gpui_most_unseen_ns(samples));
     for (size_t i = 0; i < samples->signals.count; i++) {
         const struct gpui_sample *sample = &samples->signals.items[i];
         const struct gpui_signal *signal = &sample->slice->fields.signal;

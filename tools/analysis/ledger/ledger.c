@@ -42,6 +42,7 @@ void gpui_settle_ledger(struct gpui_ledger *ledger, bool serves) {
         (gpui_met_untraced_copies(link) ? 0 : untraced_link_ns);
     gpui_charge_untraced(&ledger->uses, ledger->process_table, GPUI_LINK,
                          untraced_link_ns + link->waits.untraced_ns, false);
+    gpui_settle_cores(&ledger->uses);
     gpui_settle_storage(&sums->storage, &ledger->uses, ledger->process_table);
     if (serves) {
         gpui_set_idle_time_aside(ledger);

@@ -11,10 +11,16 @@
 // A helper that waits less than this of a window has merely been woken often.
 #define MIN_HELPER_WAIT_SHARE 0.02
 
+// Beside one that holds this many times as much of crowded cores, a process is a bystander, unless
+// all such together hold over half as much as the rest.
+#define BYSTANDER_RATIO 4
+
 struct wait {
     enum gpui_resource resource;
     cpu_set_t cores;
-    double runnable_ns; // what someone must have held
+    const char *affinity; // may be NULL
+    double on_core_ns;    // the waiter's own
+    double runnable_ns;   // what someone must have held
     double costly_ns;
     double own_held_ns;
     double host_share; // of all cores, where `cores` are all that it was allowed; else 0
@@ -41,19 +47,29 @@ static double all_held_ns(const struct gpui_window_samples *samples, const struc
     return sum_ns;
 }
 
-// What hidden processes may have spent on the whole host; infinite where it was not sampled.
-static double hidden_ns(const struct gpui_window_samples *samples) {
-    double sum_ns = gpui_length_ns(samples->window);
-    double unseen_ns = 0;
-    for (size_t i = 0; i < samples->signals.count; i++) {
-        const struct gpui_sample *sample = &samples->signals.items[i];
-        const struct gpui_signal *signal = gpui_signal_of(sample, GPUI_SIGNAL_HOST);
-        if (signal) {
-            sum_ns -= sample->slice->inside_ns;
-            unseen_ns += gpui_part(sample, signal->host.unseen_ns);
-        }
+static bool is_sampled(const struct gpui_window_samples *samples) {
+    return samples->sampled_ns >= gpui_length_ns(samples->window) / 2;
+}
+
+static void charge(struct gpui_uses *uses, struct gpui_host_process *process,
+                   const struct wait *wait, double taken_ns, bool guessed) {
+    gpui_charge(uses, process, wait->resource, taken_ns, guessed);
+    if (taken_ns > 0 && wait->host_share > 0) {
+        gpui_add_use(uses, process)->weights[wait->resource] += taken_ns;
     }
-    return sum_ns > gpui_length_ns(samples->window) / 2 ? INFINITY : unseen_ns;
+}
+
+// As far as they can have spent it, to those that came or went between two sweeps.
+static void charge_unseen(struct gpui_uses *uses, const struct gpui_window_samples *samples,
+                          const struct wait *wait, double taken_ns) {
+    double most_ns = gpui_most_unseen_ns(samples);
+    double named = is_sampled(samples) ? fmin(1, gpui_ratio(most_ns, samples->unseen_ns))
+                                       : wait->host_share > 0;
+    for (size_t i = 0; i < samples->unseen_runs.count; i++) {
+        charge(uses, samples->unseen_runs.items[i].owner, wait,
+               named * taken_ns * gpui_ratio(gpui_unseen_run_ns(samples, i), most_ns), true);
+    }
+    charge(uses, samples->process_table->unnamed, wait, (1 - named) * taken_ns, false);
 }
 
 static void share_out(struct gpui_uses *uses, const struct gpui_window_samples *samples,
@@ -62,25 +78,27 @@ static void share_out(struct gpui_uses *uses, const struct gpui_window_samples *
         return;
     }
     double others_ns = all_held_ns(samples, wait, false);
-    double unseen_ns =
-        wait->host_share > 0
-            ? wait->host_share * hidden_ns(samples)
-            : fmin(hidden_ns(samples), fmax(0, wait->runnable_ns - others_ns - wait->own_held_ns));
-    bool by_affinity =
-        others_ns + wait->own_held_ns + unseen_ns < MIN_PLACED_SHARE * wait->runnable_ns;
-    if (by_affinity) {
-        others_ns = all_held_ns(samples, wait, true);
-        unseen_ns =
-            fmax(unseen_ns, MIN_PLACED_SHARE * wait->runnable_ns - others_ns - wait->own_held_ns);
+    double seen_ns = others_ns + wait->own_held_ns;
+    double unseen_ns = is_sampled(samples) ? samples->unseen_ns : INFINITY;
+    if (wait->host_share > 0) {
+        unseen_ns = is_sampled(samples) ? wait->host_share * unseen_ns
+                                        : fmax(0, gpui_most_unseen_ns(samples) - others_ns);
+    } else {
+        unseen_ns = fmin(unseen_ns, fmax(0, wait->runnable_ns - seen_ns));
     }
-    double weight = gpui_ratio(wait->costly_ns, others_ns + wait->own_held_ns + unseen_ns);
+    bool by_affinity = seen_ns + unseen_ns < MIN_PLACED_SHARE * wait->runnable_ns;
+    if (by_affinity) {
+        seen_ns = all_held_ns(samples, wait, true) + wait->own_held_ns;
+        unseen_ns = fmax(unseen_ns, MIN_PLACED_SHARE * wait->runnable_ns - seen_ns);
+    }
+    double weight = gpui_ratio(wait->costly_ns, seen_ns + unseen_ns);
     for (size_t i = 0; i < samples->threads.count; i++) {
         const struct gpui_sample *sample = &samples->threads.items[i];
-        gpui_charge(uses, sample->host_process, wait->resource,
-                    weight * held_ns(sample, wait, by_affinity), by_affinity);
+        charge(uses, sample->host_process, wait, weight * held_ns(sample, wait, by_affinity),
+               by_affinity);
     }
     gpui_charge(uses, samples->process_table->job, wait->resource, weight * wait->own_held_ns, 0);
-    gpui_charge(uses, samples->process_table->unnamed, wait->resource, weight * unseen_ns, 0);
+    charge_unseen(uses, samples, wait, weight * unseen_ns);
 }
 
 // On each core the longest waiter stands for all, and the job's other threads there are its rivals.
@@ -88,6 +106,7 @@ static struct wait helpers_wait(const struct gpui_window_samples *samples,
                                 const struct gpui_job_threads *job_threads) {
     struct wait wait = {.resource = GPUI_LOADER_CORES};
     const struct gpui_job_thread *longest[CPU_SETSIZE] = {0};
+    const struct gpui_job_thread *worst = NULL;
     double least_ns = MIN_HELPER_WAIT_SHARE * gpui_length_ns(samples->window);
     for (size_t i = 0; i < job_threads->members.count; i++) {
         const struct gpui_job_thread *member = &job_threads->members.items[i];
@@ -99,6 +118,7 @@ static struct wait helpers_wait(const struct gpui_window_samples *samples,
                 wait.runnable_ns += member->runnable_ns - (before ? before->runnable_ns : 0);
             }
             CPU_SET(member->core, &wait.cores);
+            worst = worst && worst->runnable_ns > member->runnable_ns ? worst : member;
             wait.costly_ns += member->runnable_ns * (1 - job_threads->throttled_share);
         }
     }
@@ -108,31 +128,44 @@ static struct wait helpers_wait(const struct gpui_window_samples *samples,
             wait.own_held_ns += member->on_core_ns;
         }
     }
+    wait.affinity = worst ? worst->affinity : NULL;
+    wait.on_core_ns = worst ? worst->on_core_ns : 0;
     return wait;
 }
 
-// If it could have run on several cores and none was idle, anyone who left one would have helped.
-static void widen_if_crowded(struct wait *wait, const struct gpui_window_samples *samples,
-                             const struct gpui_job_threads *job_threads,
-                             const struct gpui_submitters *submitters) {
-    cpu_set_t allowed = gpui_parse_cores(submitters->affinity ? submitters->affinity : "");
+// The share of the host's cores that `allowed` are, if none of them was idle; else 0.
+static double crowded_share(const struct gpui_window_samples *samples, const cpu_set_t *allowed) {
+    double count = CPU_COUNT(allowed);
+    if (!is_sampled(samples)) { // by those last seen, if they would fill the cores
+        return gpui_most_unseen_ns(samples) > count * gpui_length_ns(samples->window) / 2;
+    }
     double cores = 0;
     for (size_t i = 0; i < samples->signals.count; i++) {
         const struct gpui_signal *signal =
             gpui_signal_of(&samples->signals.items[i], GPUI_SIGNAL_HOST);
-        for (size_t core = 0; signal && core < GPUI_MAX_CORES; core++) {
-            if (gpui_core_was_idle(&signal->host, core) && CPU_ISSET(core, &allowed)) {
-                return;
+        // A long sweep's mean says little of this window, in which the job's wait speaks for
+        // itself.
+        bool tells = signal && signal->span.duration_ns <= GPUI_LONG_SWEEP_NS;
+        for (size_t core = 0; tells && core < GPUI_MAX_CORES; core++) {
+            if (gpui_core_was_idle(&signal->host, core) && CPU_ISSET(core, allowed)) {
+                return 0;
             }
         }
         cores = signal ? (double)signal->host.cores : cores;
     }
-    if (CPU_COUNT(&allowed) < 2 || cores <= 0 || isinf(hidden_ns(samples))) {
+    return fmin(1, gpui_ratio(count, cores));
+}
+
+// If it could have run on several cores and none was idle, anyone who left one would have helped.
+static void widen_if_crowded(struct wait *wait, const struct gpui_window_samples *samples,
+                             const struct gpui_job_threads *job_threads) {
+    cpu_set_t allowed = gpui_parse_cores(wait->affinity ? wait->affinity : "");
+    wait->host_share = CPU_COUNT(&allowed) > 1 ? crowded_share(samples, &allowed) : 0;
+    if (wait->host_share <= 0) {
         return;
     }
     wait->cores = allowed;
-    wait->host_share = fmin(1, CPU_COUNT(&allowed) / cores);
-    double own_ns = -submitters->on_core_ns;
+    double own_ns = -wait->on_core_ns;
     double threads = 0;
     for (size_t i = 0; i < job_threads->members.count; i++) {
         const struct gpui_job_thread *member = &job_threads->members.items[i];
@@ -153,12 +186,15 @@ void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *use
     double contended = 1 - job_threads->throttled_share;
     struct wait wait = {.resource = GPUI_CORES,
                         .cores = submitters->cores,
+                        .affinity = submitters->affinity,
+                        .on_core_ns = submitters->on_core_ns,
                         .runnable_ns = contended * submitters->runnable_ns,
                         .costly_ns = contended * submitters->costly_runnable_ns,
                         .own_held_ns = submitters->others_on_core_ns};
-    widen_if_crowded(&wait, samples, job_threads, submitters);
+    widen_if_crowded(&wait, samples, job_threads);
     share_out(uses, samples, &wait);
     struct wait helpers = helpers_wait(samples, job_threads);
+    widen_if_crowded(&helpers, samples, job_threads);
     share_out(uses, samples, &helpers);
     sums->runnable_ns += contended * submitters->runnable_ns;
     sums->throttled_ns += job_threads->throttled_share * submitters->runnable_ns;
@@ -168,4 +204,29 @@ void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *use
         sums->busy_threads_ns +=
             member->role == GPUI_TRACER ? 0 : member->on_core_ns + member->runnable_ns;
     }
+}
+
+static void clear_bystanders(struct gpui_uses *uses, enum gpui_resource resource) {
+    double least_ns = 0;
+    for (size_t i = 0; i < uses->list.count; i++) {
+        least_ns = fmax(least_ns, uses->list.items[i].use.weights[resource] / BYSTANDER_RATIO);
+    }
+    double small_ns = 0;
+    double large_ns = 0;
+    for (size_t i = 0; i < uses->list.count; i++) {
+        double crowded_ns = uses->list.items[i].use.weights[resource];
+        *(crowded_ns < least_ns ? &small_ns : &large_ns) += crowded_ns;
+    }
+    for (size_t i = 0; small_ns < large_ns / 2 && i < uses->list.count; i++) {
+        struct gpui_use *use = &uses->list.items[i].use;
+        double crowded_ns = use->weights[resource];
+        gpui_add_taken(use, resource,
+                       crowded_ns * (crowded_ns < least_ns ? -1 : small_ns / large_ns),
+                       gpui_ratio(use->guessed_ns[resource], use->taken_ns[resource]));
+    }
+}
+
+void gpui_settle_cores(struct gpui_uses *uses) {
+    clear_bystanders(uses, GPUI_CORES);
+    clear_bystanders(uses, GPUI_LOADER_CORES);
 }

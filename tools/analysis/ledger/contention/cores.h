@@ -19,4 +19,7 @@ void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *use
                               const struct gpui_job_threads *job_threads,
                               const struct gpui_submitters *submitters);
 
+// For summed rows: on cores that all were crowded, clears those that held little beside another.
+void gpui_settle_cores(struct gpui_uses *uses);
+
 #endif
