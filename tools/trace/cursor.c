@@ -29,13 +29,15 @@ static int by_first_event_falling(const void *left, const void *right) {
 static struct gpui_cursor *new_cursor(struct gpui_selection selection) {
     struct gpui_cursor *cursor = gpui_allocate(1, sizeof *cursor);
     cursor->selection = selection;
+    cursor->selection.window = selection.process->window;
     gpui_progress_begin();
     return cursor;
 }
 
 struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask,
                                      uint64_t from_ns) {
-    struct gpui_cursor *cursor = new_cursor((struct gpui_selection){process, mask, from_ns, NULL});
+    struct gpui_cursor *cursor =
+        new_cursor((struct gpui_selection){.process = process, .kinds = mask, .from_ns = from_ns});
     for (size_t i = 0; i < process->chunks.count; i++) {
         struct gpui_chunk_entry *entry = &process->chunks.items[i];
         if ((entry->kinds & mask) && entry->header.last_ns >= from_ns) {
@@ -57,6 +59,10 @@ struct gpui_cursor *gpui_cursor_open_chunk(struct gpui_process *process,
 void gpui_cursor_keep_only(struct gpui_cursor *cursor,
                            bool (*keep)(const struct gpui_process *, const struct gpui_record *)) {
     cursor->selection.keep = keep;
+}
+
+void gpui_cursor_look_back(struct gpui_cursor *cursor) {
+    cursor->selection.window.from_ns = 0;
 }
 
 static inline bool is_earlier(const struct source *a, const struct source *b) {

@@ -19,6 +19,9 @@ struct gpui_cursor *gpui_cursor_open_chunk(struct gpui_process *process,
 void gpui_cursor_keep_only(struct gpui_cursor *cursor,
                            bool (*keep)(const struct gpui_process *, const struct gpui_record *));
 
+// Before the first event: also gives what its chunks hold from before the process's window.
+void gpui_cursor_look_back(struct gpui_cursor *cursor);
+
 // NULL at the end. The event holds until the next call.
 const struct gpui_event *gpui_cursor_next(struct gpui_cursor *cursor);
 

@@ -49,7 +49,7 @@ __attribute__((noinline)) static bool is_wanted(const struct gpui_selection *sel
                                                 const struct gpui_event *event) {
     const unsigned spread = 1 << GPUI_THREAD_SAMPLE | 1 << GPUI_HOST_PROCESS |
                             1 << GPUI_HOST_THREAD | 1 << GPUI_SIGNAL | 1 << GPUI_RANGE;
-    struct gpui_window window = selection->process->window;
+    struct gpui_window window = selection->window;
     struct gpui_span span = event->fields.span;
     return gpui_span_end(span) >= selection->from_ns && span.start_ns < window.to_ns &&
            (gpui_kind_in(event->kind, spread) ? gpui_span_end(span) : span.start_ns) >=
@@ -129,7 +129,7 @@ struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
                                         struct gpui_open_chunk *spare) {
     struct gpui_open_chunk *chunk = spare ? spare : gpui_allocate(1, sizeof *chunk);
     const struct gpui_chunk_header *header = &entry->header;
-    struct gpui_window window = selection->process->window;
+    struct gpui_window window = selection->window;
     if (chunk->memory_bytes < header->committed_bytes + GPUI_OVERREAD_BYTES) {
         free(chunk->memory);
         chunk->memory_bytes = header->committed_bytes + GPUI_OVERREAD_BYTES;

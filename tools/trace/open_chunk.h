@@ -6,12 +6,13 @@
 #include "tools/trace/event.h"
 #include "tools/trace/process.h"
 
-// Which events are wanted, besides that they lie in the process's window.
+// Which events are wanted.
 struct gpui_selection {
     struct gpui_process *process;
     unsigned kinds;
     uint64_t from_ns;                                                      // they end then or later
     bool (*keep)(const struct gpui_process *, const struct gpui_record *); // may be NULL
+    struct gpui_window window;
 };
 
 struct gpui_open_chunk;

@@ -81,6 +81,12 @@ static double load_of(const struct sweep *sweep, const struct resident *resident
     return load;
 }
 
+// One that is there throughout is old, and started as its trace would have it.
+static uint64_t start_ticks_of(const struct resident *resident) {
+    return resident->from_ns || resident->until_ns ? (START_NS + resident->from_ns) / TICK_NS
+                                                   : resident->pid;
+}
+
 static void write_process(const struct sweep *sweep, const struct resident *resident) {
     bool busy = is_busy(sweep, resident);
     bool hides_io = resident->user != NULL;
@@ -91,8 +97,7 @@ static void write_process(const struct sweep *sweep, const struct resident *resi
         .pid = sweep->in_container ? 1 : resident->pid,
         .own_pid = resident->in_container ? 1 : resident->pid,
         .parent_pid = sweep->in_container || resident->pid == 1 ? 0 : parent_pid,
-        .start_ticks = resident->in_container ? CONTAINERS_START_TICKS
-                                              : resident->pid + resident->from_ns / TICK_NS,
+        .start_ticks = resident->in_container ? CONTAINERS_START_TICKS : start_ticks_of(resident),
         .pid_namespace =
             resident->in_container ? container_of(resident->pid) : GPUI_ROOT_PID_NAMESPACE,
         .on_core_ns = time_of(load_of(sweep, resident)),

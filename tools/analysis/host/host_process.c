@@ -23,6 +23,12 @@ bool gpui_runs_one_of(const struct gpui_host_process *process, const char *progr
     return strstr(programs, word) != NULL;
 }
 
+bool gpui_uses_driver(const struct gpui_host_process *process) {
+    return (process->flags & GPUI_PROCESS_USES_DRIVER) || process->gpu_use_ns > 0 ||
+           gpui_runs_one_of(process,
+                            " dcgm-exporter gpustat nv-hostengine nvidia-smi nvitop nvtop ");
+}
+
 static char *pod_title(const char *path) {
     for (const char *at = strstr(path, "pod"); at; at = strstr(at + 1, "pod")) {
         const char *uid = at + strlen("pod");

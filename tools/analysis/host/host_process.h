@@ -19,7 +19,9 @@ struct gpui_host_process {
     uint64_t flags; // all that its samples had
     struct gpui_interval seen;
     uint64_t born_ns;
-    double last_load; // in cores, in its last sample
+    uint64_t first_end_ns; // of its first sample
+    struct gpui_process_sample last;
+    double seen_on_core_ns;
     struct gpui_host_process *parent;
     struct gpui_host_process *owner; // what a person would stop or move: itself, or an ancestor
     size_t number;                   // in its process table
@@ -31,6 +33,9 @@ struct gpui_host_process {
     double on_core_ns;
     double gpu_use_ns; // on the job's GPUs, by NVML's sparse samples; with its workers'
 };
+
+// Whether it has the driver open. Another user's open files cannot be seen, but monitors are known.
+bool gpui_uses_driver(const struct gpui_host_process *process);
 
 // `programs` has a space before and after each name.
 bool gpui_runs_one_of(const struct gpui_host_process *process, const char *programs);

@@ -60,8 +60,8 @@ static void add_to_ancestors(struct subtree *trees, const struct gpui_host_proce
             above->children ? gpui_min(above->first_end_ns, busy->seen.end_ns) : busy->seen.end_ns;
         above->last_start_ns = gpui_max(above->last_start_ns, busy->seen.start_ns);
         above->children += trees[at->number].on_core_ns <= 0;
-        above->children_ns += busy->on_core_ns;
-        trees[at->number].on_core_ns += busy->on_core_ns;
+        above->children_ns += busy->seen_on_core_ns;
+        trees[at->number].on_core_ns += busy->seen_on_core_ns;
     }
 }
 
@@ -111,7 +111,7 @@ void gpui_find_owners(struct gpui_process_table *table) {
     }
     struct subtree *trees = gpui_allocate(table->processes.count, sizeof *trees);
     for (size_t i = 0; i < table->processes.count; i++) {
-        if (table->processes.items[i]->on_core_ns > 0) {
+        if (table->processes.items[i]->has_run) {
             add_to_ancestors(trees, table->processes.items[i]);
         }
     }

@@ -3,14 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/system/clock.h"
 #include "tools/analysis/host/owners.h"
-
-// The sampler sweeps again, and describes an idle process again, within this long.
-#define LOOK_BACK_NS (15 * GPUI_SECOND)
 
 // Of start times in /proc, on x86-64 and on ARM.
 #define TICK_NS 1e7
+
+// The kernel lets NTP change the rate of a clock by no more than this.
+#define MAX_DRIFT 500e-6
 
 static struct gpui_host_process *add_host_process(struct gpui_process_table *process_table) {
     struct gpui_host_process *host_process = gpui_allocate(1, sizeof *host_process);
@@ -172,6 +171,8 @@ struct mention {
 
 struct reading {
     struct gpui_process_table *table;
+    const struct gpui_profile *profile;
+    struct gpui_interval span;
     GPUI_ARRAY(struct mention) mentions;
     struct gpui_word_index index;
     GPUI_ARRAY(double) sweep_ends_ns;
@@ -201,21 +202,25 @@ static void note_process(struct reading *reading, const struct gpui_host_trace *
     struct gpui_interval span = gpui_interval_of(sample->span);
     name_host_process(reading->table, trace, sample, process);
     process->flags = (process->flags & ~(uint64_t)GPUI_PROCESS_FORKED) | sample->flags;
-    process->seen.start_ns =
-        process->seen.end_ns ? gpui_min(process->seen.start_ns, span.start_ns) : span.start_ns;
+    if (!process->seen.end_ns || span.start_ns < process->seen.start_ns) {
+        process->seen.start_ns = span.start_ns;
+        process->first_end_ns = span.end_ns;
+    }
     if (span.end_ns > process->seen.end_ns) {
         process->seen.end_ns = span.end_ns;
-        process->last_load = gpui_ratio((double)sample->on_core_ns, gpui_length_ns(span));
+        process->last = *sample;
     }
-    process->on_core_ns += (double)sample->on_core_ns;
+    process->seen_on_core_ns += (double)sample->on_core_ns;
+    process->on_core_ns +=
+        (double)sample->on_core_ns *
+        gpui_ratio((double)gpui_common_ns(span, reading->span), gpui_length_ns(span));
     process->has_run |= sample->on_core_ns > 0;
     note_start(reading, sample->start_ticks, span.end_ns);
     mention(reading, trace, sample->parent_pid, process);
 }
 
-static void note_signal(struct reading *reading, const struct gpui_profile *profile,
-                        const struct gpui_host_trace *trace, const struct gpui_signal *signal,
-                        struct gpui_interval span) {
+static void note_signal(struct reading *reading, const struct gpui_host_trace *trace,
+                        const struct gpui_signal *signal) {
     const struct gpui_client_signal *client = &signal->client;
     if (signal->type == GPUI_SIGNAL_HOST) {
         *GPUI_APPEND(reading->sweep_ends_ns) = (double)gpui_span_end(signal->span);
@@ -225,25 +230,26 @@ static void note_signal(struct reading *reading, const struct gpui_profile *prof
         return;
     }
     struct mention *found = mention(reading, trace, client->pid, NULL);
-    uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), span);
-    bool own_gpu =
-        gpui_device_for(profile, gpui_text(&trace->process->names, client->uuid), client->address);
+    uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), reading->span);
+    bool own_gpu = gpui_device_for(
+        reading->profile, gpui_text(&trace->process->names, client->uuid), client->address);
     found->gpu_use_ns += own_gpu ? (double)inside_ns * (double)client->busy_percent / 100 : 0;
     found->under_mps |= (client->flags & GPUI_GPU_MPS) != 0;
 }
 
-static void read_trace(struct reading *reading, const struct gpui_profile *profile,
-                       const struct gpui_host_trace *trace, struct gpui_interval span) {
+static void read_trace(struct reading *reading, const struct gpui_host_trace *trace) {
+    struct gpui_interval span = reading->span;
     note_start(reading, trace->process->header.start_ticks, trace->process->header.anchor_ns);
     struct gpui_cursor *cursor =
         gpui_cursor_open(trace->process, 1 << GPUI_HOST_PROCESS | 1 << GPUI_SIGNAL,
-                         gpui_between(LOOK_BACK_NS, span.start_ns));
+                         gpui_between(GPUI_LONGEST_SWEEP_NS, span.start_ns));
+    gpui_cursor_look_back(cursor);
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor)) &&
                                          event->fields.span.start_ns < span.end_ns + GPUI_SECOND;) {
         if (event->kind == GPUI_HOST_PROCESS) {
             note_process(reading, trace, &event->fields.process);
         } else {
-            note_signal(reading, profile, trace, &event->fields.signal, span);
+            note_signal(reading, trace, &event->fields.signal);
         }
     }
     gpui_cursor_close(cursor);
@@ -274,6 +280,18 @@ static void resolve(struct gpui_process_table *table, const struct mention *foun
     }
 }
 
+static void find_births(const struct reading *reading) {
+    // The clocks begin together, so a lead a little below 0 only means that none was seen young.
+    double lead_ns = fmax(reading->boot_lead_ns, -MAX_DRIFT * (double)reading->span.end_ns);
+    lead_ns = lead_ns > -(double)GPUI_LONGEST_SWEEP_NS ? fmax(0, lead_ns) : lead_ns;
+    for (size_t i = 0; i < reading->table->processes.count; i++) {
+        struct gpui_host_process *process = reading->table->processes.items[i];
+        double born_ns =
+            process->start_ticks ? (double)process->start_ticks * TICK_NS - lead_ns : 0;
+        process->born_ns = (uint64_t)fmax(0, fmin(born_ns, (double)INT64_MAX));
+    }
+}
+
 static uint64_t next_sweep_ns(const struct reading *reading, uint64_t after_ns) {
     size_t low = 0;
     for (size_t high = reading->sweep_ends_ns.count; low < high;) {
@@ -283,7 +301,7 @@ static uint64_t next_sweep_ns(const struct reading *reading, uint64_t after_ns) 
         low = is_later ? low : middle + 1;
     }
     return low < reading->sweep_ends_ns.count ? (uint64_t)reading->sweep_ends_ns.items[low]
-                                              : after_ns + LOOK_BACK_NS;
+                                              : after_ns + GPUI_LONGEST_SWEEP_NS;
 }
 
 static int by_start(const void *left, const void *right) {
@@ -292,27 +310,16 @@ static int by_start(const void *left, const void *right) {
     return GPUI_ORDER(a->when.start_ns, b->when.start_ns);
 }
 
-// A process may have run on until the first sweep that misses it. A compiler or other brief child
-// also stands for those that came before and after it, between two sweeps.
 static void find_unseen_runs(struct reading *reading) {
     struct gpui_process_table *table = reading->table;
     GPUI_SORT(reading->sweep_ends_ns, gpui_order_doubles);
     for (size_t i = 0; i < table->processes.count; i++) {
         const struct gpui_host_process *process = table->processes.items[i];
-        struct gpui_host_process *owner = process->owner;
-        if (!process->has_run || owner->only_waits || !gpui_is_neighbour(table, owner)) {
-            continue;
+        if (process->has_run && !process->owner->only_waits &&
+            gpui_is_neighbour(table, process->owner)) {
+            gpui_add_unseen_runs(&table->unseen_runs, process,
+                                 next_sweep_ns(reading, process->seen.end_ns));
         }
-        uint64_t last_ns = process->seen.end_ns;
-        struct gpui_interval before = {gpui_max(process->seen.start_ns, owner->born_ns),
-                                       process->born_ns};
-        if (before.start_ns < before.end_ns) {
-            *GPUI_APPEND(table->unseen_runs) = (struct gpui_unseen_run){before, owner, 1};
-        }
-        *GPUI_APPEND(table->unseen_runs) =
-            (struct gpui_unseen_run){{last_ns, next_sweep_ns(reading, last_ns)},
-                                     owner,
-                                     fmax(process->last_load, owner != process)};
     }
     GPUI_SORT(table->unseen_runs, by_start);
 }
@@ -321,7 +328,8 @@ struct gpui_process_table gpui_read_process_table(const struct gpui_profile *pro
                                                   const gpui_processes *neighbours,
                                                   struct gpui_interval span) {
     struct gpui_process_table table = {0};
-    struct reading reading = {.table = &table, .boot_lead_ns = -INFINITY};
+    struct reading reading = {
+        .table = &table, .profile = profile, .span = span, .boot_lead_ns = -INFINITY};
     const struct gpui_header *header = &profile->process->header;
     table.unnamed = add_host_process(&table);
     add_trace(&table, profile->process, header->pid_namespace);
@@ -332,18 +340,13 @@ struct gpui_process_table gpui_read_process_table(const struct gpui_profile *pro
     }
     GPUI_SORT(table.traces, by_view_falling);
     for (size_t i = 0; i < table.traces.count; i++) {
-        read_trace(&reading, profile, &table.traces.items[i], span);
+        read_trace(&reading, &table.traces.items[i]);
     }
     mention(&reading, &own, header->parent_pid, table.job);
     for (size_t i = 0; i < reading.mentions.count; i++) {
         resolve(&table, &reading.mentions.items[i]);
     }
-    for (size_t i = 0; i < table.processes.count; i++) {
-        struct gpui_host_process *process = table.processes.items[i];
-        double born_ns = (double)process->start_ticks * TICK_NS - reading.boot_lead_ns;
-        process->born_ns =
-            process->start_ticks ? (uint64_t)fmax(0, fmin(born_ns, (double)INT64_MAX)) : 0;
-    }
+    find_births(&reading);
     gpui_find_owners(&table);
     find_unseen_runs(&reading);
     free(reading.mentions.items);

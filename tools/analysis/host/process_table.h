@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_HOST_PROCESS_TABLE_H
 #define GPUI_ANALYSIS_HOST_PROCESS_TABLE_H
 
-#include "tools/analysis/host/host_process.h"
+#include "tools/analysis/host/unseen_runs.h"
 #include "tools/analysis/scan/profile.h"
 
 struct gpui_host_trace {
@@ -10,21 +10,14 @@ struct gpui_host_trace {
     struct gpui_host_process *host_process;
 };
 
-// A time between two sweeps of the sampler in which a process may have run, and no sample tells.
-struct gpui_unseen_run {
-    struct gpui_interval when;
-    struct gpui_host_process *owner;
-    double load; // at most, in cores
-};
-
 struct gpui_process_table {
     GPUI_ARRAY(struct gpui_host_process *) processes;
     GPUI_ARRAY(struct gpui_host_trace) traces; // those that see most first
     struct gpui_intern by_identity;
-    struct gpui_intern by_pid; // in a trace's namespace; value: the latest process's number
-    GPUI_ARRAY(struct gpui_unseen_run) unseen_runs; // in order of their start
-    struct gpui_host_process *job;                  // owns its untraced descendants
-    struct gpui_host_process *unnamed;              // hidden processes, and the kernel's threads
+    struct gpui_intern by_pid;         // in a trace's namespace; value: the latest process's number
+    gpui_unseen_runs unseen_runs;      // in order of their start
+    struct gpui_host_process *job;     // owns its untraced descendants
+    struct gpui_host_process *unnamed; // hidden processes, and the kernel's threads
 };
 
 struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,

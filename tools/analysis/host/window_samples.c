@@ -43,15 +43,11 @@ static void add(gpui_samples *samples, const struct gpui_host_trace *trace,
                                                   host_process ? host_process->owner : NULL};
 }
 
-// A first sample begins at the sweep before, when the process may not have been there yet.
 static bool was_alive(const struct gpui_window_samples *samples, struct gpui_slice *slice,
                       const struct gpui_host_process *process) {
-    struct gpui_interval life = gpui_interval_of(slice->fields.span);
-    if (slice->fields.span.duration_ns > GPUI_LONG_SWEEP_NS && process->born_ns > life.start_ns) {
-        life.start_ns = gpui_min(process->born_ns, life.end_ns - GPUI_LONG_SWEEP_NS);
-        slice->inside_ns = (double)gpui_common_ns(life, samples->window);
-        slice->share = slice->inside_ns / gpui_length_ns(life);
-    }
+    struct gpui_interval life = gpui_sampled_life(process, slice->fields.span);
+    slice->inside_ns = (double)gpui_common_ns(life, samples->window);
+    slice->share = gpui_ratio(slice->inside_ns, gpui_length_ns(life));
     return slice->inside_ns > 0;
 }
 
@@ -100,11 +96,6 @@ static void add_process(struct gpui_window_samples *samples, const struct gpui_h
         gpui_process_of_sample(samples->process_table, trace, sample);
     if (process->only_waits && !(process->flags & GPUI_PROCESS_BLOCKED)) {
         sample->read_bytes = sample->written_bytes = 0; // its dead children's
-    }
-    // A first look has no time in the kernel to go by, and a brief poller gets no second.
-    if (process->owner != process && sample->span.start_ns == process->seen.start_ns &&
-        (sample->flags & GPUI_PROCESS_USES_DRIVER) && !sample->system_ns) {
-        sample->system_ns = sample->on_core_ns;
     }
     if (was_alive(samples, slice, process) &&
         is_first_source(samples, trace, OF_PROCESS, process->number, true)) {
@@ -166,19 +157,15 @@ static void read_unseen_runs(struct gpui_window_samples *samples) {
         *GPUI_APPEND(samples->unseen_runs) = table->unseen_runs.items[*next];
     }
     size_t kept = 0;
+    samples->most_unseen_ns = 0;
     for (size_t i = 0; i < samples->unseen_runs.count; i++) {
-        samples->unseen_runs.items[kept] = samples->unseen_runs.items[i];
-        kept += samples->unseen_runs.items[i].when.end_ns > samples->window.start_ns;
+        struct gpui_unseen_run run = samples->unseen_runs.items[i];
+        if (run.when.end_ns > samples->window.start_ns) {
+            samples->unseen_runs.items[kept++] = run;
+            samples->most_unseen_ns += run.load * gpui_run_ns(samples, &run);
+        }
     }
     samples->unseen_runs.count = kept;
-}
-
-double gpui_most_unseen_ns(const struct gpui_window_samples *samples) {
-    double sum_ns = 0;
-    for (size_t i = 0; i < samples->unseen_runs.count; i++) {
-        sum_ns += gpui_unseen_run_ns(samples, i);
-    }
-    return sum_ns;
 }
 
 void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval window) {

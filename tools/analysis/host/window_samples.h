@@ -2,12 +2,7 @@
 #ifndef GPUI_ANALYSIS_HOST_WINDOW_SAMPLES_H
 #define GPUI_ANALYSIS_HOST_WINDOW_SAMPLES_H
 
-#include "common/system/clock.h"
 #include "tools/analysis/host/process_table.h"
-
-// A sampler that meets many new processes sweeps seldom. Over a longer time than this, a sample's
-// mean does not hold for each window.
-#define GPUI_LONG_SWEEP_NS (500 * GPUI_MS)
 
 struct gpui_sample {
     const struct gpui_slice *slice;
@@ -28,7 +23,8 @@ struct gpui_window_samples {
     gpui_samples reaped; // time that those which only wait have inherited from their children
     double sampled_ns;   // how much of the window the host was sampled
     double unseen_ns;    // meanwhile on cores, and in no sample of `threads`
-    GPUI_ARRAY(struct gpui_unseen_run) unseen_runs; // whose that may be
+    gpui_unseen_runs unseen_runs; // whose that may be
+    double most_unseen_ns;        // that they can have spent there
     size_t next_unseen_run;
     struct gpui_slices *readers;  // one for each trace
     GPUI_ARRAY(uint64_t) sources; // who told of each thing last, and in which window
@@ -44,12 +40,11 @@ void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval
 
 void gpui_samples_close(struct gpui_window_samples *samples);
 
-// The most that one of the unseen runs, and all of them, can have spent on cores in the window.
-static inline double gpui_unseen_run_ns(const struct gpui_window_samples *samples, size_t at) {
-    const struct gpui_unseen_run *run = &samples->unseen_runs.items[at];
-    return run->load * (double)gpui_common_ns(run->when, samples->window);
+// How much of the window one of its unseen runs covers.
+static inline double gpui_run_ns(const struct gpui_window_samples *samples,
+                                 const struct gpui_unseen_run *run) {
+    return (double)gpui_common_ns(run->when, samples->window);
 }
-double gpui_most_unseen_ns(const struct gpui_window_samples *samples);
 
 // The part of a sample's counter that falls into the window.
 static inline double gpui_part(const struct gpui_sample *sample, uint64_t counter) {

@@ -24,6 +24,12 @@ static void add_processes(struct gpui_uses *uses, const struct gpui_window_sampl
         *on_core_ns =
             fmax(0, *on_core_ns - gpui_part(sample, sample->slice->fields.thread.on_core_ns));
     }
+    double spent = fmin(1, gpui_ratio(samples->unseen_ns, samples->most_unseen_ns));
+    for (size_t i = 0; spent > 0 && i < samples->unseen_runs.count; i++) {
+        const struct gpui_unseen_run *run = &samples->unseen_runs.items[i];
+        gpui_add_use(uses, run->owner)->activity.on_core_ns +=
+            spent * run->load * gpui_run_ns(samples, run);
+    }
 }
 
 static void add_gpu_use(struct gpui_uses *uses, const struct gpui_profile *profile,

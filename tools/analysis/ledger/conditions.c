@@ -77,7 +77,7 @@ static void add_gpu(struct gpui_gpu_clock_sums *sum, struct gpui_gpu_state *stat
 void gpui_conditions_add(struct gpui_condition_sums *sums, struct gpui_host_state *state,
                          const struct gpui_profile *profile,
                          const struct gpui_window_samples *samples, double kernel_ns) {
-    sums->unseen_ns += fmax(0, samples->unseen_ns - gpui_most_unseen_ns(samples));
+    sums->unseen_ns += fmax(0, samples->unseen_ns - samples->most_unseen_ns);
     for (size_t i = 0; i < samples->signals.count; i++) {
         const struct gpui_sample *sample = &samples->signals.items[i];
         const struct gpui_signal *signal = &sample->slice->fields.signal;

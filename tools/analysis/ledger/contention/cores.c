@@ -15,6 +15,10 @@
 // all such together hold over half as much as the rest.
 #define BYSTANDER_RATIO 4
 
+// A thread that waits for this much of a window had no idle core, whatever a long sweep's mean
+// says.
+#define CROWDED_WAIT_SHARE 0.1
+
 struct wait {
     enum gpui_resource resource;
     cpu_set_t cores;
@@ -62,12 +66,13 @@ static void charge(struct gpui_uses *uses, struct gpui_host_process *process,
 // As far as they can have spent it, to those that came or went between two sweeps.
 static void charge_unseen(struct gpui_uses *uses, const struct gpui_window_samples *samples,
                           const struct wait *wait, double taken_ns) {
-    double most_ns = gpui_most_unseen_ns(samples);
+    double most_ns = samples->most_unseen_ns;
     double named = is_sampled(samples) ? fmin(1, gpui_ratio(most_ns, samples->unseen_ns))
                                        : wait->host_share > 0;
     for (size_t i = 0; i < samples->unseen_runs.count; i++) {
-        charge(uses, samples->unseen_runs.items[i].owner, wait,
-               named * taken_ns * gpui_ratio(gpui_unseen_run_ns(samples, i), most_ns), true);
+        const struct gpui_unseen_run *run = &samples->unseen_runs.items[i];
+        charge(uses, run->owner, wait,
+               named * taken_ns * gpui_ratio(run->load * gpui_run_ns(samples, run), most_ns), true);
     }
     charge(uses, samples->process_table->unnamed, wait, (1 - named) * taken_ns, false);
 }
@@ -82,7 +87,7 @@ static void share_out(struct gpui_uses *uses, const struct gpui_window_samples *
     double unseen_ns = is_sampled(samples) ? samples->unseen_ns : INFINITY;
     if (wait->host_share > 0) {
         unseen_ns = is_sampled(samples) ? wait->host_share * unseen_ns
-                                        : fmax(0, gpui_most_unseen_ns(samples) - others_ns);
+                                        : fmax(0, samples->most_unseen_ns - others_ns);
     } else {
         unseen_ns = fmin(unseen_ns, fmax(0, wait->runnable_ns - seen_ns));
     }
@@ -134,18 +139,18 @@ static struct wait helpers_wait(const struct gpui_window_samples *samples,
 }
 
 // The share of the host's cores that `allowed` are, if none of them was idle; else 0.
-static double crowded_share(const struct gpui_window_samples *samples, const cpu_set_t *allowed) {
+static double crowded_share(const struct gpui_window_samples *samples, const cpu_set_t *allowed,
+                            double runnable_ns) {
     double count = CPU_COUNT(allowed);
     if (!is_sampled(samples)) { // by those last seen, if they would fill the cores
-        return gpui_most_unseen_ns(samples) > count * gpui_length_ns(samples->window) / 2;
+        return samples->most_unseen_ns > count * gpui_length_ns(samples->window) / 2;
     }
     double cores = 0;
     for (size_t i = 0; i < samples->signals.count; i++) {
         const struct gpui_signal *signal =
             gpui_signal_of(&samples->signals.items[i], GPUI_SIGNAL_HOST);
-        // A long sweep's mean says little of this window, in which the job's wait speaks for
-        // itself.
-        bool tells = signal && signal->span.duration_ns <= GPUI_LONG_SWEEP_NS;
+        bool tells = signal && (signal->span.duration_ns <= GPUI_LONG_SWEEP_NS ||
+                                runnable_ns < CROWDED_WAIT_SHARE * gpui_length_ns(samples->window));
         for (size_t core = 0; tells && core < GPUI_MAX_CORES; core++) {
             if (gpui_core_was_idle(&signal->host, core) && CPU_ISSET(core, allowed)) {
                 return 0;
@@ -160,7 +165,8 @@ static double crowded_share(const struct gpui_window_samples *samples, const cpu
 static void widen_if_crowded(struct wait *wait, const struct gpui_window_samples *samples,
                              const struct gpui_job_threads *job_threads) {
     cpu_set_t allowed = gpui_parse_cores(wait->affinity ? wait->affinity : "");
-    wait->host_share = CPU_COUNT(&allowed) > 1 ? crowded_share(samples, &allowed) : 0;
+    wait->host_share =
+        CPU_COUNT(&allowed) > 1 ? crowded_share(samples, &allowed, wait->runnable_ns) : 0;
     if (wait->host_share <= 0) {
         return;
     }

@@ -74,11 +74,22 @@ static double add_call(struct gpui_driver_contention *contention, struct gpui_dr
     return fmax(0, excess_ns - lost_ns);
 }
 
-static double suspect_system_ns(const struct gpui_window_samples *samples,
-                                const struct gpui_sample *sample) {
+// Of a sample, or past those, of an unseen run.
+static double suspect_system_ns(const struct gpui_window_samples *samples, size_t at,
+                                struct gpui_host_process **suspect) {
+    if (at >= samples->processes.count) {
+        const struct gpui_unseen_run *run =
+            &samples->unseen_runs.items[at - samples->processes.count];
+        *suspect = run->owner;
+        return run->driver_load > MIN_SYSTEM_SHARE && !run->owner->traced
+                   ? run->driver_load * gpui_run_ns(samples, run)
+                   : 0;
+    }
+    const struct gpui_sample *sample = &samples->processes.items[at];
+    *suspect = sample->host_process;
     const struct gpui_process_sample *record = &sample->slice->fields.process;
     const struct gpui_host_process *host_process = sample->host_process;
-    bool uses_driver = (record->flags & GPUI_PROCESS_USES_DRIVER) || host_process->gpu_use_ns > 0;
+    bool uses_driver = (record->flags & GPUI_PROCESS_USES_DRIVER) || gpui_uses_driver(host_process);
     for (size_t i = 0; !uses_driver && i < samples->signals.count; i++) {
         uses_driver = samples->signals.items[i].host_process == host_process;
     }
@@ -103,14 +114,15 @@ void gpui_driver_contention_add(struct gpui_driver_contention *contention,
         }
     }
     double system_ns = 0;
-    for (size_t i = 0; left_ns > 0 && i < samples->processes.count; i++) {
-        system_ns += suspect_system_ns(samples, &samples->processes.items[i]);
+    size_t count = samples->processes.count + samples->unseen_runs.count;
+    struct gpui_host_process *suspect;
+    for (size_t i = 0; left_ns > 0 && i < count; i++) {
+        system_ns += suspect_system_ns(samples, i, &suspect);
     }
     double lost_ns = fmin(left_ns, system_ns);
-    for (size_t i = 0; lost_ns > 0 && i < samples->processes.count; i++) {
-        const struct gpui_sample *sample = &samples->processes.items[i];
-        gpui_charge(uses, sample->host_process, GPUI_DRIVER,
-                    lost_ns * suspect_system_ns(samples, sample) / system_ns, 1);
+    for (size_t i = 0; lost_ns > 0 && i < count; i++) {
+        double share = suspect_system_ns(samples, i, &suspect) / system_ns;
+        gpui_charge(uses, suspect, GPUI_DRIVER, lost_ns * share, 1);
     }
     sums->suspected_ns += lost_ns;
 }

@@ -7,6 +7,10 @@
 // to move too. Less than this of its traffic is no sign of anyone.
 #define MIN_FOREIGN_SHARE 0.2
 
+// One whose traffic is not known must be there for this much of the waiting to stand for all that
+// has no name.
+#define MIN_PRESENT_SHARE 0.1
+
 static bool is_another_disk(const char *own, const char *disk) {
     return own && disk[0] && strcmp(own, disk) != 0;
 }
@@ -62,6 +66,13 @@ void gpui_storage_contention_add(struct gpui_storage_sums *sums, struct gpui_use
                 weight * sample->slice->inside_ns;
         }
     }
+    for (size_t i = 0; weight > 0 && i < samples->unseen_runs.count; i++) {
+        const struct gpui_unseen_run *run = &samples->unseen_runs.items[i];
+        if (run->may_use_disk) {
+            gpui_add_use(uses, run->owner)->weights[GPUI_DISK] +=
+                weight * gpui_run_ns(samples, run);
+        }
+    }
 }
 
 void gpui_settle_storage(struct gpui_storage_sums *sums, struct gpui_uses *uses,
@@ -72,6 +83,7 @@ void gpui_settle_storage(struct gpui_storage_sums *sums, struct gpui_uses *uses,
         named += uses->list.items[i].use.taken_ns[GPUI_DISK];
         hidden_weights += uses->list.items[i].use.weights[GPUI_DISK];
     }
+    double all_weights = fmax(hidden_weights, MIN_PRESENT_SHARE * sums->blocked_ns);
     // The disk's own count is the judge: a process may be busy on another, or only fill the cache.
     double foreign = sums->disk_rate > 0 ? fmax(0, sums->disk_rate - sums->own_rate) : named;
     double all = foreign + sums->own_rate;
@@ -84,8 +96,8 @@ void gpui_settle_storage(struct gpui_storage_sums *sums, struct gpui_uses *uses,
         use->taken_ns[GPUI_DISK] *= scale;
         use->guessed_ns[GPUI_DISK] *= scale;
         gpui_add_taken(use, GPUI_DISK,
-                       scale * unnamed * gpui_ratio(use->weights[GPUI_DISK], hidden_weights), 1);
+                       scale * unnamed * gpui_ratio(use->weights[GPUI_DISK], all_weights), 1);
     }
-    gpui_charge(uses, process_table->unnamed, GPUI_DISK, hidden_weights > 0 ? 0 : scale * unnamed,
-                0);
+    gpui_charge(uses, process_table->unnamed, GPUI_DISK,
+                scale * unnamed * (1 - gpui_ratio(hidden_weights, all_weights)), 0);
 }
