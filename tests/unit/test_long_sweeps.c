@@ -150,7 +150,7 @@ TEST(compilers_that_no_sweep_met_go_to_the_build_that_is_seen_later) {
     see_make(-0.5);
     see_compilers(MAKE, COMPILERS, 0.3);
     assert_suspect(wait_for_cores(), MAKE);
-    assert_false(has_note(&report_of("shared", VICTIM)->notes, "hidden-processes"));
+    assert_false(has_note(notes_of(report_of("shared", VICTIM)), "hidden-processes"));
 }
 
 TEST(what_the_launcher_inherits_goes_to_the_build_that_was_seen_before) {

@@ -40,8 +40,10 @@ static bool may_own(const struct gpui_host_process *parent) {
     return parent && !parent->above_job && parent->own_pid != 1;
 }
 
+// A script's subshells are the script, but those of a shell that someone types into are jobs.
 static bool is_worker(const struct gpui_host_process *process) {
-    return may_own(process->parent) && !is_shell(process->parent) &&
+    return may_own(process->parent) &&
+           (!is_shell(process->parent) || strchr(process->parent->command, ' ')) &&
            ((process->flags & GPUI_PROCESS_FORKED) ||
             strstr(process->command, "--multiprocessing-fork"));
 }
