@@ -60,10 +60,10 @@ def columns_of(line: str) -> int:
     )
 
 
-def tool(*arguments: Argument) -> "subprocess.CompletedProcess[str]":
+def tool(*arguments: Argument, **variables: str) -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
         [str(TOOL), *map(str, arguments)],
-        env=clean_environment(),
+        env={**clean_environment(), **variables},
         capture_output=True,
         encoding="utf-8",
         timeout=TIMEOUT_SECONDS,

@@ -120,7 +120,7 @@ class SharedGpuTest(AnswerTest):
         self.assertEqual(compare(self.scratch), [self.case.pair()])
 
     def test_compare_as_text(self) -> None:
-        text = self.text_of("compare", *self.case.folders)
+        text = self.text_of("compare", "--details", *self.case.folders)
         slowdown = self.case.pair()["slowdown"]
         self.assertIn(f"(pid {self.case.shared.pid}) is {slowdown:.2f}x slower", text)
         self.assertIn("Kernel times are unchanged", text)
@@ -128,7 +128,7 @@ class SharedGpuTest(AnswerTest):
         self.assertRegex(text, rf"Baseline, .*\(pid {self.case.alone.pid}\)\n")
 
     def test_report_as_text(self) -> None:
-        text = self.text_of("report", self.case.shared.folder)
+        text = self.text_of("report", "--details", self.case.shared.folder)
         self.assertRegex(text, rf"% +gpu-time-slice +.*\(pid {self.case.neighbour.pid}\)\n")
         self.assertRegex(text, r"total +count +mean +p50 +p90 +p99 +kernels")
         self.assertRegex(text, rf" {self.case.shared.account['launches']} .* step_kernel\n")

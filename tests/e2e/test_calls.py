@@ -288,6 +288,6 @@ class OtherCallsTest(TraceTest):
         self.assert_fields(process["launches"], kernels=1, failed=2)
         self.assert_fields(one(process["apis"], name="cuLaunchKernel"), calls=2, failed=1)
         self.assertEqual(process["gpu"]["kernels"], 1)
-        text = self.text_of("report", run.folder)
+        text = self.text_of("report", "--details", run.folder)
         self.assertIn("1  cudaMalloc on GPU 0: error 2, CUDA_ERROR_OUT_OF_MEMORY\n", text)
         self.assertIn("1  cudaMalloc on GPU 0: error 1, CUDA_ERROR_INVALID_VALUE\n", text)

@@ -49,7 +49,7 @@ class BroadcastTest(CaseTest):
         self.assertEqual(set(columns(process["transfers"], "unwaited")), {0})
         self.assertEqual((process["failed_calls"], job.account["wrong"]), ([], 0))
         self.assertNotIn("unwaited-copy", causes(process))
-        text = self.prose_of("report", job.folder)
+        text = self.prose_of("report", "--details", job.folder)
         self.assert_says(
             text, f"{ALL_WAITED} (4 of them).", "The whole broadcast takes",
             "One buffer of 134 MB went to 4 GPUs by cudaMemcpyAsync",
@@ -65,7 +65,7 @@ class BroadcastTest(CaseTest):
         self.assert_near(self.assert_sent(job, process)["bytes_per_second"], RATE, 0.01)
         self.assertNotIn("unwaited-copy", causes(process))
         self.assertEqual(sorted(columns(process["failed_calls"], "device")), GPUS[1:])
-        text = self.prose_of("report", job.folder)
+        text = self.prose_of("report", "--details", job.folder)
         for failure in process["failed_calls"]:
             self.assert_fields(failure, runtime_name="cudaMemcpyAsync", result=400, count=1)
             self.assertIn("broadcast", failure["stack"][0]["module"])
@@ -83,7 +83,7 @@ class BroadcastTest(CaseTest):
                 )
                 evidence = "3 asynchronous copies, of 403 MB in all: 1 to GPU 1, 1 to GPU 2, 1 to"
                 self.assert_says(note(process, "unwaited-copy"), evidence, "cudaFreeHost took")
-                text = self.prose_of("report", job.folder)
+                text = self.prose_of("report", "--details", job.folder)
                 self.assert_says(text, evidence, "host to GPU 3, 1 unwaited")
                 self.assertNotIn(ALL_WAITED, text)
 

@@ -70,7 +70,7 @@ class MappedTest(CaseTest):
         self.assert_priced(self.assert_named(process, job), job, 10e9, False)
         finding = one(process["findings"], cause=CAUSE)
         self.assert_near(finding["share"], 2.8e-3 / job.account["step_seconds"], 0.3)
-        self.assert_says(self.prose_of("report", job.folder), SLOWER, KEEP)
+        self.assert_says(self.prose_of("report", "--details", job.folder), SLOWER, KEEP)
 
     def test_with_nothing_to_price_it_by_it_is_a_note(self) -> None:
         for level, seconds in [("full", 3.8e-3), ("light", None)]:

@@ -49,7 +49,7 @@ class OneProcessTest(CaseTest):
         self.assertEqual(self.apart.account["peers_enabled"], 0)
         finding = self.assert_priced(self.apart, *PAIR, "through the host, staged by the driver")
         self.assert_says(finding["advice"], *OTHER_PAIR)
-        text = self.prose_of("report", self.apart.folder)
+        text = self.prose_of("report", "--details", self.apart.folder)
         self.assert_says(text, *PAIR, *OTHER_PAIR, "GPU 0 to GPU 1 by the host")
 
     def test_no_gpu_that_a_scheduler_withheld_is_advised(self) -> None:

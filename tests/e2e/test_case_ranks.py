@@ -61,7 +61,7 @@ class BoundRanksTest(CaseTest):
 
     def test_the_text_has_the_ranks_and_the_option(self) -> None:
         self.assert_says(
-            self.prose_of("report", self.bound.folder),
+            self.prose_of("report", "--details", self.bound.folder),
             "2 ranks of training_mpi on 1 host, started by open-mpi, the worst first:",
             "step exchange peer-wait waited for", "narrow-affinity", UNBINDING,
         )
@@ -111,7 +111,7 @@ class LateRankTest(CaseTest):
         self.assert_near(worst["waited_for_seconds"], finding["seconds_per_step"])
         self.assertLess(worst["peer_wait_seconds"], other["peer_wait_seconds"] / 3)
         self.assert_says(
-            self.prose_of("report", job.folder),
+            self.prose_of("report", "--details", job.folder),
             f"100% of the waiting is for rank {late} (pid {truth[late]['pid']} on",
             "more than this rank's of \"host: sleeping by the clock",
         )

@@ -45,7 +45,8 @@ class MergeTest(RecordedTest):
     def test_it_reads_the_same_as_its_parts(self) -> None:
         self.assertEqual(len(report(self.merged)), 2)
         self.assertEqual(report(self.merged), report(self.folder))
-        self.assertEqual(self.text_of("report", self.merged), self.text_of("report", self.folder))
+        self.assertEqual(self.text_of("report", "--details", self.merged),
+                         self.text_of("report", "--details", self.folder))
         self.assertEqual(compare(self.merged, self.merged), compare(self.folder, self.folder))
         self.assertTrue(events(self.merged) == events(self.folder), "the events differ")
 
@@ -181,17 +182,19 @@ class OddTextTest(TraceTest):
                 self.assertIn(readable[:11], process["command"])
                 kernels = process["kernels"] + pair["kernels"]
                 self.assertEqual(columns(kernels, "name"), [readable] * 2)
-                self.assertIn(text[:6], self.text_of("report", "--step", text, done.folder))
+                self.assertIn(text[:6],
+                              self.text_of("report", "--details", "--step", text, done.folder))
                 self.assertIn(text[:6], self.text_of("compare", done.folder, done.folder))
 
     def test_text_quoted_in_notes(self) -> None:
         text = "\x1b[2J\n"
         done = self.traced(*SHORT_JOB, GPUI_CUPTI=f"./{text}")
-        self.assertEqual(self.text_of("report", "--step", text, done.folder).count("\\x1b[2J"), 2)
+        shown = self.text_of("report", "--step", text, done.folder)
+        self.assertEqual(shown.count("\\x1b[2J"), 2)
 
     def test_a_long_path_in_a_note_fits_the_width(self) -> None:
         done = self.traced(*SHORT_JOB, GPUI_CUPTI="./" + "folder/" * 20 + "libcupti.so")
-        self.assertIn("GPUI_CUPTI=./folder/", self.text_of("report", done.folder))
+        self.assertIn("GPUI_CUPTI=./folder/", self.text_of("report", "--details", done.folder))
 
     def test_text_longer_than_its_place_in_the_trace(self) -> None:
         text = "k" * 50000

@@ -26,7 +26,7 @@ class RangeAnswersTest(TraceTest):
                 launches = select(process["call_sites"], call="cuLaunchKernel")
                 self.assertEqual(columns(launches[0]["ranges"], "name"), ["forward"])
                 self.assertEqual(one(process["call_sites"], call="cuInit")["ranges"], [])
-                text = self.text_of("report", run.folder)
+                text = self.text_of("report", "--details", run.folder)
                 self.assertRegex(text, r"NVTX ranges, on the host\n.* 30 .*  step #\n")
                 self.assertRegex(text, r"\(cuStreamSynchronize\)\n +range step #\n +in ")
 
@@ -37,13 +37,13 @@ class RangeAnswersTest(TraceTest):
         ranges = one(report(merged))["ranges"]
         self.assertEqual(ranges, run.report()["ranges"])
         self.assertEqual(one(ranges, domain="narrow")["name"], "registered A")
-        self.assertIn("  narrow:registered A\n", self.text_of("report", merged))
+        self.assertIn("  narrow:registered A\n", self.text_of("report", "--details", merged))
 
     def test_any_name_stays_text(self) -> None:
         name = '\x1b[2J"\n<b>' + "\u4e16" * 70
         run = self.traced(PROGRAMS / "ranges", "named", name)
         self.assertEqual(one(run.report()["ranges"])["name"], name)
-        self.assertIn('range \\x1b[2J"', self.text_of("report", run.folder))
+        self.assertIn('range \\x1b[2J"', self.text_of("report", "--details", run.folder))
 
     def test_a_range_names_the_step(self) -> None:
         for level in ("full", "light"):

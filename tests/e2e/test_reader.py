@@ -260,7 +260,8 @@ class EveryNameTest(TraceTest):
                     self.spoil_names(path)
                 shown = ""
                 calls: List[List[Argument]] = [
-                    ["report", "--all", folder], ["compare", "--all", folder, folder],
+                    ["report", "--all", "--details", folder],
+                    ["compare", "--all", "--details", folder, folder],
                     ["doctor", folder], ["report", "--json", folder],
                     ["compare", "--json", folder, folder],
                 ]

@@ -44,7 +44,7 @@ class StackTest(TraceTest):
         caller = longest_wait(process)[1]
         self.assert_fields(caller, function="wait_in_step", line=line_marked("the caller"))
         self.assertRegex(
-            self.text_of("report", run.folder),
+            self.text_of("report", "--details", run.folder),
             rf"in caffe::Solver::Step.*, stacks.c:{line_marked('the wait')}\n",
         )
 

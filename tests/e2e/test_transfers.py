@@ -58,7 +58,7 @@ class TransfersTest(CaseTest):
         (pair,) = compare(resident.folder, managed.folder)
         for answer in [process, pair]:
             self.assert_between(lost(answer, "managed-memory"), 4e-3, 1.1 * most)
-        text = self.prose_of("report", managed.folder)
+        text = self.prose_of("report", "--details", managed.folder)
         self.assert_says(text, "bring 16.8 MB of managed memory to the GPU", "cudaMemPrefetchAsync")
 
     def test_a_kernel_that_faults_is_not_taken_for_another_job(self) -> None:

@@ -21,5 +21,6 @@ class WideText(TraceTest):
         program.symlink_to(PROGRAMS / "named")
         runs = [self.traced(program, *NAMES, GPUI_LABEL=WIDE * 20).folder for _ in range(2)]
         for step in NAMES:
-            self.assertIn(WIDE * 3, self.text_of("report", "--step", step, runs[0]))
-            self.assertIn(WIDE * 3, self.text_of("compare", "--step", f"no {step}", *runs))
+            self.assertIn(WIDE * 3, self.text_of("report", "--details", "--step", step, runs[0]))
+            self.assertIn(WIDE * 3,
+                          self.text_of("compare", "--details", "--step", f"no {step}", *runs))

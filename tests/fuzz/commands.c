@@ -86,7 +86,7 @@ const char *report_and_merge(const uint8_t *data, size_t size) {
     require(file && fwrite(data, 1, size, file) == size && fclose(file) == 0, "there is room");
     bool with_page = gpui_hash(data, size) % INPUTS_A_PAGE == 0;
     int status = with_page ? RUN(report, "--all", "--force", "--html", page, input)
-                           : RUN(report, "--all", input);
+                           : RUN(report, "--all", "--details", input);
     require(RUN(merge, "--force", input, "-o", output) == status,
             "what can be reported can be merged");
     if (status) {

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (compare("--all", path, NULL) == 0) {
         compare("--json", path, NULL);
     } else {
-        compare("--all", path, path, NULL);
+        compare("--all", "--details", path, path, NULL);
     }
     return 0;
 }

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memcpy(&pid, data + offsetof(struct gpui_header, pid), sizeof pid);
     char pair[32];
     snprintf(pair, sizeof pair, PARTNERS_NAME "=%u", pid);
-    compare("--pair", pair, PARTNER, path, NULL);
+    compare("--details", "--pair", pair, PARTNER, path, NULL);
     snprintf(pair, sizeof pair, "%u=" PARTNERS_NAME, pid);
     compare("--json", "--pair", pair, path, PARTNER, NULL);
     return 0;

@@ -29,4 +29,5 @@ class LightAccuracy(unittest.TestCase):
         path = HERE / "torch-gpu-traced" / "alone.gpui"
         share = report(path)[0]["tracing_share"]
         self.assertTrue(0.001 < share < 0.1, share)
-        self.assertRegex(tool("report", path).stdout, r"Tracing .* estimated to cost [\d.]+%")
+        self.assertRegex(tool("report", "--details", path).stdout,
+                         r"Tracing .* estimated to cost [\d.]+%")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import List
 
 from tests.harness import ROOT, TOOL, Argument, clean_environment, columns_of, tool
+from tests.recordings.test_verdict import recordings
 
 HERE = Path(__file__).parent
 PAIR = [HERE / "gpu-1ms/alone.gpui", HERE / "gpu-1ms/shared.gpui"]
@@ -48,22 +49,22 @@ class Width(unittest.TestCase):
             self.assertEqual(len(set(names)), len(names), table)
 
     def test_every_recording(self) -> None:
-        files = [path for path in sorted(HERE.rglob("*.gpui")) if not path.is_symlink()]
+        files = recordings()
         self.assertGreater(len(files), 100)
         for path in [*files, ROOT / "examples/recordings/shared"]:
             with self.subTest(path):
-                lines = self.lines("report", "--all", path)
+                lines = self.lines("report", "--all", "--details", path)
                 self.assertGreater(len(lines), 5)
                 self.assert_kernels_differ(lines)
                 self.lines("doctor", path)
 
     def test_every_comparison(self) -> None:
         compared = 0
-        for folder in sorted({path.parent for path in HERE.rglob("*.gpui")}):
+        for folder in sorted({path.parent for path in recordings()}):
             files = sorted(folder.glob("*.gpui"))
             if len(files) > 1:
                 with self.subTest(folder):
-                    lines = self.lines("compare", "--all", files[0], files[-1])
+                    lines = self.lines("compare", "--all", "--details", files[0], files[-1])
                     self.assert_kernels_differ(lines)
                     compared += bool(lines)
         self.assertGreater(compared, 60)
@@ -78,8 +79,8 @@ class Width(unittest.TestCase):
 class Colour(unittest.TestCase):
     def test_a_terminal_gets_the_same_text_with_a_little_colour(self) -> None:
         for command in ("compare", "report"):
-            shown = on_terminal(command, *PAIR, TERM="xterm", NO_COLOR="")
-            self.assertEqual(re.sub(COLOUR, "", shown), tool(command, *PAIR).stdout)
+            shown = on_terminal(command, "--details", *PAIR, TERM="xterm", NO_COLOR="")
+            self.assertEqual(re.sub(COLOUR, "", shown), tool(command, "--details", *PAIR).stdout)
             codes = re.findall(COLOUR, shown)
             self.assertTrue(2 <= len(codes) < len(shown.splitlines()) / 4, codes)
             self.assertEqual(codes[1::2], ["\x1b[0m"] * len(codes[::2]))

@@ -37,7 +37,9 @@ TEST(page_of_many_processes_and_long_names_is_bounded) {
     const char *path = unit_path("page.html");
     struct gpui_page *page = gpui_page_begin(path, report->profile->job_process->jobs->run);
     for (int i = 0; i < REPEATS; i++) {
-        gpui_page_add_report(page, report);
+        struct gpui_report_verdict verdict = gpui_make_verdict(report, NULL);
+        gpui_page_add_report(page, &verdict);
+        gpui_verdict_free(&verdict);
     }
     assert_true(gpui_page_end(page, &(struct gpui_output){.path = path}));
     struct stat status;

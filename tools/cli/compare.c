@@ -7,7 +7,7 @@
 #include "tools/cli/compare_options.h"
 #include "tools/cli/reruns.h"
 #include "tools/output/html/page.h"
-#include "tools/output/outputs.h"
+#include "tools/output/text_report.h"
 #include "tools/trace/inputs.h"
 #include "tools/trace/workers.h"
 
@@ -203,6 +203,7 @@ static int print_comparisons(const struct gpui_compare_options *options, const g
     int status = 0;
     size_t left_out = 0;
     struct gpui_intern matched = {0};
+    struct gpui_text_report text = {.details = options->details};
     struct gpui_page *page = gpui_page_begin(options->html.path, &shared->processes);
     struct gpui_json json =
         options->as_json ? gpui_json_begin_document("pairs") : (struct gpui_json){0};
@@ -220,8 +221,7 @@ static int print_comparisons(const struct gpui_compare_options *options, const g
             if (options->as_json) {
                 gpui_json_comparison(&json, &comparison);
             } else if (in_text) {
-                fputs(i ? "\n\n" : "", stdout);
-                gpui_text_comparison(&comparison);
+                gpui_text_add_comparison(&text, &comparison);
             }
             gpui_page_add_comparison(page, &comparison);
             int gate = gate_status(options, &comparison);
@@ -229,10 +229,11 @@ static int print_comparisons(const struct gpui_compare_options *options, const g
         }
         gpui_comparison_free(&comparison);
     }
+    gpui_text_end_report(&text);
     if (options->as_json) {
         gpui_json_end_document(&json);
     } else if (left_out) {
-        printf("\nThese were the worst ranks; --all gives the other %zu too.\n", left_out);
+        printf("These were the worst ranks; --all gives the other %zu too.\n", left_out);
     }
     gpui_intern_free(&matched);
     bool written = gpui_page_end(page, &options->html);
@@ -294,6 +295,7 @@ const struct gpui_command gpui_compare_command = {
     "       gpuinterpose compare [OPTION...] FOLDER\n\n"
     "Says how much slower each job of SHARED is than in ALONE, through what, and because of which\n"
     "process. Each is a folder, a trace or a merged file. Given one, it finds both runs in it.\n\n"
+    "  --details            add the tables: where a step's time goes, and the kernels\n"
     "  --json               print JSON\n"
     "  --html FILE          also write a web page that works offline, with charts and a timeline\n"
     "  --pair ALONE=SHARED  compare just these two, each a pid, label or id; may be repeated\n"

@@ -29,6 +29,7 @@ void gpui_read_compare_options(int argc, char **argv, struct gpui_compare_option
                                           {"fail-above", required_argument, NULL, 'F'},
                                           {"scaling", required_argument, NULL, 'C'},
                                           {"all", no_argument, NULL, 'A'},
+                                          {"details", no_argument, NULL, 'D'},
                                           {"html", required_argument, NULL, 'H'},
                                           GPUI_NARROWING_OPTIONS,
                                           {"force", no_argument, NULL, 'Y'},
@@ -41,6 +42,8 @@ void gpui_read_compare_options(int argc, char **argv, struct gpui_compare_option
             options->as_json = true;
         } else if (option == 'A') {
             options->all = true;
+        } else if (option == 'D') {
+            options->details = true;
         } else if (option == 'C') {
             options->scaling = parse_scaling(optarg);
         } else if (option == 'S') {

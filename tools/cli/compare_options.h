@@ -9,6 +9,7 @@
 struct gpui_compare_options {
     bool as_json;
     bool all;
+    bool details;
     enum gpui_scaling_kind scaling;
     const char *step;
     struct gpui_output html;

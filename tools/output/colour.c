@@ -10,7 +10,7 @@ static bool wants_colour(void) {
     const char *refusal = getenv("NO_COLOR"); // by its convention, it counts unless it is empty
     const char *terminal = getenv("TERM");
     return !(refusal && refusal[0]) && terminal && terminal[0] && strcmp(terminal, "dumb") != 0 &&
-           isatty(fileno(stdout));
+           isatty(STDOUT_FILENO);
 }
 
 const char *gpui_colour(enum gpui_colour colour) {

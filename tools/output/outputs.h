@@ -6,6 +6,7 @@
 #include "tools/analysis/report/report.h"
 #include "tools/analysis/report/report_group.h"
 #include "tools/output/json.h"
+#include "tools/output/verdict.h"
 
 // Of a larger job, the text has only the worst ranks in full.
 enum {
@@ -22,8 +23,15 @@ void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *
 void gpui_json_groups(struct gpui_json *json, const gpui_report_groups *groups);
 void gpui_json_machines(struct gpui_json *json, const gpui_processes *topology_traces);
 
+enum gpui_text_length {
+    GPUI_ONE_LINE, // and what is urgent
+    GPUI_ONE_SCREEN,
+    GPUI_IN_FULL,
+};
+
+void gpui_text_verdict(const struct gpui_report_verdict *verdict, enum gpui_text_length length);
 void gpui_text_group(const struct gpui_report_group *group);
-void gpui_text_report(const struct gpui_report *report);
-void gpui_text_comparison(const struct gpui_comparison *comparison);
+void gpui_text_details(const struct gpui_report *report);
+void gpui_text_comparison(const struct gpui_comparison *comparison, bool with_details);
 
 #endif

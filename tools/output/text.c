@@ -90,3 +90,37 @@ void gpui_print_rest(size_t indent, const char *format, ...) {
     print_wrapped((struct layout){.indent = indent}, format, arguments);
     va_end(arguments);
 }
+
+struct gpui_held_text {
+    FILE *before;
+    char *text;
+    size_t size;
+};
+
+static _Noreturn void run_out_of_memory(void) {
+    gpui_message("out of memory");
+    exit(GPUI_EXIT_ERROR);
+}
+
+// glibc documents stdout as a variable that a program may set.
+struct gpui_held_text *gpui_hold_text(void) {
+    struct gpui_held_text *held = gpui_allocate(1, sizeof *held);
+    FILE *memory = open_memstream(&held->text, &held->size);
+    if (!memory) {
+        run_out_of_memory();
+    }
+    held->before = stdout;
+    stdout = memory;
+    return held;
+}
+
+char *gpui_release_text(struct gpui_held_text *held) {
+    FILE *memory = stdout;
+    stdout = held->before;
+    if (fclose(memory) != 0) {
+        run_out_of_memory();
+    }
+    char *text = held->text;
+    free(held);
+    return text;
+}

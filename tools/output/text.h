@@ -19,4 +19,9 @@ void gpui_print_stressed(enum gpui_colour colour, size_t words, const char *form
 // Goes on in a line that has `indent` columns in it, and indents as far.
 void gpui_print_rest(size_t indent, const char *format, ...) GPUI_PRINTF(2, 3);
 
+// What is printed on stdout between these two becomes a new string, so that it can be measured or
+// put in another order. They may be nested.
+struct gpui_held_text *gpui_hold_text(void);
+char *gpui_release_text(struct gpui_held_text *held);
+
 #endif

@@ -113,8 +113,21 @@ static void print_kernel_verdict(const struct gpui_comparison *comparison) {
 
 static void print_losses(const struct gpui_comparison *comparison) {
     gpui_print_findings_table(&comparison->shared, &comparison->findings);
-    gpui_print_finding_row(comparison->lost_ns * comparison->unexplained, comparison->unexplained,
-                           "unexplained", "");
+    gpui_print_unexplained(comparison->lost_ns * comparison->unexplained, comparison->unexplained,
+                           gpui_where_unexplained(&comparison->shared, &comparison->alone));
+}
+
+static void print_explanations(const struct gpui_comparison *comparison) {
+    for (size_t i = 0; i < comparison->findings.count; i++) {
+        struct gpui_explanation words = gpui_explain(&comparison->findings.items[i]);
+        gpui_print_explanation(words.name, &words);
+        gpui_explanation_free(&words);
+    }
+    gpui_explanations notes = gpui_comparison_notes(comparison);
+    for (size_t i = 0; i < notes.count; i++) {
+        gpui_print_note(&notes.items[i]);
+    }
+    gpui_explanations_free(&notes);
 }
 
 static void print_ledgers(const struct gpui_comparison *comparison) {
@@ -169,7 +182,7 @@ static void print_kernels(const struct gpui_comparison *comparison) {
     gpui_print_rows_left_out(comparison->kernels.count);
 }
 
-void gpui_text_comparison(const struct gpui_comparison *comparison) {
+void gpui_text_comparison(const struct gpui_comparison *comparison, bool with_details) {
     bool measured = comparison->verdict != GPUI_UNMEASURED;
     print_verdict(comparison);
     if (comparison->scaling.kind) {
@@ -181,8 +194,8 @@ void gpui_text_comparison(const struct gpui_comparison *comparison) {
     if (comparison->lost_ns > 0) {
         print_losses(comparison);
     }
-    gpui_print_explanations(&comparison->findings, gpui_comparison_notes(comparison));
-    if (measured) {
+    print_explanations(comparison);
+    if (measured && with_details) {
         print_ledgers(comparison);
         print_kernels(comparison);
     }

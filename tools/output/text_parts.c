@@ -8,27 +8,86 @@ enum {
     CAUSE_COLUMNS = 18,
     CULPRIT_INDENT = 24 + CAUSE_COLUMNS,
     CULPRIT_COLUMNS = GPUI_COLUMNS - CULPRIT_INDENT - 2,
-    MAX_CULPRITS_SHOWN = 8,
     MIN_NAME_COLUMNS = 6,
 };
 
-static struct gpui_phrase command_phrase(const char *label, const char *command, uint32_t number,
-                                         const struct gpui_process *traced, size_t columns) {
+static bool fits(const char *text, size_t columns) {
+    char *safe = gpui_printable(text);
+    bool does = gpui_columns_of(safe, strlen(safe)) <= columns;
+    free(safe);
+    return does;
+}
+
+// The program and its script or module, with no folder, option or masked word.
+static char *drop_options(const char *command) {
+    char *words = gpui_format("%s", command);
+    char *kept = NULL;
+    char *rest = NULL;
+    for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        bool is_pythons = strcmp(word, "-m") == 0 || strcmp(word, "-u") == 0;
+        if (kept && !is_pythons && (word[0] == '-' || strcmp(word, "***") == 0)) {
+            break;
+        }
+        gpui_say(&kept, "%s", gpui_base_name(word));
+    }
+    free(words);
+    return kept ? kept : gpui_format("%s", "");
+}
+
+// The program; of "python3 train.py", the script; of "python3 -m package.train", the module.
+static const char *cut_to_script(char *brief, size_t columns) {
+    char *script = strchr(brief, ' ');
+    if (!script || strncmp(brief, "python", strlen("python")) != 0) {
+        brief[strcspn(brief, " ")] = '\0';
+        return brief;
+    }
+    for (script++; script[0] == '-' && strchr(script, ' ');) {
+        script = strchr(script, ' ') + 1;
+    }
+    script[strcspn(script, " ")] = '\0';
+    for (char *dot; !fits(script, columns) && !strstr(script, ".py") &&
+                    (dot = strchr(script, '.')) && dot[1];) {
+        script = dot + 1;
+    }
+    return script;
+}
+
+// A name that is too long loses its options, then all but its label or its script, then its middle.
+static struct gpui_phrase name_phrase(const char *label, const char *command, const char *tag,
+                                      size_t columns) {
     // The program's folder is the least telling part of a command.
     for (const char *at = command; *at && *at != ' '; at++) {
         command = *at == '/' ? at + 1 : command;
     }
-    char pid[48];
-    bool is_rank = traced && traced->header.rank >= 0 && gpui_world_size(traced) > 1;
-    size_t pid_columns = (size_t)(is_rank ? snprintf(pid, sizeof pid, " (rank %d, pid %u)",
-                                                     traced->header.rank, number)
-                                          : snprintf(pid, sizeof pid, " (pid %u)", number));
-    char *name = gpui_format("%s%s%s", label, label[0] ? ": " : "", command);
-    struct gpui_phrase phrase =
-        gpui_fit(name, gpui_max(columns, pid_columns + MIN_NAME_COLUMNS) - pid_columns);
-    memcpy(phrase.text + strlen(phrase.text), pid, pid_columns + 1);
-    free(name);
+    size_t room = gpui_max(columns, strlen(tag) + MIN_NAME_COLUMNS) - strlen(tag);
+    char *brief = drop_options(command);
+    const char *colon = label[0] ? ": " : "";
+    char *whole = gpui_format("%s%s%s", label, colon, command);
+    for (size_t end = strlen(whole); end > 4 && strcmp(whole + end - 4, " ***") == 0; end -= 4) {
+        whole[end - 4] = '\0'; // masked words at the end tell nothing
+    }
+    char *shorter = gpui_format("%s%s%s", label, colon, brief);
+    const char *shortest = label[0] ? label : cut_to_script(brief, room);
+    struct gpui_phrase phrase = gpui_fit(fits(whole, room)     ? whole
+                                         : fits(shorter, room) ? shorter
+                                                               : shortest,
+                                         room);
+    memcpy(phrase.text + strlen(phrase.text), tag, strlen(tag) + 1);
+    free(shorter);
+    free(whole);
+    free(brief);
     return phrase;
+}
+
+static struct gpui_phrase command_phrase(const char *label, const char *command, uint32_t pid,
+                                         const struct gpui_process *traced, size_t columns) {
+    char tag[48];
+    if (traced && traced->header.rank >= 0 && gpui_world_size(traced) > 1) {
+        snprintf(tag, sizeof tag, " (rank %d, pid %u)", traced->header.rank, pid);
+    } else {
+        snprintf(tag, sizeof tag, " (pid %u)", pid);
+    }
+    return name_phrase(label, command, tag, columns);
 }
 
 struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_t columns) {
@@ -42,6 +101,14 @@ struct gpui_phrase gpui_host_process_phrase(const struct gpui_host_process *host
                           host_process->traced, columns);
 }
 
+struct gpui_phrase gpui_job_phrase(const struct gpui_process *process, size_t ranks,
+                                   size_t columns) {
+    char tag[48];
+    snprintf(tag, sizeof tag, " (%zu ranks)", ranks);
+    return ranks ? name_phrase(process->header.label, process->header.command, tag, columns)
+                 : gpui_process_phrase(process, columns);
+}
+
 const char *gpui_unit_name(const struct gpui_ledger *ledger) {
     if (!gpui_has_period(ledger->steps)) {
         return "launch";
@@ -49,67 +116,77 @@ const char *gpui_unit_name(const struct gpui_ledger *ledger) {
     return ledger->serves ? "request" : "step";
 }
 
-void gpui_print_finding_row(double lost_ns, double share, const char *cause, const char *culprit) {
-    printf("  %13s  %4.0f%%  %-*s%s\n", gpui_time_phrase(lost_ns).text, 100 * share,
-           culprit[0] ? CAUSE_COLUMNS : 0, cause, culprit);
+void gpui_print_causes_heading(const char *lost) {
+    printf("\n  %13s  share  cause             caused by\n", lost);
 }
 
-static void print_finding(const struct gpui_finding *finding) {
-    size_t count = finding->culprits.count;
-    if (!count) {
-        gpui_print_finding_row(finding->ns_per_step, finding->share, gpui_cause_name(finding),
-                               gpui_what_is_to_blame(finding));
+static void print_row(double lost_ns, double share, const char *cause, const char *culprit) {
+    printf("  %13s  %4.0f%%  %-*s%s\n", gpui_time_phrase(lost_ns).text, 100 * share, CAUSE_COLUMNS,
+           cause, culprit);
+}
+
+void gpui_print_cause(const struct gpui_finding *finding, double lost_ns, double share,
+                      struct gpui_culprit_list culprits) {
+    if (!culprits.count) {
+        print_row(lost_ns, share, gpui_cause_name(finding), gpui_what_is_to_blame(finding));
     }
-    for (size_t i = 0; i < count && i < MAX_CULPRITS_SHOWN; i++) {
-        const struct gpui_culprit *culprit = &finding->culprits.items[i];
-        char share[16] = "";
-        if (count > 1 || culprit->share < 0.9) {
-            snprintf(share, sizeof share, ", %.0f%%", 100 * culprit->share);
+    for (size_t i = 0; i < culprits.count && i < culprits.most_shown; i++) {
+        const struct gpui_culprit *culprit = &culprits.items[i];
+        char part[16] = "";
+        if (culprits.count > 1 || culprit->share < 0.9) {
+            snprintf(part, sizeof part, ", %.0f%%", 100 * culprit->share);
         }
         const char *doubt = culprit->suspected ? ", suspected" : "";
-        size_t columns = CULPRIT_COLUMNS - strlen(share) - strlen(doubt);
+        size_t columns = CULPRIT_COLUMNS - strlen(part) - strlen(doubt);
         char *text = gpui_format(
-            "%s%s%s", gpui_host_process_phrase(culprit->host_process, columns).text, share, doubt);
+            "%s%s%s", gpui_host_process_phrase(culprit->host_process, columns).text, part, doubt);
         if (i == 0) {
-            gpui_print_finding_row(finding->ns_per_step, finding->share, gpui_cause_name(finding),
-                                   text);
+            print_row(lost_ns, share, gpui_cause_name(finding), text);
         } else {
             printf("%*s%s\n", CULPRIT_INDENT, "", text);
         }
         free(text);
     }
-    if (count > MAX_CULPRITS_SHOWN) {
-        printf("%*sand %zu more\n", CULPRIT_INDENT, "", count - MAX_CULPRITS_SHOWN);
+    if (culprits.count > culprits.most_shown) {
+        printf("%*sand %zu more\n", CULPRIT_INDENT, "", culprits.count - culprits.most_shown);
+    }
+}
+
+void gpui_print_unexplained(double lost_ns, double share, enum gpui_bucket spent_in) {
+    if (share >= GPUI_MIN_SHARE_UNEXPLAINED) {
+        char *where = gpui_format("spent %s", gpui_bucket_words(spent_in));
+        print_row(lost_ns, share, "unexplained", where);
+        free(where);
     }
 }
 
 void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_findings *findings) {
-    printf("\n  %*s%s  share  cause             caused by\n",
-           13 - (int)strlen(gpui_unit_name(ledger)), "lost a ", gpui_unit_name(ledger));
+    char lost[24];
+    snprintf(lost, sizeof lost, "lost a %s", gpui_unit_name(ledger));
+    gpui_print_causes_heading(lost);
     for (size_t i = 0; i < findings->count; i++) {
-        print_finding(&findings->items[i]);
+        const struct gpui_finding *finding = &findings->items[i];
+        gpui_print_cause(finding, finding->ns_per_step, finding->share,
+                         (struct gpui_culprit_list){finding->culprits.items,
+                                                    finding->culprits.count,
+                                                    GPUI_MAX_CULPRITS_SHOWN});
     }
 }
 
-static void explain(const char *prefix, const char *cause, const char *evidence,
-                    const char *advice) {
+void gpui_print_explanation(const char *title, const struct gpui_explanation *words) {
     putchar('\n');
-    gpui_print_stressed(GPUI_BOLD, prefix[0] ? 0 : 1, "%s%s: %s %s", prefix, cause, evidence,
-                        advice ? advice : "");
+    gpui_print_stressed(GPUI_BOLD, 1, "%s: %s", title, words->evidence);
+    char *advice = gpui_advice_now(words);
+    if (advice) {
+        gpui_print_paragraph("Try: %s", advice);
+    }
+    free(advice);
 }
 
-void gpui_print_explanations(const gpui_findings *findings, gpui_explanations notes) {
-    for (size_t i = 0; i < findings->count; i++) {
-        struct gpui_explanation words = gpui_explain(&findings->items[i]);
-        char *advice = gpui_advice_now(&words);
-        explain("", words.name, words.evidence, advice);
-        free(advice);
-        gpui_explanation_free(&words);
-    }
-    for (size_t i = 0; i < notes.count; i++) {
-        explain("note, ", notes.items[i].name, notes.items[i].evidence, notes.items[i].advice);
-    }
-    gpui_explanations_free(&notes);
+void gpui_print_note(const struct gpui_explanation *note) {
+    putchar('\n');
+    gpui_print_paragraph("note, %s: %s %s", note->name, note->evidence,
+                         note->advice ? note->advice : "");
 }
 
 void gpui_print_rows_left_out(size_t rows) {

@@ -7,7 +7,8 @@
 #include "tools/output/text.h"
 
 enum {
-    GPUI_TABLE_ROWS = 10 // the JSON has them all
+    GPUI_TABLE_ROWS = 10, // the JSON has them all
+    GPUI_MAX_CULPRITS_SHOWN = 8,
 };
 
 // A bucket with less of a step than this gets no row.
@@ -18,18 +19,34 @@ struct gpui_phrase gpui_process_phrase(const struct gpui_process *process, size_
 struct gpui_phrase gpui_host_process_phrase(const struct gpui_host_process *host_process,
                                             size_t columns);
 
+// The same, or with `ranks`, "label: command (4 ranks)".
+struct gpui_phrase gpui_job_phrase(const struct gpui_process *process, size_t ranks,
+                                   size_t columns);
+
 // "step", or "launch" where there is no period.
 const char *gpui_unit_name(const struct gpui_ledger *ledger);
 
-void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_findings *findings);
-void gpui_print_finding_row(double lost_ns, double share, const char *cause, const char *culprit);
+struct gpui_culprit_list {
+    const struct gpui_culprit *items;
+    size_t count;
+    size_t most_shown;
+};
 
-// Frees the notes.
-void gpui_print_explanations(const gpui_findings *findings, gpui_explanations notes);
+// The rows of a table of causes. What is unexplained gets none if it would round to nothing.
+void gpui_print_causes_heading(const char *lost);
+void gpui_print_cause(const struct gpui_finding *finding, double lost_ns, double share,
+                      struct gpui_culprit_list culprits);
+void gpui_print_unexplained(double lost_ns, double share, enum gpui_bucket spent_in);
+void gpui_print_findings_table(const struct gpui_ledger *ledger, const gpui_findings *findings);
+
+// The evidence under a title, and what to try.
+void gpui_print_explanation(const char *title, const struct gpui_explanation *words);
+void gpui_print_note(const struct gpui_explanation *note);
 void gpui_print_rows_left_out(size_t rows);
 void gpui_print_frames(const struct gpui_call_site *site);
 
 void gpui_print_transfers(const struct gpui_ledger *ledger);
+struct gpui_phrase gpui_failure_phrase(const struct gpui_call_site *site);
 void gpui_print_failures(const gpui_call_sites *sites);
 
 #endif

@@ -1,214 +1,137 @@
-// report, as text, for one process.
-#include <inttypes.h>
-#include <math.h>
+#include "tools/output/text_report.h"
+
+#include <stdio.h>
 #include <string.h>
 
-#include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/ledger/tracing_cost.h"
-#include "tools/output/text_parts.h"
-#include "tools/output/words.h"
+#include "tools/output/text.h"
 
-enum {
-    NAME_COLUMNS = 47,
-    SITES_SHOWN = 5,
-    RANGES_SHOWN = 3, // of a site
-};
-
-static void print_heading(const struct gpui_report *report) {
-    const struct gpui_profile *profile = report->profile;
-    const struct gpui_process *process = profile->process;
-    const struct gpui_header *header = &process->header;
-    printf("%s%s%s\n", gpui_colour(GPUI_BOLD), gpui_process_phrase(process, GPUI_COLUMNS).text,
-           gpui_colour(GPUI_PLAIN));
-    gpui_print_paragraph(
-        "On %s from +%.3f s for %s, at the %s level; ended: %s; id %s.", header->host,
-        report->started_ns / 1e9,
-        gpui_time_phrase((double)gpui_between(header->anchor_ns, process->end_ns)).text,
-        gpui_level_name(process), gpui_ended_name(process->ended), process->id);
-    if (header->rank >= 0 && header->world_size) {
-        printf("Rank %d of %u.\n", header->rank, header->world_size);
+static size_t count_in_full(const struct gpui_text_report *text,
+                            const struct gpui_report_group *group) {
+    size_t count = group->job_processes.count;
+    if (text->all_ranks || !group->job) {
+        return count;
     }
-    for (size_t i = 0; i < profile->devices.count; i++) {
-        const struct gpui_device *device =
-            gpui_device_of(&process->names, profile->devices.items[i]);
-        gpui_print_paragraph("GPU %" PRIu64 ": %s, %s", profile->devices.items[i] - 1,
-                             device->model, device->uuid);
+    if (!text->details) {
+        return 0;
     }
-    gpui_print_paragraph("Calls: %" PRIu64 " launches, %" PRIu64 " copies, %" PRIu64
-                         " syncs, %" PRIu64 " to allocate or free, %" PRIu64 " others.",
-                         gpui_process_count(process, 1 << GPUI_CALL_LAUNCH),
-                         gpui_process_count(process, 1 << GPUI_CALL_COPY),
-                         gpui_process_count(process, 1 << GPUI_CALL_SYNC),
-                         gpui_process_count(process, 1 << GPUI_CALL_ALLOC),
-                         gpui_process_count(process, 1 << GPUI_CALL_OTHER));
+    return count <= GPUI_RANKS_ALWAYS_IN_FULL ? count : GPUI_WORST_RANKS_IN_FULL;
 }
 
-static void print_ledger(const struct gpui_report *report) {
-    const struct gpui_ledger *ledger = &report->ledger;
-    if (!ledger->steps->steady_count) {
-        puts("It did too little GPU work to have steps.");
-        return;
-    }
-    printf("A %s takes %s (the mean of %" PRIu64 " steady ones, of %" PRIu64 ")",
-           gpui_unit_name(ledger), gpui_time_phrase(gpui_step_ns(ledger)).text,
-           ledger->steps->steady_count, ledger->steps->count);
-    if (report->alone_ns > 0 && report->alone_ns < gpui_step_ns(ledger)) {
-        printf("; alone, about %s", gpui_time_phrase(report->alone_ns).text);
-    }
-    puts(".");
-    double tracing = 100 * gpui_tracing_share(ledger);
-    printf("Tracing itself is estimated to cost %s%.*f%% of that.\n", tracing < 0.1 ? "under " : "",
-           tracing < 1, fmax(tracing, 0.1));
-    if (ledger->serves) {
-        printf("Waiting for requests, %.0f%% of the time, is left out.\n",
-               gpui_percent_of_run(ledger, ledger->idle_ns));
-    }
-    if (gpui_tail_ns(ledger) > 0) {
-        printf("The 99th percentile of a request is %s.\n",
-               gpui_time_phrase(gpui_tail_ns(ledger)).text);
-    }
-    double whole_ns = ledger->sums.time_ns - ledger->idle_ns;
-    printf("\n  %9s  share  where the time goes\n", "time");
-    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        if (ledger->sums.bucket_ns[bucket] >= GPUI_LEAST_SHARE_SHOWN * whole_ns) {
-            printf("  %9s  %4.0f%%  %s\n",
-                   gpui_time_phrase(gpui_per_step(ledger, ledger->sums.bucket_ns[bucket])).text,
-                   100 * ledger->sums.bucket_ns[bucket] / whole_ns,
-                   gpui_bucket_names[bucket].title);
+static bool speaks_for_job(const struct gpui_report_group *group,
+                           const struct gpui_job_process *job_process) {
+    return !group->job || job_process == gpui_telling_rank(group);
+}
+
+bool gpui_text_needs(const struct gpui_text_report *text, const struct gpui_report_group *group,
+                     size_t place) {
+    return place < count_in_full(text, group) ||
+           speaks_for_job(group, group->job_processes.items[place]);
+}
+
+static struct gpui_text_section *add_section(struct gpui_text_report *text,
+                                             struct gpui_held_text *held) {
+    struct gpui_text_section *section = GPUI_APPEND(text->sections);
+    section->text = gpui_release_text(held);
+    section->number = text->sections.count;
+    return section;
+}
+
+void gpui_text_add_group(struct gpui_text_report *text, const struct gpui_report_group *group) {
+    size_t count = group->job_processes.count;
+    if (count > 1 && (text->details || text->all_ranks)) {
+        struct gpui_held_text *held = gpui_hold_text();
+        gpui_text_group(group);
+        if (count_in_full(text, group) < count) {
+            printf("\nThe worst %zu follow in full; --all gives every one.\n",
+                   count_in_full(text, group));
         }
-    }
-    if (report->findings.count) {
-        gpui_print_findings_table(ledger, &report->findings);
+        add_section(text, held);
     }
 }
 
-// A table's names, for the rows that are shown.
-struct names {
-    struct gpui_phrase of_row[GPUI_TABLE_ROWS];
-};
-
-static struct names kernel_names(const struct gpui_profile *profile) {
-    size_t shown = gpui_min(profile->kernels.rows.count, GPUI_TABLE_ROWS);
-    char *titles[GPUI_TABLE_ROWS] = {0};
-    for (size_t i = 0; i < shown; i++) {
-        titles[i] = gpui_kernel_title(profile->process, profile->kernels.rows.items[i].key);
+// What could not be measured comes last.
+static double weight_of(const struct gpui_report_verdict *verdict) {
+    const gpui_findings *findings = &verdict->report->findings;
+    if (verdict->is_slowed) {
+        return verdict->loss.lost_ns;
     }
-    struct names names;
-    gpui_fit_functions((const char *const *)titles, shown, NAME_COLUMNS, names.of_row);
-    for (size_t i = 0; i < shown; i++) {
-        free(titles[i]);
-    }
-    return names;
+    return findings->count ? findings->items[0].share * verdict->loss.time_ns
+                           : (verdict->loss.time_ns > 0) - 1;
 }
 
-static struct gpui_phrase copy_name(const struct gpui_profile *profile,
-                                    const struct gpui_row *row) {
-    const char *memory = gpui_copy_host_memory(row->key);
-    char rate[32] = "";
-    if (profile->has_gpu_times) {
-        double per_second = gpui_ratio((double)row->bytes * 1e9, (double)row->times.total_ns);
-        snprintf(rate, sizeof rate, " at %.16s/s", gpui_size_phrase(per_second).text);
-    }
-    char *name = gpui_format("%s%s%s, %s%s", gpui_copy_direction(row->key), memory ? ", " : "",
-                             memory ? memory : "", gpui_size_phrase((double)row->bytes).text, rate);
-    struct gpui_phrase phrase = gpui_fit(name, NAME_COLUMNS);
-    free(name);
-    return phrase;
-}
-
-static char *both_names(const struct gpui_api_name *api) {
-    return api->runtime_name[0] ? gpui_format("%s (%s)", api->runtime_name, api->name)
-                                : gpui_format("%s", api->name);
-}
-
-static struct gpui_phrase api_name(const struct gpui_profile *profile, const struct gpui_row *row) {
-    char *name = both_names(gpui_api_of(&profile->process->names, row->key));
-    struct gpui_phrase phrase = gpui_fit(name, NAME_COLUMNS);
-    free(name);
-    return phrase;
-}
-
-static struct names name_each(const struct gpui_profile *profile, const struct gpui_table *table,
-                              __typeof__(api_name) *name_of) {
-    struct names names = {0};
-    for (size_t i = 0; i < table->rows.count && i < GPUI_TABLE_ROWS; i++) {
-        names.of_row[i] = name_of(profile, &table->rows.items[i]);
-    }
-    return names;
-}
-
-static struct names range_names(const struct gpui_ranges *ranges) {
-    struct names names = {0};
-    for (size_t i = 0; i < ranges->times.rows.count && i < GPUI_TABLE_ROWS; i++) {
-        names.of_row[i] =
-            gpui_fit(gpui_range_in_row(ranges, &ranges->times.rows.items[i])->title, NAME_COLUMNS);
-    }
-    return names;
-}
-
-static void print_table(const char *title, const struct gpui_table *table, struct names names) {
-    if (!table->rows.count) {
-        return;
-    }
-    printf("\n  %7s %8s %7s %7s %7s %7s  %s\n", "total", "count", "mean", "p50", "p90", "p99",
-           title);
-    for (size_t i = 0; i < table->rows.count && i < GPUI_TABLE_ROWS; i++) {
-        const struct gpui_row *row = &table->rows.items[i];
-        const struct gpui_durations *times = &row->times;
-        if (!times->count) {
-            printf("  %7s %8" PRIu64 " %31s  %s\n", "-", row->calls, "", names.of_row[i].text);
-            continue;
-        }
-        printf("  %7s %8" PRIu64 " %7s %7s %7s %7s  %s\n",
-               gpui_time_phrase((double)times->total_ns).text, times->count,
-               gpui_time_phrase(gpui_durations_mean_ns(times)).text,
-               gpui_time_phrase(gpui_durations_percentile_ns(times, 0.5)).text,
-               gpui_time_phrase(gpui_durations_percentile_ns(times, 0.9)).text,
-               gpui_time_phrase(gpui_durations_percentile_ns(times, 0.99)).text,
-               names.of_row[i].text);
-    }
-    gpui_print_rows_left_out(table->rows.count);
-}
-
-static void print_site_ranges(const struct gpui_call_site *site) {
-    for (size_t i = 0; i < site->ranges.count && i < RANGES_SHOWN; i++) {
-        const struct gpui_calls_in_range *calls = &site->ranges.items[i];
-        printf("%26s %s", "range", gpui_fit(calls->kind->title, NAME_COLUMNS).text);
-        if (calls->total_ns < site->total_ns) {
-            printf(", for %s of that", gpui_time_phrase((double)calls->total_ns).text);
-        }
-        putchar('\n');
+void gpui_text_add_verdict(struct gpui_text_report *text, const struct gpui_report_group *group,
+                           const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
+    bool is_verdict = speaks_for_job(group, report->profile->job_process);
+    bool is_one_line = is_verdict && text->has_several_jobs && !text->details &&
+                       !verdict->is_slowed && !report->findings.count;
+    enum gpui_text_length length = text->details ? GPUI_IN_FULL : GPUI_ONE_SCREEN;
+    struct gpui_held_text *held = gpui_hold_text();
+    gpui_text_verdict(verdict, is_one_line ? GPUI_ONE_LINE : length);
+    struct gpui_text_section *section = add_section(text, held);
+    section->is_verdict = is_verdict;
+    section->is_one_line = is_one_line && !strstr(section->text, "\n\n");
+    section->lost_ns = is_verdict ? weight_of(verdict) : 0;
+    if (text->details) {
+        held = gpui_hold_text();
+        gpui_text_details(report);
+        add_section(text, held);
     }
 }
 
-static void print_call_sites(const gpui_call_sites *sites) {
-    if (sites->count) {
-        printf("\n  %7s %8s  call sites that waited longest; brief calls are estimated from a "
-               "sample\n",
-               "total", "count");
+void gpui_text_add_comparison(struct gpui_text_report *text,
+                              const struct gpui_comparison *comparison) {
+    const struct gpui_job *job = comparison->pair.shared->job_process->job;
+    double lost_ns = comparison->lost_ns * comparison->shared.units;
+    for (size_t i = 0; job && i < text->sections.count; i++) { // ranks stay together, and in order
+        lost_ns = text->sections.items[i].job == job ? text->sections.items[i].lost_ns : lost_ns;
     }
-    for (size_t i = 0; i < sites->count && i < SITES_SHOWN; i++) {
-        const struct gpui_call_site *site = &sites->items[i];
-        char *name = both_names(site->api);
-        printf("  %7s %8" PRIu64 "  %s\n", gpui_time_phrase((double)site->total_ns).text,
-               site->calls, gpui_fit(name, 78).text);
-        free(name);
-        print_site_ranges(site);
-        gpui_print_frames(site);
-    }
+    struct gpui_held_text *held = gpui_hold_text();
+    gpui_text_comparison(comparison, text->details);
+    struct gpui_text_section *section = add_section(text, held);
+    section->lost_ns = lost_ns;
+    section->job = job;
 }
 
-void gpui_text_report(const struct gpui_report *report) {
-    const struct gpui_profile *profile = report->profile;
-    print_heading(report);
-    print_ledger(report);
-    gpui_print_explanations(&report->findings, gpui_report_notes(report));
-    print_table("kernels, on the GPU", &profile->kernels, kernel_names(profile));
-    print_table(profile->has_gpu_times ? "copies, on the GPU" : "copies, timed by their calls",
-                &profile->copies, name_each(profile, &profile->copies, copy_name));
-    gpui_print_transfers(&report->ledger);
-    print_table("calls, on the host", &profile->apis, name_each(profile, &profile->apis, api_name));
-    print_table("NVTX ranges, on the host", &report->ranges.times, range_names(&report->ranges));
-    gpui_print_failures(&report->failed_sites);
-    print_call_sites(&report->call_sites);
+static int by_importance(const void *left, const void *right) {
+    const struct gpui_text_section *a = left;
+    const struct gpui_text_section *b = right;
+    int order = GPUI_ORDER(b->is_verdict, a->is_verdict);
+    order = order ? order : GPUI_ORDER(b->lost_ns, a->lost_ns);
+    return order ? order : GPUI_ORDER(a->number, b->number);
+}
+
+static void print_foot(const struct gpui_text_report *text, bool has_one_liner) {
+    char *foot = NULL;
+    if (has_one_liner) {
+        gpui_say(&foot, "Some losses show only against a run alone, with `gpuinterpose compare`.");
+    }
+    if (!text->details) {
+        gpui_say(&foot, "`--details` adds the tables.");
+    }
+    if (text->left_out) {
+        gpui_say(&foot, "Left out: %zu process%s that launched nothing.", text->left_out,
+                 text->left_out > 1 ? "es" : "");
+    }
+    if (foot) {
+        fputs(text->sections.count > 1 ? "\n" : "", stdout);
+        gpui_print_paragraph("%s", foot);
+    }
+    free(foot);
+}
+
+void gpui_text_end_report(struct gpui_text_report *text) {
+    GPUI_SORT(text->sections, by_importance);
+    bool has_one_liner = false;
+    for (size_t i = 0; i < text->sections.count; i++) {
+        const struct gpui_text_section *section = &text->sections.items[i];
+        bool is_list = i && section->is_one_line && section[-1].is_one_line;
+        printf("%s%s", i && !is_list ? "\n\n" : "", section->text);
+        has_one_liner |= section->is_one_line;
+        free(section->text);
+    }
+    if (text->sections.count) {
+        print_foot(text, has_one_liner);
+    }
+    free(text->sections.items);
 }

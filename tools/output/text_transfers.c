@@ -126,18 +126,23 @@ void gpui_print_transfers(const struct gpui_ledger *ledger) {
     gpui_print_rows_left_out(transfers->broadcasts.count);
 }
 
+struct gpui_phrase gpui_failure_phrase(const struct gpui_call_site *site) {
+    char *text = gpui_format(
+        "%s%s%s: %s", gpui_familiar_name(site->api), site->device ? " on " : "",
+        site->device ? device_phrase(site->device).text : "",
+        gpui_result_phrase(site->result, gpui_failure_name(site->api, site->result)).text);
+    struct gpui_phrase phrase = gpui_fit(text, 80);
+    free(text);
+    return phrase;
+}
+
 void gpui_print_failures(const gpui_call_sites *sites) {
     if (sites->count) {
         printf("\n  %16s  calls that failed\n", "count");
     }
     for (size_t i = 0; i < sites->count; i++) {
         const struct gpui_call_site *site = &sites->items[i];
-        char *text = gpui_format(
-            "%s%s%s: %s", gpui_familiar_name(site->api), site->device ? " on " : "",
-            site->device ? device_phrase(site->device).text : "",
-            gpui_result_phrase(site->result, gpui_failure_name(site->api, site->result)).text);
-        printf("  %16" PRIu64 "  %s\n", site->calls, gpui_fit(text, 80).text);
+        printf("  %16" PRIu64 "  %s\n", site->calls, gpui_failure_phrase(site).text);
         gpui_print_frames(site);
-        free(text);
     }
 }

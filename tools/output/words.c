@@ -29,6 +29,28 @@ bool gpui_ledger_has(const struct gpui_ledger *ledger, enum gpui_bucket bucket) 
     return bucket > GPUI_BUCKET_GPU_WAIT || (bucket == GPUI_BUCKET_GPU_WAIT) == ledger->coarse;
 }
 
+const char *gpui_bucket_words(enum gpui_bucket bucket) {
+    static const char *const words[GPUI_BUCKETS] = {
+        [GPUI_BUCKET_KERNEL] = "in its kernels",
+        [GPUI_BUCKET_COPY] = "in its copies",
+        [GPUI_BUCKET_QUEUED] = "with GPU work ready, but not running",
+        [GPUI_BUCKET_GPU_WAIT] = "waiting for the GPU",
+        [GPUI_BUCKET_EXCHANGE] = "exchanging data with other ranks",
+        [GPUI_BUCKET_PEER_WAIT] = "waiting for a later rank",
+        [GPUI_BUCKET_IN_CALL] = "inside CUDA calls",
+        [GPUI_BUCKET_ON_CORE] = "running its own code on the CPU",
+        [GPUI_BUCKET_RUNNABLE] = "waiting for a core",
+        [GPUI_BUCKET_THROTTLED] = "stopped by a CPU quota",
+        [GPUI_BUCKET_STORAGE] = "blocked on storage",
+        [GPUI_BUCKET_NETWORK] = "blocked on the network",
+        [GPUI_BUCKET_LOADER] = "waiting for its loader threads or workers",
+        [GPUI_BUCKET_IDLE] = "sleeping by the clock, or until a request",
+        [GPUI_BUCKET_ASLEEP] = "asleep, for a reason that is not known",
+        [GPUI_BUCKET_UNSAMPLED] = "on the host, in a state that was not sampled",
+    };
+    return words[bucket];
+}
+
 const char *gpui_ended_name(enum gpui_ended ended) {
     static const char *const names[GPUI_ENDED_COUNT] = {"unknown", "exit", "exec", "killed",
                                                         "running"};

@@ -15,6 +15,9 @@ extern const struct gpui_bucket_name gpui_bucket_names[GPUI_BUCKETS];
 // A coarse ledger has no GPU buckets, and the others have no GPU_WAIT.
 bool gpui_ledger_has(const struct gpui_ledger *ledger, enum gpui_bucket bucket);
 
+// Follows "spent": "waiting for a core".
+const char *gpui_bucket_words(enum gpui_bucket bucket);
+
 const char *gpui_ended_name(enum gpui_ended ended);
 const char *gpui_level_name(const struct gpui_process *process);
 

@@ -182,10 +182,10 @@ static void write_sites(struct gpui_page *page, const char *key, const gpui_call
     gpui_json_close(json, ']');
 }
 
-void gpui_page_add_report(struct gpui_page *page, const struct gpui_report *report) {
-    gpui_explanations notes = gpui_report_notes(report);
-    struct gpui_json *json = begin_answer(page, &report->ledger, &report->findings, &notes);
-    gpui_explanations_free(&notes);
+void gpui_page_add_report(struct gpui_page *page, const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
+    struct gpui_json *json =
+        begin_answer(page, &report->ledger, &report->findings, &verdict->notes);
     if (!json) {
         return;
     }

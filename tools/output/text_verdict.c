@@ -1,0 +1,214 @@
+// report, as text: the verdict on one job, on one screen.
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/output/text_parts.h"
+#include "tools/output/verdict_words.h"
+
+// Of the lost time: a cause with this much is explained even if the screen is full.
+#define LARGE_SHARE 0.1
+
+enum {
+    SCREEN_LINES = 22, // of 24, with the last line of the report and the prompt
+    EPISODES_SHOWN = 3,
+    CULPRITS_SHOWN = 3,
+    FAILURES_SHOWN = 3,
+};
+
+// Notes that tell of harm to the results, or that change what the verdict is worth.
+static const char *const urgent_notes[] = {"unwaited-copy", "open-call",      "earlier-slowdown",
+                                           "damaged-trace", "dropped-events", "step-not-found",
+                                           "light-level"};
+
+// Notes that only say how the figures were taken.
+static const char *const minor_notes[] = {"narrowed", "no-step", "steps-left-out", "untimed-work",
+                                          "other-host"};
+
+struct screen {
+    const struct gpui_report_verdict *verdict;
+    enum gpui_text_length length;
+    size_t lines_left;
+    char *left_out; // the names of what did not fit
+};
+
+static bool is_among(const char *name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(name, names[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Takes the text over, which may be NULL.
+static void print_sentences(char *text) {
+    if (text) {
+        gpui_print_paragraph("%s", text);
+    }
+    free(text);
+}
+
+static void print_causes(const struct gpui_report_verdict *verdict, size_t most_culprits) {
+    gpui_print_causes_heading("lost");
+    for (size_t i = 0; i < verdict->causes.count; i++) {
+        const struct gpui_lost_to *cause = &verdict->causes.items[i];
+        gpui_print_cause(cause->finding, cause->lost_ns, cause->lost_ns / verdict->loss.lost_ns,
+                         (struct gpui_culprit_list){cause->culprits.items, cause->culprits.count,
+                                                    most_culprits});
+    }
+    gpui_print_unexplained(verdict->unexplained_ns, verdict->unexplained_ns / verdict->loss.lost_ns,
+                           verdict->unexplained_in);
+}
+
+static void print_episodes(const struct gpui_report *report, size_t most) {
+    size_t count = report->episodes.list.count;
+    printf("\n  %13s  %6s  %s\n", "lost", "slower", "episodes, the costliest first");
+    for (size_t i = 0; i < count && i < most; i++) {
+        const struct gpui_episode *episode = &report->episodes.list.items[i];
+        const gpui_findings *findings = &episode->assessment.findings;
+        printf(
+            "  %13s  %6s  %s, %s\n", gpui_time_phrase(episode->loss.lost_ns).text,
+            gpui_slowdown_phrase(&episode->loss).text,
+            gpui_when_phrase(report->profile->process, episode->when, episode->loss.lost_ns).text,
+            findings->count ? gpui_cause_name(findings->items) : "unexplained");
+    }
+    if (count > most) {
+        printf("%25sand %zu more\n", "", count - most);
+    }
+}
+
+// What stands above the explanations.
+static void print_head(const struct gpui_report_verdict *verdict, enum gpui_text_length length) {
+    char *sentence = gpui_verdict_sentence(verdict);
+    gpui_print_stressed(gpui_verdict_colour(verdict), GPUI_ALL_WORDS, "%s", sentence);
+    free(sentence);
+    if (length != GPUI_ONE_LINE) {
+        print_sentences(gpui_verdict_figures(verdict));
+    }
+    bool in_full = length == GPUI_IN_FULL;
+    if (verdict->is_slowed) {
+        print_causes(verdict, in_full ? GPUI_MAX_CULPRITS_SHOWN : CULPRITS_SHOWN);
+    }
+    if (verdict->report->episodes.list.count > 1 && (in_full || !verdict->is_whole)) {
+        print_episodes(verdict->report, in_full ? GPUI_TABLE_ROWS : EPISODES_SHOWN);
+    }
+}
+
+static size_t count_lines(const char *text) {
+    size_t lines = 0;
+    for (; (text = strchr(text, '\n')); text++) {
+        lines++;
+    }
+    return lines;
+}
+
+// Prints what is held, if it must be there or there is room for it.
+static void offer(struct screen *screen, struct gpui_held_text *held, const char *name, bool must) {
+    char *text = gpui_release_text(held);
+    size_t lines = count_lines(text);
+    if (must || screen->length == GPUI_IN_FULL ||
+        (screen->length == GPUI_ONE_SCREEN && lines <= screen->lines_left)) {
+        fputs(text, stdout);
+        screen->lines_left = gpui_between(lines, screen->lines_left);
+    } else if (!screen->left_out || !strstr(screen->left_out, name)) {
+        char *before = screen->left_out;
+        screen->left_out = gpui_format("%s%s%s", before ? before : "", before ? ", " : "", name);
+        free(before);
+    }
+    free(text);
+}
+
+static void offer_finding(struct screen *screen, const struct gpui_finding *finding,
+                          const char *title, bool must) {
+    struct gpui_held_text *held = gpui_hold_text();
+    struct gpui_explanation words = gpui_explain(finding);
+    gpui_print_explanation(title, &words);
+    gpui_explanation_free(&words);
+    offer(screen, held, gpui_cause_name(finding), must);
+}
+
+static void offer_findings(struct screen *screen) {
+    const struct gpui_report_verdict *verdict = screen->verdict;
+    const struct gpui_report *report = verdict->report;
+    for (size_t i = 0; i < verdict->causes.count; i++) {
+        const struct gpui_lost_to *cause = &verdict->causes.items[i];
+        offer_finding(screen, cause->finding, gpui_cause_name(cause->finding),
+                      !i || cause->lost_ns >= LARGE_SHARE * verdict->loss.lost_ns);
+    }
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct gpui_finding *finding = &report->findings.items[i];
+        if (gpui_is_further_cost(verdict, finding)) {
+            char *title = gpui_format("%s, %s a %s (%.0f%%)", gpui_cause_name(finding),
+                                      gpui_time_phrase(finding->ns_per_step).text,
+                                      gpui_unit_name(&report->ledger), 100 * finding->share);
+            offer_finding(screen, finding, title,
+                          (!i && !verdict->is_slowed) || finding->share >= LARGE_SHARE);
+            free(title);
+        }
+    }
+}
+
+static void offer_notes(struct screen *screen, bool urgent) {
+    const gpui_explanations *notes = &screen->verdict->notes;
+    for (size_t i = 0; i < notes->count; i++) {
+        const char *name = notes->items[i].name;
+        bool is_wanted = screen->length == GPUI_IN_FULL ||
+                         !is_among(name, minor_notes, GPUI_COUNT_OF(minor_notes));
+        if (is_wanted && urgent == is_among(name, urgent_notes, GPUI_COUNT_OF(urgent_notes))) {
+            struct gpui_held_text *held = gpui_hold_text();
+            gpui_print_note(&notes->items[i]);
+            offer(screen, held, name, urgent);
+        }
+    }
+}
+
+// Libraries try calls that may fail, so only those that run work, or move or hold data, are said.
+static void offer_failures(struct screen *screen) {
+    const gpui_call_sites *sites = &screen->verdict->report->failed_sites;
+    struct gpui_held_text *held = gpui_hold_text();
+    size_t count = 0;
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct gpui_call_site *site = &sites->items[i];
+        if (gpui_op_kind(site->api->op) != GPUI_CALL_OTHER && count++ < FAILURES_SHOWN) {
+            fputs(count == 1 ? "\n" : "", stdout);
+            gpui_print_paragraph("%" PRIu64 " call%s failed: %s.", site->calls,
+                                 site->calls > 1 ? "s" : "", gpui_failure_phrase(site).text);
+        }
+    }
+    if (count > FAILURES_SHOWN) {
+        printf("Calls failed in %zu more place%s.\n", count - FAILURES_SHOWN,
+               count > FAILURES_SHOWN + 1 ? "s" : "");
+    }
+    offer(screen, held, "", true);
+}
+
+// Where it is plain who took the time, other notes only distract.
+static bool is_settled(const struct gpui_report_verdict *verdict) {
+    return verdict->causes.count && verdict->causes.items[0].culprits.count &&
+           verdict->unexplained_ns < LARGE_SHARE * verdict->loss.lost_ns;
+}
+
+void gpui_text_verdict(const struct gpui_report_verdict *verdict, enum gpui_text_length length) {
+    struct gpui_held_text *held = gpui_hold_text();
+    char *basis = length == GPUI_ONE_LINE ? NULL : gpui_verdict_basis(verdict);
+    fputs(basis ? "\n" : "", stdout);
+    print_sentences(basis);
+    char *foot = gpui_release_text(held);
+    // One line is kept for the names of what does not fit.
+    struct screen screen = {verdict, length, gpui_between(count_lines(foot) + 1, SCREEN_LINES),
+                            NULL};
+    held = gpui_hold_text();
+    print_head(verdict, length);
+    offer(&screen, held, "", true);
+    offer_findings(&screen);
+    offer_failures(&screen);
+    offer_notes(&screen, true);
+    screen.lines_left = is_settled(verdict) ? 0 : screen.lines_left;
+    offer_notes(&screen, false);
+    fputs(foot, stdout);
+    if (screen.left_out && length != GPUI_ONE_LINE) {
+        gpui_print_paragraph("Also seen, and in `--details`: %s.", screen.left_out);
+    }
+    free(screen.left_out);
+    free(foot);
+}

@@ -1,0 +1,254 @@
+#include "tools/output/verdict.h"
+
+#include <math.h>
+#include <string.h>
+
+// Episodes with this much of the measured time are the whole run.
+#define WHOLE_SHARE 0.95
+
+// With no episode, a loss of less than this of the run is within what two runs differ by.
+#define MIN_LOST_SHARE 0.02
+
+// Of the most that a slowdown may be, over the least.
+#define WIDE_RANGE 1.3
+
+// A late rank's own findings tell why it is late if they come to this much of the others' wait.
+#define MIN_EXPLAINED_DELAY 0.5
+
+static struct gpui_lost_to *find_cause(const struct gpui_report_verdict *verdict,
+                                       const struct gpui_finding *finding) {
+    for (size_t i = 0; i < verdict->causes.count; i++) {
+        struct gpui_lost_to *cause = &verdict->causes.items[i];
+        if (cause->finding->cause == finding->cause) {
+            return cause;
+        }
+    }
+    return NULL;
+}
+
+// Until the end, a culprit's share is its time.
+static void add_culprit(struct gpui_lost_to *cause, struct gpui_culprit culprit, double lost_ns) {
+    culprit.share *= lost_ns;
+    for (size_t i = 0; i < cause->culprits.count; i++) {
+        struct gpui_culprit *known = &cause->culprits.items[i];
+        if (known->host_process == culprit.host_process) {
+            known->share += culprit.share;
+            known->suspected &= culprit.suspected;
+            return;
+        }
+    }
+    *GPUI_APPEND(cause->culprits) = culprit;
+}
+
+static void add_finding(struct gpui_report_verdict *verdict, const struct gpui_finding *finding,
+                        double lost_ns) {
+    if (!(lost_ns > 0)) {
+        return;
+    }
+    struct gpui_lost_to *cause = find_cause(verdict, finding);
+    if (!cause) {
+        cause = GPUI_APPEND(verdict->causes);
+        cause->finding = finding;
+    }
+    cause->lost_ns += lost_ns;
+    for (size_t i = 0; i < finding->culprits.count; i++) {
+        add_culprit(cause, finding->culprits.items[i], lost_ns);
+    }
+}
+
+enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
+                                        const struct gpui_ledger *baseline) {
+    struct gpui_ledger left = gpui_replay_baseline(ledger).ledger;
+    enum gpui_bucket most = GPUI_BUCKET_UNSAMPLED;
+    double most_ns = -INFINITY;
+    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        double more_ns = gpui_per_step(&left, left.sums.bucket_ns[bucket]) -
+                         gpui_per_step(baseline, baseline->sums.bucket_ns[bucket]);
+        if (left.sums.bucket_ns[bucket] > 0 && more_ns > most_ns) {
+            most = bucket;
+            most_ns = more_ns;
+        }
+    }
+    return most;
+}
+
+static void add_up_episodes(struct gpui_report_verdict *verdict) {
+    const struct gpui_episodes *episodes = &verdict->report->episodes;
+    struct gpui_loss steady = {0};
+    double steps = 0;
+    double most_unexplained_ns = 0;
+    verdict->when = episodes->list.items[0].when;
+    for (size_t i = 0; i < episodes->list.count; i++) {
+        const struct gpui_episode *episode = &episodes->list.items[i];
+        const struct gpui_assessment *assessment = &episode->assessment;
+        verdict->when.start_ns = gpui_min(verdict->when.start_ns, episode->when.start_ns);
+        verdict->when.end_ns = gpui_max(verdict->when.end_ns, episode->when.end_ns);
+        verdict->loss.time_ns += episode->loss.time_ns;
+        verdict->loss.lost_ns += episode->loss.lost_ns;
+        verdict->loss.least_ns += episode->loss.least_ns;
+        verdict->loss.most_ns += episode->loss.most_ns;
+        double unexplained_ns = episode->loss.lost_ns;
+        for (size_t j = 0; j < assessment->findings.count; j++) {
+            const struct gpui_finding *finding = &assessment->findings.items[j];
+            add_finding(verdict, finding, finding->share * episode->loss.lost_ns);
+            unexplained_ns -= finding->share * episode->loss.lost_ns;
+        }
+        if (unexplained_ns > most_unexplained_ns) {
+            most_unexplained_ns = unexplained_ns;
+            verdict->unexplained_in =
+                gpui_where_unexplained(&assessment->ledger, &assessment->baseline.ledger);
+        }
+        if (assessment->ledger.sums.steady_ns > 0) {
+            steady.time_ns += assessment->loss.time_ns;
+            steady.lost_ns += assessment->loss.lost_ns;
+            steps += assessment->ledger.units;
+        }
+    }
+    verdict->step_ns = gpui_ratio(steady.time_ns, steps);
+    verdict->undisturbed_step_ns = gpui_ratio(steady.time_ns - steady.lost_ns, steps);
+}
+
+// For a loss that is too even and too small to make an episode.
+static void add_up_findings(struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
+    verdict->step_ns = verdict->undisturbed_step_ns = gpui_step_ns(&report->ledger);
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct gpui_finding *finding = &report->findings.items[i];
+        double lost_ns = finding->ns_per_step - finding->inherent_ns;
+        add_finding(verdict, finding, lost_ns);
+        verdict->loss.lost_ns += lost_ns;
+        verdict->undisturbed_step_ns -= lost_ns;
+    }
+}
+
+static int by_loss_falling(const void *left, const void *right) {
+    return GPUI_ORDER(((const struct gpui_lost_to *)right)->lost_ns,
+                      ((const struct gpui_lost_to *)left)->lost_ns);
+}
+
+static int by_share_falling(const void *left, const void *right) {
+    const struct gpui_culprit *a = left;
+    const struct gpui_culprit *b = right;
+    int order = GPUI_ORDER(b->share, a->share);
+    return order ? order : GPUI_ORDER(a->host_process->pid, b->host_process->pid);
+}
+
+// Makes the causes, which were found in a loss of `summed_ns`, add up to the verdict's.
+static void settle_causes(struct gpui_report_verdict *verdict, double summed_ns) {
+    double found_ns = 0;
+    for (size_t i = 0; i < verdict->causes.count; i++) {
+        found_ns += verdict->causes.items[i].lost_ns;
+    }
+    summed_ns = found_ns > (1 - GPUI_MIN_SHARE_UNEXPLAINED) * summed_ns ? found_ns : summed_ns;
+    verdict->unexplained_ns = verdict->loss.lost_ns * (1 - found_ns / summed_ns);
+    for (size_t i = 0; i < verdict->causes.count; i++) {
+        struct gpui_lost_to *cause = &verdict->causes.items[i];
+        for (size_t j = 0; j < cause->culprits.count; j++) {
+            cause->culprits.items[j].share /= cause->lost_ns;
+        }
+        GPUI_SORT(cause->culprits, by_share_falling);
+        cause->lost_ns *= verdict->loss.lost_ns / summed_ns;
+    }
+    GPUI_SORT(verdict->causes, by_loss_falling);
+}
+
+struct gpui_report_verdict gpui_make_verdict(const struct gpui_report *report,
+                                             const struct gpui_report_group *group) {
+    const struct gpui_episodes *episodes = &report->episodes;
+    const struct gpui_rows *rows = report->rows;
+    struct gpui_report_verdict verdict = {.report = report, .notes = gpui_report_notes(report)};
+    if (group && group->job && group->job_processes.count > 1) {
+        struct gpui_job_process *own = report->profile->job_process;
+        verdict.ranks = own == gpui_telling_rank(group) ? group->job_processes.count : 0;
+        verdict.delay_ns = gpui_rank_summary_of(group->reporter, own)->delay_ns;
+    }
+    if (rows->list.count) {
+        verdict.measured = (struct gpui_interval){
+            rows->list.items[0].when.start_ns, rows->list.items[rows->list.count - 1].when.end_ns};
+    }
+    if (episodes->list.count) {
+        add_up_episodes(&verdict);
+    } else if (episodes->loss.lost_ns > MIN_LOST_SHARE * episodes->loss.time_ns) {
+        add_up_findings(&verdict);
+    }
+    double summed_ns = verdict.loss.lost_ns;
+    verdict.is_slowed = summed_ns > 0;
+    verdict.is_whole =
+        !episodes->list.count || verdict.loss.time_ns >= WHOLE_SHARE * episodes->loss.time_ns;
+    if (verdict.is_whole) {
+        verdict.when = verdict.measured;
+        verdict.loss = episodes->loss;
+    }
+    if (verdict.is_slowed) {
+        settle_causes(&verdict, summed_ns);
+    }
+    return verdict;
+}
+
+void gpui_verdict_free(struct gpui_report_verdict *verdict) {
+    for (size_t i = 0; i < verdict->causes.count; i++) {
+        free(verdict->causes.items[i].culprits.items);
+    }
+    free(verdict->causes.items);
+    gpui_explanations_free(&verdict->notes);
+}
+
+bool gpui_is_further_cost(const struct gpui_report_verdict *verdict,
+                          const struct gpui_finding *finding) {
+    return !find_cause(verdict, finding);
+}
+
+const char *gpui_unpriced_cause(const struct gpui_report_verdict *verdict) {
+    const gpui_findings *notes = &verdict->report->notes;
+    for (size_t i = 0; i < notes->count; i++) {
+        if (notes->items[i].cause->origin == GPUI_FROM_OUTSIDE) {
+            return gpui_cause_name(&notes->items[i]);
+        }
+    }
+    return NULL;
+}
+
+bool gpui_has_wide_range(const struct gpui_loss *loss) {
+    return gpui_slowdown(loss, loss->most_ns) > WIDE_RANGE * gpui_slowdown(loss, loss->least_ns);
+}
+
+const struct gpui_explanation *gpui_find_note(const gpui_explanations *notes, const char *name) {
+    for (size_t i = 0; i < notes->count; i++) {
+        if (strcmp(notes->items[i].name, name) == 0) {
+            return &notes->items[i];
+        }
+    }
+    return NULL;
+}
+
+// A rank that is late by its own work loses nothing itself: the job's loss is the others' wait.
+const struct gpui_job_process *gpui_telling_rank(const struct gpui_report_group *group) {
+    struct gpui_job_process *telling = group->job_processes.items[0];
+    if (group->job_processes.count == 1) {
+        return telling;
+    }
+    const struct gpui_rank_summary *worst = gpui_rank_summary_of(group->reporter, telling);
+    if (worst->lost_ns >= MIN_EXPLAINED_DELAY * worst->delay_ns) {
+        return telling;
+    }
+    double most_ns = 0;
+    for (size_t i = 0; i < group->job_processes.count; i++) {
+        struct gpui_job_process *rank = group->job_processes.items[i];
+        double waited_ns =
+            gpui_rank_summary_of(group->reporter, rank)->bucket_ns[GPUI_BUCKET_PEER_WAIT];
+        telling = waited_ns > most_ns ? rank : telling;
+        most_ns = fmax(most_ns, waited_ns);
+    }
+    return telling;
+}
+
+bool gpui_is_in_trouble(const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
+    bool was_refused = false;
+    for (size_t i = 0; i < report->failed_sites.count; i++) {
+        was_refused |= gpui_op_kind(report->failed_sites.items[i].api->op) == GPUI_CALL_ALLOC;
+    }
+    return was_refused || verdict->is_slowed || report->findings.count ||
+           gpui_find_note(&verdict->notes, "open-call") ||
+           gpui_find_note(&verdict->notes, "earlier-slowdown");
+}

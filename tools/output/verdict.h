@@ -1,0 +1,64 @@
+// What a report comes to, in figures that agree with each other: every output words these.
+#ifndef GPUI_OUTPUT_VERDICT_H
+#define GPUI_OUTPUT_VERDICT_H
+
+#include "tools/analysis/report/report_group.h"
+#include "tools/output/sentences/explanation.h"
+
+// A smaller share of a loss rounds to 0%.
+#define GPUI_MIN_SHARE_UNEXPLAINED 0.005
+
+// One cause, summed over the episodes.
+struct gpui_lost_to {
+    const struct gpui_finding *finding; // of the costliest episode that has it
+    double lost_ns;
+    GPUI_ARRAY(struct gpui_culprit) culprits; // the largest first
+};
+
+struct gpui_report_verdict {
+    const struct gpui_report *report;
+    gpui_explanations notes;
+    size_t ranks;    // that it speaks for; 0: for its own process only
+    double delay_ns; // what other ranks wait for it in a step
+    bool is_slowed;
+    bool is_whole; // of all the measured time, and not of its episodes alone
+    struct gpui_interval measured;
+    struct gpui_interval when; // from the first episode to the last
+    struct gpui_loss loss;
+    double step_ns; // these two: of the steady steps in that time; 0: it has none
+    double undisturbed_step_ns;
+    GPUI_ARRAY(struct gpui_lost_to) causes; // the largest first
+    double unexplained_ns;                  // with the causes, it adds up to the loss
+    enum gpui_bucket unexplained_in;
+};
+
+// The report must outlast it. With no `group`, it says nothing of other ranks.
+struct gpui_report_verdict gpui_make_verdict(const struct gpui_report *report,
+                                             const struct gpui_report_group *group);
+void gpui_verdict_free(struct gpui_report_verdict *verdict);
+
+// Whether a finding of the report is no part of the verdict's loss, as a cost of its design is not.
+bool gpui_is_further_cost(const struct gpui_report_verdict *verdict,
+                          const struct gpui_finding *finding);
+
+// The name of a cause that is seen, and whose cost is not known; NULL if there is none.
+const char *gpui_unpriced_cause(const struct gpui_report_verdict *verdict);
+
+// Whether a run alone would tell much more.
+bool gpui_has_wide_range(const struct gpui_loss *loss);
+
+// NULL if there is none of that name.
+const struct gpui_explanation *gpui_find_note(const gpui_explanations *notes, const char *name);
+
+// The rank whose report is the verdict of its job.
+const struct gpui_job_process *gpui_telling_rank(const struct gpui_report_group *group);
+
+// Where in `ledger` most of the time went that `baseline` lacks, and that is no visible wait.
+enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
+                                        const struct gpui_ledger *baseline);
+
+// Whether a process that gave the GPU no work has something to tell all the same: it hangs, it was
+// refused memory, or it was slow earlier.
+bool gpui_is_in_trouble(const struct gpui_report_verdict *verdict);
+
+#endif

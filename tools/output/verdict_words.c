@@ -1,0 +1,262 @@
+#include "tools/output/verdict_words.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#include "common/system/clock.h"
+#include "tools/analysis/ledger/serving.h"
+#include "tools/output/text_parts.h"
+
+// Where the steps' own ratio is further than this from the verdict's, it is given too.
+#define SAME_RATIO_SHARE 0.03
+
+// A rank is called late if the others wait for it this much of a step; some rank is always last.
+#define MIN_LATE_SHARE 0.05
+
+enum {
+    // A sentence takes a second line before its name gets shorter than this.
+    MIN_NAME_COLUMNS = 20,
+};
+
+static int decimals_of(double ratio) {
+    return (ratio < 1.995) + (ratio < 9.95);
+}
+
+struct gpui_phrase gpui_slowdown_phrase(const struct gpui_loss *loss) {
+    double ratio = gpui_slowdown(loss, loss->lost_ns);
+    struct gpui_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*fx", decimals_of(ratio), ratio);
+    return phrase;
+}
+
+struct gpui_phrase gpui_range_phrase(const struct gpui_loss *loss) {
+    int decimals = decimals_of(gpui_slowdown(loss, loss->lost_ns));
+    double high = gpui_slowdown(loss, loss->most_ns);
+    struct gpui_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f-%.*fx", decimals,
+             gpui_slowdown(loss, loss->least_ns), decimals, high);
+    return phrase;
+}
+
+static struct tm local_time(uint64_t wall_ns) {
+    struct tm local = {0};
+    localtime_r(&(time_t){(time_t)(wall_ns / GPUI_SECOND)}, &local);
+    return local;
+}
+
+static uint64_t nearest(uint64_t time_ns, uint64_t unit_ns) {
+    return (time_ns + unit_ns / 2) / unit_ns * unit_ns;
+}
+
+static uint64_t on_wall_clock(const struct gpui_process *process, uint64_t time_ns,
+                              uint64_t unit_ns) {
+    return nearest(time_ns + (uint64_t)process->wall_offset_ns, unit_ns);
+}
+
+static struct gpui_phrase clock_phrase(uint64_t wall_ns, bool with_day, bool with_tenths) {
+    struct gpui_phrase phrase = {""};
+    struct tm local = local_time(wall_ns);
+    size_t length =
+        strftime(phrase.text, sizeof phrase.text, with_day ? "%F %H:%M" : "%H:%M:%S", &local);
+    if (with_tenths) {
+        snprintf(phrase.text + length, sizeof phrase.text - length, ".%u",
+                 (unsigned)(wall_ns % GPUI_SECOND / (GPUI_SECOND / 10)));
+    }
+    return phrase;
+}
+
+static bool spans_days(struct gpui_interval when) {
+    return gpui_length_ns(when) >= 24.0 * 3600 * GPUI_SECOND;
+}
+
+// The length is rounded, and not each end, so that the two times are as far apart as they should
+// be.
+struct gpui_phrase gpui_when_phrase(const struct gpui_process *process, struct gpui_interval when,
+                                    double lost_ns) {
+    uint64_t length_ns = gpui_between(when.start_ns, when.end_ns);
+    bool with_day = spans_days(when);
+    bool with_tenths = !with_day && (double)nearest(length_ns, GPUI_SECOND) <= lost_ns;
+    uint64_t unit_ns = with_tenths ? GPUI_SECOND / 10 : GPUI_SECOND;
+    uint64_t shown_ns = nearest(length_ns, unit_ns);
+    uint64_t from_ns =
+        on_wall_clock(process, when.start_ns + length_ns / 2 - shown_ns / 2, unit_ns);
+    struct gpui_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, shown_ns ? "from %.40s to %.40s" : "at %.40s",
+             clock_phrase(from_ns, with_day, with_tenths).text,
+             clock_phrase(from_ns + shown_ns, with_day, with_tenths).text);
+    return phrase;
+}
+
+static char *say_slowed(const struct gpui_report_verdict *verdict) {
+    const struct gpui_process *process = verdict->report->profile->process;
+    size_t episodes = verdict->report->episodes.list.count;
+    const struct gpui_loss *loss = &verdict->loss;
+    char *when =
+        verdict->is_whole || episodes == 1
+            ? gpui_format("%s", gpui_when_phrase(process, verdict->when, loss->lost_ns).text)
+            : gpui_format("in %zu episodes since %s", episodes,
+                          clock_phrase(on_wall_clock(process, verdict->when.start_ns, GPUI_SECOND),
+                                       spans_days(verdict->measured), false)
+                              .text);
+    char *text =
+        gpui_format("was %s slower (%s) %s, and lost %s.", gpui_slowdown_phrase(loss).text,
+                    gpui_range_phrase(loss).text, when, gpui_time_phrase(loss->lost_ns).text);
+    free(when);
+    return text;
+}
+
+// Something that may have cost time, and that no figure holds. NULL if there is nothing.
+static char *say_doubt(const struct gpui_report_verdict *verdict) {
+    const struct gpui_loss *loss = &verdict->loss;
+    const char *unpriced = gpui_unpriced_cause(verdict);
+    if (gpui_find_note(&verdict->notes, "earlier-slowdown")) {
+        return gpui_format("it was slow earlier");
+    }
+    if (gpui_has_wide_range(loss)) {
+        double high = gpui_slowdown(loss, loss->most_ns);
+        return gpui_format("one run cannot rule out %.*fx", decimals_of(high), high);
+    }
+    return unpriced ? gpui_format("%s may slow it", unpriced) : NULL;
+}
+
+static char *say_not_slowed(const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
+    struct gpui_phrase when = gpui_when_phrase(report->profile->process, verdict->when, 0);
+    if (report->findings.count) {
+        const struct gpui_finding *finding = &report->findings.items[0];
+        return gpui_format("loses about %.0f%% of its time because %s.", 100 * finding->share,
+                           gpui_because(finding));
+    }
+    char *doubt = say_doubt(verdict);
+    char *text = gpui_format("shows no slowdown %s%s%s.", when.text, doubt ? ", but " : "",
+                             doubt ? doubt : "");
+    free(doubt);
+    return text;
+}
+
+static char *say_unmeasured(const struct gpui_report_verdict *verdict) {
+    const struct gpui_process *process = verdict->report->profile->process;
+    return gpui_format("%s%s.",
+                       gpui_gave_work(process) ? "did too little GPU work to be judged"
+                                               : "gave the GPU no work",
+                       gpui_is_narrowed(process) ? " in this part of the run" : "");
+}
+
+static bool is_measured(const struct gpui_report_verdict *verdict) {
+    return verdict->loss.time_ns > 0;
+}
+
+char *gpui_verdict_sentence(const struct gpui_report_verdict *verdict) {
+    char *rest = verdict->is_slowed     ? say_slowed(verdict)
+                 : is_measured(verdict) ? say_not_slowed(verdict)
+                                        : say_unmeasured(verdict);
+    size_t columns = gpui_max(MIN_NAME_COLUMNS, gpui_between(strlen(rest) + 1, GPUI_COLUMNS));
+    char *text = gpui_format(
+        "%s %s", gpui_job_phrase(verdict->report->profile->process, verdict->ranks, columns).text,
+        rest);
+    free(rest);
+    return text;
+}
+
+enum gpui_colour gpui_verdict_colour(const struct gpui_report_verdict *verdict) {
+    if (verdict->is_slowed || verdict->report->findings.count) {
+        return GPUI_RED;
+    }
+    char *doubt = say_doubt(verdict);
+    bool is_good = is_measured(verdict) && !doubt;
+    free(doubt);
+    return is_good ? GPUI_GREEN : GPUI_BOLD;
+}
+
+static void say_steps(char **text, const struct gpui_report_verdict *verdict) {
+    const struct gpui_ledger *ledger = &verdict->report->ledger;
+    const char *unit = gpui_unit_name(ledger);
+    bool has_both = verdict->is_slowed && verdict->undisturbed_step_ns > 0;
+    if (has_both) {
+        double ratio = verdict->step_ns / verdict->undisturbed_step_ns;
+        gpui_say(text, "A %s %stook %s, against about %s undisturbed.", unit,
+                 verdict->is_whole ? "" : "then ", gpui_time_phrase(verdict->step_ns).text,
+                 gpui_time_phrase(verdict->undisturbed_step_ns).text);
+        if (fabs(ratio / gpui_slowdown(&verdict->loss, verdict->loss.lost_ns) - 1) >
+            SAME_RATIO_SHARE) {
+            gpui_say(text, "That is %.*fx; its other work makes the difference.",
+                     decimals_of(ratio), ratio);
+        }
+    }
+    if (gpui_tail_ns(ledger) > 0) {
+        gpui_say(text, "Over the run, a request took %s in the mean, and %s at p99.",
+                 gpui_time_phrase(gpui_step_ns(ledger)).text,
+                 gpui_time_phrase(gpui_tail_ns(ledger)).text);
+    } else if (!has_both) {
+        gpui_say(text, "A %s took %s in the mean.", unit,
+                 gpui_time_phrase(gpui_step_ns(ledger)).text);
+    }
+}
+
+static void say_ranks(char **text, const struct gpui_report_verdict *verdict) {
+    const struct gpui_job_process *own = verdict->report->profile->job_process;
+    if (verdict->ranks) {
+        gpui_say(text, "The figures are those of rank %d (pid %u).", own->process->header.rank,
+                 own->process->header.pid);
+    }
+    if (verdict->delay_ns > MIN_LATE_SHARE * gpui_step_ns(&verdict->report->ledger)) {
+        gpui_say(text, "It is late: the other ranks wait %s a step for it.",
+                 gpui_time_phrase(verdict->delay_ns).text);
+    }
+}
+
+char *gpui_verdict_figures(const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
+    const struct gpui_loss *run = &report->episodes.loss;
+    char *text = NULL;
+    if (gpui_has_period(report->ledger.steps)) {
+        say_steps(&text, verdict);
+    }
+    if (!verdict->is_whole) {
+        gpui_say(&text, "Over all %s, it was %s slower (%s).", gpui_time_phrase(run->time_ns).text,
+                 gpui_slowdown_phrase(run).text, gpui_range_phrase(run).text);
+    }
+    say_ranks(&text, verdict);
+    return text;
+}
+
+static char *say_baseline(const struct gpui_report *report) {
+    char day[64] = "";
+    struct tm local = local_time(
+        on_wall_clock(report->profile->process, report->rows->list.items[0].when.start_ns, 1));
+    strftime(day, sizeof day, "%F (%Z)", &local);
+    char *covered =
+        gpui_format("%s of %s on %s", gpui_time_phrase(report->episodes.loss.time_ns).text,
+                    report->ledger.serves ? "requests" : "this run", day);
+    char *text = NULL;
+    if (report->episodes.source == GPUI_EARLIER_RUN) {
+        gpui_say(&text, "Estimated from %s, against an earlier run, pid %u.", covered,
+                 report->earlier.profile->process->header.pid);
+    } else if (report->episodes.source == GPUI_QUIET_ROWS) {
+        gpui_say(&text, "Estimated from %s, against its quiet part.", covered);
+    } else {
+        gpui_say(&text, "Estimated from the waits seen in %s.", covered);
+    }
+    free(covered);
+    return text;
+}
+
+char *gpui_verdict_basis(const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
+    if (!is_measured(verdict)) {
+        return NULL;
+    }
+    char *text = say_baseline(report);
+    if (report->ledger.coarse) {
+        gpui_say(&text, "The light level lacks GPU times, so a wait for its own work can look like "
+                        "a wait for another's.");
+    }
+    const char *how = "record one, and run `gpuinterpose compare ALONE SHARED`";
+    if (gpui_has_wide_range(&verdict->loss) && verdict->is_slowed) {
+        gpui_say(&text, "The range is wide. A run alone settles it: %s.", how);
+    } else if (!verdict->is_slowed && report->episodes.source != GPUI_EARLIER_RUN) {
+        gpui_say(&text, "Some losses show only against a run alone: %s.", how);
+    }
+    return text;
+}
