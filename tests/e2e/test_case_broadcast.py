@@ -82,7 +82,7 @@ class BroadcastTest(CaseTest):
                     [(0, 0), (1, 1), (2, 1), (3, 1)],
                 )
                 evidence = "3 asynchronous copies, of 403 MB in all: 1 to GPU 1, 1 to GPU 2, 1 to"
-                self.assert_says(note(process, "unwaited-copy"), evidence, "cudaFreeHost took")
+                self.assert_says(note(process, "unwaited-copy"), evidence, "cudaFreeHost released")
                 text = self.prose_of("report", "--details", job.folder)
                 self.assert_says(text, evidence, "host to GPU 3, 1 unwaited")
                 self.assertNotIn(ALL_WAITED, text)

@@ -145,7 +145,7 @@ class MachineTest(DoctorCase):
 
     def test_inputs_with_no_machine_are_refused(self) -> None:
         job = self.traced(CALLS, "start", GPUI_LEVEL="light", SIM_GPUS=1)
-        self.assert_refused(["doctor", job.folder], "do not hold their machine's wiring")
+        self.assert_refused(["doctor", job.folder], "do not hold their machine's topology")
         self.assert_refused(["doctor", self.scratch / "missing"], "missing")
 
 

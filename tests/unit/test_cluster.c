@@ -1,6 +1,6 @@
 // Many hosts give one summary, and blame for a shared resource stays on its host.
 #include "tests/unit/support/world.h"
-#include "tools/analysis/report/report_group.h"
+#include "tools/output/report_order.h"
 
 enum {
     HOSTS = 64,

@@ -60,7 +60,7 @@ static int show_recorded(char *const *paths, size_t count, bool as_json) {
     gpui_processes topology_traces = gpui_topology_traces(&processes);
     if (opened && !topology_traces.count) {
         gpui_message(
-            "these traces do not hold their machine's wiring; one process of a folder records "
+            "these traces do not hold their machine's topology; one process of a folder records "
             "it, once CUDA has run for a third of a second");
     } else if (opened && as_json) {
         struct gpui_json json = gpui_json_begin_document(NULL);

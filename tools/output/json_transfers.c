@@ -108,7 +108,7 @@ void gpui_json_mapped(struct gpui_json *json, const char *key, const gpui_mapped
         gpui_json_seconds(json, "mapped_seconds", kernel->mapped_ns > 0 ? kernel->mapped_ns : NAN);
         gpui_json_seconds(json, "device_seconds", kernel->device_ns > 0 ? kernel->device_ns : NAN);
         gpui_json_seconds(json, "copy_seconds", kernel->copy_ns > 0 ? kernel->copy_ns : NAN);
-        if (gpui_copy_is_priced(kernel)) {
+        if (gpui_copy_is_timed(kernel)) {
             gpui_json_flag(json, "copy_wins", gpui_copy_wins(kernel));
         } else {
             gpui_json_text(json, "copy_wins", NULL);

@@ -158,13 +158,13 @@ static void print_matrix(const struct gpui_machine *machine) {
 }
 
 static void print_best_pairs(const struct gpui_machine *machine) {
-    uint64_t best = gpui_best_merit(machine);
+    uint64_t best = gpui_best_rating(machine);
     char *pairs = NULL;
     char *path = NULL;
     size_t found = 0;
     for (size_t a = 0; best && a < machine->gpu_count; a++) {
         for (size_t b = a + 1; b < machine->gpu_count; b++) {
-            if (gpui_pair_merit(&machine->gpus[a].pairs[b]) == best && found++ < PAIRS_SHOWN) {
+            if (gpui_pair_rating(&machine->gpus[a].pairs[b]) == best && found++ < PAIRS_SHOWN) {
                 gpui_say(&pairs, "%zu+%zu", a, b);
                 path = path ? path : gpui_describe_path(machine, a, b);
             }
@@ -234,7 +234,7 @@ static void write_pair(struct gpui_json *json, const struct gpui_gpu_pair *pair,
     } else {
         gpui_json_flag(json, "peer_access", pair->peer_access == GPUI_PEER_POSSIBLE);
     }
-    gpui_json_flag(json, "best", best && gpui_pair_merit(pair) == best);
+    gpui_json_flag(json, "best", best && gpui_pair_rating(pair) == best);
     gpui_json_close(json, '}');
 }
 
@@ -264,7 +264,7 @@ void gpui_json_machine(struct gpui_json *json, const char *key, const struct gpu
     }
     gpui_json_close(json, ']');
     gpui_json_open(json, "pairs", '[');
-    uint64_t best = gpui_best_merit(machine);
+    uint64_t best = gpui_best_rating(machine);
     for (size_t a = 0; a < machine->gpu_count; a++) {
         for (size_t b = a + 1; b < machine->gpu_count; b++) {
             write_pair(json, &machine->gpus[a].pairs[b], a, b, best);

@@ -4,7 +4,6 @@
 
 #include "tools/analysis/report/comparison.h"
 #include "tools/analysis/report/report.h"
-#include "tools/analysis/report/report_group.h"
 #include "tools/output/json.h"
 #include "tools/output/verdict.h"
 

@@ -2,7 +2,7 @@
 #ifndef GPUI_OUTPUT_VERDICT_H
 #define GPUI_OUTPUT_VERDICT_H
 
-#include "tools/analysis/report/report_group.h"
+#include "tools/output/report_order.h"
 #include "tools/output/sentences/explanation.h"
 
 // A smaller share of a loss rounds to 0%.

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "tools/analysis/host/live_process.h"
+#include "tools/output/advice/live_process.h"
 
 #define TEXT(...) unit_defer(free, gpui_format(__VA_ARGS__))
 

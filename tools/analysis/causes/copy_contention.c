@@ -59,9 +59,7 @@ static double claim_waits(struct gpui_excess *excess) {
 }
 
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
-
     finding->ns_per_step = claim_copies(excess) + claim_waits(excess);
-
     gpui_blame(excess, finding, GPUI_LINK, 1, GPUI_BLAME_OTHERS);
 }
 

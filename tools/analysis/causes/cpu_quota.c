@@ -3,7 +3,6 @@
 #include "tools/analysis/causes/core_loss.h"
 
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
-
     struct gpui_core_loss loss =
         gpui_take_core_loss(excess, GPUI_BUCKET_THROTTLED, (struct gpui_core_shares){1, 1});
     finding->ns_per_step = loss.submitters_ns + loss.helpers_ns;

@@ -12,7 +12,6 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     finding->ns_per_step = gpui_claim_blocked(
         excess, GPUI_BUCKET_STORAGE, 1 - gpui_ratio(reading.asked_for, 1 - reading.evicted));
     gpui_blame(excess, finding, GPUI_DISK, 1, GPUI_BLAME_OTHERS);
-
     double own_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_STORAGE]) +
                     GPUI_NOW(excess, loaders.costly_ns[GPUI_BUCKET_STORAGE]) -
                     GPUI_NOW(excess, conditions.memory_stall_ns);

@@ -4,8 +4,8 @@
 static double staged_ns(const struct gpui_ledger *ledger) {
     const struct gpui_staging *staging = &ledger->profile->transfers.staging;
     double sum_ns = 0;
-    for (size_t i = 0; i < staging->passages.count; i++) {
-        sum_ns += ledger->sums.exposure.passage_ns[i];
+    for (size_t i = 0; i < staging->peer_flows.count; i++) {
+        sum_ns += ledger->sums.exposure.peer_flow_ns[i];
     }
     return gpui_per_step(ledger, sum_ns);
 }

@@ -13,7 +13,7 @@
 // A neighbour that keeps its own GPU busy for less of the time than this hardly warms it.
 #define MIN_WARMING_SHARE 0.2
 
-static double warmth_of(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
+static double other_gpu_load(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
     double share = GPUI_NEW_ACTIVITY(excess, neighbour, other_gpu_use_ns);
     return share > MIN_WARMING_SHARE ? share : 0;
 }
@@ -34,7 +34,7 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
                    CLOCK_MARGIN * fall * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]));
     // A card under heavy work reaches its cap by design, and its highest clock is no fair measure.
     if (!gpui_is_mostly_capped(gpu)) {
-        gpui_suspect(excess, finding, warmth_of);
+        gpui_suspect(excess, finding, other_gpu_load);
     } else if (gpui_clock_mhz(gpu) <
                (1 - MIN_NOTABLE_FALL) * (double)gpu.state->latest.highest_clock_mhz) {
         finding->is_seen = true;

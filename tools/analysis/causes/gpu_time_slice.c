@@ -8,7 +8,6 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
         return;
     }
     finding->ns_per_step = gpui_take_gpu_loss(excess);
-
     gpui_blame(excess, finding, GPUI_GPU, 1, GPUI_BLAME_OTHERS);
 }
 

@@ -5,7 +5,6 @@
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     double waited_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_PEER_WAIT]);
     finding->ns_per_step = gpui_claim(excess, GPUI_POOL_PEER_WAIT, waited_ns);
-
     finding->alone_ns = finding->ns_per_step;
     gpui_blame(excess, finding, GPUI_PEERS, 1, GPUI_BLAME_OTHERS);
 }

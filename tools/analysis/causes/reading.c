@@ -26,16 +26,16 @@ struct gpui_reading gpui_explain_reading(const struct gpui_excess *excess) {
                             : 0;
     double blocked_ns = GPUI_NOW(excess, storage.blocked_ns);
     double grown_ns = GPUI_GROWTH(excess, storage.blocked_ns);
-    // More of its own traffic costs the baseline's price, or else its share of today's.
-    double price_ns = fmin(gpui_ratio(blocked_ns, all_bytes),
-                           GPUI_BEFORE(excess, storage.blocked_ns) > 0 &&
-                                   excess->ledger->sums.storage.others_share > 0
-                               ? gpui_ratio(GPUI_BEFORE(excess, storage.blocked_ns), before_bytes)
-                               : INFINITY);
+    // More of its own traffic costs the baseline's time for a byte, or else its share of today's.
+    double byte_ns = fmin(gpui_ratio(blocked_ns, all_bytes),
+                          GPUI_BEFORE(excess, storage.blocked_ns) > 0 &&
+                                  excess->ledger->sums.storage.others_share > 0
+                              ? gpui_ratio(GPUI_BEFORE(excess, storage.blocked_ns), before_bytes)
+                              : INFINITY);
     // The kernel counts as a memory stall the wait for a page that it had evicted lately.
     double evicted = fmin(1, gpui_ratio(fmax(blocked_ns * gpui_ratio(evicted_bytes, all_bytes),
                                              GPUI_GROWTH(excess, conditions.memory_stall_ns)),
                                         grown_ns));
     return (struct gpui_reading){evicted,
-                                 fmin(1 - evicted, gpui_ratio(more_bytes * price_ns, grown_ns))};
+                                 fmin(1 - evicted, gpui_ratio(more_bytes * byte_ns, grown_ns))};
 }

@@ -63,18 +63,18 @@ double gpui_link_bytes_per_ns(const struct gpui_machine *machine,
     return gpui_bytes_per_ns(route->timed) > OTHER_LINK_RATIO * rate ? 0 : rate;
 }
 
-uint64_t gpui_pair_merit(const struct gpui_gpu_pair *pair) {
+uint64_t gpui_pair_rating(const struct gpui_gpu_pair *pair) {
     if (pair->peer_access != GPUI_PEER_POSSIBLE) {
         return 0;
     }
     return pair->nvlinks ? GPUI_PATHS + pair->nvlinks : 1 + (GPUI_PATHS - pair->path) % GPUI_PATHS;
 }
 
-uint64_t gpui_best_merit(const struct gpui_machine *machine) {
+uint64_t gpui_best_rating(const struct gpui_machine *machine) {
     uint64_t best = 0;
     for (size_t a = 0; a < machine->gpu_count; a++) {
         for (size_t b = 0; b < a; b++) {
-            best = gpui_max(best, gpui_pair_merit(&machine->gpus[a].pairs[b]));
+            best = gpui_max(best, gpui_pair_rating(&machine->gpus[a].pairs[b]));
         }
     }
     return best;

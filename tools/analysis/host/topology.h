@@ -21,9 +21,9 @@ double gpui_link_bytes_per_ns(const struct gpui_machine *machine,
                               const struct gpui_process *process, const struct gpui_route *route);
 
 // Higher is better. 0 for a pair with no peer access.
-uint64_t gpui_pair_merit(const struct gpui_gpu_pair *pair);
+uint64_t gpui_pair_rating(const struct gpui_gpu_pair *pair);
 
 // The highest of any pair.
-uint64_t gpui_best_merit(const struct gpui_machine *machine);
+uint64_t gpui_best_rating(const struct gpui_machine *machine);
 
 #endif

@@ -86,9 +86,10 @@ static struct gpui_participant *enqueue(struct reader *reader) {
 // Ranks in different groups number their kernels differently, so on one host time alone must do.
 static void take_kernel(struct pass *pass, struct reader *reader) {
     reader->running = enqueue(reader);
-    for (struct reader *mate = reader->next_on_host; mate != reader; mate = mate->next_on_host) {
-        if (mate->running) {
-            gpui_compare_participants(mate->running, reader->running);
+    for (struct reader *other = reader->next_on_host; other != reader;
+         other = other->next_on_host) {
+        if (other->running) {
+            gpui_compare_participants(other->running, reader->running);
         }
     }
     reader->running->settled = !reader->next.exchange.number;
@@ -100,10 +101,11 @@ static void take_kernel(struct pass *pass, struct reader *reader) {
 static void join_ring(struct reader *readers, size_t newest) {
     struct reader *reader = &readers[newest];
     reader->next_on_host = reader;
-    for (struct reader *mate = readers; mate < reader && reader->next_on_host == reader; mate++) {
-        if (mate->job_process->host == reader->job_process->host) {
-            reader->next_on_host = mate->next_on_host;
-            mate->next_on_host = reader;
+    for (struct reader *other = readers; other < reader && reader->next_on_host == reader;
+         other++) {
+        if (other->job_process->host == reader->job_process->host) {
+            reader->next_on_host = other->next_on_host;
+            other->next_on_host = reader;
         }
     }
 }

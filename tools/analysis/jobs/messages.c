@@ -1,7 +1,7 @@
 #include "tools/analysis/jobs/messages.h"
 
 enum {
-    MAX_MATES = 64 // on one host; for any more, nobody is found to wait
+    MAX_PEERS = 64 // on one host; for any more, nobody is found to wait
 };
 
 enum side {
@@ -10,17 +10,17 @@ enum side {
     SIDES,
 };
 
-// For each side, a bit for each mate.
+// For each side, a bit for each peer.
 struct partners {
     uint64_t of[SIDES];
 };
 
-struct talker {
-    GPUI_ARRAY(const struct gpui_job_process *) mates; // on its host, itself too
-    size_t seat;                                       // among them
+struct endpoint {
+    GPUI_ARRAY(const struct gpui_job_process *) peers; // on its host, itself too
+    size_t slot;                                       // among them
     struct partners posted;                            // since its last wait
     bool has_awaited;
-    struct gpui_span latest[SIDES][MAX_MATES]; // its last call toward each mate
+    struct gpui_span latest[SIDES][MAX_PEERS]; // its last call toward each peer
     struct gpui_participant *open;
     enum side awaited_side; // what the open call needs its partners to do
     uint64_t awaited;
@@ -29,81 +29,82 @@ struct talker {
 
 struct gpui_messages {
     size_t count;
-    struct talker talkers[];
+    struct endpoint endpoints[];
 };
 
 struct gpui_messages *gpui_messages_start(const struct gpui_job *job) {
     size_t count = job->members.count;
     struct gpui_messages *messages =
-        gpui_allocate(1, sizeof *messages + count * sizeof *messages->talkers);
+        gpui_allocate(1, sizeof *messages + count * sizeof *messages->endpoints);
     messages->count = count;
     for (size_t i = 0; i < count; i++) {
-        struct talker *talker = &messages->talkers[i];
-        talker->seat = MAX_MATES;
-        for (size_t j = 0; j < count && talker->mates.count < MAX_MATES; j++) {
+        struct endpoint *endpoint = &messages->endpoints[i];
+        endpoint->slot = MAX_PEERS;
+        for (size_t j = 0; j < count && endpoint->peers.count < MAX_PEERS; j++) {
             if (job->members.items[j]->host == job->members.items[i]->host) {
-                talker->seat = i == j ? talker->mates.count : talker->seat;
-                *GPUI_APPEND(talker->mates) = job->members.items[j];
+                endpoint->slot = i == j ? endpoint->peers.count : endpoint->slot;
+                *GPUI_APPEND(endpoint->peers) = job->members.items[j];
             }
         }
     }
     return messages;
 }
 
-static uint64_t seats_of(const struct talker *talker, uint64_t peer) {
-    uint64_t seats = 0;
-    for (size_t seat = 0; peer && seat < talker->mates.count; seat++) {
-        uint64_t rank = (uint64_t)talker->mates.items[seat]->process->header.rank;
-        seats |= (uint64_t)(seat != talker->seat && (peer == GPUI_ANY_RANK || peer == rank + 1))
-                 << seat;
+static uint64_t slots_of(const struct endpoint *endpoint, uint64_t peer) {
+    uint64_t slots = 0;
+    for (size_t slot = 0; peer && slot < endpoint->peers.count; slot++) {
+        uint64_t rank = (uint64_t)endpoint->peers.items[slot]->process->header.rank;
+        slots |= (uint64_t)(slot != endpoint->slot && (peer == GPUI_ANY_RANK || peer == rank + 1))
+                 << slot;
     }
-    return seats;
+    return slots;
 }
 
 // A wait does not tell what it is for, and is taken to be for all that was last posted.
-static struct partners partners_of(struct talker *talker, const struct gpui_rank_exchange *call) {
+static struct partners partners_of(struct endpoint *endpoint,
+                                   const struct gpui_rank_exchange *call) {
     if (call->op == GPUI_OP_AWAIT) {
-        talker->has_awaited = true;
-        return talker->posted;
+        endpoint->has_awaited = true;
+        return endpoint->posted;
     }
     bool all = call->op == GPUI_OP_POST_ALL;
-    struct partners partners = {{seats_of(talker, all ? GPUI_ANY_RANK : call->exchange.to),
-                                 seats_of(talker, all ? GPUI_ANY_RANK : call->exchange.from)}};
+    struct partners partners = {{slots_of(endpoint, all ? GPUI_ANY_RANK : call->exchange.to),
+                                 slots_of(endpoint, all ? GPUI_ANY_RANK : call->exchange.from)}};
     if (!gpui_exchange_blocks(call->op)) {
         for (enum side side = 0; side < SIDES; side++) {
-            talker->posted.of[side] =
-                (talker->has_awaited ? 0 : talker->posted.of[side]) | partners.of[side];
+            endpoint->posted.of[side] =
+                (endpoint->has_awaited ? 0 : endpoint->posted.of[side]) | partners.of[side];
         }
-        talker->has_awaited = false;
+        endpoint->has_awaited = false;
     }
     return partners;
 }
 
-static void show_up(struct talker *talker, enum side side, struct gpui_span span,
-                    struct talker *mate) {
-    struct gpui_span before = talker->latest[side][mate->seat];
-    talker->latest[side][mate->seat] = span;
-    struct gpui_participant *open = mate->open;
-    if (!open || mate->awaited_side != side || !(mate->awaited >> talker->seat & 1) ||
+static void end_waits_for(struct endpoint *endpoint, enum side side, struct gpui_span span,
+                          struct endpoint *other) {
+    struct gpui_span before = endpoint->latest[side][other->slot];
+    endpoint->latest[side][other->slot] = span;
+    struct gpui_participant *open = other->open;
+    if (!open || other->awaited_side != side || !(other->awaited >> endpoint->slot & 1) ||
         span.start_ns >= gpui_span_end(open->span)) {
         return;
     }
-    // A call that the mate's last one already met is only slow to return.
+    // A call that the peer's last one already met is only slow to return.
     bool was_there =
-        gpui_span_end(before) > open->span.start_ns && before.start_ns >= mate->left_ns;
+        gpui_span_end(before) > open->span.start_ns && before.start_ns >= other->left_ns;
     if (!was_there) {
         gpui_note_wait(open, gpui_between(open->span.start_ns, span.start_ns),
-                       talker->mates.items[talker->seat]);
+                       endpoint->peers.items[endpoint->slot]);
     }
 }
 
 void gpui_messages_settle(struct gpui_messages *messages,
                           const struct gpui_job_process *job_process) {
-    struct talker *talker = &messages->talkers[job_process->place];
-    if (talker->open) {
-        talker->left_ns = gpui_span_end(talker->open->span);
-        talker->open->settled = true;
-        talker->open = NULL;
+    struct endpoint *endpoint = &messages->endpoints[job_process->place];
+    if (endpoint->open) {
+        endpoint->left_ns = gpui_span_end(endpoint->open->span);
+        endpoint->open->settled = true;
+        endpoint->open = NULL;
     }
 }
 
@@ -111,24 +112,24 @@ void gpui_messages_add(struct gpui_messages *messages, const struct gpui_job_pro
                        const struct gpui_rank_exchange *call,
                        struct gpui_participant *participant) {
     gpui_messages_settle(messages, job_process);
-    struct talker *talker = &messages->talkers[job_process->place];
-    struct partners partners = partners_of(talker, call);
-    for (size_t seat = 0; talker->seat < MAX_MATES && seat < talker->mates.count; seat++) {
+    struct endpoint *endpoint = &messages->endpoints[job_process->place];
+    struct partners partners = partners_of(endpoint, call);
+    for (size_t slot = 0; endpoint->slot < MAX_PEERS && slot < endpoint->peers.count; slot++) {
         for (enum side side = 0; side < SIDES; side++) {
-            if (partners.of[side] >> seat & 1) {
-                show_up(talker, side, call->exchange.span,
-                        &messages->talkers[talker->mates.items[seat]->place]);
+            if (partners.of[side] >> slot & 1) {
+                end_waits_for(endpoint, side, call->exchange.span,
+                              &messages->endpoints[endpoint->peers.items[slot]->place]);
             }
         }
     }
-    talker->open = participant;
-    talker->awaited_side = partners.of[RECEIVING] ? SENDING : RECEIVING;
-    talker->awaited = partners.of[partners.of[RECEIVING] ? RECEIVING : SENDING];
+    endpoint->open = participant;
+    endpoint->awaited_side = partners.of[RECEIVING] ? SENDING : RECEIVING;
+    endpoint->awaited = partners.of[partners.of[RECEIVING] ? RECEIVING : SENDING];
 }
 
 void gpui_messages_end(struct gpui_messages *messages) {
     for (size_t i = 0; i < messages->count; i++) {
-        free((void *)messages->talkers[i].mates.items);
+        free((void *)messages->endpoints[i].peers.items);
     }
     free(messages);
 }

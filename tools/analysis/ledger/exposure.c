@@ -16,9 +16,9 @@ void gpui_exposure_add(struct gpui_exposure *exposure, const struct gpui_profile
         flow->bytes +=
             staging ? 0 : (double)work->bytes * length_ns / (double)work->span.duration_ns;
     }
-    int passage = gpui_passage_of(&profile->transfers.staging, segment->buffer);
-    if (passage >= 0) {
-        exposure->passage_ns[passage] += length_ns;
+    int peer_flow = gpui_peer_flow_of(&profile->transfers.staging, segment->buffer);
+    if (peer_flow >= 0) {
+        exposure->peer_flow_ns[peer_flow] += length_ns;
     }
 }
 

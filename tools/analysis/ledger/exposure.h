@@ -13,7 +13,7 @@ struct gpui_migrated {
 // Of copies, only the parts that no kernel hid.
 struct gpui_exposure {
     struct gpui_flow pageable[GPUI_DIRECTIONS];
-    double passage_ns[GPUI_MAX_PASSAGES];
+    double peer_flow_ns[GPUI_MAX_PEER_FLOWS];
     struct gpui_migrated migrated[GPUI_MIGRATION_TYPES];
 };
 

@@ -151,8 +151,7 @@ static double median_ns(const struct gpui_durations *durations) {
     return durations->count ? gpui_durations_percentile_ns(durations, 0.5) : 0;
 }
 
-static void price_copies(struct tally *tally, const struct gpui_profile *const *runs,
-                         size_t count) {
+static void time_copies(struct tally *tally, const struct gpui_profile *const *runs, size_t count) {
     struct gpui_mapped_kernel *kernel = &tally->kernel;
     // Data that was copied once, for many launches, is no stand-in for a buffer that is shared.
     kernel->copies_seen = tally->with_copies * 2 > tally->on_device.count;
@@ -176,9 +175,9 @@ static int by_cost_falling(const void *left, const void *right) {
     return order ? order : GPUI_ORDER(b->bytes * b->launches, a->bytes * a->launches);
 }
 
-gpui_mapped_kernels gpui_price_mapped(const struct gpui_profile *profile,
-                                      const struct gpui_steps *steps,
-                                      const struct gpui_profile *other) {
+gpui_mapped_kernels gpui_time_mapped(const struct gpui_profile *profile,
+                                     const struct gpui_steps *steps,
+                                     const struct gpui_profile *other) {
     gpui_mapped_kernels kernels = {0};
     if (!profile->transfers.mapped_launches) {
         return kernels;
@@ -200,7 +199,7 @@ gpui_mapped_kernels gpui_price_mapped(const struct gpui_profile *profile,
         // work.
         kernel->other_grid = !tally->on_device.count && tally->other_grids.count;
         kernel->device_ns = median_ns(kernel->other_grid ? &tally->other_grids : &tally->on_device);
-        price_copies(tally, runs, run_count);
+        time_copies(tally, runs, run_count);
         *GPUI_APPEND(kernels) = *kernel;
         gpui_durations_free(&tally->mapped);
         gpui_durations_free(&tally->on_device);

@@ -1,4 +1,4 @@
-// Prices the kernels whose arguments point into the host's memory against the same kernels on the
+// Times the kernels whose arguments point into the host's memory against the same kernels on the
 // device's, and against the copies that that takes.
 #ifndef GPUI_ANALYSIS_LEDGER_MAPPED_H
 #define GPUI_ANALYSIS_LEDGER_MAPPED_H
@@ -24,17 +24,17 @@ struct gpui_mapped_kernel {
 typedef GPUI_ARRAY(struct gpui_mapped_kernel) gpui_mapped_kernels;
 
 // The costliest first. `other` is another run of the program, or NULL.
-gpui_mapped_kernels gpui_price_mapped(const struct gpui_profile *profile,
-                                      const struct gpui_steps *steps,
-                                      const struct gpui_profile *other);
+gpui_mapped_kernels gpui_time_mapped(const struct gpui_profile *profile,
+                                     const struct gpui_steps *steps,
+                                     const struct gpui_profile *other);
 void gpui_mapped_kernels_free(gpui_mapped_kernels *kernels);
 
-static inline bool gpui_copy_is_priced(const struct gpui_mapped_kernel *kernel) {
+static inline bool gpui_copy_is_timed(const struct gpui_mapped_kernel *kernel) {
     return kernel->device_ns > 0 && kernel->copy_ns > 0;
 }
 
 static inline bool gpui_copy_wins(const struct gpui_mapped_kernel *kernel) {
-    return gpui_copy_is_priced(kernel) && kernel->device_ns + kernel->copy_ns < kernel->mapped_ns;
+    return gpui_copy_is_timed(kernel) && kernel->device_ns + kernel->copy_ns < kernel->mapped_ns;
 }
 
 #endif

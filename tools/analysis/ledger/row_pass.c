@@ -292,7 +292,7 @@ struct gpui_rows *gpui_measure_rows(const struct gpui_profile *profile, struct g
     rows->steps = steps;
     rows->coarse = coarse;
     rows->machine = gpui_find_machine(profile->process, run);
-    rows->mapped = gpui_price_mapped(profile, &steps, other);
+    rows->mapped = gpui_time_mapped(profile, &steps, other);
     struct pass *pass = gpui_allocate(1, sizeof *pass);
     pass->rows = rows;
     pass->migrations = gpui_migrations_open(profile->process);

@@ -227,7 +227,6 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
     }
     gpui_notice_causes(&comparison.shared, &comparison.alone, &comparison.findings,
                        &comparison.notes);
-
     return comparison;
 }
 

@@ -83,13 +83,13 @@ static struct gpui_gpu_ends best_available_pair(const struct gpui_ledger *ledger
         available[i] = is_available(ledger, present, &machine->gpus[i]);
     }
     struct gpui_gpu_ends best = {0};
-    uint64_t best_merit = 0;
+    uint64_t best_rating = 0;
     for (size_t a = 0; a < machine->gpu_count; a++) {
         for (size_t b = a + 1; b < machine->gpu_count; b++) {
-            uint64_t merit = gpui_pair_merit(&machine->gpus[a].pairs[b]);
-            if (available[a] && available[b] && merit > best_merit) {
+            uint64_t rating = gpui_pair_rating(&machine->gpus[a].pairs[b]);
+            if (available[a] && available[b] && rating > best_rating) {
                 best = (struct gpui_gpu_ends){&machine->gpus[a], &machine->gpus[b], false};
-                best_merit = merit;
+                best_rating = rating;
             }
         }
     }
@@ -102,7 +102,7 @@ void gpui_advise_other_pair(const struct gpui_ledger *ledger, const struct gpui_
     struct gpui_gpu_ends best = best_available_pair(ledger, present);
     if (!best.from) {
         gpui_say(advice, "No pair of GPUs %s has peer access, so run a separate job on each GPU.",
-                 gpui_best_merit(machine) ? "that was free for this job" : "seen here");
+                 gpui_best_rating(machine) ? "that was free for this job" : "seen here");
         return;
     }
     size_t a = (size_t)(best.from - machine->gpus);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "tools/analysis/host/pid_target.h"
 #include "tools/output/advice/gpus.h"
+#include "tools/output/advice/pid_target.h"
 #include "tools/output/phrases.h"
 
 // A job that always has work takes all the time that the others leave. So only a GPU that still

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "tools/analysis/host/pid_target.h"
 #include "tools/analysis/jobs/job.h"
+#include "tools/output/advice/pid_target.h"
 #include "tools/output/phrases.h"
 
 #define NEARLY_ALL_SHARE 0.8

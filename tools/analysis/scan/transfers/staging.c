@@ -43,24 +43,24 @@ struct gpui_staging_search *gpui_staging_search_start(struct gpui_staging *found
     return search;
 }
 
-static void count(struct gpui_staging *staging, struct gpui_passage wanted, uint64_t buffer,
+static void count(struct gpui_staging *staging, struct gpui_peer_flow wanted, uint64_t buffer,
                   uint64_t bytes) {
     size_t at = 0;
-    for (; at < staging->passages.count; at++) {
-        const struct gpui_passage *passage = &staging->passages.items[at];
-        if (passage->way == wanted.way && passage->device == wanted.device &&
-            passage->other == wanted.other) {
+    for (; at < staging->peer_flows.count; at++) {
+        const struct gpui_peer_flow *peer_flow = &staging->peer_flows.items[at];
+        if (peer_flow->way == wanted.way && peer_flow->device == wanted.device &&
+            peer_flow->other == wanted.other) {
             break;
         }
     }
-    if (at == GPUI_MAX_PASSAGES) {
+    if (at == GPUI_MAX_PEER_FLOWS) {
         return;
     }
-    if (at == staging->passages.count) {
-        *GPUI_APPEND(staging->passages) = wanted;
+    if (at == staging->peer_flows.count) {
+        *GPUI_APPEND(staging->peer_flows) = wanted;
     }
-    staging->passages.items[at].copies++;
-    staging->passages.items[at].bytes += bytes;
+    staging->peer_flows.items[at].copies++;
+    staging->peer_flows.items[at].bytes += bytes;
     if (staging->by_buffer.count < MAX_BUFFERS) {
         *gpui_lookup(&staging->by_buffer, &buffer, sizeof buffer) = at + 1;
     }
@@ -103,10 +103,10 @@ static void add_hand_over(struct gpui_staging_search *search, const struct gpui_
             continue;
         }
         if (download->party != device && !may_be_refilled(search, download)) {
-            struct gpui_passage passage = {GPUI_BY_HAND, download->party, device, 0, 0};
-            count(search->found, passage, call->object, call->bytes);
+            struct gpui_peer_flow peer_flow = {GPUI_BY_HAND, download->party, device, 0, 0};
+            count(search->found, peer_flow, call->object, call->bytes);
             if (!download->counted) {
-                count(search->found, passage, download->buffer, download->bytes);
+                count(search->found, peer_flow, download->buffer, download->bytes);
             }
             download->counted = true;
             return;
@@ -124,7 +124,7 @@ static void add_upload(struct gpui_staging_search *search, const struct gpui_cal
          back++) {
         if (overlaps(earlier, call->object, call->bytes) ||
             looks_packed(search, earlier, call->bytes)) {
-            count(search->found, (struct gpui_passage){GPUI_BY_MPI, device, earlier->party, 0, 0},
+            count(search->found, (struct gpui_peer_flow){GPUI_BY_MPI, device, earlier->party, 0, 0},
                   call->object, call->bytes);
             search->found->receives_for_gpu = true;
             return;
@@ -159,13 +159,13 @@ void gpui_staging_add_call(struct gpui_staging_search *search, enum gpui_op op,
                             search->launches, search->outside_ns, false};
     if (route->direction == GPUI_NO_CROSSING) {
         count(search->found,
-              (struct gpui_passage){GPUI_BY_PEER_COPY, route->device, route->peer, 0, 0},
+              (struct gpui_peer_flow){GPUI_BY_PEER_COPY, route->device, route->peer, 0, 0},
               gpui_buffer_of(call), call->bytes);
     } else if (call->span.start_ns < search->in_mpi_until_ns) { // MPI stages for itself
         search->found->sends_from_gpu = true;
         search->found->receives_for_gpu = true;
         count(search->found,
-              (struct gpui_passage){GPUI_BY_MPI, route->device, search->mpi_peer, 0, 0},
+              (struct gpui_peer_flow){GPUI_BY_MPI, route->device, search->mpi_peer, 0, 0},
               call->object, call->bytes);
     } else if (route->direction == GPUI_UPLOAD) {
         add_upload(search, call, route->device);
@@ -190,7 +190,7 @@ void gpui_staging_add_exchange(struct gpui_staging_search *search,
          to && (download = back_in(search->downloads, search->download_count, back)); back++) {
         if (!download->counted && (overlaps(download, sent, exchange->bytes) ||
                                    looks_packed(search, download, exchange->bytes))) {
-            count(search->found, (struct gpui_passage){GPUI_BY_MPI, download->party, to, 0, 0},
+            count(search->found, (struct gpui_peer_flow){GPUI_BY_MPI, download->party, to, 0, 0},
                   download->buffer, download->bytes);
             download->counted = true;
             search->found->sends_from_gpu = true;
@@ -207,12 +207,12 @@ bool gpui_enabled_peer_access(const struct gpui_staging *staging, uint64_t devic
            (staging->enabled[device] >> peer & 1) || (staging->enabled[peer] >> device & 1);
 }
 
-int gpui_passage_of(const struct gpui_staging *staging, uint64_t buffer) {
+int gpui_peer_flow_of(const struct gpui_staging *staging, uint64_t buffer) {
     uint32_t id = buffer ? gpui_intern_find(&staging->by_buffer, &buffer, sizeof buffer) : 0;
     return id ? (int)staging->by_buffer.entries[id - 1].value - 1 : -1;
 }
 
 void gpui_staging_free(struct gpui_staging *staging) {
-    free(staging->passages.items);
+    free(staging->peer_flows.items);
     gpui_intern_free(&staging->by_buffer);
 }

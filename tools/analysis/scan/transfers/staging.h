@@ -4,14 +4,14 @@
 
 #include "tools/analysis/scan/transfers/routes.h"
 
-enum gpui_passage_way {
+enum gpui_peer_way {
     GPUI_BY_PEER_COPY,
     GPUI_BY_HAND, // down into a host buffer, and up from it
     GPUI_BY_MPI,
 };
 
-struct gpui_passage {
-    enum gpui_passage_way way;
+struct gpui_peer_flow {
+    enum gpui_peer_way way;
     uint64_t device;
     uint64_t other; // a device; by MPI, a rank + 1 or GPUI_ANY_RANK
     uint64_t copies;
@@ -19,12 +19,12 @@ struct gpui_passage {
 };
 
 enum {
-    GPUI_MAX_PASSAGES = 256
+    GPUI_MAX_PEER_FLOWS = 256
 };
 
 struct gpui_staging {
-    GPUI_ARRAY(struct gpui_passage) passages;
-    struct gpui_intern by_buffer; // by gpui_buffer_of; value: a passage + 1
+    GPUI_ARRAY(struct gpui_peer_flow) peer_flows;
+    struct gpui_intern by_buffer; // by gpui_buffer_of; value: a flow + 1
     bool sends_from_gpu;          // these two: through MPI
     bool receives_for_gpu;
     uint64_t enabled[GPUI_MAX_GPUS + 1]; // by device, a bit for each peer; device 0 and bit 0: any
@@ -33,8 +33,8 @@ struct gpui_staging {
 // Whether the program asked for peer access between the two, in either direction.
 bool gpui_enabled_peer_access(const struct gpui_staging *staging, uint64_t device, uint64_t peer);
 
-// The index of the passage that copies of this buffer serve, or -1.
-int gpui_passage_of(const struct gpui_staging *staging, uint64_t buffer);
+// The index of the flow that copies of this buffer serve, or -1.
+int gpui_peer_flow_of(const struct gpui_staging *staging, uint64_t buffer);
 
 void gpui_staging_free(struct gpui_staging *staging);
 

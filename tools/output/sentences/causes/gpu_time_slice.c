@@ -10,7 +10,6 @@
 
 static void describe(const struct gpui_finding *finding, struct gpui_explanation *words) {
     const struct gpui_ledger *ledger = finding->ledger;
-
     const struct gpui_gpu_sums *gpu = &ledger->sums.gpu;
     gpui_say_shared_gpu(finding, ", and a GPU serves one process at a time.", &words->evidence);
     if (ledger->coarse) {

@@ -44,13 +44,13 @@ static void advise(const struct gpui_mapped_kernel *kernel, char **advice) {
         gpui_say(advice,
                  "Copy it to device memory: with the copies, that is still %s faster a launch.",
                  gpui_time_phrase(saved_ns - kernel->copy_ns).text);
-    } else if (gpui_copy_is_priced(kernel) && kernel->pageable_copies) {
+    } else if (gpui_copy_is_timed(kernel) && kernel->pageable_copies) {
         gpui_say(advice,
                  "As they are, copies cost more than the %s that they would save. But they use "
                  "pageable memory: keep it mapped unless copies from the pinned buffer itself, "
                  "which are faster, take less than that.",
                  gpui_time_phrase(fmax(0, saved_ns)).text);
-    } else if (gpui_copy_is_priced(kernel)) {
+    } else if (gpui_copy_is_timed(kernel)) {
         gpui_say(advice,
                  "Keep it mapped: copies cost more than the %s that they would save. Device memory "
                  "pays only if %s, or the data can stay there for several launches.",

@@ -15,9 +15,9 @@ static struct gpui_flow all_copies(const struct gpui_profile *profile) {
     return sum;
 }
 
-static void describe_pair(const struct gpui_ledger *ledger, const struct gpui_detours *detours,
+static void describe_pair(const struct gpui_ledger *ledger, const struct gpui_staged_flows *staged,
                           char **evidence) {
-    const struct gpui_gpu_ends *pair = &detours->pair;
+    const struct gpui_gpu_ends *pair = &staged->pair;
     if (!pair->from || !pair->to) {
         gpui_say(evidence,
                  "The machine's topology is not in the trace, so it is not known whether its "
@@ -38,47 +38,47 @@ static void describe_pair(const struct gpui_ledger *ledger, const struct gpui_de
     free(path);
 }
 
-static void describe(const struct gpui_ledger *ledger, const struct gpui_detours *detours,
+static void describe(const struct gpui_ledger *ledger, const struct gpui_staged_flows *staged,
                      char **evidence) {
     static const char *const ways[] = {[GPUI_BY_PEER_COPY] = "staged by the driver",
                                        [GPUI_BY_HAND] = "by way of the program's own buffer",
                                        [GPUI_BY_MPI] = "on their way to or from MPI"};
-    describe_pair(ledger, detours, evidence);
-    if (detours->largest) {
+    describe_pair(ledger, staged, evidence);
+    if (staged->largest) {
         gpui_say(evidence, "%" PRIu64 " copies, of %s in all, went through the host, %s.",
-                 detours->copies, gpui_size_phrase((double)detours->bytes).text,
-                 ways[detours->largest->way]);
+                 staged->copies, gpui_size_phrase((double)staged->bytes).text,
+                 ways[staged->largest->way]);
     }
-    if (detours->largest && !gpui_has_period(ledger->steps)) {
+    if (staged->largest && !gpui_has_period(ledger->steps)) {
         double time_ns =
-            gpui_ratio((double)detours->bytes, gpui_bytes_per_ns(all_copies(ledger->profile)));
+            gpui_ratio((double)staged->bytes, gpui_bytes_per_ns(all_copies(ledger->profile)));
         if (time_ns > 0) {
             gpui_say(evidence, "They take about %s in all.", gpui_time_phrase(time_ns).text);
         }
-    } else if (detours->copies_ns > 0) {
+    } else if (staged->copies_ns > 0) {
         gpui_say(evidence, "They take %s a step.",
-                 gpui_time_phrase(gpui_per_step(ledger, detours->copies_ns)).text);
+                 gpui_time_phrase(gpui_per_step(ledger, staged->copies_ns)).text);
     }
-    if (detours->may_stage_unseen) {
+    if (staged->may_stage_unseen) {
         gpui_say(evidence,
                  "Whatever they exchange goes through the host, and each step copies down and up.");
-        if (detours->host_copies.time_ns > 0) {
+        if (staged->host_copies.time_ns > 0) {
             gpui_say(evidence, "Those copies, of %s, take %s.",
-                     gpui_size_phrase(detours->host_copies.bytes).text,
-                     gpui_time_phrase(detours->host_copies.time_ns).text);
+                     gpui_size_phrase(staged->host_copies.bytes).text,
+                     gpui_time_phrase(staged->host_copies.time_ns).text);
         }
     }
-    if (detours->exchange_ns > 0) {
+    if (staged->exchange_ns > 0) {
         gpui_say(evidence, "The exchange between the ranks, through the host, takes %s.",
-                 gpui_time_phrase(detours->exchange_ns).text);
+                 gpui_time_phrase(staged->exchange_ns).text);
     }
 }
 
-static void advise(const struct gpui_ledger *ledger, const struct gpui_detours *detours,
+static void advise(const struct gpui_ledger *ledger, const struct gpui_staged_flows *staged,
                    char **advice) {
-    if (detours->pair.unreachable) {
-        gpui_advise_other_pair(ledger, &detours->pair, advice);
-    } else if (detours->largest && detours->largest->way == GPUI_BY_MPI) {
+    if (staged->pair.unreachable) {
+        gpui_advise_other_pair(ledger, &staged->pair, advice);
+    } else if (staged->largest && staged->largest->way == GPUI_BY_MPI) {
         gpui_say(advice, "Exchange from device memory, with NCCL or a CUDA-aware MPI, and let each "
                          "rank see both GPUs.");
     } else {

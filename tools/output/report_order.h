@@ -1,6 +1,6 @@
 // Orders the processes of a run for a summary: each job's ranks together, the worst first.
-#ifndef GPUI_ANALYSIS_REPORT_REPORT_GROUP_H
-#define GPUI_ANALYSIS_REPORT_REPORT_GROUP_H
+#ifndef GPUI_OUTPUT_REPORT_ORDER_H
+#define GPUI_OUTPUT_REPORT_ORDER_H
 
 #include "tools/analysis/jobs/pairing.h"
 #include "tools/analysis/report/reporter.h"

@@ -1,6 +1,6 @@
 // What /proc tells now of a process that a trace told of earlier. Pids are the tool's own.
-#ifndef GPUI_ANALYSIS_HOST_LIVE_PROCESS_H
-#define GPUI_ANALYSIS_HOST_LIVE_PROCESS_H
+#ifndef GPUI_OUTPUT_ADVICE_LIVE_PROCESS_H
+#define GPUI_OUTPUT_ADVICE_LIVE_PROCESS_H
 
 #include "tools/analysis/host/host_process.h"
 

@@ -1,4 +1,4 @@
-#include "tools/analysis/report/report_group.h"
+#include "tools/output/report_order.h"
 
 #include <string.h>
 

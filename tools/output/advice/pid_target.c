@@ -1,8 +1,8 @@
-#include "tools/analysis/host/pid_target.h"
+#include "tools/output/advice/pid_target.h"
 
 #include <string.h>
 
-#include "tools/analysis/host/live_process.h"
+#include "tools/output/advice/live_process.h"
 
 // A trace does not tell NVML's graphics clients from the others, and NVML knows only its own GPUs.
 // These are mapped once a process draws or serves a display. libGL and libX11 prove nothing:

@@ -1,6 +1,6 @@
 // Decides whether advice may give a command that acts on a pid. Every such command asks here.
-#ifndef GPUI_ANALYSIS_HOST_PID_TARGET_H
-#define GPUI_ANALYSIS_HOST_PID_TARGET_H
+#ifndef GPUI_OUTPUT_ADVICE_PID_TARGET_H
+#define GPUI_OUTPUT_ADVICE_PID_TARGET_H
 
 #include "tools/analysis/host/process_table.h"
 

@@ -1,4 +1,4 @@
-#include "tools/analysis/host/live_process.h"
+#include "tools/output/advice/live_process.h"
 
 #include <dirent.h>
 #include <limits.h>
