@@ -1,10 +1,13 @@
-"""Includes point down the list of layers and on to common/, never up or across."""
+"""Includes point down the list of layers and on to common/, never up or across.
+
+The analysis also keeps its stages in order, and leaves sentences to the output.
+"""
 
 import os
 import re
 import unittest
-from pathlib import PurePosixPath
-from typing import Iterator, Tuple
+from pathlib import Path, PurePosixPath
+from typing import Iterator, List, Tuple
 
 from tests.harness import ROOT
 
@@ -12,9 +15,20 @@ LAYERS = {
     "libgpuinterpose": ["hooks", "lifetime", "sources", "recorder"],
     "tools": ["cli", "output", "analysis", "trace"],
 }
+ANALYSIS = PurePosixPath("tools/analysis")
+STAGES = ["scan", "host", "jobs", "steps", "ledger", "baseline", "causes", "report"]
 SOURCE_FOLDERS = ["common", *LAYERS, "examples"]
 SOURCE_SUFFIXES = {".c", ".h", ".def", ".cu", ".cpp"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+C_TOKEN = re.compile(r"""//.*|/\*[\s\S]*?\*/|'(?:\\.|[^'\\])*'|((?:"(?:\\.|[^"\\])*"\s*)+)""")
+SENTENCE = re.compile(r"[A-Za-z]+[,:]? [a-z]+[,:]? [a-z]+|[a-z] %\S+ [a-z]|\w\.$")
+WORD_LIST = re.compile(r"( [a-z-]+)+ ")  # searched with a space on either side of a word
+
+
+def stage_of(path: str) -> int:
+    """Its place among the stages; -1 for a file of the analysis that is in none."""
+    folder = PurePosixPath(path).relative_to(ANALYSIS).parts[0]
+    return STAGES.index(folder) if folder in STAGES else -1
 
 
 def may_include(source: str, target: str) -> bool:
@@ -25,6 +39,8 @@ def may_include(source: str, target: str) -> bool:
     layers = LAYERS[top]
     if layer not in layers:
         return False
+    if all(ANALYSIS in PurePosixPath(path).parents for path in (source, target)):
+        return 0 <= stage_of(target) <= stage_of(source)
     allowed = layers[layers.index(layer):]
     return target_top == "common" or (target_top == top and target_layer in allowed)
 
@@ -42,6 +58,16 @@ def project_includes() -> Iterator[Tuple[str, str]]:
                         break
 
 
+def sentences_in(code: str) -> List[str]:
+    literals = (match.group(1) for match in C_TOKEN.finditer(code) if match.group(1))
+    texts = (re.sub(r'"\s*"', "", literal.strip()[1:-1]) for literal in literals)
+    return [text for text in texts if SENTENCE.search(text) and not WORD_LIST.fullmatch(text)]
+
+
+def files_under(folder: PurePosixPath) -> Iterator[Path]:
+    return (path for path in sorted((ROOT / folder).rglob("*")) if path.is_file())
+
+
 class Layering(unittest.TestCase):
     def test_includes_point_down(self) -> None:
         includes = list(project_includes())
@@ -52,6 +78,9 @@ class Layering(unittest.TestCase):
         for source, target in [
             ("tools/trace/a.c", "tools/analysis/b.h"),
             ("tools/analysis/causes/a.c", "tools/output/b.h"),
+            ("tools/analysis/jobs/a.c", "tools/analysis/report/b.h"),
+            ("tools/analysis/scan/transfers/a.c", "tools/analysis/host/b.h"),
+            ("tools/analysis/report/a.c", "tools/analysis/loose.h"),
             ("tools/cli/a.c", "libgpuinterpose/recorder/b.h"),
             ("tools/unlisted/a.c", "tools/trace/b.h"),
             ("libgpuinterpose/recorder/a.c", "libgpuinterpose/sources/b.h"),
@@ -62,3 +91,15 @@ class Layering(unittest.TestCase):
         ]:
             with self.subTest(source=source, target=target):
                 self.assertFalse(may_include(source, target))
+
+
+class Analysis(unittest.TestCase):
+    def test_it_consists_of_its_stages(self) -> None:
+        self.assertCountEqual([path.name for path in (ROOT / ANALYSIS).iterdir()], STAGES)
+
+    def test_it_has_no_sentence(self) -> None:
+        code = """f("It waits for " "a core", '"', "Done.", "cpu-wait"); // "is in a comment" """
+        self.assertEqual(sentences_in(code), ["It waits for a core", "Done."])
+        for path in files_under(ANALYSIS):
+            with self.subTest(path=path):
+                self.assertEqual(sentences_in(path.read_text(encoding="utf-8")), [])
