@@ -2,7 +2,6 @@
 #include "common/format/calls.h"
 #include "tests/unit/support/answers.h"
 #include "tests/unit/support/job.h"
-#include "tools/analysis/steps/named_period.h"
 
 #define KERNEL_NS (500 * GPUI_US)
 #define PASS_NS (KERNEL_NS + ROUND_TRIP_NS)

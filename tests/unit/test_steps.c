@@ -200,6 +200,31 @@ TEST(step_time_leaves_out_a_pause_after_self_test_steps) {
     expect_steps(STEPS, step_ns, 0.01);
 }
 
+TEST(step_time_keeps_a_slow_stretch_early_in_a_long_run) {
+    struct thread *thread = start(false);
+    for (int step = 0; step < 10 * STEPS; step++) {
+        training_step(thread);
+        compute(thread, step >= 50 && step < 150 ? 4 * GPUI_MS : 0);
+    }
+    expect_steps(10 * STEPS, job_finish(thread) / (10 * STEPS), 0.01);
+}
+
+TEST(step_time_keeps_an_early_wait_for_the_gpu) {
+    struct thread *thread = start(false);
+    for (int step = 0; step < STEPS; step++) {
+        plain_step(thread, "work", 1, step == 40 ? 100 * GPUI_MS : KERNEL_NS);
+    }
+    finish_and_expect_steps(thread, 0.01);
+}
+
+TEST(step_of_allocations_alone) {
+    struct thread *thread = start(false);
+    for (int step = 0; step < STEPS; step++) {
+        allocate(thread, GPUI_MS);
+    }
+    finish_and_expect_steps(thread, 1e-9);
+}
+
 TEST(step_time_keeps_stalls_that_recur) {
     struct thread *thread = start(false);
     for (int step = 0; step < STEPS; step++) {

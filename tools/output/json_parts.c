@@ -64,8 +64,8 @@ static void write_culprit(struct gpui_json *json, const struct gpui_culprit *cul
     gpui_json_close(json, '}');
 }
 
-void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings) {
-    gpui_json_open(json, "findings", '[');
+void gpui_json_findings(struct gpui_json *json, const char *key, const gpui_findings *findings) {
+    gpui_json_open(json, key, '[');
     for (size_t i = 0; i < findings->count; i++) {
         const struct gpui_finding *finding = &findings->items[i];
         gpui_json_open(json, NULL, '{');

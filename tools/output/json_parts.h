@@ -11,7 +11,7 @@ enum {
 
 void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
 void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
-void gpui_json_findings(struct gpui_json *json, const gpui_findings *findings);
+void gpui_json_findings(struct gpui_json *json, const char *key, const gpui_findings *findings);
 
 // Frees the notes.
 void gpui_json_notes(struct gpui_json *json, gpui_explanations notes);

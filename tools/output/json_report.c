@@ -244,7 +244,7 @@ static void write_slowdown(struct gpui_json *json, const struct gpui_report *rep
                                episode->when.start_ns + (uint64_t)process->wall_offset_ns);
         gpui_json_number(json, "slowdown", gpui_slowdown(&episode->loss, episode->loss.lost_ns));
         gpui_json_seconds(json, "lost_seconds", episode->loss.lost_ns);
-        gpui_json_findings(json, &episode->assessment.findings);
+        gpui_json_findings(json, "findings", &episode->assessment.findings);
         gpui_json_close(json, '}');
     }
     gpui_json_close(json, ']');
@@ -260,7 +260,8 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     write_slowdown(json, report);
     gpui_json_number(json, "tracing_share", gpui_tracing_share(&report->ledger));
     gpui_json_ledger(json, "ledger", &report->ledger);
-    gpui_json_findings(json, &report->findings);
+    gpui_json_findings(json, "findings", &report->findings);
+    gpui_json_findings(json, "tail", &report->tail.findings);
     gpui_json_notes(json, gpui_report_notes(report));
     write_devices(json, profile);
     write_threads(json, profile);

@@ -12,11 +12,13 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *file;
 static size_t blocks_in_use;
+static GPUI_ARRAY(off_t) spare; // blocks of logs that were freed
 
 static void close_if_unused(void) {
     if (file && !blocks_in_use) {
         fclose(file);
         file = NULL;
+        spare.count = 0;
     }
 }
 
@@ -26,8 +28,10 @@ static void write_block(struct gpui_span_log *log) {
     if (!file) {
         file = tmpfile();
     }
-    off_t offset = file ? lseek(fileno(file), 0, SEEK_END) : -1;
-    if (offset >= 0 && write(fileno(file), log->latest.items, BLOCK_BYTES) == BLOCK_BYTES) {
+    off_t offset =
+        spare.count ? spare.items[spare.count - 1] : (off_t)(blocks_in_use * BLOCK_BYTES);
+    if (file && pwrite(fileno(file), log->latest.items, BLOCK_BYTES, offset) == BLOCK_BYTES) {
+        spare.count -= spare.count > 0;
         *GPUI_APPEND(log->blocks) = offset;
         log->latest.count = 0;
         blocks_in_use++;
@@ -45,6 +49,9 @@ void gpui_span_log_add(struct gpui_span_log *log, struct gpui_logged_span span) 
 
 void gpui_span_log_free(struct gpui_span_log *log) {
     pthread_mutex_lock(&lock);
+    for (size_t i = log->blocks.count; i-- > 0;) {
+        *GPUI_APPEND(spare) = log->blocks.items[i];
+    }
     blocks_in_use -= log->blocks.count;
     close_if_unused();
     pthread_mutex_unlock(&lock);

@@ -68,7 +68,13 @@ struct thread *job_add_thread(struct thread *parent, uint64_t core, unsigned str
 }
 
 static uint64_t tid_of(const struct thread *thread) {
-    return thread->job->trace->header.pid + thread->number;
+    return thread->job->trace->header.pid + thread->number + thread->replaced * JOB_THREADS;
+}
+
+void job_replace_thread(struct thread *thread, uint64_t after_ns) {
+    thread->replaced++;
+    thread->now_ns += after_ns;
+    thread->sample = (struct gpui_thread_sample){.span.start_ns = thread->now_ns};
 }
 
 static void close_sample(struct thread *thread) {

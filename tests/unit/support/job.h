@@ -39,6 +39,7 @@ struct job_options {
 struct thread {
     struct job *job;
     unsigned number;
+    unsigned replaced; // how many threads had this number before it
     unsigned stream;
     unsigned ordinal;    // of its GPU
     uint32_t worker_pid; // 0: a thread of the job's own process
@@ -65,6 +66,9 @@ struct job {
 // Returns the main thread.
 struct thread *job_start(struct job_options options);
 struct thread *job_add_thread(struct thread *parent, uint64_t core, unsigned stream);
+
+// Ends the thread unseen by the sampler, and starts a new one in its place this much later.
+void job_replace_thread(struct thread *thread, uint64_t after_ns);
 
 // Writes the trace, frees the job, and returns how long this thread ran.
 uint64_t job_finish(struct thread *thread);

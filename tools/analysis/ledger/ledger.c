@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tools/analysis/ledger/contention/gpu_untraced.h"
+#include "tools/analysis/ledger/serving.h"
 
 struct gpui_ledger gpui_empty_ledger(const struct gpui_rows *rows) {
     return (struct gpui_ledger){.rows = rows,
@@ -16,12 +17,6 @@ void gpui_ledger_add_row(struct gpui_ledger *ledger, const struct gpui_ledger_ro
     ledger->span.start_ns = ledger->span.end_ns ? ledger->span.start_ns : row->when.start_ns;
     ledger->span.end_ns = row->when.end_ns;
     gpui_add_up_row(ledger->rows, row, &ledger->sums, &ledger->uses);
-}
-
-void gpui_set_idle_time_aside(struct gpui_ledger *ledger) {
-    ledger->serves = true;
-    ledger->idle_ns += ledger->sums.bucket_ns[GPUI_BUCKET_IDLE];
-    ledger->sums.bucket_ns[GPUI_BUCKET_IDLE] = 0;
 }
 
 void gpui_settle_ledger(struct gpui_ledger *ledger, bool serves) {

@@ -40,9 +40,6 @@ void gpui_settle_ledger(struct gpui_ledger *ledger, bool serves);
 struct gpui_ledger gpui_sum_rows(const struct gpui_rows *rows, struct gpui_selection selection,
                                  bool serves);
 
-// Takes a server's wait for requests out of its step.
-void gpui_set_idle_time_aside(struct gpui_ledger *ledger);
-
 static inline void gpui_ledger_free(struct gpui_ledger *ledger) {
     gpui_uses_free(&ledger->uses);
 }

@@ -38,7 +38,7 @@ struct pass {
     struct gpui_window_samples samples;
     struct gpui_job_threads job_threads;
     gpui_untraced_clients untraced;
-    size_t block;
+    struct gpui_step_cursor step;
     struct gpui_host_process **ranks; // by their place in the job, once met
     double in_mpi_ns;                 // these two: of the open window
     double mpi_transfer_ns;
@@ -198,10 +198,11 @@ static void measure_window(struct pass *pass, struct gpui_interval window,
     *sums = (struct gpui_sums){.time_ns = gpui_length_ns(window)};
     pass->is_steady = kind != GPUI_ODD_ROW;
     if (pass->is_steady) {
-        struct gpui_progress progress = gpui_steps_within(&rows->steps, window, &pass->block);
+        struct gpui_progress progress = gpui_steps_within(&rows->steps, window, &pass->step);
         sums->steady_ns = sums->time_ns;
         sums->steps = progress.steps;
         sums->sync_ns = progress.blocked_ns;
+        sums->pause_ns = progress.pause_ns;
     }
     gpui_samples_read(&pass->samples, window);
     gpui_activity_add(&pass->uses, rows->profile, &pass->samples,
@@ -278,6 +279,14 @@ static void measure_all(struct pass *pass, const gpui_processes *run) {
     for (size_t i = 0; i < steps->steady.count; i++) {
         struct gpui_interval steady = steps->steady.items[i];
         measure(pass, (struct gpui_interval){done_ns, steady.start_ns}, GPUI_ODD_ROW, window_ns);
+        for (size_t j = 0; j < steps->slowest.count; j++) { // requests have one steady interval
+            struct gpui_interval slow = steps->slowest.items[j];
+            slow.start_ns = gpui_max(slow.start_ns, steady.start_ns);
+            measure(pass, (struct gpui_interval){steady.start_ns, slow.start_ns}, GPUI_STEADY_ROW,
+                    window_ns);
+            measure(pass, slow, GPUI_TAIL_ROW, window_ns);
+            steady.start_ns = gpui_max(slow.start_ns, slow.end_ns);
+        }
         measure(pass, steady, GPUI_STEADY_ROW, window_ns);
         done_ns = steady.end_ns;
     }

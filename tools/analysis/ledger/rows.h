@@ -7,7 +7,8 @@
 
 enum gpui_row_kind {
     GPUI_STEADY_ROW,
-    GPUI_ODD_ROW, // unlike a step, as an evaluation is
+    GPUI_ODD_ROW,  // unlike a step, as an evaluation is
+    GPUI_TAIL_ROW, // steady too, and within one of a server's slowest requests
     GPUI_ROW_KINDS,
 };
 

@@ -17,6 +17,7 @@ struct gpui_sums {
     double steady_ns; // of that, in steady steps
     double steps;     // those
     double sync_ns;   // of that, in calls that waited for the GPU
+    double pause_ns;  // of that, between a server's requests
     double launches;  // these two measure its work
     double launched_threads;
     double bucket_ns[GPUI_BUCKETS];

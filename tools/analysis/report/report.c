@@ -5,7 +5,7 @@
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/steps/named_period.h"
+#include "tools/analysis/report/tail.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
     if (step_name) {
@@ -31,6 +31,7 @@ static void find_losses(struct gpui_report *report) {
                     &report->notes);
     report->ledger = all.ledger;
     report->findings = all.findings;
+    report->tail = gpui_assess_tail(&report->ledger, episodes);
     gpui_add_costs(&report->findings, &report->ledger);
     report->alone_ns = gpui_has_period(all.ledger.steps) ? gpui_step_ns(&all.ledger) : 0;
 }
@@ -74,6 +75,7 @@ void gpui_report_free(struct gpui_report *report) {
     gpui_findings_free(&report->notes);
     gpui_findings_free(&report->findings);
     gpui_ledger_free(&report->ledger);
+    gpui_assessment_free(&report->tail);
     gpui_episodes_free(&report->episodes);
     gpui_earlier_run_free(&report->earlier);
     gpui_rows_free(report->rows);

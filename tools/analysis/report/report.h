@@ -15,10 +15,11 @@ struct gpui_report {
     struct gpui_rows *rows;
     struct gpui_earlier_run earlier;
     struct gpui_episodes episodes;
-    struct gpui_ledger ledger; // of the steady steps
-    gpui_findings findings;    // of those, with shares of the step
-    gpui_findings notes;       // causes that are seen, and whose cost is not known
-    const char *missing_step;  // the step that was asked for, if it was not found
+    struct gpui_ledger ledger;   // of the steady steps
+    gpui_findings findings;      // of those, with shares of the step
+    gpui_findings notes;         // causes that are seen, and whose cost is not known
+    const char *missing_step;    // the step that was asked for, if it was not found
+    struct gpui_assessment tail; // of a server's slowest requests
     struct gpui_ranges ranges;
     gpui_call_sites call_sites;
     gpui_call_sites failed_sites;

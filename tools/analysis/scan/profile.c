@@ -185,6 +185,10 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
         note_time(profile, like_call(call), call->span.duration_ns);
     }
     struct gpui_thread *thread = thread_of(pass, call->tid);
+    if (gpui_span_end(call->span) >= profile->process->header.overwritten_until_ns) {
+        thread->units += gpui_call_log_add(&profile->call_log, op, call);
+    }
+    thread->first_call_ns = thread->calls ? thread->first_call_ns : call->span.start_ns;
     thread->calls++;
     if (profile->first_submission_ns) {
         profile->call_time.all_ns += (double)call->span.duration_ns;
@@ -249,6 +253,14 @@ static void add_sample(struct pass *pass, const struct gpui_thread_sample *sampl
     if (thread->submissions && sample->core < GPUI_MAX_CORES) {
         pass->profile->placement.core_ns[sample->core] += (double)sample->on_core_ns;
     }
+    bool is_asleep = pass->profile->first_submission_ns && !sample->in_call;
+    if (is_asleep && sample->wait == GPUI_WAIT_REQUEST) {
+        thread->listening_ns += sample->span.duration_ns;
+        pass->profile->handling_ns += sample->on_core_ns;
+    } else if (is_asleep && sample->wait == GPUI_WAIT_TIMER) {
+        thread->sleeping_ns += sample->span.duration_ns;
+    }
+    thread->sampled_until_ns = gpui_span_end(sample->span);
     thread->name = sample->name;
     thread->affinity = sample->affinity;
     thread->on_core_ns += sample->on_core_ns;
@@ -278,6 +290,7 @@ static void finish(struct pass *pass) {
         gpui_table_free(&profile->copies);
         profile->copies = pass->copy_calls;
     }
+    gpui_call_log_finish(&profile->call_log, profile);
     gpui_table_rank(&profile->kernels);
     gpui_table_rank(&profile->copies);
     gpui_table_rank(&profile->apis);
@@ -292,6 +305,7 @@ struct gpui_profile *gpui_scan(struct gpui_process *process) {
     struct pass pass = {.profile = gpui_allocate(1, sizeof *pass.profile),
                         .correlations = gpui_allocate(GPUI_JOIN_SLOTS, sizeof(uint32_t))};
     pass.profile->process = process;
+    pass.profile->call_log = gpui_call_log_start(process);
     struct gpui_transfer_pass *transfers = gpui_transfers_start(&pass.profile->transfers, process);
     // Also what only neighbours read, so that it does not depend on them whether damage is known.
     struct gpui_cursor *cursor = gpui_cursor_open(process, ~(1U << GPUI_RANGE), 0);
@@ -325,6 +339,7 @@ void gpui_profile_free(struct gpui_profile *profile) {
     free(profile->threads.items);
     free(profile->devices.items);
     free(profile->failures.items);
+    gpui_call_log_free(&profile->call_log);
     gpui_transfers_free(&profile->transfers);
     free(profile);
 }

@@ -3,6 +3,7 @@
 #define GPUI_ANALYSIS_SCAN_PROFILE_H
 
 #include "tools/analysis/scan/backlog.h"
+#include "tools/analysis/scan/call_log.h"
 #include "tools/analysis/scan/placement.h"
 #include "tools/analysis/scan/table.h"
 #include "tools/analysis/scan/transfers/transfers.h"
@@ -20,6 +21,12 @@ struct gpui_thread {
     uint64_t waits;
     uint64_t on_core_ns;
     uint64_t runnable_ns;
+    uint64_t units; // of work, as the call log counts them
+    uint64_t first_call_ns;
+    uint64_t sampled_until_ns;
+    // From the first submission on, the samples that ended in a wait for:
+    uint64_t listening_ns; // a request
+    uint64_t sleeping_ns;  // the clock
 };
 
 struct gpui_launch_counts {
@@ -64,6 +71,8 @@ struct gpui_profile {
     GPUI_ARRAY(uint64_t) fastest; // the shortest time of each kernel, copy and allocation, by size
     struct gpui_word_index fastest_index;
     GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
+    struct gpui_call_log call_log;
+    uint64_t handling_ns; // on a core, in those samples that ended in a wait for a request
     struct gpui_transfers transfers;
     struct gpui_placement placement;
     uint64_t launches_by_device[GPUI_MAX_GPUS];

@@ -1,8 +1,7 @@
-#include "tools/analysis/steps/named_period.h"
-
+// The step that a user names with --step.
 #include <string.h>
 
-#include "tools/analysis/steps/sequence.h"
+#include "tools/analysis/steps/period.h"
 
 // What stands between a word and its number, and the number.
 #define NUMBER_ENDING " #_-:=/.[]()"

@@ -2,9 +2,6 @@
 // launches more than in time, so that contention does not change the answer.
 #include "tools/analysis/steps/period.h"
 
-#include "tools/analysis/scan/calls.h"
-#include "tools/analysis/steps/sequence.h"
-
 enum {
     // Steps differ by up to one part in this many, from logging or data-dependent branches.
     LENGTH_TOLERANCE = 4,
@@ -129,14 +126,11 @@ GPUI_ALWAYS_INLINE uint64_t add_occurrence(struct search *search, struct gpui_ma
 static struct search scan(const struct gpui_profile *profile, bool busiest_thread,
                           const struct gpui_marker *wanted) {
     struct search search = {0};
-    struct gpui_process *process = profile->process;
-    struct gpui_sequence sequence = gpui_sequence_start(profile, busiest_thread);
-    struct gpui_cursor *cursor =
-        gpui_cursor_open(process, GPUI_SEQUENCE_MASK, process->header.overwritten_until_ns);
-    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
-        struct gpui_marker marker = {.busiest_thread = busiest_thread};
-        marker.signature = gpui_sequence_add(&sequence, &event->fields.call);
-        if (!marker.signature || (wanted && marker.signature != wanted->signature)) {
+    struct gpui_sequence sequence = gpui_sequence_of(profile, busiest_thread);
+    while (gpui_sequence_next(&sequence)) {
+        struct gpui_marker marker = {.signature = sequence.kind->signature,
+                                     .busiest_thread = busiest_thread};
+        if (wanted && marker.signature != wanted->signature) {
             continue;
         }
         // A call made several times a step can still mark it, told apart by the gap before it.
@@ -146,8 +140,6 @@ static struct search scan(const struct gpui_profile *profile, bool busiest_threa
         }
     }
     search.total_length = sequence.position.length;
-    gpui_cursor_close(cursor);
-    gpui_sequence_end(&sequence);
     return search;
 }
 
@@ -280,7 +272,12 @@ static bool has_parallel_loops(const struct gpui_profile *profile) {
 struct gpui_period gpui_find_period(const struct gpui_profile *profile,
                                     const struct gpui_marker *wanted) {
     if (wanted) {
-        return search_among(profile, wanted->busiest_thread, wanted);
+        return wanted->context_calls ? gpui_request_period(profile, wanted)
+                                     : search_among(profile, wanted->busiest_thread, wanted);
+    }
+    struct gpui_period requests = gpui_request_period(profile, NULL);
+    if (requests.marker.signature) {
+        return requests;
     }
     if (has_parallel_loops(profile)) {
         struct gpui_period own = search_among(profile, true, NULL);

@@ -1,8 +1,7 @@
-#include "tools/analysis/steps/range_marks.h"
-
+// Follows the beginnings of the ranges that a user has named as the step.
 #include <string.h>
 
-#include "tools/trace/cursor.h"
+#include "tools/analysis/steps/period.h"
 
 struct gpui_range_marks {
     struct gpui_cursor *cursor;

@@ -1,14 +1,12 @@
 #include "tools/analysis/steps/step_blocks.h"
 
-#include <math.h>
-
-#include "tools/trace/support.h"
-
 enum {
     // Neighbouring steps are not independent, so noise is measured between this many batches.
     NOISE_BATCHES = 10,
     // However short the run, this many steps may be warm-up.
     MIN_WARM_UP_BLOCKS = 3,
+    // Code is compiled and caches are filled within this many. Later slow ones have another cause.
+    MAX_WARM_UP_STEPS = 16,
 };
 
 // Warm-up is sought in the first tenth of the run, against the two tenths after it. A neighbour
@@ -72,7 +70,7 @@ static double recurring_ns(const struct gpui_blocks *blocks, size_t from) {
     return means_ns[(size_t)((double)count * (1 - RECURRING_SHARE))];
 }
 
-size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
+static size_t end_of_warm_up(const struct gpui_blocks *blocks, size_t most_blocks) {
     size_t count = blocks->count;
     if (count < 2 || blocks->items[0].steps * 2 > sum(blocks, 0, count).steps) {
         return 0;
@@ -89,28 +87,37 @@ size_t gpui_first_steady_block(const struct gpui_blocks *blocks) {
     }
     double limit_ns =
         fmax(WARM_UP_SLOWDOWN * gpui_mean_step_ns(reference), STEP_VARIATION * slowest_ns);
-    for (size_t i = first; i < warm_up_end; i++) {
+    for (size_t i = first; i < gpui_min(warm_up_end, most_blocks); i++) {
         first = gpui_mean_step_ns(blocks->items[i]) > limit_ns ? i + 1 : first;
     }
     double after_ns = gpui_mean_step_ns(sum(blocks, reference_end, count));
-    for (size_t i = warm_up_end; after_ns > 0 && i < reference_end; i++) {
+    for (size_t i = first; after_ns > 0 && i < reference_end; i++) {
         bool is_pause = gpui_mean_step_ns(blocks->items[i]) > PAUSE_SLOWDOWN * after_ns &&
-                        blocks->items[i].time_ns * 2 > reference.time_ns;
+                        blocks->items[i].pause_ns * 2 > reference.time_ns;
         first = is_pause ? i + 1 : first;
     }
     return first;
 }
 
+size_t gpui_first_steady_block(const struct gpui_blocks *blocks, bool has_period,
+                               bool without_pauses) {
+    struct gpui_blocks judged = *blocks;
+    for (size_t i = 0; without_pauses && i < judged.count; i++) {
+        struct gpui_block *block = &judged.items[i];
+        block->time_ns = gpui_between(block->pause_ns, block->time_ns);
+        block->pause_ns = 0;
+    }
+    return end_of_warm_up(&judged, has_period ? ((size_t)MAX_WARM_UP_STEPS >> blocks->doublings) + 1
+                                              : SIZE_MAX);
+}
+
 static double standard_error(const double *values, size_t count) {
-    double mean = 0;
+    struct gpui_moments moments = {0};
     for (size_t i = 0; i < count; i++) {
-        mean += values[i] / (double)count;
+        gpui_moments_add(&moments, values[i]);
     }
-    double squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        squares += pow(values[i] - mean, 2);
-    }
-    return sqrt(gpui_ratio(squares, (double)count * ((double)count - 1)));
+    return gpui_ratio(gpui_variation(moments) * gpui_mean(moments),
+                      sqrt(fmax(0, moments.count - 1)));
 }
 
 static double mean_of(const struct gpui_block *blocks, size_t count, bool without_pauses) {

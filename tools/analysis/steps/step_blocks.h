@@ -2,9 +2,29 @@
 #ifndef GPUI_ANALYSIS_STEPS_STEP_BLOCKS_H
 #define GPUI_ANALYSIS_STEPS_STEP_BLOCKS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <math.h>
+
+#include "tools/trace/support.h"
+
+struct gpui_moments {
+    double count;
+    double sum;
+    double squares;
+};
+
+static inline void gpui_moments_add(struct gpui_moments *moments, double value) {
+    *moments = (struct gpui_moments){moments->count + 1, moments->sum + value,
+                                     moments->squares + value * value};
+}
+
+static inline double gpui_mean(struct gpui_moments moments) {
+    return gpui_ratio(moments.sum, moments.count);
+}
+
+// The standard deviation over the mean.
+static inline double gpui_variation(struct gpui_moments moments) {
+    return sqrt(fmax(0, gpui_ratio(moments.count * moments.squares, pow(moments.sum, 2)) - 1));
+}
 
 enum {
     GPUI_MAX_BLOCKS = 512 // when they run out, neighbours are merged
@@ -33,8 +53,9 @@ struct gpui_noise {
     double usual; // without the odd pause
 };
 
-// The first block after warm-up.
-size_t gpui_first_steady_block(const struct gpui_blocks *blocks);
+// The first block after warm-up. Where the job has no period, the blocks are of launches.
+size_t gpui_first_steady_block(const struct gpui_blocks *blocks, bool has_period,
+                               bool without_pauses);
 
 struct gpui_block gpui_sum_blocks(const struct gpui_block *blocks, size_t count);
 

@@ -1,10 +1,6 @@
 #include "tools/analysis/steps/steps.h"
 
-#include <math.h>
-
-#include "tools/analysis/scan/calls.h"
-#include "tools/analysis/steps/range_marks.h"
-#include "tools/analysis/steps/sequence.h"
+#include "tools/analysis/steps/requests.h"
 
 enum {
     // A step with more than twice the typical copies, and this many more, saves a checkpoint.
@@ -44,7 +40,7 @@ struct marking {
     struct gpui_blocks blocks;
     uint64_t calls_until_ns;
     uint64_t pause_ns; // the longest since the last marker call
-    double pauses[3];  // their count, sum and sum of squares
+    struct gpui_moments pauses;
 };
 
 static void close_steps(struct marking *marking, struct boundary to) {
@@ -68,15 +64,14 @@ static void close_steps(struct marking *marking, struct boundary to) {
     steps->steady.items[steps->steady.count - 1].end_ns = to.time_ns;
 }
 
-static bool is_marker(struct marking *marking, const struct gpui_sequence *sequence,
-                      uint64_t signature, enum gpui_op op) {
+static bool is_marker(struct marking *marking, const struct gpui_sequence *sequence) {
     const struct gpui_marker *marker = &marking->steps.period.marker;
     if (!marker->signature || marking->ranges) {
-        return signature && gpui_sequence_counts(sequence, op) &&
+        return sequence->kind->counts &&
                (!marking->ranges ||
                 gpui_range_has_begun(marking->ranges, sequence->position.time_ns));
     }
-    if (signature != marker->signature) {
+    if (sequence->kind->signature != marker->signature) {
         return false;
     }
     uint64_t gap = sequence->position.length - marking->length_at_signature + 1;
@@ -89,16 +84,13 @@ static bool is_marker(struct marking *marking, const struct gpui_sequence *seque
 
 static void count_pause(struct marking *marking, uint64_t step_ns) {
     if (marking->latest.steps > COLD_STEPS) {
-        double pause_ns = (double)marking->pause_ns;
-        marking->pauses[0]++;
-        marking->pauses[1] += pause_ns;
-        marking->pauses[2] += pause_ns * pause_ns;
+        gpui_moments_add(&marking->pauses, (double)marking->pause_ns);
         gpui_durations_add(&marking->steps.services, gpui_between(marking->pause_ns, step_ns));
     }
 }
 
 static void mark(struct marking *marking, const struct gpui_position *position,
-                 const struct gpui_call *call) {
+                 uint64_t correlation) {
     const struct gpui_period *period = &marking->steps.period;
     bool typical =
         !period->length ||
@@ -115,38 +107,32 @@ static void mark(struct marking *marking, const struct gpui_position *position,
                                         marking->latest.steps + 1,
                                         marking->latest.odd_steps + !typical,
                                         position->blocked_ns,
-                                        call->correlation,
+                                        correlation,
                                         marking->latest.pause_ns + marking->pause_ns};
     marking->pause_ns = 0;
     if (marking->awaiting_work) {
-        marking->awaiting_work[call->correlation % GPUI_JOIN_SLOTS] = marking->latest;
+        marking->awaiting_work[correlation % GPUI_JOIN_SLOTS] = marking->latest;
     } else if (marking->timing == BY_MARKER_CALL || marking->latest.steps == 1) {
         close_steps(marking, marking->latest);
     }
 }
 
-static void add_call(struct marking *marking, struct gpui_sequence *sequence,
-                     const struct gpui_call *call) {
-    uint64_t waits_before = sequence->position.waits;
-    uint64_t blocked_before_ns = sequence->position.blocked_ns;
-    uint64_t signature = gpui_sequence_add(sequence, call);
-    if (signature) {
-        marking->pause_ns =
-            gpui_max(marking->pause_ns, gpui_between(marking->calls_until_ns, call->span.start_ns));
-        marking->calls_until_ns = gpui_max(marking->calls_until_ns, gpui_span_end(call->span));
-    }
-    if (is_marker(marking, sequence, signature, gpui_op_of(sequence->profile->process, call))) {
-        mark(marking, &sequence->position, call);
+static void add_call(struct marking *marking, const struct gpui_sequence *sequence,
+                     uint64_t blocked_before_ns) {
+    marking->pause_ns = gpui_max(marking->pause_ns,
+                                 gpui_between(marking->calls_until_ns, sequence->position.time_ns));
+    marking->calls_until_ns = gpui_max(marking->calls_until_ns, sequence->end_ns);
+    if (is_marker(marking, sequence)) {
+        mark(marking, &sequence->position, sequence->correlation);
     }
     // The first step's launches are slow for another reason: they load modules.
     if (!marking->stalled.steps && marking->latest.steps > 1 &&
         sequence->position.blocked_ns > blocked_before_ns) {
         marking->stalled = marking->latest;
     }
-    if (marking->timing == BY_WAITS && marking->latest.steps &&
-        sequence->position.waits > waits_before) {
+    if (marking->timing == BY_WAITS && marking->latest.steps && sequence->kind->waits) {
         // The step under way is over too, so this is where the next one starts.
-        close_steps(marking, (struct boundary){.time_ns = gpui_span_end(call->span),
+        close_steps(marking, (struct boundary){.time_ns = sequence->end_ns,
                                                .steps = marking->latest.steps + 1,
                                                .blocked_ns = sequence->position.blocked_ns});
     }
@@ -154,39 +140,45 @@ static void add_call(struct marking *marking, struct gpui_sequence *sequence,
 
 static void add_work(struct marking *marking, const struct gpui_work *work) {
     struct boundary boundary = marking->awaiting_work[work->correlation % GPUI_JOIN_SLOTS];
-    if (boundary.correlation == work->correlation && work->span.duration_ns) {
+    if (boundary.correlation == (work->correlation & GPUI_LOGGED_ID_MASK) &&
+        work->span.duration_ns) {
         boundary.time_ns = work->span.start_ns;
         close_steps(marking, boundary);
     }
 }
 
-// Returns the start of the first block.
-static uint64_t total_blocks(struct gpui_steps *steps) {
+// A part of a run in which no code is loaded has no start-up.
+static bool is_under_way(const struct gpui_profile *profile) {
+    const struct gpui_process *process = profile->process;
+    for (size_t i = 0; i < profile->apis.rows.count; i++) {
+        if (gpui_api_of(&process->names, profile->apis.rows.items[i].key)->op == GPUI_OP_LOAD) {
+            return false;
+        }
+    }
+    return process->window.from_ns > process->header.anchor_ns ||
+           process->header.overwritten_until_ns;
+}
+
+static size_t first_steady_block(const struct gpui_profile *profile,
+                                 const struct gpui_blocks *blocks,
+                                 const struct gpui_marker *marker) {
+    return is_under_way(profile) ? 0
+                                 : gpui_first_steady_block(blocks, marker->signature != 0,
+                                                           marker->context_calls != 0);
+}
+
+static void keep_steady(struct gpui_steps *steps, const struct gpui_blocks *blocks, size_t first) {
+    for (size_t i = first; i < blocks->count; i++) {
+        *GPUI_APPEND(steps->blocks) = blocks->items[i];
+    }
     struct gpui_block steady = gpui_sum_blocks(steps->blocks.items, steps->blocks.count);
     steps->steady_count = steady.time_ns ? steady.steps : 0;
     steps->steady_ns = steady.time_ns;
     steps->blocked_ns = steady.blocked_ns;
-    steps->noise = gpui_noise_of(steps->blocks.items, steps->blocks.count, false);
-    return steady.start_ns;
-}
-
-static void keep_steady(struct marking *marking) {
-    struct gpui_steps *steps = &marking->steps;
-    for (size_t i = gpui_first_steady_block(&marking->blocks); i < marking->blocks.count; i++) {
-        *GPUI_APPEND(steps->blocks) = marking->blocks.items[i];
-    }
-    uint64_t start_ns = total_blocks(steps);
-    steps->count = marking->latest.steps;
-    steps->mean_length =
-        gpui_ratio((double)(marking->at_marker.length - marking->length_at_first_marker),
-                   (double)steps->count - 1);
-    const double *pauses = marking->pauses;
-    steps->pause_variation =
-        sqrt(fmax(0, gpui_ratio(pauses[0] * pauses[2], pauses[1] * pauses[1]) - 1));
     size_t kept = 0;
     for (size_t i = 0; i < steps->steady.count; i++) {
         struct gpui_interval interval = steps->steady.items[i];
-        interval.start_ns = gpui_max(interval.start_ns, start_ns);
+        interval.start_ns = gpui_max(interval.start_ns, steady.start_ns);
         if (interval.start_ns < interval.end_ns) {
             steps->steady.items[kept++] = interval;
         }
@@ -194,89 +186,120 @@ static void keep_steady(struct marking *marking) {
     steps->steady.count = kept;
 }
 
-struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile,
-                                     struct gpui_period period) {
+static void read_calls(struct marking *marking, const struct gpui_profile *profile) {
     struct gpui_process *process = profile->process;
-    struct marking marking = {.steps.period = period};
-    marking.ranges =
-        period.marker.is_range ? gpui_range_marks_open(process, period.marker.range) : NULL;
-    unsigned mask = marking.ranges ? GPUI_CALL_MASK : GPUI_SEQUENCE_MASK;
-    if (!period.waits && profile->has_gpu_times) {
-        marking.timing = BY_MARKER_WORK;
-        marking.awaiting_work = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *marking.awaiting_work);
-        mask |= GPUI_WORK_MASK;
-    } else if (!period.waits) {
-        marking.timing = BY_WAITS;
-    }
     // A process that was killed has calls for a moment longer than it has GPU times.
     bool cut_off = profile->has_gpu_times && profile->last_submission_ns > process->work_end_ns;
-    struct gpui_sequence sequence = gpui_sequence_start(profile, period.marker.busiest_thread);
     struct gpui_cursor *cursor =
-        gpui_cursor_open(process, mask, process->header.overwritten_until_ns);
-    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
-        if (cut_off && event->fields.span.start_ns > process->work_end_ns) {
-            break;
+        marking->awaiting_work
+            ? gpui_cursor_open(process, GPUI_WORK_MASK, process->header.overwritten_until_ns)
+            : NULL;
+    const struct gpui_event *work = cursor ? gpui_cursor_next(cursor) : NULL;
+    struct gpui_sequence sequence =
+        gpui_sequence_of(profile, marking->steps.period.marker.busiest_thread);
+    for (bool more = true; more;) {
+        uint64_t blocked_before_ns = sequence.position.blocked_ns;
+        more = gpui_sequence_next(&sequence) &&
+               !(cut_off && sequence.position.time_ns > process->work_end_ns);
+        for (; work && (!more || work->fields.span.start_ns < sequence.position.time_ns);
+             work = gpui_cursor_next(cursor)) {
+            add_work(marking, &work->fields.work);
         }
-        if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
-            add_call(&marking, &sequence, &event->fields.call);
-        } else if (marking.awaiting_work) {
-            add_work(&marking, &event->fields.work);
+        if (more) {
+            add_call(marking, &sequence, blocked_before_ns);
         }
     }
-    if (marking.timing == BY_WAITS && marking.closed.steps * 2 < marking.latest.steps) {
+    if (cursor) {
+        gpui_cursor_close(cursor);
+    }
+}
+
+static void mark_steps(struct marking *marking, const struct gpui_profile *profile) {
+    struct gpui_steps *steps = &marking->steps;
+    const struct gpui_period *period = &steps->period;
+    marking->ranges = period->marker.is_range
+                          ? gpui_range_marks_open(profile->process, period->marker.range)
+                          : NULL;
+    // Allocations give the GPU nothing that the host could run ahead of.
+    if (!period->waits && profile->call_log.unit != GPUI_CALL_ALLOC) {
+        marking->timing = profile->has_gpu_times ? BY_MARKER_WORK : BY_WAITS;
+    }
+    if (marking->timing == BY_MARKER_WORK) {
+        marking->awaiting_work = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *marking->awaiting_work);
+    }
+    read_calls(marking, profile);
+    if (marking->timing == BY_WAITS && marking->closed.steps * 2 < marking->latest.steps) {
         // It never waited, so the host keeps the GPU's pace only once the queue is full.
-        if (marking.stalled.steps > marking.closed.steps &&
-            marking.stalled.steps < marking.latest.steps) {
-            marking.closed = marking.stalled;
+        if (marking->stalled.steps > marking->closed.steps &&
+            marking->stalled.steps < marking->latest.steps) {
+            marking->closed = marking->stalled;
         }
-        close_steps(&marking, marking.latest);
+        close_steps(marking, marking->latest);
     }
-    gpui_cursor_close(cursor);
-    gpui_sequence_end(&sequence);
-    gpui_range_marks_close(marking.ranges);
-    free(marking.awaiting_work);
-    keep_steady(&marking);
+    gpui_range_marks_close(marking->ranges);
+    free(marking->awaiting_work);
+    steps->count = marking->latest.steps;
+    steps->mean_length =
+        gpui_ratio((double)(marking->at_marker.length - marking->length_at_first_marker),
+                   (double)steps->count - 1);
+    steps->pause_variation = gpui_variation(marking->pauses);
+    keep_steady(steps, &marking->blocks,
+                first_steady_block(profile, &marking->blocks, &period->marker));
+}
+
+static struct gpui_steps measure_requests(const struct gpui_profile *profile,
+                                          struct gpui_marker marker) {
+    struct gpui_division found = gpui_divide(profile, marker, 0);
+    uint64_t from_ns =
+        found.blocks.items[first_steady_block(profile, &found.blocks, &marker)].start_ns;
+    gpui_division_free(&found);
+    found = gpui_divide(profile, marker, from_ns);
+    gpui_durations_free(&found.gaps);
+    struct gpui_block all = gpui_sum_blocks(found.blocks.items, found.blocks.count);
+    *GPUI_APPEND(found.steps.steady) =
+        (struct gpui_interval){all.start_ns, all.start_ns + all.time_ns};
+    keep_steady(&found.steps, &found.blocks, 0);
+    found.steps.overlap = fmax(
+        1, gpui_ratio((double)found.steps.services.total_ns, (double)(all.time_ns - all.pause_ns)));
+    return found.steps;
+}
+
+struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile,
+                                     struct gpui_period period) {
+    if (period.marker.context_calls) {
+        return measure_requests(profile, period.marker);
+    }
+    struct marking marking = {.steps.period = period};
+    mark_steps(&marking, profile);
     return marking.steps;
 }
 
-static uint64_t block_end_ns(const struct gpui_steps *steps, size_t block) {
-    return block + 1 < steps->blocks.count ? steps->blocks.items[block + 1].start_ns : UINT64_MAX;
-}
-
-struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *chosen) {
-    struct gpui_steps part = {
-        .period = steps->period, .count = steps->count, .mean_length = steps->mean_length};
-    size_t first = 0;
-    for (size_t block = 0; block < steps->blocks.count; block++) {
-        uint64_t start_ns = steps->blocks.items[block].start_ns;
-        uint64_t end_ns = block_end_ns(steps, block);
-        while (first < steps->steady.count && steps->steady.items[first].end_ns <= start_ns) {
-            first++;
-        }
-        for (size_t i = first;
-             chosen[block] && i < steps->steady.count && steps->steady.items[i].start_ns < end_ns;
-             i++) {
-            uint64_t from_ns = gpui_max(start_ns, steps->steady.items[i].start_ns);
-            if (!part.steady.count || part.steady.items[part.steady.count - 1].end_ns != from_ns) {
-                GPUI_APPEND(part.steady)->start_ns = from_ns;
-            }
-            part.steady.items[part.steady.count - 1].end_ns =
-                gpui_min(end_ns, steps->steady.items[i].end_ns);
-        }
-        if (chosen[block]) {
-            *GPUI_APPEND(part.blocks) = steps->blocks.items[block];
+static struct gpui_progress requests_within(struct gpui_span_reader *reader,
+                                            struct gpui_interval window) {
+    struct gpui_progress progress = {.pause_ns = gpui_length_ns(window)};
+    for (const struct gpui_logged_span *at; (at = gpui_span_peek(reader)); reader->next++) {
+        struct gpui_interval busy = {at->start_ns, at->end_ns};
+        double inside_ns = (double)gpui_common_ns(busy, window);
+        progress.steps += inside_ns / gpui_length_ns(busy);
+        progress.blocked_ns += inside_ns / gpui_length_ns(busy) * (double)at->detail;
+        progress.pause_ns -= inside_ns;
+        if (busy.end_ns >= window.end_ns) {
+            break;
         }
     }
-    total_blocks(&part);
-    return part;
+    return progress;
 }
 
 struct gpui_progress gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
-                                       size_t *block) {
+                                       struct gpui_step_cursor *cursor) {
+    if (gpui_has_requests(steps)) {
+        cursor->busy.log = &steps->busy;
+        return requests_within(&cursor->busy, window);
+    }
     struct gpui_progress progress = {0};
-    for (; *block < steps->blocks.count; ++*block) {
-        const struct gpui_block *at = &steps->blocks.items[*block];
-        uint64_t end_ns = block_end_ns(steps, *block);
+    for (; cursor->block < steps->blocks.count; cursor->block++) {
+        const struct gpui_block *at = &steps->blocks.items[cursor->block];
+        uint64_t end_ns = cursor->block + 1 < steps->blocks.count ? at[1].start_ns : UINT64_MAX;
         uint64_t inside_ns = gpui_common_ns((struct gpui_interval){at->start_ns, end_ns}, window);
         double share = gpui_ratio((double)inside_ns, (double)at->time_ns);
         progress.steps += share * (double)at->steps;
@@ -291,5 +314,7 @@ struct gpui_progress gpui_steps_within(const struct gpui_steps *steps, struct gp
 void gpui_steps_free(struct gpui_steps *steps) {
     free(steps->steady.items);
     free(steps->blocks.items);
+    free(steps->slowest.items);
+    gpui_span_log_free(&steps->busy);
     gpui_durations_free(&steps->services);
 }

@@ -13,32 +13,48 @@ struct gpui_steps {
     double mean_length;    // launches in a step, even where the period has no typical length
     uint64_t steady_count; // 0: too little work to measure
     uint64_t steady_ns;
-    uint64_t blocked_ns; // of that, spent in calls that waited for the GPU
-    struct gpui_noise noise;
+    uint64_t blocked_ns;                     // of that, spent in calls that waited for the GPU
     GPUI_ARRAY(struct gpui_interval) steady; // in order; they add up to steady_ns
     GPUI_ARRAY(struct gpui_block) blocks;    // the same steps, a few at a time
     double pause_variation;         // of each step's longest gap between calls: deviation over mean
-    struct gpui_durations services; // each step less that gap
+    struct gpui_durations services; // each step less that gap; or each request, over its calls
+    // The rest: only where the steps are requests.
+    struct gpui_span_log busy;                // each step less its pause, with its blocked time
+    GPUI_ARRAY(struct gpui_interval) slowest; // a twentieth, by their start; they may overlap
+    uint64_t new_threads;                     // requests that are their thread's first
+    double overlap;                           // how many are under way while any is
 };
 
 struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile, struct gpui_period period);
 
-// Just the blocks for which `chosen` is true.
-struct gpui_steps gpui_select_steps(const struct gpui_steps *steps, const bool *chosen);
-
 struct gpui_progress {
     double steps;
     double blocked_ns;
+    double pause_ns; // between requests
 };
 
-// What fell into a window of the steady time. `block` starts at 0, and keeps the place.
+// All zeros is the start.
+struct gpui_step_cursor {
+    size_t block;
+    struct gpui_span_reader busy;
+};
+
+// What fell into a window of the steady time. Windows come in order.
 struct gpui_progress gpui_steps_within(const struct gpui_steps *steps, struct gpui_interval window,
-                                       size_t *block);
+                                       struct gpui_step_cursor *cursor);
 
 void gpui_steps_free(struct gpui_steps *steps);
 
 static inline bool gpui_has_period(const struct gpui_steps *steps) {
     return steps->period.marker.signature && steps->steady_count;
+}
+
+static inline bool gpui_has_requests(const struct gpui_steps *steps) {
+    return steps->period.marker.context_calls && steps->steady_count;
+}
+
+static inline bool gpui_has_thread_each(const struct gpui_steps *steps) {
+    return steps->new_threads * 2 > steps->count;
 }
 
 // From the first steady step to the last; empty if there is none.

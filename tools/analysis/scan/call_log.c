@@ -1,0 +1,90 @@
+#include "tools/analysis/scan/call_log.h"
+
+#include <string.h>
+
+#include "tools/analysis/scan/profile.h"
+
+enum {
+    // Copies are no measure of work, since a prefetch thread makes them at its own pace; unless
+    // there are this many to a launch, when the launches may be only set-up. So for allocations.
+    CALLS_PER_STRAY_LAUNCH = 16,
+    MAX_KINDS = 1 << (64 - 2 * GPUI_LOGGED_ID_BITS),
+};
+
+struct gpui_call_log gpui_call_log_start(const struct gpui_process *process) {
+    const uint64_t *counts = process->counts;
+    bool launches = counts[GPUI_CALL_LAUNCH] * CALLS_PER_STRAY_LAUNCH > counts[GPUI_CALL_COPY];
+    enum gpui_kind unit = launches ? GPUI_CALL_LAUNCH : GPUI_CALL_COPY;
+    bool allocates = counts[GPUI_CALL_ALLOC] > (counts[unit] + 1) * CALLS_PER_STRAY_LAUNCH;
+    return (struct gpui_call_log){.unit = allocates ? GPUI_CALL_ALLOC : unit};
+}
+
+bool gpui_call_log_add(struct gpui_call_log *log, enum gpui_op op, const struct gpui_call *call) {
+    bool submits = gpui_call_submits(op, call);
+    bool waits = gpui_call_waits(op, call);
+    bool counts = log->unit == GPUI_CALL_ALLOC ? gpui_op_kind(op) == GPUI_CALL_ALLOC
+                                               : submits && gpui_op_kind(op) <= log->unit;
+    // Whether a poll has to loop depends on timing; that it ends in "ready" recurs.
+    bool recurs = submits || waits || counts || (op == GPUI_OP_POLL && !call->result);
+    if (!recurs || log->kinds.count == MAX_KINDS) {
+        return false;
+    }
+    uint64_t name = call->name;
+    uint64_t device = call->device;
+    if (op != GPUI_OP_KERNEL) {
+        uint64_t end = call->destination_device ? call->destination_device : call->source_device;
+        device = end ? end : device;
+        name = gpui_copy_key(call->source, call->destination);
+    }
+    uint64_t traits = (uint64_t)op << 2 | (uint64_t)submits << 1 | waits;
+    uint64_t number = gpui_word_number(&log->kind_index, traits, name, device);
+    if (number == log->kinds.count) {
+        *GPUI_APPEND(log->kinds) =
+            (struct gpui_call_kind){0, name, device, op, submits, waits, counts};
+    }
+    uint64_t detail = number << 2 * GPUI_LOGGED_ID_BITS |
+                      (call->tid & GPUI_LOGGED_ID_MASK) << GPUI_LOGGED_ID_BITS |
+                      (call->correlation & GPUI_LOGGED_ID_MASK);
+    gpui_span_log_add(&log->calls, (struct gpui_logged_span){call->span.start_ns,
+                                                             gpui_span_end(call->span), detail});
+    log->length += counts;
+    return counts;
+}
+
+static uint64_t signature_of(enum gpui_op op, uint64_t detail) {
+    uint64_t parts[] = {op, detail};
+    return gpui_hash(parts, sizeof parts) | 1;
+}
+
+uint64_t gpui_launch_signature(const char *kernel_name) {
+    return signature_of(GPUI_OP_KERNEL, gpui_hash(kernel_name, strlen(kernel_name)));
+}
+
+// The same work on each of several devices in turn is one step, not several. On one of them a
+// call keeps the signature that it has in a run on a single device.
+static uint64_t sign(const struct gpui_profile *profile, const struct gpui_call_kind *kind) {
+    if (kind->op != GPUI_OP_KERNEL) {
+        bool on_first = profile->devices.count < 2 || kind->device == profile->devices.items[0];
+        return signature_of(kind->op, (on_first ? 0 : kind->device << 16) | kind->name);
+    }
+    uint64_t signature = gpui_launch_signature(gpui_text(&profile->process->names, kind->name));
+    for (size_t i = 0; profile->devices.count > 1 && i < profile->kernels.rows.count; i++) {
+        const struct gpui_row *row = &profile->kernels.rows.items[i];
+        if (row->key == kind->name && row->device != kind->device) { // that of its last launch
+            return signature_of(GPUI_OP_KERNEL, signature + kind->device);
+        }
+    }
+    return signature;
+}
+
+void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_profile *profile) {
+    for (size_t i = 0; i < log->kinds.count; i++) {
+        log->kinds.items[i].signature = sign(profile, &log->kinds.items[i]);
+    }
+    gpui_word_index_free(&log->kind_index);
+}
+
+void gpui_call_log_free(struct gpui_call_log *log) {
+    gpui_span_log_free(&log->calls);
+    free(log->kinds.items);
+}

@@ -1,0 +1,93 @@
+// The calls that recur in a program's loop, as a sequence of signatures with running totals. The
+// scan keeps it, so that finding and timing steps decodes no call again.
+#ifndef GPUI_ANALYSIS_SCAN_CALL_LOG_H
+#define GPUI_ANALYSIS_SCAN_CALL_LOG_H
+
+#include "tools/analysis/scan/calls.h"
+#include "tools/trace/span_log.h"
+#include "tools/trace/word_index.h"
+
+enum {
+    GPUI_LOGGED_ID_BITS = 22, // of a tid, which Linux keeps within that, and of a correlation id
+    GPUI_LOGGED_ID_MASK = (1 << GPUI_LOGGED_ID_BITS) - 1,
+};
+
+struct gpui_call_kind {
+    uint64_t signature; // the same in every run of the program, and odd
+    uint64_t name;      // of the kernel; else gpui_copy_key
+    uint64_t device;
+    enum gpui_op op;
+    bool submits;
+    bool waits;
+    bool counts; // as a unit of work
+};
+
+struct gpui_call_log {
+    struct gpui_span_log calls;
+    GPUI_ARRAY(struct gpui_call_kind) kinds;
+    struct gpui_word_index kind_index;
+    uint64_t length;     // all its units of work, which are:
+    enum gpui_kind unit; // launches; copies or allocations, in a program that hardly launches
+};
+
+struct gpui_profile;
+
+struct gpui_call_log gpui_call_log_start(const struct gpui_process *process);
+// Returns whether the call is a unit of work.
+bool gpui_call_log_add(struct gpui_call_log *log, enum gpui_op op, const struct gpui_call *call);
+void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_profile *profile);
+void gpui_call_log_free(struct gpui_call_log *log);
+
+uint64_t gpui_launch_signature(const char *kernel_name);
+
+// Totals up to and including a call. The difference of two describes the stretch between them.
+struct gpui_position {
+    uint64_t length;  // units of work
+    uint64_t content; // the sum of their signatures
+    uint64_t copies;
+    uint64_t waits;
+    uint64_t blocked_ns;
+    uint64_t time_ns;
+};
+
+struct gpui_sequence {
+    const struct gpui_call_log *log;
+    uint64_t only_tid; // 0: every thread
+    struct gpui_span_reader reader;
+    // Of the latest call:
+    const struct gpui_call_kind *kind;
+    uint64_t tid;
+    uint64_t correlation;
+    uint64_t end_ns;
+    struct gpui_position position;
+};
+
+// Set `log`, and leave the rest zero. False at the end.
+static inline bool gpui_sequence_next(struct gpui_sequence *sequence) {
+    sequence->reader.log = &sequence->log->calls;
+    const struct gpui_logged_span *call = NULL;
+    do {
+        if (!(call = gpui_span_peek(&sequence->reader))) {
+            return false;
+        }
+        sequence->reader.next++;
+        sequence->tid = call->detail >> GPUI_LOGGED_ID_BITS & GPUI_LOGGED_ID_MASK;
+    } while (sequence->only_tid && sequence->tid != sequence->only_tid);
+    const struct gpui_call_kind *kind =
+        &sequence->log->kinds.items[call->detail >> 2 * GPUI_LOGGED_ID_BITS];
+    uint64_t duration_ns = call->end_ns - call->start_ns;
+    struct gpui_position *position = &sequence->position;
+    position->length += kind->counts;
+    position->content += kind->counts ? kind->signature : 0;
+    position->copies += gpui_op_kind(kind->op) == GPUI_CALL_COPY;
+    position->waits += kind->waits;
+    position->blocked_ns +=
+        kind->waits || (kind->submits && duration_ns >= GPUI_STALLED_CALL_NS) ? duration_ns : 0;
+    position->time_ns = call->start_ns;
+    sequence->kind = kind;
+    sequence->correlation = call->detail & GPUI_LOGGED_ID_MASK;
+    sequence->end_ns = call->end_ns;
+    return true;
+}
+
+#endif
