@@ -41,7 +41,7 @@ tool: $(TOOL)
 $(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(LINK_STUBS) libgpuinterpose/exports.map
 	@$(SAY) "LD $@"
 	@$(CC) -shared $(filter %.o,$^) -o $@ $(ALL_LDFLAGS) $(LINK_STUBS) -ldl \
-		-Wl,-soname,$(@F),-z,nodelete,--version-script=libgpuinterpose/exports.map
+		-Wl,-soname,$(@F),-z,nodelete,-e,gpui_recorder_main,--version-script=libgpuinterpose/exports.map
 
 # With these, a library that is built on a new glibc loads on 2.28 too.
 $(LINK_STUBS): $(LINK_STUB) $(BUILD)/settings

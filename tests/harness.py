@@ -96,8 +96,19 @@ def share_blamed(answer: Json, cause: str, pid: int) -> float:
     )
 
 
+def recorder_of(pid: int) -> int:
+    """The pid of a job's recorder, or 0."""
+    variable = f"GPUI_RECORDER_JOB={pid}".encode()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_recorder = (process / "comm").read_text() == "gpui-recorder\n"
+            if is_recorder and variable in (process / "environ").read_bytes().split(b"\0"):
+                return int(process.name)
+    return 0
+
+
 def library_threads(pid: int) -> Dict[str, int]:
-    """The id of each of the library's threads in a running process, by name."""
+    """The id of each of the library's threads in a running job or recorder, by name."""
     threads = {}
     for task in Path(f"/proc/{pid}/task").iterdir():
         with contextlib.suppress(OSError):  # it may just have ended

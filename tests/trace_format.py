@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import zlib
 from dataclasses import dataclass, replace
 from typing import Dict, Iterator, List, Tuple
 
@@ -16,6 +17,9 @@ HEADER_TEXTS = {
 }
 PID_AT = 24
 ANCHOR_WALL_AT = 72
+CHECKSUM_AT = 112
+RECORDER_PID_AT = 116
+CHUNK_COUNT_AT = 120
 LAUNCH, KERNEL = 0, 5
 TEXT, API, DEVICE, MODULE, STACK, SYMBOL, MACHINE = range(32, 39)
 PROCESS, CHUNK, END = 1, 2, 3
@@ -58,7 +62,7 @@ def records(trace: bytes, at: int, end: int) -> Iterator[Record]:
         kind = trace[at]
         length, body = take_varint(trace, at + 1)
         mask, at = take_varint(trace, body)
-        fields = previous.setdefault(kind, {}) if kind < 16 else {}
+        fields = previous.setdefault(kind, {}) if kind < 32 else {}
         for field in (bit for bit in range(64) if mask >> bit & 1):
             change, at = take_varint(trace, at)
             fields[field] = (fields.get(field, 0) + unzigzag(change)) % 2**64
@@ -66,16 +70,40 @@ def records(trace: bytes, at: int, end: int) -> Iterator[Record]:
         at = body + length
 
 
+def chunk_header(data: bytes, at: int, version: int) -> Tuple[bytes, int, int, bool, int]:
+    """Its magic, bytes of records, sequence number, whether it holds names, and its events."""
+    form = "<4sIQ32xI4x16I" if version == 1 else "<4sII30xH12x32H"
+    magic, size, sequence, holds_names, *counts = struct.unpack_from(form, data, at)
+    return magic, size, sequence, bool(holds_names), sum(counts)
+
+
 def chunks(trace: bytes) -> Iterator[Chunk]:
     for at in range(HEADER_BYTES, len(trace), CHUNK_BYTES):
-        magic, committed, sequence, holds_names = struct.unpack_from("<4sIQ32xI", trace, at)
+        magic, committed, sequence, holds_names, _ = chunk_header(trace, at, trace[8])
         if magic == b"CHNK":
             start = at + CHUNK_HEADER_BYTES
             yield Chunk(at, sequence, holds_names, list(records(trace, start, start + committed)))
 
 
 def with_chunks(trace: bytes, kept: List[Chunk]) -> bytes:
-    return trace[:HEADER_BYTES] + b"".join(trace[c.at:c.at + CHUNK_BYTES] for c in kept)
+    return sealed(trace[:HEADER_BYTES] + b"".join(trace[c.at:c.at + CHUNK_BYTES] for c in kept))
+
+
+def sealed(changed: bytes) -> bytes:
+    """With the checksums and the count of chunks that fit a changed trace."""
+    trace = bytearray(changed)
+
+    def store(field: int, start: int, size: int) -> None:
+        struct.pack_into("<I", trace, field, 0)
+        struct.pack_into("<I", trace, field, zlib.crc32(trace[start:start + size]))
+
+    if trace[8] > 1:
+        for at in range(HEADER_BYTES, len(trace), CHUNK_BYTES):
+            store(at + 48, at + CHUNK_HEADER_BYTES, chunk_header(changed, at, trace[8])[1])
+            store(at + 12, at, CHUNK_HEADER_BYTES)
+        struct.pack_into("<Q", trace, CHUNK_COUNT_AT, len(trace) // CHUNK_BYTES)
+        store(CHECKSUM_AT, 0, HEADER_BYTES)
+    return bytes(trace)
 
 
 def sections(merged: bytes) -> Iterator[Tuple[int, int, int]]:
@@ -142,7 +170,7 @@ def decompress(frame: bytes, size: int) -> bytes:
 def merged_chunks(merged: bytes) -> Iterator[Chunk]:
     """Their records' offsets mean nothing."""
     for at, end in ((start + 8, end) for kind, start, end in sections(merged) if kind == CHUNK):
-        magic, size, sequence, names, *counts = struct.unpack_from("<4sIQ32xI4x16I", merged, at)
+        magic, size, sequence, names, count = chunk_header(merged, at, 1 if merged[8] < 3 else 2)
         data = decompress(merged[at + CHUNK_HEADER_BYTES:end], size)
-        found = packed_records(data, sum(counts)) if magic == b"PACK" else records(data, 0, size)
+        found = packed_records(data, count) if magic == b"PACK" else records(data, 0, size)
         yield Chunk(at, sequence, names, list(found))

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/format/checksum.h"
+
 #define WALL_START_NS (1700000000 * GPUI_SECOND)
 
 enum {
@@ -54,8 +56,12 @@ static void write_at(struct trace *trace, uint64_t offset, const void *data, siz
 void trace_end_chunk(struct trace *trace, unsigned lane) {
     struct gpui_chunk *chunk = &trace->lanes[lane].chunk;
     if (chunk->header.magic) {
-        write_at(trace, GPUI_HEADER_BYTES + (chunk->header.sequence - 1) * GPUI_CHUNK_BYTES, chunk,
-                 sizeof *chunk);
+        size_t size = gpui_min(chunk->header.committed_bytes, sizeof chunk->payload);
+        chunk->header.records_checksum = gpui_crc32(0, chunk->payload, size);
+        chunk->header.checksum = gpui_chunk_header_checksum(&chunk->header);
+        write_at(trace,
+                 GPUI_HEADER_BYTES + (uint64_t)(chunk->header.sequence - 1) * GPUI_CHUNK_BYTES,
+                 chunk, sizeof *chunk);
         memset(&trace->lanes[lane], 0, sizeof trace->lanes[lane]);
     }
 }
@@ -104,9 +110,10 @@ void trace_finish(struct trace *trace) {
     for (unsigned lane = 0; lane < TRACE_LANES; lane++) {
         trace_end_chunk(trace, lane);
     }
-    uint8_t header[GPUI_HEADER_BYTES] = {0};
-    memcpy(header, &trace->header, sizeof trace->header);
-    write_at(trace, 0, header, sizeof header);
+    union gpui_header_page page = {{0}};
+    page.header = trace->header;
+    page.header.checksum = gpui_header_checksum(&page);
+    write_at(trace, 0, &page, sizeof page);
     require(fclose(trace->file) == 0, "closing a trace");
     gpui_intern_free(&trace->texts);
     free(trace);

@@ -19,7 +19,7 @@ enum {
 struct trace {
     struct gpui_header header; // may be changed until the trace is finished
     FILE *file;
-    uint64_t chunks;
+    uint32_t chunks;
     struct gpui_intern texts;
     struct trace_lane {
         struct gpui_chunk chunk;

@@ -25,7 +25,7 @@ enum gpui_kind {
     GPUI_EXCHANGE,         // an MPI call
     GPUI_MIGRATION,        // of managed memory
     GPUI_RANGE,            // of NVTX
-    GPUI_EVENT_KINDS = 16, // kinds below this are events: they start with a gpui_span
+    GPUI_EVENT_KINDS = 32, // kinds below this are events: they start with a gpui_span
 
     GPUI_NAME_TEXT = 32, // tail: the text
     GPUI_NAME_API,       // tail: driver name, NUL, runtime name

@@ -13,12 +13,9 @@
 // The kernel's fixed number for the PID namespace from which every process can be seen.
 #define GPUI_ROOT_PID_NAMESPACE UINT64_C(0xEFFFFFFC)
 
-// `record --host` sets this to its own pid and loads the library, which unsets it once it records.
-#define GPUI_HOST_REQUEST "GPUI_HOST_REQUEST"
-
 enum {
     GPUI_MAGIC_BYTES = 8,
-    GPUI_TRACE_VERSION = 1,
+    GPUI_TRACE_VERSION = 2,
     GPUI_HEADER_BYTES = 8192,
     GPUI_CHUNK_BYTES = 32768,
     GPUI_CHUNK_MAGIC = 0x4b4e4843, // "CHNK"
@@ -75,7 +72,10 @@ struct gpui_header {
     uint64_t overwritten_until_ns; // events before this time may have given way
     uint64_t cupti_dropped;        // GPU records that CUPTI itself lost
     uint64_t unwrapped_lookups;    // unknown variants of wrapped calls, passed through
-    uint64_t dropped[GPUI_EVENT_KINDS];
+    uint32_t checksum;             // of all GPUI_HEADER_BYTES, with zeros in this field
+    uint32_t recorder_pid;         // 0: the recorder has written all that it will
+    uint64_t chunks;               // the file has at least this many
+    uint64_t unused[14];
     char boot_id[40];
     char host[72];
     char user[64];
@@ -91,20 +91,28 @@ struct gpui_header {
     uint32_t first_cores;    // how many it was allowed when it was loaded
     uint32_t command_digest; // of all its arguments; 0: its commands were stored unfiltered
     uint64_t light_from_ns;  // when a full recording fell back
+    uint64_t dropped[GPUI_EVENT_KINDS];
+};
+
+union gpui_header_page {
+    uint8_t bytes[GPUI_HEADER_BYTES];
+    struct gpui_header header;
 };
 
 struct gpui_chunk_header {
     uint32_t magic;
     uint32_t committed_bytes; // published last: all before it is whole
-    uint64_t sequence;        // order of allocation; changes when the chunk is reused
+    uint32_t sequence;        // order of allocation; changes when the chunk is reused
+    uint32_t checksum;        // of this header, with zeros in this field
     uint64_t first_ns;        // earliest start of an event here
     uint64_t last_ns;         // latest end
     uint64_t open_start_ns;   // non-zero while the owning thread is inside a call
-    uint32_t open_api;
+    uint16_t open_api;
+    uint16_t holds_names; // names are never overwritten
     uint32_t open_tid;
-    uint32_t holds_names; // names are never overwritten
-    uint32_t open_polls;  // the open call is a polling loop of this many, the latest at last_ns
-    uint32_t counts[GPUI_EVENT_KINDS];
+    uint32_t records_checksum; // of the committed bytes
+    uint32_t open_polls; // the open call is a polling loop of this many, the latest at last_ns
+    uint16_t counts[GPUI_EVENT_KINDS];
 };
 
 enum {
@@ -116,7 +124,7 @@ struct gpui_chunk {
     uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
 };
 
-_Static_assert(sizeof(struct gpui_header) == 6464, "the header's layout is released");
+_Static_assert(sizeof(struct gpui_header) == 6720, "the header's layout is released");
 _Static_assert(sizeof(struct gpui_chunk_header) == 120, "the chunk's layout is released");
 _Static_assert(sizeof(struct gpui_chunk) == GPUI_CHUNK_BYTES, "chunks have no padding");
 

@@ -43,18 +43,6 @@ bool gpui_is_network_file_system(const char *type) {
     return strcmp(type, "fuse") == 0;
 }
 
-bool gpui_is_on_network(const char *mountinfo, dev_t device) {
-    struct gpui_mount mount;
-    char number[sizeof mount.device];
-    snprintf(number, sizeof number, "%u:%u", major(device), minor(device));
-    while (gpui_next_mount(&mountinfo, &mount)) {
-        if (strcmp(mount.device, number) == 0) {
-            return gpui_is_network_file_system(mount.type);
-        }
-    }
-    return false;
-}
-
 // Moves `folder` to the device that it is part of or built on. Of several, the first by name.
 static bool step_down(char *folder) {
     char path[PATH_MAX + NAME_MAX + 16];

@@ -20,9 +20,6 @@ bool gpui_next_mount(const char **text, struct gpui_mount *mount);
 
 bool gpui_is_network_file_system(const char *type);
 
-// Whether the device, as stat() gives it for a file, is that of a network file system's mount.
-bool gpui_is_on_network(const char *mountinfo, dev_t device);
-
 // The whole disk under a partition or a volume, by its name in /proc/diskstats; empty if there is
 // none. `devices` is the folder /sys/dev/block.
 void gpui_disk_of(const char *devices, const char *device, char *name, size_t size);

@@ -18,7 +18,8 @@ static void bind_topology(struct gpui_nvml *nvml, void *library) {
     (void)GPUI_BIND(nvml->highest_link_width, library, "nvmlDeviceGetMaxPcieLinkWidth");
 }
 
-bool gpui_nvml_start(struct gpui_nvml *nvml, void *library) {
+bool gpui_nvml_open(struct gpui_nvml *nvml) {
+    void *library = gpui_open_library("libnvidia-ml.so.1", false);
     int (*start)(void) = NULL;
     if (!library || !GPUI_BIND(start, library, "nvmlInit_v2") ||
         !GPUI_BIND(nvml->count, library, "nvmlDeviceGetCount_v2") ||
@@ -44,10 +45,6 @@ bool gpui_nvml_start(struct gpui_nvml *nvml, void *library) {
     (void)GPUI_BIND(nvml->mps_clients, library, "nvmlDeviceGetMPSComputeRunningProcesses_v2");
     bind_topology(nvml, library);
     return start() == GPUI_NVML_SUCCESS;
-}
-
-bool gpui_nvml_open(struct gpui_nvml *nvml) {
-    return gpui_nvml_start(nvml, gpui_open_library(GPUI_NVML_LIBRARY, false));
 }
 
 bool gpui_nvml_identify(const struct gpui_nvml *nvml, unsigned index, void **gpu,

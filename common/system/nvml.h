@@ -44,10 +44,6 @@ struct gpui_nvml {
 // Loads and starts it, for good.
 bool gpui_nvml_open(struct gpui_nvml *nvml);
 
-// The same with a copy of this that the caller has loaded.
-#define GPUI_NVML_LIBRARY "libnvidia-ml.so.1"
-bool gpui_nvml_start(struct gpui_nvml *nvml, void *library);
-
 // False for a GPU that this job may not use.
 bool gpui_nvml_identify(const struct gpui_nvml *nvml, unsigned index, void **gpu,
                         char uuid[GPUI_NVML_UUID_BYTES]);

@@ -136,15 +136,25 @@ uint64_t gpui_own_pid_namespace(void) {
     return gpui_pid_namespace("/proc/thread-self");
 }
 
-uint32_t gpui_missing_signals(void) {
+bool gpui_proc_is_ours(void) {
+    char self[16] = "";
+    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+}
+
+static size_t read_in(const char *folder, const char *name, char *buffer, size_t size) {
+    char path[96];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return gpui_read_small_file(path, buffer, size);
+}
+
+uint32_t gpui_missing_signals(const char *folder) {
     char text[256];
     uint64_t ignored_ns = 0;
     struct gpui_proc_io io;
-    gpui_read_small_file("/proc/thread-self/schedstat", text, sizeof text);
+    read_in(folder, "schedstat", text, sizeof text);
     uint32_t flags = gpui_parse_schedstat(text, &ignored_ns, &ignored_ns) ? 0 : GPUI_NO_SCHEDSTAT;
-    gpui_read_small_file("/proc/thread-self/io", text, sizeof text);
+    read_in(folder, "io", text, sizeof text);
     flags |= gpui_parse_io(text, &io) ? 0 : GPUI_NO_IO_COUNTS;
-    flags |=
-        gpui_read_small_file("/proc/thread-self/syscall", text, sizeof text) ? 0 : GPUI_NO_SYSCALLS;
+    flags |= read_in(folder, "syscall", text, sizeof text) ? 0 : GPUI_NO_SYSCALLS;
     return flags;
 }

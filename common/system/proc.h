@@ -52,7 +52,10 @@ void gpui_read_boot_id(char *buffer, size_t size);
 uint64_t gpui_pid_namespace(const char *process_folder);
 uint64_t gpui_own_pid_namespace(void);
 
-// The gpui_header_flag of each file of a thread that cannot be read here.
-uint32_t gpui_missing_signals(void);
+// Where /proc is another namespace's, its numbers name other processes than they do here.
+bool gpui_proc_is_ours(void);
+
+// The gpui_header_flag of each file of the thread in `folder` that cannot be read here.
+uint32_t gpui_missing_signals(const char *folder);
 
 #endif

@@ -12,12 +12,12 @@ void gpui_survey_nvml(struct gpui_machine *machine, const struct gpui_nvml *nvml
 
 // The GPUs that CUDA shows to this process, and its own word on peer access.
 struct gpui_driver_view {
-    bool described[GPUI_MAX_GPUS];
+    uint8_t described[GPUI_MAX_GPUS];
     struct gpui_cuda_device devices[GPUI_MAX_GPUS];
     uint8_t peer_access[GPUI_MAX_GPUS][GPUI_MAX_GPUS]; // to each lower ordinal
 };
 
-// Into a view that starts as zeros. Needs cuInit, and the program's descriptors.
+// Into a view that starts as zeros. Needs cuInit.
 void gpui_ask_driver(struct gpui_driver_view *view, void *driver);
 void gpui_survey_driver(struct gpui_machine *machine, const struct gpui_driver_view *view);
 

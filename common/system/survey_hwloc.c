@@ -1,8 +1,5 @@
-#include <dlfcn.h>
 #include <stddef.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "common/system/dynamic.h"
 #include "common/system/hwloc_abi.h"
@@ -23,31 +20,9 @@ struct hwloc {
     void *topology;
 };
 
-enum {
-    MAX_VARIABLES = 64
-};
-
 // These would move the thread from core to core, open a display, or start other GPU libraries.
 static const char *const unwanted_components[] = {"x86",  "pci",  "gl",   "opencl",
                                                   "cuda", "nvml", "rsmi", "levelzero"};
-
-// Its libc gets only hwloc's own variables, and one that keeps it from loading its plug-ins, which
-// bring X11, OpenCL and libxml2 along.
-static void give_environment(void *library, char **variables) {
-    static char no_plugins[] = "HWLOC_PLUGINS_PATH=";
-    size_t count = 0;
-    variables[count++] = no_plugins;
-    for (char **at = environ; at && *at && count + 1 < MAX_VARIABLES; at++) {
-        if (strncmp(*at, "HWLOC_", strlen("HWLOC_")) == 0) {
-            variables[count++] = *at;
-        }
-    }
-    variables[count] = NULL;
-    char ***its_own = (char ***)gpui_find_symbol(library, "environ");
-    if (its_own && its_own != &environ) {
-        *its_own = variables;
-    }
-}
 
 static bool load(struct hwloc *hwloc, void *library) {
     (void)GPUI_BIND(hwloc->set_components, library, "hwloc_topology_set_components");
@@ -205,16 +180,12 @@ static void survey(struct gpui_machine *machine, void *library) {
     hwloc.destroy(hwloc.topology);
 }
 
-// In a namespace of its own, with a libc of its own. Otherwise it would bind to a program's hwloc
-// of another version, and share the program's stderr and environment.
 void gpui_survey_hwloc(struct gpui_machine *machine) {
-    void *library = dlmopen(LM_ID_NEWLM, "libhwloc.so.15", RTLD_LAZY | RTLD_LOCAL);
-    if (!library) {
-        dlerror();
-        return;
+    // Its plug-ins bring X11, OpenCL and libxml2 along. The recorder, which has threads by now,
+    // was started with this value.
+    const char *plugins = getenv("HWLOC_PLUGINS_PATH");
+    if (!plugins || plugins[0]) {
+        setenv("HWLOC_PLUGINS_PATH", "", 1);
     }
-    char *variables[MAX_VARIABLES];
-    give_environment(library, variables);
-    survey(machine, library);
-    dlclose(library);
+    survey(machine, gpui_open_library("libhwloc.so.15", false));
 }

@@ -5,17 +5,17 @@
 #include "common/system/clock.h"
 #include "common/system/cuda_abi.h"
 #include "common/system/hot.h"
+#include "libgpuinterpose/buffers/names.h"
+#include "libgpuinterpose/buffers/shared.h"
+#include "libgpuinterpose/buffers/thread_recorder.h"
+#include "libgpuinterpose/cuda/kernel_names.h"
+#include "libgpuinterpose/cupti/session.h"
 #include "libgpuinterpose/hooks/describe.h"
 #include "libgpuinterpose/hooks/stack_choice.h"
 #include "libgpuinterpose/hooks/unwound.h"
 #include "libgpuinterpose/hooks/wrappers.h"
 #include "libgpuinterpose/lifetime/process.h"
-#include "libgpuinterpose/recorder/file.h"
-#include "libgpuinterpose/recorder/lane.h"
-#include "libgpuinterpose/recorder/names.h"
-#include "libgpuinterpose/sources/cupti.h"
-#include "libgpuinterpose/sources/kernel_names.h"
-#include "libgpuinterpose/sources/stacks.h"
+#include "libgpuinterpose/stacks/stacks.h"
 
 // A function that is looked up for the first time may have to be loaded, which takes far longer.
 #define LONGEST_REPEATED_LOOKUP_NS (10 * GPUI_US)
@@ -33,9 +33,9 @@ invoke(gpui_driver_function *real, const uint64_t *a) {
 
 // Adds a query to the loop under way. The loop may look at other streams and events too, and ends
 // when the one that it began with is ready.
-static void extend_polling(struct gpui_lane *lane, enum gpui_api_id api, uint64_t handle,
-                           int result, uint64_t end_ns) {
-    struct gpui_call *loop = &lane->poll.call;
+static void extend_polling(struct gpui_thread_recorder *recorder, enum gpui_api_id api,
+                           uint64_t handle, int result, uint64_t end_ns) {
+    struct gpui_call *loop = &recorder->poll.call;
     loop->span.duration_ns = end_ns - loop->span.start_ns;
     loop->count++;
     if (loop->span.duration_ns >= GPUI_SLOW_CALL_NS && !loop->stack) {
@@ -47,14 +47,15 @@ static void extend_polling(struct gpui_lane *lane, enum gpui_api_id api, uint64_
     loop->flags |= !awaited && result == GPUI_CU_SUCCESS ? GPUI_FOUND_OTHERS_READY : 0;
     if (result != GPUI_CU_NOT_READY && (awaited || result != GPUI_CU_SUCCESS)) {
         loop->result = (uint32_t)result;
-        gpui_lane_end_polling(lane);
+        gpui_thread_end_polling(recorder);
     } else {
-        gpui_lane_publish_polling(lane);
+        gpui_thread_publish_polling(recorder);
     }
 }
 
-static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t *arguments,
-                   int result, struct gpui_span span, struct gpui_stack_plan plan) {
+static void record(struct gpui_thread_recorder *recorder, enum gpui_api_id api,
+                   const uint64_t *arguments, int result, struct gpui_span span,
+                   struct gpui_stack_plan plan) {
     const struct gpui_api *row = &gpui_apis[api];
     // Copied, since the compiler would clear it with a string instruction that is slow to start.
     union gpui_fields fields = gpui_blank_fields;
@@ -62,18 +63,18 @@ static void record(struct gpui_lane *lane, enum gpui_api_id api, const uint64_t 
     fields.call.correlation = gpui_cupti_correlation;
     fields.call.api = api;
     fields.call.result = (uint32_t)result;
-    fields.call.tid = lane->tid;
-    uint32_t draw = gpui_lane_draw(lane);
+    fields.call.tid = recorder->tid;
+    uint32_t draw = gpui_thread_draw(recorder);
     gpui_describe(api, arguments, draw, &fields.call);
-    gpui_add_stack(&lane->stacks, plan, draw, &fields.call);
+    gpui_add_stack(&recorder->stacks, plan, draw, &fields.call);
     if (row->op == GPUI_OP_POLL) {
         fields.call.count = 1;
         fields.call.object = arguments[0];
     }
     if (row->op == GPUI_OP_POLL && result == GPUI_CU_NOT_READY) {
-        gpui_lane_keep_polling(lane, &fields);
+        gpui_thread_keep_polling(recorder, &fields);
     } else {
-        gpui_lane_record(lane, gpui_op_kind(row->op), &fields);
+        gpui_thread_record(recorder, gpui_op_kind(row->op), &fields);
     }
 }
 
@@ -85,22 +86,24 @@ static bool is_repeated_lookup(enum gpui_api_id api, const uint64_t *arguments, 
            gpui_kernel_is_known(*(const uint64_t *)arguments[0]);
 }
 
-static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_function *real,
-                 const uint64_t *arguments, int *program_errno) {
+static int trace(struct gpui_thread_recorder *recorder, enum gpui_api_id api,
+                 gpui_driver_function *real, const uint64_t *arguments, int *program_errno) {
     enum gpui_op op = gpui_apis[api].op;
     bool continues_polling =
-        lane->polling && op == GPUI_OP_POLL &&
-        gpui_quick_now_ns(&lane->clock) - gpui_span_end(lane->poll.span) < GPUI_MAX_POLL_GAP_NS;
-    struct gpui_stack_plan plan = gpui_plan_stack(&lane->stacks, op, gpui_name_api(api), arguments);
+        recorder->polling && op == GPUI_OP_POLL &&
+        gpui_quick_now_ns(&recorder->clock) - gpui_span_end(recorder->poll.span) <
+            GPUI_MAX_POLL_GAP_NS;
+    struct gpui_stack_plan plan =
+        gpui_plan_stack(&recorder->stacks, op, gpui_name_api(api), arguments);
     uint64_t start_ns = 0;
     if (!continues_polling) {
-        if (lane->polling) {
-            gpui_lane_end_polling(lane);
+        if (recorder->polling) {
+            gpui_thread_end_polling(recorder);
         }
-        gpui_writer_prepare(&lane->writer);
+        gpui_writer_prepare(&recorder->writer);
         gpui_cupti_correlation = 0;
-        start_ns = gpui_quick_now_ns(&lane->clock);
-        gpui_lane_enter(lane, gpui_op_kind(op), api, start_ns);
+        start_ns = gpui_quick_now_ns(&recorder->clock);
+        gpui_thread_enter(recorder, gpui_op_kind(op), api, start_ns);
     }
 
     errno = *program_errno;
@@ -109,13 +112,14 @@ static int trace(struct gpui_lane *lane, enum gpui_api_id api, gpui_driver_funct
     gpui_in_driver = false;
     *program_errno = errno;
 
-    uint64_t end_ns = gpui_quick_now_ns(&lane->clock);
+    uint64_t end_ns = gpui_quick_now_ns(&recorder->clock);
     if (continues_polling) {
-        extend_polling(lane, api, arguments[0], result, end_ns);
+        extend_polling(recorder, api, arguments[0], result, end_ns);
     } else if (is_repeated_lookup(api, arguments, result, end_ns - start_ns)) {
-        gpui_lane_leave(lane);
+        gpui_thread_leave(recorder);
     } else {
-        record(lane, api, arguments, result, (struct gpui_span){start_ns, end_ns - start_ns}, plan);
+        record(recorder, api, arguments, result, (struct gpui_span){start_ns, end_ns - start_ns},
+               plan);
     }
     return result;
 }
@@ -133,37 +137,38 @@ static int look_up(gpui_driver_function *real, const uint64_t *arguments) {
 }
 
 // Starts what the call needs. NULL if it is not to be recorded.
-static struct gpui_lane *get_ready(enum gpui_api_id api) {
+static struct gpui_thread_recorder *get_ready(enum gpui_api_id api) {
     enum gpui_recording recording = gpui_process_recording();
-    struct gpui_lane *lane = recording == GPUI_RECORDING ? gpui_lane_acquire() : NULL;
-    if (!lane && recording != GPUI_NOT_RECORDING) {
-        gpui_file_count_dropped(gpui_op_kind(gpui_apis[api].op), 1);
+    struct gpui_thread_recorder *recorder =
+        recording == GPUI_RECORDING ? gpui_thread_acquire() : NULL;
+    if (!recorder && recording != GPUI_NOT_RECORDING) {
+        gpui_count_dropped(gpui_op_kind(gpui_apis[api].op), 1);
     }
-    if (lane && api != GPUI_API_cuInit) { // the driver may have been started out of our sight
-        lane->attached = gpui_process_attach_gpu();
+    if (recorder && api != GPUI_API_cuInit) { // the driver may have been started out of our sight
+        recorder->attached = gpui_process_attach_gpu();
     }
-    if (lane && api == GPUI_API_cuMemAllocManaged) {
+    if (recorder && api == GPUI_API_cuMemAllocManaged) {
         gpui_cupti_count_migrations();
     }
-    if (lane) {
+    if (recorder) {
         gpui_report_unwrapped();
     }
-    return lane;
+    return recorder;
 }
 
-static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
-                         const uint64_t *arguments) {
+static int call_and_record(enum gpui_api_id api, gpui_driver_function *real,
+                           const uint64_t *arguments) {
     int *errno_place = &errno;
     int program_errno = *errno_place;
-    struct gpui_lane *lane = gpui_own_lane;
-    if (!lane || !lane->attached || api == GPUI_API_cuMemAllocManaged) {
-        lane = get_ready(api);
+    struct gpui_thread_recorder *recorder = gpui_own_recorder;
+    if (!recorder || !recorder->attached || api == GPUI_API_cuMemAllocManaged) {
+        recorder = get_ready(api);
     }
-    if (!lane) {
+    if (!recorder) {
         *errno_place = program_errno;
         return invoke(real, arguments);
     }
-    int result = trace(lane, api, real, arguments, &program_errno);
+    int result = trace(recorder, api, real, arguments, &program_errno);
     if (api == GPUI_API_cuInit && result == GPUI_CU_SUCCESS) {
         gpui_process_attach_gpu();
     }
@@ -172,7 +177,7 @@ static int call_as_guest(enum gpui_api_id api, gpui_driver_function *real,
 }
 
 static void abandon_call(void) {
-    gpui_lane_abandon_own();
+    gpui_thread_abandon_own();
     gpui_in_driver = false;
     gpui_inside = false;
 }
@@ -183,7 +188,8 @@ GPUI_HOT __attribute__((noinline)) static int
 call_inside(enum gpui_api_id api, gpui_driver_function *real, const uint64_t *arguments) {
     GPUI_IF_UNWOUND(gpui_call_unwound);
     gpui_inside = true;
-    int result = call_as_guest(api, real, arguments);
+    int result = call_and_record(api, real, arguments);
+    gpui_thread_give_back();
     gpui_inside = false;
     return result;
 }

@@ -4,10 +4,10 @@
 
 #include "common/system/cuda_abi.h"
 #include "common/system/hot.h"
-#include "libgpuinterpose/sources/driver.h"
-#include "libgpuinterpose/sources/kernel_arguments.h"
-#include "libgpuinterpose/sources/kernel_names.h"
-#include "libgpuinterpose/sources/pinned.h"
+#include "libgpuinterpose/cuda/driver.h"
+#include "libgpuinterpose/cuda/kernel_arguments.h"
+#include "libgpuinterpose/cuda/kernel_names.h"
+#include "libgpuinterpose/cuda/pinned.h"
 
 // While this is zero, no launch pays for asking whether its stream is being captured.
 static int open_captures;

@@ -1,7 +1,7 @@
 #include "libgpuinterpose/hooks/describe_copy.h"
 
 #include "common/system/cuda_abi.h"
-#include "libgpuinterpose/sources/driver.h"
+#include "libgpuinterpose/cuda/driver.h"
 
 // Each member costs two questions to the driver, so a long batch is judged by its first ones.
 enum {

@@ -6,18 +6,19 @@
 
 #include "common/format/exchanges.h"
 #include "common/system/dynamic.h"
+#include "libgpuinterpose/cuda/driver.h"
 #include "libgpuinterpose/hooks/loader_entry.h"
 #include "libgpuinterpose/hooks/nvtx_search.h"
 #include "libgpuinterpose/hooks/profilers.h"
 #include "libgpuinterpose/hooks/scope.h"
 #include "libgpuinterpose/hooks/side_stack.h"
 #include "libgpuinterpose/hooks/wrappers.h"
-#include "libgpuinterpose/lifetime/copies.h"
 #include "libgpuinterpose/lifetime/process.h"
-#include "libgpuinterpose/lifetime/settings.h"
-#include "libgpuinterpose/recorder/guest.h"
-#include "libgpuinterpose/sources/driver.h"
-#include "libgpuinterpose/sources/modules.h"
+#include "libgpuinterpose/stacks/modules.h"
+#include "libgpuinterpose/support/copies.h"
+#include "libgpuinterpose/support/reentry.h"
+#include "libgpuinterpose/support/settings.h"
+#include "libgpuinterpose/support/warn.h"
 
 static void *next_found; // at the first look-up that reaches us
 

@@ -1,13 +1,14 @@
 // Interposes the ways out of a process that run no exit handler, so that its last GPU records are
 // collected and it is not taken for killed. Python's workers, for one, leave through _exit.
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/lifetime/process.h"
-#include "libgpuinterpose/recorder/guest.h"
+#include "libgpuinterpose/support/reentry.h"
 
 static struct {
     void (*exit)(int status);
@@ -49,6 +50,10 @@ GPUI_EXPORT void _Exit(int status) {
 }
 
 GPUI_EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
+    bind_libc();
+    if (gpui_process_has_trace() && access(path, F_OK) != 0 && errno == ENOENT) {
+        return libc.execve(path, arguments, environment); // as in a search of PATH
+    }
     announce(GPUI_ENDING_EXEC);
     return exec_failed(libc.execve(path, arguments, environment));
 }

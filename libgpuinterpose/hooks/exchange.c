@@ -3,14 +3,14 @@
 #include <errno.h>
 
 #include "common/system/clock.h"
+#include "libgpuinterpose/buffers/names.h"
+#include "libgpuinterpose/buffers/thread_recorder.h"
 #include "libgpuinterpose/hooks/stack_choice.h"
 #include "libgpuinterpose/hooks/unwound.h"
 #include "libgpuinterpose/lifetime/process.h"
-#include "libgpuinterpose/recorder/guest.h"
-#include "libgpuinterpose/recorder/lane.h"
-#include "libgpuinterpose/recorder/names.h"
-#include "libgpuinterpose/sources/mpi_world.h"
-#include "libgpuinterpose/sources/stacks.h"
+#include "libgpuinterpose/mpi/world.h"
+#include "libgpuinterpose/stacks/stacks.h"
+#include "libgpuinterpose/support/reentry.h"
 
 enum {
     // MPI_IN_PLACE and MPI_BOTTOM are small numbers, or -1.
@@ -103,33 +103,34 @@ static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
     const struct gpui_exchange_api *row = &gpui_exchange_apis[api];
     int program_errno = errno;
     uint64_t frees_before = gpui_mpi_count_frees();
-    struct gpui_lane *lane = gpui_process_has_trace() ? gpui_lane_acquire() : NULL;
+    struct gpui_thread_recorder *recorder = gpui_process_has_trace() ? gpui_thread_acquire() : NULL;
     union gpui_fields fields = {.exchange.api = GPUI_API_COUNT + api};
     struct gpui_exchange *exchange = &fields.exchange;
-    bool first_of_its_api = lane && gpui_name_exchange(api);
-    if (lane) {
-        gpui_lane_end_polling(lane);
-        gpui_writer_prepare(&lane->writer);
+    bool first_of_its_api = recorder && gpui_name_exchange(api);
+    if (recorder) {
+        gpui_thread_end_polling(recorder);
+        gpui_writer_prepare(&recorder->writer);
         exchange->span.start_ns = gpui_now_ns();
-        gpui_lane_enter(lane, GPUI_EXCHANGE, (uint32_t)exchange->api, exchange->span.start_ns);
+        gpui_thread_enter(recorder, GPUI_EXCHANGE, (uint32_t)exchange->api,
+                          exchange->span.start_ns);
     }
 
     errno = program_errno;
     int result = invoke_counting(row->op, target.real, arguments);
     program_errno = errno;
 
-    exchange->span.duration_ns = lane ? gpui_now_ns() - exchange->span.start_ns : 0;
+    exchange->span.duration_ns = recorder ? gpui_now_ns() - exchange->span.start_ns : 0;
     gpui_inside = true;
-    ask_mpi(row, arguments, target.may_ask && !result ? &frees_before : NULL, lane != NULL,
+    ask_mpi(row, arguments, target.may_ask && !result ? &frees_before : NULL, recorder != NULL,
             exchange);
-    if (lane) {
+    if (recorder) {
         exchange->result = (uint32_t)result;
-        exchange->tid = lane->tid;
+        exchange->tid = recorder->tid;
         if (first_of_its_api || result || exchange->span.duration_ns >= GPUI_SLOW_CALL_NS) {
             exchange->stack = gpui_stack_take();
         }
-        gpui_lane_end_polling(lane); // MPI's own, for a copy
-        gpui_lane_record(lane, GPUI_EXCHANGE, &fields);
+        gpui_thread_end_polling(recorder); // MPI's own, for a copy
+        gpui_thread_record(recorder, GPUI_EXCHANGE, &fields);
     }
     gpui_inside = false;
     errno = program_errno;
@@ -138,7 +139,7 @@ static int trace(enum gpui_exchange_id api, struct gpui_mpi_target target,
 
 // An error handler may throw.
 static void abandon_exchange(void) {
-    gpui_lane_abandon_own();
+    gpui_thread_abandon_own();
     in_exchange = false;
 }
 

@@ -8,10 +8,11 @@
 #include "libgpuinterpose/hooks/exchange.h"
 #include "libgpuinterpose/hooks/scope.h"
 #include "libgpuinterpose/hooks/side_stack.h"
-#include "libgpuinterpose/lifetime/copies.h"
-#include "libgpuinterpose/lifetime/settings.h"
-#include "libgpuinterpose/recorder/guest.h"
-#include "libgpuinterpose/sources/mpi_world.h"
+#include "libgpuinterpose/mpi/world.h"
+#include "libgpuinterpose/support/copies.h"
+#include "libgpuinterpose/support/reentry.h"
+#include "libgpuinterpose/support/settings.h"
+#include "libgpuinterpose/support/warn.h"
 
 enum {
     NO_MPI = 16 // an error in every MPI

@@ -1,7 +1,7 @@
 #include "libgpuinterpose/hooks/nvtx.h"
 
-#include "libgpuinterpose/sources/range_names.h"
-#include "libgpuinterpose/sources/ranges.h"
+#include "libgpuinterpose/nvtx/range_names.h"
+#include "libgpuinterpose/nvtx/ranges.h"
 
 // The handles of domains and of registered strings are both names.
 static const struct gpui_range_name *name_in(const struct gpui_nvtx_attributes *attributes) {

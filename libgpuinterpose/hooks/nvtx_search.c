@@ -9,10 +9,10 @@
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/hooks/loader_entry.h"
 #include "libgpuinterpose/hooks/nvtx.h"
-#include "libgpuinterpose/lifetime/copies.h"
-#include "libgpuinterpose/lifetime/settings.h"
-#include "libgpuinterpose/recorder/guest.h"
-#include "libgpuinterpose/sources/elf_objects.h"
+#include "libgpuinterpose/support/copies.h"
+#include "libgpuinterpose/support/elf_objects.h"
+#include "libgpuinterpose/support/reentry.h"
+#include "libgpuinterpose/support/settings.h"
 
 enum {
     // In CUDA's libraries NVTX's two strings are at most 8 KB apart, but a linker may part them.

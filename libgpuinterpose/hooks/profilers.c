@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "common/system/dynamic.h"
+#include "libgpuinterpose/cupti/library.h"
+#include "libgpuinterpose/cupti/session.h"
 #include "libgpuinterpose/hooks/scope.h"
-#include "libgpuinterpose/sources/cupti.h"
-#include "libgpuinterpose/sources/cupti_library.h"
 
 #define PROFILER_ENTRIES(X)                                                                        \
     X(cuptiSubscribe)                                                                              \

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "common/system/dynamic.h"
-#include "libgpuinterpose/lifetime/copies.h"
-#include "libgpuinterpose/sources/modules.h"
+#include "libgpuinterpose/stacks/modules.h"
+#include "libgpuinterpose/support/copies.h"
 
 static void *symbol_seen_by(const char *path, const char *name) {
     void *library = gpui_open_library(path, true);

@@ -5,7 +5,9 @@
 
 #include <stddef.h>
 
-#include "libgpuinterpose/recorder/guest.h"
+#include <stdint.h>
+
+#include "libgpuinterpose/support/reentry.h"
 
 // The part of this thread's stack that has enough below it. Empty until it is measured.
 struct gpui_stack_range {

@@ -3,7 +3,7 @@
 #include "common/system/cuda_abi.h"
 #include "common/system/hot.h"
 #include "common/system/intern.h"
-#include "libgpuinterpose/sources/stacks.h"
+#include "libgpuinterpose/stacks/stacks.h"
 
 // A copy of this size takes far longer on the GPU than its stack does on the host.
 #define LARGE_COPY_BYTES (1 << 20)

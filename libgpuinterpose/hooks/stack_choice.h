@@ -3,7 +3,7 @@
 #ifndef GPUI_HOOKS_STACK_CHOICE_H
 #define GPUI_HOOKS_STACK_CHOICE_H
 
-#include "libgpuinterpose/recorder/lane.h"
+#include "libgpuinterpose/buffers/thread_recorder.h"
 
 // A stack costs some microseconds, a small part of a call this slow.
 #define GPUI_SLOW_CALL_NS (100 * GPUI_US)

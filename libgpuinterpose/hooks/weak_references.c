@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "common/system/dynamic.h"
-#include "libgpuinterpose/lifetime/copies.h"
-#include "libgpuinterpose/recorder/guest.h"
-#include "libgpuinterpose/sources/elf_objects.h"
-#include "libgpuinterpose/sources/modules.h"
+#include "libgpuinterpose/stacks/modules.h"
+#include "libgpuinterpose/support/copies.h"
+#include "libgpuinterpose/support/elf_objects.h"
+#include "libgpuinterpose/support/reentry.h"
 
 GPUI_UNSANITIZED static bool defines(const struct gpui_elf_object *object, const void *name) {
     return gpui_elf_export(object, name) && !gpui_elf_has_soname(object, GPUI_SONAME);

@@ -2,15 +2,15 @@
 
 #include <errno.h>
 
+#include "libgpuinterpose/buffers/shared.h"
+#include "libgpuinterpose/cuda/driver.h"
 #include "libgpuinterpose/hooks/call.h"
 #include "libgpuinterpose/hooks/side_stack.h"
-#include "libgpuinterpose/lifetime/copies.h"
 #include "libgpuinterpose/lifetime/process.h"
-#include "libgpuinterpose/lifetime/settings.h"
-#include "libgpuinterpose/recorder/file.h"
-#include "libgpuinterpose/recorder/guest.h"
-#include "libgpuinterpose/sources/driver.h"
-#include "libgpuinterpose/sources/modules.h"
+#include "libgpuinterpose/stacks/modules.h"
+#include "libgpuinterpose/support/copies.h"
+#include "libgpuinterpose/support/reentry.h"
+#include "libgpuinterpose/support/settings.h"
 
 // What the program would have reached without us. A linked call may pass through another preloaded
 // library, and a looked-up one does not; keeping them apart also keeps that library from looping.
@@ -149,6 +149,6 @@ void *gpui_wrap_variant(const char *base_name, int cuda_version, uint64_t flags,
 void gpui_report_unwrapped(void) {
     if (__atomic_load_n(&unwrapped_lookups, __ATOMIC_RELAXED)) {
         uint64_t count = __atomic_exchange_n(&unwrapped_lookups, 0, __ATOMIC_RELAXED);
-        __atomic_fetch_add(&gpui_file_header->unwrapped_lookups, count, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&gpui_trace_header->unwrapped_lookups, count, __ATOMIC_RELAXED);
     }
 }

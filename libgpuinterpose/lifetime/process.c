@@ -6,21 +6,22 @@
 #include <unistd.h>
 
 #include "common/system/clock.h"
-#include "libgpuinterpose/lifetime/background.h"
-#include "libgpuinterpose/lifetime/fork_gate.h"
-#include "libgpuinterpose/lifetime/identity.h"
-#include "libgpuinterpose/lifetime/sampling.h"
-#include "libgpuinterpose/recorder/file.h"
-#include "libgpuinterpose/recorder/lane.h"
-#include "libgpuinterpose/recorder/names.h"
-#include "libgpuinterpose/sources/cupti.h"
-#include "libgpuinterpose/sources/driver.h"
-#include "libgpuinterpose/sources/gpus.h"
-#include "libgpuinterpose/sources/kernel_names.h"
-#include "libgpuinterpose/sources/pinned.h"
-#include "libgpuinterpose/sources/ranges.h"
-#include "libgpuinterpose/sources/stacks.h"
-#include "libgpuinterpose/sources/unwinder.h"
+#include "libgpuinterpose/buffers/names.h"
+#include "libgpuinterpose/buffers/shared.h"
+#include "libgpuinterpose/buffers/thread_recorder.h"
+#include "libgpuinterpose/cuda/driver.h"
+#include "libgpuinterpose/cuda/kernel_names.h"
+#include "libgpuinterpose/cuda/pinned.h"
+#include "libgpuinterpose/cupti/session.h"
+#include "libgpuinterpose/lifetime/reapers.h"
+#include "libgpuinterpose/lifetime/recorder_link.h"
+#include "libgpuinterpose/nvtx/ranges.h"
+#include "libgpuinterpose/stacks/stacks.h"
+#include "libgpuinterpose/stacks/unwinder.h"
+#include "libgpuinterpose/support/background.h"
+#include "libgpuinterpose/support/fork_gate.h"
+#include "libgpuinterpose/support/identity.h"
+#include "libgpuinterpose/support/own_threads.h"
 
 enum stage {
     UNTOUCHED,
@@ -29,21 +30,24 @@ enum stage {
     ATTACHED,
 };
 
-// Several looks in each of the analysis's windows; the kernel's counters move every 1 to 10 ms.
-static struct gpui_background sampler = {.name = "gpui-sampler",
-                                         .work = gpui_sample_proc,
-                                         .pause_ns = gpui_proc_pause_ns,
-                                         .interval_ns = 32 * GPUI_MS,
-                                         .private_descriptors = true};
+// A flush takes a few milliseconds, but may have to wait for a core.
+#define FLUSH_PATIENCE_NS (500 * GPUI_MS)
+// A signal handler that interrupted a call may hold what the flush needs.
+#define INTERRUPTED_FLUSH_PATIENCE_NS (40 * GPUI_MS)
 
-static struct gpui_background nvml_sampler = {.name = "gpui-nvml",
-                                              .work = gpui_sample_nvml,
-                                              .interval_ns = 150 * GPUI_MS,
-                                              .has_own_fork_lock = true};
+// No call of the program's waits for the driver's answers about its peers.
+static void collect(bool last) {
+    if (!__atomic_load_n(&gpui_shared->has_driver_view, __ATOMIC_RELAXED)) {
+        gpui_ask_driver(&gpui_shared->driver_view, gpui_driver_library());
+        __atomic_store_n(&gpui_shared->has_driver_view, true, __ATOMIC_RELEASE);
+    }
+    gpui_cupti_flush(last);
+    gpui_pass_on_warning();
+}
 
-// Bounds the GPU records that a kill can lose. CUPTI needs the program's descriptors.
+// The library's one thread. Its interval bounds the GPU records that a kill can lose.
 static struct gpui_background flusher = {
-    .name = "gpui-cupti", .work = gpui_cupti_flush, .interval_ns = 250 * GPUI_MS};
+    .name = "gpui-cupti", .work = collect, .interval_ns = 250 * GPUI_MS};
 
 static pthread_mutex_t stage_lock = PTHREAD_MUTEX_INITIALIZER;
 static enum stage stage;
@@ -51,32 +55,65 @@ static struct gpui_settings settings;
 static pthread_key_t main_thread_key;
 static bool has_main_thread_key;
 
+static bool owns_trace(void) {
+    const struct gpui_header *header = __atomic_load_n(&gpui_trace_header, __ATOMIC_ACQUIRE);
+    return header && header->pid == (uint32_t)getpid();
+}
+
+static void drain_flusher(bool last) {
+    gpui_background_drain(&flusher, last,
+                          gpui_inside ? INTERRUPTED_FLUSH_PATIENCE_NS : FLUSH_PATIENCE_NS);
+}
+
 void gpui_process_ending(enum gpui_ending ending) {
-    if (!gpui_file_header || gpui_file_header->pid != (uint32_t)getpid()) {
-        return;
-    }
     int saved_errno = errno;
-    gpui_sampling_step_down(ending != GPUI_ENDING_NONE);
-    if (ending != GPUI_ENDING_NONE) {
-        gpui_background_drain(&flusher, ending == GPUI_ENDING_EXIT);
-        gpui_background_drain(&nvml_sampler, ending == GPUI_ENDING_EXIT);
-        gpui_background_drain(&sampler, ending == GPUI_ENDING_EXIT);
-        gpui_file_warn_of_trouble();
+    if (owns_trace()) {
+        if (ending != GPUI_ENDING_NONE) {
+            drain_flusher(ending == GPUI_ENDING_EXIT);
+        }
+        __atomic_store_n(&gpui_trace_header->ending, ending, __ATOMIC_RELEASE);
+        if (ending == GPUI_ENDING_EXIT) {
+            gpui_recorder_before_exit();
+        } else if (ending == GPUI_ENDING_EXEC) {
+            gpui_recorder_before_exec();
+        } else if (__atomic_load_n(&gpui_shared->requests.closing, __ATOMIC_RELAXED)) {
+            gpui_warn_of_recorder("an exec failed after the trace was closed; the program runs on");
+        }
+    } else if (ending == GPUI_ENDING_EXEC) {
+        gpui_recorder_allow_tracing(); // a vfork child, which may become a loader's worker
     }
-    __atomic_store_n(&gpui_file_header->ending, ending, __ATOMIC_RELEASE);
     errno = saved_errno;
 }
 
-// The file stays mapped, so calls from later exit handlers are still recorded.
-static void at_exit(void) {
-    gpui_lane_flush_own();
-    gpui_ranges_pop_all();
+// Before the driver's and CUPTI's own exit handlers. Calls from later ones are still recorded.
+static void collect_at_exit(void) {
+    if (!owns_trace()) {
+        return;
+    }
+    int saved_errno = errno;
+    if (!gpui_inside) {
+        gpui_inside = true;
+        gpui_thread_flush_own();
+        gpui_inside = false;
+        gpui_ranges_pop_all();
+    }
     if (__atomic_load_n(&gpui_main_thread_left, __ATOMIC_ACQUIRE) && !gpui_inside) {
         gpui_inside = true;
-        gpui_cupti_flush(true);
+        collect(true);
         gpui_inside = false;
     }
+    drain_flusher(true);
+    errno = saved_errno;
+}
+
+static void end_trace(void) {
+    collect_at_exit();
     gpui_process_ending(GPUI_ENDING_EXIT);
+}
+
+static void end_trace_on_exit(int status, void *unused) {
+    (void)status, (void)unused;
+    end_trace();
 }
 
 // A process whose main thread calls pthread_exit ends with its last thread, which must not be ours.
@@ -85,38 +122,22 @@ static void at_main_thread_exit(void *unused) {
     pthread_mutex_lock(&stage_lock);
     __atomic_store_n(&gpui_main_thread_left, true, __ATOMIC_RELEASE);
     gpui_background_stop(&flusher);
-    gpui_background_stop(&nvml_sampler);
-    gpui_sampling_step_down(true);
-    gpui_background_drain(&sampler, false);
-    gpui_background_stop(&sampler);
     pthread_mutex_unlock(&stage_lock);
 }
 
-static void start_background(struct gpui_background *background) {
-    if (!gpui_main_thread_left) {
-        gpui_background_start(background);
-    }
-    // Once for each, so that the later one runs before the driver's and CUPTI's own exit handlers.
-    atexit(at_exit);
-    at_quick_exit(at_exit);
-}
-
-static bool create_trace(uint32_t flags) {
-    static struct gpui_header header; // too large for a small thread's stack
-    gpui_identify(&settings, &header);
-    header.flags |= flags;
-    return gpui_file_create(settings.folder, settings.max_bytes, &header);
-}
-
 static enum stage start_recording(void) {
+    static struct gpui_header header;
     settings = gpui_settings_read();
-    if (settings.level == GPUI_LEVEL_OFF || !create_trace(0)) {
+    if (settings.level == GPUI_LEVEL_OFF) {
+        return NOT_RECORDING;
+    }
+    gpui_identify(&settings, &header);
+    if (!gpui_recorder_start(&header)) {
         return NOT_RECORDING;
     }
     gpui_quick_clocks_start();
     gpui_driver_bind();
     gpui_unwinder_start();
-    start_background(&sampler);
     return RECORDING;
 }
 
@@ -124,11 +145,16 @@ static enum stage attach_gpu(void) {
     if (!gpui_driver_describe_devices()) {
         return RECORDING;
     }
-    if (settings.level == GPUI_LEVEL_FULL &&
-        gpui_cupti_start(settings.cupti, settings.graph_nodes)) {
-        start_background(&flusher);
+    if (settings.level == GPUI_LEVEL_FULL) {
+        gpui_cupti_start(settings.cupti, settings.graph_nodes);
     }
-    start_background(&nvml_sampler);
+    if (gpui_main_thread_left) {
+        collect(false);
+    } else {
+        gpui_background_start(&flusher, getpid());
+    }
+    atexit(collect_at_exit);
+    at_quick_exit(collect_at_exit);
     return ATTACHED;
 }
 
@@ -172,30 +198,26 @@ static void watch_as_main_thread(void) {
 // freed. A child that calls CUDA gets a trace of its own.
 static void in_forked_child(void) {
     gpui_unwinder_after_fork(true);
-    gpui_gpus_after_fork(true);
     gpui_gate_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
     watch_as_main_thread();
     gpui_ranges_after_fork();
-    if (!gpui_file_header) {
+    gpui_recorder_allow_tracing();
+    if (!gpui_trace_header) {
         return;
     }
     stage = UNTOUCHED;
-    sampler.running = false;
-    nvml_sampler.running = false;
     flusher.running = false;
     gpui_cupti_forget();
-    gpui_sampling_forget();
     gpui_stacks_forget();
     gpui_kernel_names_forget();
     gpui_pinned_forget();
-    gpui_lanes_forget();
+    gpui_thread_recorders_forget();
     gpui_names_forget();
-    gpui_file_forget();
+    gpui_shared_forget();
 }
 
 static void before_fork(void) {
-    gpui_gpus_before_fork(); // first, since jobs would not wait at the gate for as long
     gpui_gate_before_fork();
     gpui_unwinder_before_fork();
 }
@@ -203,26 +225,16 @@ static void before_fork(void) {
 static void in_forking_parent(void) {
     gpui_unwinder_after_fork(false);
     gpui_gate_after_fork(false);
-    gpui_gpus_after_fork(false);
-}
-
-static void record_host_if_asked(void) {
-    const char *request = getenv(GPUI_HOST_REQUEST);
-    if (!request || strtol(request, NULL, 10) != getpid()) {
-        return;
-    }
-    settings = gpui_settings_read();
-    stage = NOT_RECORDING; // of calls
-    if (settings.level != GPUI_LEVEL_OFF && create_trace(GPUI_HOST_ONLY)) {
-        unsetenv(GPUI_HOST_REQUEST);
-        start_background(&sampler);
-        start_background(&nvml_sampler);
-    }
 }
 
 __attribute__((constructor)) static void watch_process(void) {
     has_main_thread_key = pthread_key_create(&main_thread_key, at_main_thread_exit) == 0;
     watch_as_main_thread();
     pthread_atfork(before_fork, in_forking_parent, in_forked_child);
-    record_host_if_asked();
+    // Registered before the loader's own handler, this runs after every library's destructors.
+    on_exit(end_trace_on_exit, NULL);
+    at_quick_exit(end_trace);
+    int saved_errno = errno;
+    gpui_mark_if_reaper();
+    errno = saved_errno;
 }

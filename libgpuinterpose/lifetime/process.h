@@ -10,7 +10,7 @@ enum gpui_recording {
     GPUI_RECORDING,
 };
 
-// Whether calls are being recorded. The first call makes the trace and starts the sampler.
+// Whether calls are being recorded. The first call starts the recorder.
 enum gpui_recording gpui_process_recording(void);
 
 // The same, for a call that is no reason to start.

@@ -1,22 +1,13 @@
-// Keeps the history of the events that give way, in chunks of the file. Its caller holds the file's
-// lock.
+// Sums the events that are about to be overwritten into the history of the run.
 #ifndef GPUI_RECORDER_HISTORY_H
 #define GPUI_RECORDER_HISTORY_H
 
+#include "common/format/history.h"
 #include "common/format/trace.h"
 
-// Before the chunk is reused.
 void gpui_history_fold(const struct gpui_header *header, const struct gpui_chunk *chunk);
 
-// Whether it has folded events, and lacks a chunk to keep them in.
-bool gpui_history_needs_chunk(void);
-
-// Takes an empty chunk for names, for good.
-void gpui_history_give_chunk(struct gpui_chunk *chunk);
-
-// Writes it to its chunks.
-void gpui_history_publish(void);
-
-void gpui_history_forget(void);
+// Fills a chunk with one of its GPUI_HISTORY_PARTS.
+void gpui_history_part(size_t number, struct gpui_chunk *chunk);
 
 #endif

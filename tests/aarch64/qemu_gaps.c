@@ -1,15 +1,17 @@
 // Preloaded behind the library, to make up for where qemu-user differs from a kernel.
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "tests/sim/passed_on.h"
 
 enum {
     MAX_ARGUMENTS = 16
@@ -31,14 +33,24 @@ int open(const char *path, int flags, ...) {
     return open64(strcmp(path, "/proc/self/stat") == 0 ? "/proc/self/./stat" : path, flags, mode);
 }
 
-// With pages larger than the host's, qemu cuts a mapping short at the file's present end.
-void *mmap(void *address, size_t size, int access, int flags, int descriptor, off_t offset) {
-    struct stat status;
-    off_t end = offset + (off_t)size;
-    bool stretched = flags & MAP_SHARED && fstat(descriptor, &status) == 0 &&
-                     status.st_size < end && ftruncate(descriptor, end) == 0;
-    void *mapping = mmap64(address, size, access, flags, descriptor, offset);
-    return stretched && ftruncate(descriptor, status.st_size) != 0 ? MAP_FAILED : mapping;
+// qemu runs a vfork as a fork, and only with the usual exit signal.
+int clone_with_signal(int (*run)(void *), void *stack, int flags,
+                      void *argument) __asm__("__clone");
+int clone_with_signal(int (*run)(void *), void *stack, int flags, void *argument) {
+    return clone(run, stack, flags | SIGCHLD, argument);
+}
+
+static long run_recorder(char *loader, char **arguments, char **environment) {
+    static char *command[MAX_WORDS];
+    command[0] = getenv("GPUI_TEST_QEMU");
+    command[1] = loader;
+    append_words(command + 2, arguments + 1);
+    for (char **variable = environment; *variable; variable++) {
+        if (strncmp(*variable, "QEMU_SET_ENV=", strlen("QEMU_SET_ENV=")) == 0) {
+            *variable = (char *)"QEMU_UNSET_ENV=LD_PRELOAD";
+        }
+    }
+    return real_syscall(SYS_execve, command[0], command, environment);
 }
 
 // The kernel cannot run the program, so a new qemu does, which QEMU_SET_ENV tells what to preload.
@@ -46,13 +58,13 @@ int execve(const char *path, char *const arguments[], char *const environment[])
     char program[PATH_MAX] = "";
     char *command[MAX_ARGUMENTS] = {getenv("GPUI_TEST_QEMU"), program};
     if (strcmp(path, "/proc/self/exe") != 0 || readlink(path, program, sizeof program - 1) < 0) {
-        return (int)syscall(SYS_execve, path, arguments, environment);
+        return (int)real_syscall(SYS_execve, path, arguments, environment);
     }
     for (int i = 1; arguments[i] && i + 2 < MAX_ARGUMENTS; i++) {
         command[i + 1] = arguments[i];
     }
     unsetenv("LD_PRELOAD");
-    return (int)syscall(SYS_execve, command[0], command, environ);
+    return (int)real_syscall(SYS_execve, command[0], command, environ);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

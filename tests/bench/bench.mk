@@ -24,7 +24,7 @@ $(BENCH_BUILD)/call_cost: $(call objects,tests/bench/call_cost.c) $(BENCH_DRIVER
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS)
 
 $(BENCH_BUILD)/gpu_work: tests/bench/gpu_work.cu $(call objects,common/system/dynamic.c \
-		libgpuinterpose/sources/cupti_library.c libgpuinterpose/sources/mappings.c)
+		libgpuinterpose/cupti/library.c libgpuinterpose/stacks/mappings.c)
 	@mkdir -p $(@D)
 	@$(SAY) "NVCC $@"
 	@$(NVCC) -O2 -arch=$(NVCC_ARCH) -I. $^ -o $@ -ldl

@@ -15,7 +15,7 @@ extern "C" {
 void *gpui_cupti_open(const char *chosen, uint32_t driver_version);
 void *gpui_find_symbol(void *library, const char *name);
 }
-#include "libgpuinterpose/sources/cupti_abi.h"
+#include "libgpuinterpose/cupti/cupti_abi.h"
 
 static const int LAUNCHES_A_SYNC = 1000;
 static const int GRAPH_NODES = 500;

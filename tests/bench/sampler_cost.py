@@ -1,4 +1,4 @@
-"""What the library's threads cost on a host with 2,000 threads, in percent of one core."""
+"""What the recorder and the library's thread cost on a host with 2,000 threads, in percent of one core."""
 
 import argparse
 import contextlib
@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Dict, Iterator, List, NamedTuple
 
 from tests.e2e.support import JOB, environment
-from tests.harness import BUILD, LIBRARY, clean_environment, library_threads
+from tests.harness import BUILD, LIBRARY, clean_environment, library_threads, recorder_of
 
-THREADS = ["gpui-sampler", "gpui-nvml", "gpui-cupti"]
+THREADS = ["gpui-recorder", "gpui-sampler", "gpui-nvml", "gpui-cupti"]
 TARGET_PERCENT = 1.0
 STEP = ["--kernels", "10", "--kernel-us", "1000"]
 
@@ -74,10 +74,14 @@ def traced_job(real: bool, core: int) -> Iterator[int]:
                 job.kill()
 
 
+def all_threads(pid: int) -> Dict[str, int]:
+    return {**library_threads(pid), **library_threads(recorder_of(pid))}
+
+
 def look(pid: int) -> Look:
     used = {
-        name: int(Path(f"/proc/{pid}/task/{tid}/schedstat").read_text().split()[0]) / 1e9
-        for name, tid in library_threads(pid).items()
+        name: int(Path(f"/proc/{tid}/task/{tid}/schedstat").read_text().split()[0]) / 1e9
+        for name, tid in all_threads(pid).items()
     }
     if not used:
         sys.exit("the job ended early")
@@ -113,7 +117,7 @@ def main() -> int:
             settled = look(pid)
             time.sleep(options.seconds)
             end = look(pid)
-            cores = {name: os.sched_getaffinity(tid) for name, tid in library_threads(pid).items()}
+            cores = {name: os.sched_getaffinity(tid) for name, tid in all_threads(pid).items()}
         steady.append(print_row(crowd, "steady", settled, end))
         print_row(crowd, "from the start", start, end)
     for name, allowed in cores.items():

@@ -20,7 +20,7 @@ NEWER = {
 def our_functions() -> Dict[str, str]:
     """The parameters of the pointer to which each name is bound."""
     found = {}
-    for path in [*ROOT.glob("common/system/*.c"), *ROOT.glob("libgpuinterpose/sources/*.c")]:
+    for path in [*ROOT.glob("common/system/*.c"), *ROOT.glob("libgpuinterpose/*/*.c")]:
         source = path.read_text(encoding="utf-8")
         pointers = dict(re.findall(r"\(\*(\w+)\)\((.*?)\)(?: = NULL)?;", source, re.DOTALL))
         for shape, parameters in re.findall(r"typedef int (\w+)\((.*?)\);", source, re.DOTALL):

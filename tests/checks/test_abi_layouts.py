@@ -10,7 +10,7 @@ from tests.harness import ROOT
 
 OUR_HEADERS = [
     "common/system/cuda_abi.h",
-    "libgpuinterpose/sources/cupti_abi.h",
+    "libgpuinterpose/cupti/cupti_abi.h",
     "common/system/nvml_abi.h",
 ]
 SAMPLES = "common/format/samples.h"

@@ -12,7 +12,10 @@ from typing import Iterator, List, Tuple
 from tests.harness import ROOT
 
 LAYERS = {
-    "libgpuinterpose": ["hooks", "lifetime", "sources", "recorder"],
+    "libgpuinterpose": [
+        "hooks", "lifetime", "cupti", "mpi", "nvtx", "cuda", "stacks",  # in the job
+        "recorder", "samplers", "buffers", "support",
+    ],
     "tools": ["cli", "output", "analysis", "trace"],
 }
 ANALYSIS = PurePosixPath("tools/analysis")
@@ -83,7 +86,7 @@ class Layering(unittest.TestCase):
             ("tools/analysis/report/a.c", "tools/analysis/loose.h"),
             ("tools/cli/a.c", "libgpuinterpose/recorder/b.h"),
             ("tools/unlisted/a.c", "tools/trace/b.h"),
-            ("libgpuinterpose/recorder/a.c", "libgpuinterpose/sources/b.h"),
+            ("libgpuinterpose/buffers/a.c", "libgpuinterpose/samplers/b.h"),
             ("libgpuinterpose/hooks/a.c", "tools/trace/b.h"),
             ("libgpuinterpose/hooks/a.c", "tests/sim/b.h"),
             ("common/system/a.c", "tools/trace/b.h"),

@@ -4,7 +4,7 @@ E2E_SOURCE := tests/e2e/programs
 E2E_BUILD := $(BUILD)/tests/e2e
 E2E_NEEDS := $(wildcard $(E2E_SOURCE)/*.h) $(SIM_HEADERS) $(BUILD)/settings
 E2E_LINKED := $(addprefix $(E2E_BUILD)/,arguments calls lifetime sampled stacks waiter \
-	conduct family mishaps busy_threads ranges named own_allocator warned)
+	conduct family mishaps busy_threads ranges named own_allocator recorded warned)
 E2E_EXPORTING := $(addprefix $(E2E_BUILD)/,loader fork_in_walk)
 E2E_LIBRARIES := $(addprefix $(E2E_BUILD)/,plugin_base.so shim.so constructor.so dlsym_hook.so \
 	lazy_hook.so mpi_errors.so nvtx_tool.so weak.so)
@@ -46,7 +46,7 @@ $(E2E_BUILD)/exceptions: $(E2E_SOURCE)/exceptions.cc $(E2E_NEEDS) $(SIM_DRIVER) 
 		$(E2E_BUILD)/mpi_errors.so $(SIM_DRIVER) $(TEST_LDFLAGS) -ldl
 
 $(E2E_BUILD)/probe_memory: $(E2E_SOURCE)/probe_memory.c \
-		$(call objects,libgpuinterpose/sources/memory_probe.c)
+		$(call objects,libgpuinterpose/samplers/memory_probe.c)
 	$(E2E_LINK) $(filter %.o,$^) $(TEST_LDFLAGS)
 
 $(E2E_LIBRARIES): $(E2E_BUILD)/%.so: $(E2E_SOURCE)/%.c $(E2E_NEEDS)

@@ -117,9 +117,9 @@ class Ranges(TraceTest, ExportTest):
 class OddRuns(TraceTest, ExportTest):
     def test_processes_with_one_pid_stay_apart(self) -> None:
         first, second = self.traced(NAMED, "first"), self.traced(NAMED, "second")
-        with second.trace.open("r+b") as file:
-            file.seek(trace_format.PID_AT)
-            file.write(struct.pack("<I", first.pid))
+        trace = bytearray(second.trace.read_bytes())
+        struct.pack_into("<I", trace, trace_format.PID_AT, first.pid)
+        second.trace.write_bytes(trace_format.sealed(bytes(trace)))
         events = self.perfetto(first.folder, second.folder)
         (own,), (spare,) = (
             {each["pid"] for each in select(events, name=name)} for name in ("first", "second")

@@ -1,5 +1,6 @@
 """Trouble with the trace's file costs one warning and counted losses, and a kill costs nothing."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -7,23 +8,40 @@ import signal
 import subprocess
 import time
 from pathlib import Path
-from typing import Callable, List, Optional
+from typing import Callable, Iterator, List, Optional
 
 from tests.e2e.support import (
     JOB, PROGRAMS, Run, Settings, Started, TraceTest, columns, environment, note, one, select,
     wait_until,
 )
-from tests.harness import Argument, Json, prefers_quiet, report
+from tests.harness import Argument, Json, prefers_quiet, recorder_of, report
 
 MISHAPS = PROGRAMS / "mishaps"
 LAUNCHES = 60000  # megabytes of trace
 WORK: List[Argument] = [MISHAPS, "work", LAUNCHES]
+FUTEX_CALLS = {"x86_64": (202, 219), "aarch64": (98, 128)}[os.uname().machine]  # and its restart
 # For the last command alone: with a sanitizer's thread in it, unshare could not make a namespace.
 PRELOADING = ["env", f"LD_PRELOAD={environment({})['LD_PRELOAD']}"]
 
 
 def is_stopped(pid: int) -> bool:
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+
+
+@contextlib.contextmanager
+def stopped(recorder: int) -> Iterator[None]:
+    """Stops a recorder while it waits for its next round."""
+    while True:
+        os.kill(recorder, signal.SIGSTOP)
+        wait_until(lambda: is_stopped(recorder))
+        if int(Path(f"/proc/{recorder}/syscall").read_text().split()[0]) in FUTEX_CALLS:
+            break
+        os.kill(recorder, signal.SIGCONT)
+        time.sleep(0.005)
+    try:
+        yield
+    finally:
+        os.kill(recorder, signal.SIGCONT)
 
 
 class MishapTest(TraceTest):
@@ -87,7 +105,7 @@ class NoRoomTest(MishapTest):
         self.assertEqual(os.listdir(self.scratch / "kept"), ["filler"])
 
     def test_a_disk_with_room_for_the_header_alone(self) -> None:
-        self.assert_warned(self.on_disk("size=128K", 112), os.strerror(errno.ENOSPC))
+        self.assert_warned(self.on_disk("size=128K", 100), os.strerror(errno.ENOSPC))
         self.assert_losses_counted(one(report(self.scratch / "kept")))
 
     def test_a_disk_that_fills(self) -> None:
@@ -95,6 +113,11 @@ class NoRoomTest(MishapTest):
         process = one(report(self.scratch / "kept"))
         self.assert_losses_counted(process)
         self.assertIn("cuStreamSynchronize", columns(process["apis"], "name"))  # the last call
+
+    def test_a_tenth_of_the_disk_is_left_to_the_program(self) -> None:
+        self.assert_warned(self.on_disk("size=1M"), "a tenth of the disk")
+        (trace,) = (self.scratch / "kept").glob("*.gpui")
+        self.assertIn(trace.stat().st_size, range(850 << 10, 922 << 10))
 
     def test_a_file_size_limit(self) -> None:
         for limit_bytes in [10000, 100000, 600000]:
@@ -133,10 +156,23 @@ class DeletionTest(MishapTest):
         self.assert_warned(run, run.folder, "deleted")
         self.assertFalse(run.folder.exists())
 
-    def test_a_moved_trace_counts_its_losses(self) -> None:
+    def test_a_moved_trace_goes_on(self) -> None:
         moved = self.scratch / "moved.gpui"
-        self.assert_warned(self.midway(lambda trace: trace.rename(moved)), "moved")
-        self.assert_losses_counted(one(report(moved)), LAUNCHES + 1)
+        self.assertEqual(self.midway(lambda trace: trace.rename(moved)).stderr, "")
+        process = one(report(moved))
+        self.assertEqual((process["calls"]["launch"], process["dropped"]), (LAUNCHES + 1, 0))
+
+    def test_the_trace_is_emptied_or_overwritten(self) -> None:
+        for content in [b"", b"x" * (1 << 20)]:
+            def replace(trace: Path) -> None:
+                # Not in the middle of one of the recorder's rounds, whose writes would land here.
+                with stopped(recorder_of(int(trace.name.split(".")[1]))):
+                    trace.write_bytes(content)
+
+            with self.subTest(len(content)):
+                run = self.midway(replace)
+                self.assert_warned(run, run.trace, "truncated or overwritten")
+                self.assertEqual(run.trace.read_bytes(), content)
 
 
 @prefers_quiet

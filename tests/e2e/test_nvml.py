@@ -1,7 +1,6 @@
 """What NVML, the driver's attributes and CUPTI's context switches add to an answer."""
 
 import os
-import re
 import shutil
 import subprocess
 import threading
@@ -13,9 +12,10 @@ from typing import List, Optional, Tuple
 from tests.e2e.neighbours import culprits
 from tests.e2e.support import (
     CUDA_PATH, JOB, Run, Settings, Started, TraceTest, columns, note, one, preload, select,
+    wait_until,
 )
 from tests.harness import (
-    ASAN_RUNTIME, LIBRARY, Argument, alone, compare, library_threads, prefers_quiet,
+    ASAN_RUNTIME, LIBRARY, Argument, alone, compare, prefers_quiet, recorder_of,
 )
 
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
@@ -94,19 +94,19 @@ class NvmlTest(TraceTest):
         self.assertAlmostEqual(away_ns / (held_ns + away_ns), 0.5, delta=0.15)
         self.assertEqual(culprits(job.report(), "gpu-time-slice"), [])
 
-    def test_nvml_takes_none_of_the_programs_descriptors(self) -> None:
+    def test_nvml_is_not_in_the_program(self) -> None:
         with Started([*GPU_JOB, "--steps", 1000000], self.new_folder(), {}) as job:
             job.wait_for_report(lambda process: process["seconds"] > 1)
-            ours = Path(f"/proc/{job.pid}/task/{library_threads(job.pid)['gpui-nvml']}/fd")
-            self.assertEqual(os.readlink(ours / "4"), "/dev/null")
+            recorder = Path(f"/proc/{recorder_of(job.pid)}/maps")
+            wait_until(lambda: "libnvidia-ml" in recorder.read_text())
             numbers = sorted(map(int, os.listdir(f"/proc/{job.pid}/fd")))
             self.assertEqual([number for number in numbers if number < 1022], [0, 1, 2])
             maps = Path(f"/proc/{job.pid}/maps").read_text()
-            self.assertEqual(len(re.findall(r"r-xp .*/libcuda.so", maps)), 1)
+            self.assertNotRegex(maps, "libnvidia-ml|libhwloc")
 
     @unittest.skipIf(ASAN_RUNTIME, "gdb would load the sanitizer too")
     @unittest.skipUnless(shutil.which("gdb"), "gdb is not installed")
-    def test_a_debugger_follows_the_loading_of_nvml(self) -> None:
+    def test_a_debugger_lets_the_recorder_start(self) -> None:
         debugger = ["timeout", "-s", "KILL", "40", "gdb", "-nx", "-batch", "-ex", "run", "--args"]
         run = self.traced(*debugger, *GPU_JOB, "--steps", 40)
         self.assertTrue(run.events(signal="gpu"))

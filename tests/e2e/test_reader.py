@@ -97,6 +97,20 @@ class DamageTest(RecordedTest):
                 self.assertEqual(done.returncode, 0, (at, done.stderr))
                 self.assertTrue(done.stderr or done.stdout == whole, at)
 
+    def test_no_changed_bit_of_a_trace_changes_the_answer_silently(self) -> None:
+        trace, chance = self.trace.read_bytes(), random.Random(3)
+        places = chance.sample(range(12, 240), 4) + chance.sample(range(240, 6720), 2)
+        for chunk in chance.sample(list(layout.chunks(trace)), 4):
+            places += chance.sample(range(chunk.at, chunk.at + layout.CHUNK_HEADER_BYTES), 3)
+            places += chance.sample(range(chunk.records[0].end, chunk.records[-1].end), 3)
+        for at in places:
+            changed = with_byte_changed(trace, at, 1 << chance.randrange(8))
+            done = tool("merge", self.file_with("bit.gpui", changed), "-o", self.scratch / f"{at}")
+            self.assertIn("is damaged", done.stderr, at)
+
+    def test_a_cut_between_two_chunks(self) -> None:
+        self.read(self.trace.read_bytes()[:-CHUNK_BYTES], "cut short")
+
     def test_a_merge_remembers_the_damage(self) -> None:
         cut = self.file_with("cut.gpui", self.trace.read_bytes()[:HEADER_BYTES + 100000])
         merged = self.scratch / "merged.gpui"
@@ -138,7 +152,7 @@ class FolderTest(RecordedTest):
         for stray in ("notes.txt", "._job.gpui", "job.gpui.part", ".nfs0001"):
             (folder / stray).write_bytes(trace[:100])
         bad = {"empty": b"", "blank": bytes(HEADER_BYTES), "cut": trace[:5], "not a": b"text"}
-        bad["newer one"] = trace[:8] + b"\2\0\0\0"
+        bad["newer one"] = trace[:8] + b"\3\0\0\0"
         bad["damaged"] = trace[:8] + bytes(4) + trace[12:]
         for reason, content in bad.items():
             (folder / f"{reason}.gpui").write_bytes(content)
@@ -172,7 +186,7 @@ class FolderTest(RecordedTest):
 
     def test_the_same_pid_twice(self) -> None:
         other = with_byte_changed(self.trace.read_bytes(), layout.ANCHOR_WALL_AT)
-        processes = report(self.trace, self.file_with("other.gpui", other))
+        processes = report(self.trace, self.file_with("other.gpui", layout.sealed(other)))
         self.assertEqual(len(set(columns(processes, "pid"))), 1)
         self.assertEqual(len(set(columns(processes, "id"))), 2)
 
@@ -250,7 +264,7 @@ class EveryNameTest(TraceTest):
                 places += [name.end() - len(self.ODD) for name in names]
         for at in places:
             trace[at:at + len(self.ODD)] = self.ODD
-        path.write_bytes(trace)
+        path.write_bytes(layout.sealed(bytes(trace)))
 
     def test_control_characters_in_every_name_are_escaped(self) -> None:
         for name in ("mpi", "nccl", "peers", "mapped"):

@@ -12,7 +12,7 @@ from tests.e2e.neighbours import CORE, ON_CORE
 from tests.e2e.support import (
     JOB, LIFETIME, PROGRAMS, Started, TraceTest, columns, events, select, wait_until,
 )
-from tests.harness import Argument, library_threads, prefers_quiet
+from tests.harness import Argument, library_threads, prefers_quiet, recorder_of
 
 ENDLESS_JOB: List[Argument] = [JOB, "--steps", 1000000, "--kernels", 1, "--kernel-us", 20000]
 
@@ -68,20 +68,13 @@ class GuestTest(TraceTest):
         with Started([*ON_CORE, *ENDLESS_JOB], self.new_folder(), {}) as job:
             job.wait_for_report(lambda process: process["gpu"]["kernels"])
             threads = library_threads(job.pid)
-            self.assertEqual(set(threads), {"gpui-sampler", "gpui-nvml", "gpui-cupti"})
+            self.assertEqual(set(threads), {"gpui-cupti"})
+            threads.update(library_threads(recorder_of(job.pid)))
+            self.assertLessEqual({"gpui-recorder", "gpui-sampler", "gpui-nvml"}, set(threads))
             for name, tid in threads.items():
                 self.assertNotIn(CORE, os.sched_getaffinity(tid), name)
             self.assertEqual(os.sched_getaffinity(job.pid), {CORE})
 
     def test_the_programs_descriptors_are_its_own(self) -> None:
         job = self.traced(PROGRAMS / "sampled", "descriptors", GPUI_LEVEL="light")
-        self.assertGreater(len(job.events(signal="host")), 2)
-
-    def test_nvml_ends_without_touching_the_programs_files_or_keys(self) -> None:
-        job = self.traced(PROGRAMS / "sampled", "open-files")
-        self.assertEqual(job.stderr, "x" * 10)
-        self.assertTrue(job.events(signal="gpu"))
-
-    def test_a_child_forked_while_nvml_is_asked_can_use_it(self) -> None:
-        job = self.traced(PROGRAMS / "sampled", "fork", SIM_NVML_CALL_US=10000)
-        self.assertTrue(job.events(signal="gpu"))
+        self.assertTrue(job.events(signal="host"))

@@ -12,6 +12,7 @@ from tests.e2e.neighbours import HOST_BOUND_JOB, hog
 from tests.e2e.support import TraceTest, columns, run
 from tests.e2e.test_mishaps import MISHAPS
 from tests.harness import TOOL, Argument, clean_environment, compare, prefers_quiet, report, tool
+from tests.trace_format import sealed
 
 SECRET = "Xq7Zr2Vw9Kt4Mn6Bc8Ld"
 DIGEST_AT = 6452
@@ -19,9 +20,8 @@ DIGEST_AT = 6452
 
 def as_first_release(trace: Path) -> None:
     """Of a trace that was recorded with GPUI_COMMANDS=full."""
-    with trace.open("r+b") as file:
-        file.seek(DIGEST_AT)
-        file.write(bytes(4))
+    content = trace.read_bytes()
+    trace.write_bytes(sealed(content[:DIGEST_AT] + bytes(4) + content[DIGEST_AT + 4:]))
 
 
 def frames_of(merged: Path) -> bytes:

@@ -10,8 +10,9 @@ FUZZ_UNPACK := $(BUILD)/tests/fuzz/unpack
 TEST_TARGETS += $(FUZZ_UNPACK)
 
 $(FUZZ_UNPACK): $(call objects,tests/fuzz/unpack.c tests/fuzz/parts.c \
-		$(addprefix tools/trace/,compression.c packed_chunk.c packing.c support.c word_index.c) \
-		common/format/codec.c common/system/intern.c)
+		$(addprefix tools/trace/,compression.c packed_chunk.c packing.c support.c upgrade.c \
+			word_index.c) \
+		common/format/checksum.c common/format/codec.c common/system/intern.c)
 	@mkdir -p $(@D)
 	@$(SAY) "LD $@"
 	@$(CC) $^ -o $@ $(TEST_LDFLAGS) $(TOOL_LIBRARIES)

@@ -181,7 +181,7 @@ static void change_records(struct gpui_chunk *chunk) {
 // Thins out every process alike. Smaller inputs run faster, and libFuzzer prefers them.
 static void thin_out(void) {
     uint64_t kept_ns = UINT64_C(1) << (24 + below(7));
-    uint64_t kinds = below(2) ? UINT64_MAX : below(1 << GPUI_EVENT_KINDS);
+    uint64_t kinds = below(2) ? UINT64_MAX : below(UINT64_C(1) << GPUI_EVENT_KINDS);
     for (struct part *part = parts.items; part < parts.items + parts.count; part++) {
         if (part->section.kind != GPUI_SECTION_CHUNK || part->chunk.header.holds_names) {
             continue;

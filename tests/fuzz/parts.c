@@ -2,11 +2,43 @@
 
 #include <string.h>
 
+#include "common/format/checksum.h"
 #include "tools/trace/compression.h"
 #include "tools/trace/packed_chunk.h"
+#include "tools/trace/upgrade.h"
 
 static size_t payload_bytes(const struct part *part) {
     return gpui_min(part->chunk.header.committed_bytes, GPUI_CHUNK_PAYLOAD_BYTES);
+}
+
+// Mutations are made in today's format. A process's header comes before its chunks.
+static void upgrade(struct part *part) {
+    static uint32_t version;
+    if (part->section.kind == GPUI_SECTION_PROCESS) {
+        struct gpui_header header;
+        memcpy(&header, &part->chunk, sizeof header);
+        version = header.version;
+        gpui_upgrade_header(&header);
+        memcpy(&part->chunk, &header, sizeof header);
+    } else {
+        gpui_upgrade_chunk_header(version, &part->chunk.header);
+    }
+}
+
+// With the right checksums, so that a mutation reaches the code behind them.
+static void write_sealed(const struct part *part, bool is_header, uint8_t *out) {
+    static union {
+        union gpui_header_page page;
+        struct gpui_chunk chunk;
+    } copy;
+    copy.chunk = part->chunk;
+    if (is_header) {
+        copy.page.header.checksum = gpui_header_checksum(&copy.page);
+    } else {
+        copy.chunk.header.records_checksum = gpui_crc32(0, copy.chunk.payload, payload_bytes(part));
+        copy.chunk.header.checksum = gpui_chunk_header_checksum(&copy.chunk.header);
+    }
+    memcpy(out, &copy, is_header ? sizeof copy.page : sizeof copy.chunk);
 }
 
 static void read_trace(struct parts *parts, struct gpui_bytes file) {
@@ -15,6 +47,7 @@ static void read_trace(struct parts *parts, struct gpui_bytes file) {
         struct part *part = memset(&parts->items[parts->count], 0, sizeof *part);
         part->section.kind = at ? GPUI_SECTION_CHUNK : GPUI_SECTION_PROCESS;
         memcpy(&part->chunk, file.data + at, gpui_min(size, file.size - at));
+        upgrade(part);
         parts->count += !at || part->chunk.header.magic;
         at += size;
     }
@@ -57,12 +90,15 @@ static void pack(const struct part *part, struct gpui_chunk *chunk) {
 static bool read_section(struct part *part, struct gpui_bytes body) {
     size_t header_bytes = sizeof part->chunk.header;
     if (part->section.kind == GPUI_SECTION_PROCESS) {
-        return gpui_decompress(body, &part->chunk, GPUI_HEADER_BYTES);
+        bool whole = gpui_decompress(body, &part->chunk, GPUI_HEADER_BYTES);
+        upgrade(part);
+        return whole;
     }
     if (part->section.kind != GPUI_SECTION_CHUNK || body.size < header_bytes) {
         return part->section.kind == GPUI_SECTION_DAMAGE;
     }
     memcpy(&part->chunk.header, body.data, header_bytes);
+    upgrade(part);
     bool whole =
         gpui_decompress((struct gpui_bytes){body.data + header_bytes, body.size - header_bytes},
                         part->chunk.payload, payload_bytes(part));
@@ -100,7 +136,7 @@ size_t parts_write_trace(const struct part *items, size_t count, uint8_t *out, s
         if (size + bytes > room || (i && items[i].section.kind == GPUI_SECTION_PROCESS)) {
             break;
         }
-        memcpy(out + size, &items[i].chunk, bytes);
+        write_sealed(&items[i], !i, out + size);
         size += bytes;
     }
     return size;

@@ -1,6 +1,10 @@
 """The library, as it was built here, works on glibc 2.28."""
 
-from tests.e2e.support import PROGRAMS, SHORT_JOB, TraceTest
+from pathlib import Path
+
+from tests.e2e.support import SHORT_JOB, Started, TraceTest, wait_until
+from tests.e2e.test_sampler import ENDLESS_JOB
+from tests.harness import recorder_of
 
 
 class OldGlibc(TraceTest):
@@ -9,8 +13,9 @@ class OldGlibc(TraceTest):
         self.assertRegex(job.stderr, r"calling init: .*/sysroot/lib64/libc\.so\.6")
         self.assertEqual(job.report()["gpu"]["kernels"], job.account["launches"])
 
-    def test_children_are_forked_while_the_machine_is_surveyed(self) -> None:
-        """With a second libpthread loaded, as by dlmopen, a child would spin inside fork."""
-        # timeout ends such a child too, since it signals the whole process group.
-        job = self.traced("timeout", "-s", "KILL", 20, PROGRAMS / "sampled", "fork")
-        self.assertTrue(job.events(signal="gpu"))
+    def test_the_recorder_runs_on_it_too(self) -> None:
+        with Started(ENDLESS_JOB, self.new_folder(), {}) as job:
+            job.wait_for_report(lambda process: process["calls"]["launch"])
+            maps = Path(f"/proc/{recorder_of(job.pid)}/maps")
+            wait_until(lambda: "libnvidia-ml" in maps.read_text())
+            self.assertIn("libc-2.28.so", maps.read_text())

@@ -2,6 +2,7 @@
  * offer, and a large one no way to be full. */
 #undef _FORTIFY_SOURCE /* which defines the two functions itself */
 #include "machine.h"
+#include "passed_on.h"
 #include "system.h"
 
 #include <errno.h>
@@ -18,6 +19,20 @@ enum {
     LINE_BYTES = 128,
     TICK_NS = 10000000
 };
+
+static char preload[4096];
+
+__attribute__((constructor)) static void name_self(void) {
+    Dl_info self;
+    dladdr(preload, &self);
+    snprintf(preload, sizeof preload, "LD_PRELOAD=%s", self.dli_fname);
+}
+
+IN_VFORK_CHILD static long run_recorder(char *loader, char **arguments, char **environment) {
+    static char *variables[MAX_WORDS] = {preload};
+    append_words(variables + 1, environment);
+    return real_syscall(SYS_execve, loader, arguments, variables);
+}
 
 /* The first three columns of a core's line. */
 static uint64_t busy_ticks(const char *real, int core, bool *exists) {

@@ -33,11 +33,10 @@ $(SIM_CUPTI): $(wildcard $(SIM_SOURCE)/cupti/*.c) $(SIM_HEADERS) $(SIM_DRIVER)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(SIM_DRIVER) $(TEST_LDFLAGS) $(SIM_LIBRARY_FLAGS) -o $@
 
-# With no sanitizer, since it is loaded in a namespace of its own.
 $(SIM_NVML): $(wildcard $(SIM_SOURCE)/nvml/*.c) $(SIM_SOURCE)/machine.c $(SIM_HEADERS) \
 		common/system/nvml_abi.h
 	@mkdir -p $(@D)
-	$(CC) $(filter-out $(SANITIZE_FLAGS),$(TEST_CFLAGS) $(filter %.c,$^) $(TEST_LDFLAGS)) \
+	$(CC) $(TEST_CFLAGS) $(filter %.c,$^) $(TEST_LDFLAGS) \
 		$(SIM_LIBRARY_FLAGS) -o $@
 
 $(SIM_HOST): $(SIM_SOURCE)/host.c $(SIM_SOURCE)/machine.c $(SIM_HEADERS)

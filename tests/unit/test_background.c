@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "libgpuinterpose/lifetime/background.h"
+#include "libgpuinterpose/support/background.h"
 #include "tests/unit/support/unit.h"
 
 enum {
@@ -39,16 +39,16 @@ TEST(a_drain_outlasts_signals_and_leaves_the_thread_running) {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle_signal}, &before);
     drainer = pthread_self();
     sem_init(&first_job_done, 0, 0);
-    gpui_background_start(&background);
+    gpui_background_start(&background, 0);
     sem_wait(&first_job_done);
     for (int drains = 1; drains <= 2; drains++) {
-        gpui_background_drain(&background, false);
+        gpui_background_drain(&background, false, 2 * GPUI_SECOND);
         assert_int_equal(jobs, 1 + drains);
     }
     assert_int_equal(last_jobs, 0);
-    gpui_background_drain(&background, true);
-    gpui_background_drain(&background, true);
-    gpui_background_drain(&background, false);
+    gpui_background_drain(&background, true, 2 * GPUI_SECOND);
+    gpui_background_drain(&background, true, 2 * GPUI_SECOND);
+    gpui_background_drain(&background, false, 2 * GPUI_SECOND);
     assert_int_equal(jobs, 4);
     assert_int_equal(last_jobs, 1);
     assert_true(signals_handled);

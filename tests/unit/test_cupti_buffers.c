@@ -1,6 +1,6 @@
 // CUPTI's buffers follow the GPU's pace.
 #include "common/system/clock.h"
-#include "libgpuinterpose/sources/cupti_buffers.h"
+#include "libgpuinterpose/cupti/buffers.h"
 #include "tests/unit/support/unit.h"
 
 static size_t records_in_next_buffer(void) {

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "libgpuinterpose/lifetime/fork_gate.h"
+#include "libgpuinterpose/support/fork_gate.h"
 #include "tests/unit/support/unit.h"
 
 enum {

@@ -1,5 +1,4 @@
 // A file's mount tells whether it is on the network, or else which disk it is on.
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "common/system/mounts.h"
@@ -20,15 +19,6 @@ TEST(mounts_are_read_past_optional_fields_and_bad_lines) {
     assert_string_equal(mount.options, "rw,vers=4.2");
     assert_false(gpui_next_mount(&text, &mount));
     assert_false(gpui_next_mount(&(const char *){NULL}, &mount));
-}
-
-TEST(a_device_is_on_the_network_if_its_mount_is) {
-    const char *text = "21 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
-                       "22 21 0:50 /export /data rw - nfs4 server:/export rw\n";
-    assert_true(gpui_is_on_network(text, makedev(0, 50)));
-    assert_false(gpui_is_on_network(text, makedev(8, 1)));
-    assert_false(gpui_is_on_network(text, makedev(0, 5)));
-    assert_false(gpui_is_on_network(NULL, makedev(0, 50)));
 }
 
 TEST(network_file_systems_are_told_from_local_ones) {

@@ -1,5 +1,5 @@
 // The quick clock keeps to the real one.
-#include "libgpuinterpose/recorder/quick_clock.h"
+#include "libgpuinterpose/buffers/quick_clock.h"
 #include "tests/unit/support/unit.h"
 
 // Far below the microseconds that lie between a launch and its kernel.

@@ -1,9 +1,10 @@
 # One cmocka program holds every unit test; test_unit.py runs its cases one by one.
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c tests/unit/*/*.c) $(filter-out tools/cli/%,$(TOOL_SOURCES))
-UNIT_SOURCES += libgpuinterpose/sources/cupti_buffers.c tests/trace_writer.c
-UNIT_SOURCES += $(addprefix libgpuinterpose/,lifetime/background.c lifetime/apart.c recorder/guest.c)
-UNIT_SOURCES += $(addprefix libgpuinterpose/,lifetime/fork_gate.c recorder/quick_clock.c)
+UNIT_SOURCES += libgpuinterpose/cupti/buffers.c tests/trace_writer.c
+UNIT_SOURCES += $(addprefix libgpuinterpose/,support/background.c support/affinity.c support/reentry.c)
+UNIT_SOURCES += $(addprefix libgpuinterpose/,support/fork_gate.c buffers/quick_clock.c \
+	support/own_threads.c)
 UNIT_PROGRAM := $(BUILD)/tests/unit-tests
 TEST_TARGETS += $(UNIT_PROGRAM)
 

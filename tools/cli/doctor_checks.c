@@ -111,7 +111,7 @@ static void check_recording(gpui_checks *checks, bool has_driver) {
 }
 
 static void check_signals(gpui_checks *checks) {
-    uint32_t missing = gpui_missing_signals();
+    uint32_t missing = gpui_missing_signals("/proc/thread-self");
     char *lost = NULL;
     if (missing & GPUI_NO_SCHEDSTAT) {
         gpui_say(&lost, "/proc has no schedstat, so waiting for a core cannot be seen.");

@@ -1,19 +1,15 @@
 // gpuinterpose record: sets the variables and becomes the command, so that its signals, its exit
-// status and its pid are the command's own. With --host it runs the library's samplers itself.
-#include <dlfcn.h>
+// status and its pid are the command's own. With --host it becomes the recorder.
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/format/trace.h"
 #include "common/system/folders.h"
-#include "common/system/launcher.h"
-#include "common/system/mounts.h"
-#include "common/system/proc.h"
+#include "common/system/recorder_command.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/library.h"
 
@@ -23,23 +19,6 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
-// A mapped file there can stall the program's threads, or end it if the server loses the file.
-static void warn_of_network(const char *folder) {
-    static struct gpui_header launch;
-    gpui_read_launcher(&launch);
-    if (launch.rank > 0) { // once is enough for a job
-        return;
-    }
-    char *mounts = gpui_read_whole_file("/proc/self/mountinfo");
-    struct stat status;
-    if (stat(folder, &status) == 0 && gpui_is_on_network(mounts, status.st_dev)) {
-        gpui_message("%s is on a network file system, whose stalls would stall the program; better "
-                     "record to a local disk with -o, and merge into this folder afterwards",
-                     folder);
-    }
-    free(mounts);
-}
-
 // Absolute, so that a command which changes folder still writes here.
 static bool prepare_folder(const char *folder) {
     char absolute[PATH_MAX];
@@ -47,43 +26,29 @@ static bool prepare_folder(const char *folder) {
         gpui_message("cannot write traces in %s: %s", folder, strerror(errno));
         return false;
     }
-    warn_of_network(absolute);
     setenv("GPUI_DIR", absolute, 1);
     return true;
 }
 
-static bool start_host_samplers(void) {
-    char pid[16];
-    snprintf(pid, sizeof pid, "%d", getpid());
-    setenv(GPUI_HOST_REQUEST, pid, 1);
-    setenv("GPUI_LEVEL", "light", 1);
-    char *path = gpui_find_library();
-    bool loaded = path && dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (path && !loaded) {
-        gpui_message("%s", dlerror());
-    }
-    free(path);
-    return loaded && !getenv(GPUI_HOST_REQUEST);
-}
-
 static int record_host(const char *folder) {
-    const char *preloaded = getenv("LD_PRELOAD");
-    if (preloaded && strstr(preloaded, GPUI_LIBRARY_NAME)) {
-        gpui_message("record --host loads " GPUI_LIBRARY_NAME " itself; take it out of LD_PRELOAD");
-        return GPUI_EXIT_ERROR;
-    }
-    sigset_t endings;
+    sigset_t endings; // the recorder takes them once it runs
     sigemptyset(&endings);
     sigaddset(&endings, SIGINT);
     sigaddset(&endings, SIGTERM);
     sigprocmask(SIG_BLOCK, &endings, NULL);
-    if (!prepare_folder(folder) || !start_host_samplers()) {
+    static struct gpui_recorder_command command;
+    char *library = prepare_folder(folder) ? gpui_find_library() : NULL;
+    if (!library) {
         return GPUI_EXIT_ERROR;
     }
-    gpui_message("sampling this host into %s; stop with Ctrl-C or SIGTERM", folder);
-    while (sigwaitinfo(&endings, NULL) < 0) {
+    if (gpui_make_recorder_command(&command, "gpuinterpose record --host", library,
+                                   (const char *[]){NULL})) {
+        execve(command.loader, (char *const *)command.arguments,
+               (char *const *)command.environment);
     }
-    return 0;
+    gpui_message("cannot run %s as the recorder: %s", library, strerror(errno));
+    free(library);
+    return GPUI_EXIT_ERROR;
 }
 
 static bool is_one_of(const char *value, const char *a, const char *b) {

@@ -9,6 +9,7 @@
 #include "tools/trace/limits.h"
 #include "tools/trace/packed_chunk.h"
 #include "tools/trace/progress.h"
+#include "tools/trace/upgrade.h"
 
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 
@@ -22,11 +23,6 @@ struct reader {
     uint64_t file_bytes;
     gpui_processes *processes;
     struct gpui_process *process; // whose chunks follow; NULL: they are left out
-};
-
-union header_page {
-    struct gpui_header header;
-    uint8_t bytes[GPUI_HEADER_BYTES];
 };
 
 uint16_t gpui_chunk_checksum(const struct gpui_chunk_header *header) {
@@ -46,7 +42,7 @@ static bool read_section(const struct reader *reader, uint64_t at, struct gpui_s
 }
 
 static bool read_page(const struct reader *reader, uint64_t at, struct gpui_section section,
-                      union header_page *page) {
+                      union gpui_header_page *page) {
     return gpui_read_compressed(reader->descriptor, at + sizeof section, section.bytes, page,
                                 sizeof *page) &&
            memcmp(page->header.magic, GPUI_TRACE_MAGIC, GPUI_MAGIC_BYTES) == 0;
@@ -69,13 +65,17 @@ static bool read_chunk(const struct reader *reader, uint64_t at, struct gpui_sec
                     section.bytes <= sizeof entry.header + GPUI_MAX_FRAME_BYTES &&
                     pread(reader->descriptor, &entry.header, sizeof entry.header,
                           (off_t)(at + sizeof section)) == sizeof entry.header;
+    bool is_intact = !section.value || section.value == gpui_chunk_checksum(&entry.header);
+    if (reader->process) {
+        gpui_upgrade_chunk_header(reader->process->stored_version, &entry.header);
+    }
     entry.packed = entry.header.magic == GPUI_PACKED_MAGIC && !entry.header.holds_names;
     if (!is_chunk || (section.kind != GPUI_SECTION_CHUNK && !entry.packed &&
                       entry.header.magic != GPUI_CHUNK_MAGIC)) {
         return false;
     }
     entry.compressed_bytes = section.bytes - (uint32_t)sizeof entry.header;
-    if (section.value && section.value != gpui_chunk_checksum(&entry.header)) {
+    if (!is_intact) {
         entry.header.magic = 0; // none of it can be trusted
     } else if (entry.packed) {
         entry.header.magic = GPUI_CHUNK_MAGIC;
@@ -90,7 +90,7 @@ static bool read_chunk(const struct reader *reader, uint64_t at, struct gpui_sec
 // False if it is not what it says. A section's kind has no checksum, so its content has the last
 // word: were a process skipped as an unknown kind, its chunks would go to the one before.
 static bool take_section(struct reader *reader, uint64_t at, struct gpui_section section) {
-    union header_page page;
+    union gpui_header_page page;
     if (read_page(reader, at, section, &page)) {
         read_process(reader, section, &page.header);
         return true;
@@ -118,7 +118,7 @@ static bool take_section(struct reader *reader, uint64_t at, struct gpui_section
 // The first whole process section that starts after `at`, or the end of the file.
 static uint64_t find_process_after(const struct reader *reader, uint64_t at) {
     struct gpui_section section;
-    union header_page page;
+    union gpui_header_page page;
     uint8_t block[4096];
     for (uint64_t from = at + 1 + sizeof section;;) {
         ssize_t size = pread(reader->descriptor, block, sizeof block, (off_t)from);

@@ -9,7 +9,7 @@
 #define GPUI_MERGED_MAGIC "GPUIMRG\n"
 
 enum {
-    GPUI_MERGED_VERSION = 2 // which added packed chunks
+    GPUI_MERGED_VERSION = 3
 };
 
 enum gpui_section_kind {

@@ -69,12 +69,13 @@ static bool write_names(FILE *out, const uint8_t *payload, size_t size) {
 
 static void compress_chunk(void *context, size_t number) {
     const struct batch *batch = context;
-    const struct gpui_chunk_entry *entry = &batch->process->chunks.items[batch->first + number];
+    struct gpui_chunk_entry *entry = &batch->process->chunks.items[batch->first + number];
     struct compressed_chunk *chunk = &batch->chunks[number];
     uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES + GPUI_OVERREAD_BYTES] = {0};
     uint8_t packed[GPUI_CHUNK_PAYLOAD_BYTES + GPUI_MAX_PACKED_BYTES];
     struct gpui_bytes records = gpui_process_read_chunk(batch->process, entry, payload);
     chunk->header = entry->header;
+    chunk->header.checksum = chunk->header.records_checksum = 0; // sections and frames have theirs
     chunk->lost = records.size != entry->header.committed_bytes;
     if (entry->header.holds_names && batch->process->texts_filtered) {
         records = gpui_with_filtered_texts(batch->process, records, packed);
@@ -149,9 +150,9 @@ static bool write_symbols(FILE *out, struct gpui_process *process) {
 
 static bool write_process(FILE *out, struct gpui_process *process) {
     gpui_filter_unused_texts(process);
-    uint8_t page[GPUI_HEADER_BYTES] = {0};
-    memcpy(page, &process->header, sizeof process->header);
-    return write_section(out, GPUI_SECTION_PROCESS, process->ended, page, sizeof page) &&
+    union gpui_header_page page = {{0}};
+    page.header = process->header;
+    return write_section(out, GPUI_SECTION_PROCESS, process->ended, &page, sizeof page) &&
            (!gpui_is_narrowed(process) ||
             write_section(out, GPUI_SECTION_WINDOW, 0, &process->window, sizeof process->window)) &&
            write_chunks(out, process) &&

@@ -9,8 +9,10 @@
 
 #include "common/system/clock.h"
 #include "common/system/command.h"
+#include "tools/trace/checked_reads.h"
 #include "tools/trace/compression.h"
 #include "tools/trace/limits.h"
+#include "tools/trace/upgrade.h"
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
@@ -38,6 +40,8 @@ struct gpui_process *gpui_process_new(gpui_processes *processes, const char *pat
     *GPUI_APPEND(*processes) = process;
     struct gpui_header *own = &process->header;
     *own = *header;
+    process->stored_version = header->version;
+    gpui_upgrade_header(own);
     TERMINATE(own->boot_id);
     TERMINATE(own->host);
     TERMINATE(own->user);
@@ -113,10 +117,9 @@ void gpui_process_lose_chunk(struct gpui_process *process, const struct gpui_chu
 }
 
 // Says why it cannot, or NULL.
-static const char *read_payload(int descriptor, const struct gpui_chunk_entry *entry,
-                                uint8_t *payload) {
+static const char *read_payload(const struct gpui_process *process, int descriptor,
+                                struct gpui_chunk_entry *entry, uint8_t *payload) {
     size_t size = entry->header.committed_bytes;
-    off_t offset = (off_t)entry->offset;
     if (descriptor < 0) {
         return "the file can no longer be opened";
     }
@@ -126,19 +129,14 @@ static const char *read_payload(int descriptor, const struct gpui_chunk_entry *e
                    ? NULL
                    : "a chunk is damaged";
     }
-    struct gpui_chunk_header now;
-    bool unchanged =
-        pread(descriptor, payload, size, offset) == (ssize_t)size &&
-        pread(descriptor, &now, sizeof now, offset - (off_t)sizeof now) == sizeof now &&
-        now.magic == GPUI_CHUNK_MAGIC && now.sequence == entry->header.sequence;
-    return unchanged ? NULL : "a chunk was overwritten while it was being read";
+    return gpui_read_chunk_records(process, descriptor, entry, payload);
 }
 
 // Opened for each chunk, since a crowded host has more cursors than a process has descriptors.
 struct gpui_bytes gpui_process_read_chunk(struct gpui_process *process,
-                                          const struct gpui_chunk_entry *entry, uint8_t *payload) {
+                                          struct gpui_chunk_entry *entry, uint8_t *payload) {
     int descriptor = open(process->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const char *failure = read_payload(descriptor, entry, payload);
+    const char *failure = read_payload(process, descriptor, entry, payload);
     if (descriptor >= 0) {
         close(descriptor);
     }
@@ -158,7 +156,7 @@ static bool add_name(struct gpui_process *process, const struct gpui_record *rec
     return gpui_names_add(&process->names, record);
 }
 
-static void read_names(struct gpui_process *process, const struct gpui_chunk_entry *entry) {
+static void read_names(struct gpui_process *process, struct gpui_chunk_entry *entry) {
     uint8_t payload[GPUI_CHUNK_PAYLOAD_BYTES];
     struct gpui_bytes input = gpui_process_read_chunk(process, entry, payload);
     struct gpui_codec codec = {0};
@@ -223,7 +221,7 @@ void gpui_process_add_chunk(struct gpui_process *process, const struct gpui_chun
     process->counts[GPUI_CALL_SYNC] += header->open_start_ns && header->open_polls;
     for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
         process->counts[kind] += header->counts[kind];
-        added->kinds |= (uint16_t)((header->counts[kind] != 0) << kind);
+        added->kinds |= (uint32_t)(header->counts[kind] != 0) << kind;
         if (header->counts[kind] && gpui_kind_in(kind, GPUI_WORK_MASK)) {
             process->work_end_ns = gpui_max(process->work_end_ns, header->last_ns);
         }

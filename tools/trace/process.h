@@ -24,9 +24,10 @@ struct gpui_chunk_entry {
     struct gpui_chunk_header header; // as it was when indexed; a live file may have grown since
     uint64_t offset;                 // of the payload
     uint32_t compressed_bytes;       // 0: a plain trace
-    uint16_t kinds;                  // a bit for each that it holds
+    uint32_t kinds;                  // a bit for each that it holds
     bool packed;                     // as packed_chunk.h has it
     uint8_t order;                   // what open_chunk.c has found out
+    bool unchecked;                  // its records have a checksum that is yet to be compared
 };
 
 // On the host's clock. An event belongs to the window that it starts in; a sample or a range, to
@@ -37,7 +38,8 @@ struct gpui_window {
 };
 
 struct gpui_process {
-    struct gpui_header header;
+    struct gpui_header header; // upgraded
+    uint32_t stored_version;
     char id[32];
     char *path;
     enum gpui_ended ended;
@@ -104,7 +106,7 @@ void gpui_process_read_names(struct gpui_process *process);
 
 // Reads a chunk's records into `payload`, which has room for them. Empty if that fails.
 struct gpui_bytes gpui_process_read_chunk(struct gpui_process *process,
-                                          const struct gpui_chunk_entry *entry, uint8_t *payload);
+                                          struct gpui_chunk_entry *entry, uint8_t *payload);
 
 // Warns of what is missing, once for each place in the file.
 void gpui_process_mark_damaged(struct gpui_process *process, uint64_t offset, const char *format,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/format/codec.h"
-#include "tools/trace/trace_file.h"
+#include "tools/trace/checked_reads.h"
 
 // The library starts another chunk when the longest record might not fit.
 static bool is_full(const struct gpui_chunk_header *chunk) {
@@ -20,17 +20,19 @@ void gpui_tail_read(struct gpui_tail *tail, struct gpui_process *process, int de
     for (size_t i = 0;; i++) {
         uint64_t *past_ns =
             i < tail->past_ns.count ? &tail->past_ns.items[i] : GPUI_APPEND(tail->past_ns);
-        // Before the library reuses a chunk, it moves this time up to the chunk's end.
+        // Before the recorder reuses a chunk, it moves this time up to the chunk's end.
         if (*past_ns > process->header.overwritten_until_ns) {
             continue;
         }
         uint64_t at = GPUI_HEADER_BYTES + (uint64_t)i * GPUI_CHUNK_BYTES;
-        struct gpui_chunk_entry entry = {.offset = at + sizeof entry.header};
+        struct gpui_chunk_entry entry;
         const struct gpui_chunk_header *chunk = &entry.header;
-        if (!gpui_read_chunk_header(descriptor, at, true, &entry.header)) {
+        if (!gpui_read_chunk_entry(process, descriptor, at, &entry)) {
             break;
         }
-        bool wanted = chunk->holds_names || chunk->open_start_ns || chunk->last_ns >= from_ns;
+        bool is_damaged = chunk->magic != GPUI_CHUNK_MAGIC;
+        bool wanted =
+            is_damaged || chunk->holds_names || chunk->open_start_ns || chunk->last_ns >= from_ns;
         *past_ns = !wanted && is_full(chunk) ? chunk->last_ns : 0;
         if (chunk->magic && wanted) {
             gpui_process_add_chunk(process, &entry);

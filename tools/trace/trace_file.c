@@ -7,10 +7,15 @@
 
 #include "common/system/clock.h"
 #include "common/system/proc.h"
+#include "common/system/recorder_command.h"
+#include "tools/trace/checked_reads.h"
 #include "tools/trace/progress.h"
 
 // A running process shows a sign of life many times in this long, even on a crowded core.
 #define SILENCE_LIMIT_NS (5 * GPUI_SECOND)
+// A recorder notices in far less that its job was killed, and closes the trace.
+#define CLOSING_LIMIT_NS GPUI_SECOND
+#define CLOSING_POLL_US 5000
 
 enum gpui_ended gpui_how_it_ended(const struct gpui_header *header) {
     if (header->ending == GPUI_ENDING_EXIT || header->ending == GPUI_ENDING_EXEC) {
@@ -18,7 +23,7 @@ enum gpui_ended gpui_how_it_ended(const struct gpui_header *header) {
     }
     char boot_id[sizeof header->boot_id];
     gpui_read_boot_id(boot_id, sizeof boot_id);
-    if (!boot_id[0] || strcmp(boot_id, header->boot_id) != 0) {
+    if (!boot_id[0] || strncmp(boot_id, header->boot_id, sizeof boot_id) != 0) {
         return GPUI_ENDED_UNKNOWN;
     }
     if (header->pid_namespace != gpui_own_pid_namespace()) {
@@ -31,23 +36,6 @@ enum gpui_ended gpui_how_it_ended(const struct gpui_header *header) {
     bool alive =
         gpui_read_stat(path, &stat) && stat.start_ticks == header->start_ticks && stat.state != 'Z';
     return alive ? GPUI_ENDED_RUNNING : GPUI_ENDED_KILLED;
-}
-
-// One read has no order, so it could see a live chunk's length without the counts and the times
-// that were stored before it. A second read has those.
-bool gpui_read_chunk_header(int descriptor, uint64_t at, bool may_grow,
-                            struct gpui_chunk_header *header) {
-    if (pread(descriptor, header, sizeof *header, (off_t)at) != sizeof *header) {
-        return false;
-    }
-    struct gpui_chunk_header later;
-    if (may_grow && header->magic &&
-        pread(descriptor, &later, sizeof later, (off_t)at) == sizeof later &&
-        later.sequence == header->sequence) {
-        later.committed_bytes = header->committed_bytes;
-        *header = later;
-    }
-    return true;
 }
 
 // Shortens a chunk that the file ends in to its whole records.
@@ -66,6 +54,7 @@ static void keep_whole_records(int descriptor, struct gpui_chunk_entry *entry) {
         }
     }
     header->committed_bytes = (uint32_t)(input.data - payload);
+    entry->unchecked = false; // the checksum was of the whole chunk
 }
 
 // Returns whether the file ends before a chunk's records do.
@@ -74,8 +63,8 @@ static bool index_chunks(struct gpui_process *process, int descriptor, uint64_t 
     bool cut = false;
     uint64_t blank_at = 0;
     for (uint64_t at = GPUI_HEADER_BYTES; at < file_bytes; at += GPUI_CHUNK_BYTES) {
-        struct gpui_chunk_entry entry = {.offset = at + sizeof entry.header};
-        if (!gpui_read_chunk_header(descriptor, at, may_grow, &entry.header)) {
+        struct gpui_chunk_entry entry;
+        if (!gpui_read_chunk_entry(process, descriptor, at, &entry)) {
             return true;
         }
         if (!entry.header.magic) { // with a sequence, it was in the middle of being reused
@@ -97,14 +86,35 @@ static bool index_chunks(struct gpui_process *process, int descriptor, uint64_t 
         gpui_process_add_chunk(process, &entry);
         gpui_progress_show("opening", process, (double)at / (double)file_bytes);
     }
+    uint64_t blank_chunk = (blank_at - GPUI_HEADER_BYTES) / GPUI_CHUNK_BYTES;
+    if (blank_at && blank_chunk < process->header.chunks) {
+        gpui_process_mark_damaged(process, blank_at,
+                                  "all after byte %" PRIu64 " is blank; its records are missing",
+                                  blank_at);
+    }
     return cut;
 }
 
+static bool is_being_closed(const struct gpui_header *header) {
+    char path[64];
+    struct gpui_proc_stat stat;
+    snprintf(path, sizeof path, "/proc/%u/stat", header->recorder_pid);
+    return header->version == GPUI_TRACE_VERSION && header->recorder_pid &&
+           (header->ending == GPUI_ENDING_EXEC || gpui_how_it_ended(header) == GPUI_ENDED_KILLED) &&
+           gpui_read_stat(path, &stat) && strcmp(stat.name, GPUI_RECORDER_NAME) == 0 &&
+           stat.state != 'Z';
+}
+
 bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *processes) {
-    struct gpui_header header = {0};
+    struct gpui_header header;
+    enum gpui_reading reading = gpui_read_trace_header(descriptor, &header);
+    for (uint64_t until_ns = gpui_now_ns() + CLOSING_LIMIT_NS;
+         reading == GPUI_READ_WHOLE && is_being_closed(&header) && gpui_now_ns() < until_ns;) {
+        usleep(CLOSING_POLL_US);
+        reading = gpui_read_trace_header(descriptor, &header);
+    }
     // Another version's header may be of any size.
-    if (pread(descriptor, &header, sizeof header, 0) != sizeof header &&
-        header.version <= GPUI_TRACE_VERSION) {
+    if (reading == GPUI_READ_CUT && header.version <= GPUI_TRACE_VERSION) {
         gpui_message("%s: the trace is cut short inside its header", path);
         return false;
     }
@@ -113,10 +123,17 @@ bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *proc
         return false;
     }
     process->ended = gpui_how_it_ended(&process->header);
+    if (reading == GPUI_READ_DAMAGED) {
+        process->header.chunks = 0;
+        gpui_process_mark_damaged(process, 0,
+                                  "the header is damaged; the process's name, times and counts of "
+                                  "dropped events may be wrong");
+    }
     off_t end = lseek(descriptor, 0, SEEK_END);
     uint64_t file_bytes = end > 0 ? (uint64_t)end : 0;
     bool uneven = file_bytes % GPUI_CHUNK_BYTES != GPUI_HEADER_BYTES;
-    if (index_chunks(process, descriptor, file_bytes) ||
+    bool lacks_chunks = file_bytes / GPUI_CHUNK_BYTES < process->header.chunks;
+    if (index_chunks(process, descriptor, file_bytes) || lacks_chunks ||
         (uneven && process->ended != GPUI_ENDED_RUNNING)) {
         gpui_process_mark_damaged(process, file_bytes,
                                   "the trace is cut short; all after byte %" PRIu64 " is missing",

@@ -1,4 +1,4 @@
-// Reads the file that the library wrote for one process.
+// Reads the file that the recorder wrote for one process.
 #ifndef GPUI_TRACE_TRACE_FILE_H
 #define GPUI_TRACE_TRACE_FILE_H
 
@@ -9,9 +9,5 @@ bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *proc
 
 // As of now, by this host's processes.
 enum gpui_ended gpui_how_it_ended(const struct gpui_header *header);
-
-// Of the chunk at byte `at`. False if the file ends before it does.
-bool gpui_read_chunk_header(int descriptor, uint64_t at, bool may_grow,
-                            struct gpui_chunk_header *header);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "common/system/clock.h"
 #include "common/system/proc.h"
+#include "tools/trace/checked_reads.h"
 #include "tools/trace/inputs.h"
 #include "tools/trace/narrowing.h"
 #include "tools/trace/stored_commands.h"
@@ -66,7 +67,8 @@ static void follow(const struct look *look, const char *path, int descriptor,
 static void look_at_header(const struct look *look, const char *path, int descriptor) {
     struct gpui_watch *watch = look->watch;
     struct gpui_header header;
-    if (pread(descriptor, &header, sizeof header, 0) != sizeof header ||
+    enum gpui_reading reading = gpui_read_trace_header(descriptor, &header);
+    if (reading == GPUI_READ_CUT ||
         memcmp(header.magic, GPUI_TRACE_MAGIC, sizeof header.magic) != 0) {
         watch->other_traces++;
         return;
@@ -74,6 +76,10 @@ static void look_at_header(const struct look *look, const char *path, int descri
     if (!header.version || header.version > GPUI_TRACE_VERSION) {
         note_problem(watch, &watch->unreadable_traces, path,
                      "this gpuinterpose does not know its format");
+        return;
+    }
+    if (reading == GPUI_READ_DAMAGED) {
+        note_problem(watch, &watch->unreadable_traces, path, "the header is damaged");
         return;
     }
     header.boot_id[sizeof header.boot_id - 1] = '\0';

@@ -10,8 +10,7 @@ enum {
 };
 
 #define RUN_NS (1500 * MS)
-#define JOB_PATIENCE_NS (150 * MS)
-#define SLOW_FORK_NS (200 * MS)
+#define FORK_PATIENCE_NS (5 * MS)
 
 static pthread_mutex_t allocator_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool trapping;
@@ -21,8 +20,9 @@ static unsigned visits; // by other threads
 // The sanitizer's allocator cannot be replaced.
 #ifndef __SANITIZE_ADDRESS__
 void *libc_malloc(size_t size) __asm__("__libc_malloc");
+void libc_free(void *block) __asm__("__libc_free");
 
-void *malloc(size_t size) {
+static void enter(void) {
     bool visitor = syscall(SYS_gettid) != getpid();
     while (visitor && __atomic_load_n(&trapping, __ATOMIC_ACQUIRE)) {
         __atomic_store_n(&trapped, 1, __ATOMIC_RELEASE);
@@ -31,11 +31,21 @@ void *malloc(size_t size) {
     pthread_mutex_lock(&allocator_lock);
     if (visitor) {
         __atomic_fetch_add(&visits, 1, __ATOMIC_RELAXED);
-        sim_sleep_until(sim_now_ns() + MS / 5);
+        sim_sleep_until(sim_now_ns() + MS);
     }
+}
+
+void *malloc(size_t size) {
+    enter();
     void *block = libc_malloc(size);
     pthread_mutex_unlock(&allocator_lock);
     return block;
+}
+
+void free(void *block) { // NOLINT(readability-inconsistent-declaration-parameter-name)
+    enter();
+    libc_free(block);
+    pthread_mutex_unlock(&allocator_lock);
 }
 #endif
 
@@ -51,15 +61,14 @@ static bool child_could_allocate(void) {
 
 static void fork_often(const char *unused) {
     (void)unused;
-    open_gpu(0);
+    struct gpu gpu = open_gpu(0);
     unsigned locked_out = 0;
-    bool patient = true;
     for (uint64_t end_ns = sim_now_ns() + RUN_NS; sim_now_ns() < end_ns;) {
+        launch_and_wait(&gpu, 1); // so that each flush has a buffer to free
         uint64_t start_ns = sim_now_ns();
         bool could = child_could_allocate();
-        // On a busy machine a wait may run out, and forks hardly wait after that.
-        patient &= sim_now_ns() - start_ns < JOB_PATIENCE_NS;
-        locked_out += patient && !could;
+        // On a busy machine a wait may run out.
+        locked_out += !could && sim_now_ns() - start_ns < FORK_PATIENCE_NS;
     }
     FACT("locked_out", locked_out);
     FACT("visits", __atomic_load_n(&visits, __ATOMIC_RELAXED));
@@ -67,20 +76,25 @@ static void fork_often(const char *unused) {
 
 static void fork_beside_a_stuck_thread(const char *unused) {
     (void)unused;
-    open_gpu(0);
+    struct gpu gpu = open_gpu(0);
+    launch_and_wait(&gpu, 1);
     __atomic_store_n(&trapping, true, __ATOMIC_RELEASE);
     while (!__atomic_load_n(&trapped, __ATOMIC_ACQUIRE)) {
         pause_ms(1);
     }
-    unsigned slow = 0;
+    uint64_t fastest_ns = UINT64_MAX;
     for (int i = 0; i < STUCK_FORKS; i++) {
         uint64_t start_ns = sim_now_ns();
-        child_could_allocate();
-        slow += sim_now_ns() - start_ns > SLOW_FORK_NS;
+        pid_t child = fork();
+        if (child == 0) {
+            _exit(0);
+        }
+        uint64_t took_ns = sim_now_ns() - start_ns;
+        fastest_ns = took_ns < fastest_ns ? took_ns : fastest_ns;
+        REQUIRE(waitpid(child, NULL, 0) == child);
     }
     __atomic_store_n(&trapping, false, __ATOMIC_RELEASE);
-    FACT("forks", STUCK_FORKS);
-    FACT("slow_forks", slow);
+    FACT("fastest_ms", fastest_ns / MS);
 }
 
 int main(int argc, char **argv) {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "libgpuinterpose/sources/memory_probe.h"
+#include "libgpuinterpose/samplers/memory_probe.h"
 
 int main(void) {
     printf("probe_ns %" PRIu64 "\n", gpui_probe_memory_ns());

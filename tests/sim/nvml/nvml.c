@@ -1,9 +1,8 @@
-/* The list of GPUs, their load and their clients. The caller is a client of GPU 0. */
+/* The list of GPUs, their load and their clients. The recorder's job is a client of GPU 0. */
 #include "library.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,12 +13,8 @@ enum {
 
 static int indices[SIM_MAX_GPUS] = {0, 1, 2, 3, 4, 5, 6, 7};
 
-/* As in the real one, nothing frees the lock in a child that was forked during a call. */
 int sim_answer(unsigned *out, unsigned value) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
     sim_sleep_until(sim_now_ns() + UINT64_C(1000) * sim_setting("SIM_NVML_CALL_US", 0));
-    pthread_mutex_unlock(&lock);
     *out = value;
     return NVML_SUCCESS;
 }
@@ -33,7 +28,7 @@ static int give_text(char *out, unsigned size, const char *text) {
 static unsigned client_pids(const int *gpu, const char *offset_setting, uint32_t pids[2]) {
     uint32_t offset = sim_setting(offset_setting, sim_setting("SIM_NVML_PID_OFFSET", 0));
     uint32_t other = sim_setting("SIM_NVML_CLIENT", 0);
-    pids[0] = (uint32_t)getpid() + offset;
+    pids[0] = sim_setting("GPUI_RECORDER_JOB", (uint32_t)getpid()) + offset;
     pids[1] = other + offset;
     return *gpu == 0 ? 1U + (other != 0) : 0;
 }
@@ -60,23 +55,10 @@ static int list(const int *gpu, bool mps, unsigned *count, void *clients, size_t
     return sim_answer(count, found);
 }
 
-static int device = -1;
-
-__attribute__((destructor)) static void close_device(void) {
-    close(device);
-}
-
-/* It keeps a device open and loads the driver, as the real one does; and it uses keys, as any
- * library may. */
+/* It keeps a device open and loads the driver, as the real one does. */
 EXPORT(nvmlInit_v2, void) {
     dlopen("libcuda.so.1", RTLD_LAZY);
-    device = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    for (int i = 0; i < 40; i++) {
-        pthread_key_t key;
-        if (pthread_key_create(&key, NULL) == 0) {
-            pthread_setspecific(key, &device);
-        }
-    }
+    open("/dev/null", O_RDONLY | O_CLOEXEC);
     return (int)sim_setting("SIM_NVML_REFUSE", NVML_SUCCESS);
 }
 

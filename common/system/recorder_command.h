@@ -1,0 +1,33 @@
+// The command that runs the library's file as the recorder. It names the loader, so the file needs
+// no permission to execute, and no knowledge of where this system keeps its loader.
+#ifndef GPUI_SYSTEM_RECORDER_COMMAND_H
+#define GPUI_SYSTEM_RECORDER_COMMAND_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// What ps calls a job's recorder, and the parent that it may have.
+#define GPUI_RECORDER_NAME "gpui-recorder"
+#define GPUI_RECORDER_PARENT_NAME "gpui-parent"
+
+// The variables that give a recorder its job's pid, and the id of their shared memory. With
+// neither, it samples the host.
+#define GPUI_JOB_VARIABLE "GPUI_RECORDER_JOB"
+#define GPUI_MEMORY_VARIABLE "GPUI_RECORDER_MEMORY"
+
+struct gpui_recorder_command {
+    char loader[PATH_MAX]; // the program to run
+    const char *arguments[5];
+    const char **environment;
+};
+
+// The file that is mapped at this address in this process, as an absolute path.
+bool gpui_find_mapped_file(uintptr_t address, char path[PATH_MAX]);
+
+// The recorder gets this process's loader, libc and environment, but none of its preloaded
+// libraries. `variables` ends with NULL. The command keeps the pointers, and is never freed.
+bool gpui_make_recorder_command(struct gpui_recorder_command *command, const char *name,
+                                const char *library, const char *const *variables);
+
+#endif

@@ -1,0 +1,27 @@
+// Writes each name to the trace once, so that events can refer to it by number.
+#ifndef GPUI_BUFFERS_NAMES_H
+#define GPUI_BUFFERS_NAMES_H
+
+#include "common/format/calls.h"
+#include "common/format/codec.h"
+#include "common/format/exchanges.h"
+
+// The text's id; 0 for no text, or if there is no room for it.
+uint32_t gpui_name_text(const char *text);
+
+// The same for what samplers meet, which has no end on a busy host, while names never give way. New
+// ones get 0 once a budget is spent; those that are `long_winded` have only half of it.
+uint32_t gpui_name_sampled(const char *text, bool long_winded);
+
+// Makes sure that the trace describes this row of the table. True the first time.
+bool gpui_name_api(enum gpui_api_id api);
+
+// The same for an MPI call, whose number in the trace comes after the driver's calls.
+bool gpui_name_exchange(enum gpui_exchange_id api);
+
+// For names that their caller numbers: devices, modules and stacks.
+bool gpui_name_define(enum gpui_kind kind, struct gpui_name name, const void *tail, size_t size);
+
+void gpui_names_forget(void);
+
+#endif

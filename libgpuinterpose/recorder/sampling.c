@@ -1,0 +1,116 @@
+#include "libgpuinterpose/recorder/sampling.h"
+
+#include "common/system/clock.h"
+#include "libgpuinterpose/buffers/shared.h"
+#include "libgpuinterpose/recorder/election.h"
+#include "libgpuinterpose/samplers/gpus.h"
+#include "libgpuinterpose/samplers/host.h"
+#include "libgpuinterpose/samplers/job.h"
+#include "libgpuinterpose/samplers/limits.h"
+#include "libgpuinterpose/samplers/pace.h"
+#include "libgpuinterpose/samplers/placement.h"
+#include "libgpuinterpose/samplers/threads.h"
+#include "libgpuinterpose/samplers/topology.h"
+#include "libgpuinterpose/support/background.h"
+
+// With NVML's share and the waking of the threads, this stays under 1% of a core on any host.
+#define HOST_CORE_SHARE 0.0025
+#define THREADS_CORE_SHARE 0.002
+#define LIMITS_CORE_SHARE 0.0005
+#define PLACEMENT_CORE_SHARE 0.0005
+
+// About one of the analysis's windows.
+#define HOST_INTERVAL_NS (95 * GPUI_MS)
+
+#define LONGEST_SLEEP_NS (250 * GPUI_MS)
+// A look takes a few milliseconds, and the job's exit waits for it.
+#define PATIENCE_NS (50 * GPUI_MS)
+
+static struct {
+    struct gpui_writer writer;
+    struct gpui_pace threads;
+    struct gpui_pace host;
+    struct gpui_pace limits;
+    struct gpui_pace placement;
+    bool hurried;
+    bool paused;
+} sampling;
+
+bool gpui_sampling_is_ready(void) {
+    return !gpui_job_pid || __atomic_load_n(&gpui_shared->has_driver_view, __ATOMIC_ACQUIRE);
+}
+
+void gpui_sampling_pause(bool paused) {
+    __atomic_store_n(&sampling.paused, paused, __ATOMIC_RELAXED);
+}
+
+static bool begin(struct gpui_pace *pace, double core_share, uint64_t interval_ns, bool forced) {
+    pace->core_share = core_share;
+    pace->shortest_interval_ns = interval_ns;
+    return (forced || !__atomic_load_n(&sampling.paused, __ATOMIC_RELAXED)) &&
+           gpui_pace_begin(pace, forced);
+}
+
+static void sample_proc(bool last) {
+    last |= __atomic_load_n(&sampling.hurried, __ATOMIC_RELAXED);
+    if (gpui_job_pid && begin(&sampling.threads, THREADS_CORE_SHARE, 0, last)) {
+        gpui_threads_sample(&sampling.writer, last);
+        gpui_pace_end(&sampling.threads);
+    }
+    // Until the driver has started, the program's memory is yet to come.
+    if (gpui_job_pid && !last && gpui_sampling_is_ready() && gpui_placement_is_due() &&
+        begin(&sampling.placement, PLACEMENT_CORE_SHARE, HOST_INTERVAL_NS, false)) {
+        gpui_placement_sample(&sampling.writer);
+        gpui_pace_end(&sampling.placement);
+    }
+    if (begin(&sampling.limits, LIMITS_CORE_SHARE, HOST_INTERVAL_NS, last)) {
+        gpui_limits_sample(&sampling.writer, gpui_background_granted_cores(),
+                           gpui_threads_busiest_core());
+        gpui_pace_end(&sampling.limits);
+    }
+    if (gpui_elected() && begin(&sampling.host, HOST_CORE_SHARE, HOST_INTERVAL_NS, last)) {
+        gpui_host_sample(&sampling.writer);
+        gpui_pace_end(&sampling.host);
+    }
+}
+
+// The other looks are taken on the same wakings: in a virtual machine, one costs as much as a look.
+static uint64_t proc_pause_ns(void) {
+    uint64_t pause_ns = gpui_pace_wait_ns(gpui_job_pid ? &sampling.threads : &sampling.host);
+    return pause_ns < LONGEST_SLEEP_NS ? pause_ns : LONGEST_SLEEP_NS;
+}
+
+// NVML is not loaded at the first waking, since a job that is over in a moment does not need it.
+static void sample_nvml(bool last) {
+    static bool woken;
+    static bool has_peer_access;
+    bool ready = gpui_sampling_is_ready();
+    if (ready && !has_peer_access) {
+        gpui_record_peer_access();
+        has_peer_access = true;
+    }
+    if (ready && woken && gpui_elected()) {
+        gpui_gpus_sample(last || __atomic_load_n(&sampling.hurried, __ATOMIC_RELAXED));
+    }
+    woken = true;
+}
+
+// Several looks in each of the analysis's windows; the kernel's counters move every 1 to 10 ms.
+static struct gpui_background proc_sampler = {.name = "gpui-sampler",
+                                              .work = sample_proc,
+                                              .pause_ns = proc_pause_ns,
+                                              .interval_ns = 32 * GPUI_MS};
+static struct gpui_background nvml_sampler = {
+    .name = "gpui-nvml", .work = sample_nvml, .interval_ns = 150 * GPUI_MS};
+
+void gpui_sampling_start(void) {
+    gpui_background_start(&proc_sampler, (int)gpui_job_pid);
+    gpui_background_start(&nvml_sampler, (int)gpui_job_pid);
+}
+
+void gpui_sampling_catch_up(void) {
+    __atomic_store_n(&sampling.hurried, true, __ATOMIC_RELAXED);
+    gpui_background_drain(&proc_sampler, false, PATIENCE_NS);
+    gpui_background_drain(&nvml_sampler, false, PATIENCE_NS);
+    __atomic_store_n(&sampling.hurried, false, __ATOMIC_RELAXED);
+}

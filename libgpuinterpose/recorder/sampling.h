@@ -1,0 +1,17 @@
+// Runs the samplers, each at its own pace, on two threads: NVML may block for seconds.
+#ifndef GPUI_RECORDER_SAMPLING_H
+#define GPUI_RECORDER_SAMPLING_H
+
+#include <stdbool.h>
+
+void gpui_sampling_start(void);
+
+// Whether the job's driver has started, or there is no job. Until then the host is not sampled.
+bool gpui_sampling_is_ready(void);
+
+void gpui_sampling_pause(bool paused);
+
+// Has every sampler look now, since the job is about to end. Waits a bounded time for them.
+void gpui_sampling_catch_up(void);
+
+#endif

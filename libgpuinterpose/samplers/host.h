@@ -1,0 +1,9 @@
+// Samples the host as a whole: its processes, cores, disks, pressure and memory.
+#ifndef GPUI_SAMPLERS_HOST_H
+#define GPUI_SAMPLERS_HOST_H
+
+#include "libgpuinterpose/buffers/writer.h"
+
+void gpui_host_sample(struct gpui_writer *writer);
+
+#endif

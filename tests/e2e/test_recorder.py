@@ -1,0 +1,184 @@
+"""The recorder process: the job does not meet it, and nothing that befalls it harms the job."""
+
+import contextlib
+import errno
+import os
+import shutil
+import signal
+import time
+import unittest
+from pathlib import Path
+from typing import Iterator, List, Tuple
+
+from tests.e2e.support import (
+    PROGRAMS, Started, columns, events, one, preload, select, wait_until,
+)
+from tests.e2e.test_mishaps import MISHAPS, MishapTest, is_stopped, stopped
+from tests.e2e.test_record_host import UNSHARE
+from tests.e2e.test_sampler import ENDLESS_JOB
+from tests.harness import (
+    ASAN_RUNTIME, LIBRARY, Argument, Json, prefers_quiet, recorder_of, report, tool,
+)
+from tests.trace_format import RECORDER_PID_AT
+
+RECORDED = PROGRAMS / "recorded"
+UNSEEN = {"signalled": 0, "has_child": 0}
+REAPERS: List[List[Argument]] = [["env"], [*UNSHARE]]  # a subreaper, and pid 1
+
+
+def is_gone(pid: int) -> bool:
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    return True
+
+
+def status_of(pid: int, key: str) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"\n{key}:")[1].split()[0])
+
+
+def counts(process: Json) -> Tuple[str, int, int]:
+    return process["ended"], process["calls"]["launch"], process["dropped"]
+
+
+class RecorderTest(MishapTest):
+    @contextlib.contextmanager
+    def paused(self, *command: Argument) -> Iterator[Tuple[Started, int]]:
+        """A job that has stopped itself, and its recorder."""
+        with Started(command, self.new_folder(), {}) as job:
+            wait_until(lambda: is_stopped(job.pid))
+            recorder = recorder_of(job.pid)
+            self.assertTrue(recorder)
+            yield job, recorder
+
+
+class UnseenTest(RecorderTest):
+    def test_by_a_subreaper_or_pid_1_before_and_after_an_exec(self) -> None:
+        self.need(*UNSHARE)
+        for wrapper in REAPERS:
+            for then, expected in [("stay", ("exit", 5, 0)), ("exec", ("exec", 6, 0))]:
+                with self.subTest(wrapper=wrapper[0], then=then):
+                    run = self.wrapped(wrapper, RECORDED, "reap", then)
+                    self.assertEqual((run.facts, run.stderr), (UNSEEN, ""))
+                    self.assertEqual(counts(one(report(run.folder))), expected)
+                    sampled = set(columns(run.events(kind="sample"), "name"))
+                    self.assertEqual(sampled & {"gpui-parent", "gpui-recorder"}, set())
+
+    def test_by_a_launcher_that_adopts_orphans(self) -> None:
+        self.need(*UNSHARE)
+        for wrapper in REAPERS:
+            with self.subTest(wrapper[0]):
+                run = self.wrapped(wrapper, RECORDED, "launcher")
+                self.assertEqual((run.facts, run.stderr), ({"others": 0}, ""))
+                self.assertEqual(counts(one(report(run.folder))), ("exit", 5, 0))
+
+    def test_it_holds_nothing_of_the_jobs_and_goes_with_it(self) -> None:
+        with self.paused(MISHAPS, "stop-midway", 1) as (job, recorder):
+            targets = []
+            for link in Path(f"/proc/{recorder}/fd").iterdir():
+                with contextlib.suppress(OSError):
+                    targets.append(os.readlink(link))
+            self.assertEqual([target for target in targets if "pipe:" in target], [])
+            self.assertEqual(os.readlink(f"/proc/{recorder}/cwd"), "/")
+            self.assertNotEqual(os.getsid(recorder), os.getsid(job.pid))
+            self.assertNotIn(b"LD_PRELOAD", Path(f"/proc/{recorder}/environ").read_bytes())
+            for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                os.kill(recorder, ending)
+            job.process.kill()
+            run = job.finish(-signal.SIGKILL)
+            self.assertEqual(counts(run.report()), ("killed", 1, 0))
+            self.assertEqual(run.trace.read_bytes()[RECORDER_PID_AT:][:4], bytes(4))
+            wait_until(lambda: is_gone(recorder))
+            self.assertEqual(os.listdir(job.folder), [run.trace.name])
+
+    def test_no_recorder_is_a_neighbour(self) -> None:
+        folder = self.new_folder()
+        with Started(ENDLESS_JOB, folder, {}) as first, Started(ENDLESS_JOB, folder, {}) as second:
+            for job in first, second:
+                job.wait_for_report(lambda process: process["calls"]["launch"])
+            wait_until(lambda: len(select(events(folder), signal="host")) > 2)
+        for trace in folder.glob("*.gpui"):
+            self.assertNotIn(b"gpui-recorder", trace.read_bytes())
+
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer maps terabytes")
+    def test_the_job_gains_one_thread_and_under_128_mb(self) -> None:
+        sizes = []
+        for library in (preload(), preload(LIBRARY)):
+            command: List[Argument] = [MISHAPS, "stop-midway", 1]
+            with Started(command, self.new_folder(), {"LD_PRELOAD": library}) as job:
+                wait_until(lambda: is_stopped(job.pid))
+                sizes.append((status_of(job.pid, "Threads"), status_of(job.pid, "VmSize") * 1024))
+        self.assertEqual(sizes[1][0] - sizes[0][0], 1)
+        self.assertLess(sizes[1][1] - sizes[0][1], 128e6)
+
+
+class StartTest(RecorderTest):
+    def test_the_one_file_under_any_name_and_with_no_right_to_execute(self) -> None:
+        Path(shutil.copy(LIBRARY, self.scratch / "tracer.so")).chmod(0o444)
+        relative = Path("..", self.scratch.name, "tracer.so")
+        run = self.traced(RECORDED, "work", LD_PRELOAD=preload(relative))
+        self.assertEqual((counts(run.report()), run.stderr), (("exit", 5, 0), ""))
+
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer maps terabytes")
+    def test_with_no_room_for_the_shared_memory(self) -> None:
+        run = self.wrapped(["prlimit", f"--as={32 << 20}"], MISHAPS, "work", 1)
+        self.assert_warned(run, os.strerror(errno.ENOMEM), "untraced")
+
+    @unittest.skipUnless(os.getuid() == 0, "only root can start another user's process")
+    def test_a_job_that_gives_up_root(self) -> None:
+        run = self.traced(RECORDED, "setuid")
+        self.assertEqual((counts(run.report()), run.stderr), (("exit", 20005, 0), ""))
+
+    def test_more_threads_than_chunks(self) -> None:
+        run = self.traced(RECORDED, "many-threads")
+        self.assertEqual((counts(run.report()), run.stderr), (("exit", 2005, 0), ""))
+
+
+class TroubleTest(RecorderTest):
+    def test_a_killed_recorder(self) -> None:
+        with self.paused(MISHAPS, "stop-midway", 1000) as (job, recorder):
+            job.wait_for_report(lambda process: process["calls"]["sync"])
+            with contextlib.suppress(ProcessLookupError), stopped(recorder):
+                os.kill(recorder, signal.SIGKILL)
+            job.process.send_signal(signal.SIGCONT)
+            run = job.finish()
+        self.assert_warned(run, "killed")
+        self.assertEqual(run.report()["calls"]["launch"], 1)
+
+    @unittest.skipIf(ASAN_RUNTIME, "under the sanitizer it takes too long to fill the memory")
+    def test_a_stopped_recorder_costs_events_and_counts_them(self) -> None:
+        launches = 2000000  # more than the shared memory holds
+        with self.paused(RECORDED, "flood", launches) as (job, recorder):
+            with stopped(recorder):
+                job.process.send_signal(signal.SIGCONT)
+                run = job.finish()
+            self.assert_one_line(run.stderr, "dropped", "stopped")
+            wait_until(lambda: is_gone(recorder))
+        process = run.report()
+        self.assertEqual(counts(process)[:2], ("exit", launches + 5))
+        self.assertGreater(process["dropped"], 0)
+
+    def test_a_file_system_that_never_answers(self) -> None:
+        (self.scratch / "stalled").mkdir()
+        options = "fd=9,rootmode=40000,user_id=0,group_id=0"
+        mount = f"exec 9<>/dev/fuse && mount -i -t fuse -o {options} none stalled"
+        wrapper: List[Argument] = [
+            *UNSHARE, "sh", "-c", f'cd "$0" && {mount} && "$@" 9<&-; exit $?', self.scratch,
+        ]
+        self.need(*wrapper)
+        run = self.wrapped(wrapper, MISHAPS, "work", 1000, GPUI_DIR="stalled/traces")
+        self.assert_warned(run, "stalled")
+
+    def test_it_outlives_garbage_in_the_shared_memory(self) -> None:
+        with self.paused(RECORDED, "spoil") as (job, recorder):
+            job.process.kill()
+            run = job.finish(-signal.SIGKILL)
+            wait_until(lambda: is_gone(recorder))
+        closed = run.trace.read_bytes()[RECORDER_PID_AT:][:4] == bytes(4)
+        self.assertEqual((closed, tool("report", run.trace).returncode), (True, 0))
+
+    @prefers_quiet
+    def test_leaving_from_a_signal_handler_does_not_stall(self) -> None:
+        for how in ["_exit", "exec"] * 4:
+            run = self.traced(RECORDED, "leave-in-handler", how)
+            late_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW) - run.facts["left_ns"]
+            self.assertLess(late_ns, 1.5e9, how)
