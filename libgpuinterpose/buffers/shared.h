@@ -81,6 +81,8 @@ int gpui_shared_create(const struct gpui_header *header);
 
 // In the recorder.
 bool gpui_shared_attach(int id);
+
+// Also true if that cannot be told.
 bool gpui_shared_has_other_users(int id);
 
 // In a forked child, and where no recorder could start.

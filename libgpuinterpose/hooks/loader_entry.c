@@ -1,7 +1,8 @@
-// The exported dlsym and dlopen, which ask the functions of loader_entry.h.
+// The exports that ask a function of loader_entry.h, and then answer or jump on.
 //
-// libc reads its caller's address for RTLD_NEXT, RTLD_DEFAULT and RUNPATH, so passing a call on
-// must be a jump. Only assembly promises that at every level of optimisation.
+// libc reads its caller's address for RTLD_NEXT, RTLD_DEFAULT and RUNPATH, and keeps it in a
+// context, so passing a call on must be a jump. Only assembly promises that at every level of
+// optimisation.
 #define DEFINE_ENTRY(name)                                                                         \
     __asm__(".pushsection .text\n"                                                                 \
             ".balign 16\n"                                                                         \
@@ -68,3 +69,5 @@
 
 DEFINE_ENTRY("dlsym");
 DEFINE_ENTRY("dlopen");
+DEFINE_ENTRY("swapcontext");
+DEFINE_ENTRY("setcontext");

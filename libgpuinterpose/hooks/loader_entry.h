@@ -1,4 +1,4 @@
-// What the exported dlsym and dlopen ask, with their own arguments and their caller's address.
+// What the exports of these names ask, with their own two arguments and their caller's address.
 #ifndef GPUI_HOOKS_LOADER_ENTRY_H
 #define GPUI_HOOKS_LOADER_ENTRY_H
 
@@ -12,5 +12,7 @@ struct gpui_lookup {
 
 struct gpui_lookup gpui_intercept_dlsym(void *handle, const char *name, void *caller);
 struct gpui_lookup gpui_intercept_dlopen(const char *path);
+struct gpui_lookup gpui_intercept_swapcontext(void);
+struct gpui_lookup gpui_intercept_setcontext(void);
 
 #endif

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "libgpuinterpose/hooks/unwound.h"
+
 enum {
     // Several times what starting the recording, or taking a call stack, has been seen to need.
     NEEDED_BYTES = 128 << 10,
@@ -21,6 +23,19 @@ static GPUI_THREAD_LOCAL bool is_measured;
 
 // A stack belongs to a call, not to a thread: calls nest, and a coroutine may yield inside one.
 static char *spare_stacks[SPARE_STACKS];
+
+// The top of each stack.
+struct links {
+    _Alignas(16) char *outer; // the stack of the call that this one is nested in
+    char *next_abandoned;
+};
+
+static GPUI_THREAD_LOCAL char *innermost;
+// Those that an exception or a cancellation has left. The unwinder itself still runs on one when it
+// says so; so they are given back at the thread's next call, or at its end.
+static GPUI_THREAD_LOCAL char *abandoned;
+static pthread_key_t exit_key;
+static bool has_exit_key;
 
 // Bound when the library is loaded, since a first call through the PLT takes kilobytes of stack.
 static const volatile struct {
@@ -87,7 +102,7 @@ __attribute__((constructor)) static void measure_main_stack(void) {
     getrlimit(RLIMIT_STACK, &limit);
     size_t size_bytes =
         limit.rlim_cur < LONGEST_MAIN_STACK_BYTES ? limit.rlim_cur : LONGEST_MAIN_STACK_BYTES;
-    if (top - (uintptr_t)__builtin_frame_address(0) < size_bytes) {
+    if (!is_measured && top - (uintptr_t)__builtin_frame_address(0) < size_bytes) {
         is_measured = true;
         set_bounds(top - size_bytes, size_bytes);
     }
@@ -134,13 +149,62 @@ static void give_back(char *stack) {
     memory.unmap(stack, SIDE_STACK_BYTES);
 }
 
-static bool run_on_side_stack(void (*work)(void *context), void *context) {
+static struct links *links_of(char *stack) {
+    return (struct links *)(void *)(stack + SIDE_STACK_BYTES) - 1;
+}
+
+static void give_back_abandoned(void *unused) {
+    (void)unused;
+    while (abandoned) {
+        char *stack = abandoned;
+        abandoned = links_of(stack)->next_abandoned;
+        give_back(stack);
+    }
+}
+
+static void make_exit_key(void) {
+    has_exit_key = pthread_key_create(&exit_key, give_back_abandoned) == 0;
+}
+
+static bool runs_on(const char *stack) {
+    return stack && (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack < SIDE_STACK_BYTES;
+}
+
+// After a coroutine has yielded inside a call, the innermost stack may be another's, and in use.
+static void abandon_stack(void) {
+    static pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
+    if (!innermost || !(runs_on(innermost) || runs_on(abandoned))) {
+        return;
+    }
+    links_of(innermost)->next_abandoned = abandoned;
+    abandoned = innermost;
+    innermost = links_of(abandoned)->outer;
+    pthread_once(&exit_key_once, make_exit_key);
+    if (has_exit_key) {
+        pthread_setspecific(exit_key, abandoned);
+    }
+}
+
+GPUI_DEFINE_UNWOUND(gpui_side_stack_unwound, abandon_stack)
+
+__attribute__((noinline)) static bool run_on_side_stack(void (*work)(void *context),
+                                                        void *context) {
+    GPUI_IF_UNWOUND(gpui_side_stack_unwound);
+    give_back_abandoned(NULL);
     char *stack = take_stack();
     if (stack) {
-        gpui_call_on_stack(context, work, stack + SIDE_STACK_BYTES);
+        links_of(stack)->outer = innermost;
+        innermost = stack;
+        gpui_call_on_stack(context, work, (char *)links_of(stack));
+        innermost = links_of(stack)->outer;
         give_back(stack);
     }
     return stack != NULL;
+}
+
+void gpui_distrust_own_stack(void) {
+    is_measured = true;
+    gpui_safe_stack.size_bytes = 0;
 }
 
 void gpui_run_with_room(void (*work)(void *context), void *context) {

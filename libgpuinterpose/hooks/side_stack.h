@@ -4,7 +4,6 @@
 #define GPUI_HOOKS_SIDE_STACK_H
 
 #include <stddef.h>
-
 #include <stdint.h>
 
 #include "libgpuinterpose/support/reentry.h"
@@ -21,6 +20,9 @@ __attribute__((always_inline)) static inline bool gpui_stack_has_room(void) {
     return (uintptr_t)__builtin_frame_address(0) - gpui_safe_stack.start <
            gpui_safe_stack.size_bytes;
 }
+
+// From now on, all of this thread's hooks move.
+void gpui_distrust_own_stack(void);
 
 // On this stack if it has room, or if no other can be had.
 void gpui_run_with_room(void (*work)(void *context), void *context);

@@ -54,6 +54,7 @@ static enum stage stage;
 static struct gpui_settings settings;
 static pthread_key_t main_thread_key;
 static bool has_main_thread_key;
+static bool lacks_flusher; // the main thread has left, or no thread could be had
 
 static bool owns_trace(void) {
     const struct gpui_header *header = __atomic_load_n(&gpui_trace_header, __ATOMIC_ACQUIRE);
@@ -97,7 +98,7 @@ static void collect_at_exit(void) {
         gpui_inside = false;
         gpui_ranges_pop_all();
     }
-    if (__atomic_load_n(&gpui_main_thread_left, __ATOMIC_ACQUIRE) && !gpui_inside) {
+    if (__atomic_load_n(&lacks_flusher, __ATOMIC_ACQUIRE) && !gpui_inside) {
         gpui_inside = true;
         collect(true);
         gpui_inside = false;
@@ -121,6 +122,7 @@ static void at_main_thread_exit(void *unused) {
     (void)unused;
     pthread_mutex_lock(&stage_lock);
     __atomic_store_n(&gpui_main_thread_left, true, __ATOMIC_RELEASE);
+    __atomic_store_n(&lacks_flusher, stage == ATTACHED, __ATOMIC_RELEASE);
     gpui_background_stop(&flusher);
     pthread_mutex_unlock(&stage_lock);
 }
@@ -148,10 +150,10 @@ static enum stage attach_gpu(void) {
     if (settings.level == GPUI_LEVEL_FULL) {
         gpui_cupti_start(settings.cupti, settings.graph_nodes);
     }
-    if (gpui_main_thread_left) {
+    bool has_flusher = !gpui_main_thread_left && gpui_background_start(&flusher, getpid());
+    __atomic_store_n(&lacks_flusher, !has_flusher, __ATOMIC_RELEASE);
+    if (!has_flusher) {
         collect(false);
-    } else {
-        gpui_background_start(&flusher, getpid());
     }
     atexit(collect_at_exit);
     at_quick_exit(collect_at_exit);
@@ -197,7 +199,7 @@ static void watch_as_main_thread(void) {
 // Any lock may be held by a thread that the child does not have, so all state is dropped, not
 // freed. A child that calls CUDA gets a trace of its own.
 static void in_forked_child(void) {
-    gpui_unwinder_after_fork(true);
+    gpui_unwinder_in_forked_child();
     gpui_gate_after_fork(true);
     pthread_mutex_init(&stage_lock, NULL);
     watch_as_main_thread();
@@ -208,6 +210,7 @@ static void in_forked_child(void) {
     }
     stage = UNTOUCHED;
     flusher.running = false;
+    lacks_flusher = false;
     gpui_cupti_forget();
     gpui_stacks_forget();
     gpui_kernel_names_forget();
@@ -217,20 +220,14 @@ static void in_forked_child(void) {
     gpui_shared_forget();
 }
 
-static void before_fork(void) {
-    gpui_gate_before_fork();
-    gpui_unwinder_before_fork();
-}
-
 static void in_forking_parent(void) {
-    gpui_unwinder_after_fork(false);
     gpui_gate_after_fork(false);
 }
 
 __attribute__((constructor)) static void watch_process(void) {
     has_main_thread_key = pthread_key_create(&main_thread_key, at_main_thread_exit) == 0;
     watch_as_main_thread();
-    pthread_atfork(before_fork, in_forking_parent, in_forked_child);
+    pthread_atfork(gpui_gate_before_fork, in_forking_parent, in_forked_child);
     // Registered before the loader's own handler, this runs after every library's destructors.
     on_exit(end_trace_on_exit, NULL);
     at_quick_exit(end_trace);

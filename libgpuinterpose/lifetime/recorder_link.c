@@ -28,12 +28,16 @@ enum answer {
     GONE,
 };
 
+static int memory_id;
 static int recorder_pid;
 static int parent_pid; // 0: the recorder has no parent in the job
 static int tracer_chosen_by;
 
+// Once it has shown a sign of life the memory tells, since its pid may be a zombie's, or reused.
 static bool is_gone(void) {
-    return recorder_pid > 0 && kill(recorder_pid, 0) != 0 && errno == ESRCH;
+    bool has_attached = __atomic_load_n(&gpui_shared->requests.heartbeat, __ATOMIC_RELAXED);
+    return (has_attached && !gpui_shared_has_other_users(memory_id)) ||
+           (recorder_pid > 0 && kill(recorder_pid, 0) != 0 && errno == ESRCH);
 }
 
 static enum answer ask(void) {
@@ -80,7 +84,7 @@ void gpui_recorder_allow_tracing(void) {
 }
 
 // Returns an errno, or 0.
-static int spawn(int memory_id) {
+static int spawn(void) {
     static struct gpui_recorder_command command;
     static char library[PATH_MAX];
     static char job[64];
@@ -100,13 +104,13 @@ static int spawn(int memory_id) {
 bool gpui_recorder_start(const struct gpui_header *header) {
     recorder_pid = 0;
     parent_pid = 0;
-    int memory_id = gpui_shared_create(header);
+    memory_id = gpui_shared_create(header);
     if (memory_id < 0) {
         gpui_warn("cannot share memory with a recorder: %s; the program runs untraced",
                   strerror(errno));
         return false;
     }
-    int error = spawn(memory_id);
+    int error = spawn();
     if (error) {
         gpui_warn("cannot start the recorder: %s; the program runs untraced", strerror(error));
     } else {

@@ -104,8 +104,11 @@ static struct gpui_background nvml_sampler = {
     .name = "gpui-nvml", .work = sample_nvml, .interval_ns = 150 * GPUI_MS};
 
 void gpui_sampling_start(void) {
-    gpui_background_start(&proc_sampler, (int)gpui_job_pid);
-    gpui_background_start(&nvml_sampler, (int)gpui_job_pid);
+    if (!gpui_background_start(&proc_sampler, (int)gpui_job_pid) ||
+        !gpui_background_start(&nvml_sampler, (int)gpui_job_pid)) {
+        gpui_post_warning("the recorder cannot start its threads, as under a low ulimit -u; "
+                          "the trace lacks samples of the host");
+    }
 }
 
 void gpui_sampling_catch_up(void) {

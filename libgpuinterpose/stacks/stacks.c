@@ -7,6 +7,7 @@
 #include "libgpuinterpose/buffers/names.h"
 #include "libgpuinterpose/stacks/modules.h"
 #include "libgpuinterpose/stacks/unwinder.h"
+#include "libgpuinterpose/support/fork_gate.h"
 
 enum {
     MAX_OWN_FRAMES = 16,
@@ -64,13 +65,13 @@ static uint32_t name_stack(void **frames, int count) {
 }
 
 static uint32_t take(void) {
-    if (!gpui_unwinder_enter()) {
+    if (!gpui_try_job()) {
         return 0;
     }
     follow_unloads();
     void *frames[MAX_OWN_FRAMES + GPUI_MAX_FRAMES];
     int count = gpui_unwind(frames, MAX_OWN_FRAMES + GPUI_MAX_FRAMES);
-    gpui_unwinder_leave();
+    gpui_end_job();
     // A sanitizer's or an unwinder's frames may come before the library's.
     int first = 1;
     while (first < count && first < MAX_OWN_FRAMES && !gpui_is_own_code((uintptr_t)frames[first])) {

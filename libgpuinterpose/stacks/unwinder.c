@@ -9,20 +9,14 @@
 #include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/system/clock.h"
 #include "common/system/dynamic.h"
 #include "libgpuinterpose/buffers/shared.h"
+#include "libgpuinterpose/stacks/loader_lock.h"
 #include "libgpuinterpose/stacks/modules.h"
 #include "libgpuinterpose/support/private_fds.h"
-
-// A walk takes microseconds, unless it waits for a core. It may also wait for the loader's lock
-// that the forking thread holds, so once the long wait has been in vain, the short one serves.
-#define LONG_FORK_WAIT_NS GPUI_SECOND
-#define SHORT_FORK_WAIT_NS (2 * GPUI_MS)
-#define FORK_POLL_NS (20 * GPUI_US)
 
 #define START_WAIT_NS GPUI_SECOND
 
@@ -56,46 +50,12 @@ static struct {
     bool usable;
 } libgcc;
 
-static bool in_forked_child;
-static int walks;
-static int forks;
+// Why the loader's lock must not be taken, or NULL.
+static const char *loader_obstacle;
 
-bool gpui_unwinder_enter(void) {
-    __atomic_fetch_add(&walks, 1, __ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&forks, __ATOMIC_SEQ_CST)) {
-        gpui_unwinder_leave();
-        return false;
-    }
-    return true;
-}
-
-void gpui_unwinder_leave(void) {
-    __atomic_fetch_sub(&walks, 1, __ATOMIC_SEQ_CST);
-}
-
-void gpui_unwinder_before_fork(void) {
-    static uint64_t wait_ns = LONG_FORK_WAIT_NS;
-    __atomic_fetch_add(&forks, 1, __ATOMIC_SEQ_CST);
-    uint64_t deadline_ns = gpui_now_ns() + __atomic_load_n(&wait_ns, __ATOMIC_RELAXED);
-    while (__atomic_load_n(&walks, __ATOMIC_SEQ_CST) > 0) {
-        if (gpui_now_ns() > deadline_ns) {
-            __atomic_store_n(&wait_ns, SHORT_FORK_WAIT_NS, __ATOMIC_RELAXED);
-            return;
-        }
-        // A real-time thread that only yields would starve the walker. libc's sleep can be
-        // cancelled.
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = FORK_POLL_NS}, NULL);
-    }
-}
-
-void gpui_unwinder_after_fork(bool in_child) {
-    if (in_child) {
-        in_forked_child = true;
-        walks = 0;
-        forks = 0;
-    } else {
-        __atomic_fetch_sub(&forks, 1, __ATOMIC_SEQ_CST);
-    }
+void gpui_unwinder_in_forked_child(void) {
+    gpui_loader_lock_renew();
+    loader_obstacle = "libunwind is unsafe in a forked child";
 }
 
 static int read_unloads(struct dl_phdr_info *info, size_t size, void *unloads) {
@@ -106,7 +66,7 @@ static int read_unloads(struct dl_phdr_info *info, size_t size, void *unloads) {
 
 uint64_t gpui_unwinder_count_unloads(void) {
     uint64_t unloads = 0;
-    if (!in_forked_child) {
+    if (!loader_obstacle) {
         dl_iterate_phdr(read_unloads, &unloads);
     }
     return unloads;
@@ -186,8 +146,8 @@ static bool set_pipe_aside(void) {
 
 // Returns why libunwind is not to be used, or NULL.
 static const char *start_libunwind(void) {
-    if (in_forked_child) {
-        return "libunwind is unsafe in a forked child";
+    if (loader_obstacle) {
+        return loader_obstacle;
     }
     // Started apart, the program's own copy would get a pipe that it could not reach.
     if (gpui_open_library("libunwind.so.8", true)) {
@@ -220,13 +180,16 @@ void gpui_unwinder_code_was_unloaded(void) {
 }
 
 void gpui_unwinder_start(void) {
+    if (!loader_obstacle && !gpui_loader_lock_find()) {
+        loader_obstacle = "the loader's lock was not found";
+    }
     // Loaded even if libunwind works, so that a forked child finds it there and need not load it.
     void *library = gpui_open_library("libgcc_s.so.1", false);
     // Without _dl_find_object (glibc 2.35), libgcc takes the loader's lock too.
-    libgcc.usable = (!in_forked_child || gpui_find_symbol(RTLD_NEXT, "_dl_find_object")) &&
+    libgcc.usable = (!loader_obstacle || gpui_find_symbol(RTLD_NEXT, "_dl_find_object")) &&
                     GPUI_BIND(libgcc.backtrace, library, "_Unwind_Backtrace") &&
                     GPUI_BIND(libgcc.address, library, "_Unwind_GetIP");
-    if (!in_forked_child) {
+    if (!loader_obstacle) {
         gpui_modules_start();
     }
     const char *obstacle = start_libunwind();

@@ -8,13 +8,7 @@
 // Chooses an unwinder, and says in the trace which and why.
 void gpui_unwinder_start(void);
 
-// Walks and checks are made only between these two. False: not now, since a thread is forking.
-bool gpui_unwinder_enter(void);
-void gpui_unwinder_leave(void);
-
-// A child forked during a walk would inherit the loader's lock, and hang at its first dlopen.
-void gpui_unwinder_before_fork(void);
-void gpui_unwinder_after_fork(bool in_child);
+void gpui_unwinder_in_forked_child(void);
 
 // How many libraries the process has unloaded; always 0 in a forked child, which must not ask.
 uint64_t gpui_unwinder_count_unloads(void);

@@ -61,7 +61,7 @@ static void *run(void *argument) {
     return NULL;
 }
 
-void gpui_background_start(struct gpui_background *background, int program_pid) {
+bool gpui_background_start(struct gpui_background *background, int program_pid) {
     sem_init(&background->wake, 0, 0);
     sem_init(&background->done, 0, 0);
     background->stopping = false;
@@ -76,6 +76,7 @@ void gpui_background_start(struct gpui_background *background, int program_pid) 
         gpui_end_job();
     }
     __atomic_store_n(&background->running, started, __ATOMIC_RELEASE);
+    return started;
 }
 
 void gpui_background_stop(struct gpui_background *background) {

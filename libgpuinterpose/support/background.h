@@ -26,8 +26,8 @@ struct gpui_background {
     sem_t done;
 };
 
-// The thread keeps off the cores to which that process is bound.
-void gpui_background_start(struct gpui_background *background, int program_pid);
+// The thread keeps off the cores to which that process is bound. False if it cannot be had.
+bool gpui_background_start(struct gpui_background *background, int program_pid);
 
 // In a job: all the cores that the process could bind itself to.
 const cpu_set_t *gpui_background_granted_cores(void);

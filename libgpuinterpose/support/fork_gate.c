@@ -7,7 +7,7 @@
 
 // Short enough to keep GPU records under a second behind.
 #define JOB_PATIENCE_NS (150 * GPUI_MS)
-// A flush takes under 2 ms. One may also be stuck, or need a lock that the fork holds.
+// A flush takes under 2 ms. A job may also be stuck, or need a lock that the fork holds.
 #define FORK_PATIENCE_NS (5 * GPUI_MS)
 #define POLL_NS (100 * GPUI_US)
 
@@ -34,6 +34,15 @@ void gpui_announce_job(void) {
 
 void gpui_await_forks(void) {
     await_none(&forks, gpui_now_ns() + JOB_PATIENCE_NS);
+}
+
+bool gpui_try_job(void) {
+    gpui_announce_job();
+    if (__atomic_load_n(&forks, __ATOMIC_SEQ_CST) > 0) {
+        gpui_end_job();
+        return false;
+    }
+    return true;
 }
 
 void gpui_end_job(void) {

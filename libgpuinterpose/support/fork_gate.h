@@ -1,5 +1,6 @@
-// Keeps a fork apart from the jobs of the library's thread. A child would inherit the locks that a
-// job holds, such as those of an allocator with no fork handlers. Neither side waits for good.
+// Keeps a fork apart from the library's jobs: a flush, or the taking of a stack. A child would
+// inherit the locks that a job holds, such as those of an allocator with no fork handlers. Neither
+// side waits for good.
 #ifndef GPUI_SUPPORT_FORK_GATE_H
 #define GPUI_SUPPORT_FORK_GATE_H
 
@@ -10,6 +11,9 @@ void gpui_announce_job(void);
 
 // After that: lets the forks that are under way end.
 void gpui_await_forks(void);
+
+// For a job that can be left out. False, with nothing to end, while a fork is under way.
+bool gpui_try_job(void);
 
 void gpui_end_job(void);
 

@@ -14,6 +14,7 @@ PART_OF_LIBC = re.compile(r"(libc|libdl|libpthread|ld-linux[\w-]*|ld64)\.so\.\d+
 OLDEST_GLIBC = (2, 28)
 LIBC_ENTRIES = {
     "dlopen", "dlsym", "getenv", "__gmon_start__", "_exit", "_Exit", "prctl",
+    "swapcontext", "setcontext",
     "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve",
 }
 CUPTI_ENTRIES = {

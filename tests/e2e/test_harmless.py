@@ -1,8 +1,9 @@
 """A program does the same traced as bare, whatever it does with signals, children and libraries."""
 
+import shutil
 import signal
 import unittest
-from typing import Optional
+from typing import List, Optional
 
 from tests.e2e.support import LOOKUPS, PROGRAMS, Run, Started, TraceTest, columns, one, preload
 from tests.harness import ASAN_RUNTIME, LIBRARY, Argument, prefers_quiet, report
@@ -92,6 +93,13 @@ class FamilyTest(HarmlessTest):
     def test_a_signal_handler_that_forks_inside_a_fork_is_not_held_up(self) -> None:
         self.assertLess(self.traced(PROGRAMS / "nested_fork").facts["slowest_ms"], 2500)
 
+    @prefers_quiet
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer makes any fork slow")
+    def test_a_thread_that_is_stuck_in_taking_a_stack_holds_a_fork_up_for_under_10_ms(self) -> None:
+        runs = [self.traced(PROGRAMS / "fork_in_walk", "fork") for _ in range(3)]
+        self.assertEqual([run.facts["child_status"] for run in runs], [0] * 3)
+        self.assertLess(min(run.facts["fork_ms"] for run in runs), 10)
+
     def test_thousands_of_brief_threads(self) -> None:
         run = self.unchanged(FAMILY, "brief-threads")
         self.assert_launches(run, 8000)
@@ -150,6 +158,21 @@ class LibraryTest(HarmlessTest):
         self.assertEqual(columns(run.calls(), "api"), ["cuInit", "cuStreamSynchronize"])
         self.assertEqual(columns(run.events(kind="exchange"), "call"), ["MPI_Barrier"])
         self.assert_fields(run.report(), dropped=2, open_calls=[])
+
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer does not follow an exception to another stack")
+    def test_exceptions_on_small_stacks_leak_no_memory(self) -> None:
+        run = self.traced(PROGRAMS / "exceptions", "often")
+        self.assertEqual(run.report()["dropped"], 102 * 4)
+        self.assertLess(run.facts["grown_bytes"], 128e6)  # a stack for each thread takes 200 MB
+
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer has thread-local data too")
+    def test_the_loaders_room_for_thread_local_data_is_left_to_the_program(self) -> None:
+        for number in range(64):
+            shutil.copy(PROGRAMS / "static_tls.so", self.scratch / f"{number}.so")
+        command: List[Argument] = [PROGRAMS / "recorded", "load-all", self.scratch]
+        bare, traced = self.untraced(*command).facts["loaded"], self.traced(*command).facts["loaded"]
+        self.assertIn(bare, range(1, 64))
+        self.assertGreaterEqual(traced, bare - 1)  # the loader rounds that room up to 64 bytes
 
     def test_dlclose_of_a_plugin(self) -> None:
         run = self.unchanged(UNLOADER, "plugin", PROGRAMS / "plugin.so")

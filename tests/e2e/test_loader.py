@@ -59,7 +59,7 @@ class LoaderTest(TraceTest):
         # Loading allocates, and the sanitizer's allocator can be left locked by a fork.
         library = "" if ASAN_RUNTIME else str(PROGRAMS / "plugin_base.so")
         run = self.traced(PROGRAMS / "fork_in_walk", "fork", library)
-        self.assertEqual(run.facts, {"child_status": 0})
+        self.assertEqual(run.facts["child_status"], 0)
 
     def test_a_signal_handler_that_forks_does_not_interrupt_the_taking_of_a_stack(self) -> None:
         run = self.traced(PROGRAMS / "fork_in_walk", "signal")

@@ -3,23 +3,26 @@
 import contextlib
 import errno
 import os
+import pty
 import shutil
 import signal
+import subprocess
 import time
 import unittest
 from pathlib import Path
 from typing import Iterator, List, Tuple
 
 from tests.e2e.support import (
-    PROGRAMS, Started, columns, events, one, preload, select, wait_until,
+    CUDA_PATH, PROGRAMS, Run, Started, columns, environment, events, one, preload, select,
+    wait_until,
 )
-from tests.e2e.test_mishaps import MISHAPS, MishapTest, is_stopped, stopped
+from tests.e2e.test_mishaps import MISHAPS, PRELOADING, MishapTest, is_stopped, stopped
 from tests.e2e.test_record_host import UNSHARE
 from tests.e2e.test_sampler import ENDLESS_JOB
 from tests.harness import (
-    ASAN_RUNTIME, LIBRARY, Argument, Json, prefers_quiet, recorder_of, report, tool,
+    ASAN_RUNTIME, BUILD, LIBRARY, Argument, Json, alone, prefers_quiet, recorder_of, report, tool,
 )
-from tests.trace_format import RECORDER_PID_AT
+from tests.trace_format import CHUNK_BYTES, DROPPED_AT, HEADER_BYTES, RECORDER_PID_AT, chunk_header
 
 RECORDED = PROGRAMS / "recorded"
 UNSEEN = {"signalled": 0, "has_child": 0}
@@ -34,6 +37,10 @@ def is_gone(pid: int) -> bool:
 
 def status_of(pid: int, key: str) -> int:
     return int(Path(f"/proc/{pid}/status").read_text().split(f"\n{key}:")[1].split()[0])
+
+
+def now_ns() -> int:
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
 
 
 def counts(process: Json) -> Tuple[str, int, int]:
@@ -90,6 +97,43 @@ class UnseenTest(RecorderTest):
             wait_until(lambda: is_gone(recorder))
             self.assertEqual(os.listdir(job.folder), [run.trace.name])
 
+    def test_it_has_no_terminal_and_outlives_ctrl_c(self) -> None:
+        folder = self.new_folder()
+        master, terminal = pty.openpty()
+        self.addCleanup(os.close, master)
+        with subprocess.Popen(
+            ["setsid", "--ctty", *PRELOADING, str(MISHAPS), "until-ended"], stdin=terminal,
+            stdout=terminal, stderr=terminal,
+            env=environment({"GPUI_DIR": folder, "LD_PRELOAD": None}),
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as job:
+            try:
+                os.close(terminal)
+                self.assertIn(b"s", os.read(master, 1))  # of its first step
+                recorder = recorder_of(job.pid)
+                with stopped(recorder):
+                    os.write(master, b"\x03")
+                    self.assertEqual(job.wait(30), -signal.SIGINT)
+                    with self.assertRaises(OSError):  # once nobody has the terminal open
+                        while os.read(master, 4096):
+                            pass
+            finally:
+                job.kill()
+        wait_until(lambda: is_gone(recorder))
+        (trace,) = folder.iterdir()
+        self.assertEqual(trace.read_bytes()[RECORDER_PID_AT:][:4], bytes(4))
+        self.assertGreater(one(report(folder))["calls"]["sync"], 0)
+
+    @prefers_quiet
+    def test_it_is_gone_within_a_second_however_the_job_ends(self) -> None:
+        for ending, status in [(signal.SIGCONT, 0), (signal.SIGKILL, -signal.SIGKILL)]:
+            with self.paused(MISHAPS, "stop-midway", 1) as (job, recorder):
+                job.process.send_signal(ending)
+                job.finish(status)
+                ended_ns = now_ns()
+                wait_until(lambda: is_gone(recorder))
+                self.assertLess(now_ns() - ended_ns, 1e9)
+
     def test_no_recorder_is_a_neighbour(self) -> None:
         folder = self.new_folder()
         with Started(ENDLESS_JOB, folder, {}) as first, Started(ENDLESS_JOB, folder, {}) as second:
@@ -118,6 +162,61 @@ class StartTest(RecorderTest):
         run = self.traced(RECORDED, "work", LD_PRELOAD=preload(relative))
         self.assertEqual((counts(run.report()), run.stderr), (("exit", 5, 0), ""))
 
+    def test_the_file_on_a_read_only_mount_and_the_folder_on_a_noexec_one(self) -> None:
+        self.need(*UNSHARE)
+        script = (
+            'mkdir "a b" work && mount -t tmpfs none "a b" && cp "$0" "a b/tracer.so" && '
+            'mount -o remount,ro "a b" && mount -t tmpfs -o noexec none work && cd work && '
+            'export LD_LIBRARY_PATH="../a b:$LD_LIBRARY_PATH" && "$@" && cp -r . ../kept'
+        )
+        run = self.traced(
+            *UNSHARE, "sh", "-c", script, LIBRARY, "env",
+            f"LD_PRELOAD={preload(Path('tracer.so'))}", RECORDED, "work",
+            LD_PRELOAD=None, GPUI_DIR=None,
+        )
+        process = one(report(self.scratch / "kept" / "gpuinterpose-traces"))
+        self.assertEqual((counts(process), run.stderr), (("exit", 5, 0), ""))
+
+    def as_a_user(self, tasks: int) -> Run:
+        """With copies that the user may read, and no other process of that user."""
+        uid = 1000000 + 8 * os.getpid() + tasks
+        self.scratch.chmod(0o777)
+        simulated = [path for folder in CUDA_PATH.split(":") for path in Path(folder).iterdir()]
+        for path in [LIBRARY, MISHAPS, *simulated]:
+            Path(shutil.copy(path, self.scratch)).chmod(0o755)
+        return self.traced(
+            "setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups",
+            "prlimit", f"--nproc={tasks}", "env", f"LD_PRELOAD={preload()}:./{LIBRARY.name}",
+            "./mishaps", "work", 100, LD_PRELOAD=None, LD_LIBRARY_PATH=self.scratch,
+        )
+
+    @unittest.skipUnless(os.getuid() == 0, "only root can start another user's process")
+    def test_an_ordinary_user_with_room_for_few_processes(self) -> None:
+        for tasks, warning in [(1, "untraced"), (2, "untraced"), (3, "lacks samples"), (7, "")]:
+            with self.subTest(tasks):
+                run = self.as_a_user(tasks)
+                if warning:
+                    self.assert_warned(run, warning)
+                else:
+                    self.assertEqual(run.stderr, "")
+                if warning != "untraced":
+                    process = run.report()
+                    self.assertEqual(counts(process), ("exit", 100, 0))
+                    self.assertEqual(process["gpu"]["kernels"], 100)
+
+    def test_few_descriptors_and_no_locked_memory(self) -> None:
+        run = self.wrapped(["prlimit", "--nofile=12", "--memlock=0"], RECORDED, "work")
+        self.assertEqual((counts(run.report()), run.stderr), (("exit", 5, 0), ""))
+
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer maps terabytes")
+    def test_memory_that_fits_a_limit_with_128_mb_to_spare_is_had(self) -> None:
+        with Started([MISHAPS, "stop-midway", 1], self.new_folder(), {"LD_PRELOAD": None}) as bare:
+            wait_until(lambda: is_stopped(bare.pid))
+            limit_bytes = status_of(bare.pid, "VmSize") * 1024 + (1 << 30) + 128000000
+        run = self.wrapped(["prlimit", f"--as={limit_bytes}"], RECORDED, "take-memory", 1 << 30)
+        self.assertEqual((run.facts, run.stderr), ({"mapped": 1}, ""))
+        self.assertEqual(counts(run.report()), ("exit", 5, 0))
+
     @unittest.skipIf(ASAN_RUNTIME, "the sanitizer maps terabytes")
     def test_with_no_room_for_the_shared_memory(self) -> None:
         run = self.wrapped(["prlimit", f"--as={32 << 20}"], MISHAPS, "work", 1)
@@ -134,6 +233,31 @@ class StartTest(RecorderTest):
 
 
 class TroubleTest(RecorderTest):
+    @alone
+    @unittest.skipIf(ASAN_RUNTIME, "the sanitizer slows the recorder too")
+    def test_no_event_is_dropped_over_a_driver_that_takes_no_time(self) -> None:
+        bench, launches = BUILD / "tests/bench", 5000000  # and a quarter more to warm up
+        run = self.traced(bench / "call_cost", 1, launches, LD_LIBRARY_PATH=bench / "idle")
+        trace = run.trace.read_bytes()
+        self.assertGreater(len(trace), 48 << 20)  # the shared memory
+        places = range(HEADER_BYTES, len(trace), CHUNK_BYTES)
+        kept = sum(chunk_header(trace, at, 2)[-1] for at in places)
+        self.assertEqual((run.stderr, trace[DROPPED_AT:][:256]), ("", bytes(256)))
+        self.assertGreater(kept, launches * 1.25)
+
+    @prefers_quiet
+    def test_killed_with_its_job_it_loses_at_most_100_ms(self) -> None:
+        for pause_seconds in [0.11, 0.125, 0.14]:  # at different points of its round
+            with Started([MISHAPS, "until-ended"], self.new_folder(), {}) as job:
+                job.wait_for_report(lambda process: process["calls"]["sync"])
+                recorder = recorder_of(job.pid)
+                time.sleep(pause_seconds)
+                killed_ns = now_ns()
+                os.kill(recorder, signal.SIGKILL)
+                job.process.kill()
+                run = job.finish(-signal.SIGKILL)
+            self.assertLess(killed_ns - max(columns(run.calls(), "end_ns")), 100e6)
+
     def test_a_killed_recorder(self) -> None:
         with self.paused(MISHAPS, "stop-midway", 1000) as (job, recorder):
             job.wait_for_report(lambda process: process["calls"]["sync"])
@@ -180,5 +304,5 @@ class TroubleTest(RecorderTest):
     def test_leaving_from_a_signal_handler_does_not_stall(self) -> None:
         for how in ["_exit", "exec"] * 4:
             run = self.traced(RECORDED, "leave-in-handler", how)
-            late_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW) - run.facts["left_ns"]
+            late_ns = now_ns() - run.facts["left_ns"]
             self.assertLess(late_ns, 1.5e9, how)

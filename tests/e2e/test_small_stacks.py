@@ -22,7 +22,7 @@ class SmallStackTest(TraceTest):
         raise subprocess.SubprocessError("it does not run on such a stack at all")
 
     def test_first_and_later_calls_on_a_stack_that_is_all_but_full(self) -> None:
-        for scenario in ["thread", "coroutine"]:
+        for scenario in ["thread", "coroutine", "coroutine-in-array"]:
             with self.subTest(scenario):
                 run = self.traced(SMALL_STACK, scenario, self.most_that_may_be_used(scenario))
                 process = run.report()

@@ -65,7 +65,9 @@ static void fork_in_walk(const char *library) {
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, take_a_stack, NULL));
     sem_wait(&may_fork);
+    uint64_t start_ns = sim_now_ns();
     pid_t child = fork();
+    uint64_t fork_ns = sim_now_ns() - start_ns;
     if (child == 0) {
         alarm(CHILD_LIMIT_SECONDS);
         iterate(stop, NULL);
@@ -75,6 +77,7 @@ static void fork_in_walk(const char *library) {
     REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
     CHECK(pthread_join(thread, NULL));
     FACT("child_status", status);
+    FACT("fork_ms", fork_ns / MS);
 }
 
 // The child takes the loader's lock, and so hangs if the handler has interrupted its holder.

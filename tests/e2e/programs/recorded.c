@@ -1,7 +1,10 @@
 // Does what could meet the recorder, or upset it.
+#include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -126,6 +129,24 @@ static void flood(const char *launches) {
     }
 }
 
+// Until the loader refuses one.
+static void load_all(const char *folder) {
+    work("");
+    pause_ms(400); // by then all that samples has started
+    char path[PATH_MAX];
+    int loaded = 0;
+    do {
+        snprintf(path, sizeof path, "%s/%d.so", folder, loaded);
+    } while (dlopen(path, RTLD_NOW) && ++loaded);
+    FACT("loaded", loaded);
+}
+
+static void take_memory(const char *bytes) {
+    work("");
+    FACT("mapped", mmap(NULL, strtoul(bytes, NULL, 10), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                        0) != MAP_FAILED);
+}
+
 static bool leaves_by_exec;
 
 static void leave_at_once(int number) {
@@ -157,6 +178,8 @@ int main(int argc, char **argv) {
         {"many-threads", keep_many_threads},
         {"spoil", spoil_shared_memory},
         {"flood", flood},
+        {"load-all", load_all},
+        {"take-memory", take_memory},
         {"setuid", give_up_root},
         {"leave-in-handler", leave_in_handler},
         {0},

@@ -50,17 +50,28 @@ static void on_thread(const char *used) {
     CHECK(pthread_join(thread, NULL));
 }
 
-static void on_coroutine(const char *used) {
+static void switch_to(char *guard, const char *used) {
     static ucontext_t caller, coroutine;
     used_bytes = strtoul(used, NULL, 10);
-    char *guard = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(mprotect(guard, GUARD_BYTES, PROT_NONE));
     CHECK(getcontext(&coroutine));
     coroutine.uc_stack = (stack_t){.ss_sp = guard + GUARD_BYTES, .ss_size = STACK_BYTES};
     coroutine.uc_link = &caller;
     makecontext(&coroutine, work, 0);
     CHECK(swapcontext(&caller, &coroutine));
+    CHECK(mprotect(guard, GUARD_BYTES, PROT_READ | PROT_WRITE));
+}
+
+static void on_coroutine(const char *used) {
+    switch_to(mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+              used);
+}
+
+// As in the example of makecontext(3).
+static void on_coroutine_in_array(const char *used) {
+    char array[2 * GUARD_BYTES + STACK_BYTES];
+    switch_to(array + -(uintptr_t)array % GUARD_BYTES, used);
 }
 
 static void *wait_in_driver(void *unused) {
@@ -85,7 +96,10 @@ static void cancelled(const char *unused) {
 }
 
 int main(int argc, char **argv) {
-    static const struct scenario scenarios[] = {
-        {"thread", on_thread}, {"coroutine", on_coroutine}, {"cancelled", cancelled}, {0}};
+    static const struct scenario scenarios[] = {{"thread", on_thread},
+                                                {"coroutine", on_coroutine},
+                                                {"coroutine-in-array", on_coroutine_in_array},
+                                                {"cancelled", cancelled},
+                                                {0}};
     return run_scenario(scenarios, argc, argv);
 }
