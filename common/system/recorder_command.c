@@ -87,16 +87,34 @@ static const char **make_environment(const char *const *variables) {
     return environment;
 }
 
+// Each with a colon after it. The recorder leaves the working folder before it loads NVML.
+static void write_absolute_folders(FILE *text, const char *list) {
+    char *working = getcwd(NULL, 0);
+    while (list && *list) {
+        int length = (int)strcspn(list, ":;");
+        bool is_relative = working && !strchr("/$", *list);
+        fprintf(text, "%s%s%.*s:", is_relative ? working : "", is_relative ? "/" : "", length,
+                list);
+        list += length + (list[length] != '\0');
+    }
+    free(working);
+}
+
 // The program may have found its libc by a path of its own, and no other fits its loader.
 static char *make_search_path(char scratch[PATH_MAX]) {
     if (!gpui_find_mapped_file((uintptr_t)gnu_get_libc_version(), scratch)) {
         return NULL;
     }
     *strrchr(scratch, '/') = '\0';
-    const char *before = getenv("LD_LIBRARY_PATH");
-    before = before ? before : "";
     char *path = NULL;
-    return asprintf(&path, "%s%s%s", before, before[0] ? ":" : "", scratch) < 0 ? NULL : path;
+    size_t size = 0;
+    FILE *text = open_memstream(&path, &size);
+    if (!text) {
+        return NULL;
+    }
+    write_absolute_folders(text, getenv("LD_LIBRARY_PATH"));
+    fputs(scratch, text);
+    return fclose(text) == 0 ? path : NULL;
 }
 
 bool gpui_make_recorder_command(struct gpui_recorder_command *command, const char *name,

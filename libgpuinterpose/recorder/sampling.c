@@ -89,7 +89,7 @@ static void sample_nvml(bool last) {
         gpui_record_peer_access();
         has_peer_access = true;
     }
-    if (ready && woken && gpui_elected()) {
+    if (ready && woken && gpui_elected() && !__atomic_load_n(&sampling.paused, __ATOMIC_RELAXED)) {
         gpui_gpus_sample(last || __atomic_load_n(&sampling.hurried, __ATOMIC_RELAXED));
     }
     woken = true;

@@ -162,6 +162,12 @@ class StartTest(RecorderTest):
         run = self.traced(RECORDED, "work", LD_PRELOAD=preload(relative))
         self.assertEqual((counts(run.report()), run.stderr), (("exit", 5, 0), ""))
 
+    def test_nvml_is_found_by_a_relative_search_path(self) -> None:
+        (self.scratch / "nvml").symlink_to(BUILD / "tests/sim/nvml")
+        with Started(ENDLESS_JOB, self.new_folder(), {"LD_LIBRARY_PATH": f"{CUDA_PATH}:nvml"}) as job:
+            job.wait_for_report(lambda process: process["calls"]["launch"])
+            wait_until(lambda: events(job.folder, signal="gpu"))
+
     def test_the_file_on_a_read_only_mount_and_the_folder_on_a_noexec_one(self) -> None:
         self.need(*UNSHARE)
         script = (
