@@ -20,8 +20,7 @@ struct input {
 static void scan(void *context, size_t number) {
     struct input *input = context;
     struct gpui_job_process *job_process = &input->reporter->jobs->job_processes.items[number];
-    input->profiles.items[number] = gpui_scan(job_process->process);
-    input->profiles.items[number]->job_process = job_process;
+    input->profiles.items[number] = gpui_scan(job_process->process, job_process);
 }
 
 static bool open_input(const struct gpui_compare_options *options, int at, struct input *input) {

@@ -58,8 +58,8 @@ static gpui_profiles *scan(const struct gpui_reporter *reporter) {
     const gpui_processes *processes = reporter->jobs->run;
     gpui_profiles profiles = {0};
     for (size_t i = 0; i < processes->count; i++) {
-        *GPUI_APPEND(profiles) = gpui_scan(processes->items[i]);
-        profiles.items[i]->job_process = job_process_of(reporter->jobs, processes->items[i]);
+        *GPUI_APPEND(profiles) =
+            gpui_scan(processes->items[i], job_process_of(reporter->jobs, processes->items[i]));
     }
     return keep_profiles(profiles);
 }

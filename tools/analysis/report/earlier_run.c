@@ -31,8 +31,7 @@ static bool is_earlier_run(const struct gpui_process *other, const struct gpui_p
 
 static struct gpui_earlier_run measure(struct gpui_job_process *other,
                                        const struct gpui_rows *rows) {
-    struct gpui_earlier_run run = {.profile = gpui_scan(other->process)};
-    run.profile->job_process = other;
+    struct gpui_earlier_run run = {.profile = gpui_scan(other->process, other)};
     const struct gpui_marker *marker = &rows->steps.period.marker;
     struct gpui_period period =
         gpui_find_period(run.profile, marker->signature && !marker->is_range ? marker : NULL);

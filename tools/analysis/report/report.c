@@ -38,8 +38,7 @@ static void find_losses(struct gpui_report *report) {
 
 struct gpui_report gpui_begin_report(struct gpui_job_process *job_process) {
     const struct gpui_run *jobs = job_process->jobs;
-    struct gpui_report report = {.profile = gpui_scan(job_process->process)};
-    report.profile->job_process = job_process;
+    struct gpui_report report = {.profile = gpui_scan(job_process->process, job_process)};
     report.rows = gpui_measure_rows(
         report.profile, gpui_measure_steps(report.profile, choose_period(&report, jobs->step_name)),
         !report.profile->has_gpu_times, jobs->run, NULL);

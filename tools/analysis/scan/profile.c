@@ -301,10 +301,11 @@ static void finish(struct pass *pass) {
     free(pass->correlations);
 }
 
-struct gpui_profile *gpui_scan(struct gpui_process *process) {
+struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_process *job_process) {
     struct pass pass = {.profile = gpui_allocate(1, sizeof *pass.profile),
                         .correlations = gpui_allocate(GPUI_JOIN_SLOTS, sizeof(uint32_t))};
     pass.profile->process = process;
+    pass.profile->job_process = job_process;
     pass.profile->call_log = gpui_call_log_start(process);
     struct gpui_transfer_pass *transfers = gpui_transfers_start(&pass.profile->transfers, process);
     // Also what only neighbours read, so that it does not depend on them whether damage is known.

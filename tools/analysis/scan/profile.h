@@ -56,12 +56,11 @@ struct gpui_failure {
 
 struct gpui_profile {
     struct gpui_process *process;
-    struct gpui_job_process
-        *job_process;          // for its caller to set; NULL: its other ranks are not known
-    struct gpui_table kernels; // by name; GPU times
-    struct gpui_table copies;  // by gpui_copy_key; GPU times, or without those the calls'
-    struct gpui_table apis;    // by api; host times
-    struct gpui_table stacks;  // by stack << 16 | api; calls, total and maximum only
+    struct gpui_job_process *job_process; // NULL: its other ranks are not known
+    struct gpui_table kernels;            // by name; GPU times
+    struct gpui_table copies; // by gpui_copy_key; GPU times, or without those the calls'
+    struct gpui_table apis;   // by api; host times
+    struct gpui_table stacks; // by stack << 16 | api; calls, total and maximum only
     struct gpui_launch_counts launches;
     struct gpui_call_time call_time;
     uint64_t joined_work;
@@ -85,7 +84,7 @@ struct gpui_profile {
     bool has_gpu_times; // for most of the run, so that a ledger can rest on them
 };
 
-struct gpui_profile *gpui_scan(struct gpui_process *process);
+struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_process *job_process);
 void gpui_profile_free(struct gpui_profile *profile);
 
 // From its first submission to the end of its last work.
