@@ -8,7 +8,7 @@
 
 // How far the same work's time differs: on the GPU, on the host within a run, and between runs.
 #define GPU_VARIATION 0.03
-#define HOST_VARIATION 0.08
+#define HOST_VARIATION 0.12
 #define HOST_VARIATION_BETWEEN_RUNS 0.25
 
 // A launch measures uneven work only to this share, and where its size is other too, to this.

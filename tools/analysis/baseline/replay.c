@@ -7,6 +7,15 @@
 
 // A job's own speed differs by this much from one undisturbed second to another.
 #define OWN_VARIATION 0.04
+// Where the host sets its pace, by this much more.
+#define HOST_VARIATION 0.12
+
+// Host work that is broken up by waits finds the caches cold. A job that lost all its time to waits
+// would do the rest this much sooner without them.
+#define COLD_SHARE 0.2
+
+// From this loss on, the range allows for all of the host's variation.
+#define PLAIN_LOSS_SHARE 0.1
 
 // Of what was measured directly, and of what rests on a fair share.
 #define MEASURED_ERROR 0.03
@@ -16,9 +25,11 @@
 #define OWN_WAIT_ERROR 0.25
 
 // Where every core is taken, a thread that has one shares its caches and its other hardware thread.
-// The same work then takes this many times as long as a rule, and at most.
-#define CROWDED_SLOWDOWN 1.35
-#define MOST_CROWDED_SLOWDOWN 1.9
+// The same work then takes this many times as long: as a rule and at most beside programs that use
+// memory, and at most beside those that only compute.
+#define CROWDED_SLOWDOWN 1.6
+#define MOST_CROWDED_SLOWDOWN 2.3
+#define MOST_SIBLING_SLOWDOWN 1.4
 
 // A thread that may run anywhere, and waits for this much of its time, has found every core taken.
 #define CROWDED_WAIT_SHARE 0.2
@@ -39,6 +50,7 @@
 
 struct savings {
     double chain_ns; // what the ledger's replay covers, as the buckets have it
+    double turns_ns; // of that, waits for the GPU
     double other_ns;
     double stretch_ns;
     double more_ns; // how much more, and how much less, it may be in all
@@ -93,7 +105,7 @@ static void remove_copying(const struct gpui_ledger *ledger, struct gpui_sums *s
     savings->chain_ns += taken_ns;
     savings->less_ns += ASSUMED_ERROR * taken_ns;
     // Beside a copier that is never seen, even its fastest copy may have had half of the link.
-    savings->more_ns += ASSUMED_ERROR * taken_ns +
+    savings->more_ns += ASSUMED_ERROR * taken_ns + (taken_ns > 0 ? link->beyond_share_ns / 4 : 0) +
                         (untraced ? fmax(0, copying_ns / 2 - stretched_ns) : 0) +
                         link->waits.untraced_ns / 2;
     for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
@@ -128,6 +140,17 @@ static void remove_core_waits(const struct gpui_ledger *ledger, struct gpui_sums
     sums->cores.throttled_ns = 0;
 }
 
+// Of the others' time on the cores, all but that of programs which are seen to fit in a cache.
+static double streaming_share(const struct gpui_ledger *ledger) {
+    double small_ns = 0;
+    for (size_t i = 0; i < ledger->uses.list.count; i++) {
+        const struct gpui_activity *activity = &ledger->uses.list.items[i].use.activity;
+        double bytes = gpui_resident_bytes(activity);
+        small_ns += bytes > 0 && bytes < GPUI_MIN_STREAMING_BYTES ? activity->on_core_ns : 0;
+    }
+    return fmax(0, 1 - gpui_ratio(small_ns, gpui_others_load(ledger) * ledger->sums.time_ns));
+}
+
 // The loaders' time in this state, of which the job need not feel all.
 static double remove_from_loaders(struct gpui_sums *sums, enum gpui_bucket state, double share) {
     double removed_ns = share * sums->loaders.state_ns[state];
@@ -150,16 +173,19 @@ static void remove_slow_host(const struct gpui_ledger *ledger, struct gpui_sums 
                           ledger->rows->affinity) +
         awaited_ns * crowding(ledger, loaders_ns[GPUI_BUCKET_RUNNABLE],
                               loaders_ns[GPUI_BUCKET_ON_CORE], ledger->rows->loader.affinity);
-    double likely_ns = crowded_ns * (1 - 1 / CROWDED_SLOWDOWN);
+    double streaming = streaming_share(ledger);
+    double likely_ns = streaming * crowded_ns * (1 - 1 / CROWDED_SLOWDOWN);
     savings->other_ns += likely_ns;
     savings->less_ns += likely_ns;
     double at_risk_ns =
         gpui_others_load(ledger) > MIN_STREAMING_LOAD ? own_ns + awaited_ns : crowded_ns;
-    savings->more_ns += at_risk_ns * (1 - 1 / MOST_CROWDED_SLOWDOWN) - likely_ns;
+    double most = streaming * MOST_CROWDED_SLOWDOWN + (1 - streaming) * MOST_SIBLING_SLOWDOWN;
+    savings->more_ns += at_risk_ns * (1 - 1 / most) - likely_ns;
 }
 
-static void remove_driver_waits(const struct gpui_ledger *ledger, struct gpui_sums *sums,
-                                struct savings *savings) {
+// Returns what it took out.
+static double remove_driver_waits(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                                  struct savings *savings) {
     const struct gpui_driver_sums *driver = &ledger->sums.driver;
     bool plainly_slower = driver->time_ns > MIN_DRIVER_SLOWDOWN * driver->fastest_ns;
     double lost_ns = driver->overlapped_ns + (plainly_slower ? driver->suspected_ns : 0);
@@ -171,9 +197,11 @@ static void remove_driver_waits(const struct gpui_ledger *ledger, struct gpui_su
     sums->driver.overlapped_ns = 0;
     if (driver->overlapped_ns + driver->suspected_ns > 0) { // even the fastest call may have waited
         savings->more_ns +=
-            felt * fmin(sums->driver.time_ns / 2, driver->overlapped_ns + driver->suspected_ns);
+            felt * fmin(sums->driver.time_ns * fmax(0.5, gpui_ratio(lost_ns, driver->time_ns)),
+                        driver->overlapped_ns + driver->suspected_ns);
         savings->less_ns += fmin(taken_ns, felt * sums->driver.time_ns / 2);
     }
+    return taken_ns;
 }
 
 static void remove_storage_waits(const struct gpui_ledger *ledger, struct gpui_sums *sums,
@@ -224,6 +252,7 @@ static struct savings remove_chain_losses(const struct gpui_ledger *ledger, stru
     struct savings savings = {0};
     *sums = ledger->sums;
     remove_turns(ledger, sums, &savings, felt);
+    savings.turns_ns = savings.chain_ns;
     remove_copying(ledger, sums, &savings, felt);
     remove_core_waits(ledger, sums, &savings, felt);
     return savings;
@@ -240,6 +269,18 @@ static double room_before_loaders_ns(const struct gpui_ledger *ledger) {
                     (1 - sums->storage.others_share) * sums->loaders.state_ns[GPUI_BUCKET_STORAGE]);
 }
 
+// Of the time that is left, what the host's speed decides: not the GPU's work, and no sleep.
+static double host_bound_ns(const struct gpui_sums *sums, double left_ns) {
+    double other_ns = 0;
+    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        bool follows_host = bucket == GPUI_BUCKET_QUEUED || bucket == GPUI_BUCKET_IN_CALL ||
+                            bucket == GPUI_BUCKET_ON_CORE || bucket == GPUI_BUCKET_LOADER ||
+                            bucket == GPUI_BUCKET_UNSAMPLED;
+        other_ns += follows_host ? 0 : sums->bucket_ns[bucket];
+    }
+    return fmax(0, left_ns - other_ns);
+}
+
 struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     struct gpui_baseline baseline = {.source = GPUI_REPLAY, .ledger = *ledger, .same_work = true};
     struct gpui_sums *sums = &baseline.ledger.sums;
@@ -249,15 +290,21 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     double in_buckets_ns = remove_chain_losses(ledger, sums, 1).chain_ns;
     struct savings savings =
         remove_chain_losses(ledger, sums, fmin(1, gpui_ratio(chain_ns, in_buckets_ns)));
-    remove_driver_waits(ledger, sums, &savings);
+    double waited_ns =
+        fmin(chain_ns, savings.turns_ns) + remove_driver_waits(ledger, sums, &savings);
     remove_storage_waits(ledger, sums, &savings);
     remove_slow_host(ledger, sums, &savings);
     remove_slow_clock(ledger, sums, &savings);
     savings.other_ns += take(sums, GPUI_BUCKET_PEER_WAIT, INFINITY);
     double busy_ns = gpui_busy_ns(ledger);
     double left_ns = fmax(busy_ns - chain_ns - savings.other_ns, MIN_LEFT_SHARE * busy_ns);
+    double host_ns = host_bound_ns(sums, left_ns);
+    double cold_ns = COLD_SHARE * gpui_ratio(waited_ns, busy_ns) * host_ns;
+    left_ns -= cold_ns;
     sums->time_ns = left_ns + ledger->idle_ns;
-    double error_ns = MEASURED_ERROR * fmin(chain_ns, 3 * left_ns) + OWN_VARIATION * left_ns;
+    double plain = fmin(1, (1 - gpui_ratio(left_ns, busy_ns)) / PLAIN_LOSS_SHARE);
+    double error_ns = MEASURED_ERROR * fmin(chain_ns, left_ns) + OWN_VARIATION * left_ns +
+                      plain * HOST_VARIATION * (host_ns - cold_ns);
     baseline.least_ns =
         gpui_per_step(ledger, fmax(left_ns - savings.more_ns - error_ns, left_ns / MAX_WIDENING));
     baseline.most_ns = gpui_per_step(ledger, fmin(left_ns + savings.less_ns + error_ns, busy_ns));

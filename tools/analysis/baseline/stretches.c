@@ -19,9 +19,16 @@
 // Where the time for a launch jumps by more than this from one part to the next, it tells nothing.
 #define MAX_PACE_NOISE 0.15
 
-// In a run that is disturbed throughout, only this much more slowness is another stretch.
+// In a run that is disturbed throughout, another stretch needs this much more slowness, and as much
+// again as the rest has, since a loss varies with its size.
 #define DISTURBED_SLOWNESS 0.08
 #define MIN_FURTHER_SLOWNESS 0.4
+
+// Others who keep this many more cores busy may slow the job's memory.
+#define MIN_NEW_LOAD 2.0
+
+// A difference of two means counts from this many standard errors on.
+#define MIN_SIGNIFICANCE 3.0
 
 enum {
     // The quiet level is taken over this many parts, so that a lucky one does not set it.
@@ -34,6 +41,7 @@ struct part {
     double weight_ns;
     double visible; // its slowness by the replay
     double pace;    // the logarithm of the replay's time for a launch; NAN: not known
+    double load;    // of others, in cores
     double slowness;
     bool was_slow[2]; // on the best way to each state, whether the part before was slow
     bool is_slow;
@@ -53,6 +61,7 @@ static struct part measure_part(struct gpui_ledger *ledger, bool serves) {
     return (struct part){.when = ledger->span,
                          .weight_ns = sums->launches > 0 || !serves ? sums->time_ns : 0,
                          .visible = left_ns > 0 ? log(gpui_busy_ns(ledger) / left_ns) : 0,
+                         .load = gpui_others_load(ledger),
                          .pace = has_pace ? log(left_ns / work) : NAN};
 }
 
@@ -94,9 +103,43 @@ static double low_level(const part_list *parts, double *scratch) {
     return quantile(scratch, parts->count, QUIET_RANK);
 }
 
+// Uneven work hides a slower pace in each part, but not in the mean of all that had more load.
+static double slowness_under_load(const part_list *parts, double least_load) {
+    double count[2] = {0};
+    double sum[2] = {0};
+    double squares[2] = {0};
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct part *part = &parts->items[i];
+        if (!isnan(part->pace)) {
+            int loaded = part->load > least_load;
+            count[loaded]++;
+            sum[loaded] += part->pace;
+            squares[loaded] += part->pace * part->pace;
+        }
+    }
+    if (fmin(count[0], count[1]) < SMOOTHED_PARTS) {
+        return 0;
+    }
+    double error = 0;
+    for (int loaded = 0; loaded < 2; loaded++) {
+        error += (squares[loaded] - sum[loaded] * sum[loaded] / count[loaded]) / count[loaded] /
+                 (count[loaded] - 1);
+    }
+    double slowness = sum[1] / count[1] - sum[0] / count[0];
+    return slowness > MIN_SIGNIFICANCE * sqrt(fmax(0, error)) ? slowness : 0;
+}
+
 // Gives each part its slowness above the quiet level.
 static void rate_parts(part_list *parts) {
     double *scratch = gpui_allocate(parts->count, sizeof *scratch);
+    for (size_t i = 0; i < parts->count; i++) {
+        scratch[i] = parts->items[i].load;
+    }
+    double low_load = quantile(scratch, parts->count, QUIET_RANK);
+    double high_load = quantile(scratch, parts->count, 1 - QUIET_RANK);
+    // Samples of the host blur the start of a load, so it counts from half of its height on.
+    double least_load = fmax(low_load + MIN_NEW_LOAD, (low_load + high_load) / 2);
+    double under_load = slowness_under_load(parts, least_load);
     for (size_t i = 0; i < parts->count; i++) {
         scratch[i] = i ? fabs(parts->items[i].pace - parts->items[i - 1].pace) : NAN;
         parts->items[i].slowness = parts->items[i].pace;
@@ -106,7 +149,8 @@ static void rate_parts(part_list *parts) {
     for (size_t i = 0; i < parts->count; i++) {
         struct part *part = &parts->items[i];
         bool tells = noise < MAX_PACE_NOISE && !isnan(part->pace);
-        part->slowness = part->visible + (tells ? fmax(0, part->pace - quiet_pace - 2 * noise) : 0);
+        part->slowness = part->visible + fmax(part->load > least_load ? under_load : 0,
+                                              tells ? part->pace - quiet_pace - 2 * noise : 0);
     }
     double quiet = low_level(parts, scratch);
     for (size_t i = 0; i < parts->count; i++) {
@@ -149,7 +193,8 @@ static bool states_differ(const part_list *parts) {
     }
     return time_ns[0] > 0 && time_ns[1] > 0 &&
            (quiet_visible < DISTURBED_SLOWNESS * time_ns[0] ||
-            slowness[1] / time_ns[1] - slowness[0] / time_ns[0] > MIN_FURTHER_SLOWNESS);
+            slowness[1] / time_ns[1] - slowness[0] / time_ns[0] >
+                fmax(MIN_FURTHER_SLOWNESS, quiet_visible / time_ns[0]));
 }
 
 gpui_stretches gpui_find_stretches(const struct gpui_rows *rows, bool serves) {

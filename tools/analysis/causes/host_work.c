@@ -13,9 +13,6 @@
 // Less of a core than this is a daemon's.
 #define MIN_LOAD 0.3
 
-// A smaller process fits in the caches, and hardly reaches memory.
-#define MIN_STREAMING_BYTES 16e6
-
 double gpui_probe_ratio(const struct gpui_excess *excess) {
     const struct gpui_condition_sums *now = &excess->ledger->sums.conditions;
     const struct gpui_condition_sums *before = &excess->baseline->sums.conditions;
@@ -38,7 +35,8 @@ double gpui_new_sibling_load(const struct gpui_excess *excess) {
 double gpui_memory_weight(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
     double load = GPUI_NEW_ACTIVITY(excess, neighbour, on_core_ns);
     double sibling_load = GPUI_NEW_ACTIVITY(excess, neighbour, on_siblings_ns);
-    bool streams = load > MIN_LOAD && gpui_resident_bytes(neighbour.now) > MIN_STREAMING_BYTES &&
+    bool streams = load > MIN_LOAD &&
+                   gpui_resident_bytes(neighbour.now) > GPUI_MIN_STREAMING_BYTES &&
                    gpui_probe_ratio(excess) > FAINT_PROBE_RATIO;
     return (streams ? load : 0) + (sibling_load > MIN_LOAD ? sibling_load : 0);
 }

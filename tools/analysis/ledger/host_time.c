@@ -230,6 +230,18 @@ struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
     return sum;
 }
 
+bool gpui_works_on_host(const struct gpui_job_threads *job_threads, double window_ns) {
+    for (size_t i = 0; i < job_threads->members.count; i++) {
+        const struct gpui_job_thread *member = &job_threads->members.items[i];
+        double busy_ns = member->on_core_ns + member->runnable_ns +
+                         member->waits_ns[GPUI_WAIT_STORAGE] + member->waits_ns[GPUI_WAIT_NETWORK];
+        if (busy_ns > (member->role == GPUI_SUBMITTER ? 0.5 : SATURATED_SHARE) * window_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void gpui_host_time_finish(struct gpui_host_time *host) {
     free(host->threads.items);
 }

@@ -52,6 +52,9 @@ struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
                                                    const struct gpui_loader_window *loaders,
                                                    double blocked_ns);
 
+// Whether a thread of the job is busy enough to be the reason for a pause between its calls.
+bool gpui_works_on_host(const struct gpui_job_threads *job_threads, double window_ns);
+
 void gpui_host_time_finish(struct gpui_host_time *host);
 
 #endif

@@ -65,6 +65,11 @@ static bool is_exchange(const struct gpui_segment *segment) {
 static void examine(struct pass *pass) {
     struct gpui_segment *segment = pass->segment;
     pass->examined = true;
+    if (segment->backlog.has_callback &&
+        gpui_works_on_host(&pass->job_threads, gpui_length_ns(pass->samples.window))) {
+        segment->kind = GPUI_SEGMENT_HOST;
+        segment->backlog = (struct gpui_backlog){0};
+    }
     double lost_ns = 0;
     if (!is_exchange(segment)) {
         gpui_exposure_add(&pass->sums.exposure, pass->rows->profile, segment);
@@ -165,7 +170,6 @@ static void book_host_time(struct pass *pass) {
     struct gpui_rows *rows = pass->rows;
     struct gpui_sums *sums = &pass->sums;
     struct gpui_job_threads *threads = &pass->job_threads;
-    gpui_job_threads_read(threads, &pass->samples);
     struct gpui_loader_window loaders = gpui_follow_loaders(threads);
     struct gpui_submitters submitters = gpui_host_time_close_window(
         &pass->host, &pass->samples, threads, &loaders, sums->sync_ns + pass->in_mpi_ns);
@@ -210,6 +214,7 @@ static void measure_window(struct pass *pass, struct gpui_interval window,
                       sums->steps);
     gpui_untraced_read(&pass->untraced, rows->profile, &pass->samples, &pass->uses);
     gpui_gpu_contention_add_window(&pass->gpu, &pass->untraced, sums->time_ns);
+    gpui_job_threads_read(&pass->job_threads, &pass->samples);
     book_segments(pass, window);
     book_host_time(pass);
     gpui_driver_contention_add(&pass->driver, &sums->driver, &pass->uses, &pass->samples);

@@ -77,6 +77,9 @@ static inline void gpui_charge(struct gpui_uses *uses, struct gpui_host_process 
     }
 }
 
+// A smaller process fits in the caches, and hardly reaches memory.
+#define GPUI_MIN_STREAMING_BYTES 16e6
+
 static inline double gpui_resident_bytes(const struct gpui_activity *activity) {
     return gpui_ratio(activity->resident_byte_ns, activity->resident_ns);
 }

@@ -13,6 +13,9 @@
 // A stretch that loses less than this of its time is no episode.
 #define MIN_EPISODE_SHARE 0.05
 
+// A run's undisturbed time is never known better than this.
+#define DRIFT 0.04
+
 // Less of a run than this cannot stand for its undisturbed pace.
 #define MIN_QUIET_NS (200.0 * GPUI_MS)
 
@@ -171,6 +174,9 @@ struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serve
     }
     free(stretches.items);
     episodes.source = best;
+    struct gpui_loss *loss = &episodes.loss;
+    double drift_ns = DRIFT * (loss->time_ns - loss->lost_ns);
+    loss->least_ns = fmax(0, fmin(loss->least_ns, loss->lost_ns - drift_ns));
     GPUI_SORT(episodes.list, by_loss_falling);
     while (episodes.list.count > MAX_EPISODES) {
         gpui_assessment_free(&episodes.list.items[--episodes.list.count].assessment);

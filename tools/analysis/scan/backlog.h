@@ -4,21 +4,35 @@
 
 #include "tools/analysis/scan/calls.h"
 #include "tools/analysis/scan/copies.h"
+#include "tools/analysis/scan/stalls.h"
 
 struct gpui_backlog {
     uint64_t bytes[GPUI_DIRECTIONS]; // of the copies that fill the link
     uint64_t since_ns;               // its first submission
-    uint64_t idle_since_ns;          // the end of the wait before
-    uint64_t awaited_until_ns;
-    uint64_t signature; // equal for the same work
+    uint64_t awaited_until_ns;       // the end of the latest call
+    uint64_t signature;              // equal for the same work
     bool has_kernels;
-    bool awaited; // by the latest call, which leaves none of it
+    bool has_callback; // the latest call has the driver call back once the work is done
+    bool awaited;      // by the latest call, which leaves none of it
 };
+
+// JAX waits for the GPU on a lock, which such a callback releases. Returns whether the pause before
+// this call may be that, and then takes the work as done.
+static inline bool gpui_backlog_ends_before(struct gpui_backlog *backlog,
+                                            const struct gpui_call *call) {
+    bool ends = backlog->has_callback && !backlog->awaited &&
+                call->span.start_ns >= backlog->awaited_until_ns + GPUI_MIN_PAUSE_NS;
+    if (ends) {
+        backlog->awaited = true;
+        backlog->awaited_until_ns = call->span.start_ns;
+    }
+    return ends;
+}
 
 static inline void gpui_backlog_add(struct gpui_backlog *backlog, enum gpui_op op,
                                     const struct gpui_call *call) {
     if (backlog->awaited) {
-        *backlog = (struct gpui_backlog){.idle_since_ns = backlog->awaited_until_ns};
+        *backlog = (struct gpui_backlog){0};
     }
     if (gpui_call_submits(op, call)) {
         backlog->since_ns = backlog->since_ns ? backlog->since_ns : call->span.start_ns;
@@ -32,6 +46,7 @@ static inline void gpui_backlog_add(struct gpui_backlog *backlog, enum gpui_op o
             .bytes = call->bytes, .source = call->source, .destination = call->destination};
         backlog->bytes[gpui_direction_of(&copy)] += gpui_fills_link(&copy) ? copy.bytes : 0;
     }
+    backlog->has_callback = op == GPUI_OP_HOST_FUNCTION;
     backlog->awaited = gpui_call_waits(op, call);
     backlog->awaited_until_ns = gpui_span_end(call->span);
 }

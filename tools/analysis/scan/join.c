@@ -69,6 +69,7 @@ static void add_call(struct gpui_join *join, const struct gpui_call *call) {
             .idle_since_ns = caller->idle_since_ns,
             .idle_in_call_ns = caller->idle_in_call_ns,
             .buffer = gpui_buffer_of(call),
+            .object = call->object,
             .correlation = (uint32_t)call->correlation,
             .tid = (uint32_t)call->tid,
             .waits = gpui_call_waits(op, call),

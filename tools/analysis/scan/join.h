@@ -10,7 +10,8 @@ struct gpui_submission {
     uint64_t idle_since_ns;    // when the GPU last had work of this process, as of the call
     uint64_t idle_in_call_ns;  // how long the thread had been inside calls since then
     uint64_t buffer;           // gpui_buffer_of
-    uint32_t correlation;      // 0: the call is not in the trace
+    uint64_t object;
+    uint32_t correlation; // 0: the call is not in the trace
     uint32_t tid;
     bool waits;                 // it returns only after its work
     bool on_legacy_stream;      // which other streams may wait for with no call to say so

@@ -13,55 +13,14 @@ struct pass {
     struct gpui_table copy_calls;
     struct gpui_word_index thread_index;
     struct gpui_intern failure_index;
-    uint32_t *correlations;
+    struct submission {
+        uint64_t correlation;
+        uint64_t end_ns;
+        uint64_t object;
+    } * submissions; // GPUI_JOIN_SLOTS of the latest
+    struct gpui_turn_counter turns;
     struct gpui_backlog backlog; // at the light level
 };
-
-enum {
-    MAX_LIKENESSES = 1 << 18, // bounds memory on work that never repeats
-    MEBIBYTE = 1 << 20        // copies are compared by their time for this many bytes
-};
-
-struct likeness {
-    uint64_t words[3];
-};
-
-static uint64_t size_class(uint64_t bytes) {
-    return (uint64_t)__builtin_clzll(bytes | 1);
-}
-
-static struct likeness like_kernel(const struct gpui_work *work) {
-    return (struct likeness){{GPUI_WORK_KERNEL, work->name, work->threads}};
-}
-
-static struct likeness like_copy(const struct gpui_work *work) {
-    return (struct likeness){{GPUI_WORK_COPY,
-                              work->device << 16 | gpui_copy_key(work->source, work->destination),
-                              size_class(work->bytes)}};
-}
-
-static struct likeness like_call(const struct gpui_call *call) {
-    return (struct likeness){{GPUI_CALL_ALLOC, call->api, size_class(call->bytes)}};
-}
-
-static struct likeness like_backlog(const struct gpui_backlog *backlog) {
-    return (struct likeness){{GPUI_CALL_SYNC, backlog->signature}};
-}
-
-GPUI_ALWAYS_INLINE void note_time(struct gpui_profile *profile, struct likeness likeness,
-                                  uint64_t time_ns) {
-    const uint64_t *key = likeness.words;
-    uint64_t *least_ns =
-        GPUI_WORD_KEYED(profile->fastest, profile->fastest_index, key[0], key[1], key[2]);
-    *least_ns = *least_ns ? gpui_min(*least_ns, time_ns) : time_ns;
-}
-
-GPUI_ALWAYS_INLINE uint64_t fastest_ns(const struct gpui_profile *profile,
-                                       struct likeness likeness) {
-    const uint64_t *key = likeness.words;
-    size_t number = gpui_word_find(&profile->fastest_index, key[0], key[1], key[2]);
-    return number < profile->fastest.count ? profile->fastest.items[number] : 0;
-}
 
 static inline struct gpui_thread *thread_of(struct pass *pass, uint64_t tid) {
     struct gpui_thread *thread =
@@ -167,12 +126,11 @@ static void add_exchange(struct pass *pass, const struct gpui_exchange *exchange
 }
 
 static void time_backlog(struct pass *pass, enum gpui_op op, const struct gpui_call *call) {
-    struct gpui_backlog *backlog = &pass->backlog;
-    gpui_backlog_add(backlog, op, call);
-    if (backlog->awaited && backlog->since_ns && pass->profile->fastest.count < MAX_LIKENESSES) {
-        note_time(pass->profile, like_backlog(backlog),
-                  gpui_between(backlog->since_ns, gpui_span_end(call->span)));
+    if (gpui_backlog_ends_before(&pass->backlog, call)) {
+        gpui_fastest_add_backlog(&pass->profile->fastest, &pass->backlog);
     }
+    gpui_backlog_add(&pass->backlog, op, call);
+    gpui_fastest_add_backlog(&pass->profile->fastest, &pass->backlog);
 }
 
 static void add_call(struct pass *pass, const struct gpui_call *call) {
@@ -182,7 +140,7 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     if (gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
         count_launch(profile, op, call);
     } else if (gpui_op_kind(op) == GPUI_CALL_ALLOC && !call->result) {
-        note_time(profile, like_call(call), call->span.duration_ns);
+        gpui_fastest_add_call(&profile->fastest, call);
     }
     struct gpui_thread *thread = thread_of(pass, call->tid);
     if (gpui_span_end(call->span) >= profile->process->header.overwritten_until_ns) {
@@ -205,7 +163,8 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     thread->submissions++;
     note_device(profile, call->device);
     note_device(profile, call->destination_device);
-    pass->correlations[call->correlation % GPUI_JOIN_SLOTS] = (uint32_t)call->correlation;
+    pass->submissions[call->correlation % GPUI_JOIN_SLOTS] =
+        (struct submission){call->correlation, gpui_span_end(call->span), call->object};
     profile->last_submission_ns = call->span.start_ns;
     if (!profile->first_submission_ns) {
         profile->first_submission_ns = call->span.start_ns;
@@ -223,18 +182,21 @@ static void add_work(struct pass *pass, enum gpui_kind kind, const struct gpui_w
         profile->untimed_work++;
         return;
     }
-    uint32_t submitted = pass->correlations[work->correlation % GPUI_JOIN_SLOTS];
-    profile->joined_work += submitted && submitted == work->correlation;
+    struct submission call = pass->submissions[work->correlation % GPUI_JOIN_SLOTS];
+    bool is_joined = call.correlation && call.correlation == work->correlation;
+    profile->joined_work += is_joined;
+    gpui_count_turns(&pass->turns, work->span, is_joined ? call.end_ns : 0);
     note_device(profile, work->device);
     if (kind == GPUI_WORK_GRAPH) {
         gpui_durations_add(&gpui_table_row(&profile->kernels, GPUI_GRAPH_KEY)->times, duration_ns);
+        gpui_fastest_add_graph(&profile->fastest, is_joined ? call.object : 0, duration_ns);
     } else if (kind == GPUI_WORK_KERNEL) {
         gpui_durations_add(&gpui_table_row(&profile->kernels, work->name)->times, duration_ns);
-        note_time(profile, like_kernel(work), duration_ns);
+        gpui_fastest_add_kernel(&profile->fastest, work);
         profile->has_nccl |= gpui_nccl_kind(profile->process, work->name) != GPUI_NOT_NCCL;
     } else {
         if (gpui_fills_link(work)) {
-            note_time(profile, like_copy(work), duration_ns * MEBIBYTE / work->bytes);
+            gpui_fastest_add_copy(&profile->fastest, work);
         }
         add_copy(&profile->copies, kind == GPUI_WORK_MEMSET, work->source, work->destination,
                  work->bytes, duration_ns);
@@ -298,12 +260,13 @@ static void finish(struct pass *pass) {
     GPUI_SORT(profile->threads, by_activity_falling);
     gpui_word_index_free(&pass->thread_index);
     gpui_intern_free(&pass->failure_index);
-    free(pass->correlations);
+    free(pass->submissions);
+    profile->turns = gpui_measure_turns(&pass->turns);
 }
 
 struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_process *job_process) {
     struct pass pass = {.profile = gpui_allocate(1, sizeof *pass.profile),
-                        .correlations = gpui_allocate(GPUI_JOIN_SLOTS, sizeof(uint32_t))};
+                        .submissions = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *pass.submissions)};
     pass.profile->process = process;
     pass.profile->job_process = job_process;
     pass.profile->call_log = gpui_call_log_start(process);
@@ -335,31 +298,13 @@ void gpui_profile_free(struct gpui_profile *profile) {
     gpui_table_free(&profile->copies);
     gpui_table_free(&profile->apis);
     gpui_table_free(&profile->stacks);
-    free(profile->fastest.items);
-    gpui_word_index_free(&profile->fastest_index);
+    gpui_fastest_free(&profile->fastest);
     free(profile->threads.items);
     free(profile->devices.items);
     free(profile->failures.items);
     gpui_call_log_free(&profile->call_log);
     gpui_transfers_free(&profile->transfers);
     free(profile);
-}
-
-uint64_t gpui_fastest_run_ns(const struct gpui_profile *profile, const struct gpui_work *work) {
-    return fastest_ns(profile, like_kernel(work));
-}
-
-double gpui_fastest_copy_ns(const struct gpui_profile *profile, const struct gpui_work *work) {
-    return (double)fastest_ns(profile, like_copy(work)) * (double)work->bytes / MEBIBYTE;
-}
-
-uint64_t gpui_fastest_call_ns(const struct gpui_profile *profile, const struct gpui_call *call) {
-    return fastest_ns(profile, like_call(call));
-}
-
-uint64_t gpui_fastest_backlog_ns(const struct gpui_profile *profile,
-                                 const struct gpui_backlog *backlog) {
-    return fastest_ns(profile, like_backlog(backlog));
 }
 
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key) {

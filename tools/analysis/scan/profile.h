@@ -2,11 +2,12 @@
 #ifndef GPUI_ANALYSIS_SCAN_PROFILE_H
 #define GPUI_ANALYSIS_SCAN_PROFILE_H
 
-#include "tools/analysis/scan/backlog.h"
 #include "tools/analysis/scan/call_log.h"
+#include "tools/analysis/scan/fastest.h"
 #include "tools/analysis/scan/placement.h"
 #include "tools/analysis/scan/table.h"
 #include "tools/analysis/scan/transfers/transfers.h"
+#include "tools/analysis/scan/turns.h"
 #include "tools/trace/process.h"
 
 // The key of the row that graphs timed whole have among the kernels.
@@ -67,8 +68,8 @@ struct gpui_profile {
     uint64_t untimed_work;
     GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first
     GPUI_ARRAY(uint64_t) devices;           // those that it gave work
-    GPUI_ARRAY(uint64_t) fastest; // the shortest time of each kernel, copy and allocation, by size
-    struct gpui_word_index fastest_index;
+    struct gpui_fastest fastest;
+    struct gpui_turns turns;
     GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
     struct gpui_call_log call_log;
     uint64_t handling_ns; // on a core, in those samples that ended in a wait for a request
@@ -98,19 +99,6 @@ static inline double gpui_working_ns(const struct gpui_profile *profile) {
 static inline uint64_t gpui_copy_key(uint64_t source, uint64_t destination) {
     return source << 8 | destination;
 }
-
-// The shortest time that this kernel took at this size; 0 for a graph.
-uint64_t gpui_fastest_run_ns(const struct gpui_profile *profile, const struct gpui_work *work);
-
-// The same for a copy, at the best rate of those within a factor of two in size.
-double gpui_fastest_copy_ns(const struct gpui_profile *profile, const struct gpui_work *work);
-
-// The same for a call that allocates, frees or pins.
-uint64_t gpui_fastest_call_ns(const struct gpui_profile *profile, const struct gpui_call *call);
-
-// The same for the work between two waits, from its first call; 0 unless at the light level.
-uint64_t gpui_fastest_backlog_ns(const struct gpui_profile *profile,
-                                 const struct gpui_backlog *backlog);
 
 // The row's kernel, demangled, as a new string.
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key);

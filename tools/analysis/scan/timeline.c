@@ -28,6 +28,7 @@ struct gpui_timeline {
     size_t ready_count;
     uint64_t now_ns;
     uint64_t last_tid;
+    uint64_t last_device;
     uint64_t busy_until_ns[MAX_DEVICES];
 };
 
@@ -162,6 +163,7 @@ static inline struct gpui_segment *draft_for(struct gpui_timeline *timeline,
     segment->device = joined->work.device;
     segment->work_kind = joined->kind;
     segment->work = joined->work;
+    segment->object = joined->call.object;
     segment->submitted_ns = joined->call.span.start_ns;
     segment->stalls = joined->call.stalls;
     return segment;
@@ -241,10 +243,17 @@ static bool refill_from_calls(struct gpui_timeline *timeline) {
         return false;
     }
     const struct gpui_call *call = &event->fields.call;
+    if (gpui_backlog_ends_before(&timeline->backlog, call) && timeline->backlog.has_kernels) {
+        struct gpui_segment *pause = draft(timeline, GPUI_SEGMENT_WAIT);
+        pause->tid = timeline->last_tid;
+        pause->device = timeline->last_device;
+        pause->backlog = timeline->backlog;
+        extend(timeline, call->span.start_ns);
+    }
     if (gpui_is_submitter(timeline->profile, call->tid)) {
         struct gpui_segment *segment = draft(timeline, GPUI_SEGMENT_HOST);
-        segment->tid = call->tid;
-        segment->device = call->device;
+        segment->tid = timeline->last_tid = call->tid;
+        segment->device = timeline->last_device = call->device;
         segment = extend_and_go_on(timeline, call->span.start_ns);
         enum gpui_op op = gpui_op_of(timeline->profile->process, call);
         gpui_backlog_add(&timeline->backlog, op, call);

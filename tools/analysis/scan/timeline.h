@@ -36,6 +36,7 @@ struct gpui_segment {
     struct gpui_backlog backlog; // WAIT
     uint64_t late;               // PEER_WAIT: that rank's place in the job
     uint64_t buffer;             // of the work's call
+    uint64_t object;             // the same, which tells one graph from another
     enum gpui_kind work_kind;    // KERNEL and COPY: what runs; otherwise what is next
     struct gpui_work work; // the same; a KERNEL is empty where earlier kernels cover all of it
 };

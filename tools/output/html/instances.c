@@ -68,7 +68,7 @@ static void offer_work(struct search *search, const struct gpui_segment *segment
     struct gpui_instance run = {gpui_interval_of(work->span), .correlation = work->correlation};
     double length_ns = gpui_length_ns(run.when);
     if (segment->kind == GPUI_SEGMENT_KERNEL) {
-        double excess_ns = length_ns - (double)gpui_fastest_run_ns(profile, work);
+        double excess_ns = length_ns - (double)gpui_fastest_run_ns(&profile->fastest, work);
         offer(search, GPUI_LOST_TURN, excess_ns, run, "A kernel ran furthest over its best time");
         offer(search, GPUI_SLOW_KERNEL, excess_ns, run, "A kernel ran furthest over its best time");
         return;
@@ -77,7 +77,7 @@ static void offer_work(struct search *search, const struct gpui_segment *segment
     offer(search, GPUI_PAGEABLE_COPY,
           gpui_is_pageable(work->source, work->destination) ? length_ns : 0, run,
           "Its longest copy of pageable memory ran");
-    offer(search, GPUI_SLOW_COPY, length_ns - gpui_fastest_copy_ns(profile, work), run,
+    offer(search, GPUI_SLOW_COPY, length_ns - gpui_fastest_copy_ns(&profile->fastest, work), run,
           "A copy ran furthest over its best time");
 }
 
@@ -143,8 +143,8 @@ static void search_allocations(struct search *search) {
         struct gpui_instance here = {gpui_interval_of(call->span), .tid = call->tid};
         if (is_steady(search, here.when)) {
             offer(search, GPUI_SLOW_ALLOCATION,
-                  gpui_length_ns(here.when) - (double)gpui_fastest_call_ns(profile, call), here,
-                  "A call into the driver ran furthest over its best time");
+                  gpui_length_ns(here.when) - (double)gpui_fastest_call_ns(&profile->fastest, call),
+                  here, "A call into the driver ran furthest over its best time");
         }
     }
     gpui_cursor_close(cursor);

@@ -51,7 +51,7 @@ static void find_rivals(struct gpui_driver_contention *contention,
 // Returns the part of its excess that no traced process explains.
 static double add_call(struct gpui_driver_contention *contention, struct gpui_driver_sums *sums,
                        struct gpui_uses *uses, const struct gpui_call *call) {
-    double fastest_ns = (double)gpui_fastest_call_ns(contention->profile, call);
+    double fastest_ns = (double)gpui_fastest_call_ns(&contention->profile->fastest, call);
     double excess_ns = fmax(0, (double)call->span.duration_ns - fastest_ns);
     sums->calls++;
     sums->bytes += (double)call->bytes;

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/analysis/ledger/contention/gpu_turns.h"
 #include "tools/analysis/ledger/contention/gpu_untraced.h"
 
 // Work starts within about 10 us of being ready. Nothing shorter than this holds a switch.
@@ -140,15 +139,19 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                              const struct gpui_segment *segment, double overlap_ns,
                              double nested_ns, double share) {
     double duration_ns = (double)segment->work.span.duration_ns;
-    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
+    double fastest_ns = contention->fastest_ns;
+    double turn_ns = gpui_longest_turn_ns(&contention->profile->turns);
     double lost_ns = fastest_ns > 0 && duration_ns > KERNEL_VARIATION * fastest_ns
                          ? duration_ns - fastest_ns
                          : 0;
     double bound_ns = lost_ns;
     if (contention->sharing.side_by_side) {
         bound_ns = overlap_ns;
-    } else if (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS) {
-        double shared_ns = duration_ns > GPUI_LONGEST_TURN_NS ? fmax(0, overlap_ns - nested_ns) : 0;
+    } else if (fastest_ns > 0 && fastest_ns <= turn_ns) {
+        lost_ns = fmin(lost_ns, fmax(nested_ns, gpui_interrupted_ns(&contention->profile->turns,
+                                                                    duration_ns, fastest_ns)));
+    } else {
+        double shared_ns = duration_ns > turn_ns ? fmax(0, overlap_ns - nested_ns) : 0;
         // A rival's kernel that fits inside ours may itself span one of our turns.
         lost_ns = fmax(lost_ns,
                        fmin(nested_ns + shared_ns * share, SWITCHING_MARGIN * share * duration_ns));
@@ -174,19 +177,25 @@ static void vote_for_device(struct gpui_gpu_contention *contention, uint64_t dev
 static void count_kernel(struct gpui_gpu_contention *contention,
                          const struct gpui_segment *segment) {
     double length_ns = (double)(segment->end_ns - segment->start_ns);
-    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
+    const struct gpui_fastest *fastest = &contention->profile->fastest;
+    double fastest_ns = (double)(segment->work_kind == GPUI_WORK_GRAPH
+                                     ? gpui_fastest_graph_ns(fastest, segment->object)
+                                     : gpui_fastest_run_ns(fastest, &segment->work));
+    contention->fastest_ns = fastest_ns;
     contention->sums->kernel_ns += length_ns;
     contention->sums->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
         (double)segment->work.span.duration_ns;
-    contention->sums->floor_ns +=
-        fastest_ns < GPUI_LONGEST_TURN_NS ? fmin(fastest_ns, length_ns) : 0;
+    contention->sums->floor_ns += fastest_ns < gpui_longest_turn_ns(&contention->profile->turns)
+                                      ? fmin(fastest_ns, length_ns)
+                                      : 0;
 }
 
 // Whether the kernel lost nothing, whatever the rivals were doing.
 static bool ran_undisturbed(const struct gpui_gpu_contention *contention,
                             const struct gpui_work *work) {
-    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, work);
-    return !contention->sharing.side_by_side && fastest_ns <= GPUI_LONGEST_TURN_NS &&
+    double fastest_ns = contention->fastest_ns;
+    return !contention->sharing.side_by_side &&
+           fastest_ns <= gpui_longest_turn_ns(&contention->profile->turns) &&
            (double)work->span.duration_ns <= KERNEL_VARIATION * fastest_ns;
 }
 
@@ -198,9 +207,11 @@ double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
     uint64_t waited_until_ns = contention->waited_until_ns;
     if (in_kernel) {
         count_kernel(contention, segment);
-    } else if (segment->kind == GPUI_SEGMENT_WAIT) {
+    } else if (segment->kind == GPUI_SEGMENT_WAIT && segment->backlog.has_kernels) {
         contention->waited_until_ns = segment->end_ns;
     }
+    gpui_count_start(&contention->presence, &contention->profile->turns, segment,
+                     gpui_has_working_clients(untraced));
     bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
     // Side by side, even the shortest kernel can be slowed.
     if ((length_ns < MIN_DELAY_NS && !(in_kernel && contention->sharing.side_by_side)) ||

@@ -3,6 +3,7 @@
 #define GPUI_ANALYSIS_LEDGER_CONTENTION_GPU_SUMS_H
 
 #include "tools/analysis/host/gpu_holder.h"
+#include "tools/analysis/ledger/contention/gpu_turns.h"
 #include "tools/analysis/ledger/contention/untraced_clients.h"
 #include "tools/analysis/scan/timeline.h"
 
@@ -71,9 +72,12 @@ struct gpui_gpu_contention {
     struct gpui_uses *uses;
     GPUI_ARRAY(struct gpui_gpu_rival) rivals;
     struct gpui_gpu_sharing sharing;
-    bool saw_untraced_use;    // NVML saw an untraced process at work, at some time of the run
-    double device_loss_ns;    // a running vote for the device
-    uint64_t waited_until_ns; // the end of the last WAIT segment
+    bool saw_untraced_use; // NVML saw an untraced process at work, at some time of the run
+    double device_loss_ns; // a running vote for the device
+    double fastest_ns;     // of the latest kernel
+    struct gpui_presence presence;
+    double surplus_ns;        // what the latest long kernels were seen to lose beyond their share
+    uint64_t waited_until_ns; // the end of the last wait for kernels
 };
 
 #endif

@@ -2,11 +2,54 @@
 
 #include <math.h>
 
+// An interruption is no shorter than this share of the usual ones.
+#define MIN_AWAY_SHARE 0.3
+
+enum {
+    // Work that has run this often has met the end of a rival's turn at least once.
+    MIN_RUNS = 8,
+    // A share of starts needs this many, and follows about the last this many.
+    MIN_STARTS = 4,
+    RECENT_STARTS = 32,
+};
+
+void gpui_count_start(struct gpui_presence *presence, const struct gpui_turns *turns,
+                      const struct gpui_segment *segment, bool has_suspect) {
+    bool is_delayed = segment->kind == GPUI_SEGMENT_QUEUED &&
+                      segment->work_kind != GPUI_WORK_COPY &&
+                      (double)(segment->end_ns - segment->start_ns) > turns->switch_ns;
+    if (is_delayed || segment->kind == GPUI_SEGMENT_KERNEL) {
+        if (presence->was_idle && has_suspect) {
+            presence->starts = presence->starts * (1 - 1.0 / RECENT_STARTS) + 1;
+            presence->delays = presence->delays * (1 - 1.0 / RECENT_STARTS) + is_delayed;
+        }
+        presence->was_idle = false;
+    } else if (segment->kind == GPUI_SEGMENT_HOST) {
+        // After a shorter rest the GPU is still the job's.
+        presence->was_idle |= (double)(segment->end_ns - segment->start_ns) > turns->switch_ns;
+    }
+}
+
+double gpui_presence_share(const struct gpui_presence *presence) {
+    return presence->starts >= MIN_STARTS ? presence->delays / presence->starts : -1;
+}
+
+// Its grid does not tell all of a kernel's work: cuBLAS gives products of any size the same one.
+double gpui_interrupted_ns(const struct gpui_turns *turns, double duration_ns, double fastest_ns) {
+    double excess_ns = fastest_ns > 0 ? duration_ns - fastest_ns : 0;
+    if (excess_ns < fmax(turns->switch_ns, MIN_AWAY_SHARE * turns->short_away_ns)) {
+        return 0;
+    }
+    double most = ceil(duration_ns / (turns->turn_ns + turns->short_away_ns));
+    double fitting = fmax(1, round(excess_ns / turns->short_away_ns));
+    return fmin(excess_ns, fmin(most, fitting) * turns->long_away_ns);
+}
+
 // The job's own time on the GPU in `span_ns`, which begin with `first_wait_ns` for a turn.
-static double own_time_ns(double span_ns, double first_wait_ns, double away_ns) {
+static double own_time_ns(double span_ns, double first_wait_ns, double turn_ns, double away_ns) {
     double left_ns = fmax(0, span_ns - first_wait_ns);
-    double rounds = floor(left_ns / (away_ns + GPUI_TURN_NS));
-    return rounds * GPUI_TURN_NS + fmin(GPUI_TURN_NS, left_ns - rounds * (away_ns + GPUI_TURN_NS));
+    double rounds = floor(left_ns / (away_ns + turn_ns));
+    return rounds * turn_ns + fmin(turn_ns, left_ns - rounds * (away_ns + turn_ns));
 }
 
 double gpui_lost_in_wait_ns(const struct gpui_profile *profile, const struct gpui_segment *wait,
@@ -17,15 +60,18 @@ double gpui_lost_in_wait_ns(const struct gpui_profile *profile, const struct gpu
     }
     uint64_t start_ns = gpui_max(from_ns, backlog->since_ns);
     double span_ns = (double)gpui_between(start_ns, wait->end_ns);
-    double away_ns = rivals * GPUI_TURN_NS + (rivals + 1) * GPUI_SWITCH_NS;
+    double turn_ns = profile->turns.turn_ns;
+    double away_ns = gpui_away_ns(&profile->turns, rivals);
     // The rivals got the GPU when the job ran out of work. Long after, it comes at any moment.
     double idle_ns = (double)gpui_between(from_ns, start_ns);
     double own_ns =
-        own_time_ns(span_ns, idle_ns < away_ns ? away_ns - idle_ns : away_ns / 2, away_ns);
-    // The same work, done in less than a rival's turn, waited for a switch at most.
-    double fastest_ns = backlog->awaited ? (double)gpui_fastest_backlog_ns(profile, backlog) : 0;
-    if (fastest_ns > 0 && start_ns == backlog->since_ns) {
-        own_ns = fastest_ns + idle_ns < GPUI_TURN_NS ? fastest_ns : fmin(own_ns, fastest_ns);
+        own_time_ns(span_ns, idle_ns < away_ns ? away_ns - idle_ns : away_ns / 2, turn_ns, away_ns);
+    struct gpui_fastest_time fastest = gpui_fastest_backlog(&profile->fastest, backlog);
+    if (backlog->awaited && fastest.count && start_ns == backlog->since_ns) {
+        // The same work, done in less than a rival's turn, waited for a switch at most.
+        double fastest_ns = (double)fastest.time_ns;
+        bool ran_alone = fastest.count >= MIN_RUNS && fastest_ns + idle_ns < turn_ns;
+        own_ns = ran_alone ? fastest_ns : fmin(own_ns, fastest_ns);
     }
     return fmax(0, span_ns - fmax(own_ns, (double)gpui_between(start_ns, wait->start_ns)));
 }

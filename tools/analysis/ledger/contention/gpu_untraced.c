@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "tools/analysis/ledger/contention/gpu_turns.h"
-
 // Work can also wait this long for an event or a module, so with no sign from NVML only longer
 // waits count.
 #define LONG_WAIT_NS (1000.0 * GPUI_US)
@@ -17,6 +15,9 @@
 
 // A fair share leaves out the switches, and is only a guess at how many take turns.
 #define TURN_MARGIN 1.3
+
+// What long kernels lost beyond their share is remembered up to the length of this many.
+#define SURPLUS_KERNELS 4
 
 // NVML's few samples of who runs are weighed against this much time of equal shares.
 #define PRIOR_NS (2.0 * GPUI_SECOND)
@@ -32,6 +33,10 @@ static double likely_share(const struct gpui_gpu_contention *contention,
     if (away >= 0) {
         return away;
     }
+    double presence = gpui_presence_share(&contention->presence);
+    if (presence >= 0) {
+        return presence * fair_share(clients);
+    }
     double own_ns = contention->process_table->job->gpu_use_ns;
     double seen =
         (clients->use_ns + PRIOR_NS * fair_share(clients)) / (clients->use_ns + own_ns + PRIOR_NS);
@@ -45,24 +50,32 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                              double traced_overlap_ns) {
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     double duration_ns = (double)segment->work.span.duration_ns;
-    double fastest_ns = (double)gpui_fastest_run_ns(contention->profile, &segment->work);
-    double lost_ns = fastest_ns > 0 ? fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
-    lost_ns = lost_ns >= GPUI_SWITCH_NS ? lost_ns : 0;
-    double bound_ns = lost_ns;
-    contention->sums->long_interruptions_ns +=
-        lost_ns >= LONG_WAIT_NS && fastest_ns < GPUI_LONGEST_TURN_NS ? lost_ns : 0;
+    double fastest_ns = contention->fastest_ns;
+    const struct gpui_turns *turns = &contention->profile->turns;
+    double turn_ns = gpui_longest_turn_ns(turns);
     // The marks that a rival leaves say nothing of the time when only idle contexts are there.
     bool rival_is_away = contention->saw_untraced_use && clients->use_ns <= 0 &&
                          clients->unnamed <= 0 && !clients->turns.away_ns;
+    double bound_ns = fastest_ns > 0 ? fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
+    bound_ns = bound_ns >= turns->switch_ns && !rival_is_away ? bound_ns : 0;
+    double lost_ns =
+        contention->sharing.side_by_side
+            ? bound_ns
+            : fmin(bound_ns, gpui_interrupted_ns(turns, duration_ns - traced_ns, fastest_ns));
+    contention->sums->long_interruptions_ns +=
+        lost_ns >= LONG_WAIT_NS && fastest_ns < turn_ns ? lost_ns : 0;
     if (contention->sharing.side_by_side) {
         bound_ns = length_ns - traced_overlap_ns;
-    } else if (!rival_is_away && duration_ns > GPUI_LONGEST_TURN_NS &&
-               (fastest_ns <= 0 || fastest_ns > GPUI_LONGEST_TURN_NS)) {
+    } else if (!rival_is_away && duration_ns > turn_ns &&
+               (fastest_ns <= 0 || fastest_ns > turn_ns)) {
         // Beside a traced rival's long kernel, an untraced client shows only through NVML.
         double open_ns = length_ns - (clients->use_ns > 0 ? traced_ns : traced_overlap_ns);
         double shared_ns = open_ns * likely_share(contention, clients);
-        contention->sums->shared_out_ns += shared_ns > lost_ns ? shared_ns : 0;
-        lost_ns = fmax(lost_ns, shared_ns);
+        // A rival that comes and goes takes more than that of one kernel, and none of the next.
+        double surplus_ns = contention->surplus_ns + bound_ns - shared_ns;
+        contention->surplus_ns = fmax(0, fmin(surplus_ns, SURPLUS_KERNELS * duration_ns));
+        lost_ns = bound_ns + fmax(0, -surplus_ns);
+        contention->sums->shared_out_ns += surplus_ns < 0 ? lost_ns : 0;
         bound_ns = fmin(open_ns, TURN_MARGIN * fmax(lost_ns, open_ns * fair_share(clients)));
     }
     contention->sums->to_untraced.stretched_ns += lost_ns;
@@ -78,7 +91,7 @@ static double lose_in_wait(struct gpui_gpu_contention *contention,
     bool seen_at_work = clients->use_ns > 0 || clients->turns.away_ns;
 
     // Only a QUEUED segment is sure to be a wait for the GPU, and a large copy takes no turns.
-    if (lost_ns < (seen_at_work ? GPUI_SWITCH_NS : LONG_WAIT_NS) ||
+    if (lost_ns < (seen_at_work ? contention->profile->turns.switch_ns : LONG_WAIT_NS) ||
         gpui_fills_link(&segment->work) ||
         (!seen_at_work && (segment->kind != GPUI_SEGMENT_QUEUED || traced_ns > 0))) {
         return 0;

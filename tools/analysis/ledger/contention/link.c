@@ -156,27 +156,41 @@ static double charge(const struct gpui_link_contention *contention, bool same_gp
 
 // Of the segment, which is the part of a copy that nothing else of the job's hid.
 static double stretch_ns(struct gpui_link_contention *contention,
-                         const struct gpui_segment *segment, struct overlaps overlaps) {
+                         const struct gpui_segment *segment, struct overlaps overlaps,
+                         double busy_clients) {
     const struct gpui_work *work = &segment->work;
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     double duration_ns = (double)work->span.duration_ns;
-    double fastest_ns = gpui_fastest_copy_ns(contention->profile, work);
+    double fastest_ns = gpui_fastest_copy_ns(&contention->profile->fastest, work);
     double overlap_ns = fmin(overlaps.same_gpu_ns, length_ns);
     contention->sums->bytes[gpui_direction_of(work)] +=
         (double)work->bytes * length_ns / duration_ns;
     contention->sums->time_ns[gpui_direction_of(work)] += length_ns;
     contention->sums->overlapped_ns += overlap_ns;
-    // Under constant contention even its fastest run was slowed, so at least a fair share is lost.
-    double fair_ns = overlap_ns * overlaps.sharers / (overlaps.sharers + 1);
-    return fmax(fair_ns, duration_ns > COPY_VARIATION * fastest_ns
-                             ? length_ns * (1 - fastest_ns / duration_ns)
-                             : 0);
+    double slower_ns =
+        duration_ns > COPY_VARIATION * fastest_ns ? length_ns * (1 - fastest_ns / duration_ns) : 0;
+    // Copiers share the link evenly, and its own speed varies. Under constant contention even the
+    // fastest copy was slowed.
+    double sharers = fmax(1, overlaps.sharers ? overlaps.sharers : busy_clients);
+    double fair_ns = (overlaps.sharers ? overlap_ns : length_ns) * sharers / (sharers + 1);
+    fair_ns = fmax(0, fair_ns - contention->queued_ns / (sharers + 1));
+    contention->queued_ns = 0;
+    contention->sums->beyond_share_ns += fmax(0, slower_ns - fair_ns);
+    return overlaps.sharers ? fair_ns : fmin(fair_ns, slower_ns);
+}
+
+// A context whose process does not run copies nothing.
+static double count_busy(const struct gpui_gpu_clients *clients) {
+    double count = clients ? clients->unnamed : 0;
+    for (size_t i = 0; clients && i < clients->named.count; i++) {
+        count += clients->named.items[i].is_running;
+    }
+    return count;
 }
 
 static bool meets_untraced(const struct gpui_link_contention *contention,
-                           const gpui_untraced_clients *untraced, uint64_t device, double lost_ns) {
-    const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, device);
-    bool meets = clients && (clients->named.count || clients->unnamed > 0);
+                           const struct gpui_gpu_clients *clients, double lost_ns) {
+    bool meets = count_busy(clients) > 0;
     if (meets) {
         gpui_suspect_clients(clients, contention->uses, contention->process_table, GPUI_LINK,
                              lost_ns);
@@ -203,7 +217,9 @@ static double add_wait(struct gpui_link_contention *contention,
         double left_ns = (double)length_ns - overlapped_ns;
         waits->copies_only_ns += (double)length_ns;
         waits->untraced_ns +=
-            meets_untraced(contention, untraced, segment->device, left_ns) ? left_ns : 0;
+            meets_untraced(contention, gpui_untraced_on(untraced, segment->device), left_ns)
+                ? left_ns
+                : 0;
     }
     return lost_ns;
 }
@@ -225,8 +241,10 @@ double gpui_link_contention_add(struct gpui_link_contention *contention,
     struct overlaps overlaps = ask_rivals(contention, segment, gpui_direction_of(&segment->work));
     struct gpui_link_loss *loss =
         copying ? &contention->sums->stretched : &contention->sums->queued;
-    double left_ns = copying ? stretch_ns(contention, segment, overlaps) : length_ns;
-
+    const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, segment->work.device);
+    double left_ns =
+        copying ? stretch_ns(contention, segment, overlaps, count_busy(clients)) : length_ns;
+    contention->queued_ns += copying ? 0 : length_ns;
     double lost_ns = charge(contention, true, left_ns, overlaps.same_gpu_ns, true);
     double removable_ns = lost_ns;
     loss->traced_ns += lost_ns;
@@ -238,7 +256,7 @@ double gpui_link_contention_add(struct gpui_link_contention *contention,
         loss->other_gpu_ns += lost_ns;
         left_ns -= lost_ns;
     }
-    if (meets_untraced(contention, untraced, segment->work.device, left_ns)) {
+    if (meets_untraced(contention, clients, left_ns)) {
         contention->sums->beside_untraced_ns += length_ns;
         loss->untraced_ns += left_ns;
         removable_ns += left_ns;

@@ -40,6 +40,8 @@ struct gpui_link_sums {
     double overlapped_ns; // with traced copies on the same GPU
     double other_gpu_overlapped_ns;
     double beside_untraced_ns;
+    double
+        beyond_share_ns; // what they took beyond their fastest, and a fair share does not explain
     struct gpui_link_loss stretched;
     struct gpui_link_loss queued;
     struct gpui_link_waits waits;
@@ -54,6 +56,7 @@ struct gpui_link_contention {
     struct gpui_uses *uses;
     GPUI_ARRAY(struct gpui_link_rival) rivals;
     bool knows_rivals;
+    double queued_ns; // what the next copy has waited to start
 };
 
 // Segments come in order. Returns what this one lost.

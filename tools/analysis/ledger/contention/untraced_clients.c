@@ -18,6 +18,9 @@
 #define MIN_SPINNING_SHARE 0.3
 #define MIN_WORKING_CORE_SHARE 0.05
 
+// An idle process's threads, the driver's and ours, use less of a core than this.
+#define MIN_RUNNING_SHARE 0.015
+
 // NVML names one process five times a second, so for most a core tells better when they work.
 static bool is_working(const struct gpui_host_process *process, const struct gpui_activity *now,
                        double window_ns) {
@@ -53,8 +56,10 @@ static void add_client(struct gpui_gpu_clients *clients, const struct gpui_sampl
             return;
         }
     }
-    bool works = is_working(host_process, &gpui_find_use(uses, host_process)->activity, window_ns);
-    *GPUI_APPEND(clients->named) = (struct gpui_gpu_client){host_process, works};
+    const struct gpui_activity *now = &gpui_find_use(uses, host_process)->activity;
+    bool works = is_working(host_process, now, window_ns);
+    bool runs = now->on_core_ns > MIN_RUNNING_SHARE * fmin(window_ns, now->resident_ns);
+    *GPUI_APPEND(clients->named) = (struct gpui_gpu_client){host_process, works, runs};
     clients->working += works;
     clients->use_ns += works ? host_process->gpu_use_ns : 0;
 }
@@ -146,7 +151,8 @@ void gpui_suspect_clients(const struct gpui_gpu_clients *clients, struct gpui_us
                           enum gpui_resource resource, double lost_ns) {
     for (size_t i = 0; i < clients->named.count; i++) {
         const struct gpui_gpu_client *client = &clients->named.items[i];
-        if (resource != GPUI_GPU || client->is_working || clients->working <= 0) {
+        if (resource == GPUI_GPU ? client->is_working || clients->working <= 0
+                                 : client->is_running) {
             gpui_add_use(uses, client->process)->weights[resource] += lost_ns;
         }
     }

@@ -15,6 +15,7 @@ struct gpui_gpu_clients {
     GPUI_ARRAY(struct gpui_gpu_client {
         struct gpui_host_process *process;
         bool is_working;
+        bool is_running; // on a core
     })
     named;
     struct gpui_turns_signal turns; // the job's own, in and about this window
@@ -30,6 +31,16 @@ void gpui_untraced_free(gpui_untraced_clients *untraced);
 // NULL if NVML showed that there is none on this device.
 const struct gpui_gpu_clients *gpui_untraced_on(const gpui_untraced_clients *untraced,
                                                 uint64_t device);
+
+static inline bool gpui_has_working_clients(const gpui_untraced_clients *untraced) {
+    for (size_t i = 0; i < untraced->count; i++) {
+        if (untraced->items[i].working + untraced->items[i].unnamed > 0 ||
+            !untraced->items[i].listed) {
+            return true;
+        }
+    }
+    return false;
+}
 
 const struct gpui_turns_signal *gpui_turns_on(const gpui_untraced_clients *untraced,
                                               uint64_t device);

@@ -1,0 +1,88 @@
+#include "tools/analysis/scan/fastest.h"
+
+enum {
+    MAX_BACKLOGS = 1 << 18, // bounds memory on work that never repeats
+    MEBIBYTE = 1 << 20      // copies are compared by their time for this many bytes
+};
+
+// Smaller for larger sizes.
+static uint64_t size_class(uint64_t bytes) {
+    return (uint64_t)__builtin_clzll(bytes | 1);
+}
+
+static uint64_t route_of(const struct gpui_work *copy) {
+    return copy->device << 16 | copy->source << 8 | copy->destination;
+}
+
+GPUI_ALWAYS_INLINE void add(struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what,
+                            uint64_t size, uint64_t time_ns) {
+    struct gpui_fastest_time *least =
+        GPUI_WORD_KEYED(fastest->times, fastest->index, kind, what, size);
+    least->time_ns = least->count++ ? gpui_min(least->time_ns, time_ns) : time_ns;
+}
+
+GPUI_ALWAYS_INLINE struct gpui_fastest_time
+find(const struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what, uint64_t size) {
+    size_t at = gpui_word_find(&fastest->index, kind, what, size);
+    return at < fastest->times.count ? fastest->times.items[at] : (struct gpui_fastest_time){0};
+}
+
+void gpui_fastest_add_kernel(struct gpui_fastest *fastest, const struct gpui_work *work) {
+    add(fastest, GPUI_WORK_KERNEL, work->name, work->threads, work->span.duration_ns);
+}
+
+void gpui_fastest_add_graph(struct gpui_fastest *fastest, uint64_t graph, uint64_t time_ns) {
+    add(fastest, GPUI_WORK_GRAPH, graph, 0, time_ns);
+}
+
+void gpui_fastest_add_copy(struct gpui_fastest *fastest, const struct gpui_work *work) {
+    add(fastest, GPUI_WORK_COPY, route_of(work), size_class(work->bytes),
+        work->span.duration_ns * MEBIBYTE / work->bytes);
+}
+
+void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call *call) {
+    add(fastest, GPUI_CALL_ALLOC, call->api, size_class(call->bytes), call->span.duration_ns);
+}
+
+void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_backlog *backlog) {
+    if (backlog->awaited && backlog->since_ns && fastest->times.count < MAX_BACKLOGS) {
+        add(fastest, GPUI_CALL_SYNC, backlog->signature, 0,
+            gpui_between(backlog->since_ns, backlog->awaited_until_ns));
+    }
+}
+
+void gpui_fastest_free(struct gpui_fastest *fastest) {
+    free(fastest->times.items);
+    gpui_word_index_free(&fastest->index);
+}
+
+uint64_t gpui_fastest_run_ns(const struct gpui_fastest *fastest, const struct gpui_work *work) {
+    return find(fastest, GPUI_WORK_KERNEL, work->name, work->threads).time_ns;
+}
+
+uint64_t gpui_fastest_graph_ns(const struct gpui_fastest *fastest, uint64_t graph) {
+    return graph ? find(fastest, GPUI_WORK_GRAPH, graph, 0).time_ns : 0;
+}
+
+double gpui_fastest_copy_ns(const struct gpui_fastest *fastest, const struct gpui_work *work) {
+    return (double)find(fastest, GPUI_WORK_COPY, route_of(work), size_class(work->bytes)).time_ns *
+           (double)work->bytes / MEBIBYTE;
+}
+
+uint64_t gpui_fastest_call_ns(const struct gpui_fastest *fastest, const struct gpui_call *call) {
+    enum {
+        LARGER_CLASSES = 10 // a thousand times the size
+    };
+    uint64_t own = size_class(call->bytes);
+    uint64_t least_ns = find(fastest, GPUI_CALL_ALLOC, call->api, own).time_ns;
+    for (uint64_t size = gpui_between(LARGER_CLASSES, own); size < own; size++) {
+        struct gpui_fastest_time larger = find(fastest, GPUI_CALL_ALLOC, call->api, size);
+        least_ns = larger.count ? gpui_min(least_ns, larger.time_ns) : least_ns;
+    }
+    return least_ns;
+}
+
+struct gpui_fastest_time gpui_fastest_backlog(const struct gpui_fastest *fastest,
+                                              const struct gpui_backlog *backlog) {
+    return find(fastest, GPUI_CALL_SYNC, backlog->signature, 0);
+}

@@ -1,0 +1,41 @@
+// The shortest time that each kind of work took in a trace, as the best sign of its time alone.
+#ifndef GPUI_ANALYSIS_SCAN_FASTEST_H
+#define GPUI_ANALYSIS_SCAN_FASTEST_H
+
+#include "tools/analysis/scan/backlog.h"
+#include "tools/trace/word_index.h"
+
+struct gpui_fastest_time {
+    uint64_t time_ns;
+    uint64_t count;
+};
+
+// All zeros is empty.
+struct gpui_fastest {
+    GPUI_ARRAY(struct gpui_fastest_time) times;
+    struct gpui_word_index index;
+};
+
+void gpui_fastest_add_kernel(struct gpui_fastest *fastest, const struct gpui_work *work);
+void gpui_fastest_add_graph(struct gpui_fastest *fastest, uint64_t graph, uint64_t time_ns);
+void gpui_fastest_add_copy(struct gpui_fastest *fastest, const struct gpui_work *work);
+void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call *call);
+void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_backlog *backlog);
+void gpui_fastest_free(struct gpui_fastest *fastest);
+
+// Of this kernel at this size; 0 for a graph.
+uint64_t gpui_fastest_run_ns(const struct gpui_fastest *fastest, const struct gpui_work *work);
+
+uint64_t gpui_fastest_graph_ns(const struct gpui_fastest *fastest, uint64_t graph);
+
+// Of a copy, at the best rate of those within a factor of two in size.
+double gpui_fastest_copy_ns(const struct gpui_fastest *fastest, const struct gpui_work *work);
+
+// Of a call that allocates, frees or pins this much or more.
+uint64_t gpui_fastest_call_ns(const struct gpui_fastest *fastest, const struct gpui_call *call);
+
+// Of the work between two waits, from its first call; zeros unless at the light level.
+struct gpui_fastest_time gpui_fastest_backlog(const struct gpui_fastest *fastest,
+                                              const struct gpui_backlog *backlog);
+
+#endif
