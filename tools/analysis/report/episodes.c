@@ -10,8 +10,9 @@
 #define MIN_UNEXPLAINED_SLOWDOWN 1.5
 #define MIN_UNEXPLAINED_NS (1.0 * GPUI_SECOND)
 
-// A stretch that loses less than this of its time is no episode.
+// A stretch that loses less than this of its time is no episode, nor is one turn of a scheduler.
 #define MIN_EPISODE_SHARE 0.05
+#define MIN_EPISODE_NS (20.0 * GPUI_MS)
 
 // A run's undisturbed time is never known better than this.
 #define DRIFT 0.04
@@ -161,7 +162,8 @@ struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serve
             assess_stretch(rows, stretch->when, serves, has_reference ? &episodes.reference : NULL,
                            episodes.source);
         add_loss(&episodes.loss, episode.loss);
-        bool is_episode = episode.loss.lost_ns > MIN_EPISODE_SHARE * episode.loss.time_ns;
+        bool is_episode =
+            episode.loss.lost_ns > fmax(MIN_EPISODE_NS, MIN_EPISODE_SHARE * episode.loss.time_ns);
         if (is_episode || episodes.source == GPUI_EARLIER_RUN) {
             best = episode.assessment.baseline.source < best ? episode.assessment.baseline.source
                                                              : best;
@@ -175,6 +177,7 @@ struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serve
     free(stretches.items);
     episodes.source = best;
     struct gpui_loss *loss = &episodes.loss;
+    *loss = loss->time_ns < MIN_EPISODE_NS ? (struct gpui_loss){0} : *loss; // too short to judge
     double drift_ns = DRIFT * (loss->time_ns - loss->lost_ns);
     loss->least_ns = fmax(0, fmin(loss->least_ns, loss->lost_ns - drift_ns));
     GPUI_SORT(episodes.list, by_loss_falling);
@@ -182,6 +185,35 @@ struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serve
         gpui_assessment_free(&episodes.list.items[--episodes.list.count].assessment);
     }
     return episodes;
+}
+
+void gpui_add_diluted_findings(gpui_findings *findings, const struct gpui_ledger *run,
+                               const struct gpui_episodes *episodes) {
+    size_t known = findings->count;
+    for (size_t i = 0; run->units > 0 && i < episodes->list.count; i++) {
+        const struct gpui_assessment *episode = &episodes->list.items[i].assessment;
+        if (episode->ledger.rows != run->rows || episode->ledger.sums.steady_ns <= 0) {
+            continue;
+        }
+        gpui_findings own = gpui_diagnose(&episode->ledger, &episode->baseline, NULL);
+        drop_inherent(&own);
+        for (size_t j = 0; j < own.count; j++) {
+            struct gpui_finding finding = own.items[j];
+            finding.ns_per_step *= episode->ledger.units / run->units;
+            finding.alone_ns *= episode->ledger.units / run->units;
+            struct gpui_finding *same = gpui_find_cause(findings, finding.cause);
+            if (!same) {
+                *GPUI_APPEND(*findings) = finding;
+                continue;
+            }
+            if (same >= findings->items + known) {
+                same->ns_per_step += finding.ns_per_step;
+                same->alone_ns += finding.alone_ns;
+            }
+            gpui_finding_free(&finding);
+        }
+        free(own.items);
+    }
 }
 
 void gpui_episodes_free(struct gpui_episodes *episodes) {

@@ -48,6 +48,11 @@ struct gpui_episodes {
 // `earlier` is an earlier run's rows, or NULL.
 struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serves,
                                         const struct gpui_rows *earlier);
+
+// Adds to the findings of the whole run those of its episodes that are too brief to show there.
+void gpui_add_diluted_findings(gpui_findings *findings, const struct gpui_ledger *run,
+                               const struct gpui_episodes *episodes);
+
 void gpui_episodes_free(struct gpui_episodes *episodes);
 
 #endif

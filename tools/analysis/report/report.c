@@ -32,6 +32,7 @@ static void find_losses(struct gpui_report *report) {
     report->ledger = all.ledger;
     report->findings = all.findings;
     report->tail = gpui_assess_tail(&report->ledger, episodes);
+    gpui_add_diluted_findings(&report->findings, &report->ledger, episodes);
     gpui_add_costs(&report->findings, &report->ledger);
     report->alone_ns = gpui_has_period(all.ledger.steps) ? gpui_step_ns(&all.ledger) : 0;
 }
