@@ -47,20 +47,37 @@ class AnswerTest(BrowserTest):
 
     def test_a_healthy_run(self) -> None:
         self.show("report", RECORDINGS / "staged/healthy-resnet/healthy.gpui")
-        self.assertIn("is not seen to lose time", self.text("h1"))
+        self.assertIn("shows no slowdown", self.text("h1"))
         self.assertNotIn("***", self.text("h1"))
         self.assertEqual(self.browser.texts("#findings, #losses"), [])
         self.browser.click("#jumps button")
         self.assertIn("A typical step", self.text("#inspector"))
 
-    def test_the_light_level_does_not_call_an_unpriced_loss_healthy(self) -> None:
+    def test_a_report_opens_with_the_sentence_of_the_text_and_every_large_cause(self) -> None:
+        run = both_runs("accuracy/two-cpu-disk")[1]
+        self.show("report", run)
+        first_line = harness.tool("report", run).stdout.splitlines()[0]
+        self.assertIn(first_line[first_line.index("(pid"):], self.text("h1"))
+        self.assertRegex(self.text("h1"), r"Of that, \d+% is because it waits for storage.*; "
+                         r"and \d+% is because it waits for a core")
+        self.assertIn("Estimated from", self.text("#limits"))
+
+    def test_a_cause_with_no_known_cost_is_in_the_headline(self) -> None:
+        self.show("report", both_runs("accuracy/two-gpu-copy")[1])
+        self.assertIn("Also, it waits for storage, at a cost that", self.text("h1"))
+
+    def test_a_process_that_launches_nothing_is_not_on_the_page(self) -> None:
+        run = RECORDINGS / "staged/ddp-late"
+        launcher = one(harness.report(run), rank=None)["pid"]
+        data = self.show("report", run)
+        self.assertNotIn(f"pid {launcher}", self.text("main"))
+        self.assertEqual((len(data["answers"]), len(data["processes"])), (2, 2))
+
+    def test_the_light_level_says_what_it_lacks(self) -> None:
         self.show("report", both_runs("gpu-light")[1])
-        self.assertIn("takes turns on the GPU, at a cost that", self.text("h1"))
-        self.assertIn("light recording: it lacks the times of kernels", self.text("#limits"))
+        self.assertIn("takes turns on the GPU", self.text("h1"))
+        self.assertIn("The light level lacks GPU times", self.text("#limits"))
         self.assertIn("waits for a GPU", self.text("#charts"))
-        self.show("report", both_runs("accuracy-light/two-gpu-disk")[1])
-        self.assertRegex(self.text("h1"), r"loses an estimated \d+% .* waits for storage.*"
-                         "Also, it takes turns on the GPU, at a cost that")
         self.show("compare", *both_runs("gpu-light"))
         self.assertEqual(self.text("#summary a"), "Notes: no-host-samples")  # of both runs
         self.browser.click("#findings .jump")
@@ -68,7 +85,8 @@ class AnswerTest(BrowserTest):
 
     def test_ranks_open_at_the_late_one_and_a_row_leads_to_another(self) -> None:
         self.show("report", RECORDINGS / "staged/mpi-late-for-a-neighbour/late.gpui")
-        self.assertRegex(self.text("h1"), r"\(rank 1, .* waits for a core")
+        self.assertRegex(self.text("h1"), r"\(2 ranks\) .* waits for a core.* Others wait for it")
+        self.assertIn("those of rank 1", self.text("#summary"))
         self.browser.click("#jobs tr:not(.chosen) button")
         self.assertRegex(self.text("h1"), r"\(rank 0, .* waits for a later rank.*\(rank 1, ")
         self.browser.click("#findings .jump")
@@ -77,11 +95,12 @@ class AnswerTest(BrowserTest):
     def test_a_late_rank_that_loses_nothing_is_told_that_others_wait(self) -> None:
         data = self.show("report", RECORDINGS / "staged/mpi-late/late.gpui")
         (wait,) = [finding for answer in data["answers"] for finding in answer["findings"]]
-        self.assertRegex(self.text("h1"), r"\(rank 1, pid \d+\) takes [\d.]+ ms a step\. Others "
+        self.assertRegex(self.text("h1"), r"\(2 ranks\) was .* waits for a later rank.*\(rank 1, ")
+        self.assertNotIn("wait for it", self.text("h1, #jobs .chosen"))
+        self.browser.click("#jobs tr:not(.chosen) button")
+        self.assertRegex(self.text("h1"), r"\(rank 1, pid \d+\) shows no slowdown .*\. Others "
                          rf"wait for it: rank 0 loses {wait['ns'] / 1e6:#.3g} ms a step\.$")
         self.assertIn("others wait for it", self.text("#jobs .chosen"))
-        self.browser.click("#jobs tr:not(.chosen) button")
-        self.assertNotIn("wait for it", self.text("h1, #jobs .chosen"))
 
     def test_no_sample_is_drawn_and_read_apart_from_zero(self) -> None:
         # The neighbour ran kernels all the time, but NVML has samples of it only in the middle.
@@ -112,10 +131,9 @@ class AnswerTest(BrowserTest):
 
     def test_runs_with_no_step(self) -> None:
         self.show("report", self.traced(PROGRAMS / "ranges", "every-form").folder)
-        self.assertRegex(self.text("h1"), " (a|each) launch")
         self.assertIn("no-step", self.text("#summary a"))
         self.show("report", "--to", 0.05, both_runs("gpu-1ms")[0])
-        self.assertIn("did too little GPU work to have steps", self.text("h1"))
+        self.assertIn("did too little GPU work to be judged", self.text("h1"))
         self.assertEqual(len(self.browser.texts("#timeline, #ledger, #charts")), 1)
 
     def test_names_stay_text(self) -> None:
@@ -143,6 +161,42 @@ class TimelineTest(BrowserTest):
         pixel = json.dumps([int(x - box["x"]), int(y - box["y"]), 1, 1])
         return bytes(self.browser.evaluate("[...document.getElementById('tracks').getContext('2d')"
                                            f".getImageData(...{pixel}).data]")).hex()
+
+    def test_an_episode_is_marked_and_each_mark_leads_to_it(self) -> None:
+        run = RECORDINGS / "one-run/open/jax-episode-small-kernels"
+        start, end = self.show("report", run)["answers"][0]["report"]["episodes"][0]["span"]
+        episode = next(each for each in harness.report(run) if each["episodes"])["episodes"][0]
+        self.assertAlmostEqual(start / 1e9, episode["from_seconds"], delta=0.001)
+        self.assertAlmostEqual(end / 1e9, episode["to_seconds"], delta=0.001)
+        middle = (start + end) / 2
+        stripes = [bytes(self.browser.evaluate(
+            "{const [chart] = charts; [...chart.ctx.getImageData("
+            f"chart.valToPos({time}, 'x', true), chart.bbox.top + 1, 1, 1).data]}}")).hex()
+            for time in (middle, start - 5e8)]
+        self.assertEqual([colour == "e08a00ff" for colour in stripes], [True, False])
+
+        def click(selector: str, across: float, down: float) -> None:
+            at = self.browser.point(selector, across, down)
+            for action in ("Pressed", "Released"):
+                self.browser.mouse(action, at, button="left", clickCount=1)
+
+        def by_keys() -> None:
+            self.browser.evaluate("document.querySelector('#charts .episode').focus()")
+            self.browser.press("Enter")
+
+        def on_ruler() -> None:
+            box = self.browser.box("#ruler")
+            click("#ruler", (self.at(middle)[0] - box["x"]) / box["width"], 0.8)
+
+        first, last = self.browser.evaluate("chartSpan()")
+        for go in (by_keys, on_ruler, lambda: self.browser.click("#jumps .episode"),
+                   lambda: click(".u-over", (middle - first) / (last - first), 0.02)):
+            self.browser.click("#zoom-all")
+            self.browser.evaluate("clearSelection()")
+            go()
+            shown = self.view()
+            self.assertTrue(shown[0] < start < end < shown[1] < shown[0] + 1.5 * (end - start))
+            self.assertIn("takes turns on the GPU", self.text("#inspector"))
 
     def test_a_click_on_a_finding_shows_its_worst_instance_and_the_stack(self) -> None:
         data = self.show("compare", *both_runs("caffe-twins"))

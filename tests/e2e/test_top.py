@@ -73,6 +73,22 @@ class LiveTest(WatchTest):
             rf"rival: .*\(pid {neighbour.pid}\)", text, re.M)
         self.assertAlmostEqual(float(step_ms) / 1000 / whole["steps"]["seconds"], 1, delta=0.15)
         self.assertAlmostEqual(int(lost) / 100, sum(columns(whole["findings"], "share")), delta=0.1)
+        said = re.search(rf"^victim.*\(pid {victim.pid}\) was ([\d.]+)x slower \(", text, re.M)
+        assert said, text
+        self.assertAlmostEqual(1 - 1 / float(said[1]), int(lost) / 100, delta=0.1)
+
+    def test_a_process_that_launches_nothing_has_no_row_and_no_metric(self) -> None:
+        job, helper = self.job(), self.job("--kernels", 0, "--sleep-us", 1000)
+        file = self.scratch / "metrics.prom"
+        wait_until(lambda: row_of(self.once(), helper))
+        job.wait_for_report(lambda process: process["calls"]["launch"])
+        text = self.text_of("top", "--once", "--prometheus", file, self.folder)
+        self.assertIn(" 1 running", text)
+        for shown, pattern in [(text, r"^job.*?\(pid (\d+)"),
+                               (file.read_text(), r'{.*?,pid="(\d+)')]:
+            self.assertEqual(set(re.findall(pattern, shown, re.M)), {str(job.pid)})
+        self.assertIn(f"(pid {helper.pid})",
+                      self.text_of("top", "--once", "--pid", helper.pid, self.folder))
 
     @alone
     def test_a_culprit_that_is_not_traced(self) -> None:
@@ -101,7 +117,7 @@ class LiveTest(WatchTest):
         victim = self.job(GPUI_LEVEL="light")
         self.job(GPUI_LEVEL="light")
         wait_until(lambda: re.search(
-            rf"\(pid {victim.pid}\) +[\d.]+ ms +-  gpu-time-slice +seen, but not priced",
+            rf"\(pid {victim.pid}\) +[\d.]+ ms +-  gpu-time-slice +seen; its cost is not known",
             self.text_of("top", "--once", *QUICKLY, self.folder)))
 
     def test_jobs_with_no_steps_say_why(self) -> None:
@@ -215,7 +231,7 @@ class CallTest(WatchTest):
 
     def test_the_folder_is_that_of_record(self) -> None:
         job = self.job()
-        job.wait_for_report(bool)
+        job.wait_for_report(lambda process: process["calls"]["launch"])
         variables = {**clean_environment(), "GPUI_DIR": str(self.folder)}
         text = subprocess.check_output([TOOL, "top", "--once"], env=variables, text=True)
         self.assertIn(f"(pid {job.pid})", text)

@@ -61,6 +61,11 @@ class MetricsTest(WatchTest):
         for value, expected in [
             (one(own, name="step_seconds"), row["steps"]["seconds"]),
             (one(own, name="step_alone_seconds"), row["alone_seconds"]),
+            (one(own, name="slowdown_ratio"), row["slowdown"]),
+            (one(own, name="slowdown_low_ratio"), row["slowdown_low"]),
+            (one(own, name="slowdown_high_ratio"), row["slowdown_high"]),
+            (one(own, name="episodes"), len(row["episodes"])),
+            (one(own, name="episode_slowdown_ratio"), row["episodes"][0]["slowdown"]),
             (one(own, name="lost_ratio"), row["lost_share"]),
             (one(own, name="cause_lost_ratio", cause="gpu-time-slice"),
              one(row["findings"], cause="gpu-time-slice")["share"]),
@@ -68,6 +73,11 @@ class MetricsTest(WatchTest):
             (one(series, name="processes"), 2),
         ]:
             self.assertAlmostEqual(value["value"], expected, msg=value)
+        episode = row["episodes"][0]
+        self.assertAlmostEqual(one(own, name="episode_start_timestamp_seconds")["value"],
+                               episode["from_unix_seconds"], delta=0.01)
+        self.assertAlmostEqual(one(own, name="episode_duration_seconds")["value"],
+                               episode["to_seconds"] - episode["from_seconds"], delta=0.01)
         identities = {str({**each, "value": 0}) for each in series}
         self.assertEqual(len(identities), len(series))
 

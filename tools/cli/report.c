@@ -33,7 +33,7 @@ static void add_report(struct outputs *outputs, const struct gpui_report_group *
     if (outputs->lists_all || group->job || gpui_gave_work(job_process->process) ||
         gpui_is_in_trouble(&verdict)) {
         if (!outputs->as_json && gpui_text_needs(&outputs->text, group, place)) {
-            gpui_text_add_verdict(&outputs->text, group, &verdict);
+            gpui_text_add_verdict(&outputs->text, &verdict);
         }
         gpui_page_add_report(outputs->page, &verdict);
     } else {

@@ -88,6 +88,36 @@ void gpui_json_findings(struct gpui_json *json, const char *key, const gpui_find
     gpui_json_close(json, ']');
 }
 
+void gpui_json_slowdown(struct gpui_json *json, const struct gpui_report *report, bool is_judged) {
+    static const char *const sources[] = {
+        [GPUI_QUIET_ROWS] = "quiet", [GPUI_EARLIER_RUN] = "earlier-run", [GPUI_REPLAY] = "replay"};
+    const struct gpui_process *process = report->profile->process;
+    const struct gpui_episodes *episodes = &report->episodes;
+    const struct gpui_loss *loss = &episodes->loss;
+    is_judged &= loss->time_ns > 0;
+    double unknown = is_judged ? 0 : NAN; // added to each, which makes them null
+    gpui_json_number(json, "slowdown", unknown + gpui_slowdown(loss, loss->lost_ns));
+    gpui_json_number(json, "slowdown_low", unknown + gpui_slowdown(loss, loss->least_ns));
+    gpui_json_number(json, "slowdown_high", unknown + gpui_slowdown(loss, loss->most_ns));
+    gpui_json_text(json, "baseline", is_judged ? sources[episodes->source] : NULL);
+    gpui_json_open(json, "episodes", '[');
+    for (size_t i = 0; is_judged && i < episodes->list.count; i++) {
+        const struct gpui_episode *episode = &episodes->list.items[i];
+        gpui_json_open(json, NULL, '{');
+        double from_ns = (double)gpui_between(process->header.anchor_ns, episode->when.start_ns);
+        gpui_json_seconds(json, "from_seconds", report->started_ns + from_ns);
+        gpui_json_seconds(json, "to_seconds",
+                          report->started_ns + from_ns + gpui_length_ns(episode->when));
+        gpui_json_unix_seconds(json, "from_unix_seconds",
+                               episode->when.start_ns + (uint64_t)process->wall_offset_ns);
+        gpui_json_number(json, "slowdown", gpui_slowdown(&episode->loss, episode->loss.lost_ns));
+        gpui_json_seconds(json, "lost_seconds", episode->loss.lost_ns);
+        gpui_json_findings(json, "findings", &episode->assessment.findings);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
 void gpui_json_notes(struct gpui_json *json, gpui_explanations notes) {
     gpui_json_open(json, "notes", '[');
     for (size_t i = 0; i < notes.count; i++) {

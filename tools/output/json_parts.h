@@ -13,6 +13,9 @@ void gpui_json_steps(struct gpui_json *json, const char *key, const struct gpui_
 void gpui_json_ledger(struct gpui_json *json, const char *key, const struct gpui_ledger *ledger);
 void gpui_json_findings(struct gpui_json *json, const char *key, const gpui_findings *findings);
 
+// Members of the open object: the slowdown, its range, its baseline and the episodes.
+void gpui_json_slowdown(struct gpui_json *json, const struct gpui_report *report, bool is_judged);
+
 // Frees the notes.
 void gpui_json_notes(struct gpui_json *json, gpui_explanations notes);
 

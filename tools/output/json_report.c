@@ -221,35 +221,6 @@ static void write_call_site(struct gpui_json *json, const struct gpui_call_site 
     gpui_json_close(json, '}');
 }
 
-static void write_slowdown(struct gpui_json *json, const struct gpui_report *report) {
-    static const char *const sources[] = {
-        [GPUI_QUIET_ROWS] = "quiet", [GPUI_EARLIER_RUN] = "earlier-run", [GPUI_REPLAY] = "replay"};
-    const struct gpui_process *process = report->profile->process;
-    const struct gpui_episodes *episodes = &report->episodes;
-    const struct gpui_loss *loss = &episodes->loss;
-    double unknown = loss->time_ns > 0 ? 0 : NAN; // added to each, which makes them null
-    gpui_json_number(json, "slowdown", unknown + gpui_slowdown(loss, loss->lost_ns));
-    gpui_json_number(json, "slowdown_low", unknown + gpui_slowdown(loss, loss->least_ns));
-    gpui_json_number(json, "slowdown_high", unknown + gpui_slowdown(loss, loss->most_ns));
-    gpui_json_text(json, "baseline", loss->time_ns > 0 ? sources[episodes->source] : NULL);
-    gpui_json_open(json, "episodes", '[');
-    for (size_t i = 0; i < episodes->list.count; i++) {
-        const struct gpui_episode *episode = &episodes->list.items[i];
-        gpui_json_open(json, NULL, '{');
-        double from_ns = (double)gpui_between(process->header.anchor_ns, episode->when.start_ns);
-        gpui_json_seconds(json, "from_seconds", report->started_ns + from_ns);
-        gpui_json_seconds(json, "to_seconds",
-                          report->started_ns + from_ns + gpui_length_ns(episode->when));
-        gpui_json_unix_seconds(json, "from_unix_seconds",
-                               episode->when.start_ns + (uint64_t)process->wall_offset_ns);
-        gpui_json_number(json, "slowdown", gpui_slowdown(&episode->loss, episode->loss.lost_ns));
-        gpui_json_seconds(json, "lost_seconds", episode->loss.lost_ns);
-        gpui_json_findings(json, "findings", &episode->assessment.findings);
-        gpui_json_close(json, '}');
-    }
-    gpui_json_close(json, ']');
-}
-
 void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) {
     const struct gpui_profile *profile = report->profile;
     gpui_json_open(json, NULL, '{');
@@ -257,7 +228,7 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     write_counts(json, profile);
     gpui_json_steps(json, "steps", &report->ledger);
     gpui_json_seconds(json, "alone_seconds", report->alone_ns > 0 ? report->alone_ns : NAN);
-    write_slowdown(json, report);
+    gpui_json_slowdown(json, report, true);
     gpui_json_number(json, "tracing_share", gpui_tracing_share(&report->ledger));
     gpui_json_ledger(json, "ledger", &report->ledger);
     gpui_json_findings(json, "findings", &report->findings);

@@ -17,15 +17,10 @@ static size_t count_in_full(const struct gpui_text_report *text,
     return count <= GPUI_RANKS_ALWAYS_IN_FULL ? count : GPUI_WORST_RANKS_IN_FULL;
 }
 
-static bool speaks_for_job(const struct gpui_report_group *group,
-                           const struct gpui_job_process *job_process) {
-    return !group->job || job_process == gpui_telling_rank(group);
-}
-
 bool gpui_text_needs(const struct gpui_text_report *text, const struct gpui_report_group *group,
                      size_t place) {
     return place < count_in_full(text, group) ||
-           speaks_for_job(group, group->job_processes.items[place]);
+           group->job_processes.items[place] == gpui_telling_rank(group);
 }
 
 static struct gpui_text_section *add_section(struct gpui_text_report *text,
@@ -49,20 +44,10 @@ void gpui_text_add_group(struct gpui_text_report *text, const struct gpui_report
     }
 }
 
-// What could not be measured comes last.
-static double weight_of(const struct gpui_report_verdict *verdict) {
-    const gpui_findings *findings = &verdict->report->findings;
-    if (verdict->is_slowed) {
-        return verdict->loss.lost_ns;
-    }
-    return findings->count ? findings->items[0].share * verdict->loss.time_ns
-                           : (verdict->loss.time_ns > 0) - 1;
-}
-
-void gpui_text_add_verdict(struct gpui_text_report *text, const struct gpui_report_group *group,
+void gpui_text_add_verdict(struct gpui_text_report *text,
                            const struct gpui_report_verdict *verdict) {
     const struct gpui_report *report = verdict->report;
-    bool is_verdict = speaks_for_job(group, report->profile->job_process);
+    bool is_verdict = verdict->speaks_for_job;
     bool is_one_line = is_verdict && text->has_several_jobs && !text->details &&
                        !verdict->is_slowed && !report->findings.count;
     enum gpui_text_length length = text->details ? GPUI_IN_FULL : GPUI_ONE_SCREEN;
@@ -71,7 +56,7 @@ void gpui_text_add_verdict(struct gpui_text_report *text, const struct gpui_repo
     struct gpui_text_section *section = add_section(text, held);
     section->is_verdict = is_verdict;
     section->is_one_line = is_one_line && !strstr(section->text, "\n\n");
-    section->lost_ns = is_verdict ? weight_of(verdict) : 0;
+    section->lost_ns = is_verdict ? gpui_verdict_weight(verdict) : 0;
     if (text->details) {
         held = gpui_hold_text();
         gpui_text_details(report);

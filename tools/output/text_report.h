@@ -28,7 +28,7 @@ bool gpui_text_needs(const struct gpui_text_report *text, const struct gpui_repo
 
 // A group comes before its processes.
 void gpui_text_add_group(struct gpui_text_report *text, const struct gpui_report_group *group);
-void gpui_text_add_verdict(struct gpui_text_report *text, const struct gpui_report_group *group,
+void gpui_text_add_verdict(struct gpui_text_report *text,
                            const struct gpui_report_verdict *verdict);
 
 void gpui_text_add_comparison(struct gpui_text_report *text,

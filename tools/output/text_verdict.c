@@ -89,7 +89,7 @@ static void print_head(const struct gpui_report_verdict *verdict, enum gpui_text
     if (verdict->is_slowed) {
         print_causes(verdict, in_full ? GPUI_MAX_CULPRITS_SHOWN : CULPRITS_SHOWN);
     }
-    if (verdict->report->episodes.list.count > 1 && (in_full || !verdict->is_whole)) {
+    if (verdict->report->episodes.list.count > 1) {
         print_episodes(verdict->report, in_full ? GPUI_TABLE_ROWS : EPISODES_SHOWN);
     }
 }

@@ -156,10 +156,12 @@ struct gpui_report_verdict gpui_make_verdict(const struct gpui_report *report,
                                              const struct gpui_report_group *group) {
     const struct gpui_episodes *episodes = &report->episodes;
     const struct gpui_rows *rows = report->rows;
-    struct gpui_report_verdict verdict = {.report = report, .notes = gpui_report_notes(report)};
+    struct gpui_report_verdict verdict = {
+        .report = report, .notes = gpui_report_notes(report), .speaks_for_job = true};
     if (group && group->job && group->job_processes.count > 1) {
         struct gpui_job_process *own = report->profile->job_process;
-        verdict.ranks = own == gpui_telling_rank(group) ? group->job_processes.count : 0;
+        verdict.speaks_for_job = own == gpui_telling_rank(group);
+        verdict.ranks = verdict.speaks_for_job ? group->job_processes.count : 0;
         verdict.delay_ns = gpui_rank_summary_of(group->reporter, own)->delay_ns;
     }
     if (rows->list.count) {
@@ -193,16 +195,25 @@ void gpui_verdict_free(struct gpui_report_verdict *verdict) {
     gpui_explanations_free(&verdict->notes);
 }
 
+double gpui_verdict_weight(const struct gpui_report_verdict *verdict) {
+    const gpui_findings *findings = &verdict->report->findings;
+    if (verdict->is_slowed) {
+        return verdict->loss.lost_ns;
+    }
+    return findings->count ? findings->items[0].share * verdict->loss.time_ns
+                           : (verdict->loss.time_ns > 0) - 1;
+}
+
 bool gpui_is_further_cost(const struct gpui_report_verdict *verdict,
                           const struct gpui_finding *finding) {
     return !find_cause(verdict, finding);
 }
 
-const char *gpui_unpriced_cause(const struct gpui_report_verdict *verdict) {
+const struct gpui_finding *gpui_unpriced_cause(const struct gpui_report_verdict *verdict) {
     const gpui_findings *notes = &verdict->report->notes;
     for (size_t i = 0; i < notes->count; i++) {
         if (notes->items[i].cause->origin == GPUI_FROM_OUTSIDE) {
-            return gpui_cause_name(&notes->items[i]);
+            return &notes->items[i];
         }
     }
     return NULL;

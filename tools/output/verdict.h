@@ -18,8 +18,9 @@ struct gpui_lost_to {
 struct gpui_report_verdict {
     const struct gpui_report *report;
     gpui_explanations notes;
-    size_t ranks;    // that it speaks for; 0: for its own process only
-    double delay_ns; // what other ranks wait for it in a step
+    bool speaks_for_job; // else another rank's verdict does
+    size_t ranks;        // that it speaks for; 0: for its own process only
+    double delay_ns;     // what other ranks wait for it in a step
     bool is_slowed;
     bool is_whole; // of all the measured time, and not of its episodes alone
     struct gpui_interval measured;
@@ -37,12 +38,15 @@ struct gpui_report_verdict gpui_make_verdict(const struct gpui_report *report,
                                              const struct gpui_report_group *group);
 void gpui_verdict_free(struct gpui_report_verdict *verdict);
 
+// For putting the costliest job first, and one that could not be measured last.
+double gpui_verdict_weight(const struct gpui_report_verdict *verdict);
+
 // Whether a finding of the report is no part of the verdict's loss, as a cost of its design is not.
 bool gpui_is_further_cost(const struct gpui_report_verdict *verdict,
                           const struct gpui_finding *finding);
 
-// The name of a cause that is seen, and whose cost is not known; NULL if there is none.
-const char *gpui_unpriced_cause(const struct gpui_report_verdict *verdict);
+// A cause that is seen, and whose cost is not known; NULL if there is none.
+const struct gpui_finding *gpui_unpriced_cause(const struct gpui_report_verdict *verdict);
 
 // Whether a run alone would tell much more.
 bool gpui_has_wide_range(const struct gpui_loss *loss);

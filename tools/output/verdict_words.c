@@ -109,7 +109,7 @@ static char *say_slowed(const struct gpui_report_verdict *verdict) {
 // Something that may have cost time, and that no figure holds. NULL if there is nothing.
 static char *say_doubt(const struct gpui_report_verdict *verdict) {
     const struct gpui_loss *loss = &verdict->loss;
-    const char *unpriced = gpui_unpriced_cause(verdict);
+    const struct gpui_finding *unpriced = gpui_unpriced_cause(verdict);
     if (gpui_find_note(&verdict->notes, "earlier-slowdown")) {
         return gpui_format("it was slow earlier");
     }
@@ -117,7 +117,7 @@ static char *say_doubt(const struct gpui_report_verdict *verdict) {
         double high = gpui_slowdown(loss, loss->most_ns);
         return gpui_format("one run cannot rule out %.*fx", decimals_of(high), high);
     }
-    return unpriced ? gpui_format("%s may slow it", unpriced) : NULL;
+    return unpriced ? gpui_format("%s may slow it", gpui_cause_name(unpriced)) : NULL;
 }
 
 static char *say_not_slowed(const struct gpui_report_verdict *verdict) {
@@ -147,14 +147,18 @@ static bool is_measured(const struct gpui_report_verdict *verdict) {
     return verdict->loss.time_ns > 0;
 }
 
+char *gpui_verdict_after_name(const struct gpui_report_verdict *verdict) {
+    if (verdict->is_slowed) {
+        return say_slowed(verdict);
+    }
+    return is_measured(verdict) ? say_not_slowed(verdict) : say_unmeasured(verdict);
+}
+
 char *gpui_verdict_sentence(const struct gpui_report_verdict *verdict) {
-    char *rest = verdict->is_slowed     ? say_slowed(verdict)
-                 : is_measured(verdict) ? say_not_slowed(verdict)
-                                        : say_unmeasured(verdict);
+    char *rest = gpui_verdict_after_name(verdict);
     size_t columns = gpui_max(MIN_NAME_COLUMNS, gpui_between(strlen(rest) + 1, GPUI_COLUMNS));
     char *text = gpui_format(
-        "%s %s", gpui_job_phrase(verdict->report->profile->process, verdict->ranks, columns).text,
-        rest);
+        "%s %s", gpui_job_phrase(verdict->report->profile->process, verdict->ranks, columns).text, rest);
     free(rest);
     return text;
 }

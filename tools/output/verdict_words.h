@@ -17,6 +17,9 @@ struct gpui_phrase gpui_when_phrase(const struct gpui_process *process, struct g
 // Who, how much slower, when, and how much was lost. It fits a line if a short name can make it.
 char *gpui_verdict_sentence(const struct gpui_report_verdict *verdict);
 
+// The same without the name, for where there is more room for that.
+char *gpui_verdict_after_name(const struct gpui_report_verdict *verdict);
+
 // Red, green, or bold where it is neither good nor bad news.
 enum gpui_colour gpui_verdict_colour(const struct gpui_report_verdict *verdict);
 

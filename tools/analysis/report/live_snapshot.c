@@ -80,6 +80,18 @@ static struct gpui_snapshot_row row_of(struct gpui_reporter *reporter,
     return row;
 }
 
+// A trace names a call when it is first made, so the names tell of more than the window.
+static bool has_ever_given_work(const struct gpui_process *process) {
+    for (size_t i = 0; i < process->names.apis.count; i++) {
+        const struct gpui_api_name *api = &process->names.apis.items[i];
+        if (api->name &&
+            gpui_kind_in(gpui_op_kind(api->op), 1 << GPUI_CALL_LAUNCH | 1 << GPUI_CALL_COPY)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_chosen(const struct gpui_process *process, const struct gpui_narrowing *chosen) {
     bool named = !chosen->names.count;
     for (size_t i = 0; i < chosen->names.count; i++) {
@@ -138,6 +150,11 @@ struct gpui_live_snapshot gpui_take_live_snapshot(struct gpui_watch *watch, uint
             *GPUI_APPEND(snapshot.processes) =
                 row_of(snapshot.reporter, &jobs->job_processes.items[i], now_ns);
         }
+    }
+    for (size_t i = 0; i < snapshot.processes.count; i++) {
+        struct gpui_snapshot_row *row = &snapshot.processes.items[i];
+        row->is_listed = chosen->names.count || row->state == GPUI_STATE_IN_CALL ||
+                         has_ever_given_work(row->process);
     }
     GPUI_SORT(snapshot.processes, by_loss_falling);
     return snapshot;

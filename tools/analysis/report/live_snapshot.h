@@ -20,6 +20,7 @@ struct gpui_snapshot_row {
     const struct gpui_process *process;
     struct gpui_report report;
     enum gpui_state state;
+    bool is_listed;             // else it has never launched or copied, and only the JSON has it
     bool is_priced;             // else it has no steps, or nothing but an unpriced cause
     double lost_share;          // of the step, in all its findings
     const char *unpriced_cause; // a neighbour's, seen and given no price; or NULL

@@ -88,6 +88,26 @@ static void write_words(struct gpui_json *json, const struct gpui_explanation *w
     gpui_json_clipped(json, "advice", words->advice, GPUI_PAGE_PROSE_BYTES);
 }
 
+void gpui_page_write_cause(struct gpui_page *page, const struct gpui_finding *finding,
+                           const struct gpui_culprit *culprits, size_t count) {
+    struct gpui_json *json = &page->answers->json;
+    struct gpui_explanation words = gpui_explain(finding);
+    write_words(json, &words);
+    gpui_explanation_free(&words);
+    gpui_json_text(json, "because", gpui_because(finding));
+    gpui_json_text(json, "otherwise", gpui_what_is_to_blame(finding));
+    gpui_json_open(json, "culprits", '[');
+    for (size_t i = 0; i < count && i < MAX_CULPRITS; i++) {
+        *GPUI_APPEND(page->named) = culprits[i].host_process->traced;
+        gpui_json_open(json, NULL, '{');
+        gpui_page_name_host_process(json, culprits[i].host_process);
+        gpui_json_number(json, "share", culprits[i].share);
+        gpui_json_flag(json, "suspected", culprits[i].suspected);
+        gpui_json_close(json, '}');
+    }
+    gpui_json_close(json, ']');
+}
+
 static void write_findings(struct gpui_page *page, const struct gpui_ledger *ledger,
                            const gpui_findings *findings) {
     struct gpui_json *json = &page->answers->json;
@@ -96,23 +116,9 @@ static void write_findings(struct gpui_page *page, const struct gpui_ledger *led
     for (size_t i = 0; i < findings->count; i++) {
         const struct gpui_finding *finding = &findings->items[i];
         gpui_json_open(json, NULL, '{');
-        struct gpui_explanation words = gpui_explain(finding);
-        write_words(json, &words);
-        gpui_explanation_free(&words);
-        gpui_json_text(json, "because", gpui_because(finding));
+        gpui_page_write_cause(page, finding, finding->culprits.items, finding->culprits.count);
         gpui_json_number(json, "ns", finding->ns_per_step);
         gpui_json_number(json, "share", finding->share);
-        gpui_json_text(json, "otherwise", gpui_what_is_to_blame(finding));
-        gpui_json_open(json, "culprits", '[');
-        for (size_t j = 0; j < finding->culprits.count && j < MAX_CULPRITS; j++) {
-            const struct gpui_culprit *culprit = &finding->culprits.items[j];
-            gpui_json_open(json, NULL, '{');
-            gpui_page_name_host_process(json, culprit->host_process);
-            gpui_json_number(json, "share", culprit->share);
-            gpui_json_flag(json, "suspected", culprit->suspected);
-            gpui_json_close(json, '}');
-        }
-        gpui_json_close(json, ']');
         write_instance(page, "worst", ledger, worst[i], finding);
         gpui_json_close(json, '}');
     }
@@ -133,6 +139,7 @@ static struct gpui_json *begin_answer(struct gpui_page *page, const struct gpui_
     }
     struct gpui_json *json = &page->answers->json;
     gpui_json_open(json, NULL, '{');
+    *GPUI_APPEND(page->named) = ledger->profile->process;
     write_ledger(json, "job", ledger);
     write_findings(page, ledger, findings);
     write_instance(page, "typical", ledger, gpui_typical_step(ledger), NULL);
@@ -190,7 +197,7 @@ void gpui_page_add_report(struct gpui_page *page, const struct gpui_report_verdi
         return;
     }
     const struct gpui_table *kernels = &report->profile->kernels;
-    gpui_json_number(json, "alone_ns", report->alone_ns);
+    gpui_page_write_verdict(page, verdict);
     gpui_json_open(json, "kernels", '[');
     for (size_t i = 0; i < kernels->rows.count && i < GPUI_TABLE_ROWS; i++) {
         char *title = gpui_kernel_title(report->profile->process, kernels->rows.items[i].key);

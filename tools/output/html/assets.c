@@ -25,6 +25,7 @@ __asm__(".pushsection .rodata\n"
         EMBED(OWN, "summary.js")
         EMBED(OWN, "process_list.js")
         EMBED(OWN, "ledger.js")
+        EMBED(OWN, "episodes.js")
         EMBED(OWN, "charts.js")
         EMBED(OWN, "losses.js")
         EMBED(OWN, "findings.js")

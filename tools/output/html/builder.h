@@ -4,6 +4,7 @@
 
 #include "tools/output/html/instances.h"
 #include "tools/output/html/labels.h"
+#include "tools/output/verdict.h"
 
 // With the page's own code, and the entry that overfills each, these stay under 10 MB.
 enum {
@@ -27,6 +28,7 @@ struct gpui_page {
     struct gpui_json_buffer *timeline;
     struct gpui_string_table strings;
     GPUI_ARRAY(struct gpui_detail_point) detail_points;
+    GPUI_ARRAY(const struct gpui_process *) named; // by an answer, as its job or as a culprit
     size_t answers_left_out;
     size_t processes_left_out;
 };
@@ -41,6 +43,11 @@ static inline int64_t gpui_page_time(const struct gpui_page *page,
 void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *process);
 void gpui_page_name_host_process(struct gpui_json *json,
                                  const struct gpui_host_process *host_process);
+
+// These two write members of the open answer or finding.
+void gpui_page_write_verdict(struct gpui_page *page, const struct gpui_report_verdict *verdict);
+void gpui_page_write_cause(struct gpui_page *page, const struct gpui_finding *finding,
+                           const struct gpui_culprit *culprits, size_t count);
 
 // The pace of a job over its run, and what its neighbours did meanwhile.
 void gpui_page_write_time_series(struct gpui_page *page, const struct gpui_ledger *ledger,

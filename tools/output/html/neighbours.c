@@ -40,7 +40,7 @@ struct neighbour_list {
     size_t left_out;
 };
 
-// Culprits come before all others, and then traced processes.
+// Culprits come before all others, and then traced jobs.
 static double weight_of(const struct gpui_ledger *ledger, const gpui_findings *findings,
                         const struct gpui_host_process *host_process) {
     const struct gpui_activity *sums = &gpui_use_of(ledger, host_process)->activity;
@@ -48,7 +48,7 @@ static double weight_of(const struct gpui_ledger *ledger, const gpui_findings *f
         gpui_ratio(sums->on_core_ns + sums->gpu_use_ns + sums->storage_bytes / BYTES_A_CORE_NS,
                    ledger->sums.time_ns);
     double weight = busy >= LEAST_ACTIVITY ? busy / (1 + busy) : 0;
-    weight += host_process->traced && gpui_process_count(host_process->traced, GPUI_CALL_MASK);
+    weight += host_process->traced && gpui_gave_work(host_process->traced);
     for (size_t i = 0; i < findings->count; i++) {
         const struct gpui_finding *finding = &findings->items[i];
         for (size_t j = 0; j < finding->culprits.count; j++) {

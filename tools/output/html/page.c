@@ -51,6 +51,7 @@ bool gpui_page_end(struct gpui_page *page, const struct gpui_output *output) {
     gpui_json_buffer_free(page->timeline);
     gpui_string_table_free(&page->strings);
     free(page->detail_points.items);
+    free((void *)page->named.items);
     free(page);
     return written;
 }

@@ -233,6 +233,14 @@ static bool add_shown(gpui_processes *shown, struct gpui_page *page,
     return false;
 }
 
+static bool is_named(const struct gpui_page *page, const struct gpui_process *process) {
+    bool found = false;
+    for (size_t i = 0; i < page->named.count; i++) {
+        found |= page->named.items[i] == process;
+    }
+    return found;
+}
+
 static int by_events(const void *left, const void *right) {
     const struct gpui_process *a = *(struct gpui_process *const *)left;
     const struct gpui_process *b = *(struct gpui_process *const *)right;
@@ -249,7 +257,8 @@ void gpui_page_write_timeline(struct gpui_page *page) {
     }
     for (size_t i = 0; i < page->run->count; i++) {
         const struct gpui_process *process = page->run->items[i];
-        if (!process->hidden && !gpui_is_host_recording(process)) {
+        if (!process->hidden && !gpui_is_host_recording(process) &&
+            (gpui_gave_work(process) || is_named(page, process))) {
             page->processes_left_out += !add_shown(&shown, page, process);
         }
     }

@@ -1,4 +1,4 @@
-// The formats in which `top` gives a glance.
+// The formats in which `top` gives a snapshot.
 #ifndef GPUI_OUTPUT_LIVE_FORMATS_H
 #define GPUI_OUTPUT_LIVE_FORMATS_H
 

@@ -25,8 +25,10 @@ static void write_row(struct gpui_json *json, const struct gpui_snapshot_row *ro
     gpui_json_steps(json, "steps", &report->ledger);
     gpui_json_seconds(json, "alone_seconds", report->alone_ns > 0 ? report->alone_ns : NAN);
     gpui_json_number(json, "lost_share", row->is_priced ? row->lost_share : NAN);
+    gpui_json_slowdown(json, report, row->state == GPUI_STATE_WORKING);
     gpui_json_ledger(json, "ledger", &report->ledger);
     gpui_json_findings(json, "findings", &report->findings);
+    gpui_json_findings(json, "tail", row->state == GPUI_STATE_WORKING ? &report->tail.findings : &(gpui_findings){0});
     gpui_json_notes(json, gpui_live_notes(report));
     gpui_json_close(json, '}');
 }

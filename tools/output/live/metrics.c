@@ -93,6 +93,60 @@ static void add_loss(struct family *family, const struct gpui_snapshot_row *row)
     }
 }
 
+static void add_ratio(struct family *family, const struct gpui_snapshot_row *row, double lost_ns) {
+    if (row->is_priced && row->report.episodes.loss.time_ns > 0) {
+        add_series(family, labels_of(row, NULL),
+                   gpui_slowdown(&row->report.episodes.loss, lost_ns));
+    }
+}
+
+static void add_slowdown(struct family *family, const struct gpui_snapshot_row *row) {
+    add_ratio(family, row, row->report.episodes.loss.lost_ns);
+}
+
+static void add_slowdown_low(struct family *family, const struct gpui_snapshot_row *row) {
+    add_ratio(family, row, row->report.episodes.loss.least_ns);
+}
+
+static void add_slowdown_high(struct family *family, const struct gpui_snapshot_row *row) {
+    add_ratio(family, row, row->report.episodes.loss.most_ns);
+}
+
+static void add_episodes(struct family *family, const struct gpui_snapshot_row *row) {
+    if (row->is_priced) {
+        add_series(family, labels_of(row, NULL), (double)row->report.episodes.list.count);
+    }
+}
+
+// Only the costliest has series, since a label for each would make new ones all the time.
+static const struct gpui_episode *costliest_episode(const struct gpui_snapshot_row *row) {
+    return row->is_priced && row->report.episodes.list.count ? row->report.episodes.list.items
+                                                             : NULL;
+}
+
+static void add_episode_slowdown(struct family *family, const struct gpui_snapshot_row *row) {
+    const struct gpui_episode *episode = costliest_episode(row);
+    if (episode) {
+        add_series(family, labels_of(row, NULL),
+                   gpui_slowdown(&episode->loss, episode->loss.lost_ns));
+    }
+}
+
+static void add_episode_start(struct family *family, const struct gpui_snapshot_row *row) {
+    const struct gpui_episode *episode = costliest_episode(row);
+    if (episode) {
+        uint64_t wall_ns = episode->when.start_ns + (uint64_t)row->process->wall_offset_ns;
+        add_series(family, labels_of(row, NULL), (double)wall_ns / GPUI_SECOND);
+    }
+}
+
+static void add_episode_length(struct family *family, const struct gpui_snapshot_row *row) {
+    const struct gpui_episode *episode = costliest_episode(row);
+    if (episode) {
+        add_series(family, labels_of(row, NULL), gpui_length_ns(episode->when) / GPUI_SECOND);
+    }
+}
+
 static void add_causes(struct family *family, const struct gpui_snapshot_row *row) {
     for (size_t i = 0; i < row->report.findings.count; i++) {
         const struct gpui_finding *finding = &row->report.findings.items[i];
@@ -135,6 +189,14 @@ static const struct {
     {"step_seconds", "The mean of its steady steps.", add_step},
     {"step_alone_seconds", "Its step as predicted with no neighbour.", add_step_alone},
     {"lost_ratio", "The share of its step that is lost.", add_loss},
+    {"slowdown_ratio", "How many times as long as undisturbed its work took.", add_slowdown},
+    {"slowdown_low_ratio", "The least that the slowdown may be.", add_slowdown_low},
+    {"slowdown_high_ratio", "The most that the slowdown may be.", add_slowdown_high},
+    {"episodes", "Stretches of the window in which it was slow.", add_episodes},
+    {"episode_slowdown_ratio", "The slowdown in the costliest episode.", add_episode_slowdown},
+    {"episode_start_timestamp_seconds", "When that episode began, within the window.",
+     add_episode_start},
+    {"episode_duration_seconds", "How much of the window that episode took.", add_episode_length},
     {"cause_lost_ratio", "The share of its step that is lost to a cause.", add_causes},
     {"culprit_lost_ratio", "The share of its step that a culprit takes through a cause.",
      add_culprits},
@@ -164,11 +226,13 @@ bool gpui_write_metrics(FILE *out, const void *content) {
     for (size_t i = 0; i < GPUI_COUNT_OF(families); i++) {
         struct family family = {0};
         for (size_t j = 0; j < snapshot->processes.count; j++) {
-            families[i].add(&family, &snapshot->processes.items[j]);
+            if (snapshot->processes.items[j].is_listed) {
+                families[i].add(&family, &snapshot->processes.items[j]);
+            }
         }
         write_heading(out, families[i].name, families[i].help);
         for (size_t j = 0; j < family.values.count; j++) {
-            fprintf(out, "gpuinterpose_%s{%s} %.10g\n", families[i].name,
+            fprintf(out, "gpuinterpose_%s{%s} %.13g\n", families[i].name,
                     family.index.entries[j].key, family.values.items[j]);
         }
         gpui_intern_free(&family.index);

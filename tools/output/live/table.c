@@ -5,6 +5,7 @@
 #include "common/system/clock.h"
 #include "tools/output/live/formats.h"
 #include "tools/output/text_parts.h"
+#include "tools/output/verdict_words.h"
 
 enum {
     STEP_COLUMNS = 8,
@@ -32,6 +33,7 @@ struct table {
     size_t indent; // of the causes
     char *lead;    // a job's own cells, until a line takes them
     enum gpui_colour colour;
+    size_t processes;
     size_t processes_done;
     bool has_suspects;
 };
@@ -148,7 +150,7 @@ static void add_row(struct table *table, const struct gpui_snapshot_row *row) {
         add_finding(table, cause_phrase(&report->findings, i).text, &report->findings.items[i]);
     }
     if (row->unpriced_cause) {
-        add_cells(table, row->unpriced_cause, "seen, but not priced");
+        add_cells(table, row->unpriced_cause, "seen; its cost is not known");
     }
     if (row->state != GPUI_STATE_WORKING) {
         add_state(table, row);
@@ -160,6 +162,7 @@ static void add_row(struct table *table, const struct gpui_snapshot_row *row) {
 static struct table lay_out(const struct gpui_live_snapshot *snapshot, size_t columns) {
     struct table table = {.columns = columns, .cause_columns = CAUSE_COLUMNS};
     for (size_t i = 0; i < snapshot->processes.count; i++) {
+        table.processes += snapshot->processes.items[i].is_listed;
         const gpui_findings *findings = &snapshot->processes.items[i].report.findings;
         for (size_t j = 0; j < findings->count; j++) {
             table.cause_columns =
@@ -188,10 +191,9 @@ static void add_heading(struct table *table, const struct gpui_live_snapshot *sn
     if (localtime_r(&(time_t){(time_t)(snapshot->wall_ns / GPUI_SECOND)}, &local)) {
         strftime(clock, sizeof clock, "%H:%M:%S", &local);
     }
-    add_sentence(table,
-                 gpui_format("%s  %zu running, over the last %g s, in %s%s", clock,
-                             snapshot->processes.count, (double)snapshot->window_ns / GPUI_SECOND,
-                             watch->folders[0], watch->folder_count > 1 ? " and more" : ""));
+    add_sentence(table, gpui_format("%s  %zu running, over the last %g s, in %s%s", clock,
+                                    table->processes, (double)snapshot->window_ns / GPUI_SECOND,
+                                    watch->folders[0], watch->folder_count > 1 ? " and more" : ""));
     size_t unreadable = watch->unreadable_folders + watch->unreadable_traces;
     if (watch->problem) {
         add_sentence(table, gpui_format("Cannot read %s%s", watch->problem,
@@ -200,7 +202,11 @@ static void add_heading(struct table *table, const struct gpui_live_snapshot *sn
     if (alert) {
         add_sentence(table, gpui_format("%s", alert));
     }
-    if (!snapshot->processes.count) {
+    if (!table->processes && snapshot->processes.count) {
+        add_sentence(table, gpui_format("No traced process has launched anything yet."));
+        return;
+    }
+    if (!table->processes) {
         add_sentence(table, gpui_format("A job shows here once `gpuinterpose record` runs it%s.",
                                         watch->other_traces ? "; `report` reads those that ended"
                                                             : " into that folder"));
@@ -210,6 +216,41 @@ static void add_heading(struct table *table, const struct gpui_live_snapshot *sn
     table->colour = GPUI_BOLD;
     begin_row(table, "job", "step", "lost");
     add_cells(table, "cause", "caused by");
+}
+
+// Breaks it between words, and adds it if all of it then fits the page.
+static void add_paragraph(struct table *table, const char *text, size_t rows) {
+    size_t before = table->lines.count;
+    while (*text) {
+        const char *end = gpui_after_columns(text, table->columns);
+        const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : NULL;
+        end = space ? space : end;
+        add_line(table, gpui_format("%.*s", (int)(end - text), text));
+        text = end + strspn(end, " ");
+    }
+    while (table->lines.count > rows && table->lines.count > before) {
+        free(table->lines.items[--table->lines.count].text);
+    }
+}
+
+// Under the table, in the room that it leaves.
+static void add_verdicts(struct table *table, const struct gpui_live_snapshot *snapshot,
+                         size_t rows) {
+    table->colour = GPUI_PLAIN;
+    size_t table_lines = table->lines.count;
+    for (size_t i = 0; i < snapshot->processes.count && table->lines.count + 1 < rows; i++) {
+        const struct gpui_snapshot_row *row = &snapshot->processes.items[i];
+        struct gpui_report_verdict verdict = gpui_make_verdict(&row->report, NULL);
+        if (row->state == GPUI_STATE_WORKING && verdict.is_slowed) {
+            if (table->lines.count == table_lines) {
+                add_line(table, gpui_format("%s", ""));
+            }
+            char *sentence = gpui_verdict_sentence(&verdict);
+            add_paragraph(table, sentence, rows);
+            free(sentence);
+        }
+        gpui_verdict_free(&verdict);
+    }
 }
 
 static void print_line(const char *text, enum gpui_colour colour, struct gpui_page page) {
@@ -223,12 +264,15 @@ void gpui_text_snapshot(const struct gpui_live_snapshot *snapshot, struct gpui_p
     struct table table = lay_out(snapshot, gpui_max(page.columns, MIN_COLUMNS));
     add_heading(&table, snapshot, page.alert);
     for (size_t i = 0; i < snapshot->processes.count; i++) {
-        add_row(&table, &snapshot->processes.items[i]);
+        if (snapshot->processes.items[i].is_listed) {
+            add_row(&table, &snapshot->processes.items[i]);
+        }
     }
     if (table.has_suspects && table.lines.count < page.rows) {
         table.colour = GPUI_PLAIN;
         add_sentence(&table, gpui_format("?: only suspected"));
     }
+    add_verdicts(&table, snapshot, page.rows);
     size_t shown = table.lines.count <= page.rows ? table.lines.count : gpui_between(1, page.rows);
     for (size_t i = 0; i < table.lines.count; i++) {
         const struct line *line = &table.lines.items[i];
@@ -237,7 +281,7 @@ void gpui_text_snapshot(const struct gpui_live_snapshot *snapshot, struct gpui_p
         } else if (i == shown) {
             char more[40];
             snprintf(more, sizeof more, "%zu more below",
-                     snapshot->processes.count - (i ? line[-1].processes_done : 0));
+                     table.processes - (i ? line[-1].processes_done : 0));
             print_line(more, GPUI_PLAIN, page);
         }
         free(line->text);

@@ -1,11 +1,14 @@
 // Step time over the run, with each neighbour's activity under it. The charts zoom together.
 /* global themeColour, element, byId, uPlot, swatch, timeWords, clockWords, percent, hatch,
-   CATEGORIES, isSameProcess, fill, briefNameOf */
+   CATEGORIES, isSameProcess, fill, briefNameOf, paintEpisodes, episodeAt, showEpisode,
+   episodeButtons */
 /* exported zoomCharts, resetCharts, chartSpan, showCharts */
 "use strict";
 
 const PACE_HEIGHT = 170;
 const NEIGHBOUR_HEIGHT = 54;
+const EPISODE_BUTTONS = 12;
+const STRIPE_TARGET_HEIGHT = 16;
 const AXIS_WIDTH = 66;
 const TICK_GAPS = Array.from({ length: 57 }, (_, i) => [1, 2, 5][i % 3] * 10 ** Math.floor(i / 3));
 
@@ -90,7 +93,27 @@ function stepped(colour, opacity) {
   };
 }
 
-function addPace(strip, { timeSeries, job, baseline, alone_ns: estimateNs }, actions) {
+function pixelsOf(chart) {
+  const { left, width } = chart.bbox;
+  return (time) => Math.max(left, Math.min(left + width, chart.valToPos(time, "x", true)));
+}
+
+// Only the stripe at the top leads away, since the rest of the chart is for zooming.
+function listenForEpisodes(chart, episodes) {
+  const episodeUnder = ({ offsetX, offsetY }) =>
+    offsetY < STRIPE_TARGET_HEIGHT && episodeAt(episodes, chart.posToVal(offsetX, "x"));
+  chart.over.addEventListener("mousemove", (event) => {
+    chart.over.style.cursor = episodeUnder(event) ? "pointer" : "";
+  });
+  chart.over.addEventListener("click", (event) => {
+    const episode = episodeUnder(event);
+    if (episode) {
+      showEpisode(episode);
+    }
+  });
+}
+
+function addPace(strip, { timeSeries, job, baseline, report, episodes }, actions) {
   const times = [];
   const steps = [];
   for (let i = 0, time = timeSeries.span[0]; i < timeSeries.blocks.length; i += 2) {
@@ -99,14 +122,16 @@ function addPace(strip, { timeSeries, job, baseline, alone_ns: estimateNs }, act
   }
   times.push(timeSeries.span[1]);
   steps.push(steps[steps.length - 1]);
-  const aloneNs = baseline ? baseline.step_ns : estimateNs < job.step_ns && estimateNs;
+  const aloneNs = baseline ? baseline.step_ns : report.undisturbed_ns;
   const readings = (at) => [
     element(
       "span",
       swatch(themeColour("link")),
       at === null ? `${timeWords(job.step_ns)} in the mean` : timeWords(steps[at]),
     ),
-    aloneNs ? element("span", `╌ ${timeWords(aloneNs)} alone${baseline ? "" : ", estimated"}`) : "",
+    aloneNs
+      ? element("span", `╌ ${timeWords(aloneNs)} ${baseline ? "alone" : "undisturbed, estimated"}`)
+      : "",
   ];
   addChart(
     strip,
@@ -132,11 +157,14 @@ function addPace(strip, { timeSeries, job, baseline, alone_ns: estimateNs }, act
         stepped(themeColour("link"), "22"),
         { stroke: themeColour("ink"), dash: [5, 4], points: { show: false } },
       ],
+      drawUnder: (chart) =>
+        paintEpisodes(chart.ctx, episodes, pixelsOf(chart), chart.bbox, devicePixelRatio),
     },
     [times, steps, times.map(() => aloneNs || null)],
     readings,
     actions,
   );
+  listenForEpisodes(charts[charts.length - 1], episodes);
 }
 
 function measureWords({ unit, title }, value) {
@@ -155,8 +183,8 @@ function meanOfSamples(values) {
 
 // Each measure hatches a band of its own, since one may have samples where another has none.
 function drawGaps(chart, measures) {
-  const { left, top, width, height } = chart.bbox;
-  const x = (time) => Math.max(left, Math.min(left + width, chart.valToPos(time, "x", true)));
+  const { top, height } = chart.bbox;
+  const x = pixelsOf(chart);
   const band = height / measures.length;
   measures.forEach(({ category, gaps }, i) => {
     for (const [from, to] of gaps) {
@@ -222,7 +250,7 @@ function badgeOf(neighbour, findings) {
 }
 
 function showCharts(answer, actions) {
-  const { timeSeries, job, findings } = answer;
+  const { timeSeries, job, findings, episodes } = answer;
   charts.forEach((chart) => chart.destroy());
   charts = [];
   if (!timeSeries) {
@@ -235,6 +263,12 @@ function showCharts(answer, actions) {
     strip(briefNameOf(neighbour), badgeOf(neighbour, findings)),
   );
   fill("charts", [
+    episodes.length &&
+      element(
+        "div.toolbar",
+        element("span.quiet", episodes.length > 1 ? "Episodes, the costliest first:" : "Episode:"),
+        episodeButtons(episodes.slice(0, EPISODE_BUTTONS)),
+      ),
     pace,
     ...strips,
     timeSeries.neighbours.some(({ measures }) => measures.some(({ gaps }) => gaps.length)) &&

@@ -22,12 +22,24 @@ function framesOf(stack) {
   return texts.flatMap((name, i) => (i % 2 ? [] : [{ name, place: texts[i + 1] }]));
 }
 
-// Of a step.
-function lostShare(answer) {
-  const lost = answer.baseline
-    ? answer.lost_ns
-    : answer.findings.reduce((sum, finding) => sum + finding.ns, 0);
-  return answer.job.step_ns ? lost / answer.job.step_ns : 0;
+// Of the time that the answer is about.
+function lostShare({ job, baseline, report, findings, lost_ns: lostNs }) {
+  if (baseline) {
+    return job.step_ns ? lostNs / job.step_ns : 0;
+  }
+  return report.lost_ns
+    ? report.lost_ns / report.time_ns
+    : findings.reduce((sum, finding) => sum + finding.share, 0);
+}
+
+// In a report, the causes of the verdict come first, with their `lost_ns`. The whole run's finding
+// of the same cause lends each its worst instance and its time in a step.
+function mergeFindings({ report: { causes }, findings }) {
+  const sameIn = (list, { cause }) => list.find((other) => other.cause === cause);
+  return [
+    ...causes.map((cause) => ({ ns: 0, ...sameIn(findings, cause), ...cause })),
+    ...findings.filter((finding) => !sameIn(causes, finding)),
+  ];
 }
 
 // An untraced process has no id.
@@ -121,4 +133,6 @@ for (const process of recording.processes) {
 }
 for (const answer of recording.answers) {
   answer.timeSeries = answer.time_series;
+  answer.episodes = answer.report ? answer.report.episodes : [];
+  answer.findings = answer.report ? mergeFindings(answer) : answer.findings;
 }

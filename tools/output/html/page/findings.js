@@ -1,5 +1,5 @@
 // The findings with their advice, and the notes.
-/* global element, prose, copyable, fill, button, timeWords, percent, causeWords */
+/* global element, prose, copyable, fill, button, timeWords, percent */
 /* exported showFindings, showNotes */
 "use strict";
 
@@ -15,7 +15,11 @@ function showFindings(answer, jump) {
   fill(
     "findings",
     answer.findings.map((finding) => {
-      const whole = answer.baseline ? "the lost time" : `the ${answer.job.unit}`;
+      const { unit } = answer.job;
+      const whole = answer.baseline || finding.lost_ns ? "the lost time" : `the ${unit}`;
+      const lost = finding.lost_ns
+        ? timeWords(finding.lost_ns)
+        : `${timeWords(finding.ns)} a ${unit}`;
       return element(
         "article",
         finding.worst && button("button.jump", () => jump(answer, finding), "Worst instance ↓"),
@@ -23,8 +27,8 @@ function showFindings(answer, jump) {
           "h3",
           element("b", finding.cause),
           " · ",
-          element("b.loss", `${timeWords(finding.ns)} a ${answer.job.unit}`),
-          `, ${percent(finding.share)} of ${whole}, because ${causeWords(finding.cause)}`,
+          element("b.loss", lost),
+          `, ${percent(finding.share)} of ${whole}, because ${finding.because}`,
         ),
         explanationOf(finding),
       );

@@ -1,6 +1,7 @@
 // Quantities and names as the page gives them.
 /* global element */
-/* exported clip, percent, timeWords, clockWords, nameWords, nameOf, briefNameOf, functionWords */
+/* exported clip, percent, timeWords, clockWords, nameWords, titleFor, nameOf, briefNameOf,
+   functionWords */
 "use strict";
 
 function clip(text, length) {

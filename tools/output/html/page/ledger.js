@@ -53,19 +53,20 @@ function bucketTable(job, baseline, scaleNs) {
   );
 }
 
-function showLedger({ job, baseline: lone, alone_ns: estimateNs }) {
+function showLedger({ job, baseline: lone, report }) {
   if (!job.steady_steps) {
     fill("ledger", []);
     return;
   }
   const baseline = lone && lone.steady_steps ? lone : null;
   const scaleNs = Math.max(job.step_ns, baseline ? baseline.step_ns : 0);
+  const estimateNs = report ? report.undisturbed_ns : 0;
   const bars = element("div.bars");
   if (baseline) {
     bars.append(element("span", "alone"), stackedBar(baseline, scaleNs));
   } else if (estimateNs > 0 && estimateNs < job.step_ns) {
     bars.append(
-      element("span", "alone"),
+      element("span", "undisturbed"),
       element(
         "div.bar",
         piece("div.estimate", "estimated", estimateNs, scaleNs),

@@ -19,20 +19,30 @@ function lossesOf(answer) {
         name: element("span.quiet", takers.length ? "others" : finding.otherwise),
       });
     }
-    return takers.map(({ share, name }) => ({ answer, finding, name, ns: share * finding.ns }));
+    const { job, report } = answer;
+    const [ns, wholeNs, whole] = finding.lost_ns
+      ? [finding.lost_ns, report.time_ns, report.is_whole ? "its time" : "its episodes"]
+      : [finding.ns, job.step_ns, `a ${job.unit}`];
+    return takers.map(({ share, name }) => ({
+      answer,
+      finding,
+      name,
+      whole,
+      ns: share * ns,
+      share: (share * ns) / wholeNs,
+    }));
   });
 }
 
 function showLosses(jump) {
-  const shareOf = ({ ns, answer }) => ns / answer.job.step_ns;
-  const losses = recording.answers.flatMap(lossesOf).sort((a, b) => shareOf(b) - shareOf(a));
+  const losses = recording.answers.flatMap(lossesOf).sort((a, b) => b.share - a.share);
   const list = table(
     ["who", "#took", "#", "#", "from", "through"],
     losses.map((loss) => [
       loss.name,
       element("b", timeWords(loss.ns)),
-      meter(shareOf(loss)),
-      `${percent(shareOf(loss))} of a ${loss.answer.job.unit}`,
+      meter(loss.share),
+      `${percent(loss.share)} of ${loss.whole}`,
       briefNameOf(loss.answer.job),
       button("button.link.word", () => jump(loss.answer, loss.finding), loss.finding.cause),
     ]),

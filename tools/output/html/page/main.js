@@ -54,6 +54,11 @@ function priorityOf(answer) {
   return Math.max(lostShare(answer) / (waits ? 2 : 1), ...caused) - !answer.job.steady_steps;
 }
 
+// In a report, jobs' verdicts come first, the costliest at the top.
+function orderOfText({ report: a }, { report: b }) {
+  return a && (b.speaks_for_job - a.speaks_for_job || a.speaks_for_job * (b.weight - a.weight));
+}
+
 function start() {
   const {
     answers,
@@ -73,7 +78,7 @@ function start() {
   }
   showLosses(jumpTo);
   const priorities = new Map(answers.map((answer) => [answer, priorityOf(answer)]));
-  answers.sort((a, b) => priorities.get(b) - priorities.get(a));
+  answers.sort((a, b) => orderOfText(a, b) || priorities.get(b) - priorities.get(a));
   showProcessList(choose);
   choose(answers[0]);
   listenToPointer();

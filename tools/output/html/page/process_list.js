@@ -4,6 +4,11 @@
 /* exported showProcessList, markChosenProcess */
 "use strict";
 
+function lossWords(answer) {
+  const { slowdown, range, lost_ns: lostNs } = answer.report;
+  return slowdown ? `${timeWords(lostNs)}, ${slowdown} (${range})` : percent(lostShare(answer));
+}
+
 function showProcessList(choose) {
   const { answers } = recording;
   const compared = Boolean(answers[0].baseline);
@@ -12,7 +17,7 @@ function showProcessList(choose) {
     answer.job.steady_steps
       ? `${timeWords(answer.job.step_ns)} a ${answer.job.unit}`
       : "too little work",
-    compared ? answer.slowdown && `${answer.slowdown.toFixed(2)}×` : percent(lostShare(answer)),
+    compared ? answer.slowdown && `${answer.slowdown.toFixed(2)}×` : lossWords(answer),
     meter(lostShare(answer)),
     [
       answer.findings.length > 0 && element("span.word", answer.findings[0].cause),

@@ -1,5 +1,5 @@
 // The lines under the headline: the step times, what is estimated, and what was not recorded.
-/* global element, lostShare, timeWords, percent, byId */
+/* global element, prose, timeWords, percent, byId */
 /* exported showSummary */
 "use strict";
 
@@ -26,36 +26,16 @@ function linksOf({ notes, failed_calls: failures = [] }) {
   ];
 }
 
-// A loss that is no neighbour's doing stays in the estimate, which would else seem at odds with it.
-function aloneWords(answer) {
-  const { job, alone_ns: aloneNs } = answer;
-  if (!(aloneNs > 0 && aloneNs < job.step_ns)) {
-    return "";
-  }
-  const ownShare = lostShare(answer) - (1 - aloneNs / job.step_ns);
-  const rest =
-    ownShare >= UNCHANGED_SHARE
-      ? `, of which ${timeWords(ownShare * job.step_ns)} would still be lost`
-      : "";
-  return ` With no neighbour it would take an estimated ${timeWords(aloneNs)}${rest}.`;
-}
-
 function summaryOf(answer) {
   const { job, baseline, kernel_change: change } = answer;
-  if (!job.steady_steps || (baseline && !answer.verdict)) {
+  if (!baseline) {
+    return [answer.report.figures];
+  }
+  if (!job.steady_steps || !answer.verdict) {
     return [];
   }
-  const count = job.steady_steps.toLocaleString("en");
   const tail = job.tail_ns > 0 && ` The 99th percentile is ${timeWords(job.tail_ns)}.`;
   const idle = job.unit === "request" && " Waiting for requests is left out.";
-  if (!baseline) {
-    return [
-      `A ${job.unit} takes ${timeWords(job.step_ns)}, in the mean of ${count} steady ones.`,
-      aloneWords(answer),
-      tail,
-      idle,
-    ];
-  }
   const overall = answer.worst_slowdown.toFixed(2);
   return [
     `A ${job.unit} takes ${timeWords(baseline.step_ns)} alone, and ${timeWords(job.step_ns)} here.`,
@@ -68,27 +48,15 @@ function summaryOf(answer) {
   ];
 }
 
-function estimateWords({ job, baseline, findings }) {
-  if (!job.steady_steps) {
-    return [];
-  }
-  if (baseline) {
-    return findings.length
-      ? ["The times of both runs are measured; the share of each cause and culprit is estimated."]
-      : [];
-  }
-  return [
-    findings.length > 0 &&
-      `The time of a ${job.unit} is measured; the losses are estimated from this one run. `,
-    "Some losses show only against a run alone, with ",
-    element("code", "gpuinterpose compare"),
-    ".",
-  ];
+function estimateWords({ findings }) {
+  return findings.length
+    ? ["The times of both runs are measured; the share of each cause and culprit is estimated."]
+    : [];
 }
 
 function lightLevelWords({ job, baseline }) {
   const which =
-    job.level === "light" ? "This" : baseline && baseline.level === "light" && "The run alone";
+    job.level === "light" ? "This" : baseline.level === "light" && "The run alone";
   return which
     ? [
         ` ${which} is a light recording: it lacks the times of kernels and copies, so a wait for`,
@@ -101,5 +69,8 @@ function lightLevelWords({ job, baseline }) {
 
 function showSummary(answer) {
   byId("summary").replaceChildren(element("span", summaryOf(answer), linksOf(answer)));
-  byId("limits").replaceChildren(element("span", estimateWords(answer), lightLevelWords(answer)));
+  const limits = answer.baseline
+    ? [...estimateWords(answer), ...lightLevelWords(answer)]
+    : prose(answer.report.basis);
+  byId("limits").replaceChildren(element("span", limits));
 }

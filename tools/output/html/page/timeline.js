@@ -1,7 +1,7 @@
 // The timeline's state: the stretch in view, the rows, and what is selected.
 /* global element, copyable, byId, paintRuler, paintRows, timeWords, clockWords, layOut,
    gutterWidth, TITLE_HEIGHT, partnersOf, inspectEvent, inspectRow, inspectInstance, button,
-   recording, groupsFor, CATEGORIES, swatch */
+   recording, groupsFor, CATEGORIES, swatch, episodeButtons */
 /* exported timeline, repaint, showSpan, zoom, move, arrange, toggleFold, select, clearSelection,
    showInstance, showTimeline */
 "use strict";
@@ -10,6 +10,7 @@ const NARROWEST_NS = 200;
 const LEAST_BINS_IN_VIEW = 100;
 // An instance is shown with this many times its length on each side.
 const CONTEXT = 1.5;
+const EPISODE_JUMPS = 3;
 
 const timeline = {
   view: null,
@@ -17,6 +18,7 @@ const timeline = {
   groups: [],
   rows: [],
   job: null, // the chosen answer's process
+  episodes: [],
   mark: null,
   row: null, // the `source` of the selected row
   chosen: [], // the selected event, and then its call or its GPU work
@@ -135,7 +137,7 @@ function showInstance(title, instance, unit) {
   byId("timeline").scrollIntoView({ block: "nearest" });
 }
 
-function showJumps({ findings, typical, slowest, job }) {
+function showJumps({ findings, typical, slowest, job, episodes }) {
   const jumps = [
     ...findings.map(({ cause, worst }) => [`Worst ${cause}`, worst]),
     [`A typical ${job.unit}`, typical],
@@ -147,6 +149,7 @@ function showJumps({ findings, typical, slowest, job }) {
       .map(([title, instance]) =>
         button("button", () => showInstance(title, instance, job.unit), title),
       ),
+    ...episodeButtons(episodes.slice(0, EPISODE_JUMPS)),
   );
 }
 
@@ -154,6 +157,7 @@ function showTimeline(answer) {
   const spans = recording.processes.map(({ span }) => span);
   const own = recording.processes.find(({ id }) => id === answer.job.id);
   timeline.groups = groupsFor(answer);
+  timeline.episodes = answer.episodes;
   byId("timeline").hidden = !spans.length;
   timeline.whole = {
     from: Math.min(...spans.map(([from]) => from)),

@@ -1,7 +1,7 @@
 // Draws the timeline. An event that is wide enough is a box; all else is a column for each pixel,
 // as high as that pixel's time was full. So a frame costs the same however long the run was.
 /* global byId, themeColour, CATEGORY, recording, firstEndingAfter, CATEGORIES, functionWords,
-   textColourOn, meanOf, hatch, clip, clockWords */
+   textColourOn, meanOf, hatch, clip, clockWords, paintEpisodes */
 /* exported TITLE_HEIGHT, OVERVIEW_HEIGHT, gutterWidth, sharesOfSample, paintRows, paintRuler */
 "use strict";
 
@@ -269,12 +269,12 @@ function paintRows(canvas, width, height, { view, rows, mark, chosen, row: selec
 }
 
 // Above the times of the view is the whole run, with the view and the job's stretches of detail.
-function paintRuler(canvas, width, { view, whole, job: { excerpts }, mark }) {
+function paintRuler(canvas, width, { view, whole, job: { excerpts }, mark, episodes }) {
   const frame = prepare(canvas, width, RULER_HEIGHT, view);
   const { context, theme } = frame;
+  const x = (time) =>
+    frame.gutter + ((frame.pixels - 2) * Math.max(0, time - whole.from)) / (whole.to - whole.from);
   const stretch = (from, to, colour, top, height) => {
-    const x = (time) =>
-      frame.gutter + ((frame.pixels - 2) * (time - whole.from)) / (whole.to - whole.from);
     context.fillStyle = colour;
     context.fillRect(x(from), top, x(to) - x(from) + 2, height);
   };
@@ -283,6 +283,11 @@ function paintRuler(canvas, width, { view, whole, job: { excerpts }, mark }) {
   for (let i = 0; i < excerpts.length; i += 2) {
     stretch(excerpts[i], excerpts[i + 1], theme.quiet, OVERVIEW_HEIGHT - 3, 3);
   }
+  paintEpisodes(context, episodes, x, { top: 0, height: OVERVIEW_HEIGHT - 4 });
+  paintEpisodes(context, episodes, frame.x, {
+    top: OVERVIEW_HEIGHT + 3,
+    height: RULER_HEIGHT - OVERVIEW_HEIGHT - 3,
+  });
   context.fillStyle = theme.quiet;
   if (frame.gutter) {
     context.fillText("whole run", 14, OVERVIEW_HEIGHT / 2);

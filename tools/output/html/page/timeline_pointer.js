@@ -1,6 +1,6 @@
 // What the mouse and touch do to the timeline.
 /* global timeline, byId, gutterWidth, eventAt, tipFor, element, toggleFold, select, showSpan,
-   OVERVIEW_HEIGHT, zoom, move, repaint */
+   OVERVIEW_HEIGHT, zoom, move, repaint, episodeAt, showEpisode */
 /* exported listenToPointer */
 "use strict";
 
@@ -85,7 +85,12 @@ function listenToPointer() {
     },
     (up) => {
       const half = (timeline.view.to - timeline.view.from) / 2;
-      return up.offsetY <= OVERVIEW_HEIGHT && showSpan(inWhole(up) - half, inWhole(up) + half);
+      const episode = episodeAt(timeline.episodes, pointedAt(up).time);
+      if (up.offsetY <= OVERVIEW_HEIGHT) {
+        showSpan(inWhole(up) - half, inWhole(up) + half);
+      } else if (episode) {
+        showEpisode(episode);
+      }
     },
   );
   tracks.addEventListener("pointermove", showTip);

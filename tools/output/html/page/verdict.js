@@ -1,39 +1,10 @@
 // The answer in a sentence: the headline of the page.
-/* global element, briefNameOf, percent, waitersFor, timeWords, lostShare, byId, clip */
-/* exported causeWords, showVerdict */
+/* global element, briefNameOf, percent, waitersFor, timeWords, byId, clip, titleFor */
+/* exported showVerdict */
 "use strict";
-
-// Each follows "because".
-const CAUSE_WORDS = {
-  "gpu-time-slice": "it takes turns on the GPU",
-  "gpu-sharing": "its kernels share the GPU",
-  "gpu-throttle": "the GPU's clock fell",
-  "copy-contention": "its copies share the link",
-  "driver-lock": "its calls wait inside the driver",
-  "cpu-wait": "it waits for a core",
-  "cpu-quota": "a CPU quota stops it",
-  "narrow-affinity": "it is bound to too few cores",
-  "disk-wait": "it waits for storage",
-  "network-wait": "it waits for the network",
-  "memory-pressure": "memory is short",
-  "memory-bandwidth": "its host work runs slower",
-  "peer-wait": "it waits for a later rank",
-  "exchange": "it exchanges data with other ranks",
-  "more-work": "it does more work",
-  "unsplit-work": "part of its work is not split among the ranks",
-  "remote-numa": "its memory is far from its GPU",
-  "no-peer-access": "its GPUs copy through the host",
-  "mapped-memory": "its kernels use the host's memory",
-  "managed-memory": "its managed memory migrates",
-  "pageable-copy": "it copies pageable memory",
-};
 
 // Of the lost time: a cause with this much is named in the headline.
 const LARGE_SHARE = 0.1;
-
-function causeWords(cause) {
-  return CAUSE_WORDS[cause] || `of ${cause}`;
-}
 
 function culpritWords({ culprits }, job) {
   const others = culprits.filter((culprit) => culprit.id !== job.id);
@@ -46,33 +17,57 @@ function culpritWords({ culprits }, job) {
     : [];
 }
 
-// A finding's share is of the lost time in a comparison, and of the step in a report.
-function reasonOf({ findings, job, baseline }) {
+function becauseWords(finding, job) {
+  return [" because ", element("b", finding.because), ...culpritWords(finding, job)];
+}
+
+// Each part is [share, ...words].
+function listOfShares(parts, afterFirst, afterOthers) {
+  return parts.flatMap(([share, ...words], i) => [
+    i > 0 && "; ",
+    i > 0 && i === parts.length - 1 && "and ",
+    percent(share),
+    i ? afterOthers : afterFirst,
+    ...words,
+  ]);
+}
+
+function largeParts(findings, job) {
+  return findings
+    .filter(({ share }) => share >= LARGE_SHARE)
+    .map((finding) => [finding.share, ...becauseWords(finding, job)]);
+}
+
+// Goes on with the sentence of a comparison.
+function reasonOf({ findings, job }) {
+  const parts = largeParts(findings, job);
+  if (parts.length > 1) {
+    return [": ", ...listOfShares(parts, " of the loss", "")];
+  }
   if (!findings.length) {
     return [];
   }
-  const whole = baseline ? 1 : findings.reduce((sum, finding) => sum + finding.share, 0);
-  const because = (finding) => [
-    " because ",
-    element("b", causeWords(finding.cause)),
-    ...culpritWords(finding, job),
-  ];
-  const large = findings.filter(({ share }) => share >= LARGE_SHARE * whole);
-  if (large.length > 1) {
-    return large.flatMap((finding, i) => [
-      i ? "; " : ": ",
-      i === large.length - 1 && "and ",
-      percent(finding.share),
-      baseline && !i && " of the loss",
-      ...because(finding),
-    ]);
-  }
   const { share } = findings[0];
-  const qualifier = share > whole / 2 ? ", mostly" : ", in part";
-  return [
-    findings.length > 1 || (baseline && share < 0.9) ? qualifier : ",",
-    ...because(findings[0]),
+  const qualifier = share > 0.5 ? ", mostly" : ", in part";
+  return [findings.length > 1 || share < 0.9 ? qualifier : ",", ...becauseWords(findings[0], job)];
+}
+
+// Follows the sentence of a report.
+function reportedReason({ report, job }) {
+  const parts = largeParts(report.causes, job);
+  if (report.unexplained >= LARGE_SHARE) {
+    parts.push([report.unexplained, ` unexplained, spent ${report.unexplained_in}`]);
+  }
+  const unknown = report.unpriced && [
+    " Also, ",
+    report.unpriced,
+    ", at a cost that this run does not tell.",
   ];
+  if (parts.length === 1 && parts[0][0] >= 0.9 && report.causes.length) {
+    return [" That is", ...parts[0].slice(1), ".", ...(unknown || [])];
+  }
+  const shares = parts.length ? [" Of that, ", ...listOfShares(parts, " is", " is"), "."] : [];
+  return [...shares, ...(unknown || [])];
 }
 
 // A late rank may lose nothing itself, and still set the pace of all.
@@ -121,37 +116,12 @@ function comparedVerdict(answer) {
   }[answer.verdict];
 }
 
+// The first sentence is the text's own.
 function reportedVerdict(answer) {
-  const { job, findings, notes } = answer;
-  if (!job.steady_steps) {
-    return [" did too little GPU work to have steps"];
-  }
-  // Beside findings, a note matters only if it leaves the time alone unknown.
-  const note = notes.find(({ cause }) =>
-    findings.length
-      ? !answer.alone_ns && cause.startsWith("gpu-") && cause in CAUSE_WORDS
-      : cause in CAUSE_WORDS,
-  );
-  const unknownCost = note
-    ? [
-        findings.length ? ". Also, " : "; ",
-        element("b", causeWords(note.cause)),
-        ", at a cost that this run does not tell",
-      ]
-    : [];
-  if (findings.length) {
-    return [
-      " loses an estimated ",
-      element("b.loss", `${percent(lostShare(answer))} of each ${job.unit}`),
-      ...reasonOf(answer),
-      ...unknownCost,
-    ];
-  }
-  const isHealthy = !note && !waitersFor(answer).length;
-  return [
-    ` takes ${timeWords(job.step_ns)} a ${job.unit}`,
-    ...(isHealthy ? [", and ", element("b.good", "is not seen to lose time")] : unknownCost),
-  ];
+  const { report, job } = answer;
+  const name = Object.assign(element("b", element("bdi", report.name)), { title: titleFor(job) });
+  const kind = report.is_bad ? "b.loss" : report.is_good ? "b.good" : "b";
+  return [name, " ", element(kind, report.after_name), ...reportedReason(answer)];
 }
 
 function showVerdict(answer) {
@@ -163,9 +133,9 @@ function showVerdict(answer) {
   const { job, baseline } = answer;
   const sentence = element(
     "span",
-    element("b", briefNameOf(job)),
-    baseline ? comparedVerdict(answer) : reportedVerdict(answer),
-    ".",
+    baseline
+      ? [element("b", briefNameOf(job)), ...comparedVerdict(answer), "."]
+      : reportedVerdict(answer),
     latenessOf(answer),
   );
   byId("verdict").replaceChildren(sentence);
