@@ -133,7 +133,7 @@ class AnswerTest(BrowserTest):
         self.show("report", self.traced(PROGRAMS / "ranges", "every-form").folder)
         self.assertIn("no-step", self.text("#summary a"))
         self.show("report", "--to", 0.05, both_runs("gpu-1ms")[0])
-        self.assertIn("did too little GPU work to be judged", self.text("h1"))
+        self.assertIn("gave the GPU no work in this part", self.text("h1"))
         self.assertEqual(len(self.browser.texts("#timeline, #ledger, #charts")), 1)
 
     def test_names_stay_text(self) -> None:
@@ -169,11 +169,12 @@ class TimelineTest(BrowserTest):
         self.assertAlmostEqual(start / 1e9, episode["from_seconds"], delta=0.001)
         self.assertAlmostEqual(end / 1e9, episode["to_seconds"], delta=0.001)
         middle = (start + end) / 2
-        stripes = [bytes(self.browser.evaluate(
-            "{const [chart] = charts; [...chart.ctx.getImageData("
-            f"chart.valToPos({time}, 'x', true), chart.bbox.top + 1, 1, 1).data]}}")).hex()
-            for time in (middle, start - 5e8)]
-        self.assertEqual([colour == "e08a00ff" for colour in stripes], [True, False])
+        is_marked = self.browser.evaluate(
+            "{const [chart] = charts; const row = new Uint32Array(chart.ctx.getImageData("
+            "0, chart.bbox.top + 1, chart.ctx.canvas.width, 1).data.buffer);"
+            f"[{middle}, {start - 5e8}].map(time => "
+            "row[Math.round(chart.valToPos(time, 'x', true))] === 0xff008ae0)}")
+        self.assertEqual(is_marked, [True, False])
 
         def click(selector: str, across: float, down: float) -> None:
             at = self.browser.point(selector, across, down)

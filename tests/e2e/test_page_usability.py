@@ -60,7 +60,7 @@ class UsabilityTest(BrowserTest):
         self.assertRegex(self.text("h1"), r"^[^(]*\(rank 0, ")
         self.browser.press("Tab", modifiers=SHIFT)  # from where the focus was
         self.browser.press(" ")
-        self.assertRegex(self.text("h1"), r"^[^(]*\(rank 1, ")
+        self.assertRegex(self.text("h1"), r"^[^(]*\(2 ranks\)")
         self.browser.evaluate("document.querySelector('#losses button').focus()")
         self.browser.press("Enter")
         self.assertIn("Worst", self.text("#inspector"))

@@ -12,7 +12,9 @@ from typing import List
 
 from tests.e2e.neighbours import CORE, hog
 from tests.e2e.ranks import OPEN_MPI, UNBOUND, accounts
-from tests.e2e.support import JOB, SHORT_JOB, columns, one, run, select, wait_until
+from tests.e2e.support import (
+    JOB, PROGRAMS, SHORT_JOB, Started, columns, one, run, select, wait_until,
+)
 from tests.e2e.test_case_ranks import train
 from tests.e2e.watching import QUICKLY, STEP_SECONDS, WatchTest, culprits_of, row_of
 from tests.harness import (
@@ -20,6 +22,7 @@ from tests.harness import (
 )
 
 CHUNK_BYTES = 32768
+POWER_CAP = 4
 DENSE = ("--kernels", 100, "--kernel-us", 1)
 
 
@@ -78,10 +81,11 @@ class LiveTest(WatchTest):
         self.assertAlmostEqual(1 - 1 / float(said[1]), int(lost) / 100, delta=0.1)
 
     def test_a_process_that_launches_nothing_has_no_row_and_no_metric(self) -> None:
-        job, helper = self.job(), self.job("--kernels", 0, "--sleep-us", 1000)
+        job, helper = self.job(), Started([PROGRAMS / "no_launch"], self.folder, {})
+        self.addCleanup(helper.__exit__)
         file = self.scratch / "metrics.prom"
         wait_until(lambda: row_of(self.once(), helper))
-        job.wait_for_report(lambda process: process["calls"]["launch"])
+        wait_until(lambda: row_of(self.once(), job).get("state") == "working")
         text = self.text_of("top", "--once", "--prometheus", file, self.folder)
         self.assertIn(" 1 running", text)
         for shown, pattern in [(text, r"^job.*?\(pid (\d+)"),
@@ -114,10 +118,9 @@ class LiveTest(WatchTest):
         self.assertEqual(set(blamed), {accounts(job.result())[1]["pid"]})
 
     def test_a_loss_with_no_price_is_not_called_none(self) -> None:
-        victim = self.job(GPUI_LEVEL="light")
-        self.job(GPUI_LEVEL="light")
+        victim = self.job(SIM_NVML_MHZ=1000, SIM_NVML_REASONS=POWER_CAP)
         wait_until(lambda: re.search(
-            rf"\(pid {victim.pid}\) +[\d.]+ ms +-  gpu-time-slice +seen; its cost is not known",
+            rf"\(pid {victim.pid}\) +[\d.]+ ms +-  gpu-throttle +seen; its cost is not known",
             self.text_of("top", "--once", *QUICKLY, self.folder)))
 
     def test_jobs_with_no_steps_say_why(self) -> None:

@@ -186,6 +186,18 @@ class Verdict(unittest.TestCase):
                 wide += 1
         self.assertGreater(wide, 0)
 
+    def test_a_server_gets_its_mean_its_p99_and_what_its_slowest_requests_lost(self) -> None:
+        path = ONE_RUN / "server-products"
+        [server] = tool_json("report", path)["processes"]
+        said = re.search(rf"A request took ({TIME}).* p99 was ({TIME})\. Its \d+ slowest requests "
+                         rf"lost about ({TIME}) each to ([a-z-]+)", " ".join(text_of(path).split()))
+        assert said
+        steps, tail = server["steps"], server["tail"][0]
+        for shown, exact in zip(said.groups(), (steps["seconds"], steps["p99_seconds"],
+                                                tail["seconds_per_step"])):
+            self.assertAlmostEqual(seconds_of(shown) / exact, 1, delta=0.01)
+        self.assertEqual(said[4], tail["cause"])
+
     def test_ranks_get_one_verdict_from_the_rank_that_tells_why(self) -> None:
         for name, cause in ("mpi-late", "peer-wait"), ("mpi-late-for-a-neighbour", "cpu-wait"):
             path = HERE / "staged" / name / "late.gpui"

@@ -85,12 +85,8 @@ static void print_head(const struct gpui_report_verdict *verdict, enum gpui_text
     if (length != GPUI_ONE_LINE) {
         print_sentences(gpui_verdict_figures(verdict));
     }
-    bool in_full = length == GPUI_IN_FULL;
     if (verdict->is_slowed) {
-        print_causes(verdict, in_full ? GPUI_MAX_CULPRITS_SHOWN : CULPRITS_SHOWN);
-    }
-    if (verdict->report->episodes.list.count > 1) {
-        print_episodes(verdict->report, in_full ? GPUI_TABLE_ROWS : EPISODES_SHOWN);
+        print_causes(verdict, length == GPUI_IN_FULL ? GPUI_MAX_CULPRITS_SHOWN : CULPRITS_SHOWN);
     }
 }
 
@@ -143,6 +139,30 @@ static void offer_findings(struct screen *screen) {
                                       gpui_unit_name(&report->ledger), 100 * finding->share);
             offer_finding(screen, finding, title,
                           (!i && !verdict->is_slowed) || finding->share >= LARGE_SHARE);
+            free(title);
+        }
+    }
+}
+
+// They must be there if the verdict's sentence does not say when they were.
+static void offer_episodes(struct screen *screen) {
+    const struct gpui_report_verdict *verdict = screen->verdict;
+    if (verdict->report->episodes.list.count > 1) {
+        struct gpui_held_text *held = gpui_hold_text();
+        print_episodes(verdict->report,
+                       screen->length == GPUI_IN_FULL ? GPUI_TABLE_ROWS : EPISODES_SHOWN);
+        offer(screen, held, "episodes", !verdict->is_whole);
+    }
+}
+
+static void offer_tail(struct screen *screen) {
+    const struct gpui_report *report = screen->verdict->report;
+    for (size_t i = 0; i < report->tail.findings.count; i++) {
+        const struct gpui_finding *finding = &report->tail.findings.items[i];
+        if (gpui_is_further_cost(screen->verdict, finding) &&
+            !gpui_find_cause(&report->findings, finding->cause)) {
+            char *title = gpui_format("%s, in its slowest requests", gpui_cause_name(finding));
+            offer_finding(screen, finding, title, !i);
             free(title);
         }
     }
@@ -201,6 +221,8 @@ void gpui_text_verdict(const struct gpui_report_verdict *verdict, enum gpui_text
     print_head(verdict, length);
     offer(&screen, held, "", true);
     offer_findings(&screen);
+    offer_tail(&screen);
+    offer_episodes(&screen);
     offer_failures(&screen);
     offer_notes(&screen, true);
     screen.lines_left = is_settled(verdict) ? 0 : screen.lines_left;

@@ -17,6 +17,7 @@
 enum {
     // A sentence takes a second line before its name gets shorter than this.
     MIN_NAME_COLUMNS = 20,
+    TAIL_CAUSES = 2,
 };
 
 static int decimals_of(double ratio) {
@@ -113,6 +114,9 @@ static char *say_doubt(const struct gpui_report_verdict *verdict) {
     if (gpui_find_note(&verdict->notes, "earlier-slowdown")) {
         return gpui_format("it was slow earlier");
     }
+    if (verdict->report->tail.findings.count) {
+        return gpui_format("its slowest requests lost time");
+    }
     if (gpui_has_wide_range(loss)) {
         double high = gpui_slowdown(loss, loss->most_ns);
         return gpui_format("one run cannot rule out %.*fx", decimals_of(high), high);
@@ -158,7 +162,8 @@ char *gpui_verdict_sentence(const struct gpui_report_verdict *verdict) {
     char *rest = gpui_verdict_after_name(verdict);
     size_t columns = gpui_max(MIN_NAME_COLUMNS, gpui_between(strlen(rest) + 1, GPUI_COLUMNS));
     char *text = gpui_format(
-        "%s %s", gpui_job_phrase(verdict->report->profile->process, verdict->ranks, columns).text, rest);
+        "%s %s", gpui_job_phrase(verdict->report->profile->process, verdict->ranks, columns).text,
+        rest);
     free(rest);
     return text;
 }
@@ -188,13 +193,35 @@ static void say_steps(char **text, const struct gpui_report_verdict *verdict) {
                      decimals_of(ratio), ratio);
         }
     }
-    if (gpui_tail_ns(ledger) > 0) {
-        gpui_say(text, "Over the run, a request took %s in the mean, and %s at p99.",
-                 gpui_time_phrase(gpui_step_ns(ledger)).text,
+    if (gpui_tail_ns(ledger) > 0 && has_both && verdict->is_whole) {
+        gpui_say(text, "The p99 was %s.", gpui_time_phrase(gpui_tail_ns(ledger)).text);
+    } else if (gpui_tail_ns(ledger) > 0) {
+        gpui_say(text, "%s request took %s in the mean, and %s at p99.",
+                 has_both ? "Over the run, a" : "A", gpui_time_phrase(gpui_step_ns(ledger)).text,
                  gpui_time_phrase(gpui_tail_ns(ledger)).text);
     } else if (!has_both) {
         gpui_say(text, "A %s took %s in the mean.", unit,
                  gpui_time_phrase(gpui_step_ns(ledger)).text);
+    }
+}
+
+static void say_tail(char **text, const struct gpui_report *report) {
+    const gpui_findings *findings = &report->tail.findings;
+    for (size_t i = 0; i < findings->count && i < TAIL_CAUSES; i++) {
+        const struct gpui_finding *finding = &findings->items[i];
+        const struct gpui_culprit *culprit = finding->culprits.items;
+        char by[40] = "";
+        if (finding->culprits.count) {
+            snprintf(by, sizeof by, " (pid %u%s)", culprit->host_process->pid,
+                     culprit->suspected ? ", suspected" : "");
+        }
+        if (i) {
+            gpui_say(text, "They also lost");
+        } else {
+            gpui_say(text, "Its %zu slowest requests lost", report->ledger.steps->slowest.count);
+        }
+        gpui_say(text, "about %s each to %s%s.", gpui_time_phrase(finding->ns_per_step).text,
+                 gpui_cause_name(finding), by);
     }
 }
 
@@ -221,6 +248,7 @@ char *gpui_verdict_figures(const struct gpui_report_verdict *verdict) {
         gpui_say(&text, "Over all %s, it was %s slower (%s).", gpui_time_phrase(run->time_ns).text,
                  gpui_slowdown_phrase(run).text, gpui_range_phrase(run).text);
     }
+    say_tail(&text, report);
     say_ranks(&text, verdict);
     return text;
 }

@@ -59,7 +59,8 @@ static void write_episodes(struct gpui_page *page, const struct gpui_report *rep
 void gpui_page_write_verdict(struct gpui_page *page, const struct gpui_report_verdict *verdict) {
     struct gpui_json *json = &page->answers->json;
     enum gpui_colour colour = gpui_verdict_colour(verdict);
-    struct gpui_phrase name = gpui_job_phrase(verdict->report->profile->process, verdict->ranks, NAME_COLUMNS);
+    struct gpui_phrase name =
+        gpui_job_phrase(verdict->report->profile->process, verdict->ranks, NAME_COLUMNS);
     gpui_json_open(json, "report", '{');
     write_sentences(json, "after_name", gpui_verdict_after_name(verdict));
     gpui_json_text(json, "name", name.text);

@@ -28,7 +28,9 @@ static void write_row(struct gpui_json *json, const struct gpui_snapshot_row *ro
     gpui_json_slowdown(json, report, row->state == GPUI_STATE_WORKING);
     gpui_json_ledger(json, "ledger", &report->ledger);
     gpui_json_findings(json, "findings", &report->findings);
-    gpui_json_findings(json, "tail", row->state == GPUI_STATE_WORKING ? &report->tail.findings : &(gpui_findings){0});
+    gpui_json_findings(json, "tail",
+                       row->state == GPUI_STATE_WORKING ? &report->tail.findings
+                                                        : &(gpui_findings){0});
     gpui_json_notes(json, gpui_live_notes(report));
     gpui_json_close(json, '}');
 }
