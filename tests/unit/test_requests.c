@@ -19,6 +19,7 @@ struct server {
     bool is_loaded; // two in three requests are taken as fast as a token follows another
     bool has_pool;  // of two threads that serve at once
     bool loads_model;
+    bool starts_late; // its second request comes after a long wait
 };
 
 // By the server's own timer.
@@ -28,11 +29,11 @@ struct timing {
     struct gpui_interval slowest;
 };
 
-static void generate(struct thread *thread, bool has_prefill, uint64_t tokens) {
-    if (has_prefill) {
+static void generate(struct thread *thread, const char *prefill, uint64_t tokens) {
+    if (prefill) {
         upload(thread, 10 * GPUI_US);
         launch(thread, "embed", 10 * GPUI_US);
-        launch(thread, unit_random(2) ? "short_prefill" : "long_prefill", 800 * GPUI_US);
+        launch(thread, prefill, 800 * GPUI_US);
     }
     for (; tokens; tokens--) {
         for (int layer = 0; layer < LAYERS; layer++) {
@@ -78,11 +79,16 @@ static struct timing serve(struct job_options options, struct server server) {
     double times_ns[REQUESTS];
     for (int i = 0; i < REQUESTS; i++) {
         struct thread *thread = threads[threads[1]->now_ns < threads[0]->now_ns];
+        block_on(thread, server.starts_late && i == 1 ? 10 * GPUI_SECOND : 0, GPUI_WAIT_REQUEST,
+                 NULL);
         await_request(thread, listener, server);
         struct gpui_interval when = {.start_ns = thread->now_ns};
         compute(thread, server.prepare_ns);
-        uint64_t tokens = 2 + unit_random(11) + (i == REQUESTS / 2 ? 12 : 0);
-        generate(thread, server.has_prefill, server.tokens ? server.tokens : tokens);
+        // The slowest is among the first, and is no warm-up.
+        uint64_t tokens = 2 + unit_random(11) + (i == 6 ? 12 : 0);
+        const char *prefill = i % 2 ? "short_prefill" : "long_prefill";
+        generate(thread, server.has_prefill ? prefill : NULL,
+                 server.tokens ? server.tokens : tokens);
         when.end_ns = thread->now_ns;
         times_ns[i] = gpui_length_ns(when);
         timing.mean_ns += times_ns[i] / REQUESTS;
@@ -113,6 +119,10 @@ TEST(requests_of_one_thread) {
 
 TEST(requests_that_begin_like_any_token) {
     expect_of((struct server){.think_ns = 15 * GPUI_MS});
+}
+
+TEST(requests_that_begin_like_any_token_after_a_long_wait) {
+    expect_of((struct server){.think_ns = 15 * GPUI_MS, .starts_late = true});
 }
 
 TEST(requests_of_equal_length) {
@@ -205,7 +215,7 @@ TEST(requests_are_not_found_in_a_loop_beside_an_idle_listener) {
     struct thread *listener = job_add_thread(thread, 5, 0);
     for (int i = 0; i < REQUESTS; i++) {
         compute(thread, 2 * GPUI_MS);
-        generate(thread, true, 2 + unit_random(11));
+        generate(thread, "prefill", 2 + unit_random(11));
     }
     block_on(listener, elapsed_ns(thread), GPUI_WAIT_REQUEST, NULL);
     job_finish(thread);

@@ -12,11 +12,15 @@
 // A thread that is woken gets its core within the scheduler's slice.
 #define MAX_WAKING_NS (3.0 * GPUI_MS)
 
-// Any busy thread gets a little of the waiting, as if it were a loader.
+// Any busy thread gets a little of the waiting, as if it were a loader. So do those that take the
+// requests, of which the samples tell about half.
 static bool waits_for_loader(const struct gpui_ledger *ledger) {
+    const struct gpui_profile *profile = ledger->profile;
+    double handling = 2 * gpui_ratio((double)profile->handling_ns, gpui_working_ns(profile));
     return !gpui_has_thread_each(ledger->steps) &&
            ledger->sums.bucket_ns[GPUI_BUCKET_LOADER] >
-               fmax(ledger->sums.pause_ns / 2, GPUI_MIN_IDLE_SHARE * ledger->sums.time_ns);
+               fmax(ledger->sums.pause_ns / 2,
+                    fmax(GPUI_MIN_IDLE_SHARE, handling) * ledger->sums.time_ns);
 }
 
 static bool is_server(const struct gpui_ledger *ledger) {

@@ -218,10 +218,11 @@ static void add_sample(struct pass *pass, const struct gpui_thread_sample *sampl
     bool is_asleep = pass->profile->first_submission_ns && !sample->in_call;
     if (is_asleep && sample->wait == GPUI_WAIT_REQUEST) {
         thread->listening_ns += sample->span.duration_ns;
-        pass->profile->handling_ns += sample->on_core_ns;
     } else if (is_asleep && sample->wait == GPUI_WAIT_TIMER) {
         thread->sleeping_ns += sample->span.duration_ns;
     }
+    pass->profile->handling_ns +=
+        thread->listening_ns ? sample->on_core_ns + sample->runnable_ns : 0;
     thread->sampled_until_ns = gpui_span_end(sample->span);
     thread->name = sample->name;
     thread->affinity = sample->affinity;

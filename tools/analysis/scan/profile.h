@@ -72,7 +72,7 @@ struct gpui_profile {
     struct gpui_turns turns;
     GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
     struct gpui_call_log call_log;
-    uint64_t handling_ns; // on a core, in those samples that ended in a wait for a request
+    uint64_t handling_ns; // for which threads were awake, once seen to wait for a request
     struct gpui_transfers transfers;
     struct gpui_placement placement;
     uint64_t launches_by_device[GPUI_MAX_GPUS];

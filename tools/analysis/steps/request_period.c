@@ -23,6 +23,8 @@ enum {
 // A thread that hands requests to others spends at least this on each. One that only listens, as
 // for metrics, spends next to nothing.
 #define MIN_HANDLING_NS (25.0 * GPUI_US)
+// Gaps at either end of the range are this rare. Random ones there differ by over twice.
+#define RARE_SHARE 0.1
 // The sampler looks seldom, so a thread seen waiting for this share of the pauses waits in them.
 #define MIN_SEEN_SHARE 0.25
 // With this much of the work in threads that go on through the run, as a backward pass does, the
@@ -102,9 +104,10 @@ static struct gpui_marker learn_marker(const struct gpui_profile *profile) {
     return marker;
 }
 
-static bool idles(const struct gpui_profile *profile, struct gpui_moments pauses) {
-    bool many = pauses.sum * pauses.sum >= GPUI_MIN_REQUESTS * pauses.squares; // not one long one
-    return many && pauses.sum > GPUI_MIN_IDLE_SHARE * gpui_working_ns(profile);
+// Many gaps are long, and not just a few.
+static bool idles(const struct gpui_division *division, const struct gpui_durations *gaps) {
+    return gpui_durations_percentile_ns(gaps, 1 - RARE_SHARE) * (double)gaps->count >
+           GPUI_MIN_IDLE_SHARE * (double)division->steps.services.total_ns;
 }
 
 static bool is_whole(const struct gpui_profile *profile, const struct gpui_division *division) {
@@ -134,7 +137,7 @@ static struct gpui_division divide(const struct gpui_profile *profile, struct gp
     bool by_chance =
         gpui_variation(runs.lengths) * gpui_mean(runs.lengths) >= MAX_TOKEN_VARIATION * further;
     bool joins =
-        is_whole(profile, &runs) && (by_threads || (idles(profile, runs.pauses) && !by_chance));
+        is_whole(profile, &runs) && (by_threads || (idles(&runs, &runs.gaps) && !by_chance));
     gpui_division_free(joins ? &tokens : &runs);
     return joins ? runs : tokens;
 }
@@ -164,9 +167,11 @@ static struct signs signs_of(const struct gpui_profile *profile) {
 
 static bool serves(const struct gpui_profile *profile, struct signs signs,
                    const struct gpui_division *found) {
+    const struct gpui_durations *pauses = &found->pauses;
     bool at_random =
-        idles(profile, found->pauses) && gpui_variation(found->pauses) > GPUI_MIN_VARIATION;
-    double least_ns = MIN_SEEN_SHARE * found->pauses.sum;
+        idles(found, pauses) && gpui_durations_percentile_ns(pauses, 1 - RARE_SHARE) >
+                                    2 * gpui_durations_percentile_ns(pauses, RARE_SHARE);
+    double least_ns = MIN_SEEN_SHARE * (double)pauses->total_ns;
     if (signs.listening_ns > least_ns || (signs.sleeping_ns > least_ns && at_random)) {
         return true;
     }

@@ -7,7 +7,8 @@ enum {
     // cause.
     REQUESTS_PER_SLOW_ONE = 20,
     MIN_SLOWEST = 3,
-    MAX_SLOWEST = 256, // bounds the rows that they cut
+    WARM_UP_PARTS = 10, // no more than one such part of the work is left out as cold
+    MAX_SLOWEST = 256,  // bounds the rows that they cut
 };
 
 // A sync or a copy that comes this long after a request, as at exit, is no part of it.
@@ -83,7 +84,8 @@ struct dividing {
     uint64_t from_ns;
     uint64_t lead_ns;
     uint64_t total_length;
-    struct gpui_block open; // `blocked_ns` is the total at its start
+    const struct gpui_call_kind *newest; // kinds are in the order of their first call
+    struct gpui_block open;              // `blocked_ns` is the total at its start
     uint64_t blocked_ns;
     uint64_t end_ns;
 };
@@ -148,7 +150,7 @@ static void begin_step(struct dividing *dividing, uint64_t start_ns, uint64_t pa
         step.blocked_ns = dividing->open.blocked_ns - step.blocked_ns;
         step.pause_ns = gpui_min(pause_ns, step.time_ns - 1);
         gpui_blocks_add(&division->blocks, step);
-        gpui_moments_add(&division->pauses, (double)step.pause_ns);
+        gpui_durations_add(&division->pauses, step.pause_ns);
         gpui_span_log_add(
             &division->steps.busy,
             (struct gpui_logged_span){step.start_ns, start_ns - step.pause_ns, step.blocked_ns});
@@ -161,6 +163,12 @@ static void add_call(void *state, const struct gpui_thread_call *call) {
     const struct gpui_marker *marker = &steps->period.marker;
     struct request *request = &dividing->requests[call->thread];
     const struct gpui_thread_call *first = &request->first;
+    // Requests are uneven, so only a kernel's first launch tells a slow one from a cold one.
+    if (call->kind > dividing->newest && steps->count <= GPUI_WARM_UP_STEPS &&
+        (steps->count <= 1 || call->position.length * WARM_UP_PARTS <= dividing->total_length)) {
+        dividing->newest = call->kind;
+        dividing->division.warm_ns = call->end_ns + 1;
+    }
     // Until it has work, the request begins after the longest gap.
     bool has_lapsed =
         !request->length && call->gap_ns > gpui_min(first->gap_ns, MAX_CLOSING_GAP_NS);
@@ -200,6 +208,7 @@ struct gpui_division gpui_divide(const struct gpui_profile *profile, struct gpui
         .requests = gpui_allocate(profile->threads.count, sizeof *dividing.requests),
         .from_ns = from_ns,
         .lead_ns = lead_ns(profile),
+        .newest = profile->call_log.kinds.items,
         .total_length = profile->call_log.length};
     gpui_visit_thread_calls(profile, add_call, &dividing);
     for (size_t i = 0; i < profile->threads.count; i++) {

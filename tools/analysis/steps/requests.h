@@ -36,9 +36,10 @@ struct gpui_division {
     struct gpui_steps steps; // with no steady ones yet
     struct gpui_blocks blocks;
     struct gpui_moments lengths;
-    struct gpui_moments pauses; // with no request under way
-    struct gpui_durations gaps; // of a thread, between two requests
-    uint64_t stray_length;      // in requests that last for most of the run, which are left out
+    struct gpui_durations pauses; // with no request under way
+    struct gpui_durations gaps;   // of a thread, between two requests
+    uint64_t warm_ns;             // by then, its first requests had loaded what they needed
+    uint64_t stray_length;        // in requests that last for most of the run, which are left out
 };
 
 // A request begins with a thread's first call, and in the marker's context. Those that begin before
@@ -48,6 +49,7 @@ struct gpui_division gpui_divide(const struct gpui_profile *profile, struct gpui
 
 static inline void gpui_division_free(struct gpui_division *division) {
     gpui_steps_free(&division->steps);
+    gpui_durations_free(&division->pauses);
     gpui_durations_free(&division->gaps);
 }
 

@@ -5,8 +5,6 @@ enum {
     NOISE_BATCHES = 10,
     // However short the run, this many steps may be warm-up.
     MIN_WARM_UP_BLOCKS = 3,
-    // Code is compiled and caches are filled within this many. Later slow ones have another cause.
-    MAX_WARM_UP_STEPS = 16,
 };
 
 // Warm-up is sought in the first tenth of the run, against the two tenths after it. A neighbour
@@ -70,7 +68,7 @@ static double recurring_ns(const struct gpui_blocks *blocks, size_t from) {
     return means_ns[(size_t)((double)count * (1 - RECURRING_SHARE))];
 }
 
-static size_t end_of_warm_up(const struct gpui_blocks *blocks, size_t most_blocks) {
+size_t gpui_first_steady_block(const struct gpui_blocks *blocks, bool has_period) {
     size_t count = blocks->count;
     if (count < 2 || blocks->items[0].steps * 2 > sum(blocks, 0, count).steps) {
         return 0;
@@ -87,6 +85,7 @@ static size_t end_of_warm_up(const struct gpui_blocks *blocks, size_t most_block
     }
     double limit_ns =
         fmax(WARM_UP_SLOWDOWN * gpui_mean_step_ns(reference), STEP_VARIATION * slowest_ns);
+    size_t most_blocks = has_period ? (GPUI_WARM_UP_STEPS >> blocks->doublings) + 1U : SIZE_MAX;
     for (size_t i = first; i < gpui_min(warm_up_end, most_blocks); i++) {
         first = gpui_mean_step_ns(blocks->items[i]) > limit_ns ? i + 1 : first;
     }
@@ -97,18 +96,6 @@ static size_t end_of_warm_up(const struct gpui_blocks *blocks, size_t most_block
         first = is_pause ? i + 1 : first;
     }
     return first;
-}
-
-size_t gpui_first_steady_block(const struct gpui_blocks *blocks, bool has_period,
-                               bool without_pauses) {
-    struct gpui_blocks judged = *blocks;
-    for (size_t i = 0; without_pauses && i < judged.count; i++) {
-        struct gpui_block *block = &judged.items[i];
-        block->time_ns = gpui_between(block->pause_ns, block->time_ns);
-        block->pause_ns = 0;
-    }
-    return end_of_warm_up(&judged, has_period ? ((size_t)MAX_WARM_UP_STEPS >> blocks->doublings) + 1
-                                              : SIZE_MAX);
 }
 
 static double standard_error(const double *values, size_t count) {

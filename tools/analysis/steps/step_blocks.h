@@ -27,7 +27,9 @@ static inline double gpui_variation(struct gpui_moments moments) {
 }
 
 enum {
-    GPUI_MAX_BLOCKS = 512 // when they run out, neighbours are merged
+    // Code is compiled and caches are filled within this many. Later slow ones have another cause.
+    GPUI_WARM_UP_STEPS = 16,
+    GPUI_MAX_BLOCKS = 512, // when they run out, neighbours are merged
 };
 
 struct gpui_block {
@@ -54,8 +56,7 @@ struct gpui_noise {
 };
 
 // The first block after warm-up. Where the job has no period, the blocks are of launches.
-size_t gpui_first_steady_block(const struct gpui_blocks *blocks, bool has_period,
-                               bool without_pauses);
+size_t gpui_first_steady_block(const struct gpui_blocks *blocks, bool has_period);
 
 struct gpui_block gpui_sum_blocks(const struct gpui_block *blocks, size_t count);
 

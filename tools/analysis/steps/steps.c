@@ -5,8 +5,6 @@
 enum {
     // A step with more than twice the typical copies, and this many more, saves a checkpoint.
     SPARE_COPIES = 8,
-    // The first steps load modules and fill caches, which would look like a server's tail.
-    COLD_STEPS = 10,
 };
 
 // Totals at a boundary between steps.
@@ -82,13 +80,6 @@ static bool is_marker(struct marking *marking, const struct gpui_sequence *seque
     return matches;
 }
 
-static void count_pause(struct marking *marking, uint64_t step_ns) {
-    if (marking->latest.steps > COLD_STEPS) {
-        gpui_moments_add(&marking->pauses, (double)marking->pause_ns);
-        gpui_durations_add(&marking->steps.services, gpui_between(marking->pause_ns, step_ns));
-    }
-}
-
 static void mark(struct marking *marking, const struct gpui_position *position,
                  uint64_t correlation) {
     const struct gpui_period *period = &marking->steps.period;
@@ -96,8 +87,11 @@ static void mark(struct marking *marking, const struct gpui_position *position,
         !period->length ||
         (gpui_similar_length(position->length - marking->at_marker.length, period->length) &&
          position->copies - marking->at_marker.copies <= 2 * period->copies + SPARE_COPIES);
-    if (typical) {
-        count_pause(marking, gpui_between(marking->at_marker.time_ns, position->time_ns));
+    if (typical && marking->latest.steps > GPUI_WARM_UP_STEPS) { // which would look like a tail
+        gpui_moments_add(&marking->pauses, (double)marking->pause_ns);
+        gpui_durations_add(
+            &marking->steps.services,
+            gpui_between(marking->at_marker.time_ns + marking->pause_ns, position->time_ns));
     }
     if (!marking->latest.steps) {
         marking->length_at_first_marker = position->length;
@@ -159,14 +153,6 @@ static bool is_under_way(const struct gpui_profile *profile) {
            process->header.overwritten_until_ns;
 }
 
-static size_t first_steady_block(const struct gpui_profile *profile,
-                                 const struct gpui_blocks *blocks,
-                                 const struct gpui_marker *marker) {
-    return is_under_way(profile) ? 0
-                                 : gpui_first_steady_block(blocks, marker->signature != 0,
-                                                           marker->context_calls != 0);
-}
-
 static void keep_steady(struct gpui_steps *steps, const struct gpui_blocks *blocks, size_t first) {
     for (size_t i = first; i < blocks->count; i++) {
         *GPUI_APPEND(steps->blocks) = blocks->items[i];
@@ -214,54 +200,22 @@ static void read_calls(struct marking *marking, const struct gpui_profile *profi
     }
 }
 
-static void mark_steps(struct marking *marking, const struct gpui_profile *profile) {
-    struct gpui_steps *steps = &marking->steps;
-    const struct gpui_period *period = &steps->period;
-    marking->ranges = period->marker.is_range
-                          ? gpui_range_marks_open(profile->process, period->marker.range)
-                          : NULL;
-    // Allocations give the GPU nothing that the host could run ahead of.
-    if (!period->waits && profile->call_log.unit != GPUI_CALL_ALLOC) {
-        marking->timing = profile->has_gpu_times ? BY_MARKER_WORK : BY_WAITS;
-    }
-    if (marking->timing == BY_MARKER_WORK) {
-        marking->awaiting_work = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *marking->awaiting_work);
-    }
-    read_calls(marking, profile);
-    if (marking->timing == BY_WAITS && marking->closed.steps * 2 < marking->latest.steps) {
-        // It never waited, so the host keeps the GPU's pace only once the queue is full.
-        if (marking->stalled.steps > marking->closed.steps &&
-            marking->stalled.steps < marking->latest.steps) {
-            marking->closed = marking->stalled;
-        }
-        close_steps(marking, marking->latest);
-    }
-    gpui_range_marks_close(marking->ranges);
-    free(marking->awaiting_work);
-    steps->count = marking->latest.steps;
-    steps->mean_length =
-        gpui_ratio((double)(marking->at_marker.length - marking->length_at_first_marker),
-                   (double)steps->count - 1);
-    steps->pause_variation = gpui_variation(marking->pauses);
-    keep_steady(steps, &marking->blocks,
-                first_steady_block(profile, &marking->blocks, &period->marker));
-}
-
 static struct gpui_steps measure_requests(const struct gpui_profile *profile,
                                           struct gpui_marker marker) {
     struct gpui_division found = gpui_divide(profile, marker, 0);
-    uint64_t from_ns =
-        found.blocks.items[first_steady_block(profile, &found.blocks, &marker)].start_ns;
-    gpui_division_free(&found);
-    found = gpui_divide(profile, marker, from_ns);
-    gpui_durations_free(&found.gaps);
+    if (!is_under_way(profile)) {
+        gpui_division_free(&found);
+        found = gpui_divide(profile, marker, found.warm_ns);
+    }
+    struct gpui_steps steps = found.steps;
     struct gpui_block all = gpui_sum_blocks(found.blocks.items, found.blocks.count);
-    *GPUI_APPEND(found.steps.steady) =
-        (struct gpui_interval){all.start_ns, all.start_ns + all.time_ns};
-    keep_steady(&found.steps, &found.blocks, 0);
-    found.steps.overlap = fmax(
-        1, gpui_ratio((double)found.steps.services.total_ns, (double)(all.time_ns - all.pause_ns)));
-    return found.steps;
+    *GPUI_APPEND(steps.steady) = (struct gpui_interval){all.start_ns, all.start_ns + all.time_ns};
+    keep_steady(&steps, &found.blocks, 0);
+    steps.overlap =
+        fmax(1, gpui_ratio((double)steps.services.total_ns, (double)(all.time_ns - all.pause_ns)));
+    found.steps = (struct gpui_steps){0};
+    gpui_division_free(&found);
+    return steps;
 }
 
 struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile,
@@ -270,8 +224,36 @@ struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile,
         return measure_requests(profile, period.marker);
     }
     struct marking marking = {.steps.period = period};
-    mark_steps(&marking, profile);
-    return marking.steps;
+    marking.ranges = period.marker.is_range
+                         ? gpui_range_marks_open(profile->process, period.marker.range)
+                         : NULL;
+    // Allocations give the GPU nothing that the host could run ahead of.
+    if (!period.waits && profile->call_log.unit != GPUI_CALL_ALLOC) {
+        marking.timing = profile->has_gpu_times ? BY_MARKER_WORK : BY_WAITS;
+    }
+    if (marking.timing == BY_MARKER_WORK) {
+        marking.awaiting_work = gpui_allocate(GPUI_JOIN_SLOTS, sizeof *marking.awaiting_work);
+    }
+    read_calls(&marking, profile);
+    if (marking.timing == BY_WAITS && marking.closed.steps * 2 < marking.latest.steps) {
+        // It never waited, so the host keeps the GPU's pace only once the queue is full.
+        if (marking.stalled.steps > marking.closed.steps &&
+            marking.stalled.steps < marking.latest.steps) {
+            marking.closed = marking.stalled;
+        }
+        close_steps(&marking, marking.latest);
+    }
+    gpui_range_marks_close(marking.ranges);
+    free(marking.awaiting_work);
+    struct gpui_steps *steps = &marking.steps;
+    steps->count = marking.latest.steps;
+    steps->mean_length =
+        gpui_ratio((double)(marking.at_marker.length - marking.length_at_first_marker),
+                   (double)steps->count - 1);
+    steps->pause_variation = gpui_variation(marking.pauses);
+    size_t first = gpui_first_steady_block(&marking.blocks, period.marker.signature);
+    keep_steady(steps, &marking.blocks, is_under_way(profile) ? 0 : first);
+    return *steps;
 }
 
 static struct gpui_progress requests_within(struct gpui_span_reader *reader,
