@@ -123,7 +123,7 @@ static int run(int argc, char **argv) {
     struct outputs outputs = {0};
     const char *step = NULL;
     struct gpui_output html = {0};
-    struct gpui_narrowing narrowing = {0};
+    struct gpui_narrowing narrowing = {.takes_history = true};
     for (int option;
          (option = gpui_next_own_option(self, argc, argv, ":h", options, &narrowing)) != -1;) {
         outputs.as_json |= option == 'J';

@@ -1,6 +1,4 @@
 // report --json: the coarse history of a run whose trace has lost its start.
-#include <math.h>
-
 #include "tools/output/json_parts.h"
 
 static void write_epoch(struct gpui_json *json, const struct gpui_names *names,
@@ -46,18 +44,20 @@ static void write_epoch(struct gpui_json *json, const struct gpui_names *names,
     gpui_json_close(json, '}');
 }
 
-static void write_stretch(struct gpui_json *json, const struct gpui_slow_stretch *stretch,
-                          double epoch_ns) {
+static void write_stretch(struct gpui_json *json, const struct gpui_episode *episode,
+                          uint64_t start_ns) {
+    const gpui_findings *findings = &episode->assessment.findings;
     gpui_json_open(json, NULL, '{');
-    gpui_json_seconds(json, "from_seconds", (double)stretch->first * epoch_ns);
-    gpui_json_seconds(json, "to_seconds", (double)stretch->end * epoch_ns);
-    gpui_json_number(json, "slowdown", stretch->slowdown > 0 ? stretch->slowdown : NAN);
-    gpui_json_text(json, "cause", stretch->cause);
-    if (stretch->suspect.pid) {
+    gpui_json_seconds(json, "from_seconds", (double)(episode->when.start_ns - start_ns));
+    gpui_json_seconds(json, "to_seconds", (double)(episode->when.end_ns - start_ns));
+    gpui_json_number(json, "slowdown", gpui_slowdown(&episode->loss, episode->loss.lost_ns));
+    gpui_json_text(json, "cause", findings->count ? gpui_cause_name(findings->items) : NULL);
+    if (findings->count && findings->items->culprits.count) {
+        const struct gpui_host_process *suspect = findings->items->culprits.items->host_process;
         gpui_json_open(json, "suspect", '{');
-        gpui_json_count(json, "pid", stretch->suspect.pid);
-        gpui_json_text(json, "command", stretch->suspect.command);
-        gpui_json_text(json, "user", stretch->suspect.user);
+        gpui_json_count(json, "pid", suspect->pid);
+        gpui_json_text(json, "command", suspect->command);
+        gpui_json_text(json, "user", suspect->user);
         gpui_json_close(json, '}');
     } else {
         gpui_json_text(json, "suspect", NULL);
@@ -74,12 +74,14 @@ void gpui_json_history(struct gpui_json *json, const struct gpui_report *report)
     gpui_json_open(json, "history", '{');
     gpui_json_seconds(json, "epoch_seconds", (double)past->history->epoch_ns);
     gpui_json_open(json, "slow_stretches", '[');
-    for (size_t i = 0; i < past->stretches.count; i++) {
-        write_stretch(json, &past->stretches.items[i], (double)past->history->epoch_ns);
+    for (size_t i = 0; i < past->slowest.list.count; i++) {
+        write_stretch(json, &past->slowest.list.items[i], past->history->start_ns);
     }
     gpui_json_close(json, ']');
     gpui_json_open(json, "epochs", '[');
-    for (size_t i = 0; i < past->epochs; i++) {
+    uint64_t last = gpui_between(past->history->start_ns, report->profile->process->end_ns) /
+                    past->history->epoch_ns;
+    for (size_t i = 0; i <= last && i < GPUI_EPOCHS; i++) {
         write_epoch(json, &report->profile->process->names, &past->history->epochs[i]);
     }
     gpui_json_close(json, ']');

@@ -4,6 +4,7 @@
 
 #include "common/system/clock.h"
 #include "tools/trace/cursor.h"
+#include "tools/trace/whole_history.h"
 
 static void count_event(struct gpui_process *process, unsigned kind, uint64_t count,
                         uint64_t end_ns) {
@@ -89,10 +90,27 @@ static size_t find_run(const gpui_processes *all, size_t first, bool several_run
     return i;
 }
 
+static struct gpui_window window_of(const struct gpui_process *process,
+                                    struct gpui_wall_span span) {
+    return (struct gpui_window){on_own_clock(process, span.from_ns),
+                                on_own_clock(process, span.to_ns)};
+}
+
+// A time that only a history has is judged against the whole run, so that is read before the cut.
+static bool read_histories(const gpui_processes *all, struct gpui_wall_span span) {
+    bool reached = false;
+    for (size_t i = 0; span.from_ns < span.to_ns && i < all->count; i++) {
+        reached |= gpui_reaches_history(all->items[i], window_of(all->items[i], span));
+    }
+    for (size_t i = 0; reached && i < all->count; i++) {
+        gpui_whole_history(all->items[i]);
+    }
+    return reached;
+}
+
 // Returns whether it has events there.
 static bool set_window(struct gpui_process *process, struct gpui_wall_span span) {
-    gpui_process_narrow(process, (struct gpui_window){on_own_clock(process, span.from_ns),
-                                                      on_own_clock(process, span.to_ns)});
+    gpui_process_narrow(process, window_of(process, span));
     bool has_events = false;
     for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
         has_events |= process->counts[kind] && !process->hidden;
@@ -131,6 +149,7 @@ static bool set_windows(const gpui_processes *all, const struct gpui_narrowing *
             span = gpui_place_moments(&narrowing->from, &narrowing->to, run);
             longest = run.to_ns - run.from_ns >= longest.to_ns - longest.from_ns ? run : longest;
         }
+        has_events |= narrowing->takes_history && read_histories(all, span);
         bool is_baseline =
             several_runs && by_the_clock && (span.to_ns <= run.from_ns || span.from_ns > run.to_ns);
         for (size_t i = first; i < next; i++) {

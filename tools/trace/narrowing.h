@@ -10,7 +10,8 @@ struct gpui_narrowing {
     struct gpui_moment from;
     struct gpui_moment to;
     GPUI_ARRAY(const char *) names; // pids, labels or ids; the texts are not owned
-    bool several_runs; // each has a clock of its own, and begins when no process is left
+    bool several_runs;  // each has a clock of its own, and begins when no process is left
+    bool takes_history; // a window needs no events, if a history tells of it
 };
 
 static inline bool gpui_has_window(const struct gpui_narrowing *narrowing) {

@@ -288,7 +288,7 @@ uint64_t gpui_process_wall_start_ns(const struct gpui_process *process) {
 void gpui_process_free(struct gpui_process *process) {
     gpui_names_free(&process->names);
     free(process->chunks.items);
-    free(process->recollection);
+    free(process->whole_history);
     gpui_extracts_free(process->extracts);
     free(process->short_command);
     free(process->path);

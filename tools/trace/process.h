@@ -55,11 +55,11 @@ struct gpui_process {
     uint64_t name_count;
     uint64_t name_bytes;
     GPUI_ARRAY(struct gpui_chunk_entry) chunks;
-    uint64_t counts[GPUI_EVENT_KINDS];      // events in the file, without the dropped ones
-    uint64_t end_ns;                        // its last event or sign of life
-    uint64_t work_end_ns;                   // the end of its last GPU record
-    int64_t wall_offset_ns;                 // from the host's clock to the wall clock; one a host
-    struct gpui_recollection *recollection; // the analysis sets it
+    uint64_t counts[GPUI_EVENT_KINDS];        // events in the file, without the dropped ones
+    uint64_t end_ns;                          // its last event or sign of life
+    uint64_t work_end_ns;                     // the end of its last GPU record
+    int64_t wall_offset_ns;                   // from the host's clock to the wall clock; one a host
+    struct gpui_whole_history *whole_history; // once it is asked for
     struct gpui_extracts *extracts;
 };
 
@@ -87,6 +87,14 @@ static inline bool gpui_is_seen_to_exit(const struct gpui_process *process) {
 // Whether events of its window gave way to newer ones.
 static inline bool gpui_lacks_early_events(const struct gpui_process *process) {
     return process->header.overwritten_until_ns > process->window.from_ns;
+}
+
+// Whether a history tells of a part of the window whose events gave way.
+static inline bool gpui_reaches_history(const struct gpui_process *process,
+                                        struct gpui_window window) {
+    return gpui_stored_history(&process->names) &&
+           process->header.overwritten_until_ns > window.from_ns &&
+           process->header.anchor_ns < window.to_ns;
 }
 
 // A process that the user left out is a bystander, and its arguments are not shown.

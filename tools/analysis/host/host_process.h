@@ -34,6 +34,8 @@ struct gpui_host_process {
     double gpu_use_ns; // on the job's GPUs, by NVML's sparse samples; with its workers'
 };
 
+typedef GPUI_ARRAY(struct gpui_host_process *) gpui_host_processes;
+
 // Whether it has the driver open. Another user's open files cannot be seen, but monitors are known.
 bool gpui_uses_driver(const struct gpui_host_process *process);
 

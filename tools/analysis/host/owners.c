@@ -87,12 +87,8 @@ static struct gpui_host_process *spawner_of(const struct subtree *trees,
     return process;
 }
 
-static struct gpui_host_process *owner_of(const struct gpui_process_table *table,
-                                          const struct subtree *trees,
+static struct gpui_host_process *owner_of(const struct subtree *trees,
                                           struct gpui_host_process *process) {
-    if (process->flags & GPUI_PROCESS_KERNEL) {
-        return table->unnamed;
-    }
     struct gpui_host_process *above = process;
     for (int i = 0; above && !above->above_job && i < MAX_GENERATIONS; i++, above = above->parent) {
         if (above->traced) {
@@ -105,29 +101,29 @@ static struct gpui_host_process *owner_of(const struct gpui_process_table *table
     return process->gpu_use_ns > 0 ? process : spawner_of(trees, process);
 }
 
-void gpui_find_owners(struct gpui_process_table *table) {
-    struct gpui_host_process *above = table->job->parent;
-    for (int i = 0; above && above != table->job && i < MAX_GENERATIONS;
-         i++, above = above->parent) {
+void gpui_find_owners(const gpui_host_processes *all, struct gpui_host_process *job,
+                      struct gpui_host_process *unnamed) {
+    struct gpui_host_process *above = job->parent;
+    for (int i = 0; above && above != job && i < MAX_GENERATIONS; i++, above = above->parent) {
         above->above_job = true;
     }
-    struct subtree *trees = gpui_allocate(table->processes.count, sizeof *trees);
-    for (size_t i = 0; i < table->processes.count; i++) {
-        if (table->processes.items[i]->has_run) {
-            add_to_ancestors(trees, table->processes.items[i]);
+    struct subtree *trees = gpui_allocate(all->count, sizeof *trees);
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i]->has_run) {
+            add_to_ancestors(trees, all->items[i]);
         }
     }
-    for (size_t i = 0; i < table->processes.count; i++) {
-        struct gpui_host_process *process = table->processes.items[i];
-        process->owner = owner_of(table, trees, process);
+    for (size_t i = 0; i < all->count; i++) {
+        struct gpui_host_process *process = all->items[i];
+        process->owner = process->flags & GPUI_PROCESS_KERNEL ? unnamed : owner_of(trees, process);
         process->only_waits =
             process->above_job ||
             (process->owner == process && !process->traced &&
              (is_shell(process) ? !keeps_spawning(trees, process) : process->pid == 1));
     }
     free(trees);
-    for (size_t i = 0; i < table->processes.count; i++) {
-        struct gpui_host_process *process = table->processes.items[i];
+    for (size_t i = 0; i < all->count; i++) {
+        struct gpui_host_process *process = all->items[i];
         for (int j = 0; j < MAX_GENERATIONS && process->owner->owner != process->owner; j++) {
             process->owner = process->owner->owner;
         }

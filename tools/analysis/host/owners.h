@@ -2,8 +2,10 @@
 #ifndef GPUI_ANALYSIS_HOST_OWNERS_H
 #define GPUI_ANALYSIS_HOST_OWNERS_H
 
-#include "tools/analysis/host/process_table.h"
+#include "tools/analysis/host/host_process.h"
 
-void gpui_find_owners(struct gpui_process_table *table);
+// `unnamed` gets the kernel's threads.
+void gpui_find_owners(const gpui_host_processes *all, struct gpui_host_process *job,
+                      struct gpui_host_process *unnamed);
 
 #endif

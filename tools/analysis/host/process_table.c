@@ -267,6 +267,28 @@ static struct gpui_host_process *add_unknown(struct gpui_process_table *table,
     return process;
 }
 
+struct gpui_host_process *gpui_process_of_epoch(struct gpui_process_table *table,
+                                                const struct gpui_host_trace *trace,
+                                                const struct gpui_epoch_neighbour *seen) {
+    const char *command = gpui_text(&trace->process->names, seen->command);
+    struct gpui_host_process *process = gpui_process_by_pid(table, trace, seen->pid);
+    // Where the commands differ, the pid has been used again.
+    if (!process || (!process->traced && command[0] && process->command[0] &&
+                     strcmp(command, process->command) != 0)) {
+        process = add_unknown(table, trace, seen->pid, "");
+    }
+    if (command[0] && !process->command[0]) {
+        struct gpui_host_process *parent = gpui_process_by_pid(table, trace, seen->parent_pid);
+        process->command = command;
+        process->user = gpui_text(&trace->process->names, seen->user);
+        bool is_worker = parent && !parent->only_waits &&
+                         (parent->owner->traced || parent->owner != parent ||
+                          strcmp(parent->command, command) == 0);
+        process->owner = is_worker && !process->above_job ? parent->owner : process->owner;
+    }
+    return process;
+}
+
 static void resolve(struct gpui_process_table *table, const struct mention *found) {
     struct gpui_host_process *process = gpui_process_by_pid(table, found->trace, found->pid);
     struct gpui_host_process *child = found->child;
@@ -324,6 +346,19 @@ static void find_unseen_runs(struct reading *reading) {
     GPUI_SORT(table->unseen_runs, by_start);
 }
 
+gpui_processes gpui_find_neighbours(const struct gpui_process *process, const gpui_processes *run,
+                                    struct gpui_interval span) {
+    gpui_processes neighbours = {0};
+    for (size_t i = 0; i < run->count; i++) {
+        struct gpui_process *other = run->items[i];
+        if (!gpui_same_process(process, other) && gpui_same_host(process, other) &&
+            other->header.anchor_ns < span.end_ns && other->end_ns > span.start_ns) {
+            *GPUI_APPEND(neighbours) = other;
+        }
+    }
+    return neighbours;
+}
+
 struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
                                                   const gpui_processes *neighbours,
                                                   struct gpui_interval span) {
@@ -347,7 +382,7 @@ struct gpui_process_table gpui_read_process_table(const struct gpui_profile *pro
         resolve(&table, &reading.mentions.items[i]);
     }
     find_births(&reading);
-    gpui_find_owners(&table);
+    gpui_find_owners(&table.processes, table.job, table.unnamed);
     find_unseen_runs(&reading);
     free(reading.mentions.items);
     free(reading.sweep_ends_ns.items);

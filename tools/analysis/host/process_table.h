@@ -2,6 +2,7 @@
 #ifndef GPUI_ANALYSIS_HOST_PROCESS_TABLE_H
 #define GPUI_ANALYSIS_HOST_PROCESS_TABLE_H
 
+#include "common/format/history.h"
 #include "tools/analysis/host/unseen_runs.h"
 #include "tools/analysis/scan/profile.h"
 
@@ -11,7 +12,7 @@ struct gpui_host_trace {
 };
 
 struct gpui_process_table {
-    GPUI_ARRAY(struct gpui_host_process *) processes;
+    gpui_host_processes processes;
     GPUI_ARRAY(struct gpui_host_trace) traces; // those that see most first
     struct gpui_intern by_identity;
     struct gpui_intern by_pid;         // in a trace's namespace; value: the latest process's number
@@ -19,6 +20,10 @@ struct gpui_process_table {
     struct gpui_host_process *job;     // owns its untraced descendants
     struct gpui_host_process *unnamed; // hidden processes, and the kernel's threads
 };
+
+// Those of `run` that were on its host in that time. The caller frees the list.
+gpui_processes gpui_find_neighbours(const struct gpui_process *process, const gpui_processes *run,
+                                    struct gpui_interval span);
 
 struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
                                                   const gpui_processes *neighbours,
@@ -29,6 +34,11 @@ void gpui_process_table_free(struct gpui_process_table *process_table);
 struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *process_table,
                                                  const struct gpui_host_trace *trace,
                                                  const struct gpui_process_sample *sample);
+
+// The same for a neighbour in a history, which has no time of birth to know it by.
+struct gpui_host_process *gpui_process_of_epoch(struct gpui_process_table *table,
+                                                const struct gpui_host_trace *trace,
+                                                const struct gpui_epoch_neighbour *seen);
 
 // NULL if no trace of that namespace described it.
 struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *process_table,

@@ -44,19 +44,6 @@ struct pass {
     double mpi_transfer_ns;
 };
 
-static gpui_processes find_neighbours(const struct gpui_process *process, const gpui_processes *run,
-                                      struct gpui_interval span) {
-    gpui_processes neighbours = {0};
-    for (size_t i = 0; i < run->count; i++) {
-        struct gpui_process *other = run->items[i];
-        if (!gpui_same_process(process, other) && gpui_same_host(process, other) &&
-            other->header.anchor_ns < span.end_ns && other->end_ns > span.start_ns) {
-            *GPUI_APPEND(neighbours) = other;
-        }
-    }
-    return neighbours;
-}
-
 static bool is_exchange(const struct gpui_segment *segment) {
     return segment->kind == GPUI_SEGMENT_EXCHANGE || segment->kind == GPUI_SEGMENT_PEER_WAIT;
 }
@@ -237,7 +224,7 @@ static void measure(struct pass *pass, struct gpui_interval stretch, enum gpui_r
 static void begin(struct pass *pass, const gpui_processes *run, struct gpui_interval span) {
     struct gpui_rows *rows = pass->rows;
     const struct gpui_profile *profile = rows->profile;
-    rows->neighbours = find_neighbours(profile->process, run, span);
+    rows->neighbours = gpui_find_neighbours(profile->process, run, span);
     rows->process_table = gpui_allocate(1, sizeof *rows->process_table);
     *rows->process_table = gpui_read_process_table(profile, &rows->neighbours, span);
     pass->gpu = gpui_gpu_contention_start(profile, rows->process_table, span.start_ns,

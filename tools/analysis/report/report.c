@@ -58,7 +58,7 @@ void gpui_finish_report(struct gpui_report *report) {
     gpui_notice_causes(&report->ledger, NULL, &report->findings, &report->notes);
     report->started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                               gpui_process_wall_start_ns(process));
-    report->past = gpui_recall(report->profile, report->ledger.steps, job_process->jobs->run);
+    report->past = gpui_add_past(&report->episodes, &report->ledger, job_process->jobs->run);
 }
 
 void gpui_add_sites(struct gpui_report *report) {
@@ -71,12 +71,12 @@ void gpui_report_free(struct gpui_report *report) {
     gpui_call_sites_free(&report->call_sites);
     gpui_call_sites_free(&report->failed_sites);
     gpui_ranges_free(&report->ranges);
-    gpui_past_free(&report->past);
     gpui_findings_free(&report->notes);
     gpui_findings_free(&report->findings);
     gpui_ledger_free(&report->ledger);
     gpui_assessment_free(&report->tail);
     gpui_episodes_free(&report->episodes);
+    gpui_past_free(&report->past);
     gpui_earlier_run_free(&report->earlier);
     gpui_rows_free(report->rows);
     gpui_profile_free(report->profile);

@@ -7,7 +7,7 @@
 #include "tools/analysis/ledger/ledger.h"
 #include "tools/analysis/report/earlier_run.h"
 #include "tools/analysis/report/episodes.h"
-#include "tools/analysis/report/history.h"
+#include "tools/analysis/report/past.h"
 #include "tools/analysis/scan/call_sites.h"
 
 struct gpui_report {

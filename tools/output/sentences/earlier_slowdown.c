@@ -1,5 +1,4 @@
 // Notes on the slow intervals that only the coarse history still has.
-#include <inttypes.h>
 #include <time.h>
 
 #include "common/system/clock.h"
@@ -21,33 +20,30 @@ static struct gpui_phrase wall_phrase(const struct gpui_process *process, uint64
 
 void gpui_note_past(const struct gpui_past *past, const struct gpui_process *process,
                     gpui_explanations *notes) {
-    for (size_t i = 0; i < past->stretches.count; i++) {
-        const struct gpui_slow_stretch *stretch = &past->stretches.items[i];
-        uint64_t from_ns = stretch->first * past->history->epoch_ns;
-        uint64_t to_ns = stretch->end * past->history->epoch_ns;
-        if (past->history->start_ns + from_ns > process->header.overwritten_until_ns) {
-            continue; // the findings have it in full
+    for (size_t i = 0; i < past->slowest.list.count; i++) {
+        const struct gpui_episode *episode = &past->slowest.list.items[i];
+        const gpui_findings *findings = &episode->assessment.findings;
+        if (episode->when.start_ns > process->header.overwritten_until_ns) {
+            continue; // the trace has it in full
         }
-        char *text =
-            gpui_format("From %.1f s to %.1f s of its run (starting %s),", (double)from_ns / 1e9,
-                        (double)to_ns / 1e9, wall_phrase(process, from_ns).text);
-        if (stretch->slowdown > 0) {
-            gpui_say(&text, "it launched %.2f times more slowly than usual.", stretch->slowdown);
-        } else {
-            gpui_say(&text, "it gave the GPU no work.");
-        }
-        if (stretch->cause) {
-            gpui_say(&text, "About %.0f%% of that looks like %s.", 100 * stretch->share,
-                     stretch->cause);
+        uint64_t from_ns = episode->when.start_ns - past->history->start_ns;
+        char *text = gpui_format("From %.1f s to %.1f s of its run (starting %s), it launched %.2f "
+                                 "times more slowly than usual.",
+                                 (double)from_ns / 1e9,
+                                 ((double)from_ns + gpui_length_ns(episode->when)) / 1e9,
+                                 wall_phrase(process, from_ns).text,
+                                 gpui_slowdown(&episode->loss, episode->loss.lost_ns));
+        if (findings->count) {
+            gpui_say(&text, "About %.0f%% of that looks like %s.", 100 * findings->items->share,
+                     gpui_cause_name(findings->items));
         } else {
             gpui_say(&text,
                      "The summary of that time shows no cause; it may have done other work.");
         }
-        if (stretch->suspect.pid) {
-            gpui_say(&text,
-                     "Suspected: pid %" PRIu64 " (%s, user %s), which was busy there just then.",
-                     stretch->suspect.pid, gpui_fit(stretch->suspect.command, COMMAND_COLUMNS).text,
-                     stretch->suspect.user);
+        if (findings->count && findings->items->culprits.count) {
+            const struct gpui_host_process *suspect = findings->items->culprits.items->host_process;
+            gpui_say(&text, "Suspected: pid %u (%s, user %s), which was busy there just then.",
+                     suspect->pid, gpui_fit(suspect->command, COMMAND_COLUMNS).text, suspect->user);
         }
         gpui_add_note(notes, "earlier-slowdown", NULL, "%s", text);
         free(text);
