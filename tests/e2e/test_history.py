@@ -8,7 +8,7 @@ from typing import Callable, ContextManager, Iterator, List
 
 from tests.e2e.neighbours import ON_CORE, hog
 from tests.e2e.support import JOB, Command, Settings, Started, TraceTest, one, select
-from tests.harness import Argument, Json, alone, report
+from tests.harness import Argument, Json, alone, report, tool
 
 ENDLESS: List[Argument] = ["--steps", 100000000]
 GPU_JOB: List[Argument] = [JOB, "--kernels", 250, "--kernel-us", 40]
@@ -60,6 +60,16 @@ class HistoryTest(TraceTest):
         notes = select(process["notes"], cause="earlier-slowdown")
         pattern = f"From {stretch['from_seconds']:.1f} s .* {cause}.* pid {pid} "
         self.assertRegex("\n".join(row["evidence"] for row in notes), pattern)
+        first, last = f"{middle - 0.3:.3f}", f"{middle + 0.3:.3f}"
+        window: List[Argument] = ["--from", first, "--to", last, "--pid", job.pid, job.folder]
+        for answer in (process, one(report(*window), pid=job.pid)):
+            (finding, *_), = [
+                episode["findings"] for episode in answer["episodes"]
+                if episode["from_seconds"] < middle < episode["to_seconds"]
+            ]
+            self.assertEqual((finding["cause"], finding["culprits"][0]["pid"]), (cause, pid))
+        text = tool("report", "--html", self.scratch / "page.html", *window).stdout
+        self.assertRegex(text, f"(?s)slower.*{cause} .*pid {pid}")
 
     def test_a_busy_process_on_its_core(self) -> None:
         @contextlib.contextmanager

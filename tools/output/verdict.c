@@ -26,12 +26,18 @@ static struct gpui_lost_to *find_cause(const struct gpui_report_verdict *verdict
     return NULL;
 }
 
+// The history has a process table of its own.
+static bool is_same(const struct gpui_host_process *a, const struct gpui_host_process *b) {
+    return a == b || (a->pid == b->pid && a->start_ticks == b->start_ticks &&
+                      a->pid_namespace == b->pid_namespace);
+}
+
 // Until the end, a culprit's share is its time.
 static void add_culprit(struct gpui_lost_to *cause, struct gpui_culprit culprit, double lost_ns) {
     culprit.share *= lost_ns;
     for (size_t i = 0; i < cause->culprits.count; i++) {
         struct gpui_culprit *known = &cause->culprits.items[i];
-        if (known->host_process == culprit.host_process) {
+        if (is_same(known->host_process, culprit.host_process)) {
             known->share += culprit.share;
             known->suspected &= culprit.suspected;
             return;
@@ -167,6 +173,10 @@ struct gpui_report_verdict gpui_make_verdict(const struct gpui_report *report,
     if (rows->list.count) {
         verdict.measured = (struct gpui_interval){
             rows->list.items[0].when.start_ns, rows->list.items[rows->list.count - 1].when.end_ns};
+    }
+    if (report->past.when.start_ns < report->past.when.end_ns) {
+        verdict.measured.start_ns = report->past.when.start_ns;
+        verdict.measured.end_ns = gpui_max(verdict.measured.end_ns, report->past.when.end_ns);
     }
     if (episodes->list.count) {
         add_up_episodes(&verdict);

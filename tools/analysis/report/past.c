@@ -84,6 +84,7 @@ struct gpui_past gpui_add_past(struct gpui_episodes *episodes, const struct gpui
         detail->rows->list.count ? detail->rows->list.items->when.start_ns : process->end_ns;
     struct gpui_interval shown = {gpui_max(process->window.from_ns, all.span.start_ns), detail_ns};
     episodes->loss.time_ns += gpui_length_ns(shown) * gpui_ratio(gpui_busy_ns(&all), all.wall_ns);
+    past.when = all.wall_ns > 0 ? shown : past.when;
     size_t kept = 0;
     for (size_t i = 0; i < past.slowest.list.count; i++) {
         struct gpui_episode *episode = &past.slowest.list.items[i];

@@ -9,6 +9,7 @@
 struct gpui_past {
     struct gpui_history *history; // of the whole run
     struct gpui_rows *rows;       // the same
+    struct gpui_interval when;    // the part that the report has from them
     // The few that are plainly slower, also with no cause, though those may be other work.
     struct gpui_episodes slowest;
 };

@@ -1,8 +1,9 @@
-// Notes on the slow intervals that only the coarse history still has.
+// The sentences on slow intervals that only the coarse history still has.
 #include <time.h>
 
 #include "common/system/clock.h"
 #include "tools/output/sentences/note.h"
+#include "tools/output/sentences/wording.h"
 
 enum {
     COMMAND_COLUMNS = 60
@@ -16,6 +17,19 @@ static struct gpui_phrase wall_phrase(const struct gpui_process *process, uint64
         strftime(phrase.text, sizeof phrase.text, "%F %T UTC", &parts);
     }
     return phrase;
+}
+
+void gpui_explain_from_history(const struct gpui_finding *finding, struct gpui_explanation *words) {
+    free(words->evidence);
+    free(words->action);
+    words->action = NULL;
+    words->evidence =
+        gpui_format("The events of that time were overwritten. By the summary that is left, %s.",
+                    gpui_because(finding));
+    if (finding->culprits.count) {
+        gpui_say(&words->evidence, "Busy there just then was %s.",
+                 gpui_culprits_phrase(finding).text);
+    }
 }
 
 void gpui_note_past(const struct gpui_past *past, const struct gpui_process *process,

@@ -1,5 +1,7 @@
 #include "tools/output/sentences/explanation.h"
 
+#include "tools/output/sentences/note.h"
+
 static const struct gpui_wording *wording_of(const struct gpui_cause *cause) {
     static const struct {
         const struct gpui_cause *cause;
@@ -29,6 +31,9 @@ const char *gpui_what_is_to_blame(const struct gpui_finding *finding) {
 struct gpui_explanation gpui_explain(const struct gpui_finding *finding) {
     struct gpui_explanation words = {.name = finding->cause->name};
     wording_of(finding->cause)->explain(finding, &words);
+    if (finding->ledger && finding->ledger->rows->of_history) {
+        gpui_explain_from_history(finding, &words);
+    }
     return words;
 }
 
