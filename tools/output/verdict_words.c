@@ -253,10 +253,11 @@ char *gpui_verdict_figures(const struct gpui_report_verdict *verdict) {
     return text;
 }
 
-static char *say_baseline(const struct gpui_report *report) {
+static char *say_baseline(const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
     char day[64] = "";
-    struct tm local = local_time(
-        on_wall_clock(report->profile->process, report->rows->list.items[0].when.start_ns, 1));
+    struct tm local =
+        local_time(on_wall_clock(report->profile->process, verdict->measured.start_ns, 1));
     strftime(day, sizeof day, "%F (%Z)", &local);
     char *covered =
         gpui_format("%s of %s on %s", gpui_time_phrase(report->episodes.loss.time_ns).text,
@@ -279,8 +280,8 @@ char *gpui_verdict_basis(const struct gpui_report_verdict *verdict) {
     if (!is_measured(verdict)) {
         return NULL;
     }
-    char *text = say_baseline(report);
-    if (report->ledger.coarse) {
+    char *text = say_baseline(verdict);
+    if (report->ledger.coarse && report->rows->list.count) {
         gpui_say(&text, "The light level lacks GPU times, so a wait for its own work can look like "
                         "a wait for another's.");
     }

@@ -42,6 +42,10 @@ bool gpui_uses_driver(const struct gpui_host_process *process);
 // `programs` has a space before and after each name.
 bool gpui_runs_one_of(const struct gpui_host_process *process, const char *programs);
 
+static inline bool gpui_is_shell(const struct gpui_host_process *process) {
+    return gpui_runs_one_of(process, " sh ash bash csh dash fish ksh tcsh zsh ");
+}
+
 // A Slurm job, pod or container where the cgroup's path names one, else the text itself.
 char *gpui_job_title(const char *recorded);
 

@@ -31,10 +31,6 @@ static bool is_brief(const struct gpui_host_process *process) {
            gpui_between(process->born_ns, process->seen.end_ns) < LONGEST_BRIEF_NS;
 }
 
-static bool is_shell(const struct gpui_host_process *process) {
-    return gpui_runs_one_of(process, " sh ash bash csh dash fish ksh tcsh zsh ");
-}
-
 // What started the job, or all else, is a launcher: its children are jobs of their own.
 static bool may_own(const struct gpui_host_process *parent) {
     return parent && !parent->above_job && parent->own_pid != 1;
@@ -43,7 +39,7 @@ static bool may_own(const struct gpui_host_process *parent) {
 // A script's subshells are the script, but those of a shell that someone types into are jobs.
 static bool is_worker(const struct gpui_host_process *process) {
     return may_own(process->parent) &&
-           (!is_shell(process->parent) || strchr(process->parent->command, ' ')) &&
+           (!gpui_is_shell(process->parent) || strchr(process->parent->command, ' ')) &&
            ((process->flags & GPUI_PROCESS_FORKED) ||
             strstr(process->command, "--multiprocessing-fork"));
 }
@@ -71,7 +67,7 @@ static void add_to_ancestors(struct subtree *trees, const struct gpui_host_proce
 static bool keeps_spawning(const struct subtree *trees, const struct gpui_host_process *process) {
     const struct subtree *tree = &trees[process->number];
     return tree->children >= MIN_BRIEF_CHILDREN &&
-           (!is_shell(process) || tree->first_end_ns <= tree->last_start_ns);
+           (!gpui_is_shell(process) || tree->first_end_ns <= tree->last_start_ns);
 }
 
 static struct gpui_host_process *spawner_of(const struct subtree *trees,
@@ -80,7 +76,7 @@ static struct gpui_host_process *spawner_of(const struct subtree *trees,
     for (int i = 0; i < MAX_GENERATIONS && is_brief_child(at); i++, at = at->parent) {
         bool stands_out = trees[at->number].on_core_ns >
                           MAX_COMMAND_SHARE * trees[at->parent->number].children_ns;
-        if (keeps_spawning(trees, at->parent) && !(stands_out && is_shell(at->parent))) {
+        if (keeps_spawning(trees, at->parent) && !(stands_out && gpui_is_shell(at->parent))) {
             return at->parent;
         }
     }
@@ -119,7 +115,7 @@ void gpui_find_owners(const gpui_host_processes *all, struct gpui_host_process *
         process->only_waits =
             process->above_job ||
             (process->owner == process && !process->traced &&
-             (is_shell(process) ? !keeps_spawning(trees, process) : process->pid == 1));
+             (gpui_is_shell(process) ? !keeps_spawning(trees, process) : process->pid == 1));
     }
     free(trees);
     for (size_t i = 0; i < all->count; i++) {

@@ -281,6 +281,7 @@ struct gpui_host_process *gpui_process_of_epoch(struct gpui_process_table *table
         struct gpui_host_process *parent = gpui_process_by_pid(table, trace, seen->parent_pid);
         process->command = command;
         process->user = gpui_text(&trace->process->names, seen->user);
+        process->only_waits |= seen->pid == 1 || gpui_is_shell(process);
         bool is_worker = parent && !parent->only_waits &&
                          (parent->owner->traced || parent->owner != parent ||
                           strcmp(parent->command, command) == 0);

@@ -89,43 +89,33 @@ static void book_time(const struct pass *pass, struct gpui_sums *sums) {
 // Charges the neighbours in proportion to their use, and as suspects: an epoch tells no moments.
 static void charge(const struct pass *pass, struct gpui_sums *sums, struct gpui_uses *uses) {
     bool usually_waits = 2 * beyond_usual(pass, GPUI_SUM_RUNNABLE_NS) < sums->cores.runnable_ns;
-    double held_ns = 0;
+    // A long sample counts in one epoch, so what has no name may be below 0 until rows are summed.
+    double unnamed_ns = fmax(sums->cores.runnable_ns, sums->bucket_ns[GPUI_BUCKET_LOADER]);
     double rivals = 0;
     for (size_t i = 0; i < uses->list.count; i++) {
         struct gpui_use *use = &uses->list.items[i].use;
+        const struct gpui_activity *now = &use->activity;
         const struct gpui_activity *usual =
             &gpui_find_use(&pass->usual_uses, uses->list.items[i].process)->activity;
-        use->weights[GPUI_CORES] = fmax(
-            0, use->activity.on_core_ns - (usually_waits ? 0 : pass->epochs * usual->on_core_ns));
-        held_ns += use->weights[GPUI_CORES];
-        rivals += fmin(1, use->activity.gpu_use_ns / sums->time_ns);
-        gpui_add_taken(use, GPUI_DISK,
-                       fmax(0, use->activity.storage_bytes - pass->epochs * usual->storage_bytes) *
-                           sums->storage.blocked_ns / sums->time_ns,
-                       1);
+        double held_ns =
+            fmax(0, now->on_core_ns - (usually_waits ? 0 : pass->epochs * usual->on_core_ns));
+        double bytes = fmax(0, now->storage_bytes - pass->epochs * usual->storage_bytes);
+        gpui_add_taken(use, GPUI_CORES, held_ns, 1);
+        gpui_add_taken(use, GPUI_LOADER_CORES, held_ns, 1);
+        gpui_add_taken(use, GPUI_DISK, bytes * sums->storage.blocked_ns / sums->time_ns, 1);
+        gpui_add_taken(use, GPUI_GPU, fmin(now->gpu_use_ns, sums->time_ns), 1);
+        rivals += use->taken_ns[GPUI_GPU] / sums->time_ns;
+        unnamed_ns -= held_ns;
     }
+    struct gpui_use *unnamed = gpui_add_use(uses, pass->rows->process_table->unnamed);
+    unnamed->taken_ns[GPUI_CORES] = unnamed->taken_ns[GPUI_LOADER_CORES] = unnamed_ns;
     double wait_ns = sums->bucket_ns[GPUI_BUCKET_GPU_WAIT];
     double fair_share = fmax(1, rivals) / (fmax(1, rivals) + 1);
     sums->gpu.shared_ns = sums->time_ns * fmin(1, rivals);
-    sums->gpu.loss.waited_ns = wait_ns * fmin(1, 2 * rivals);
+    sums->gpu.loss.waited_ns = wait_ns * fmin(1, rivals / fair_share);
     sums->gpu.wait_lost_ns = wait_ns * fmin(rivals, fair_share);
     sums->saved_ns = (pass->rows->gpu.side_by_side ? 0 : sums->gpu.wait_lost_ns) +
                      sums->bucket_ns[GPUI_BUCKET_RUNNABLE] + sums->bucket_ns[GPUI_BUCKET_THROTTLED];
-    double loaders_ns = sums->loaders.state_ns[GPUI_BUCKET_RUNNABLE];
-    double all_held_ns = fmax(held_ns, fmax(sums->cores.runnable_ns, loaders_ns));
-    gpui_add_use(uses, pass->rows->process_table->unnamed)->weights[GPUI_CORES] =
-        all_held_ns - held_ns;
-    for (size_t i = 0; i < uses->list.count; i++) {
-        struct gpui_use *use = &uses->list.items[i].use;
-        double share = gpui_ratio(use->weights[GPUI_CORES], all_held_ns);
-        use->weights[GPUI_CORES] = 0;
-        gpui_add_taken(use, GPUI_CORES, share * sums->cores.runnable_ns, 1);
-        gpui_add_taken(use, GPUI_LOADER_CORES, share * loaders_ns, 1);
-        gpui_add_taken(use, GPUI_GPU,
-                       sums->gpu.loss.waited_ns *
-                           gpui_ratio(fmin(1, use->activity.gpu_use_ns / sums->time_ns), rivals),
-                       1);
-    }
 }
 
 static void add_row(struct pass *pass, struct gpui_row_builder *builder,
@@ -212,7 +202,7 @@ struct gpui_rows *gpui_epoch_rows(const struct gpui_rows *detail, bool serves,
                                .neighbours = gpui_find_neighbours(process, run, span),
                                .process_table = gpui_allocate(1, sizeof *rows->process_table),
                                .machine = detail->machine,
-                               .host = detail->host,
+                               .host = {.cores = detail->host.cores, .group = detail->host.group},
                                .gpu = detail->gpu,
                                .loader = detail->loader,
                                .affinity = detail->affinity};

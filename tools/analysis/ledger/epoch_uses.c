@@ -32,18 +32,13 @@ static bool used_gpu(struct gpui_process *process, const char *uuid) {
     return own != NULL;
 }
 
-static bool is_rival(const struct gpui_process_table *table,
-                     const struct gpui_host_process *owner) {
-    return gpui_is_neighbour(table, owner) && !owner->only_waits;
-}
-
 static void add_epoch(struct reading *reading, const struct gpui_epoch *epoch, double share) {
     struct gpui_process *job = reading->table->job->traced;
     struct gpui_host_process *own = reading->trace->host_process->owner;
     const struct gpui_process *viewer = reading->trace->process;
     // In another namespace, the job itself could not be told from its neighbours.
     bool knows_job = viewer->header.pid_namespace == job->header.pid_namespace;
-    if (is_rival(reading->table, own)) {
+    if (gpui_is_neighbour(reading->table, own)) {
         struct gpui_activity *activity = &gpui_add_use(&reading->uses, own)->activity;
         // With no GPU times, its waiting stands for its work.
         uint64_t gpu_ns =
@@ -60,7 +55,9 @@ static void add_epoch(struct reading *reading, const struct gpui_epoch *epoch, d
         }
         struct gpui_host_process *owner =
             gpui_process_of_epoch(reading->table, reading->trace, seen)->owner;
-        if (is_rival(reading->table, owner)) {
+        // Time on no core in particular is what it inherited from its children.
+        bool inherits = owner->only_waits && (owner->above_job || seen->cores == UINT64_MAX);
+        if (gpui_is_neighbour(reading->table, owner) && (!inherits || seen->gpu_use_ns)) {
             struct gpui_activity *activity = &gpui_add_use(&reading->uses, owner)->activity;
             bool on_its_gpu = used_gpu(job, gpui_text(&viewer->names, seen->gpu));
             activity->gpu_use_ns += on_its_gpu ? share * (double)seen->gpu_use_ns : 0;

@@ -35,6 +35,10 @@ static void insert(struct gpui_episodes *episodes, struct gpui_episode episode) 
         episode.when.end_ns = later.when.end_ns;
         episode.loss.time_ns += later.loss.time_ns;
         add_loss(&episode.loss, later.loss, 1);
+        struct gpui_loss *steps = &episode.assessment.loss; // now stand for all of it
+        double undisturbed_ns = steps->time_ns - steps->lost_ns;
+        steps->time_ns = undisturbed_ns * gpui_slowdown(&episode.loss, episode.loss.lost_ns);
+        steps->lost_ns = steps->time_ns - undisturbed_ns;
     }
     for (; at && episodes->list.items[at - 1].loss.lost_ns < episode.loss.lost_ns; at--) {
         episodes->list.items[at] = episodes->list.items[at - 1];
