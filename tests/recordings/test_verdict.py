@@ -176,6 +176,24 @@ class Verdict(unittest.TestCase):
         self.assertRegex(text_of(HERE / "staged/failed-copy"), r"calls failed: cudaMemcpyAsync")
         self.assertIn("note, unwaited-copy", text_of(HERE / "staged/streams-unwaited"))
 
+    def test_what_is_unexplained_is_placed_in_a_bucket_that_grew_by_that_much(self) -> None:
+        buckets = {"in its kernels": "kernel", "in its copies": "copy", "with GPU work": "queued",
+                   "inside CUDA": "in_call", "running its own": "on_core", "asleep": "asleep",
+                   "waiting for a core": "runnable", "waiting for its loader": "loader",
+                   "blocked on storage": "storage", "sleeping": "idle"}
+        placed = 0
+        for folder in sorted(HERE.glob("accuracy/*/")):
+            runs = [folder / "alone.gpui", folder / "shared.gpui"]
+            first = verdicts_of(tool("compare", *runs).stdout)[0]
+            row = re.search(rf"({TIME}) +(\d+)%  unexplained +spent (.*)", first)
+            if row and int(row[2]) >= 5:
+                pair = process_of(first, tool_json("compare", *runs)["pairs"])
+                [key] = [key for words, key in buckets.items() if row[3].startswith(words)]
+                grown = pair["ledger"][key] - pair["baseline_ledger"][key]
+                self.assertGreater(grown, 0.4 * seconds_of(row[1]), (folder, row[0]))
+                placed += 1
+        self.assertGreater(placed, 0)
+
     def test_a_wide_range_comes_with_what_would_settle_it(self) -> None:
         wide = 0
         for folder in sorted(ONE_RUN.iterdir()):

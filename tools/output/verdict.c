@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/analysis/causes/diagnosis.h"
+
 // Episodes with this much of the measured time are the whole run.
 #define WHOLE_SHARE 0.95
 
@@ -62,22 +64,6 @@ static void add_finding(struct gpui_report_verdict *verdict, const struct gpui_f
     }
 }
 
-enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
-                                        const struct gpui_ledger *baseline) {
-    struct gpui_ledger left = gpui_replay_baseline(ledger).ledger;
-    enum gpui_bucket most = GPUI_BUCKET_UNSAMPLED;
-    double most_ns = -INFINITY;
-    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
-        double more_ns = gpui_per_step(&left, left.sums.bucket_ns[bucket]) -
-                         gpui_per_step(baseline, baseline->sums.bucket_ns[bucket]);
-        if (left.sums.bucket_ns[bucket] > 0 && more_ns > most_ns) {
-            most = bucket;
-            most_ns = more_ns;
-        }
-    }
-    return most;
-}
-
 static void add_up_episodes(struct gpui_report_verdict *verdict) {
     const struct gpui_episodes *episodes = &verdict->report->episodes;
     struct gpui_loss steady = {0};
@@ -99,10 +85,11 @@ static void add_up_episodes(struct gpui_report_verdict *verdict) {
             add_finding(verdict, finding, finding->share * episode->loss.lost_ns);
             unexplained_ns -= finding->share * episode->loss.lost_ns;
         }
-        if (unexplained_ns > most_unexplained_ns) {
+        if (unexplained_ns >
+            fmax(most_unexplained_ns, GPUI_MIN_SHARE_UNEXPLAINED * episode->loss.lost_ns)) {
             most_unexplained_ns = unexplained_ns;
             verdict->unexplained_in =
-                gpui_where_unexplained(&assessment->ledger, &assessment->baseline.ledger);
+                gpui_where_unexplained(&assessment->ledger, &assessment->baseline);
         }
         if (assessment->ledger.sums.steady_ns > 0) {
             steady.time_ns += assessment->loss.time_ns;

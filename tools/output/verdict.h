@@ -57,10 +57,6 @@ const struct gpui_explanation *gpui_find_note(const gpui_explanations *notes, co
 // The rank whose report is the verdict of its job.
 const struct gpui_job_process *gpui_telling_rank(const struct gpui_report_group *group);
 
-// Where in `ledger` most of the time went that `baseline` lacks, and that is no visible wait.
-enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
-                                        const struct gpui_ledger *baseline);
-
 // Whether a process that gave the GPU no work has something to tell all the same: it hangs, it was
 // refused memory, or it was slow earlier.
 bool gpui_is_in_trouble(const struct gpui_report_verdict *verdict);

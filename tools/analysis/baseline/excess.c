@@ -91,6 +91,22 @@ double gpui_claim_blocked(struct gpui_excess *excess, enum gpui_bucket state, do
     return gpui_claim(excess, pool, share * most_ns) + gpui_claim_loader(excess, state, share);
 }
 
+enum gpui_bucket gpui_most_unclaimed(const struct gpui_excess *excess) {
+    enum gpui_bucket most = GPUI_BUCKET_UNSAMPLED;
+    double most_ns = 0;
+    for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        double pool_ns = excess->unclaimed_ns[pools[bucket]];
+        if (pools[bucket] == GPUI_POOL_AWAKE) {
+            bool has_core = bucket == GPUI_BUCKET_ON_CORE || bucket == GPUI_BUCKET_IN_CALL;
+            pool_ns = fmin(pool_ns, has_core ? excess->on_core_ns : pool_ns - excess->on_core_ns);
+        }
+        double unclaimed_ns = fmin(pool_ns, GPUI_GROWTH(excess, bucket_ns[bucket]));
+        most = unclaimed_ns > most_ns ? bucket : most;
+        most_ns = fmax(most_ns, unclaimed_ns);
+    }
+    return most;
+}
+
 double gpui_usual_copy_ns(const struct gpui_excess *excess, int direction) {
     const struct gpui_link_sums *before = &excess->baseline->sums.link;
     return GPUI_NOW(excess, link.bytes[direction]) *

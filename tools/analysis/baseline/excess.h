@@ -65,6 +65,9 @@ double gpui_claim_loader(struct gpui_excess *excess, enum gpui_bucket state, dou
 // The same for a share of what it lost, itself or through its loaders, on storage or the network.
 double gpui_claim_blocked(struct gpui_excess *excess, enum gpui_bucket state, double share);
 
+// The bucket in which most of the unclaimed time lies.
+enum gpui_bucket gpui_most_unclaimed(const struct gpui_excess *excess);
+
 // What its copies one way would take at the baseline's rate. 0 where the baseline hid all such
 // copies behind kernels, and so has no rate to go by.
 double gpui_usual_copy_ns(const struct gpui_excess *excess, int direction);

@@ -14,8 +14,9 @@ static int by_time_falling(const void *left, const void *right) {
                       ((const struct gpui_finding *)left)->ns_per_step);
 }
 
-gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
-                            gpui_findings *notes) {
+static gpui_findings diagnose(const struct gpui_ledger *ledger,
+                              const struct gpui_baseline *baseline, gpui_findings *notes,
+                              enum gpui_bucket *unexplained_in) {
     gpui_findings findings = {0};
     if (ledger->units <= 0) {
         return findings;
@@ -27,8 +28,10 @@ gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_
     // taken. What shrank is set against what grew, so that the findings add up to the loss.
     double scale = gpui_ratio(lost_ns, excess.grown_ns);
     double least_ns = fmax(GPUI_MIN_FINDING_SHARE * gpui_step_ns(ledger), baseline->noise_ns);
+    struct gpui_excess left = excess; // less only those claims that become findings
     for (size_t i = 0; i < GPUI_COUNT_OF(causes); i++) {
         struct gpui_finding finding = {.cause = causes[i]};
+        struct gpui_excess before = excess;
         causes[i]->claim(&excess, &finding);
         finding.ns_per_step *= scale;
         finding.alone_ns *= scale;
@@ -36,6 +39,10 @@ gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_
         finding.share = fmin(1, gpui_ratio(finding.ns_per_step, lost_ns));
         if (finding.ns_per_step > least_ns) {
             gpui_keep_finding(&findings, finding, ledger, excess.baseline);
+            for (int pool = 0; pool < GPUI_POOLS; pool++) {
+                left.unclaimed_ns[pool] -= before.unclaimed_ns[pool] - excess.unclaimed_ns[pool];
+            }
+            left.on_core_ns -= before.on_core_ns - excess.on_core_ns;
         } else if (finding.is_seen && notes) {
             finding.ns_per_step = finding.alone_ns = finding.share = 0;
             gpui_keep_finding(notes, finding, ledger, excess.baseline);
@@ -43,9 +50,23 @@ gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_
             gpui_finding_free(&finding);
         }
     }
+    *unexplained_in = gpui_most_unclaimed(&left);
     gpui_close_excess(&excess);
     GPUI_SORT(findings, by_time_falling);
     return findings;
+}
+
+gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
+                            gpui_findings *notes) {
+    return diagnose(ledger, baseline, notes, &(enum gpui_bucket){0});
+}
+
+enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
+                                        const struct gpui_baseline *baseline) {
+    enum gpui_bucket bucket = GPUI_BUCKET_UNSAMPLED;
+    gpui_findings findings = diagnose(ledger, baseline, NULL, &bucket);
+    gpui_findings_free(&findings);
+    return bucket;
 }
 
 void gpui_notice_causes(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,

@@ -15,6 +15,10 @@
 gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
                             gpui_findings *notes);
 
+// The bucket with most of the lost time that no finding has.
+enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
+                                        const struct gpui_baseline *baseline);
+
 // Adds what the program's design costs it, and makes all shares those of the step.
 void gpui_add_costs(gpui_findings *findings, const struct gpui_ledger *ledger);
 

@@ -189,6 +189,7 @@ static void judge(struct gpui_comparison *comparison) {
                                     : comparison->verdict == GPUI_SLOWER;
     comparison->lost_ns = has_lost ? lost_ns : 0;
     comparison->unexplained = 1;
+    comparison->unexplained_in = gpui_where_unexplained(shared, &baseline);
     for (size_t i = 0; i < comparison->findings.count; i++) {
         comparison->unexplained =
             fmax(0, comparison->unexplained - comparison->findings.items[i].share);

@@ -59,15 +59,6 @@ static enum gpui_state state_of(const struct gpui_snapshot_row *row, uint64_t no
     return gpui_gave_work(process) ? GPUI_STATE_SPARSE : GPUI_STATE_IDLE;
 }
 
-static const struct gpui_episode *current_episode(const struct gpui_report *report) {
-    for (size_t i = 0; i < report->episodes.list.count; i++) {
-        if (report->episodes.list.items[i].when.end_ns >= report->ledger.span.end_ns) {
-            return &report->episodes.list.items[i];
-        }
-    }
-    return NULL;
-}
-
 static struct gpui_snapshot_row row_of(struct gpui_reporter *reporter,
                                        struct gpui_job_process *job_process, uint64_t now_ns) {
     struct gpui_snapshot_row row = {.process = job_process->process,
@@ -85,7 +76,6 @@ static struct gpui_snapshot_row row_of(struct gpui_reporter *reporter,
     row.unpriced_cause = unpriced_cause(&row.report.notes);
     row.is_priced =
         row.state == GPUI_STATE_WORKING && (row.report.findings.count || !row.unpriced_cause);
-    row.episode = row.is_priced ? current_episode(&row.report) : NULL;
     return row;
 }
 

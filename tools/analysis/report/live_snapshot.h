@@ -24,7 +24,6 @@ struct gpui_snapshot_row {
     bool is_priced;             // else it has no steps, or nothing but an unpriced cause
     double lost_share;          // of the step, in all its findings
     const char *unpriced_cause; // a neighbour's, seen and given no price; or NULL
-    const struct gpui_episode *episode;        // the one that still goes on; may be NULL
     const struct gpui_chunk_header *open_call; // the longest; may be NULL
 };
 

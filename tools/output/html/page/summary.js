@@ -44,7 +44,8 @@ function summaryOf(answer) {
     answer.worst_slowdown > answer.slowdown &&
       ` With its evaluations and other odd steps, it is ${overall}× slower.`,
     change !== null && kernelWords(change, answer.findings),
-    answer.lost_ns > 0 && ` Of the lost time, ${percent(answer.unexplained)} is unexplained.`,
+    answer.lost_ns > 0 && ` Of the lost time, ${percent(answer.unexplained)} is unexplained`,
+    answer.lost_ns > 0 && (answer.unexplained >= 0.005 ? `, spent ${answer.unexplained_in}.` : "."),
   ];
 }
 
