@@ -170,7 +170,7 @@ class LibraryTest(HarmlessTest):
         for number in range(64):
             shutil.copy(PROGRAMS / "static_tls.so", self.scratch / f"{number}.so")
         command: List[Argument] = [PROGRAMS / "recorded", "load-all", self.scratch]
-        bare, traced = self.untraced(*command).facts["loaded"], self.traced(*command).facts["loaded"]
+        bare, traced = (run(*command).facts["loaded"] for run in (self.untraced, self.traced))
         self.assertIn(bare, range(1, 64))
         self.assertGreaterEqual(traced, bare - 1)  # the loader rounds that room up to 64 bytes
 

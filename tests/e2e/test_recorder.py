@@ -164,7 +164,8 @@ class StartTest(RecorderTest):
 
     def test_nvml_is_found_by_a_relative_search_path(self) -> None:
         (self.scratch / "nvml").symlink_to(BUILD / "tests/sim/nvml")
-        with Started(ENDLESS_JOB, self.new_folder(), {"LD_LIBRARY_PATH": f"{CUDA_PATH}:nvml"}) as job:
+        path = f"{CUDA_PATH}:nvml"
+        with Started(ENDLESS_JOB, self.new_folder(), {"LD_LIBRARY_PATH": path}) as job:
             job.wait_for_report(lambda process: process["calls"]["launch"])
             wait_until(lambda: events(job.folder, signal="gpu"))
 
