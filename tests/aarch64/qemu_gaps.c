@@ -19,9 +19,27 @@ enum {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-// Only under /proc/self does qemu show the program's mappings rather than its own.
+static char first_maps[1 << 15];
+
+__attribute__((constructor)) static void keep_first_maps(void) {
+    int maps = open64("/proc/self/maps", O_RDONLY);
+    ssize_t size = read(maps, first_maps, sizeof first_maps - 1);
+    first_maps[size > 0 ? size : 0] = '\0';
+    close(maps);
+}
+
+// Only under /proc/self does qemu show the program's mappings rather than its own, and there only
+// while the main thread lives.
 FILE *fopen(const char *path, const char *mode) {
-    return fopen64(strcmp(path, "/proc/thread-self/maps") == 0 ? "/proc/self/maps" : path, mode);
+    if (strcmp(path, "/proc/thread-self/maps") != 0) {
+        return fopen64(path, mode);
+    }
+    FILE *maps = fopen64("/proc/self/maps", mode);
+    if (maps && ungetc(fgetc(maps), maps) == EOF) {
+        fclose(maps);
+        return fmemopen(first_maps, strlen(first_maps), "r");
+    }
+    return maps;
 }
 
 // qemu makes up this file, with a start time that the tool would take for another process's.
