@@ -19,6 +19,9 @@ static struct gpui_chunk *begin(size_t index, bool for_names) {
 
 struct gpui_chunk *gpui_pool_take(bool for_names) {
     gpui_pass_on_warning();
+    if (!for_names && __atomic_load_n(&gpui_shared->requests.closed, __ATOMIC_RELAXED)) {
+        return NULL; // nobody would read it, and it would take the job's memory
+    }
     size_t words = (GPUI_POOL_CHUNKS - (for_names ? 0 : GPUI_NAME_RESERVE_CHUNKS)) / 64;
     for (size_t word = 0; word < words; word++) {
         uint64_t *taken = &gpui_shared->taken[word];

@@ -265,6 +265,13 @@ class TroubleTest(RecorderTest):
                 run = job.finish(-signal.SIGKILL)
             self.assertLess(killed_ns - max(columns(run.calls(), "end_ns")), 100e6)
 
+    def test_once_the_trace_is_deleted_events_take_no_memory(self) -> None:
+        with self.paused(RECORDED, "flood", 300000) as (job, recorder):
+            shutil.rmtree(job.folder)
+            wait_until(lambda: is_gone(recorder))
+            job.process.send_signal(signal.SIGCONT)
+            self.assertLess(job.finish().facts["shared_kib"], 1024)
+
     def test_a_killed_recorder(self) -> None:
         with self.paused(MISHAPS, "stop-midway", 1000) as (job, recorder):
             job.wait_for_report(lambda process: process["calls"]["sync"])

@@ -5,6 +5,7 @@ frozen: every later version must open them whole.
 """
 
 import json
+import struct
 import subprocess
 from pathlib import Path
 
@@ -96,6 +97,22 @@ class Recordings(ScratchTest):
         self.assertEqual((process["gpu"]["kernels"], process["ended"]), (63 * 5, "exit"))
         self.assertAlmostEqual(process["steps"]["seconds"], 0.005058, delta=1e-5)
 
+    def test_trace_format_1_keeps_its_counts_of_dropped_events(self) -> None:
+        trace = bytearray((HERE / "formats" / "trace-1.gpui").read_bytes())
+        struct.pack_into("<16Q", trace, 112, 7, *[0] * 14, 2)  # launches, and ranges
+        path = self.scratch / "dropped.gpui"
+        path.write_bytes(trace)
+        self.assertEqual(tool("merge", path, "-o", self.scratch / "merged").returncode, 0)
+        for name in (path, self.scratch / "merged"):
+            self.assertEqual(report(name)[0]["dropped"], 9)
+
+    def test_trace_format_2(self) -> None:
+        """From the simulated driver."""
+        (process,) = report(HERE / "formats" / "trace-2.gpui")
+        check_every_launch_was_seen(self, process)
+        self.assertEqual((process["gpu"]["kernels"], process["ended"]), (215, "exit"))
+        self.assertEqual(tool("report", HERE / "formats" / "trace-2.gpui").stderr, "")
+
     def test_merged_format_1(self) -> None:
         (process,) = report(HERE / "formats" / "merged-1.gpui")
         check_every_launch_was_seen(self, process)
@@ -103,8 +120,9 @@ class Recordings(ScratchTest):
         (site,) = [site for site in process["call_sites"] if site["call"] == "cuEventSynchronize"]
         self.assertIn("wait_in_every_way", site["stack"][0]["function"])
 
-    def test_merged_format_2(self) -> None:
-        self.assertEqual(*(report(HERE / "formats" / f"merged-{n}.gpui") for n in (1, 2)))
+    def test_merged_formats_2_and_3(self) -> None:
+        first, *later = (report(HERE / "formats" / f"merged-{n}.gpui") for n in (1, 2, 3))
+        self.assertEqual(later, [first, first])
 
     def test_the_demo_without_a_gpu_says_that_it_uses_recordings(self) -> None:
         (self.scratch / "examples").mkdir()

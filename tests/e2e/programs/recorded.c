@@ -127,6 +127,13 @@ static void flood(const char *launches) {
         CHECK(cuLaunchKernel(gpu.kernel, side * side / 2 + 1, side, side, 1, 1, 1, 0, gpu.stream,
                              parameters, NULL));
     }
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; fgets(line, sizeof line, status);) {
+        if (strncmp(line, "RssShmem:", strlen("RssShmem:")) == 0) {
+            FACT("shared_kib", strtoull(line + strlen("RssShmem:"), NULL, 10));
+        }
+    }
+    fclose(status);
 }
 
 // Until the loader refuses one.
