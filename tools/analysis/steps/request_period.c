@@ -4,16 +4,12 @@
 
 enum {
     MAX_CONTEXTS = 65536, // bounds memory on calls with no order in them
-    // The first of this many parts of the work may be the loading of a model, and teaches nothing.
-    START_UP_PARTS = 4,
     // A gap of this many times the usual one between two tokens ends a request.
     TOKEN_GAPS_PER_PAUSE = 4,
     // Where threads last for no more requests than this, their gaps are likelier to be stalls.
     MAX_STALLS_PER_THREAD = 4,
 };
 
-// A longer gap counts as this much, so that a few do not outweigh the many.
-#define LONGEST_GAP_NS (100 * GPUI_MS)
 // The gap between requests is this many times that between tokens, and the latter at most this.
 #define MIN_GAP_RATIO 1.5
 #define MAX_TOKEN_GAP_NS GPUI_MS
@@ -41,15 +37,15 @@ struct context {
 struct learning {
     GPUI_ARRAY(struct context) contexts;
     struct gpui_word_index index;
-    uint64_t from_length;
+    double from_length;
 };
 
 static void learn(void *state, const struct gpui_thread_call *call) {
     struct learning *learning = state;
-    if (!call->may_begin || call->position.length < learning->from_length) {
+    if (!call->may_begin || (double)call->position.length < learning->from_length) {
         return;
     }
-    double gap_ns = (double)gpui_min(call->gap_ns, LONGEST_GAP_NS);
+    double gap_ns = (double)gpui_min(call->gap_ns, GPUI_LONG_GAP_NS);
     double root = cbrt(gap_ns);
     for (int calls = -GPUI_CONTEXT_CALLS; calls <= GPUI_CONTEXT_CALLS; calls++) {
         uint64_t signature = calls ? gpui_context_of(call, calls) : 0;
@@ -83,7 +79,8 @@ static bool encloses(const struct context *outer, const struct context *inner) {
 
 // Under load the gaps between tokens add up to more than those between requests.
 static struct gpui_marker learn_marker(const struct gpui_profile *profile) {
-    struct learning learning = {.from_length = profile->call_log.length / START_UP_PARTS};
+    struct learning learning = {.from_length =
+                                    GPUI_START_UP_SHARE * (double)profile->call_log.length};
     gpui_visit_thread_calls(profile, learn, &learning);
     const struct context *inner = NULL;
     for (const struct context *best = NULL;; inner = best, best = NULL) {

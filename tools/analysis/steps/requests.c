@@ -7,12 +7,8 @@ enum {
     // cause.
     REQUESTS_PER_SLOW_ONE = 20,
     MIN_SLOWEST = 3,
-    WARM_UP_PARTS = 10, // no more than one such part of the work is left out as cold
-    MAX_SLOWEST = 256,  // bounds the rows that they cut
+    MAX_SLOWEST = 256, // bounds the rows that they cut
 };
-
-// A sync or a copy that comes this long after a request, as at exit, is no part of it.
-#define MAX_CLOSING_GAP_NS (250 * GPUI_MS)
 
 void gpui_visit_thread_calls(const struct gpui_profile *profile,
                              void (*visit)(void *state, const struct gpui_thread_call *call),
@@ -165,13 +161,13 @@ static void add_call(void *state, const struct gpui_thread_call *call) {
     const struct gpui_thread_call *first = &request->first;
     // Requests are uneven, so only a kernel's first launch tells a slow one from a cold one.
     if (call->kind > dividing->newest && steps->count <= GPUI_WARM_UP_STEPS &&
-        (steps->count <= 1 || call->position.length * WARM_UP_PARTS <= dividing->total_length)) {
+        (steps->count <= 1 ||
+         (double)call->position.length <= GPUI_WARM_UP_SHARE * (double)dividing->total_length)) {
         dividing->newest = call->kind;
         dividing->division.warm_ns = call->end_ns + 1;
     }
     // Until it has work, the request begins after the longest gap.
-    bool has_lapsed =
-        !request->length && call->gap_ns > gpui_min(first->gap_ns, MAX_CLOSING_GAP_NS);
+    bool has_lapsed = !request->length && call->gap_ns > gpui_min(first->gap_ns, GPUI_LONG_GAP_NS);
     if (has_lapsed || (request->length && call->may_begin && call->waits > first->waits &&
                        call->gap_ns >= marker->pause_ns &&
                        gpui_context_of(call, marker->context_calls) == marker->signature)) {
@@ -180,7 +176,7 @@ static void add_call(void *state, const struct gpui_thread_call *call) {
         *request = (struct request){.first = *call,
                                     .when.start_ns = gpui_between(lead_ns, call->position.time_ns)};
     }
-    if (call->kind->counts || call->position.time_ns < request->when.end_ns + MAX_CLOSING_GAP_NS ||
+    if (call->kind->counts || call->position.time_ns < request->when.end_ns + GPUI_LONG_GAP_NS ||
         !request->length) {
         request->when.end_ns = call->end_ns;
         request->spanned = call->position.length - first->position.length;

@@ -9,6 +9,10 @@ enum {
     GPUI_MIN_REQUESTS = 5,
 };
 
+// A sync or a copy this long after a request, as at exit, is no part of it. In a mean, a longer gap
+// counts as this much, so that a few do not outweigh the many.
+#define GPUI_LONG_GAP_NS (250 * GPUI_MS)
+
 struct gpui_thread_call {
     struct gpui_position position; // of the whole process
     const struct gpui_call_kind *kind;

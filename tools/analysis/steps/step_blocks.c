@@ -7,15 +7,10 @@ enum {
     MIN_WARM_UP_BLOCKS = 3,
 };
 
-// Warm-up is sought in the first tenth of the run, against the two tenths after it. A neighbour
-// that leaves early slows both, and so is not taken for warm-up.
-#define WARM_UP_SHARE 0.1
-#define REFERENCE_SHARE 0.3
-#define WARM_UP_SLOWDOWN 1.5
-#define STEP_VARIATION 1.2
-// Nor is a pace that this share of the later steps have too, as beside a neighbour that returns.
-#define RECURRING_SHARE 0.08
-// One block that outweighs the rest of those two tenths is a pause before the real work.
+// Warm-up is slower by this much than any step that follows it in the start-up. A neighbour that
+// leaves early slows those too, and so is not taken for warm-up.
+#define WARM_UP_SLOWDOWN 1.2
+// A gap that outweighs those steps, in one this many times too long, comes before the real work.
 #define PAUSE_SLOWDOWN 10.0
 
 static void absorb(struct gpui_block *into, struct gpui_block block) {
@@ -58,36 +53,24 @@ double gpui_mean_step_ns(struct gpui_block block) {
     return gpui_ratio((double)block.time_ns, (double)block.steps);
 }
 
-static double recurring_ns(const struct gpui_blocks *blocks, size_t from) {
-    double means_ns[GPUI_MAX_BLOCKS] = {0};
-    size_t count = gpui_between(from, blocks->count);
-    for (size_t i = 0; i < count; i++) {
-        means_ns[i] = gpui_mean_step_ns(blocks->items[from + i]);
-    }
-    qsort(means_ns, count, sizeof *means_ns, gpui_order_doubles);
-    return means_ns[(size_t)((double)count * (1 - RECURRING_SHARE))];
-}
-
 size_t gpui_first_steady_block(const struct gpui_blocks *blocks, bool has_period) {
     size_t count = blocks->count;
     if (count < 2 || blocks->items[0].steps * 2 > sum(blocks, 0, count).steps) {
         return 0;
     }
     size_t first = 1; // the first step loads modules, however fast it looks
-    size_t warm_up_end = gpui_max((size_t)((double)count * WARM_UP_SHARE), MIN_WARM_UP_BLOCKS);
+    size_t warm_up_end = gpui_max((size_t)((double)count * GPUI_WARM_UP_SHARE), MIN_WARM_UP_BLOCKS);
     warm_up_end = gpui_min(warm_up_end, count / 2);
-    size_t reference_end = gpui_max((size_t)((double)count * REFERENCE_SHARE), warm_up_end + 1);
+    size_t reference_end = gpui_max((size_t)((double)count * GPUI_START_UP_SHARE), warm_up_end + 1);
     struct gpui_block reference = sum(blocks, warm_up_end, reference_end);
     // Against the slowest, since under contention single steps are often several times the mean.
-    double slowest_ns = recurring_ns(blocks, reference_end);
+    double slowest_ns = 0;
     for (size_t i = warm_up_end; i < reference_end; i++) {
         slowest_ns = fmax(slowest_ns, gpui_mean_step_ns(blocks->items[i]));
     }
-    double limit_ns =
-        fmax(WARM_UP_SLOWDOWN * gpui_mean_step_ns(reference), STEP_VARIATION * slowest_ns);
     size_t most_blocks = has_period ? (GPUI_WARM_UP_STEPS >> blocks->doublings) + 1U : SIZE_MAX;
     for (size_t i = first; i < gpui_min(warm_up_end, most_blocks); i++) {
-        first = gpui_mean_step_ns(blocks->items[i]) > limit_ns ? i + 1 : first;
+        first = gpui_mean_step_ns(blocks->items[i]) > WARM_UP_SLOWDOWN * slowest_ns ? i + 1 : first;
     }
     double after_ns = gpui_mean_step_ns(sum(blocks, reference_end, count));
     for (size_t i = first; after_ns > 0 && i < reference_end; i++) {

@@ -6,6 +6,10 @@
 
 #include "tools/trace/support.h"
 
+// Of a run: what may be slow from cold caches, and what may be other work, as loading a model is.
+#define GPUI_WARM_UP_SHARE 0.1
+#define GPUI_START_UP_SHARE 0.3
+
 struct gpui_moments {
     double count;
     double sum;
