@@ -1,4 +1,4 @@
-"""What the recorder and the library's thread cost on a host with 2,000 threads, in percent of one core."""
+"""Measures the CPU time of the recorder, and of the thread in the job, on a crowded host."""
 
 import argparse
 import contextlib

@@ -125,5 +125,5 @@ class Endurance(GpuTest):
             (SOAK_KERNELS, SOAK_KERNELS, SOAK_KERNELS // 1000),
         )
         self.assertTrue(0 < process["detail_from_seconds"] < process["seconds"])
-        # The mapped file is resident too, and full by then. A leak of two bytes a kernel fails.
+        # A leak of two bytes a kernel fails.
         self.assertLessEqual(max(resident_mib[3:]) - resident_mib[3], 8)
