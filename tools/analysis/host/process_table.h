@@ -9,6 +9,7 @@
 struct gpui_host_trace {
     struct gpui_process *process;
     struct gpui_host_process *host_process;
+    bool samples_host; // else it tells only of its own threads and limits
 };
 
 struct gpui_process_table {
@@ -25,9 +26,9 @@ struct gpui_process_table {
 gpui_processes gpui_find_neighbours(const struct gpui_process *process, const gpui_processes *run,
                                     struct gpui_interval span);
 
-struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
-                                                  const gpui_processes *neighbours,
-                                                  struct gpui_interval span);
+// With only the traced processes.
+struct gpui_process_table gpui_start_process_table(struct gpui_process *job,
+                                                   const gpui_processes *neighbours);
 void gpui_process_table_free(struct gpui_process_table *process_table);
 
 // The process of a sample, which its pid means from here on.
@@ -35,7 +36,18 @@ struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *proc
                                                  const struct gpui_host_trace *trace,
                                                  const struct gpui_process_sample *sample);
 
-// The same for a neighbour in a history, which has no time of birth to know it by.
+// Takes its pid, command and user from the sample, unless it has better ones.
+void gpui_name_host_process(const struct gpui_process_table *process_table,
+                            const struct gpui_host_trace *trace,
+                            const struct gpui_process_sample *sample,
+                            struct gpui_host_process *host_process);
+
+// For one that no sample describes.
+struct gpui_host_process *gpui_add_unknown_process(struct gpui_process_table *table,
+                                                   const struct gpui_host_trace *trace,
+                                                   uint64_t pid, const char *user);
+
+// The process of a neighbour in a history, which has no time of birth to know it by.
 struct gpui_host_process *gpui_process_of_epoch(struct gpui_process_table *table,
                                                 const struct gpui_host_trace *trace,
                                                 const struct gpui_epoch_neighbour *seen);

@@ -7,6 +7,9 @@ enum {
         1 << GPUI_THREAD_SAMPLE | 1 << GPUI_HOST_PROCESS | 1 << GPUI_HOST_THREAD | 1 << GPUI_SIGNAL
 };
 
+// Threads that wait for less of a window than this have merely been woken.
+#define MIN_WAIT_SHARE 0.01
+
 enum topic {
     OF_PROCESS,
     OF_THREADS,
@@ -15,16 +18,10 @@ enum topic {
     OF_GPU_USE,
 };
 
-struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_table,
-                                             uint64_t from_ns) {
-    struct gpui_window_samples samples = {
+struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_table) {
+    return (struct gpui_window_samples){
         .process_table = process_table,
-        .readers = gpui_allocate(process_table->traces.count, sizeof *samples.readers)};
-    for (size_t i = 0; i < process_table->traces.count; i++) {
-        samples.readers[i] =
-            gpui_slices_open(process_table->traces.items[i].process, SAMPLE_MASK, from_ns);
-    }
-    return samples;
+        .readers = gpui_allocate(process_table->traces.count, sizeof(struct gpui_slices))};
 }
 
 // In each window, the first trace to tell of a thing is the only one heard on it.
@@ -168,6 +165,32 @@ static void read_unseen_runs(struct gpui_window_samples *samples) {
     samples->unseen_runs.count = kept;
 }
 
+static struct gpui_slices *read_slices(struct gpui_window_samples *samples, size_t trace) {
+    struct gpui_slices *reader = &samples->readers[trace];
+    if (!reader->cursor) {
+        *reader = gpui_slices_open(samples->process_table->traces.items[trace].process, SAMPLE_MASK,
+                                   samples->window.start_ns);
+    }
+    gpui_slices_read(reader, samples->window);
+    return reader;
+}
+
+// Only then does the job need its neighbours' own samples, or each of N jobs would read all N.
+static bool shares_cores(const struct gpui_slices *own, struct gpui_interval window) {
+    double waited_ns = 0;
+    bool has_siblings = false;
+    for (size_t i = 0; i < own->window.count; i++) {
+        const struct gpui_slice *slice = &own->window.items[i];
+        const struct gpui_signal *signal = &slice->fields.signal;
+        waited_ns += slice->kind == GPUI_THREAD_SAMPLE
+                         ? slice->share * (double)slice->fields.thread.runnable_ns
+                         : 0;
+        has_siblings |= slice->kind == GPUI_SIGNAL && signal->type == GPUI_SIGNAL_GROUP &&
+                        signal->group.siblings;
+    }
+    return has_siblings || waited_ns > MIN_WAIT_SHARE * gpui_length_ns(window);
+}
+
 void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval window) {
     samples->window = window;
     samples->windows++;
@@ -179,15 +202,25 @@ void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval
     samples->sampled_ns = 0;
     samples->unseen_ns = 0;
     read_unseen_runs(samples);
+    const struct gpui_process_table *table = samples->process_table;
+    bool wants_threads = false;
+    bool is_sampled = false;
+    for (size_t i = 0; i < table->traces.count; i++) {
+        is_sampled |= table->traces.items[i].samples_host;
+        if (table->traces.items[i].host_process == table->job) {
+            wants_threads = shares_cores(read_slices(samples, i), window);
+        }
+    }
     for (int round = 0; round < 2; round++) {
-        for (size_t i = 0; i < samples->process_table->traces.count; i++) {
-            struct gpui_slices *reader = &samples->readers[i];
-            if (round == 0) {
-                gpui_slices_read(reader, window);
-            }
-            for (size_t j = 0; j < reader->window.count; j++) {
-                add_slice(samples, &samples->process_table->traces.items[i],
-                          &reader->window.items[j], round == 0);
+        for (size_t i = 0; i < table->traces.count; i++) {
+            const struct gpui_host_trace *trace = &table->traces.items[i];
+            bool is_own = trace->host_process == table->job;
+            if (is_own || trace->samples_host || wants_threads || !is_sampled) {
+                struct gpui_slices *reader =
+                    round || is_own ? &samples->readers[i] : read_slices(samples, i);
+                for (size_t j = 0; j < reader->window.count; j++) {
+                    add_slice(samples, trace, &reader->window.items[j], round == 0);
+                }
             }
         }
     }
@@ -195,7 +228,9 @@ void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval
 
 void gpui_samples_close(struct gpui_window_samples *samples) {
     for (size_t i = 0; i < samples->process_table->traces.count; i++) {
-        gpui_slices_close(&samples->readers[i]);
+        if (samples->readers[i].cursor) {
+            gpui_slices_close(&samples->readers[i]);
+        }
     }
     free(samples->readers);
     free(samples->own_threads.items);

@@ -26,14 +26,13 @@ struct gpui_window_samples {
     gpui_unseen_runs unseen_runs; // whose that may be
     double most_unseen_ns;        // that they can have spent there
     size_t next_unseen_run;
-    struct gpui_slices *readers;  // one for each trace
+    struct gpui_slices *readers;  // one for each trace, opened once it is needed
     GPUI_ARRAY(uint64_t) sources; // who told of each thing last, and in which window
     struct gpui_word_index topic_index;
     uint64_t windows;
 };
 
-struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_table,
-                                             uint64_t from_ns);
+struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_table);
 
 // Windows are asked for in order, and do not overlap.
 void gpui_samples_read(struct gpui_window_samples *samples, struct gpui_interval window);

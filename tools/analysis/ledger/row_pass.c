@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/system/clock.h"
+#include "tools/analysis/host/table_reader.h"
 #include "tools/analysis/host/topology.h"
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/activity.h"
@@ -237,7 +238,7 @@ static void begin(struct pass *pass, const gpui_processes *run, struct gpui_inte
     pass->driver = gpui_driver_contention_start(profile, span.start_ns);
     pass->timeline = gpui_overlay_open(profile, rows->coarse);
     pass->segment = gpui_overlay_next(pass->timeline);
-    pass->samples = gpui_samples_open(rows->process_table, span.start_ns);
+    pass->samples = gpui_samples_open(rows->process_table);
     pass->job_threads.profile = profile;
     pass->builder.row_ns = gpui_max(WINDOW_NS, (span.end_ns - span.start_ns) / MAX_ROWS);
     gpui_migrations_read(&pass->migrations, span.start_ns, NULL);

@@ -211,7 +211,7 @@ void gpui_page_write_neighbours(struct gpui_json *json, const struct gpui_ledger
     uint64_t window_ns = gpui_max(1, length_ns / windows);
     struct neighbour_list *all = gpui_allocate(1, sizeof *all);
     choose(all, ledger, findings);
-    struct gpui_window_samples samples = gpui_samples_open(ledger->process_table, span.start_ns);
+    struct gpui_window_samples samples = gpui_samples_open(ledger->process_table);
     for (size_t window = 0; all->count && window < windows; window++) {
         uint64_t start_ns = span.start_ns + window * window_ns;
         gpui_samples_read(&samples, (struct gpui_interval){start_ns, start_ns + window_ns});

@@ -1,0 +1,191 @@
+#include "tools/analysis/host/table_reader.h"
+
+#include <math.h>
+
+#include "tools/analysis/host/owners.h"
+
+// Of start times in /proc, on x86-64 and on ARM.
+#define TICK_NS 1e7
+
+// The kernel lets NTP change the rate of a clock by no more than this.
+#define MAX_DRIFT 500e-6
+
+// A pid that a sample mentions. Its process is known only once all samples have been read.
+struct mention {
+    const struct gpui_host_trace *trace;
+    uint64_t pid;
+    struct gpui_host_process *child; // of that pid; else the mention is NVML's
+    double gpu_use_ns;
+    bool under_mps;
+};
+
+struct reading {
+    struct gpui_process_table *table;
+    const struct gpui_profile *profile;
+    struct gpui_interval span;
+    GPUI_ARRAY(struct mention) mentions;
+    struct gpui_word_index index;
+    GPUI_ARRAY(double) sweep_ends_ns;
+    // Start times are on the clock of the boot, which drifts from that of the traces. No process is
+    // seen before it starts, so the one that was seen youngest tells how far that clock is ahead.
+    double boot_lead_ns;
+};
+
+static struct mention *mention(struct reading *reading, const struct gpui_host_trace *trace,
+                               uint64_t pid, struct gpui_host_process *child) {
+    struct mention *found = GPUI_WORD_KEYED(reading->mentions, reading->index, pid,
+                                            child ? child->number : 0, trace->host_process->number);
+    found->trace = trace;
+    found->pid = pid;
+    found->child = child;
+    return found;
+}
+
+static void note_start(struct reading *reading, uint64_t start_ticks, uint64_t seen_ns) {
+    reading->boot_lead_ns =
+        fmax(reading->boot_lead_ns, (double)start_ticks * TICK_NS - (double)seen_ns);
+}
+
+static void note_process(struct reading *reading, const struct gpui_host_trace *trace,
+                         const struct gpui_process_sample *sample) {
+    struct gpui_host_process *process = gpui_process_of_sample(reading->table, trace, sample);
+    struct gpui_interval span = gpui_interval_of(sample->span);
+    gpui_name_host_process(reading->table, trace, sample, process);
+    process->flags = (process->flags & ~(uint64_t)GPUI_PROCESS_FORKED) | sample->flags;
+    if (!process->seen.end_ns || span.start_ns < process->seen.start_ns) {
+        process->seen.start_ns = span.start_ns;
+        process->first_end_ns = span.end_ns;
+    }
+    if (span.end_ns > process->seen.end_ns) {
+        process->seen.end_ns = span.end_ns;
+        process->last = *sample;
+    }
+    process->seen_on_core_ns += (double)sample->on_core_ns;
+    process->on_core_ns +=
+        (double)sample->on_core_ns *
+        gpui_ratio((double)gpui_common_ns(span, reading->span), gpui_length_ns(span));
+    process->has_run |= sample->on_core_ns > 0;
+    note_start(reading, sample->start_ticks, span.end_ns);
+    mention(reading, trace, sample->parent_pid, process);
+}
+
+static void note_signal(struct reading *reading, const struct gpui_host_trace *trace,
+                        const struct gpui_signal *signal) {
+    const struct gpui_client_signal *client = &signal->client;
+    if (signal->type == GPUI_SIGNAL_HOST) {
+        *GPUI_APPEND(reading->sweep_ends_ns) = (double)gpui_span_end(signal->span);
+    }
+    if ((signal->type != GPUI_SIGNAL_GPU_CLIENT && signal->type != GPUI_SIGNAL_GPU_USE) ||
+        (client->flags & GPUI_GPU_FOREIGN_PIDS)) {
+        return;
+    }
+    struct mention *found = mention(reading, trace, client->pid, NULL);
+    uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), reading->span);
+    bool own_gpu = gpui_device_for(
+        reading->profile, gpui_text(&trace->process->names, client->uuid), client->address);
+    found->gpu_use_ns += own_gpu ? (double)inside_ns * (double)client->busy_percent / 100 : 0;
+    found->under_mps |= (client->flags & GPUI_GPU_MPS) != 0;
+}
+
+static void read_trace(struct reading *reading, struct gpui_host_trace *trace) {
+    struct gpui_interval span = reading->span;
+    note_start(reading, trace->process->header.start_ticks, trace->process->header.anchor_ns);
+    struct gpui_cursor *cursor =
+        gpui_cursor_open(trace->process, 1 << GPUI_HOST_PROCESS | 1 << GPUI_SIGNAL,
+                         gpui_between(GPUI_LONGEST_SWEEP_NS, span.start_ns));
+    gpui_cursor_look_back(cursor);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor)) &&
+                                         event->fields.span.start_ns < span.end_ns + GPUI_SECOND;) {
+        uint64_t type = event->kind == GPUI_SIGNAL ? event->fields.signal.type : GPUI_SIGNAL_HOST;
+        trace->samples_host |=
+            type != GPUI_SIGNAL_GROUP && type != GPUI_SIGNAL_TURNS && type != GPUI_SIGNAL_MEMORY;
+        if (event->kind == GPUI_HOST_PROCESS) {
+            note_process(reading, trace, &event->fields.process);
+        } else {
+            note_signal(reading, trace, &event->fields.signal);
+        }
+    }
+    gpui_cursor_close(cursor);
+}
+
+static void resolve(struct gpui_process_table *table, const struct mention *found) {
+    struct gpui_host_process *process = gpui_process_by_pid(table, found->trace, found->pid);
+    struct gpui_host_process *child = found->child;
+    if (child && !child->parent && found->pid) {
+        // An idle parent is described so seldom that a short cut of a run may have only its pid.
+        process = process ? process
+                          : gpui_add_unknown_process(table, found->trace, found->pid, child->user);
+        child->parent =
+            process != child && process->start_ticks <= child->start_ticks ? process : NULL;
+    } else if (!child && process) {
+        process->gpu_use_ns = fmax(process->gpu_use_ns, found->gpu_use_ns);
+        process->under_mps |= found->under_mps;
+    }
+}
+
+static void find_births(const struct reading *reading) {
+    // The clocks begin together, so a lead a little below 0 only means that none was seen young.
+    double lead_ns = fmax(reading->boot_lead_ns, -MAX_DRIFT * (double)reading->span.end_ns);
+    lead_ns = lead_ns > -(double)GPUI_LONGEST_SWEEP_NS ? fmax(0, lead_ns) : lead_ns;
+    for (size_t i = 0; i < reading->table->processes.count; i++) {
+        struct gpui_host_process *process = reading->table->processes.items[i];
+        double born_ns =
+            process->start_ticks ? (double)process->start_ticks * TICK_NS - lead_ns : 0;
+        process->born_ns = (uint64_t)fmax(0, fmin(born_ns, (double)INT64_MAX));
+    }
+}
+
+static uint64_t next_sweep_ns(const struct reading *reading, uint64_t after_ns) {
+    size_t low = 0;
+    for (size_t high = reading->sweep_ends_ns.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        bool is_later = reading->sweep_ends_ns.items[middle] > (double)after_ns;
+        high = is_later ? middle : high;
+        low = is_later ? low : middle + 1;
+    }
+    return low < reading->sweep_ends_ns.count ? (uint64_t)reading->sweep_ends_ns.items[low]
+                                              : after_ns + GPUI_LONGEST_SWEEP_NS;
+}
+
+static int by_start(const void *left, const void *right) {
+    const struct gpui_unseen_run *a = left;
+    const struct gpui_unseen_run *b = right;
+    return GPUI_ORDER(a->when.start_ns, b->when.start_ns);
+}
+
+static void find_unseen_runs(struct reading *reading) {
+    struct gpui_process_table *table = reading->table;
+    GPUI_SORT(reading->sweep_ends_ns, gpui_order_doubles);
+    for (size_t i = 0; i < table->processes.count; i++) {
+        const struct gpui_host_process *process = table->processes.items[i];
+        if (process->has_run && !process->owner->only_waits &&
+            gpui_is_neighbour(table, process->owner)) {
+            gpui_add_unseen_runs(&table->unseen_runs, process,
+                                 next_sweep_ns(reading, process->seen.end_ns));
+        }
+    }
+    GPUI_SORT(table->unseen_runs, by_start);
+}
+
+struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
+                                                  const gpui_processes *neighbours,
+                                                  struct gpui_interval span) {
+    struct gpui_process_table table = gpui_start_process_table(profile->process, neighbours);
+    struct reading reading = {
+        .table = &table, .profile = profile, .span = span, .boot_lead_ns = -INFINITY};
+    struct gpui_host_trace own = {.process = profile->process, .host_process = table.job};
+    for (size_t i = 0; i < table.traces.count; i++) {
+        read_trace(&reading, &table.traces.items[i]);
+    }
+    mention(&reading, &own, profile->process->header.parent_pid, table.job);
+    for (size_t i = 0; i < reading.mentions.count; i++) {
+        resolve(&table, &reading.mentions.items[i]);
+    }
+    find_births(&reading);
+    gpui_find_owners(&table.processes, table.job, table.unnamed);
+    find_unseen_runs(&reading);
+    free(reading.mentions.items);
+    free(reading.sweep_ends_ns.items);
+    gpui_word_index_free(&reading.index);
+    return table;
+}
