@@ -6,8 +6,9 @@ The analysis also keeps its stages in order, and leaves sentences to the output.
 import os
 import re
 import unittest
+from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import Iterator, List, Tuple
+from typing import Dict, Iterable, Iterator, List, Set, Tuple
 
 from tests.harness import ROOT
 
@@ -26,6 +27,8 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 C_TOKEN = re.compile(r"""//.*|/\*[\s\S]*?\*/|'(?:\\.|[^'\\])*'|((?:"(?:\\.|[^"\\])*"\s*)+)""")
 SENTENCE = re.compile(r"[A-Za-z]+[,:]? [a-z]+[,:]? [a-z]+|[a-z] %\S+ [a-z]|\w\.$")
 WORD_LIST = re.compile(r"( [a-z-]+)+ ")  # searched with a space on either side of a word
+# A file may treat a cause or two specially. More is a list, which would lack a new cause.
+MAX_CAUSES_NAMED = 2
 
 
 def stage_of(path: str) -> int:
@@ -61,10 +64,38 @@ def project_includes() -> Iterator[Tuple[str, str]]:
                         break
 
 
+def modules_in_circles(includes: Iterable[Tuple[str, str]]) -> List[str]:
+    """A module is a header with the source file of the same name."""
+    uses: Dict[str, Set[str]] = defaultdict(set)
+    for pair in includes:
+        source, target = (os.path.splitext(path)[0] for path in pair)
+        uses[source] |= {target} - {source}
+
+    def reaches_itself(module: str) -> bool:
+        reached: Set[str] = set()
+        new = set(uses[module])
+        while new:
+            reached |= new
+            new = {used for other in new for used in uses.get(other, ())} - reached
+        return module in reached
+
+    return sorted(filter(reaches_itself, uses))
+
+
 def sentences_in(code: str) -> List[str]:
     literals = (match.group(1) for match in C_TOKEN.finditer(code) if match.group(1))
     texts = (re.sub(r'"\s*"', "", literal.strip()[1:-1]) for literal in literals)
     return [text for text in texts if SENTENCE.search(text) and not WORD_LIST.fullmatch(text)]
+
+
+def causes_named_in(code: str, causes: List[str]) -> List[str]:
+    """A name of one word, such as "exchange", counts only as an identifier."""
+    return [
+        cause
+        for cause in causes
+        if re.search(rf"gpui_cause_{cause}\b", code)
+        or ("_" in cause and f'"{cause.replace("_", "-")}"' in code)
+    ]
 
 
 def files_under(folder: PurePosixPath) -> Iterator[Path]:
@@ -95,6 +126,12 @@ class Layering(unittest.TestCase):
             with self.subTest(source=source, target=target):
                 self.assertFalse(may_include(source, target))
 
+    def test_the_tools_modules_form_no_circle(self) -> None:
+        circle = [("a.c", "b.h"), ("b.h", "c.h"), ("c.c", "a.h"), ("d.c", "a.h"), ("d.c", "d.h")]
+        self.assertEqual(modules_in_circles(circle), ["a", "b", "c"])
+        includes = [pair for pair in project_includes() if pair[0].startswith("tools/")]
+        self.assertEqual(modules_in_circles(includes), [])
+
 
 class Analysis(unittest.TestCase):
     def test_it_consists_of_its_stages(self) -> None:
@@ -106,3 +143,16 @@ class Analysis(unittest.TestCase):
         for path in files_under(ANALYSIS):
             with self.subTest(path=path):
                 self.assertEqual(sentences_in(path.read_text(encoding="utf-8")), [])
+
+    def test_a_cause_is_one_row_and_one_file_with_one_of_sentences(self) -> None:
+        table = (ROOT / ANALYSIS / "causes/causes.def").read_text(encoding="utf-8")
+        causes = re.findall(r"^GPUI_CAUSE\((\w+)\)", table, re.MULTILINE)
+        worded = [path.stem for path in files_under(PurePosixPath("tools/output/sentences/causes"))]
+        self.assertCountEqual(worded, causes)
+        for cause in causes:
+            code = (ROOT / ANALYSIS / f"causes/{cause}.c").read_text(encoding="utf-8")
+            self.assertEqual(causes_named_in(code, causes), [cause])
+        for path in files_under(PurePosixPath("tools")):
+            named = causes_named_in(path.read_text(encoding="utf-8"), causes)
+            with self.subTest(path=path):
+                self.assertLessEqual(len(named), MAX_CAUSES_NAMED, named)

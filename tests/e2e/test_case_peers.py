@@ -54,7 +54,7 @@ class OneProcessTest(CaseTest):
 
     def test_no_gpu_that_a_scheduler_withheld_is_advised(self) -> None:
         advice = remark(self.dynamics(SLURM_JOB_ID=7).report(), CAUSE)["advice"]
-        self.assertRegex(advice, "^No pair of GPUs that was free for this job")
+        self.assertRegex(advice, "^Run a separate job.*no pair of GPUs that was free for this job")
 
     def test_no_busy_gpu_is_advised(self) -> None:
         advice = remark(self.dynamics(SIM_NVML_BUSY=100).report(), CAUSE)["advice"]
@@ -102,7 +102,7 @@ class OneProcessTest(CaseTest):
 
     def test_a_refusal_to_enable_on_a_machine_with_no_good_pair(self) -> None:
         job = self.dynamics("--enable", "regardless", "--exchange", "unified", SIM_PEERS="none")
-        self.assertRegex(self.assert_priced(job, *PAIR)["advice"], "^No pair.*a separate job")
+        self.assertRegex(self.assert_priced(job, *PAIR)["advice"], "^Run a separate job.*no pair")
         failed = select(job.report()["failed_calls"], call="cuCtxEnablePeerAccess")
         self.assertEqual(columns(failed, "result_name"), ["CUDA_ERROR_PEER_ACCESS_UNSUPPORTED"] * 2)
 

@@ -18,10 +18,6 @@ static bool pause_for_retry(bool is_live, int retry) {
     return is_live && retry < RETRIES;
 }
 
-static bool is_being_written(const struct gpui_process *process) {
-    return process->header.recorder_pid && process->ended == GPUI_ENDED_RUNNING;
-}
-
 enum gpui_reading gpui_read_trace_header(int descriptor, struct gpui_header *header) {
     for (int retry = 0;; retry++) {
         union gpui_header_page page = {{0}};
@@ -40,20 +36,19 @@ enum gpui_reading gpui_read_trace_header(int descriptor, struct gpui_header *hea
     }
 }
 
-bool gpui_read_chunk_entry(const struct gpui_process *process, int descriptor, uint64_t at,
+bool gpui_read_chunk_entry(struct gpui_stored_file file, uint64_t at,
                            struct gpui_chunk_entry *entry) {
     struct gpui_chunk_header *header = &entry->header;
-    *entry =
-        (struct gpui_chunk_entry){.offset = at + sizeof *header,
-                                  .unchecked = gpui_version_has_checksums(process->stored_version)};
-    for (int retry = 0; pread(descriptor, header, sizeof *header, (off_t)at) == sizeof *header;
+    *entry = (struct gpui_chunk_entry){.offset = at + sizeof *header,
+                                       .unchecked = gpui_version_has_checksums(file.version)};
+    for (int retry = 0; pread(file.descriptor, header, sizeof *header, (off_t)at) == sizeof *header;
          retry++) {
         if (!entry->unchecked || !header->magic ||
             header->checksum == gpui_chunk_header_checksum(header)) {
-            gpui_upgrade_chunk_header(process->stored_version, header);
+            gpui_upgrade_chunk_header(file.version, header);
             return true;
         }
-        if (!pause_for_retry(is_being_written(process), retry)) {
+        if (!pause_for_retry(file.is_live, retry)) {
             *header = (struct gpui_chunk_header){.magic = UINT32_MAX};
             return true;
         }
@@ -61,14 +56,14 @@ bool gpui_read_chunk_entry(const struct gpui_process *process, int descriptor, u
     return false;
 }
 
-const char *gpui_read_chunk_records(const struct gpui_process *process, int descriptor,
-                                    struct gpui_chunk_entry *entry, uint8_t *records) {
+const char *gpui_read_chunk_records(struct gpui_stored_file file, struct gpui_chunk_entry *entry,
+                                    uint8_t *records) {
     size_t size = entry->header.committed_bytes;
     off_t offset = (off_t)entry->offset;
     for (int retry = 0;; retry++) {
         struct gpui_chunk_header now;
-        if (pread(descriptor, records, size, offset) != (ssize_t)size ||
-            pread(descriptor, &now, sizeof now, offset - (off_t)sizeof now) != sizeof now ||
+        if (pread(file.descriptor, records, size, offset) != (ssize_t)size ||
+            pread(file.descriptor, &now, sizeof now, offset - (off_t)sizeof now) != sizeof now ||
             now.magic != GPUI_CHUNK_MAGIC || now.sequence != entry->header.sequence) {
             return "a chunk was overwritten while it was being read";
         }
@@ -82,7 +77,7 @@ const char *gpui_read_chunk_records(const struct gpui_process *process, int desc
             __atomic_store_n(&entry->unchecked, entry->header.holds_names != 0, __ATOMIC_RELAXED);
             return NULL;
         }
-        if (!pause_for_retry(is_being_written(process), retry)) {
+        if (!pause_for_retry(file.is_live, retry)) {
             return "a chunk is damaged";
         }
     }

@@ -9,7 +9,6 @@
 
 #include "common/system/clock.h"
 #include "common/system/command.h"
-#include "tools/trace/checked_reads.h"
 #include "tools/trace/compression.h"
 #include "tools/trace/limits.h"
 #include "tools/trace/upgrade.h"
@@ -129,7 +128,7 @@ static const char *read_payload(const struct gpui_process *process, int descript
                    ? NULL
                    : "a chunk is damaged";
     }
-    return gpui_read_chunk_records(process, descriptor, entry, payload);
+    return gpui_read_chunk_records(gpui_stored_file_of(process, descriptor), entry, payload);
 }
 
 // Opened for each chunk, since a crowded host has more cursors than a process has descriptors.

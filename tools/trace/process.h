@@ -3,6 +3,7 @@
 #define GPUI_TRACE_PROCESS_H
 
 #include "common/format/trace.h"
+#include "tools/trace/checked_reads.h"
 #include "tools/trace/extracts.h"
 #include "tools/trace/names.h"
 
@@ -18,16 +19,6 @@ enum gpui_ended {
 
 enum {
     GPUI_MAX_WARNINGS = 3 // of one process
-};
-
-struct gpui_chunk_entry {
-    struct gpui_chunk_header header; // as it was when indexed; a live file may have grown since
-    uint64_t offset;                 // of the payload
-    uint32_t compressed_bytes;       // 0: a plain trace
-    uint32_t kinds;                  // a bit for each that it holds
-    bool packed;                     // as packed_chunk.h has it
-    uint8_t order;                   // what open_chunk.c has found out
-    bool unchecked;                  // its records have a checksum that is yet to be compared
 };
 
 // On the host's clock. An event belongs to the window that it starts in; a sample or a range, to
@@ -156,5 +147,11 @@ void gpui_process_free(struct gpui_process *process);
 
 // Whether the thread that fills this chunk was inside a call when the trace ended.
 bool gpui_ends_in_call(const struct gpui_process *process, const struct gpui_chunk_header *chunk);
+
+static inline struct gpui_stored_file gpui_stored_file_of(const struct gpui_process *process,
+                                                          int descriptor) {
+    bool is_live = process->header.recorder_pid && process->ended == GPUI_ENDED_RUNNING;
+    return (struct gpui_stored_file){descriptor, process->stored_version, is_live};
+}
 
 #endif

@@ -27,7 +27,7 @@ void gpui_tail_read(struct gpui_tail *tail, struct gpui_process *process, int de
         uint64_t at = GPUI_HEADER_BYTES + (uint64_t)i * GPUI_CHUNK_BYTES;
         struct gpui_chunk_entry entry;
         const struct gpui_chunk_header *chunk = &entry.header;
-        if (!gpui_read_chunk_entry(process, descriptor, at, &entry)) {
+        if (!gpui_read_chunk_entry(gpui_stored_file_of(process, descriptor), at, &entry)) {
             break;
         }
         bool is_damaged = chunk->magic != GPUI_CHUNK_MAGIC;

@@ -64,7 +64,7 @@ static bool index_chunks(struct gpui_process *process, int descriptor, uint64_t 
     uint64_t blank_at = 0;
     for (uint64_t at = GPUI_HEADER_BYTES; at < file_bytes; at += GPUI_CHUNK_BYTES) {
         struct gpui_chunk_entry entry;
-        if (!gpui_read_chunk_entry(process, descriptor, at, &entry)) {
+        if (!gpui_read_chunk_entry(gpui_stored_file_of(process, descriptor), at, &entry)) {
             return true;
         }
         if (!entry.header.magic) { // with a sequence, it was in the middle of being reused

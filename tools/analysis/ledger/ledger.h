@@ -40,6 +40,12 @@ void gpui_settle_ledger(struct gpui_ledger *ledger, bool serves);
 struct gpui_ledger gpui_sum_rows(const struct gpui_rows *rows, struct gpui_selection selection,
                                  bool serves);
 
+// Takes a server's wait for requests out of its step. Once for a ledger.
+void gpui_set_idle_time_aside(struct gpui_ledger *ledger);
+
+// Whether its pauses are a wait for its own threads, and not for requests.
+bool gpui_waits_for_loader(const struct gpui_ledger *ledger);
+
 static inline void gpui_ledger_free(struct gpui_ledger *ledger) {
     gpui_uses_free(&ledger->uses);
 }

@@ -5,9 +5,6 @@
 
 #include "tools/analysis/ledger/ledger.h"
 
-// Takes a server's wait for requests out of its step. Once for a ledger.
-void gpui_set_idle_time_aside(struct gpui_ledger *ledger);
-
 void gpui_recognise_server(struct gpui_ledger *ledger);
 
 // Treats both runs alike.

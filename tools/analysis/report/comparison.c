@@ -6,6 +6,7 @@
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
+#include "tools/analysis/steps/step_timing.h"
 
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
 #define DIFFERENT_KERNEL_FACTOR 1.5

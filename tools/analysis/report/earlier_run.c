@@ -6,6 +6,7 @@
 #include "tools/analysis/baseline/baseline.h"
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/row_pass.h"
+#include "tools/analysis/steps/step_timing.h"
 
 // A run that visibly lost more than this of its time tells little of the job alone.
 #define MAX_LOST_SHARE 0.1

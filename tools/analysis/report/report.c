@@ -6,6 +6,7 @@
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
 #include "tools/analysis/report/tail.h"
+#include "tools/analysis/steps/step_timing.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
     if (step_name) {

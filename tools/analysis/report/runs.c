@@ -6,6 +6,7 @@
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/ledger.h"
 #include "tools/analysis/ledger/row_pass.h"
+#include "tools/analysis/steps/step_timing.h"
 
 // A process that had company for less than this of its work was alone.
 #define MIN_OVERLAP_SHARE 0.1

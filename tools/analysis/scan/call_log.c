@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "tools/analysis/scan/profile.h"
-
 enum {
     // Copies are no measure of work, since a prefetch thread makes them at its own pace; unless
     // there are this many to a launch, when the launches may be only set-up. So for allocations.
@@ -62,14 +60,16 @@ uint64_t gpui_launch_signature(const char *kernel_name) {
 
 // The same work on each of several devices in turn is one step, not several. On one of them a
 // call keeps the signature that it has in a run on a single device.
-static uint64_t sign(const struct gpui_profile *profile, const struct gpui_call_kind *kind) {
+static uint64_t sign(const struct gpui_names *names, const struct gpui_table *kernels,
+                     const uint64_t *devices, size_t device_count,
+                     const struct gpui_call_kind *kind) {
     if (kind->op != GPUI_OP_KERNEL) {
-        bool on_first = profile->devices.count < 2 || kind->device == profile->devices.items[0];
+        bool on_first = device_count < 2 || kind->device == devices[0];
         return signature_of(kind->op, (on_first ? 0 : kind->device << 16) | kind->name);
     }
-    uint64_t signature = gpui_launch_signature(gpui_text(&profile->process->names, kind->name));
-    for (size_t i = 0; profile->devices.count > 1 && i < profile->kernels.rows.count; i++) {
-        const struct gpui_row *row = &profile->kernels.rows.items[i];
+    uint64_t signature = gpui_launch_signature(gpui_text(names, kind->name));
+    for (size_t i = 0; device_count > 1 && i < kernels->rows.count; i++) {
+        const struct gpui_row *row = &kernels->rows.items[i];
         if (row->key == kind->name && row->device != kind->device) { // that of its last launch
             return signature_of(GPUI_OP_KERNEL, signature + kind->device);
         }
@@ -77,9 +77,12 @@ static uint64_t sign(const struct gpui_profile *profile, const struct gpui_call_
     return signature;
 }
 
-void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_profile *profile) {
+void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_names *names,
+                          const struct gpui_table *kernels, const uint64_t *devices,
+                          size_t device_count) {
     for (size_t i = 0; i < log->kinds.count; i++) {
-        log->kinds.items[i].signature = sign(profile, &log->kinds.items[i]);
+        log->kinds.items[i].signature =
+            sign(names, kernels, devices, device_count, &log->kinds.items[i]);
     }
     gpui_word_index_free(&log->kind_index);
 }

@@ -4,6 +4,7 @@
 #define GPUI_ANALYSIS_SCAN_CALL_LOG_H
 
 #include "tools/analysis/scan/calls.h"
+#include "tools/analysis/scan/table.h"
 #include "tools/trace/span_log.h"
 #include "tools/trace/word_index.h"
 
@@ -30,12 +31,12 @@ struct gpui_call_log {
     enum gpui_kind unit; // launches; copies or allocations, in a program that hardly launches
 };
 
-struct gpui_profile;
-
 struct gpui_call_log gpui_call_log_start(const struct gpui_process *process);
 // Returns whether the call is a unit of work.
 bool gpui_call_log_add(struct gpui_call_log *log, enum gpui_op op, const struct gpui_call *call);
-void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_profile *profile);
+void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_names *names,
+                          const struct gpui_table *kernels, const uint64_t *devices,
+                          size_t device_count);
 void gpui_call_log_free(struct gpui_call_log *log);
 
 uint64_t gpui_launch_signature(const char *kernel_name);

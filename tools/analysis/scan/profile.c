@@ -253,7 +253,8 @@ static void finish(struct pass *pass) {
         gpui_table_free(&profile->copies);
         profile->copies = pass->copy_calls;
     }
-    gpui_call_log_finish(&profile->call_log, profile);
+    gpui_call_log_finish(&profile->call_log, &profile->process->names, &profile->kernels,
+                         profile->devices.items, profile->devices.count);
     gpui_table_rank(&profile->kernels);
     gpui_table_rank(&profile->copies);
     gpui_table_rank(&profile->apis);

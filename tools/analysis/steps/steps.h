@@ -1,4 +1,4 @@
-// Times a process's steps, and finds the steady ones: no start-up, warm-up or evaluation.
+// A process's steps, and how many of them fell into a window of time.
 #ifndef GPUI_ANALYSIS_STEPS_STEPS_H
 #define GPUI_ANALYSIS_STEPS_STEPS_H
 
@@ -24,8 +24,6 @@ struct gpui_steps {
     uint64_t new_threads;                     // requests that are their thread's first
     double overlap;                           // how many are under way while any is
 };
-
-struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile, struct gpui_period period);
 
 struct gpui_progress {
     double steps;

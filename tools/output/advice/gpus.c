@@ -101,7 +101,7 @@ void gpui_advise_other_pair(const struct gpui_ledger *ledger, const struct gpui_
     const struct gpui_machine *machine = ledger->rows->machine;
     struct gpui_gpu_ends best = best_available_pair(ledger, present);
     if (!best.from) {
-        gpui_say(advice, "No pair of GPUs %s has peer access, so run a separate job on each GPU.",
+        gpui_say(advice, "Run a separate job on each GPU: no pair of GPUs %s has peer access.",
                  gpui_best_rating(machine) ? "that was free for this job" : "seen here");
         return;
     }

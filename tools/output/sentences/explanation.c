@@ -1,7 +1,5 @@
 #include "tools/output/sentences/explanation.h"
 
-#include "tools/output/sentences/note.h"
-
 static const struct gpui_wording *wording_of(const struct gpui_cause *cause) {
     static const struct {
         const struct gpui_cause *cause;

@@ -17,8 +17,6 @@ void gpui_note_blind_spots(const struct gpui_ledger *ledger, gpui_explanations *
 void gpui_note_hidden_collectives(const struct gpui_ledger *ledger, gpui_explanations *notes);
 void gpui_note_unwaited_copies(const struct gpui_profile *profile, gpui_explanations *notes);
 
-// A history lacks what the usual evidence quotes, and pausing a process now would not help then.
-void gpui_explain_from_history(const struct gpui_finding *finding, struct gpui_explanation *words);
 void gpui_note_past(const struct gpui_past *past, const struct gpui_process *process,
                     gpui_explanations *notes);
 

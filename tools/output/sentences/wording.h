@@ -47,4 +47,7 @@ void gpui_say_core_wait(const struct gpui_finding *finding, char **text);
 // "cudaMemcpy in main (main.c:12)".
 struct gpui_phrase gpui_call_phrase(struct gpui_process *process, uint64_t api, uint64_t stack);
 
+// A history lacks what the usual evidence quotes, and pausing a process now would not help then.
+void gpui_explain_from_history(const struct gpui_finding *finding, struct gpui_explanation *words);
+
 #endif

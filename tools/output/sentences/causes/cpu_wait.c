@@ -62,10 +62,10 @@ static void advise(const struct gpui_finding *finding, struct gpui_explanation *
                  jobs > 1 ? "each of the jobs" : "it",
                  fmax(1, floor((double)CPU_COUNT(&allowed) / jobs)), CPU_COUNT(&allowed));
     } else {
-        gpui_say(&words->advice, "%s",
-                 ledger->sums.conditions.sampled_ns > 0
-                     ? "No other core that it was granted was idle."
-                     : "Give each job cores of its own.");
+        if (ledger->sums.conditions.sampled_ns > 0) {
+            gpui_say(&words->evidence, "No other core that it was granted was idle.");
+        }
+        gpui_say(&words->advice, "Give each job cores of its own.");
     }
     if (finding->culprits.count) {
         gpui_advise_pause(finding, words);

@@ -12,12 +12,12 @@ enum {
 static void describe(const struct gpui_profile *profile, const struct gpui_mapped_kernel *kernel,
                      char **evidence) {
     const struct gpui_pinning *pinning = gpui_pinning_at(&profile->transfers, kernel->buffer);
-    gpui_say(
-        evidence,
-        "In %" PRIu64 " launches, the arguments of %s point into mapped host memory: the buffer "
-        "of %s at 0x%" PRIx64,
-        kernel->launches, gpui_fit_function(kernel->title, NAME_COLUMNS).text,
-        gpui_size_phrase((double)(pinning ? pinning->bytes : kernel->bytes)).text, kernel->buffer);
+    gpui_say(evidence,
+             "In %" PRIu64 " launches, the arguments of %s point into mapped host memory: the "
+                           "buffer of %s at 0x%" PRIx64,
+             kernel->launches, gpui_fit_function(kernel->title, NAME_COLUMNS).text,
+             gpui_size_phrase((double)(pinning ? pinning->bytes : kernel->bytes)).text,
+             kernel->buffer);
     gpui_say(evidence, "from %s.",
              pinning ? gpui_call_phrase(profile->process, pinning->api, pinning->stack).text
                      : "a call that is no longer in the trace");
@@ -46,9 +46,9 @@ static void advise(const struct gpui_mapped_kernel *kernel, char **advice) {
                  gpui_time_phrase(saved_ns - kernel->copy_ns).text);
     } else if (gpui_copy_is_timed(kernel) && kernel->pageable_copies) {
         gpui_say(advice,
-                 "As they are, copies cost more than the %s that they would save. But they use "
-                 "pageable memory: keep it mapped unless copies from the pinned buffer itself, "
-                 "which are faster, take less than that.",
+                 "Keep it mapped, unless copies from the pinned buffer itself take less than the "
+                 "%s that they would save. The copies seen take more, but use pageable memory, "
+                 "which is slower.",
                  gpui_time_phrase(fmax(0, saved_ns)).text);
     } else if (gpui_copy_is_timed(kernel)) {
         gpui_say(advice,
@@ -57,9 +57,8 @@ static void advise(const struct gpui_mapped_kernel *kernel, char **advice) {
                  gpui_time_phrase(fmax(0, saved_ns)).text,
                  kernel->copies_seen ? "less is copied" : "the data need go only one way");
     } else {
-        gpui_say(advice,
-                 "To learn whether copying pays, record the kernel on device memory too, with "
-                 "its copies, at the full level, and compare the two runs.");
+        gpui_say(advice, "To learn whether copying pays, record the kernel on device memory too, "
+                         "with its copies, at the full level, and compare the two runs.");
     }
 }
 

@@ -57,11 +57,12 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
                  gpui_mb(GPUI_GROWTH(finding, storage.traffic.read_bytes) +
                          GPUI_GROWTH(finding, storage.traffic.written_bytes)));
     }
+    gpui_say(text, "No neighbour is to blame for this.");
     gpui_say(
-        &words->advice, "No neighbour is to blame for this. %s",
+        &words->advice, "%s",
         work->same_command
-            ? "The command is the same, so compare the two runs' inputs, settings and versions."
-            : "The two runs' commands differ; record both with the same one.");
+            ? "Compare the two runs' inputs, settings and versions, since the command is the same."
+            : "Record both runs with the same command; theirs differ.");
 }
 
 const struct gpui_wording gpui_wording_more_work = {"it does more work", explain};

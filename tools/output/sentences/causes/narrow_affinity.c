@@ -24,7 +24,7 @@ static void advise(const struct gpui_finding *finding, struct gpui_explanation *
         return;
     }
     if (bound_itself) {
-        gpui_say(advice,
+        gpui_say(&words->evidence,
                  "It started on %u cores and then bound itself, as some libraries do when they are "
                  "imported.",
                  process->header.first_cores);
@@ -32,9 +32,10 @@ static void advise(const struct gpui_finding *finding, struct gpui_explanation *
     cpu_set_t spare =
         gpui_spare_cores(ledger, present, (int)fmax(1, ceil(gpui_busy_threads(ledger)) - count));
     if (!CPU_COUNT(&spare)) {
+        gpui_say(&words->evidence, "It was granted no idle core.");
         gpui_say(advice,
-                 "It was granted no idle core: ask its scheduler for %.0f cores, or use fewer "
-                 "threads and workers, as with `OMP_NUM_THREADS=%d`.",
+                 "Ask its scheduler for %.0f cores, or use fewer threads and workers, as with "
+                 "`OMP_NUM_THREADS=%d`.",
                  fmax(ceil(gpui_busy_threads(ledger)), count + 1), count);
         return;
     }
@@ -42,9 +43,8 @@ static void advise(const struct gpui_finding *finding, struct gpui_explanation *
     CPU_OR(&cores, &cores, &spare);
     gpui_format_cores(&cores, list, sizeof list);
     gpui_say(advice,
-             "Allow it more cores, such as %s. "
-             "Workers inherit a binding, so look for what sets it: %sOMP_PROC_BIND, KMP_AFFINITY, "
-             "or a library as it is imported.",
+             "Allow it more cores, such as %s. Workers inherit a binding, so look for what sets "
+             "it: %sOMP_PROC_BIND, KMP_AFFINITY, or a library as it is imported.",
              list, bound_itself ? "" : "the launcher, ");
     gpui_advise_move(finding, gpui_starved_pid(ledger, loss), list, words);
 }
@@ -60,12 +60,11 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
                  100 * loss.own_threads_ns / gpui_step_ns(ledger),
                  gpui_starved_cores(ledger, (struct gpui_core_loss){0}));
     } else if (loss.brief_ns > loss.submitters_ns + loss.helpers_ns) {
-        gpui_say(
-            &words->evidence,
-            "It keeps all its allowed cores (%s) busy while others idle, and sleeps for %.0f%% of "
-            "the time on threads that live too briefly to be sampled.",
-            gpui_main_cores(ledger),
-            gpui_percent_of_run(ledger, ledger->sums.bucket_ns[GPUI_BUCKET_ASLEEP]));
+        gpui_say(&words->evidence,
+                 "It keeps all its allowed cores (%s) busy while others idle, and sleeps for "
+                 "%.0f%% of the time on threads that live too briefly to be sampled.",
+                 gpui_main_cores(ledger),
+                 gpui_percent_of_run(ledger, ledger->sums.bucket_ns[GPUI_BUCKET_ASLEEP]));
     } else {
         cpu_set_t idle = gpui_idle_cores(&ledger->sums.conditions);
         gpui_say_core_wait(finding, &words->evidence);
