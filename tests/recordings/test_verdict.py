@@ -199,7 +199,7 @@ class Verdict(unittest.TestCase):
         for folder in sorted(ONE_RUN.iterdir()):
             verdict = verdicts_of(text_of(folder))[0]
             said = SLOWED.match(verdict)
-            if said and float(said[3]) > 1.4 * float(said[2]):
+            if said and float(said[3]) > 1.5 * float(said[2]):
                 self.assertIn("`gpuinterpose compare ALONE SHARED`", verdict)
                 wide += 1
         self.assertGreater(wide, 0)

@@ -178,7 +178,9 @@ void gpui_print_explanation(const char *title, const struct gpui_explanation *wo
     gpui_print_stressed(GPUI_BOLD, 1, "%s: %s", title, words->evidence);
     char *advice = gpui_advice_now(words);
     if (advice) {
-        gpui_print_paragraph("Try: %s", advice);
+        const char *own_lead = "Try ";
+        bool has_lead = strncmp(advice, own_lead, strlen(own_lead)) == 0;
+        gpui_print_paragraph("Try: %s", advice + (has_lead ? strlen(own_lead) : 0));
     }
     free(advice);
 }

@@ -16,9 +16,8 @@ enum {
 };
 
 // Notes that tell of harm to the results, or that change what the verdict is worth.
-static const char *const urgent_notes[] = {"unwaited-copy", "open-call",      "earlier-slowdown",
-                                           "damaged-trace", "dropped-events", "step-not-found",
-                                           "light-level"};
+static const char *const urgent_notes[] = {"unwaited-copy",  "open-call",      "damaged-trace",
+                                           "dropped-events", "step-not-found", "light-level"};
 
 // Notes that only say how the figures were taken.
 static const char *const minor_notes[] = {"narrowed", "no-step", "steps-left-out", "untimed-work",
@@ -60,17 +59,17 @@ static void print_causes(const struct gpui_report_verdict *verdict, size_t most_
                            verdict->unexplained_in);
 }
 
-static void print_episodes(const struct gpui_report *report, size_t most) {
+static void print_episodes(const struct gpui_report_verdict *verdict, size_t most) {
+    const struct gpui_report *report = verdict->report;
     size_t count = report->episodes.list.count;
     printf("\n  %13s  %6s  %s\n", "lost", "slower", "episodes, the costliest first");
     for (size_t i = 0; i < count && i < most; i++) {
         const struct gpui_episode *episode = &report->episodes.list.items[i];
         const gpui_findings *findings = &episode->assessment.findings;
-        printf(
-            "  %13s  %6s  %s, %s\n", gpui_time_phrase(episode->loss.lost_ns).text,
-            gpui_slowdown_phrase(&episode->loss).text,
-            gpui_when_phrase(report->profile->process, episode->when, episode->loss.lost_ns).text,
-            findings->count ? gpui_cause_name(findings->items) : "unexplained");
+        printf("  %13s  %6s  %s, %s\n", gpui_time_phrase(episode->loss.lost_ns).text,
+               gpui_slowdown_phrase(&episode->loss).text,
+               gpui_episode_phrase(verdict, episode).text,
+               findings->count ? gpui_cause_name(findings->items) : "unexplained");
     }
     if (count > most) {
         printf("%25sand %zu more\n", "", count - most);
@@ -149,8 +148,7 @@ static void offer_episodes(struct screen *screen) {
     const struct gpui_report_verdict *verdict = screen->verdict;
     if (verdict->report->episodes.list.count > 1) {
         struct gpui_held_text *held = gpui_hold_text();
-        print_episodes(verdict->report,
-                       screen->length == GPUI_IN_FULL ? GPUI_TABLE_ROWS : EPISODES_SHOWN);
+        print_episodes(verdict, screen->length == GPUI_IN_FULL ? GPUI_TABLE_ROWS : EPISODES_SHOWN);
         offer(screen, held, "episodes", !verdict->is_whole);
     }
 }

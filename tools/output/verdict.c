@@ -12,7 +12,7 @@
 #define MIN_LOST_SHARE 0.02
 
 // Of the most that a slowdown may be, over the least.
-#define WIDE_RANGE 1.3
+#define WIDE_RANGE 1.4
 
 // A late rank's own findings tell why it is late if they come to this much of the others' wait.
 #define MIN_EXPLAINED_DELAY 0.5

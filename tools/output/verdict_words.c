@@ -59,7 +59,7 @@ static struct gpui_phrase clock_phrase(uint64_t wall_ns, bool with_day, bool wit
     struct gpui_phrase phrase = {""};
     struct tm local = local_time(wall_ns);
     size_t length =
-        strftime(phrase.text, sizeof phrase.text, with_day ? "%F %H:%M" : "%H:%M:%S", &local);
+        strftime(phrase.text, sizeof phrase.text, with_day ? "%b %d %H:%M" : "%H:%M:%S", &local);
     if (with_tenths) {
         snprintf(phrase.text + length, sizeof phrase.text - length, ".%u",
                  (unsigned)(wall_ns % GPUI_SECOND / (GPUI_SECOND / 10)));
@@ -67,44 +67,72 @@ static struct gpui_phrase clock_phrase(uint64_t wall_ns, bool with_day, bool wit
     return phrase;
 }
 
-static bool spans_days(struct gpui_interval when) {
-    return gpui_length_ns(when) >= 24.0 * 3600 * GPUI_SECOND;
-}
+struct clock_times {
+    struct gpui_phrase from;
+    struct gpui_phrase to;
+};
 
-// The length is rounded, and not each end, so that the two times are as far apart as they should
-// be.
-struct gpui_phrase gpui_when_phrase(const struct gpui_process *process, struct gpui_interval when,
-                                    double lost_ns) {
+// The length is rounded, and not each end, so that the two are as far apart as they should be.
+static struct clock_times clock_times_of(const struct gpui_process *process,
+                                         struct gpui_interval when, double lost_ns, bool with_day) {
     uint64_t length_ns = gpui_between(when.start_ns, when.end_ns);
-    bool with_day = spans_days(when);
     bool with_tenths = !with_day && (double)nearest(length_ns, GPUI_SECOND) <= lost_ns;
     uint64_t unit_ns = with_tenths ? GPUI_SECOND / 10 : GPUI_SECOND;
     uint64_t shown_ns = nearest(length_ns, unit_ns);
     uint64_t from_ns =
         on_wall_clock(process, when.start_ns + length_ns / 2 - shown_ns / 2, unit_ns);
+    return (struct clock_times){clock_phrase(from_ns, with_day, with_tenths),
+                                clock_phrase(from_ns + shown_ns, with_day, with_tenths)};
+}
+
+static struct gpui_phrase join_times(struct clock_times times) {
     struct gpui_phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, shown_ns ? "from %.40s to %.40s" : "at %.40s",
-             clock_phrase(from_ns, with_day, with_tenths).text,
-             clock_phrase(from_ns + shown_ns, with_day, with_tenths).text);
+    if (strcmp(times.from.text, times.to.text) == 0) {
+        snprintf(phrase.text, sizeof phrase.text, "at %.40s", times.from.text);
+    } else {
+        snprintf(phrase.text, sizeof phrase.text, "from %.40s to %.40s", times.from.text,
+                 times.to.text);
+    }
+    return phrase;
+}
+
+// In a run of days, a time of day alone would not say when.
+static bool spans_days(const struct gpui_report_verdict *verdict) {
+    return gpui_length_ns(verdict->measured) >= 24.0 * 3600 * GPUI_SECOND;
+}
+
+static struct clock_times times_of_episode(const struct gpui_report_verdict *verdict,
+                                           const struct gpui_episode *episode) {
+    return clock_times_of(verdict->report->profile->process, episode->when, episode->loss.lost_ns,
+                          spans_days(verdict));
+}
+
+struct gpui_phrase gpui_episode_phrase(const struct gpui_report_verdict *verdict,
+                                       const struct gpui_episode *episode) {
+    return join_times(times_of_episode(verdict, episode));
+}
+
+static struct gpui_phrase when_phrase(const struct gpui_report_verdict *verdict) {
+    const struct gpui_episodes *episodes = &verdict->report->episodes;
+    if (verdict->is_whole || episodes->list.count == 1) {
+        return join_times(clock_times_of(verdict->report->profile->process, verdict->when,
+                                         verdict->loss.lost_ns, spans_days(verdict)));
+    }
+    const struct gpui_episode *first = episodes->list.items;
+    while (first->when.start_ns != verdict->when.start_ns) {
+        first++;
+    }
+    struct gpui_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "in %zu episodes since %.40s", episodes->list.count,
+             times_of_episode(verdict, first).from.text);
     return phrase;
 }
 
 static char *say_slowed(const struct gpui_report_verdict *verdict) {
-    const struct gpui_process *process = verdict->report->profile->process;
-    size_t episodes = verdict->report->episodes.list.count;
     const struct gpui_loss *loss = &verdict->loss;
-    char *when =
-        verdict->is_whole || episodes == 1
-            ? gpui_format("%s", gpui_when_phrase(process, verdict->when, loss->lost_ns).text)
-            : gpui_format("in %zu episodes since %s", episodes,
-                          clock_phrase(on_wall_clock(process, verdict->when.start_ns, GPUI_SECOND),
-                                       spans_days(verdict->measured), false)
-                              .text);
-    char *text =
-        gpui_format("was %s slower (%s) %s, and lost %s.", gpui_slowdown_phrase(loss).text,
-                    gpui_range_phrase(loss).text, when, gpui_time_phrase(loss->lost_ns).text);
-    free(when);
-    return text;
+    return gpui_format("was %s slower (%s) %s, and lost %s.", gpui_slowdown_phrase(loss).text,
+                       gpui_range_phrase(loss).text, when_phrase(verdict).text,
+                       gpui_time_phrase(loss->lost_ns).text);
 }
 
 // Something that may have cost time, and that no figure holds. NULL if there is nothing.
@@ -126,7 +154,7 @@ static char *say_doubt(const struct gpui_report_verdict *verdict) {
 
 static char *say_not_slowed(const struct gpui_report_verdict *verdict) {
     const struct gpui_report *report = verdict->report;
-    struct gpui_phrase when = gpui_when_phrase(report->profile->process, verdict->when, 0);
+    struct gpui_phrase when = when_phrase(verdict);
     if (report->findings.count) {
         const struct gpui_finding *finding = &report->findings.items[0];
         return gpui_format("loses about %.0f%% of its time because %s.", 100 * finding->share,

@@ -11,8 +11,8 @@ struct gpui_phrase gpui_slowdown_phrase(const struct gpui_loss *loss);
 struct gpui_phrase gpui_range_phrase(const struct gpui_loss *loss);
 
 // "from 17:11:41 to 17:11:49", in local time, and exact enough to hold the time that was lost.
-struct gpui_phrase gpui_when_phrase(const struct gpui_process *process, struct gpui_interval when,
-                                    double lost_ns);
+struct gpui_phrase gpui_episode_phrase(const struct gpui_report_verdict *verdict,
+                                       const struct gpui_episode *episode);
 
 // Who, how much slower, when, and how much was lost. It fits a line if a short name can make it.
 char *gpui_verdict_sentence(const struct gpui_report_verdict *verdict);

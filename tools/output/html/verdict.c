@@ -33,7 +33,8 @@ static void write_causes(struct gpui_page *page, const struct gpui_report_verdic
     gpui_json_text(json, "unpriced", unpriced ? gpui_because(unpriced) : NULL);
 }
 
-static void write_episodes(struct gpui_page *page, const struct gpui_report *report) {
+static void write_episodes(struct gpui_page *page, const struct gpui_report_verdict *verdict) {
+    const struct gpui_report *report = verdict->report;
     struct gpui_json *json = &page->answers->json;
     const struct gpui_process *process = report->profile->process;
     gpui_json_open(json, "episodes", '[');
@@ -45,8 +46,7 @@ static void write_episodes(struct gpui_page *page, const struct gpui_report *rep
         gpui_json_packed(json, 0, gpui_page_time(page, process, episode->when.start_ns));
         gpui_json_packed(json, 1, gpui_page_time(page, process, episode->when.end_ns));
         gpui_json_close(json, ']');
-        gpui_json_text(json, "when",
-                       gpui_when_phrase(process, episode->when, episode->loss.lost_ns).text);
+        gpui_json_text(json, "when", gpui_episode_phrase(verdict, episode).text);
         gpui_json_text(json, "slowdown", gpui_slowdown_phrase(&episode->loss).text);
         gpui_json_text(json, "range", gpui_range_phrase(&episode->loss).text);
         gpui_json_number(json, "lost_ns", episode->loss.lost_ns);
@@ -79,6 +79,6 @@ void gpui_page_write_verdict(struct gpui_page *page, const struct gpui_report_ve
     gpui_json_number(json, "lost_ns", verdict->is_slowed ? verdict->loss.lost_ns : 0);
     gpui_json_number(json, "undisturbed_ns", verdict->is_slowed ? verdict->undisturbed_step_ns : 0);
     write_causes(page, verdict);
-    write_episodes(page, verdict->report);
+    write_episodes(page, verdict);
     gpui_json_close(json, '}');
 }
