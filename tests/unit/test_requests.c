@@ -279,3 +279,23 @@ TEST(the_tail_names_what_only_the_slowest_requests_lost) {
     const gpui_findings *tail = &report_of("shared", VICTIM)->tail.findings;
     assert_near(sole_finding(tail, "cpu-wait", 0.9)->ns_per_step, lost_ns, 0.1);
 }
+
+// The sampler never sees the last part of such a thread's life.
+TEST(requests_with_a_thread_each_lose_all_their_wait_for_a_core) {
+    struct job_options options = victim_on(&quiet_host);
+    options.on_core = core_turns(0, 2);
+    struct thread *thread = job_start(options);
+    struct thread *listener = job_add_thread(thread, 5, 0);
+    for (int i = 0; i < REQUESTS; i++) {
+        await_request(thread, listener,
+                      (struct server){.think_ns = 15 * GPUI_MS, .thread_each = true});
+        for (uint64_t left = 40 + unit_random(50); left; left--) {
+            compute(thread, 250 * GPUI_US);
+            launch(thread, "attend", 10 * GPUI_US);
+        }
+        synchronize(thread);
+    }
+    job_finish(thread);
+    const struct gpui_report *report = report_of("shared", VICTIM);
+    assert_near(sole_finding(&report->findings, "cpu-wait", 0)->share, 0.5, 0.1);
+}
