@@ -34,8 +34,9 @@
 // A thread that may run anywhere, and waits for this much of its time, has found every core taken.
 #define CROWDED_WAIT_SHARE 0.2
 
-// Others who keep this many cores busy can slow its memory, which one run does not show.
-#define MIN_STREAMING_LOAD 2.0
+// Others who stream on this many cores can take the memory's bandwidth, which one run does not
+// show.
+#define SATURATING_LOAD 4.0
 
 // Calls to allocate vary a good deal by themselves. Beside a mere suspect they must take this many
 // times as long as at their fastest.
@@ -105,7 +106,7 @@ static void remove_copying(const struct gpui_ledger *ledger, struct gpui_sums *s
     savings->chain_ns += taken_ns;
     savings->less_ns += ASSUMED_ERROR * taken_ns;
     // Beside a copier that is never seen, even its fastest copy may have had half of the link.
-    savings->more_ns += ASSUMED_ERROR * taken_ns + (taken_ns > 0 ? link->beyond_share_ns / 4 : 0) +
+    savings->more_ns += ASSUMED_ERROR * taken_ns + (taken_ns > 0 ? link->beyond_share_ns / 8 : 0) +
                         (untraced ? fmax(0, copying_ns / 2 - stretched_ns) : 0) +
                         link->waits.untraced_ns / 2;
     for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
@@ -140,15 +141,22 @@ static void remove_core_waits(const struct gpui_ledger *ledger, struct gpui_sums
     sums->cores.throttled_ns = 0;
 }
 
-// Of the others' time on the cores, all but that of programs which are seen to fit in a cache.
-static double streaming_share(const struct gpui_ledger *ledger) {
-    double small_ns = 0;
+// The cores that others keep busy, less those that hardly reach memory: of programs that fit in a
+// cache, and the one on which a GPU's client launches or spins.
+static double streaming_load(const struct gpui_ledger *ledger) {
+    double harmless_ns = 0;
     for (size_t i = 0; i < ledger->uses.list.count; i++) {
-        const struct gpui_activity *activity = &ledger->uses.list.items[i].use.activity;
-        double bytes = gpui_resident_bytes(activity);
-        small_ns += bytes > 0 && bytes < GPUI_MIN_STREAMING_BYTES ? activity->on_core_ns : 0;
+        const struct gpui_process_use *entry = &ledger->uses.list.items[i];
+        double on_core_ns = entry->use.activity.on_core_ns;
+        double bytes = gpui_resident_bytes(&entry->use.activity);
+        if (bytes > 0 && bytes < GPUI_MIN_STREAMING_BYTES) {
+            harmless_ns += on_core_ns;
+        } else if (entry->process != ledger->process_table->job &&
+                   (entry->process->traced || entry->process->gpu_use_ns > 0)) {
+            harmless_ns += fmin(on_core_ns, ledger->sums.time_ns);
+        }
     }
-    return fmax(0, 1 - gpui_ratio(small_ns, gpui_others_load(ledger) * ledger->sums.time_ns));
+    return fmax(0, gpui_others_load(ledger) - gpui_ratio(harmless_ns, ledger->sums.time_ns));
 }
 
 // The loaders' time in this state, of which the job need not feel all.
@@ -173,14 +181,16 @@ static void remove_slow_host(const struct gpui_ledger *ledger, struct gpui_sums 
                           ledger->rows->affinity) +
         awaited_ns * crowding(ledger, loaders_ns[GPUI_BUCKET_RUNNABLE],
                               loaders_ns[GPUI_BUCKET_ON_CORE], ledger->rows->loader.affinity);
-    double streaming = streaming_share(ledger);
+    double load = streaming_load(ledger);
+    double streaming = gpui_ratio(load, gpui_others_load(ledger));
     double likely_ns = streaming * crowded_ns * (1 - 1 / CROWDED_SLOWDOWN);
     savings->other_ns += likely_ns;
     savings->less_ns += likely_ns;
-    double at_risk_ns =
-        gpui_others_load(ledger) > MIN_STREAMING_LOAD ? own_ns + awaited_ns : crowded_ns;
     double most = streaming * MOST_CROWDED_SLOWDOWN + (1 - streaming) * MOST_SIBLING_SLOWDOWN;
-    savings->more_ns += at_risk_ns * (1 - 1 / most) - likely_ns;
+    double risk = fmax(0, fmin(1, (load - 1) / (SATURATING_LOAD - 1)));
+    savings->more_ns += fmax(crowded_ns * (1 - 1 / most),
+                             risk * (own_ns + awaited_ns) * (1 - 1 / MOST_CROWDED_SLOWDOWN)) -
+                        likely_ns;
 }
 
 // Returns what it took out.
@@ -188,7 +198,10 @@ static double remove_driver_waits(const struct gpui_ledger *ledger, struct gpui_
                                   struct savings *savings) {
     const struct gpui_driver_sums *driver = &ledger->sums.driver;
     bool plainly_slower = driver->time_ns > MIN_DRIVER_SLOWDOWN * driver->fastest_ns;
-    double lost_ns = driver->overlapped_ns + (plainly_slower ? driver->suspected_ns : 0);
+    // Samples see only some of a suspect's time in the driver.
+    double suspected_ns = fmin(2 * driver->suspected_ns,
+                               driver->time_ns - driver->fastest_ns - driver->overlapped_ns);
+    double lost_ns = driver->overlapped_ns + (plainly_slower ? fmax(0, suspected_ns) : 0);
     // Only where the GPU had nothing meanwhile.
     double felt = fmin(1, gpui_ratio(ledger->sums.bucket_ns[GPUI_BUCKET_IN_CALL], driver->time_ns));
     double taken_ns = take(sums, GPUI_BUCKET_IN_CALL, felt * lost_ns);

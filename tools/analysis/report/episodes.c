@@ -161,6 +161,10 @@ struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serve
         struct gpui_episode episode =
             assess_stretch(rows, stretch->when, serves, has_reference ? &episodes.reference : NULL,
                            episodes.source);
+        if (episodes.source == GPUI_QUIET_ROWS && !stretch->is_slow) { // it is the baseline
+            episode.loss.most_ns =
+                fmin(episode.loss.most_ns, 2 * episode.loss.lost_ns + DRIFT * episode.loss.time_ns);
+        }
         add_loss(&episodes.loss, episode.loss);
         bool is_episode =
             episode.loss.lost_ns > fmax(MIN_EPISODE_NS, MIN_EPISODE_SHARE * episode.loss.time_ns);

@@ -2,6 +2,7 @@
 
 enum {
     MAX_BACKLOGS = 1 << 18, // bounds memory on work that never repeats
+    SLOW_PERCENT = 180,     // beside one rival, all runs of a kernel are closer than this
     MEBIBYTE = 1 << 20      // copies are compared by their time for this many bytes
 };
 
@@ -18,6 +19,10 @@ GPUI_ALWAYS_INLINE void add(struct gpui_fastest *fastest, enum gpui_kind kind, u
                             uint64_t size, uint64_t time_ns) {
     struct gpui_fastest_time *least =
         GPUI_WORD_KEYED(fastest->times, fastest->index, kind, what, size);
+    if (time_ns * SLOW_PERCENT < least->time_ns * 100) {
+        least->slow_count = least->count;
+    }
+    least->slow_count += least->count && time_ns * 100 > least->time_ns * SLOW_PERCENT;
     least->time_ns = least->count++ ? gpui_min(least->time_ns, time_ns) : time_ns;
 }
 
@@ -56,12 +61,13 @@ void gpui_fastest_free(struct gpui_fastest *fastest) {
     gpui_word_index_free(&fastest->index);
 }
 
-uint64_t gpui_fastest_run_ns(const struct gpui_fastest *fastest, const struct gpui_work *work) {
-    return find(fastest, GPUI_WORK_KERNEL, work->name, work->threads).time_ns;
+struct gpui_fastest_time gpui_fastest_kernel(const struct gpui_fastest *fastest,
+                                             const struct gpui_work *work) {
+    return find(fastest, GPUI_WORK_KERNEL, work->name, work->threads);
 }
 
-uint64_t gpui_fastest_graph_ns(const struct gpui_fastest *fastest, uint64_t graph) {
-    return graph ? find(fastest, GPUI_WORK_GRAPH, graph, 0).time_ns : 0;
+struct gpui_fastest_time gpui_fastest_graph(const struct gpui_fastest *fastest, uint64_t graph) {
+    return graph ? find(fastest, GPUI_WORK_GRAPH, graph, 0) : (struct gpui_fastest_time){0};
 }
 
 double gpui_fastest_copy_ns(const struct gpui_fastest *fastest, const struct gpui_work *work) {

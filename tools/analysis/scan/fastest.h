@@ -5,10 +5,21 @@
 #include "tools/analysis/scan/backlog.h"
 #include "tools/trace/word_index.h"
 
+enum {
+    // Fewer runs of some work may be so by chance.
+    GPUI_MIN_RUNS = 8
+};
+
 struct gpui_fastest_time {
     uint64_t time_ns;
     uint64_t count;
+    uint64_t slow_count; // of the runs that took about twice as long, or more
 };
+
+// Work that often took twice its fastest time has also run with no rival.
+static inline bool gpui_has_run_alone(struct gpui_fastest_time fastest) {
+    return fastest.slow_count >= GPUI_MIN_RUNS;
+}
 
 // All zeros is empty.
 struct gpui_fastest {
@@ -23,10 +34,10 @@ void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call 
 void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_backlog *backlog);
 void gpui_fastest_free(struct gpui_fastest *fastest);
 
-// Of this kernel at this size; 0 for a graph.
-uint64_t gpui_fastest_run_ns(const struct gpui_fastest *fastest, const struct gpui_work *work);
-
-uint64_t gpui_fastest_graph_ns(const struct gpui_fastest *fastest, uint64_t graph);
+// Of this kernel at this size.
+struct gpui_fastest_time gpui_fastest_kernel(const struct gpui_fastest *fastest,
+                                             const struct gpui_work *work);
+struct gpui_fastest_time gpui_fastest_graph(const struct gpui_fastest *fastest, uint64_t graph);
 
 // Of a copy, at the best rate of those within a factor of two in size.
 double gpui_fastest_copy_ns(const struct gpui_fastest *fastest, const struct gpui_work *work);

@@ -33,7 +33,8 @@ void gpui_count_turns(struct gpui_turn_counter *counter, struct gpui_span work,
 }
 
 struct gpui_turns gpui_measure_turns(struct gpui_turn_counter *counter) {
-    struct gpui_turns turns = {DEFAULT_TURN_NS, DEFAULT_SWITCH_NS, DEFAULT_SWITCH_NS, INFINITY};
+    struct gpui_turns turns = {.turn_ns = DEFAULT_TURN_NS, .switch_ns = DEFAULT_SWITCH_NS};
+    turns.short_away_ns = gpui_away_ns(&turns, 1);
     if (counter->aways.count >= MIN_SAMPLES) {
         turns.short_away_ns = gpui_durations_percentile_ns(&counter->aways, 0.25);
         turns.long_away_ns = gpui_durations_percentile_ns(&counter->aways, 0.9);

@@ -10,7 +10,7 @@ struct gpui_turns {
     double turn_ns;       // that a process with work gets
     double switch_ns;     // even to a process that has next to nothing to do
     double short_away_ns; // the others' turns between two of its own mostly take this long,
-    double long_away_ns;  // up to this long; infinite if that is not known
+    double long_away_ns;  // up to this long; 0: not known
 };
 
 // All zeros is the start.

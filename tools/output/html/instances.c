@@ -68,7 +68,7 @@ static void offer_work(struct search *search, const struct gpui_segment *segment
     struct gpui_instance run = {gpui_interval_of(work->span), .correlation = work->correlation};
     double length_ns = gpui_length_ns(run.when);
     if (segment->kind == GPUI_SEGMENT_KERNEL) {
-        double excess_ns = length_ns - (double)gpui_fastest_run_ns(&profile->fastest, work);
+        double excess_ns = length_ns - (double)gpui_fastest_kernel(&profile->fastest, work).time_ns;
         offer(search, GPUI_LOST_TURN, excess_ns, run, "A kernel ran furthest over its best time");
         offer(search, GPUI_SLOW_KERNEL, excess_ns, run, "A kernel ran furthest over its best time");
         return;

@@ -139,7 +139,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                              const struct gpui_segment *segment, double overlap_ns,
                              double nested_ns, double share) {
     double duration_ns = (double)segment->work.span.duration_ns;
-    double fastest_ns = contention->fastest_ns;
+    double fastest_ns = (double)contention->fastest.time_ns;
     double turn_ns = gpui_longest_turn_ns(&contention->profile->turns);
     double lost_ns = fastest_ns > 0 && duration_ns > KERNEL_VARIATION * fastest_ns
                          ? duration_ns - fastest_ns
@@ -148,8 +148,9 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
     if (contention->sharing.side_by_side) {
         bound_ns = overlap_ns;
     } else if (fastest_ns > 0 && fastest_ns <= turn_ns) {
-        lost_ns = fmin(lost_ns, fmax(nested_ns, gpui_interrupted_ns(&contention->profile->turns,
-                                                                    duration_ns, fastest_ns)));
+        lost_ns = fmin(lost_ns,
+                       fmax(nested_ns, gpui_interrupted_ns(&contention->profile->turns, duration_ns,
+                                                           fastest_ns, share / (1 - share))));
     } else {
         double shared_ns = duration_ns > turn_ns ? fmax(0, overlap_ns - nested_ns) : 0;
         // A rival's kernel that fits inside ours may itself span one of our turns.
@@ -178,10 +179,10 @@ static void count_kernel(struct gpui_gpu_contention *contention,
                          const struct gpui_segment *segment) {
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     const struct gpui_fastest *fastest = &contention->profile->fastest;
-    double fastest_ns = (double)(segment->work_kind == GPUI_WORK_GRAPH
-                                     ? gpui_fastest_graph_ns(fastest, segment->object)
-                                     : gpui_fastest_run_ns(fastest, &segment->work));
-    contention->fastest_ns = fastest_ns;
+    contention->fastest = segment->work_kind == GPUI_WORK_GRAPH
+                              ? gpui_fastest_graph(fastest, segment->object)
+                              : gpui_fastest_kernel(fastest, &segment->work);
+    double fastest_ns = (double)contention->fastest.time_ns;
     contention->sums->kernel_ns += length_ns;
     contention->sums->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
         (double)segment->work.span.duration_ns;
@@ -193,7 +194,7 @@ static void count_kernel(struct gpui_gpu_contention *contention,
 // Whether the kernel lost nothing, whatever the rivals were doing.
 static bool ran_undisturbed(const struct gpui_gpu_contention *contention,
                             const struct gpui_work *work) {
-    double fastest_ns = contention->fastest_ns;
+    double fastest_ns = (double)contention->fastest.time_ns;
     return !contention->sharing.side_by_side &&
            fastest_ns <= gpui_longest_turn_ns(&contention->profile->turns) &&
            (double)work->span.duration_ns <= KERNEL_VARIATION * fastest_ns;

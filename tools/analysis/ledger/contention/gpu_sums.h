@@ -74,9 +74,10 @@ struct gpui_gpu_contention {
     struct gpui_gpu_sharing sharing;
     bool saw_untraced_use; // NVML saw an untraced process at work, at some time of the run
     double device_loss_ns; // a running vote for the device
-    double fastest_ns;     // of the latest kernel
+    struct gpui_fastest_time fastest; // of the latest kernel
     struct gpui_presence presence;
-    double surplus_ns;        // what the latest long kernels were seen to lose beyond their share
+    double allowance_ns; // the most that the next kernels can lose to a rival who is seldom there
+    double surplus_ns;   // what the latest long kernels were seen to lose beyond their share
     uint64_t waited_until_ns; // the end of the last wait for kernels
 };
 

@@ -6,8 +6,6 @@
 #define MIN_AWAY_SHARE 0.3
 
 enum {
-    // Work that has run this often has met the end of a rival's turn at least once.
-    MIN_RUNS = 8,
     // A share of starts needs this many, and follows about the last this many.
     MIN_STARTS = 4,
     RECENT_STARTS = 32,
@@ -35,14 +33,17 @@ double gpui_presence_share(const struct gpui_presence *presence) {
 }
 
 // Its grid does not tell all of a kernel's work: cuBLAS gives products of any size the same one.
-double gpui_interrupted_ns(const struct gpui_turns *turns, double duration_ns, double fastest_ns) {
+double gpui_interrupted_ns(const struct gpui_turns *turns, double duration_ns, double fastest_ns,
+                           double rivals) {
     double excess_ns = fastest_ns > 0 ? duration_ns - fastest_ns : 0;
     if (excess_ns < fmax(turns->switch_ns, MIN_AWAY_SHARE * turns->short_away_ns)) {
         return 0;
     }
     double most = ceil(duration_ns / (turns->turn_ns + turns->short_away_ns));
     double fitting = fmax(1, round(excess_ns / turns->short_away_ns));
-    return fmin(excess_ns, fmin(most, fitting) * turns->long_away_ns);
+    double long_away_ns =
+        turns->long_away_ns > 0 ? turns->long_away_ns : gpui_away_ns(turns, rivals);
+    return fmin(excess_ns, fmin(most, fitting) * long_away_ns);
 }
 
 // The job's own time on the GPU in `span_ns`, which begin with `first_wait_ns` for a turn.
@@ -70,7 +71,7 @@ double gpui_lost_in_wait_ns(const struct gpui_profile *profile, const struct gpu
     if (backlog->awaited && fastest.count && start_ns == backlog->since_ns) {
         // The same work, done in less than a rival's turn, waited for a switch at most.
         double fastest_ns = (double)fastest.time_ns;
-        bool ran_alone = fastest.count >= MIN_RUNS && fastest_ns + idle_ns < turn_ns;
+        bool ran_alone = fastest.count >= GPUI_MIN_RUNS && fastest_ns + idle_ns < turn_ns;
         own_ns = ran_alone ? fastest_ns : fmin(own_ns, fastest_ns);
     }
     return fmax(0, span_ns - fmax(own_ns, (double)gpui_between(start_ns, wait->start_ns)));

@@ -25,7 +25,8 @@ void gpui_count_start(struct gpui_presence *presence, const struct gpui_turns *t
 double gpui_presence_share(const struct gpui_presence *presence);
 
 // Of what a kernel took beyond its fastest run, the most that others' turns can explain.
-double gpui_interrupted_ns(const struct gpui_turns *turns, double duration_ns, double fastest_ns);
+double gpui_interrupted_ns(const struct gpui_turns *turns, double duration_ns, double fastest_ns,
+                           double rivals);
 
 // What a WAIT segment lost to this many busy rivals. The last wait for kernels ended at `from_ns`.
 double gpui_lost_in_wait_ns(const struct gpui_profile *profile, const struct gpui_segment *wait,

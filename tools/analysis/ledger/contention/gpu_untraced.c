@@ -16,15 +16,36 @@
 // A fair share leaves out the switches, and is only a guess at how many take turns.
 #define TURN_MARGIN 1.3
 
+// A share of a few starts is rough, and a rival's bursts come several turns at a time.
+#define PRESENCE_MARGIN 2.5
+#define MAX_ALLOWANCE_NS (50.0 * GPUI_MS)
+
 // What long kernels lost beyond their share is remembered up to the length of this many.
 #define SURPLUS_KERNELS 4
 
 // NVML's few samples of who runs are weighed against this much time of equal shares.
 #define PRIOR_NS (2.0 * GPUI_SECOND)
 
+static double count_rivals(const struct gpui_gpu_clients *clients) {
+    return fmax(clients->unnamed + clients->working, 1);
+}
+
 static double fair_share(const struct gpui_gpu_clients *clients) {
-    double count = fmax(clients->unnamed + clients->working, 1);
-    return count / (count + 1);
+    return count_rivals(clients) / (count_rivals(clients) + 1);
+}
+
+// Kernels that vary by themselves must not be put down to a rival who is seldom there.
+static double limit_by_presence(struct gpui_gpu_contention *contention,
+                                const struct gpui_gpu_clients *clients, double length_ns,
+                                double lost_ns) {
+    double presence = gpui_presence_share(&contention->presence);
+    if (presence < 0) {
+        return lost_ns;
+    }
+    double allowed_ns = fmin(contention->allowance_ns, MAX_ALLOWANCE_NS) +
+                        PRESENCE_MARGIN * presence * fair_share(clients) * length_ns;
+    contention->allowance_ns = fmax(0, allowed_ns - lost_ns);
+    return fmin(lost_ns, allowed_ns);
 }
 
 static double likely_share(const struct gpui_gpu_contention *contention,
@@ -50,7 +71,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                              double traced_overlap_ns) {
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     double duration_ns = (double)segment->work.span.duration_ns;
-    double fastest_ns = contention->fastest_ns;
+    double fastest_ns = (double)contention->fastest.time_ns;
     const struct gpui_turns *turns = &contention->profile->turns;
     double turn_ns = gpui_longest_turn_ns(turns);
     // The marks that a rival leaves say nothing of the time when only idle contexts are there.
@@ -58,16 +79,19 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                          clients->unnamed <= 0 && !clients->turns.away_ns;
     double bound_ns = fastest_ns > 0 ? fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
     bound_ns = bound_ns >= turns->switch_ns && !rival_is_away ? bound_ns : 0;
-    double lost_ns =
-        contention->sharing.side_by_side
-            ? bound_ns
-            : fmin(bound_ns, gpui_interrupted_ns(turns, duration_ns - traced_ns, fastest_ns));
+    double lost_ns = bound_ns;
+    if (!contention->sharing.side_by_side) {
+        lost_ns = fmin(lost_ns, gpui_interrupted_ns(turns, duration_ns - traced_ns, fastest_ns,
+                                                    count_rivals(clients)));
+        lost_ns = limit_by_presence(contention, clients, length_ns, lost_ns);
+    }
     contention->sums->long_interruptions_ns +=
         lost_ns >= LONG_WAIT_NS && fastest_ns < turn_ns ? lost_ns : 0;
     if (contention->sharing.side_by_side) {
         bound_ns = length_ns - traced_overlap_ns;
     } else if (!rival_is_away && duration_ns > turn_ns &&
-               (fastest_ns <= 0 || fastest_ns > turn_ns)) {
+               (fastest_ns <= 0 || fastest_ns > turn_ns) &&
+               !gpui_has_run_alone(contention->fastest)) {
         // Beside a traced rival's long kernel, an untraced client shows only through NVML.
         double open_ns = length_ns - (clients->use_ns > 0 ? traced_ns : traced_overlap_ns);
         double shared_ns = open_ns * likely_share(contention, clients);
