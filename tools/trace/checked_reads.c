@@ -18,7 +18,7 @@ static bool pause_for_retry(bool is_live, int retry) {
     return is_live && retry < RETRIES;
 }
 
-enum gpui_reading gpui_read_trace_header(int descriptor, struct gpui_header *header) {
+enum gpui_read_result gpui_read_trace_header(int descriptor, struct gpui_header *header) {
     for (int retry = 0;; retry++) {
         union gpui_header_page page = {{0}};
         ssize_t size = pread(descriptor, &page, sizeof page, 0);

@@ -22,14 +22,14 @@ struct gpui_stored_file {
     bool is_live; // its recorder may be writing
 };
 
-enum gpui_reading {
+enum gpui_read_result {
     GPUI_READ_WHOLE,
     GPUI_READ_CUT, // the file ends before the part does
     GPUI_READ_DAMAGED,
 };
 
 // As it is stored; a version with no checksums is taken as it is.
-enum gpui_reading gpui_read_trace_header(int descriptor, struct gpui_header *header);
+enum gpui_read_result gpui_read_trace_header(int descriptor, struct gpui_header *header);
 
 // Of the chunk at byte `at`. A header that is damaged is given as one that cannot be. False if the
 // file ends before the header does.

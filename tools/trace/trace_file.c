@@ -107,7 +107,7 @@ static bool is_being_closed(const struct gpui_header *header) {
 
 bool gpui_read_trace_file(const char *path, int descriptor, gpui_processes *processes) {
     struct gpui_header header;
-    enum gpui_reading reading = gpui_read_trace_header(descriptor, &header);
+    enum gpui_read_result reading = gpui_read_trace_header(descriptor, &header);
     for (uint64_t until_ns = gpui_now_ns() + CLOSING_LIMIT_NS;
          reading == GPUI_READ_WHOLE && is_being_closed(&header) && gpui_now_ns() < until_ns;) {
         usleep(CLOSING_POLL_US);

@@ -67,7 +67,7 @@ static void follow(const struct look *look, const char *path, int descriptor,
 static void look_at_header(const struct look *look, const char *path, int descriptor) {
     struct gpui_watch *watch = look->watch;
     struct gpui_header header;
-    enum gpui_reading reading = gpui_read_trace_header(descriptor, &header);
+    enum gpui_read_result reading = gpui_read_trace_header(descriptor, &header);
     if (reading == GPUI_READ_CUT ||
         memcmp(header.magic, GPUI_TRACE_MAGIC, sizeof header.magic) != 0) {
         watch->other_traces++;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tools/analysis/scan/copies.h"
+
 enum {
     // Copies are no measure of work, since a prefetch thread makes them at its own pace; unless
     // there are this many to a launch, when the launches may be only set-up. So for allocations.

@@ -35,4 +35,9 @@ static inline bool gpui_fills_link(const struct gpui_work *work) {
     return work->bytes >= GPUI_MIN_LINK_BYTES && gpui_direction_of(work) != GPUI_NO_CROSSING;
 }
 
+// A copy from GPUI_MEMORY_KINDS is a memset.
+static inline uint64_t gpui_copy_key(uint64_t source, uint64_t destination) {
+    return source << 8 | destination;
+}
+
 #endif

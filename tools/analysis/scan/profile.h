@@ -95,11 +95,6 @@ static inline double gpui_working_ns(const struct gpui_profile *profile) {
         gpui_max(profile->last_submission_ns, profile->process->work_end_ns));
 }
 
-// A copy from GPUI_MEMORY_KINDS is a memset.
-static inline uint64_t gpui_copy_key(uint64_t source, uint64_t destination) {
-    return source << 8 | destination;
-}
-
 // The row's kernel, demangled, as a new string.
 char *gpui_kernel_title(const struct gpui_process *process, uint64_t key);
 

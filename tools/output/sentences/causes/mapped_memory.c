@@ -14,7 +14,7 @@ static void describe(const struct gpui_profile *profile, const struct gpui_mappe
     const struct gpui_pinning *pinning = gpui_pinning_at(&profile->transfers, kernel->buffer);
     gpui_say(evidence,
              "In %" PRIu64 " launches, the arguments of %s point into mapped host memory: the "
-                           "buffer of %s at 0x%" PRIx64,
+             "buffer of %s at 0x%" PRIx64,
              kernel->launches, gpui_fit_function(kernel->title, NAME_COLUMNS).text,
              gpui_size_phrase((double)(pinning ? pinning->bytes : kernel->bytes)).text,
              kernel->buffer);
