@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 static const char *const own_variables[] = {
-    "GPUI_LEVEL=off",        // the hooks are in the recorder too
-    "CUDA_VISIBLE_DEVICES=", // NVML ignores it, but the driver that NVML may start does not
+    "GPUI_LEVEL=off", // the hooks are in the recorder too
     "HWLOC_PLUGINS_PATH=",
     NULL,
 };

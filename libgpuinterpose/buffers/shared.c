@@ -114,6 +114,10 @@ void gpui_ring_doorbell(void) {
     gpui_wake(&gpui_shared->requests.doorbell);
 }
 
+void gpui_show_progress(void) {
+    __atomic_fetch_add(&gpui_shared->requests.heartbeat, 1, __ATOMIC_RELAXED);
+}
+
 void gpui_post_warning(const char *format, ...) {
     if (!__atomic_load_n(&gpui_shared->has_warning, __ATOMIC_RELAXED)) {
         va_list arguments;

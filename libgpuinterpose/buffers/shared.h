@@ -95,6 +95,9 @@ void gpui_wait_on(const uint32_t *word, uint32_t value, uint64_t limit_ns);
 void gpui_wake(const uint32_t *word);
 void gpui_ring_doorbell(void);
 
+// In the recorder: keeps a job that waits for it from giving up.
+void gpui_show_progress(void);
+
 // Only the job can reach its stderr. The recorder posts a warning, of which the first is kept, and
 // the job passes it on.
 void gpui_post_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "common/system/dynamic.h"
-#include "libgpuinterpose/hooks/loader_entry.h"
 #include "libgpuinterpose/hooks/nvtx.h"
 #include "libgpuinterpose/support/copies.h"
 #include "libgpuinterpose/support/elf_objects.h"
@@ -87,21 +86,12 @@ GPUI_EXPORT GPUI_UNSANITIZED char *getenv(const char *name) {
 // While NVTX loads its tool its other callers spin, and one of those may be a constructor that
 // holds the loader's lock. So NVTX is answered without the loader, with the program's own handle,
 // which is valid for any use.
-__attribute__((used)) GPUI_UNSANITIZED struct gpui_lookup gpui_intercept_dlopen(const char *path) {
-    static gpui_loader_function *next_dlopen;
-    struct gpui_lookup lookup;
-    lookup.answer = _r_debug.r_map;
-    lookup.pass_to = NULL;
-    if (path == own_soname) {
-        awaits_entry = true;
-        return lookup;
+GPUI_UNSANITIZED void *gpui_nvtx_handle(const char *path) {
+    if (path != own_soname) {
+        return NULL;
     }
-    lookup.pass_to = __atomic_load_n(&next_dlopen, __ATOMIC_RELAXED);
-    if (!lookup.pass_to) {
-        lookup.pass_to = __extension__(gpui_loader_function *) gpui_next_symbol("dlopen");
-        __atomic_store_n(&next_dlopen, lookup.pass_to, __ATOMIC_RELAXED);
-    }
-    return lookup;
+    awaits_entry = true;
+    return _r_debug.r_map;
 }
 
 // The handle is this library's own where an earlier hook of dlopen went straight to libc.

@@ -4,6 +4,9 @@
 #ifndef GPUI_HOOKS_NVTX_SEARCH_H
 #define GPUI_HOOKS_NVTX_SEARCH_H
 
+// What dlopen gives NVTX; NULL for any other path.
+void *gpui_nvtx_handle(const char *path);
+
 // What dlsym gives NVTX; NULL for any other look-up. It is not exported, where it would hide
 // another tool's function of the same name.
 void *gpui_nvtx_entry(void *handle, const char *name);

@@ -9,6 +9,8 @@
 enum {
     // A writer counts an event before it commits it, and seldom is caught between the two twice.
     SNAPSHOT_TRIES = 8,
+    // 16 MiB a round, so that the pool does not fill meanwhile.
+    MOST_MOVES = 512,
 };
 
 // What the file has of each shared chunk. All zeros: nothing.
@@ -99,6 +101,17 @@ static int by_sequence(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+static void give_room_back(void) {
+    struct gpui_chunk_move move;
+    for (int moves = 0; moves < MOST_MOVES && gpui_file_shrink(&move); moves++) {
+        for (size_t index = 0; index < GPUI_POOL_CHUNKS; index++) {
+            if (saved_chunks[index].slot_plus_one == move.from + 1) {
+                saved_chunks[index].slot_plus_one = move.to + 1;
+            }
+        }
+    }
+}
+
 void gpui_consume_chunks(bool last) {
     static struct taken taken[GPUI_POOL_CHUNKS];
     __atomic_store_n(&gpui_shared->filled_chunks, 0, __ATOMIC_RELAXED);
@@ -112,4 +125,5 @@ void gpui_consume_chunks(bool last) {
     for (size_t i = 0; i < count; i++) {
         consume(taken[i].index, last);
     }
+    give_room_back();
 }

@@ -104,7 +104,9 @@ static bool do_round(uint32_t *answered) {
                          __ATOMIC_RELAXED);
     }
     if (gpui_job_pid ? leaving && asked != *answered && !over : over) {
+        gpui_show_progress(); // the samplers may take most of the job's patience
         gpui_sampling_catch_up();
+        gpui_show_progress();
     }
     bool stopped = gpui_job_pid && job_is_stopped();
     gpui_sampling_pause(stopped);
@@ -152,6 +154,7 @@ static void record(struct gpui_placement *placement) {
 
 static int run(void) {
     gpui_inside = true;
+    gpui_is_recorder = true;
     mallopt(M_ARENA_MAX, 1); // it has the job's limit on address space
     const char *pid = getenv(GPUI_JOB_VARIABLE);
     const char *memory = getenv(GPUI_MEMORY_VARIABLE);

@@ -35,7 +35,8 @@ static struct {
     union gpui_header_page page;
     struct gpui_file_totals totals;
     uint32_t max_chunks;
-    uint32_t *retired; // a ring of slots, oldest first
+    uint32_t allowed_chunks; // as many, until a quota is met
+    uint32_t *retired;       // a ring of slots, oldest first
     uint32_t retired_first;
     uint32_t retired_count;
     bool history_changed;
@@ -59,13 +60,18 @@ static int try_write(const void *data, size_t size, off_t offset) {
         }
         done += (size_t)more;
     }
-    __atomic_fetch_add(&gpui_shared->requests.heartbeat, 1, __ATOMIC_RELAXED);
+    gpui_show_progress();
     return 0;
 }
 
 static void fail(int error) {
     gpui_post_warning("cannot write %s: %s; the trace ends there, and the program runs on",
                       file.path, strerror(error));
+    // A file system that copies on write, or a server that refuses late, fails an overwrite too.
+    if (error == EDQUOT && !file.failed &&
+        ftruncate(file.descriptor, offset_of(file.totals.chunks / 2)) == 0) {
+        file.totals.chunks /= 2;
+    }
     file.failed = true;
 }
 
@@ -127,6 +133,7 @@ static const char *explain(int error) {
 
 bool gpui_file_create(const char *folder, uint64_t max_bytes) {
     file.max_chunks = (uint32_t)((max_bytes - GPUI_HEADER_BYTES) / GPUI_CHUNK_BYTES);
+    file.allowed_chunks = file.max_chunks;
     gpui_header_start(&file.page);
     int error = create(folder);
     if (error) {
@@ -175,18 +182,22 @@ static void seal(struct gpui_chunk *chunk, uint32_t from_bytes) {
 
 // The magic comes last, so that neither a reader nor a kill finds half of the chunk. All of it is
 // written, which reserves its room on the disk. Returns an errno, or 0.
-static int write_whole(uint32_t slot, struct gpui_chunk *chunk) {
-    uint32_t size = chunk->header.committed_bytes;
-    memset(chunk->payload + size, 0, sizeof chunk->payload - size);
-    seal(chunk, 0);
+static int write_sealed(uint32_t slot, struct gpui_chunk *chunk) {
     chunk->header.magic = 0;
     int error = try_write(chunk, sizeof *chunk, offset_of(slot));
     chunk->header.magic = GPUI_CHUNK_MAGIC;
     return error ? error : try_write(chunk, sizeof chunk->header.magic, offset_of(slot));
 }
 
+static int write_whole(uint32_t slot, struct gpui_chunk *chunk) {
+    uint32_t size = chunk->header.committed_bytes;
+    memset(chunk->payload + size, 0, sizeof chunk->payload - size);
+    seal(chunk, 0);
+    return write_sealed(slot, chunk);
+}
+
 static bool grow(struct gpui_chunk *chunk) {
-    if (file.cannot_grow || file.totals.chunks == file.max_chunks) {
+    if (file.cannot_grow || file.totals.chunks >= file.allowed_chunks) {
         return false;
     }
     if (file.room_bytes < sizeof *chunk) {
@@ -199,8 +210,12 @@ static bool grow(struct gpui_chunk *chunk) {
         return true;
     }
     file.cannot_grow = true;
-    gpui_post_warning("cannot grow %s: %s%s; its oldest events are overwritten", file.path,
-                      strerror(error), explain(error));
+    if (error == EDQUOT) { // one that the file system did not tell of, as NFS and Lustre do not
+        file.allowed_chunks = file.totals.chunks - file.retired_count / 2;
+    }
+    gpui_post_warning("cannot grow %s: %s%s; %sits oldest events are overwritten", file.path,
+                      strerror(error), explain(error),
+                      error == EDQUOT ? "it gives half of its room back, and " : "");
     if (ftruncate(file.descriptor, offset_of(file.totals.chunks)) != 0) {
         fail(errno);
     }
@@ -213,7 +228,7 @@ void gpui_file_count_lost(const struct gpui_chunk_header *chunk) {
     }
 }
 
-static uint32_t reclaim_oldest(void) {
+static uint32_t take_oldest(void) {
     static struct gpui_chunk old;
     uint32_t slot = file.retired[file.retired_first];
     file.retired_first = (file.retired_first + 1) % file.max_chunks;
@@ -227,6 +242,11 @@ static uint32_t reclaim_oldest(void) {
             file.totals.overwritten_until_ns = old.header.last_ns;
         }
     }
+    return slot;
+}
+
+static uint32_t reclaim_oldest(void) {
+    uint32_t slot = take_oldest();
     write_header(); // a reader learns from it which chunks may have changed
     return slot;
 }
@@ -260,6 +280,44 @@ void gpui_file_retire(uint32_t slot) {
     file.retired[(file.retired_first + file.retired_count++) % file.max_chunks] = slot;
 }
 
+static void follow_move(struct gpui_chunk_move move) {
+    for (size_t part = 0; part < GPUI_HISTORY_PARTS; part++) {
+        if (file.history[part].slot_plus_one == move.from + 1) {
+            file.history[part].slot_plus_one = move.to + 1;
+        }
+    }
+    for (uint32_t age = file.retired_count; age-- > 0;) {
+        uint32_t *slot = &file.retired[(file.retired_first + age) % file.max_chunks];
+        if (*slot == move.from) {
+            *slot = move.to;
+            return;
+        }
+    }
+}
+
+// The file is cut before it is written, since a write may need room.
+bool gpui_file_shrink(struct gpui_chunk_move *move) {
+    static struct gpui_chunk last;
+    if (file.failed || file.totals.chunks <= file.allowed_chunks || !file.retired_count) {
+        return false;
+    }
+    *move = (struct gpui_chunk_move){.from = file.totals.chunks - 1, .to = take_oldest()};
+    errno = EIO;
+    if (pread(file.descriptor, &last, sizeof last, offset_of(move->from)) != sizeof last ||
+        ftruncate(file.descriptor, offset_of(move->from)) != 0) {
+        fail(errno);
+        return false;
+    }
+    file.totals.chunks--;
+    write_header();
+    int error = move->to == move->from || file.failed ? 0 : write_sealed(move->to, &last);
+    if (error) {
+        fail(error);
+    }
+    follow_move(*move);
+    return !file.failed;
+}
+
 // Only the parts that have changed, so that the others' pages stay clean.
 static void write_history(void) {
     static struct gpui_chunk chunk;
@@ -289,7 +347,9 @@ void gpui_file_publish(void) {
 void gpui_file_close(void) {
     file.page.header.recorder_pid = 0;
     gpui_file_publish();
-    if (close(file.descriptor) != 0) { // a file server may refuse the data only now
+    int copy = dup(file.descriptor);
+    if (copy >= 0 && close(copy) != 0) { // a file server may refuse the data only now
         fail(errno);
     }
+    close(file.descriptor);
 }

@@ -27,6 +27,14 @@ void gpui_file_update_chunk(uint32_t slot, struct gpui_chunk *chunk, uint32_t fr
 // From now on this chunk of events may be overwritten.
 void gpui_file_retire(uint32_t slot);
 
+struct gpui_chunk_move {
+    uint32_t from;
+    uint32_t to;
+};
+
+// While the file has room to give back: moves its last chunk over its oldest, and tells the places.
+bool gpui_file_shrink(struct gpui_chunk_move *move);
+
 void gpui_file_count_lost(const struct gpui_chunk_header *chunk);
 
 // Writes the history and the header.

@@ -36,7 +36,7 @@ GPUI_UNSANITIZED static int try_held_mutexes(struct dl_phdr_info *info, size_t s
     (void)info, (void)size;
     const struct search *search = context;
     long tid = syscall(SYS_gettid);
-    for (char *at = search->start; !lock && at + sizeof *lock <= search->end;
+    for (char *at = search->start; !lock && at + sizeof(pthread_mutex_t) <= search->end;
          at += _Alignof(pthread_mutex_t)) {
         pthread_mutex_t *mutex = (void *)at;
         if (mutex->__data.__owner == tid && mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE) {
@@ -59,6 +59,6 @@ bool gpui_loader_lock_find(void) {
 
 GPUI_UNSANITIZED void gpui_loader_lock_renew(void) {
     if (lock) {
-        *lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+        lock->__data = (struct __pthread_mutex_s){.__kind = PTHREAD_MUTEX_RECURSIVE};
     }
 }

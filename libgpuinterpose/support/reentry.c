@@ -7,6 +7,7 @@
 
 GPUI_THREAD_LOCAL bool gpui_inside;
 GPUI_THREAD_LOCAL bool gpui_in_driver;
+bool gpui_is_recorder;
 
 bool gpui_lock_or_give_up(pthread_mutex_t *lock) {
     static GPUI_THREAD_LOCAL bool gave_up;

@@ -94,11 +94,12 @@ class NvmlTest(TraceTest):
         self.assertAlmostEqual(away_ns / (held_ns + away_ns), 0.5, delta=0.15)
         self.assertEqual(culprits(job.report(), "gpu-time-slice"), [])
 
-    def test_nvml_is_not_in_the_program(self) -> None:
+    def test_nvml_is_not_in_the_program_nor_the_driver_in_the_recorder(self) -> None:
         with Started([*GPU_JOB, "--steps", 1000000], self.new_folder(), {}) as job:
             job.wait_for_report(lambda process: process["seconds"] > 1)
             recorder = Path(f"/proc/{recorder_of(job.pid)}/maps")
             wait_until(lambda: "libnvidia-ml" in recorder.read_text())
+            self.assertNotIn("libcuda", recorder.read_text())  # which NVML would start
             numbers = sorted(map(int, os.listdir(f"/proc/{job.pid}/fd")))
             self.assertEqual([number for number in numbers if number < 1022], [0, 1, 2])
             maps = Path(f"/proc/{job.pid}/maps").read_text()
