@@ -29,6 +29,19 @@ $(BENCH_BUILD)/gpu_work: tests/bench/gpu_work.cu $(call objects,common/system/dy
 	@$(SAY) "NVCC $@"
 	@$(NVCC) -O2 -arch=$(NVCC_ARCH) -I. $^ -o $@ -ldl
 
+# For example: make bench-job BENCH_JOB_OPTIONS='--other ../earlier/build/libgpuinterpose.so'
+BENCH_JOB_OPTIONS ?=
+TEST_TARGETS += $(BENCH_BUILD)/job_cost
+
+.PHONY: bench-job
+bench-job: all $(BENCH_BUILD)/job_cost
+	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.job_cost $(BENCH_JOB_OPTIONS)
+
+$(BENCH_BUILD)/job_cost: $(call objects,tests/bench/job_cost.c common/system/dynamic.c)
+	@mkdir -p $(@D)
+	@$(SAY) "LD $@"
+	@$(CC) $^ -o $@ $(TEST_LDFLAGS) -ldl
+
 # For example: make sampler-cost SAMPLER_COST_OPTIONS='--settle 1 --seconds 2'
 SAMPLER_COST_OPTIONS ?=
 

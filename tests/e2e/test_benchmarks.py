@@ -10,7 +10,8 @@ from collections import defaultdict
 from tests.bench.figures import Figure, added_percent, figure
 from tests.bench.gpu_cost import run_round
 from tests.bench.gpu_table import Results, print_results
-from tests.harness import ASAN_RUNTIME, BUILD, ROOT, ScratchTest
+from tests.e2e.support import environment
+from tests.harness import ASAN_RUNTIME, BUILD, LIBRARY, ROOT, ScratchTest
 
 # Its steps take 1 ms by its own clock, or 2 ms when it is traced.
 PRETENDER = """
@@ -42,6 +43,14 @@ class Benchmarks(ScratchTest):
         table = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
         self.assertRegex(table, r"a launch, on 16 threads +[1-9]\d* ± \d+ ns")
         self.assertRegex(table, r"a process with no CUDA .* ms")
+
+    def test_job_cost(self) -> None:
+        options = "--processes 2 --turns 1 --fork-ms 1 --starts 1 --first-batches 1".split()
+        command = [sys.executable, "-m", "tests.bench.job_cost", *options, "--other", str(LIBRARY)]
+        variables = environment({"LD_PRELOAD": None, "GPUI_TEST_BUILD": BUILD})
+        table = subprocess.check_output(command, cwd=ROOT, env=variables, encoding="utf-8")
+        self.assertRegex(table, r"threads +1 ± 0( +\+1 ± 0){4}")
+        self.assertRegex(table, r"a process with no CUDA")
 
     def test_a_round_gives_each_tool_its_own_time(self) -> None:
         driver = BUILD / "tests" / "bench" / "idle" / "libcuda.so.1"

@@ -1,15 +1,19 @@
 """A traced program does what it does bare, through captures, resets, exits, forks and execs."""
 
 import sys
+import time
 from collections import Counter
+from pathlib import Path
 from typing import Dict, Tuple
 
 from tests.answers import check_every_launch_was_seen
 from tests.gpu.promises import built, facts
-from tests.gpu.support import PROGRAMS, GpuTest, finish, print_figure, start
-from tests.harness import Json, report
+from tests.gpu.support import JOB, PROGRAMS, GpuTest, finish, print_figure, start
+from tests.harness import Json, recorder_of, report
 
 Facts = Dict[str, int]
+# By then NVML has started, and given samples.
+NVML_SECONDS = 2
 
 
 def descriptors(found: Facts, stage: str) -> "Counter[str]":
@@ -89,9 +93,27 @@ class Harmless(GpuTest):
     def test_the_programs_own_nvml_is_its_own(self) -> None:
         command = [sys.executable, str(PROGRAMS / "own_nvml.py")]
         bare, traced = finish(start(command, None)), finish(start(command, self.alone))
+        self.keep({})
+        print_figure(f"bare {bare.stdout.splitlines()}, traced {traced.stdout.splitlines()}")
+        self.assertIn("clients 1\n", bare.stdout, "another process is on the GPU")
         self.assertEqual((traced.stdout, traced.stderr), (bare.stdout, bare.stderr))
-        self.assertIn("clients 1", bare.stdout)
         self.assertNotIn("no-nvml", [note["cause"] for note in report(self.alone)[0]["notes"]])
+
+    def test_the_recorder_has_nvml_and_starts_no_driver(self) -> None:
+        with start([JOB, "--seconds", 60], self.alone) as job:
+            try:
+                assert job.stdout
+                self.assertEqual(job.stdout.readline(), "ready\n")
+                time.sleep(NVML_SECONDS)
+                maps = Path(f"/proc/{recorder_of(job.pid)}/maps").read_text()
+            finally:
+                job.terminate()
+            self.assertEqual(finish(job).stderr, "")
+        self.keep({})
+        self.assertEqual(("libnvidia-ml" in maps, "libcuda" in maps), (True, False))
+        (process,) = report(self.alone)
+        notes = {note["cause"] for note in process["notes"]}
+        self.assertEqual(notes & {"no-nvml", "no-host-samples"}, set())
 
     def test_no_descriptor_leaks_across_exec(self) -> None:
         bare, traced, process = self.bare_and_traced("descriptors")

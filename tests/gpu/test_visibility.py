@@ -11,6 +11,7 @@ from tests.harness import LIBRARY, TOOL, Argument, Json, compare, report
 
 NEW_CUPTI = os.environ.get("GPUI_TEST_CUPTI", "")
 CONTAINER = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+CONTAINER += ["--map-current-user"] if os.getuid() else []
 KERNELS: List[Argument] = [JOB, "--kernels", 5, "--kernel-us", 1000]
 
 
