@@ -12,6 +12,7 @@ from tests.harness import ASAN_RUNTIME, LIBRARY
 # Before glibc 2.34, libdl and libpthread were files of their own.
 PART_OF_LIBC = re.compile(r"(libc|libdl|libpthread|ld-linux[\w-]*|ld64)\.so\.\d+")
 OLDEST_GLIBC = (2, 28)
+MOST_THREAD_LOCAL_BYTES = 128
 LIBC_ENTRIES = {
     "dlopen", "dlsym", "getenv", "__gmon_start__", "_exit", "_Exit", "prctl",
     "swapcontext", "setcontext",
@@ -45,6 +46,10 @@ def is_in_oldest_glibc(version: str) -> bool:
 
 
 class LibrarySymbols(unittest.TestCase):
+    def test_it_takes_little_of_each_threads_stack(self) -> None:
+        (size,) = re.findall(r"TLS(?: +\w+){4} +(\w+)", examine("readelf", "--segments", "--wide"))
+        self.assertLessEqual(int(size, 16), MOST_THREAD_LOCAL_BYTES)
+
     @unittest.skipIf(ASAN_RUNTIME, "a sanitized build needs the sanitizers' runtimes")
     def test_needs_only_libc(self) -> None:
         needed = needed_files()

@@ -170,7 +170,8 @@ class LibraryTest(HarmlessTest):
         for number in range(64):
             shutil.copy(PROGRAMS / "static_tls.so", self.scratch / f"{number}.so")
         command: List[Argument] = [PROGRAMS / "recorded", "load-all", self.scratch]
-        bare, traced = (run(*command).facts["loaded"] for run in (self.untraced, self.traced))
+        bare = self.untraced(*command).facts["loaded"]
+        traced = self.traced(*command).facts["loaded"]
         self.assertIn(bare, range(1, 64))
         self.assertGreaterEqual(traced, bare - 1)  # the loader rounds that room up to 64 bytes
 

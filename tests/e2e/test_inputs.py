@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 from typing import List
 
+from tests import trace_format as layout
 from tests.e2e.support import (
     CALLS, JOB, SHORT_JOB, TraceTest, columns, events, note, one, run,
 )
@@ -33,6 +34,11 @@ class RecordedTest(TraceTest):
         cls.merged = cls.folder.parent / "merged.gpui"
         cls.trace = run([JOB, "--steps", 200, "--kernels", 50, "--kernel-us", 5], cls.folder).trace
         run([CALLS, "copies"], cls.folder)
+        # As of an earlier boot, or their advice would change as their neighbours come and go.
+        at, _ = layout.HEADER_TEXTS["boot_id"]
+        for path in cls.folder.glob("*.gpui"):
+            trace = path.read_bytes()
+            path.write_bytes(layout.sealed(trace[:at] + b"earlier!" + trace[at + 8:]))
         tool("merge", cls.folder, "-o", cls.merged).check_returncode()
 
     def file_with(self, name: str, content: bytes) -> Path:

@@ -6,7 +6,7 @@ from typing import List
 
 from tests.e2e.support import JOB, SHORT_JOB, TraceTest, columns, run
 from tests.e2e.test_mishaps import MISHAPS
-from tests.harness import Argument, compare, prefers_quiet, report, tool
+from tests.harness import ASAN_RUNTIME, Argument, compare, prefers_quiet, report, tool
 
 
 def clock() -> str:
@@ -58,6 +58,7 @@ class RerunTest(TraceTest):
                             "went from 20")
 
     def test_an_empty_folder_and_a_level_in_capitals(self) -> None:
-        done = tool("record", "--level", "LIGHT", "--graphs", "Nodes", "-o", self.scratch, "true")
+        options = ["--level", "LIGHT", "--graphs", "Nodes"]
+        done = tool("record", *options, "-o", self.scratch, "true", LD_PRELOAD=ASAN_RUNTIME)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assert_refused(["report", self.scratch], "replaces LD_PRELOAD")

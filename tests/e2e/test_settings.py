@@ -59,7 +59,8 @@ class SettingsTest(TraceTest):
         self.assert_fields(process["calls"], launch=done.account["launches"], sync=1003, copy=2)
         self.assert_fields(process["gpu"], kernels=done.account["launches"], copies=2)
         self.assertGreater(process["dropped"], 0)
-        self.assertIn(f"{process['dropped']} events were overwritten", note(process, "dropped-events"))
+        evidence = note(process, "dropped-events")
+        self.assertIn(f"{process['dropped']} events were overwritten", evidence)
         # The oldest give way, and the names that they brought stay.
         self.assertEqual(columns(process["kernels"], "name"), ["step_kernel"])
         apis = columns(process["apis"], "name")

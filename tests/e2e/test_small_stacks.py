@@ -3,6 +3,7 @@
 import subprocess
 import unittest
 
+from tests.checks.test_library_symbols import MOST_THREAD_LOCAL_BYTES
 from tests.e2e.support import PROGRAMS, Started, TraceTest, one, preload
 from tests.harness import ASAN_RUNTIME
 
@@ -24,7 +25,9 @@ class SmallStackTest(TraceTest):
     def test_first_and_later_calls_on_a_stack_that_is_all_but_full(self) -> None:
         for scenario in ["thread", "coroutine", "coroutine-in-array"]:
             with self.subTest(scenario):
-                run = self.traced(SMALL_STACK, scenario, self.most_that_may_be_used(scenario))
+                used = self.most_that_may_be_used(scenario)
+                used -= MOST_THREAD_LOCAL_BYTES * (scenario == "thread")  # they lie on its stack
+                run = self.traced(SMALL_STACK, scenario, used)
                 process = run.report()
                 self.assertEqual((process["gpu"]["kernels"], process["dropped"]), (5000, 0))
                 site = one(process["call_sites"], call="cuStreamSynchronize")

@@ -24,8 +24,13 @@ static char preload[4096];
 
 __attribute__((constructor)) static void name_self(void) {
     Dl_info self;
+    Dl_info sanitizer = {.dli_fname = ""}; // its runtime must come first
     dladdr(preload, &self);
-    snprintf(preload, sizeof preload, "LD_PRELOAD=%s", self.dli_fname);
+    void *start = dlsym(RTLD_DEFAULT, "__asan_init");
+    if (start) {
+        dladdr(start, &sanitizer);
+    }
+    snprintf(preload, sizeof preload, "LD_PRELOAD=%s:%s", sanitizer.dli_fname, self.dli_fname);
 }
 
 IN_VFORK_CHILD static long run_recorder(char *loader, char **arguments, char **environment) {

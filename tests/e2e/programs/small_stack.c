@@ -46,6 +46,7 @@ static void on_thread(const char *used) {
     CHECK(pthread_attr_init(&attributes));
     CHECK(pthread_attr_setstacksize(&attributes,
                                     least_bytes > STACK_BYTES ? least_bytes : STACK_BYTES));
+    CHECK(pthread_attr_setguardsize(&attributes, GUARD_BYTES)); // or alloca steps over it
     CHECK(pthread_create(&thread, &attributes, work_with_ranges, NULL));
     CHECK(pthread_join(thread, NULL));
 }
