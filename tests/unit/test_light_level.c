@@ -1,6 +1,6 @@
 // With no GPU times, waits are told apart by what was submitted before them.
 #include "tests/unit/support/scenario.h"
-#include "tools/analysis/ledger/tracing_cost.h"
+#include "tools/output/tracing_cost.h"
 
 static struct job_options light(struct job_options options) {
     options.light = true;

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "tests/unit/support/scenario.h"
-#include "tools/analysis/ledger/serving.h"
+#include "tools/output/verdict.h"
 
 enum {
     REQUESTS = 120,

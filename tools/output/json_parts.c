@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "tools/analysis/ledger/serving.h"
 #include "tools/output/machine.h"
+#include "tools/output/verdict.h"
 #include "tools/output/words.h"
 
 struct gpui_json gpui_json_begin_document(const char *list_key) {

@@ -1,8 +1,8 @@
 // report --json, for one process.
 #include <math.h>
 
-#include "tools/analysis/ledger/tracing_cost.h"
 #include "tools/output/json_parts.h"
+#include "tools/output/tracing_cost.h"
 #include "tools/output/words.h"
 
 static void write_moment(struct gpui_json *json, const char *key, const struct gpui_header *header,

@@ -1,8 +1,8 @@
 // compare, as text, for one pair.
 #include <math.h>
 
-#include "tools/analysis/ledger/serving.h"
 #include "tools/output/text_parts.h"
+#include "tools/output/verdict.h"
 #include "tools/output/words.h"
 
 // Clocks and caches move kernel times by this much between two runs of one job.

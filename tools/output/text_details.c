@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/analysis/ledger/tracing_cost.h"
 #include "tools/output/text_parts.h"
+#include "tools/output/tracing_cost.h"
 #include "tools/output/words.h"
 
 enum {

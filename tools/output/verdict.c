@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/analysis/causes/diagnosis.h"
-
 // Episodes with this much of the measured time are the whole run.
 #define WHOLE_SHARE 0.95
 
@@ -88,8 +86,7 @@ static void add_up_episodes(struct gpui_report_verdict *verdict) {
         if (unexplained_ns >
             fmax(most_unexplained_ns, GPUI_MIN_SHARE_UNEXPLAINED * episode->loss.lost_ns)) {
             most_unexplained_ns = unexplained_ns;
-            verdict->unexplained_in =
-                gpui_where_unexplained(&assessment->ledger, &assessment->baseline);
+            verdict->unexplained_in = assessment->unexplained_in;
         }
         if (assessment->ledger.sums.steady_ns > 0) {
             steady.time_ns += assessment->loss.time_ns;
@@ -259,4 +256,14 @@ bool gpui_is_in_trouble(const struct gpui_report_verdict *verdict) {
     return was_refused || verdict->is_slowed || report->findings.count ||
            gpui_find_note(&verdict->notes, "open-call") ||
            gpui_find_note(&verdict->notes, "earlier-slowdown");
+}
+
+double gpui_tail_ns(const struct gpui_ledger *ledger) {
+    const struct gpui_durations *services = &ledger->steps->services;
+    if (!ledger->serves || !gpui_has_period(ledger->steps) || !services->count) {
+        return 0;
+    }
+    // Host work before a request's first call lies in the gap, and is put back at its mean.
+    double uncounted_ns = fmax(0, gpui_step_ns(ledger) - gpui_durations_mean_ns(services));
+    return gpui_durations_percentile_ns(services, 0.99) + uncounted_ns;
 }

@@ -51,6 +51,9 @@ const struct gpui_finding *gpui_unpriced_cause(const struct gpui_report_verdict 
 // Whether a run alone would tell much more.
 bool gpui_has_wide_range(const struct gpui_loss *loss);
 
+// The time within which 99% of requests were served; 0 if it is no server, or has no steps.
+double gpui_tail_ns(const struct gpui_ledger *ledger);
+
 // NULL if there is none of that name.
 const struct gpui_explanation *gpui_find_note(const gpui_explanations *notes, const char *name);
 

@@ -5,8 +5,8 @@
 #include <time.h>
 
 #include "common/system/clock.h"
-#include "tools/analysis/ledger/serving.h"
 #include "tools/output/text_parts.h"
+#include "tools/output/verdict.h"
 
 // Where the steps' own ratio is further than this from the verdict's, it is given too.
 #define SAME_RATIO_SHARE 0.03

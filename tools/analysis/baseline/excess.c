@@ -91,6 +91,13 @@ double gpui_claim_blocked(struct gpui_excess *excess, enum gpui_bucket state, do
     return gpui_claim(excess, pool, share * most_ns) + gpui_claim_loader(excess, state, share);
 }
 
+double gpui_claim_gpu_loss(struct gpui_excess *excess) {
+    return gpui_claim(excess, GPUI_POOL_QUEUED, GPUI_GROWTH(excess, gpu.loss.queued_ns)) +
+           gpui_claim_stretch(excess, GPUI_GROWTH(excess, gpu.loss.bound_ns) +
+                                          GPUI_GROWTH(excess, gpu.loss.hidden_ns)) +
+           gpui_claim(excess, GPUI_POOL_GPU_WAIT, GPUI_GROWTH(excess, gpu.loss.waited_ns));
+}
+
 enum gpui_bucket gpui_most_unclaimed(const struct gpui_excess *excess) {
     enum gpui_bucket most = GPUI_BUCKET_UNSAMPLED;
     double most_ns = 0;

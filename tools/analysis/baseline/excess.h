@@ -65,6 +65,9 @@ double gpui_claim_loader(struct gpui_excess *excess, enum gpui_bucket state, dou
 // The same for a share of what it lost, itself or through its loaders, on storage or the network.
 double gpui_claim_blocked(struct gpui_excess *excess, enum gpui_bucket state, double share);
 
+// Claims what it lost while others had work on its GPU.
+double gpui_claim_gpu_loss(struct gpui_excess *excess);
+
 // The bucket in which most of the unclaimed time lies.
 enum gpui_bucket gpui_most_unclaimed(const struct gpui_excess *excess);
 

@@ -63,7 +63,5 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     gpui_blame(excess, finding, GPUI_LINK, 1, GPUI_BLAME_OTHERS);
 }
 
-const struct gpui_cause gpui_cause_copy_contention = {.name = "copy-contention",
-                                                      .origin = GPUI_FROM_OUTSIDE,
-                                                      .symptom = GPUI_SLOW_COPY,
-                                                      .claim = claim};
+const struct gpui_cause gpui_cause_copy_contention = {
+    .name = "copy-contention", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

@@ -11,4 +11,4 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
 }
 
 const struct gpui_cause gpui_cause_cpu_quota = {
-    .name = "cpu-quota", .origin = GPUI_FROM_OUTSIDE, .symptom = GPUI_NO_CORE, .claim = claim};
+    .name = "cpu-quota", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

@@ -14,9 +14,8 @@ static int by_time_falling(const void *left, const void *right) {
                       ((const struct gpui_finding *)left)->ns_per_step);
 }
 
-static gpui_findings diagnose(const struct gpui_ledger *ledger,
-                              const struct gpui_baseline *baseline, gpui_findings *notes,
-                              enum gpui_bucket *unexplained_in) {
+gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
+                            gpui_findings *notes, enum gpui_bucket *unexplained_in) {
     gpui_findings findings = {0};
     if (ledger->units <= 0) {
         return findings;
@@ -54,19 +53,6 @@ static gpui_findings diagnose(const struct gpui_ledger *ledger,
     gpui_close_excess(&excess);
     GPUI_SORT(findings, by_time_falling);
     return findings;
-}
-
-gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
-                            gpui_findings *notes) {
-    return diagnose(ledger, baseline, notes, &(enum gpui_bucket){0});
-}
-
-enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
-                                        const struct gpui_baseline *baseline) {
-    enum gpui_bucket bucket = GPUI_BUCKET_UNSAMPLED;
-    gpui_findings findings = diagnose(ledger, baseline, NULL, &bucket);
-    gpui_findings_free(&findings);
-    return bucket;
 }
 
 void gpui_notice_causes(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,

@@ -11,13 +11,9 @@
 #define GPUI_SIGNIFICANT_ERRORS 2
 
 // The largest first, with shares of the lost time. What is seen and has no known cost goes to
-// `notes`, unless that is NULL.
+// `notes`, unless that is NULL. `unexplained_in` gets the bucket with most of what no finding has.
 gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,
-                            gpui_findings *notes);
-
-// The bucket with most of the lost time that no finding has.
-enum gpui_bucket gpui_where_unexplained(const struct gpui_ledger *ledger,
-                                        const struct gpui_baseline *baseline);
+                            gpui_findings *notes, enum gpui_bucket *unexplained_in);
 
 // Adds what the program's design costs it, and makes all shares those of the step.
 void gpui_add_costs(gpui_findings *findings, const struct gpui_ledger *ledger);

@@ -20,4 +20,4 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
 }
 
 const struct gpui_cause gpui_cause_disk_wait = {
-    .name = "disk-wait", .origin = GPUI_FROM_OUTSIDE, .symptom = GPUI_BLOCKED, .claim = claim};
+    .name = "disk-wait", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

@@ -54,7 +54,5 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     gpui_blame(excess, finding, GPUI_DRIVER, seen, GPUI_BLAME_OTHERS);
 }
 
-const struct gpui_cause gpui_cause_driver_lock = {.name = "driver-lock",
-                                                  .origin = GPUI_FROM_OUTSIDE,
-                                                  .symptom = GPUI_SLOW_ALLOCATION,
-                                                  .claim = claim};
+const struct gpui_cause gpui_cause_driver_lock = {
+    .name = "driver-lock", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

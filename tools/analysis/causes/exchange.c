@@ -1,5 +1,5 @@
 // exchange: it spends more time moving data between ranks than the baseline did.
-#include "tools/analysis/causes/exchange.h"
+#include "tools/analysis/causes/findings.h"
 
 static double staged_ns(const struct gpui_ledger *ledger) {
     const struct gpui_staging *staging = &ledger->profile->transfers.staging;
@@ -17,9 +17,8 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
         gpui_claim(excess, GPUI_POOL_COPY,
                    staged_ns(excess->ledger) - staged_ns(excess->baseline) - excess->staging_ns);
     finding->ns_per_step = transfer_ns + copies_ns;
-    *GPUI_NEW_FACTS(finding, struct gpui_exchange_loss) =
-        (struct gpui_exchange_loss){transfer_ns, copies_ns};
+    finding->part = gpui_ratio(copies_ns, finding->ns_per_step);
 }
 
 const struct gpui_cause gpui_cause_exchange = {
-    .name = "exchange", .origin = GPUI_FROM_PROGRAM, .symptom = GPUI_LONG_EXCHANGE, .claim = claim};
+    .name = "exchange", .origin = GPUI_FROM_PROGRAM, .claim = claim};

@@ -12,28 +12,10 @@ enum gpui_origin {
     GPUI_FROM_PLACEMENT, // where and how it runs
 };
 
-// What a cause looks like when it happens once.
-enum gpui_symptom {
-    GPUI_SLOW_STEP, // for a cause that has no other
-    GPUI_SLOW_ALLOCATION,
-    GPUI_LOST_TURN,
-    GPUI_SLOW_KERNEL,
-    GPUI_SLOW_COPY,
-    GPUI_PAGEABLE_COPY,
-    GPUI_LONG_COPY,
-    GPUI_LATE_PEER,
-    GPUI_LONG_EXCHANGE,
-    GPUI_NO_CORE,
-    GPUI_BLOCKED,
-    GPUI_HOST_GAP,
-    GPUI_SYMPTOMS,
-};
-
 // Each is defined in a file of its own, and has a row in causes.def.
 struct gpui_cause {
     const char *name;
     enum gpui_origin origin;
-    enum gpui_symptom symptom;
     // Fills in the finding's time, which stays 0 if the cause cost nothing, its culprits and facts.
     void (*claim)(struct gpui_excess *excess, struct gpui_finding *finding);
     // Optional: the same for all that the program's design costs, which every baseline has too.
@@ -58,6 +40,7 @@ struct gpui_finding {
     double ns_per_step;
     double alone_ns;                          // of that, what it would lose with no neighbour too
     double inherent_ns;                       // of that, what the program's own design costs
+    double part;                              // the share of it that its sentences tell apart
     double share;                             // of the lost time in a comparison, else of the step
     bool is_seen;                             // it becomes a note if it gets too little time
     GPUI_ARRAY(struct gpui_culprit) culprits; // the largest first

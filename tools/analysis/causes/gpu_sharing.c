@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "tools/analysis/causes/blame.h"
-#include "tools/analysis/causes/gpu_loss.h"
 
 // Kernels that overlap a neighbour's for this much of the run are worth a note.
 #define MIN_NOTABLE_SHARE 0.1
@@ -15,12 +14,10 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     }
     bool under_mps = strcmp(ledger->rows->gpu.side_by_side, "MPS") == 0;
     double beside_ns = gpu->loss.bound_ns + gpu->loss.waited_ns;
-    finding->ns_per_step = gpui_take_gpu_loss(excess);
+    finding->ns_per_step = gpui_claim_gpu_loss(excess);
     gpui_blame(excess, finding, GPUI_GPU, 1, under_mps ? GPUI_BLAME_OTHERS : GPUI_BLAME_SUSPECTS);
     finding->is_seen = beside_ns > MIN_NOTABLE_SHARE * ledger->sums.time_ns;
 }
 
-const struct gpui_cause gpui_cause_gpu_sharing = {.name = "gpu-sharing",
-                                                  .origin = GPUI_FROM_OUTSIDE,
-                                                  .symptom = GPUI_SLOW_KERNEL,
-                                                  .claim = claim};
+const struct gpui_cause gpui_cause_gpu_sharing = {
+    .name = "gpu-sharing", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

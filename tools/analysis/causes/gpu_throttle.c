@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "tools/analysis/causes/blame.h"
-#include "tools/analysis/causes/gpu_loss.h"
 
 // The clock is sampled a few times a second, and moves faster than that.
 #define CLOCK_MARGIN 1.3
@@ -33,7 +32,7 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
         gpui_claim(excess, GPUI_POOL_GPU_WAIT,
                    CLOCK_MARGIN * fall * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]));
     // A card under heavy work reaches its cap by design, and its highest clock is no fair measure.
-    if (!gpui_is_mostly_capped(gpu)) {
+    if (!gpui_is_mostly_capped(gpu.sums)) {
         gpui_suspect(excess, finding, other_gpu_load);
     } else if (gpui_clock_mhz(gpu) <
                (1 - MIN_NOTABLE_FALL) * (double)gpu.state->latest.highest_clock_mhz) {
@@ -41,7 +40,5 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     }
 }
 
-const struct gpui_cause gpui_cause_gpu_throttle = {.name = "gpu-throttle",
-                                                   .origin = GPUI_FROM_OUTSIDE,
-                                                   .symptom = GPUI_SLOW_KERNEL,
-                                                   .claim = claim};
+const struct gpui_cause gpui_cause_gpu_throttle = {
+    .name = "gpu-throttle", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

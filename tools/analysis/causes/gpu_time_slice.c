@@ -1,17 +1,14 @@
 // gpu-time-slice: another process had the GPU, between this one's kernels or in the middle of one.
 
 #include "tools/analysis/causes/blame.h"
-#include "tools/analysis/causes/gpu_loss.h"
 
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     if (excess->ledger->rows->gpu.side_by_side) {
         return;
     }
-    finding->ns_per_step = gpui_take_gpu_loss(excess);
+    finding->ns_per_step = gpui_claim_gpu_loss(excess);
     gpui_blame(excess, finding, GPUI_GPU, 1, GPUI_BLAME_OTHERS);
 }
 
-const struct gpui_cause gpui_cause_gpu_time_slice = {.name = "gpu-time-slice",
-                                                     .origin = GPUI_FROM_OUTSIDE,
-                                                     .symptom = GPUI_LOST_TURN,
-                                                     .claim = claim};
+const struct gpui_cause gpui_cause_gpu_time_slice = {
+    .name = "gpu-time-slice", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

@@ -1,7 +1,6 @@
 #include "tools/analysis/causes/host_work.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/system/command.h"
 
@@ -13,23 +12,14 @@
 // Less of a core than this is a daemon's.
 #define MIN_LOAD 0.3
 
+// Idle times that differ by less than this factor are alike.
+#define LIKE_LOAD_RATIO 1.25
+
 double gpui_probe_ratio(const struct gpui_excess *excess) {
     const struct gpui_condition_sums *now = &excess->ledger->sums.conditions;
     const struct gpui_condition_sums *before = &excess->baseline->sums.conditions;
     return gpui_ratio(gpui_ratio(before->probe_speed, before->probes),
                       gpui_ratio(now->probe_speed, now->probes));
-}
-
-double gpui_new_load(const struct gpui_excess *excess) {
-    return gpui_others_load(excess->ledger) - gpui_others_load(excess->baseline);
-}
-
-double gpui_new_sibling_load(const struct gpui_excess *excess) {
-    double load = 0;
-    for (size_t i = 0; i < excess->ledger->uses.list.count; i++) {
-        load += GPUI_NEW_ACTIVITY(excess, gpui_neighbour_at(excess, i), on_siblings_ns);
-    }
-    return load;
 }
 
 double gpui_memory_weight(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
@@ -65,6 +55,11 @@ static double submitters_work_ns(const struct gpui_ledger *ledger) {
 }
 
 double gpui_claim_host_work(struct gpui_excess *excess, double least_ratio) {
+    // A server with fewer requests sleeps longer, and its host work is slower with cold caches.
+    if (gpui_per_step(excess->ledger, excess->ledger->idle_ns) >
+        LIKE_LOAD_RATIO * gpui_per_step(excess->baseline, excess->baseline->idle_ns)) {
+        return 0;
+    }
     double before_ns = submitters_work_ns(excess->baseline);
     double counted_ns = before_ns * (gpui_work_ratio(excess) - 1);
     double left_ns = fmin(excess->on_core_ns, excess->unclaimed_ns[GPUI_POOL_AWAKE]) - counted_ns;

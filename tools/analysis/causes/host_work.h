@@ -7,12 +7,6 @@
 // How many times as long the sampler's fixed read from memory took; 0 if it is not known.
 double gpui_probe_ratio(const struct gpui_excess *excess);
 
-// How many more cores other processes kept busy, hidden ones too.
-double gpui_new_load(const struct gpui_excess *excess);
-
-// How much more of the time they ran on the other hardware threads of the job's core.
-double gpui_new_sibling_load(const struct gpui_excess *excess);
-
 // How likely a neighbour is to have slowed the job's memory or core; 0: not at all.
 double gpui_memory_weight(const struct gpui_excess *excess, struct gpui_neighbour neighbour);
 
@@ -31,7 +25,6 @@ double gpui_host_work_ns(const struct gpui_ledger *ledger);
 
 // The facts of memory-bandwidth.
 struct gpui_host_slowing {
-    double new_load;
     double probe_ratio;
     double sibling_load; // 0: too little to matter
 };

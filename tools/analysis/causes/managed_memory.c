@@ -47,7 +47,6 @@ static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *b
 
 const struct gpui_cause gpui_cause_managed_memory = {.name = "managed-memory",
                                                      .origin = GPUI_FROM_PROGRAM,
-                                                     .symptom = GPUI_SLOW_KERNEL,
                                                      .claim = claim,
                                                      .cost = cost,
                                                      .notice = notice};

@@ -1,8 +1,8 @@
-// mapped-memory: a kernel's arguments point into the host's memory.
+// mapped-memory: a kernel's arguments point into the host's memory. A finding is about its rows'
+// first mapped kernel, and the facts of a note are a copy of the one that it is about.
 #include <math.h>
 
 #include "tools/analysis/causes/diagnosis.h"
-#include "tools/analysis/causes/mapped_memory.h"
 
 // Two launches of one size differ by less than this for other reasons.
 #define MIN_SLOWDOWN 1.2
@@ -53,17 +53,16 @@ static const struct gpui_mapped_kernel *notable_kernel(const struct gpui_ledger 
 
 static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *baseline,
                    struct gpui_finding *note) {
-    struct gpui_mapped_note *facts = GPUI_NEW_FACTS(note, struct gpui_mapped_note);
-    *facts = (struct gpui_mapped_note){ledger->profile, notable_kernel(ledger)};
-    if (!facts->kernel && baseline) {
-        *facts = (struct gpui_mapped_note){baseline->profile, notable_kernel(baseline)};
+    const struct gpui_mapped_kernel *kernel = notable_kernel(ledger);
+    kernel = !kernel && baseline ? notable_kernel(baseline) : kernel;
+    if (kernel) {
+        *GPUI_NEW_FACTS(note, struct gpui_mapped_kernel) = *kernel;
     }
-    return facts->kernel != NULL;
+    return kernel != NULL;
 }
 
 const struct gpui_cause gpui_cause_mapped_memory = {.name = "mapped-memory",
                                                     .origin = GPUI_FROM_PROGRAM,
-                                                    .symptom = GPUI_SLOW_KERNEL,
                                                     .claim = claim,
                                                     .cost = cost,
                                                     .notice = notice};

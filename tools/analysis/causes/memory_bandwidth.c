@@ -2,9 +2,7 @@
 // memory, caches or the core's other hardware thread.
 #include <math.h>
 
-#include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/host_work.h"
-#include "tools/analysis/ledger/serving.h"
 
 // Host work varies by a tenth between runs with no neighbour, with clocks and cache layout.
 #define MIN_SLOWDOWN 1.15
@@ -16,24 +14,21 @@
 #define MIN_SIBLING_LOAD 0.1
 
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
-    const struct gpui_ledger *ledger = excess->ledger;
     if (!excess->host_slowed) {
         return;
     }
     // Copies pass through the host's memory too.
-    double lost_ns = gpui_claim_slower_copies(excess, MIN_SLOWDOWN) +
-                     (gpui_has_lighter_load(ledger, excess->baseline)
-                          ? 0
-                          : gpui_claim_host_work(excess, MIN_SLOWDOWN));
-    finding->ns_per_step = lost_ns > MIN_STEP_SHARE * gpui_step_ns(ledger) ? lost_ns : 0;
+    double lost_ns =
+        gpui_claim_slower_copies(excess, MIN_SLOWDOWN) + gpui_claim_host_work(excess, MIN_SLOWDOWN);
+    finding->ns_per_step = lost_ns > MIN_STEP_SHARE * gpui_step_ns(excess->ledger) ? lost_ns : 0;
     gpui_suspect(excess, finding, gpui_memory_weight);
-    double sibling_load = gpui_new_sibling_load(excess);
-    *GPUI_NEW_FACTS(finding, struct gpui_host_slowing) =
-        (struct gpui_host_slowing){fmax(0, gpui_new_load(excess)), gpui_probe_ratio(excess),
-                                   sibling_load > MIN_SIBLING_LOAD ? fmin(1, sibling_load) : 0};
+    double sibling_load = 0;
+    for (size_t i = 0; i < excess->ledger->uses.list.count; i++) {
+        sibling_load += GPUI_NEW_ACTIVITY(excess, gpui_neighbour_at(excess, i), on_siblings_ns);
+    }
+    *GPUI_NEW_FACTS(finding, struct gpui_host_slowing) = (struct gpui_host_slowing){
+        gpui_probe_ratio(excess), sibling_load > MIN_SIBLING_LOAD ? fmin(1, sibling_load) : 0};
 }
 
-const struct gpui_cause gpui_cause_memory_bandwidth = {.name = "memory-bandwidth",
-                                                       .origin = GPUI_FROM_OUTSIDE,
-                                                       .symptom = GPUI_HOST_GAP,
-                                                       .claim = claim};
+const struct gpui_cause gpui_cause_memory_bandwidth = {
+    .name = "memory-bandwidth", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

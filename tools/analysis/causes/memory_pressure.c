@@ -37,7 +37,5 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     }
 }
 
-const struct gpui_cause gpui_cause_memory_pressure = {.name = "memory-pressure",
-                                                      .origin = GPUI_FROM_OUTSIDE,
-                                                      .symptom = GPUI_BLOCKED,
-                                                      .claim = claim};
+const struct gpui_cause gpui_cause_memory_pressure = {
+    .name = "memory-pressure", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

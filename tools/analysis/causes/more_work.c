@@ -4,7 +4,6 @@
 #include "tools/analysis/causes/host_work.h"
 #include "tools/analysis/causes/more_work.h"
 #include "tools/analysis/causes/reading.h"
-#include "tools/analysis/ledger/serving.h"
 
 // Kernels and copies repeat their times within a few percent.
 #define MIN_GPU_GROWTH 0.05
@@ -112,12 +111,8 @@ static double claim_more_traffic(struct gpui_excess *excess, struct gpui_more_wo
 
 // Time on a core is no measure of work, so the job must have been asked for other work.
 static double claim_more_host_work(struct gpui_excess *excess, struct gpui_more_work *work) {
-    const struct gpui_ledger *ledger = excess->ledger;
-    if (excess->host_slowed || gpui_has_lighter_load(ledger, excess->baseline) ||
-        gpui_has_same_command(excess)) {
-        return 0;
-    }
-    double claimed_ns = gpui_claim_host_work(excess, MIN_HOST_RATIO);
+    bool may_be_more = !excess->host_slowed && !gpui_has_same_command(excess);
+    double claimed_ns = may_be_more ? gpui_claim_host_work(excess, MIN_HOST_RATIO) : 0;
     return record(excess, claimed_ns, &work->host_ns);
 }
 

@@ -83,8 +83,5 @@ static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *b
     return !baseline && ledger->process_table && is_full_of_brief_threads(ledger);
 }
 
-const struct gpui_cause gpui_cause_narrow_affinity = {.name = "narrow-affinity",
-                                                      .origin = GPUI_FROM_PLACEMENT,
-                                                      .symptom = GPUI_NO_CORE,
-                                                      .claim = claim,
-                                                      .notice = notice};
+const struct gpui_cause gpui_cause_narrow_affinity = {
+    .name = "narrow-affinity", .origin = GPUI_FROM_PLACEMENT, .claim = claim, .notice = notice};

@@ -13,8 +13,5 @@ static void cost(const struct gpui_ledger *ledger, struct gpui_finding *finding)
                                   ledger->sums.loaders.costly_ns[GPUI_BUCKET_NETWORK]);
 }
 
-const struct gpui_cause gpui_cause_network_wait = {.name = "network-wait",
-                                                   .origin = GPUI_FROM_OUTSIDE,
-                                                   .symptom = GPUI_BLOCKED,
-                                                   .claim = claim,
-                                                   .cost = cost};
+const struct gpui_cause gpui_cause_network_wait = {
+    .name = "network-wait", .origin = GPUI_FROM_OUTSIDE, .claim = claim, .cost = cost};

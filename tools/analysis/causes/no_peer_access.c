@@ -171,7 +171,6 @@ static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *b
 
 const struct gpui_cause gpui_cause_no_peer_access = {.name = "no-peer-access",
                                                      .origin = GPUI_FROM_PLACEMENT,
-                                                     .symptom = GPUI_LONG_COPY,
                                                      .claim = claim,
                                                      .cost = cost,
                                                      .notice = notice};

@@ -94,7 +94,6 @@ static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *b
 
 const struct gpui_cause gpui_cause_pageable_copy = {.name = "pageable-copy",
                                                     .origin = GPUI_FROM_PROGRAM,
-                                                    .symptom = GPUI_PAGEABLE_COPY,
                                                     .claim = claim,
                                                     .cost = cost,
                                                     .notice = notice};

@@ -10,4 +10,4 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
 }
 
 const struct gpui_cause gpui_cause_peer_wait = {
-    .name = "peer-wait", .origin = GPUI_FROM_OUTSIDE, .symptom = GPUI_LATE_PEER, .claim = claim};
+    .name = "peer-wait", .origin = GPUI_FROM_OUTSIDE, .claim = claim};

@@ -1,5 +1,5 @@
 // unsplit-work: more ranks share the same work, but a rank's part of it did not shrink in step.
-#include "tools/analysis/causes/unsplit_work.h"
+#include "tools/analysis/causes/findings.h"
 
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     if (excess->baseline->split <= 1) {
@@ -17,8 +17,7 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
                                                          ideal_ns[GPUI_BUCKET_IN_CALL])) +
                      gpui_claim(excess, GPUI_POOL_LOADER, scale * ideal_ns[GPUI_BUCKET_LOADER]);
     finding->ns_per_step = gpu_ns + host_ns;
-    *GPUI_NEW_FACTS(finding, struct gpui_unsplit_work) =
-        (struct gpui_unsplit_work){gpu_ns, host_ns};
+    finding->part = gpui_ratio(host_ns, finding->ns_per_step);
 }
 
 const struct gpui_cause gpui_cause_unsplit_work = {

@@ -73,4 +73,11 @@ static inline double gpui_from_outside(const double *by_reason) {
     return by_reason[GPUI_THROTTLE_HEAT] + by_reason[GPUI_THROTTLE_HARDWARE];
 }
 
+// Whether its power cap held its clock down, more than heat or the supply did.
+static inline bool gpui_is_mostly_capped(const struct gpui_gpu_clock_sums *gpu) {
+    bool slowed = gpui_from_outside(gpu->slowed_ns) + gpu->slowed_ns[GPUI_THROTTLE_POWER_CAP] > 0;
+    const double *weights = slowed ? gpu->slowed_ns : gpu->throttled_ns;
+    return weights[GPUI_THROTTLE_POWER_CAP] > gpui_from_outside(weights);
+}
+
 #endif

@@ -1,7 +1,6 @@
 #include "tools/analysis/ledger/ledger.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "tools/analysis/ledger/contention/gpu_untraced.h"
 
@@ -112,23 +111,10 @@ struct gpui_ledger gpui_sum_rows(const struct gpui_rows *rows, struct gpui_selec
     return ledger;
 }
 
-static struct gpui_gpu_view gpu_at(const struct gpui_ledger *ledger, size_t at) {
-    return (struct gpui_gpu_view){&ledger->rows->host.gpus[at], &ledger->sums.conditions.gpus[at]};
-}
-
-struct gpui_gpu_view gpui_gpu_by_uuid(const struct gpui_ledger *ledger, const char *uuid) {
-    for (size_t i = 0; i < ledger->rows->host.gpu_count; i++) {
-        if (strcmp(ledger->rows->host.gpus[i].uuid, uuid) == 0) {
-            return gpu_at(ledger, i);
-        }
-    }
-    return (struct gpui_gpu_view){0};
-}
-
 struct gpui_gpu_view gpui_slowest_gpu(const struct gpui_ledger *ledger) {
     struct gpui_gpu_view slowest = {0};
     for (size_t i = 0; i < ledger->rows->host.gpu_count; i++) {
-        struct gpui_gpu_view gpu = gpu_at(ledger, i);
+        struct gpui_gpu_view gpu = {&ledger->rows->host.gpus[i], &ledger->sums.conditions.gpus[i]};
         if (gpu.state->device && gpu.sums->kernel_ns > 0 &&
             (!slowest.state || gpui_clock_mhz(gpu) < gpui_clock_mhz(slowest))) {
             slowest = gpu;

@@ -10,7 +10,6 @@ struct gpui_selection {
 };
 
 #define GPUI_STEADY_STEPS ((struct gpui_selection){{0, UINT64_MAX}, ~(1U << GPUI_ODD_ROW)})
-#define GPUI_WHOLE_RUN ((struct gpui_selection){{0, UINT64_MAX}, ~0U})
 
 // All zeros, with `rows` and the fields that repeat theirs, is an empty one.
 struct gpui_ledger {
@@ -85,14 +84,8 @@ struct gpui_gpu_view {
     const struct gpui_gpu_clock_sums *sums;
 };
 
-struct gpui_gpu_view gpui_gpu_by_uuid(const struct gpui_ledger *ledger, const char *uuid);
-
 // Of the job's GPUs, the one whose clock was lowest.
 struct gpui_gpu_view gpui_slowest_gpu(const struct gpui_ledger *ledger);
-
-static inline double gpui_busy_share(struct gpui_gpu_view gpu) {
-    return gpu.sums ? gpui_ratio(gpu.sums->busy_ns, gpu.sums->sampled_ns) : 0;
-}
 
 static inline double gpui_clock_mhz(struct gpui_gpu_view gpu) {
     return gpu.sums ? gpui_ratio(gpu.sums->kernel_mhz_ns, gpu.sums->kernel_ns) : 0;

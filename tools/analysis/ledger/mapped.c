@@ -194,6 +194,7 @@ gpui_mapped_kernels gpui_time_mapped(const struct gpui_profile *profile,
     for (size_t i = 0; i < pass.tallies.count; i++) {
         struct tally *tally = &pass.tallies.items[i];
         struct gpui_mapped_kernel *kernel = &tally->kernel;
+        kernel->profile = profile;
         kernel->mapped_ns = median_ns(&tally->mapped);
         // In the same run, another grid means other work; in a run made to compare with, the same
         // work.

@@ -7,6 +7,7 @@
 
 // One kernel at one size. Its times are for a launch, and are 0 where they are not known.
 struct gpui_mapped_kernel {
+    const struct gpui_profile *profile;
     char *title;
     uint64_t buffer; // the largest
     uint64_t bytes;  // of all that it points into
@@ -17,8 +18,7 @@ struct gpui_mapped_kernel {
     double copy_ns;
     bool other_grid;      // device_ns is of launches of another size
     bool pageable_copies; // copy_ns rests on those
-    bool
-        copies_seen; // around its launches on the device; else copy_ns is both ways at a known rate
+    bool copies_seen;     // around those on the device; else copy_ns is both ways at a known rate
 };
 
 typedef GPUI_ARRAY(struct gpui_mapped_kernel) gpui_mapped_kernels;

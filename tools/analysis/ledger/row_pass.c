@@ -10,6 +10,7 @@
 #include "tools/analysis/ledger/activity.h"
 #include "tools/analysis/ledger/overlay.h"
 #include "tools/analysis/ledger/replay.h"
+#include "tools/analysis/steps/step_timing.h"
 
 // Many ticks of the kernel's counters, yet short enough to follow a neighbour that comes and goes.
 #define WINDOW_NS (100 * GPUI_MS)
@@ -286,19 +287,18 @@ static void measure_all(struct pass *pass, const gpui_processes *run) {
     finish(pass);
 }
 
-struct gpui_rows *gpui_measure_rows(const struct gpui_profile *profile, struct gpui_steps steps,
-                                    bool coarse, const gpui_processes *run,
-                                    const struct gpui_profile *other) {
+struct gpui_rows *gpui_measure_rows(const struct gpui_profile *profile, struct gpui_period period,
+                                    const gpui_processes *run, const struct gpui_profile *other) {
     struct gpui_rows *rows = gpui_allocate(1, sizeof *rows);
     rows->profile = profile;
-    rows->steps = steps;
-    rows->coarse = coarse;
+    rows->steps = gpui_measure_steps(profile, period);
+    rows->coarse = !profile->has_gpu_times || (other && !other->has_gpu_times);
     rows->machine = gpui_find_machine(profile->process, run);
-    rows->mapped = gpui_time_mapped(profile, &steps, other);
+    rows->mapped = gpui_time_mapped(profile, &rows->steps, other);
     struct pass *pass = gpui_allocate(1, sizeof *pass);
     pass->rows = rows;
     pass->migrations = gpui_migrations_open(profile->process);
-    if (steps.steady_count) {
+    if (rows->steps.steady_count) {
         measure_all(pass, run);
     }
     gpui_migrations_read(&pass->migrations, UINT64_MAX, NULL);

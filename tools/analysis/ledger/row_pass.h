@@ -4,10 +4,9 @@
 
 #include "tools/analysis/ledger/rows.h"
 
-// Takes `steps` over. `run` holds the processes that may have been its neighbours, and `other` is
-// another run of the program, or NULL.
-struct gpui_rows *gpui_measure_rows(const struct gpui_profile *profile, struct gpui_steps steps,
-                                    bool coarse, const gpui_processes *run,
-                                    const struct gpui_profile *other);
+// `run` holds the processes that may have been its neighbours. `other` is a run of the program to
+// compare with, or NULL; if either lacks GPU times, the rows are drawn from calls.
+struct gpui_rows *gpui_measure_rows(const struct gpui_profile *profile, struct gpui_period period,
+                                    const gpui_processes *run, const struct gpui_profile *other);
 
 #endif

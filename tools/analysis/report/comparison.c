@@ -6,7 +6,6 @@
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/steps/step_timing.h"
 
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
 #define DIFFERENT_KERNEL_FACTOR 1.5
@@ -183,14 +182,13 @@ static void judge(struct gpui_comparison *comparison) {
         GPUI_SIGNIFICANT_ERRORS * M_SQRT2 * noise_of(alone).usual * gpui_step_ns(&ideal);
     struct gpui_baseline baseline = {
         .source = GPUI_RUN_ALONE, .ledger = ideal, .noise_ns = noise_ns, .kernels = kernels};
-    comparison->findings = gpui_diagnose(shared, &baseline, NULL);
+    comparison->findings = gpui_diagnose(shared, &baseline, NULL, &comparison->unexplained_in);
     comparison->verdict = verdict_of(comparison);
     double lost_ns = gpui_step_ns(shared) - gpui_step_ns(&ideal);
     bool has_lost = ideal.split > 0 ? lost_ns > GPUI_MIN_FINDING_SHARE * gpui_step_ns(shared)
                                     : comparison->verdict == GPUI_SLOWER;
     comparison->lost_ns = has_lost ? lost_ns : 0;
     comparison->unexplained = 1;
-    comparison->unexplained_in = gpui_where_unexplained(shared, &baseline);
     for (size_t i = 0; i < comparison->findings.count; i++) {
         comparison->unexplained =
             fmax(0, comparison->unexplained - comparison->findings.items[i].share);
@@ -201,12 +199,9 @@ struct gpui_comparison gpui_compare(struct gpui_pair pair, const gpui_processes 
                                     struct gpui_reporter *shared_run) {
     struct gpui_comparison comparison = {.pair = pair};
     struct periods periods = common_period(&comparison, shared_run->jobs->step_name);
-    bool coarse = !pair.alone->has_gpu_times || !pair.shared->has_gpu_times;
-    comparison.alone_rows = gpui_measure_rows(
-        pair.alone, gpui_measure_steps(pair.alone, periods.alone), coarse, alone_run, pair.shared);
+    comparison.alone_rows = gpui_measure_rows(pair.alone, periods.alone, alone_run, pair.shared);
     comparison.shared_rows =
-        gpui_measure_rows(pair.shared, gpui_measure_steps(pair.shared, periods.shared), coarse,
-                          shared_run->jobs->run, pair.alone);
+        gpui_measure_rows(pair.shared, periods.shared, shared_run->jobs->run, pair.alone);
     comparison.alone = gpui_sum_rows(comparison.alone_rows, GPUI_STEADY_STEPS, false);
     comparison.shared = gpui_sum_rows(comparison.shared_rows, GPUI_STEADY_STEPS, false);
     if (comparison.alone.steps->steady_count && comparison.shared.steps->steady_count) {

@@ -6,7 +6,6 @@
 #include "tools/analysis/baseline/baseline.h"
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/row_pass.h"
-#include "tools/analysis/steps/step_timing.h"
 
 // A run that visibly lost more than this of its time tells little of the job alone.
 #define MAX_LOST_SHARE 0.1
@@ -36,8 +35,7 @@ static struct gpui_earlier_run measure(struct gpui_job_process *other,
     const struct gpui_marker *marker = &rows->steps.period.marker;
     struct gpui_period period =
         gpui_find_period(run.profile, marker->signature && !marker->is_range ? marker : NULL);
-    run.rows = gpui_measure_rows(run.profile, gpui_measure_steps(run.profile, period),
-                                 !run.profile->has_gpu_times, other->jobs->run, NULL);
+    run.rows = gpui_measure_rows(run.profile, period, other->jobs->run, NULL);
     struct gpui_ledger ledger = gpui_sum_rows(run.rows, GPUI_STEADY_STEPS, false);
     bool is_usable = run.rows->steps.steady_ns >= MIN_STEADY_NS && run.rows->coarse == rows->coarse;
     if (is_usable) {

@@ -76,7 +76,8 @@ struct gpui_assessment gpui_assess(const struct gpui_rows *rows, struct gpui_sel
         assessment.baseline = reference
                                   ? gpui_matched_baseline(&assessment.ledger, reference, source)
                                   : gpui_replay_baseline(&assessment.ledger);
-        assessment.findings = gpui_diagnose(&assessment.ledger, &assessment.baseline, notes);
+        assessment.findings = gpui_diagnose(&assessment.ledger, &assessment.baseline, notes,
+                                            &assessment.unexplained_in);
         assessment.loss = measure_loss(&assessment);
     }
     return assessment;
@@ -199,7 +200,8 @@ void gpui_add_diluted_findings(gpui_findings *findings, const struct gpui_ledger
         if (episode->ledger.rows != run->rows || episode->ledger.sums.steady_ns <= 0) {
             continue;
         }
-        gpui_findings own = gpui_diagnose(&episode->ledger, &episode->baseline, NULL);
+        gpui_findings own =
+            gpui_diagnose(&episode->ledger, &episode->baseline, NULL, &(enum gpui_bucket){0});
         drop_inherent(&own);
         for (size_t j = 0; j < own.count; j++) {
             struct gpui_finding finding = own.items[j];

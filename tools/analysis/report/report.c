@@ -5,8 +5,6 @@
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
 #include "tools/analysis/ledger/serving.h"
-#include "tools/analysis/report/tail.h"
-#include "tools/analysis/steps/step_timing.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
     if (step_name) {
@@ -19,21 +17,41 @@ static struct gpui_period choose_period(struct gpui_report *report, const char *
     return gpui_find_period(report->profile, NULL);
 }
 
+// Against the baseline that the episodes have.
+static struct gpui_assessment assess(const struct gpui_report *report, unsigned kinds, bool serves,
+                                     gpui_findings *notes) {
+    const struct gpui_episodes *episodes = &report->episodes;
+    return gpui_assess(report->rows, (struct gpui_selection){{0, UINT64_MAX}, kinds}, serves,
+                       episodes->source == GPUI_REPLAY ? NULL : &episodes->reference,
+                       episodes->source, notes);
+}
+
+static struct gpui_assessment assess_tail(const struct gpui_report *report) {
+    const struct gpui_steps *steps = report->ledger.steps;
+    struct gpui_assessment tail =
+        assess(report, (unsigned)report->ledger.serves << GPUI_TAIL_ROW, true, NULL);
+    double mean_ns = 0;
+    for (size_t i = 0; i < steps->slowest.count; i++) {
+        mean_ns += gpui_length_ns(steps->slowest.items[i]) / (double)steps->slowest.count;
+    }
+    // Where requests overlap, these rows hold others too, which lose the same share.
+    for (size_t i = 0; i < tail.findings.count; i++) {
+        tail.findings.items[i].ns_per_step *= gpui_ratio(mean_ns, gpui_step_ns(&tail.ledger));
+    }
+    return tail;
+}
+
 static void find_losses(struct gpui_report *report) {
     struct gpui_ledger steady = gpui_sum_rows(report->rows, GPUI_STEADY_STEPS, false);
-    gpui_recognise_server(&steady);
+    bool serves = gpui_is_server(&steady);
     gpui_ledger_free(&steady);
     report->earlier = gpui_find_earlier_run(report->rows);
-    report->episodes = gpui_find_episodes(report->rows, steady.serves, report->earlier.rows);
-    const struct gpui_episodes *episodes = &report->episodes;
-    struct gpui_assessment all =
-        gpui_assess(report->rows, GPUI_STEADY_STEPS, steady.serves,
-                    episodes->source == GPUI_REPLAY ? NULL : &episodes->reference, episodes->source,
-                    &report->notes);
+    report->episodes = gpui_find_episodes(report->rows, serves, report->earlier.rows);
+    struct gpui_assessment all = assess(report, GPUI_STEADY_STEPS.kinds, serves, &report->notes);
     report->ledger = all.ledger;
     report->findings = all.findings;
-    report->tail = gpui_assess_tail(&report->ledger, episodes);
-    gpui_add_diluted_findings(&report->findings, &report->ledger, episodes);
+    report->tail = assess_tail(report);
+    gpui_add_diluted_findings(&report->findings, &report->ledger, &report->episodes);
     gpui_add_costs(&report->findings, &report->ledger);
     report->alone_ns = gpui_has_period(all.ledger.steps) ? gpui_step_ns(&all.ledger) : 0;
 }
@@ -41,9 +59,8 @@ static void find_losses(struct gpui_report *report) {
 struct gpui_report gpui_begin_report(struct gpui_job_process *job_process) {
     const struct gpui_run *jobs = job_process->jobs;
     struct gpui_report report = {.profile = gpui_scan(job_process->process, job_process)};
-    report.rows = gpui_measure_rows(
-        report.profile, gpui_measure_steps(report.profile, choose_period(&report, jobs->step_name)),
-        !report.profile->has_gpu_times, jobs->run, NULL);
+    report.rows =
+        gpui_measure_rows(report.profile, choose_period(&report, jobs->step_name), jobs->run, NULL);
     find_losses(&report);
     return report;
 }
@@ -60,12 +77,6 @@ void gpui_finish_report(struct gpui_report *report) {
     report->started_ns = (double)gpui_between(gpui_process_wall_start_ns(first),
                                               gpui_process_wall_start_ns(process));
     report->past = gpui_add_past(&report->episodes, &report->ledger, job_process->jobs->run);
-}
-
-void gpui_add_sites(struct gpui_report *report) {
-    report->ranges = gpui_time_ranges(report->profile->process);
-    report->call_sites = gpui_find_call_sites(report->profile, &report->ranges);
-    report->failed_sites = gpui_find_failed_sites(report->profile);
 }
 
 void gpui_report_free(struct gpui_report *report) {

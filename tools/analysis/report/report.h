@@ -2,11 +2,8 @@
 #ifndef GPUI_ANALYSIS_REPORT_REPORT_H
 #define GPUI_ANALYSIS_REPORT_REPORT_H
 
-#include "tools/analysis/causes/findings.h"
 #include "tools/analysis/jobs/job.h"
-#include "tools/analysis/ledger/ledger.h"
 #include "tools/analysis/report/earlier_run.h"
-#include "tools/analysis/report/episodes.h"
 #include "tools/analysis/report/past.h"
 #include "tools/analysis/scan/call_sites.h"
 
@@ -19,7 +16,7 @@ struct gpui_report {
     gpui_findings findings;      // of those, with shares of the step
     gpui_findings notes;         // causes that are seen, and whose cost is not known
     const char *missing_step;    // the step that was asked for, if it was not found
-    struct gpui_assessment tail; // of a server's slowest requests
+    struct gpui_assessment tail; // of a server's slowest requests; its findings are for one
     struct gpui_ranges ranges;
     gpui_call_sites call_sites;
     gpui_call_sites failed_sites;
@@ -28,11 +25,10 @@ struct gpui_report {
     double started_ns; // after the first process of the run
 };
 
-// The parts of making one, which reporter.h calls. The first is the long one, and reads no other
-// rank's findings; only the last opens the program's files.
+// The parts of making one, which the reporter calls. The first is the long one, and reads no other
+// rank's findings.
 struct gpui_report gpui_begin_report(struct gpui_job_process *job_process);
 void gpui_finish_report(struct gpui_report *report);
-void gpui_add_sites(struct gpui_report *report);
 
 void gpui_report_free(struct gpui_report *report);
 

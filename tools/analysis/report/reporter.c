@@ -1,5 +1,7 @@
 #include "tools/analysis/report/reporter.h"
 
+#include <math.h>
+
 #include "tools/analysis/jobs/grouping.h"
 #include "tools/trace/workers.h"
 
@@ -73,6 +75,34 @@ static struct gpui_job_process *rank_of(const struct gpui_ledger *ledger,
                : NULL;
 }
 
+static void summarize(const struct gpui_report *report, struct gpui_rank_summary *summary) {
+    const struct gpui_ledger *ledger = &report->ledger;
+    summary->process = report->profile->process;
+    summary->step_ns = gpui_step_ns(ledger);
+    for (int bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
+        summary->bucket_ns[bucket] = gpui_per_step(ledger, ledger->sums.bucket_ns[bucket]);
+    }
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct gpui_finding *finding = &report->findings.items[i];
+        if (finding->cause == &gpui_cause_peer_wait) {
+            continue;
+        }
+        summary->lost_ns += finding->ns_per_step;
+        summary->neighbours_ns += finding->ns_per_step - finding->alone_ns;
+        if (!summary->cause) {
+            bool by_another = finding->culprits.count &&
+                              finding->culprits.items[0].host_process != ledger->process_table->job;
+            summary->cause = finding->cause;
+            summary->cause_ns = finding->ns_per_step;
+            if (by_another) {
+                summary->culprits = finding->culprits.count;
+                summary->culprit = *finding->culprits.items[0].host_process;
+                summary->culprit.job = gpui_format("%s", summary->culprit.job);
+            }
+        }
+    }
+}
+
 static void share_out_delay(struct gpui_reporter *reporter, const struct gpui_ledger *ledger,
                             struct gpui_rank_summary *summary) {
     double most_ns = 0;
@@ -92,9 +122,9 @@ static void share_out_delay(struct gpui_reporter *reporter, const struct gpui_le
 const struct gpui_rank_summary *gpui_rank_summary_of(struct gpui_reporter *reporter,
                                                      struct gpui_job_process *job_process) {
     struct gpui_rank_summary *summary = &reporter->summaries[number_of(job_process)];
-    if (!summary->known) {
+    if (!summary->process) {
         struct gpui_report *report = begin(reporter, job_process);
-        gpui_summarize_rank(report, summary);
+        summarize(report, summary);
         share_out_delay(reporter, &report->ledger, summary);
         // Its report comes next, but those of a large job do not all fit in memory.
         if (reporter->jobs->job_processes.count > GPUI_MAX_WORKERS) {
@@ -107,7 +137,7 @@ const struct gpui_rank_summary *gpui_rank_summary_of(struct gpui_reporter *repor
 void gpui_find_rank_summaries(struct gpui_reporter *reporter,
                               const gpui_job_processes *job_processes) {
     for (size_t i = 0; i < job_processes->count; i++) {
-        if (!reporter->summaries[number_of(job_processes->items[i])].known) {
+        if (!reporter->summaries[number_of(job_processes->items[i])].process) {
             gpui_prepare_reports(reporter, job_processes, i);
             gpui_rank_summary_of(reporter, job_processes->items[i]);
         }
@@ -121,7 +151,9 @@ void gpui_find_lateness(struct gpui_reporter *reporter, gpui_findings *findings)
             ? rank_of(finding->ledger, finding->culprits.items->host_process)
             : NULL;
     if (late) {
-        gpui_add_lateness(finding, late->process, gpui_rank_summary_of(reporter, late));
+        const struct gpui_rank_summary *summary = gpui_rank_summary_of(reporter, late);
+        finding->alone_ns = fmax(0, finding->ns_per_step - summary->neighbours_ns);
+        *GPUI_NEW_FACTS(finding, struct gpui_rank_summary) = *summary;
     }
 }
 
@@ -141,6 +173,8 @@ struct gpui_report gpui_make_report_without_sites(struct gpui_reporter *reporter
 struct gpui_report gpui_make_report(struct gpui_reporter *reporter,
                                     struct gpui_job_process *job_process) {
     struct gpui_report report = gpui_make_report_without_sites(reporter, job_process);
-    gpui_add_sites(&report);
+    report.ranges = gpui_time_ranges(report.profile->process);
+    report.call_sites = gpui_find_call_sites(report.profile, &report.ranges);
+    report.failed_sites = gpui_find_failed_sites(report.profile);
     return report;
 }

@@ -2,7 +2,23 @@
 #ifndef GPUI_ANALYSIS_REPORT_REPORTER_H
 #define GPUI_ANALYSIS_REPORT_REPORTER_H
 
-#include "tools/analysis/report/rank_summary.h"
+#include "tools/analysis/report/report.h"
+
+// A process's report in brief. Its times are for a step. The facts of peer-wait are a copy of that
+// of the rank which it waited for most.
+struct gpui_rank_summary {
+    const struct gpui_process *process; // NULL until the rest is known
+    double step_ns;                     // 0: it has none
+    double bucket_ns[GPUI_BUCKETS];
+    double lost_ns;                 // in all its findings but peer-wait
+    double neighbours_ns;           // of that, what it would not lose alone
+    const struct gpui_cause *cause; // of the largest of those; NULL: none
+    double cause_ns;
+    size_t culprits;                        // of that one; 0 if the first is itself
+    struct gpui_host_process culprit;       // a copy of the first, which outlasts its table
+    const struct gpui_job_process *awaited; // the rank that it waited for most
+    double delay_ns; // what other ranks wait for it, in the mean; once all summaries are known
+};
 
 struct gpui_reporter {
     struct gpui_run *jobs;

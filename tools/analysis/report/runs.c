@@ -6,7 +6,6 @@
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/ledger.h"
 #include "tools/analysis/ledger/row_pass.h"
-#include "tools/analysis/steps/step_timing.h"
 
 // A process that had company for less than this of its work was alone.
 #define MIN_OVERLAP_SHARE 0.1
@@ -37,9 +36,8 @@ static bool was_shared(const struct gpui_profile *a, const struct gpui_profile *
 }
 
 static double load_beside(const struct gpui_profile *profile, const gpui_processes *processes) {
-    struct gpui_steps steps = gpui_measure_steps(profile, (struct gpui_period){.waits = true});
     struct gpui_rows *rows =
-        gpui_measure_rows(profile, steps, !profile->has_gpu_times, processes, NULL);
+        gpui_measure_rows(profile, (struct gpui_period){.waits = true}, processes, NULL);
     struct gpui_ledger ledger = gpui_sum_rows(rows, GPUI_STEADY_STEPS, false);
     double load = 0;
     if (ledger.process_table) {

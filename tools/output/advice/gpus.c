@@ -1,5 +1,8 @@
 #include "tools/output/advice/gpus.h"
 
+#include <string.h>
+
+#include "tools/analysis/host/gpu_holder.h"
 #include "tools/analysis/host/topology.h"
 #include "tools/analysis/jobs/job.h"
 #include "tools/output/phrases.h"
@@ -15,6 +18,16 @@ static struct gpui_holding holding_of(const struct gpui_ledger *ledger,
     struct gpui_holding holding = gpui_gpu_holder_during(holder, span.start_ns, span.end_ns);
     gpui_gpu_holder_close(holder);
     return holding;
+}
+
+struct gpui_gpu_view gpui_gpu_by_uuid(const struct gpui_ledger *ledger, const char *uuid) {
+    const struct gpui_host_state *host = &ledger->rows->host;
+    for (size_t i = 0; i < host->gpu_count; i++) {
+        if (strcmp(host->gpus[i].uuid, uuid) == 0) {
+            return (struct gpui_gpu_view){&host->gpus[i], &ledger->sums.conditions.gpus[i]};
+        }
+    }
+    return (struct gpui_gpu_view){0};
 }
 
 double gpui_gpu_use_ns(const struct gpui_ledger *ledger, const struct gpui_host_process *neighbour,

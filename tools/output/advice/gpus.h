@@ -4,6 +4,12 @@
 
 #include "tools/analysis/causes/no_peer_access.h"
 
+struct gpui_gpu_view gpui_gpu_by_uuid(const struct gpui_ledger *ledger, const char *uuid);
+
+static inline double gpui_busy_share(struct gpui_gpu_view gpu) {
+    return gpu.sums ? gpui_ratio(gpu.sums->busy_ns, gpu.sums->sampled_ns) : 0;
+}
+
 // For how long a neighbour worked on that GPU, in the ledger's time.
 double gpui_gpu_use_ns(const struct gpui_ledger *ledger, const struct gpui_host_process *neighbour,
                        const char *uuid);

@@ -1,11 +1,11 @@
 // What the page says of one process: its verdict, ledgers, findings and tables.
 #include <math.h>
 
-#include "tools/analysis/ledger/serving.h"
 #include "tools/output/html/builder.h"
 #include "tools/output/html/page.h"
 #include "tools/output/json_parts.h"
 #include "tools/output/text_parts.h"
+#include "tools/output/verdict.h"
 #include "tools/output/words.h"
 
 enum {

@@ -4,6 +4,7 @@
 
 #include "tools/analysis/ledger/overlay.h"
 #include "tools/analysis/scan/calls.h"
+#include "tools/output/sentences/explanation.h"
 
 // A gap in which the samples do not show the cause still counts for this much of its length, so
 // that there is an instance where threads' states were not seen.
@@ -155,7 +156,7 @@ struct gpui_instance *gpui_worst_instances(const struct gpui_ledger *ledger,
     struct search search = {.ledger = ledger};
     unsigned wanted = 0;
     for (size_t i = 0; i < findings->count; i++) {
-        wanted |= 1U << findings->items[i].cause->symptom;
+        wanted |= 1U << gpui_symptom_of(&findings->items[i]);
     }
     if (wanted & ~(1U << GPUI_SLOW_STEP | 1U << GPUI_SLOW_ALLOCATION)) {
         search_segments(&search);
@@ -165,7 +166,7 @@ struct gpui_instance *gpui_worst_instances(const struct gpui_ledger *ledger,
     }
     struct gpui_instance *instances = gpui_allocate(findings->count + 1, sizeof *instances);
     for (size_t i = 0; i < findings->count; i++) {
-        struct gpui_instance worst = search.worst[findings->items[i].cause->symptom];
+        struct gpui_instance worst = search.worst[gpui_symptom_of(&findings->items[i])];
         instances[i] = worst.what ? worst : gpui_slowest_step(ledger);
     }
     return instances;

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tools/analysis/report/live_snapshot.h"
+#include "tools/output/live/live_snapshot.h"
 
 // Where a table has to fit.
 struct gpui_page {

@@ -19,6 +19,10 @@ const char *gpui_because(const struct gpui_finding *finding) {
     return wording_of(finding->cause)->because;
 }
 
+enum gpui_symptom gpui_symptom_of(const struct gpui_finding *finding) {
+    return wording_of(finding->cause)->symptom;
+}
+
 const char *gpui_what_is_to_blame(const struct gpui_finding *finding) {
     static const char *const words[] = {[GPUI_FROM_OUTSIDE] = "no process to name",
                                         [GPUI_FROM_PROGRAM] = "the program itself",

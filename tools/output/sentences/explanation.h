@@ -11,6 +11,8 @@ typedef GPUI_ARRAY(struct gpui_explanation) gpui_explanations;
 // Follows "because": "it takes turns on the GPU".
 const char *gpui_because(const struct gpui_finding *finding);
 
+enum gpui_symptom gpui_symptom_of(const struct gpui_finding *finding);
+
 // In place of a culprit: "the program itself".
 const char *gpui_what_is_to_blame(const struct gpui_finding *finding);
 

@@ -12,8 +12,26 @@ struct gpui_explanation {
     char *action; // on a pid, so it holds only here and now, and no page keeps it; may be NULL
 };
 
+// What a cause looks like when it happens once.
+enum gpui_symptom {
+    GPUI_SLOW_STEP, // for a cause that has no other
+    GPUI_SLOW_ALLOCATION,
+    GPUI_LOST_TURN,
+    GPUI_SLOW_KERNEL,
+    GPUI_SLOW_COPY,
+    GPUI_PAGEABLE_COPY,
+    GPUI_LONG_COPY,
+    GPUI_LATE_PEER,
+    GPUI_LONG_EXCHANGE,
+    GPUI_NO_CORE,
+    GPUI_BLOCKED,
+    GPUI_HOST_GAP,
+    GPUI_SYMPTOMS,
+};
+
 struct gpui_wording {
     const char *because;
+    enum gpui_symptom symptom;
     void (*explain)(const struct gpui_finding *finding, struct gpui_explanation *words);
 };
 

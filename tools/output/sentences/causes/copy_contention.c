@@ -72,4 +72,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     gpui_advise_pause(finding, words);
 }
 
-const struct gpui_wording gpui_wording_copy_contention = {"its copies share the link", explain};
+const struct gpui_wording gpui_wording_copy_contention = {"its copies share the link",
+                                                          GPUI_SLOW_COPY, explain};

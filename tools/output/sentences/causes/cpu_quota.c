@@ -24,4 +24,4 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
              fmax(1, floor(cores)), wanted);
 }
 
-const struct gpui_wording gpui_wording_cpu_quota = {"a CPU quota stops it", explain};
+const struct gpui_wording gpui_wording_cpu_quota = {"a CPU quota stops it", GPUI_NO_CORE, explain};

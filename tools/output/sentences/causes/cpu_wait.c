@@ -80,4 +80,4 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     advise(finding, words);
 }
 
-const struct gpui_wording gpui_wording_cpu_wait = {"it waits for a core", explain};
+const struct gpui_wording gpui_wording_cpu_wait = {"it waits for a core", GPUI_NO_CORE, explain};

@@ -57,4 +57,4 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     gpui_advise_pause(finding, words);
 }
 
-const struct gpui_wording gpui_wording_disk_wait = {"it waits for storage", explain};
+const struct gpui_wording gpui_wording_disk_wait = {"it waits for storage", GPUI_BLOCKED, explain};

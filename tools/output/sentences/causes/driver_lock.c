@@ -30,4 +30,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     gpui_advise_pause(finding, words);
 }
 
-const struct gpui_wording gpui_wording_driver_lock = {"its calls wait inside the driver", explain};
+const struct gpui_wording gpui_wording_driver_lock = {"its calls wait inside the driver",
+                                                      GPUI_SLOW_ALLOCATION, explain};

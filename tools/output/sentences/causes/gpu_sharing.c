@@ -28,4 +28,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     gpui_advise_pause(finding, words);
 }
 
-const struct gpui_wording gpui_wording_gpu_sharing = {"its kernels share the GPU", explain};
+const struct gpui_wording gpui_wording_gpu_sharing = {"its kernels share the GPU", GPUI_SLOW_KERNEL,
+                                                      explain};

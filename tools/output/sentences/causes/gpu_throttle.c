@@ -1,7 +1,6 @@
 // The sentences of gpu-throttle.
 #include <inttypes.h>
 
-#include "tools/analysis/causes/gpu_loss.h"
 #include "tools/output/advice/gpus.h"
 #include "tools/output/advice/pids.h"
 #include "tools/output/sentences/wording.h"
@@ -56,7 +55,7 @@ static void advise(const struct gpui_finding *finding, struct gpui_gpu_view gpu,
     gpui_say(&words->advice,
              "See the limits with `nvidia-smi -q -i %s -d TEMPERATURE,POWER,PERFORMANCE`.",
              gpu.state->uuid);
-    if (!gpui_is_mostly_capped(gpu)) {
+    if (!gpui_is_mostly_capped(gpu.sums)) {
         gpui_say(&words->advice,
                  "Improve the airflow or the power supply, or leave a slot between busy cards.");
     } else if (others_draw_power(finding->ledger, gpu)) {
@@ -81,4 +80,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     advise(finding, gpu, words);
 }
 
-const struct gpui_wording gpui_wording_gpu_throttle = {"the GPU's clock fell", explain};
+const struct gpui_wording gpui_wording_gpu_throttle = {"the GPU's clock fell", GPUI_SLOW_KERNEL,
+                                                       explain};

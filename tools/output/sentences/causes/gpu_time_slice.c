@@ -57,4 +57,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     advise(finding, words);
 }
 
-const struct gpui_wording gpui_wording_gpu_time_slice = {"it takes turns on the GPU", explain};
+const struct gpui_wording gpui_wording_gpu_time_slice = {"it takes turns on the GPU",
+                                                         GPUI_LOST_TURN, explain};

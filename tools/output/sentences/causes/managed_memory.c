@@ -27,4 +27,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
              "between kernels, or use device memory and explicit copies.");
 }
 
-const struct gpui_wording gpui_wording_managed_memory = {"its managed memory migrates", explain};
+const struct gpui_wording gpui_wording_managed_memory = {"its managed memory migrates",
+                                                         GPUI_SLOW_KERNEL, explain};

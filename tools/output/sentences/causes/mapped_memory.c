@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tools/analysis/causes/mapped_memory.h"
 #include "tools/output/sentences/wording.h"
 
 enum {
@@ -64,15 +63,14 @@ static void advise(const struct gpui_mapped_kernel *kernel, char **advice) {
 
 static void explain(const struct gpui_finding *finding, struct gpui_explanation *words) {
     const struct gpui_ledger *ledger = finding->ledger;
-    const struct gpui_mapped_note *note = finding->facts;
-    const struct gpui_profile *profile = note ? note->profile : ledger->profile;
-    const struct gpui_mapped_kernel *kernel = note ? note->kernel : ledger->rows->mapped.items;
-    if (profile != ledger->profile) {
+    const struct gpui_mapped_kernel *kernel =
+        finding->facts ? finding->facts : ledger->rows->mapped.items;
+    if (kernel->profile != ledger->profile) {
         gpui_say(&words->evidence, "This is about the baseline.");
     }
-    describe(profile, kernel, &words->evidence);
+    describe(kernel->profile, kernel, &words->evidence);
     advise(kernel, &words->advice);
 }
 
 const struct gpui_wording gpui_wording_mapped_memory = {"its kernels use the host's memory",
-                                                        explain};
+                                                        GPUI_SLOW_KERNEL, explain};

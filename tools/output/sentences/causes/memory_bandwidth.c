@@ -1,4 +1,6 @@
 // The sentences of memory-bandwidth.
+#include <math.h>
+
 #include "tools/analysis/causes/host_work.h"
 #include "tools/output/advice/pids.h"
 #include "tools/output/sentences/wording.h"
@@ -10,7 +12,7 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
              "Its host work took %.2f ms a step on a core, against %.2f in the baseline, while "
              "others kept %.1f more cores busy.",
              gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(finding->baseline)),
-             facts->new_load);
+             fmax(0, gpui_others_load(ledger) - gpui_others_load(finding->baseline)));
     if (facts->probe_ratio > 0) {
         gpui_say(&words->evidence, "A fixed read from memory took %.2f times as long.",
                  facts->probe_ratio);
@@ -30,4 +32,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     gpui_advise_pause(finding, words);
 }
 
-const struct gpui_wording gpui_wording_memory_bandwidth = {"its host work runs slower", explain};
+const struct gpui_wording gpui_wording_memory_bandwidth = {"its host work runs slower",
+                                                           GPUI_HOST_GAP, explain};

@@ -39,4 +39,4 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     gpui_advise_pause(finding, words);
 }
 
-const struct gpui_wording gpui_wording_memory_pressure = {"memory is short", explain};
+const struct gpui_wording gpui_wording_memory_pressure = {"memory is short", GPUI_BLOCKED, explain};

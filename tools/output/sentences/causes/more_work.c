@@ -65,4 +65,4 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
             : "Record both runs with the same command; theirs differ.");
 }
 
-const struct gpui_wording gpui_wording_more_work = {"it does more work", explain};
+const struct gpui_wording gpui_wording_more_work = {"it does more work", GPUI_SLOW_STEP, explain};

@@ -76,4 +76,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     advise(finding, words);
 }
 
-const struct gpui_wording gpui_wording_narrow_affinity = {"it is bound to too few cores", explain};
+const struct gpui_wording gpui_wording_narrow_affinity = {"it is bound to too few cores",
+                                                          GPUI_NO_CORE, explain};

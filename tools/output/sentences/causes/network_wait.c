@@ -24,4 +24,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
              "workers. To see how the other end answers: `ss -tinp`, or for NFS, `nfsiostat 1`.");
 }
 
-const struct gpui_wording gpui_wording_network_wait = {"it waits for the network", explain};
+const struct gpui_wording gpui_wording_network_wait = {"it waits for the network", GPUI_BLOCKED,
+                                                       explain};

@@ -94,4 +94,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     advise(finding->ledger, finding->facts, &words->advice);
 }
 
-const struct gpui_wording gpui_wording_no_peer_access = {"its GPUs copy through the host", explain};
+const struct gpui_wording gpui_wording_no_peer_access = {"its GPUs copy through the host",
+                                                         GPUI_LONG_COPY, explain};

@@ -42,4 +42,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
                              "non_blocking=True). " GPUI_ASYNC_COPY_RULE);
 }
 
-const struct gpui_wording gpui_wording_pageable_copy = {"it copies pageable memory", explain};
+const struct gpui_wording gpui_wording_pageable_copy = {"it copies pageable memory",
+                                                        GPUI_PAGEABLE_COPY, explain};

@@ -37,4 +37,5 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     }
 }
 
-const struct gpui_wording gpui_wording_remote_numa = {"its memory is far from its GPU", explain};
+const struct gpui_wording gpui_wording_remote_numa = {"its memory is far from its GPU",
+                                                      GPUI_SLOW_STEP, explain};

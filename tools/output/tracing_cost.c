@@ -1,4 +1,4 @@
-#include "tools/analysis/ledger/tracing_cost.h"
+#include "tools/output/tracing_cost.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "tools/analysis/report/live_snapshot.h"
+#include "tools/output/live/live_snapshot.h"
 
 #include <math.h>
 #include <string.h>

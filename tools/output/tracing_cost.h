@@ -1,6 +1,6 @@
 // Estimates what the recording itself cost a step.
-#ifndef GPUI_ANALYSIS_LEDGER_TRACING_COST_H
-#define GPUI_ANALYSIS_LEDGER_TRACING_COST_H
+#ifndef GPUI_OUTPUT_TRACING_COST_H
+#define GPUI_OUTPUT_TRACING_COST_H
 
 #include "tools/analysis/ledger/ledger.h"
 

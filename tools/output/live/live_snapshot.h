@@ -1,6 +1,6 @@
 // What `top` shows: a report of the last few seconds of each running process.
-#ifndef GPUI_ANALYSIS_REPORT_LIVE_SNAPSHOT_H
-#define GPUI_ANALYSIS_REPORT_LIVE_SNAPSHOT_H
+#ifndef GPUI_OUTPUT_LIVE_LIVE_SNAPSHOT_H
+#define GPUI_OUTPUT_LIVE_LIVE_SNAPSHOT_H
 
 #include "tools/analysis/report/reporter.h"
 #include "tools/trace/narrowing.h"
