@@ -7,10 +7,6 @@
 // runs by itself.
 #define MIN_FALL 0.2
 
-static double all_of(const double *by_direction) {
-    return by_direction[GPUI_UPLOAD] + by_direction[GPUI_DOWNLOAD];
-}
-
 // What the same bytes took longer than in the baseline.
 static double slowed_ns(const struct gpui_excess *excess) {
     double sum_ns = 0;
@@ -29,7 +25,7 @@ static double claim_copies(struct gpui_excess *excess) {
     double most_ns = GPUI_GROWTH(excess, link.overlapped_ns);
     double queued_ns = GPUI_GROWTH(excess, link.queued.traced_ns);
     bool plainly_slower =
-        lost_ns > MIN_FALL * gpui_per_step(excess->ledger, all_of(link->time_ns)) &&
+        lost_ns > MIN_FALL * gpui_per_step(excess->ledger, gpui_both_ways(link->time_ns)) &&
         !excess->host_slowed;
     if (gpui_met_untraced_copies(link) || (plainly_slower && link->beside_untraced_ns > 0)) {
         most_ns = lost_ns;

@@ -62,10 +62,9 @@ static double claim_longer_kernels(struct gpui_excess *excess, struct gpui_more_
 }
 
 static double claim_more_copies(struct gpui_excess *excess, struct gpui_more_work *work) {
-    double bytes =
-        GPUI_NOW(excess, link.bytes[GPUI_UPLOAD]) + GPUI_NOW(excess, link.bytes[GPUI_DOWNLOAD]);
-    double before_bytes = GPUI_BEFORE(excess, link.bytes[GPUI_UPLOAD]) +
-                          GPUI_BEFORE(excess, link.bytes[GPUI_DOWNLOAD]);
+    double bytes = gpui_per_step(excess->ledger, gpui_both_ways(excess->ledger->sums.link.bytes));
+    double before_bytes =
+        gpui_per_step(excess->baseline, gpui_both_ways(excess->baseline->sums.link.bytes));
     double more = gpui_ratio(bytes - before_bytes, bytes);
     double claimed_ns = more > MIN_GPU_GROWTH
                             ? gpui_claim(excess, GPUI_POOL_COPY,
@@ -118,8 +117,7 @@ static double claim_more_host_work(struct gpui_excess *excess, struct gpui_more_
 
 static double copied_bytes(const struct gpui_ledger *ledger) {
     const struct gpui_link_sums *link = &ledger->sums.link;
-    return gpui_per_step(ledger,
-                         link->bytes[GPUI_UPLOAD] + link->bytes[GPUI_DOWNLOAD] + link->waits.bytes);
+    return gpui_per_step(ledger, gpui_both_ways(link->bytes) + link->waits.bytes);
 }
 
 // Whether another process has a context on its GPU, and so holds memory there.

@@ -120,9 +120,8 @@ static struct gpui_staged_flows find_staged_flows(const struct gpui_ledger *ledg
         staged.pair.unreachable && !staged.largest &&
         gpui_copies_both_ways(&ledger->profile->transfers.routes, ledger->steps->count);
     const struct gpui_link_sums *link = &ledger->sums.link;
-    staged.host_copies = (struct gpui_flow){
-        gpui_per_step(ledger, link->bytes[GPUI_UPLOAD] + link->bytes[GPUI_DOWNLOAD]),
-        gpui_per_step(ledger, link->time_ns[GPUI_UPLOAD] + link->time_ns[GPUI_DOWNLOAD])};
+    staged.host_copies = (struct gpui_flow){gpui_per_step(ledger, gpui_both_ways(link->bytes)),
+                                            gpui_per_step(ledger, gpui_both_ways(link->time_ns))};
     return staged;
 }
 

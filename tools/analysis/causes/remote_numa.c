@@ -72,8 +72,7 @@ static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *b
                    struct gpui_finding *note) {
     (void)baseline;
     struct gpui_numa_distance distance = measure(ledger);
-    double copying_ns =
-        ledger->sums.link.time_ns[GPUI_UPLOAD] + ledger->sums.link.time_ns[GPUI_DOWNLOAD];
+    double copying_ns = gpui_both_ways(ledger->sums.link.time_ns);
     bool copies_much = copying_ns > MIN_COPY_SHARE * ledger->sums.time_ns;
     *GPUI_NEW_FACTS(note, struct gpui_numa_distance) = distance;
     return distance.bound_away || (copies_much && distance.memory > MIN_REMOTE_SHARE);

@@ -1,8 +1,8 @@
-#include "tools/analysis/ledger/activity.h"
-
+// Sums what each process of the host did in a window, whether or not the job felt it.
 #include <math.h>
 
 #include "common/system/cores.h"
+#include "tools/analysis/ledger/window.h"
 
 // A process that used less of a core than this in a window was resting.
 #define MIN_ACTIVE_SHARE 0.25
@@ -60,18 +60,18 @@ static void add_siblings(struct gpui_uses *uses, const struct gpui_window_sample
     }
 }
 
-void gpui_activity_add(struct gpui_uses *uses, const struct gpui_profile *profile,
-                       const struct gpui_window_samples *samples, const char *siblings,
-                       double steps) {
-    double window_ns = gpui_length_ns(samples->window);
-    add_processes(uses, samples);
-    add_gpu_use(uses, profile, samples);
-    add_siblings(uses, samples, siblings);
+void gpui_measure_activity(struct gpui_open_window *window) {
+    const struct gpui_rows *rows = window->rows;
+    struct gpui_uses *uses = &window->uses;
+    add_processes(uses, &window->samples);
+    add_gpu_use(uses, rows->profile, &window->samples);
+    add_siblings(uses, &window->samples,
+                 gpui_text(&rows->profile->process->names, rows->host.group.siblings));
     for (size_t i = 0; i < uses->list.count; i++) {
         struct gpui_activity *activity = &uses->list.items[i].use.activity;
-        if (activity->on_core_ns > MIN_ACTIVE_SHARE * window_ns) {
-            activity->active_ns = window_ns;
-            activity->active_steps = steps;
+        if (activity->on_core_ns > MIN_ACTIVE_SHARE * window->sums.time_ns) {
+            activity->active_ns = window->sums.time_ns;
+            activity->active_steps = window->sums.steps;
         }
     }
 }

@@ -39,12 +39,6 @@ static double beyond_usual(const struct pass *pass, enum gpui_epoch_sum sum) {
     return fmax(0, pass->all[sum] - pass->epochs * (double)pass->usual->sums[sum]);
 }
 
-static double take(double *left_ns, double most_ns) {
-    double taken_ns = fmax(0, fmin(*left_ns, most_ns));
-    *left_ns -= taken_ns;
-    return taken_ns;
-}
-
 static void book_time(const struct pass *pass, struct gpui_sums *sums) {
     const double *all = pass->all;
     double *bucket_ns = sums->bucket_ns;
@@ -57,21 +51,21 @@ static void book_time(const struct pass *pass, struct gpui_sums *sums) {
     double starved = gpui_ratio(runnable_ns, awake_ns);
     double busy_calls_ns = sums->launches * LONGEST_CALL_NS + runnable_ns;
     sums->sync_ns =
-        take(&left_ns, fmax(all[GPUI_SUM_SYNC_NS], all[GPUI_SUM_CALL_NS] - busy_calls_ns));
+        gpui_take(&left_ns, fmax(all[GPUI_SUM_SYNC_NS], all[GPUI_SUM_CALL_NS] - busy_calls_ns));
     bucket_ns[GPUI_BUCKET_COPY] = fmin(sums->sync_ns, all[GPUI_SUM_COPY_NS]);
     bucket_ns[GPUI_BUCKET_GPU_WAIT] = sums->sync_ns - bucket_ns[GPUI_BUCKET_COPY];
-    bucket_ns[GPUI_BUCKET_EXCHANGE] = take(&left_ns, all[GPUI_SUM_EXCHANGE_NS]);
+    bucket_ns[GPUI_BUCKET_EXCHANGE] = gpui_take(&left_ns, all[GPUI_SUM_EXCHANGE_NS]);
     // A thread spins in its waits, unless it was not awake for as long.
     double waits_ns = sums->time_ns - left_ns;
-    double working_ns = take(&left_ns, awake_ns - (awake_ns > waits_ns ? waits_ns : 0));
+    double working_ns = gpui_take(&left_ns, awake_ns - (awake_ns > waits_ns ? waits_ns : 0));
     bucket_ns[GPUI_BUCKET_ON_CORE] = working_ns * (1 - starved);
     bucket_ns[GPUI_BUCKET_RUNNABLE] = working_ns * starved * (1 - throttled);
     bucket_ns[GPUI_BUCKET_THROTTLED] = working_ns * starved * throttled;
     sums->blocked_ns[GPUI_BUCKET_STORAGE] = bucket_ns[GPUI_BUCKET_STORAGE] =
-        take(&left_ns, beyond_usual(pass, GPUI_SUM_STORAGE_NS));
+        gpui_take(&left_ns, beyond_usual(pass, GPUI_SUM_STORAGE_NS));
     sums->blocked_ns[GPUI_BUCKET_NETWORK] = bucket_ns[GPUI_BUCKET_NETWORK] =
-        take(&left_ns, beyond_usual(pass, GPUI_SUM_NETWORK_NS));
-    double loaders_ns = bucket_ns[GPUI_BUCKET_LOADER] = take(&left_ns, helpers_ns);
+        gpui_take(&left_ns, beyond_usual(pass, GPUI_SUM_NETWORK_NS));
+    double loaders_ns = bucket_ns[GPUI_BUCKET_LOADER] = gpui_take(&left_ns, helpers_ns);
     bucket_ns[pass->serves ? GPUI_BUCKET_IDLE : GPUI_BUCKET_ASLEEP] = left_ns;
     struct gpui_loader_sums *loaders = &sums->loaders;
     loaders->state_ns[GPUI_BUCKET_RUNNABLE] = loaders->costly_ns[GPUI_BUCKET_RUNNABLE] =

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/analysis/scan/calls.h"
+#include "tools/analysis/ledger/loaders.h"
 
 // A thread that the GPU waited for less than this, of all it waited in a window, is a bystander.
 #define MIN_SUBMITTER_SHARE 0.1
@@ -15,6 +15,11 @@
 
 // A hand-over passes through other threads than the busiest, and takes time to wake each.
 #define HAND_OVER_MARGIN 1.3
+
+struct gpui_thread_time {
+    uint64_t tid;
+    double time_ns;
+};
 
 static struct gpui_thread_time *find_thread(const struct gpui_host_time *host, uint64_t tid) {
     for (size_t i = 0; i < host->threads.count; i++) {
@@ -33,6 +38,8 @@ void gpui_host_time_add(struct gpui_host_time *host, const struct gpui_segment *
     thread->time_ns += (double)inside_ns;
     if (segment->kind != GPUI_SEGMENT_HOST) {
         host->waiting_ns += (double)inside_ns;
+        host->in_mpi_ns += segment->in_mpi ? (double)inside_ns : 0;
+        host->mpi_transfer_ns += segment->kind == GPUI_SEGMENT_EXCHANGE ? (double)inside_ns : 0;
         return;
     }
     double in_call_ns = (double)inside_ns * (double)segment->in_call_ns /
@@ -153,95 +160,92 @@ static double sleep_outside_calls_ns(struct gpui_host_time *host, double window_
     return host->seen_asleep ? fmax(0, outside_ns) : 0;
 }
 
-static double take(double *left_ns, double most_ns) {
-    double taken_ns = fmin(*left_ns, most_ns);
-    *left_ns -= taken_ns;
-    return taken_ns;
-}
-
 // Divides all of the sleep, of which `costly_share` fell where the GPU had nothing. Where several
 // threads slept, the one with the more definite reason held the step up.
-static void divide_sleep(struct gpui_submitters *sum, const struct gpui_loader_window *loaders,
-                         double window_ns, double left_ns, double costly_share) {
-    const double *waits_ns = sum->waits_ns;
-    double *bucket_ns = sum->bucket_ns;
-    bucket_ns[GPUI_BUCKET_STORAGE] = take(&left_ns, waits_ns[GPUI_WAIT_STORAGE]);
-    bucket_ns[GPUI_BUCKET_NETWORK] = take(&left_ns, waits_ns[GPUI_WAIT_NETWORK]);
-    double input_ns = take(&left_ns, waits_ns[GPUI_WAIT_INPUT]);
-    bool polls_loader = loaders->busy_ns > SATURATED_SHARE * window_ns;
-    double request_ns = take(&left_ns, waits_ns[GPUI_WAIT_REQUEST]);
-    double timer_ns = take(&left_ns, polls_loader ? 0 : waits_ns[GPUI_WAIT_TIMER]);
-    bucket_ns[GPUI_BUCKET_LOADER] = take(&left_ns, HAND_OVER_MARGIN * loaders->busy_ns);
+static void divide_sleep(struct gpui_open_window *window, const struct gpui_loaders *loaders,
+                         double left_ns, double costly_share) {
+    const double *waits_ns = window->submitters.waits_ns;
+    double *bucket_ns = window->sums.bucket_ns;
+    bucket_ns[GPUI_BUCKET_STORAGE] = gpui_take(&left_ns, waits_ns[GPUI_WAIT_STORAGE]);
+    bucket_ns[GPUI_BUCKET_NETWORK] = gpui_take(&left_ns, waits_ns[GPUI_WAIT_NETWORK]);
+    double input_ns = gpui_take(&left_ns, waits_ns[GPUI_WAIT_INPUT]);
+    bool polls_loader = loaders->busy_ns > SATURATED_SHARE * window->sums.time_ns;
+    double request_ns = gpui_take(&left_ns, waits_ns[GPUI_WAIT_REQUEST]);
+    double timer_ns = gpui_take(&left_ns, polls_loader ? 0 : waits_ns[GPUI_WAIT_TIMER]);
+    bucket_ns[GPUI_BUCKET_LOADER] = gpui_take(&left_ns, HAND_OVER_MARGIN * loaders->busy_ns);
     double handed_on_ns =
-        take(&left_ns, bucket_ns[GPUI_BUCKET_LOADER] > left_ns ? 0 : loaders->idle_ns);
+        gpui_take(&left_ns, bucket_ns[GPUI_BUCKET_LOADER] > left_ns ? 0 : loaders->idle_ns);
     bucket_ns[GPUI_BUCKET_IDLE] = request_ns + timer_ns + handed_on_ns;
     bucket_ns[GPUI_BUCKET_ASLEEP] = left_ns + input_ns;
-    sum->input_ns = costly_share * input_ns;
-    sum->slept_for_partner_ns = left_ns + bucket_ns[GPUI_BUCKET_LOADER];
+    window->sums.input_ns = costly_share * input_ns;
+    window->submitters.slept_for_partner_ns = left_ns + bucket_ns[GPUI_BUCKET_LOADER];
     for (int bucket = GPUI_BUCKET_STORAGE; bucket <= GPUI_BUCKET_ASLEEP; bucket++) {
         bucket_ns[bucket] *= costly_share;
     }
-    sum->request_ns = costly_share * (request_ns + fmin(handed_on_ns, loaders->request_ns));
+    window->sums.request_ns = costly_share * (request_ns + fmin(handed_on_ns, loaders->request_ns));
 }
 
-static void divide_waking(const struct gpui_host_time *host, struct gpui_submitters *sum,
-                          double awake_ns, double throttled_share) {
+static void divide_waking(const struct gpui_host_time *host, struct gpui_open_window *window,
+                          double awake_ns) {
+    struct gpui_submitters *sum = &window->submitters;
+    double *bucket_ns = window->sums.bucket_ns;
     // Ordinary work is without a core in the thread's usual proportion. A sync that returns long
     // after its work ended was without one throughout.
     double usual = gpui_ratio(sum->runnable_ns, sum->on_core_ns + sum->runnable_ns);
     double outside_ns = fmin(usual * awake_ns, sum->runnable_ns);
     double inside_ns = fmin(host->stalled_ns + usual * (host->in_call_ns - host->stalled_ns),
                             sum->runnable_ns - outside_ns);
-    sum->bucket_ns[GPUI_BUCKET_ON_CORE] = awake_ns - outside_ns;
-    sum->bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns - inside_ns;
-    sum->bucket_ns[GPUI_BUCKET_RUNNABLE] = (outside_ns + inside_ns) * (1 - throttled_share);
-    sum->bucket_ns[GPUI_BUCKET_THROTTLED] = (outside_ns + inside_ns) * throttled_share;
+    // Only what the rest of the window has no room for is sure to have fallen into MPI calls: a
+    // thread that has just been woken seldom waits.
+    double left_ns = fmax(0, sum->runnable_ns - (window->sums.time_ns - host->in_mpi_ns));
+    double in_transfer_ns = host->mpi_transfer_ns * fmin(1, gpui_ratio(left_ns, host->in_mpi_ns));
+    double starved_ns = outside_ns + inside_ns + in_transfer_ns;
+    bucket_ns[GPUI_BUCKET_ON_CORE] = awake_ns - outside_ns;
+    bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns - inside_ns;
+    bucket_ns[GPUI_BUCKET_EXCHANGE] -= in_transfer_ns;
+    bucket_ns[GPUI_BUCKET_RUNNABLE] = starved_ns * (1 - window->threads.throttled_share);
+    bucket_ns[GPUI_BUCKET_THROTTLED] = starved_ns * window->threads.throttled_share;
     // With no GPU times, any of the waiting may have made a sync return late.
     sum->costly_runnable_ns = fmin(sum->runnable_ns, outside_ns + inside_ns + host->waiting_ns);
 }
 
-struct gpui_submitters gpui_host_time_close_window(struct gpui_host_time *host,
-                                                   const struct gpui_window_samples *samples,
-                                                   const struct gpui_job_threads *job_threads,
-                                                   const struct gpui_loader_window *loaders,
-                                                   double blocked_ns) {
-    struct gpui_submitters sum = {0};
-    double window_ns = gpui_length_ns(samples->window);
-    if (sum_submitters(host, samples, &sum)) {
-        double awake_ns = sum.on_core_ns + sum.runnable_ns;
-        double in_calls_ns =
-            sleep_in_calls_ns(host, &job_threads->profile->call_time, blocked_ns, awake_ns);
-        sum_waits(host, job_threads, in_calls_ns, &sum);
-        double slept_ns = fmax(0, sleep_outside_calls_ns(host, window_ns, awake_ns, in_calls_ns) -
-                                      handed_over_ns(host, job_threads, &sum));
-        double asleep_ns = fmin(host->outside_ns, slept_ns);
-        sum.slept_ns = slept_ns;
-        divide_sleep(&sum, loaders, window_ns, slept_ns, gpui_ratio(asleep_ns, slept_ns));
-        divide_waking(host, &sum, host->outside_ns - asleep_ns, job_threads->throttled_share);
+void gpui_measure_host_time(struct gpui_host_time *host, struct gpui_open_window *window) {
+    struct gpui_sums *sums = &window->sums;
+    struct gpui_submitters *sum = &window->submitters;
+    struct gpui_loaders loaders = gpui_follow_loaders(window);
+    *sum = (struct gpui_submitters){0};
+    if (sum_submitters(host, &window->samples, sum)) {
+        double awake_ns = sum->on_core_ns + sum->runnable_ns;
+        double in_calls_ns = sleep_in_calls_ns(host, &window->rows->profile->call_time,
+                                               sums->sync_ns + host->in_mpi_ns, awake_ns);
+        sum_waits(host, &window->threads, in_calls_ns, sum);
+        sum->slept_ns = fmax(0, sleep_outside_calls_ns(host, sums->time_ns, awake_ns, in_calls_ns) -
+                                    handed_over_ns(host, &window->threads, sum));
+        double asleep_ns = fmin(host->outside_ns, sum->slept_ns);
+        divide_sleep(window, &loaders, sum->slept_ns, gpui_ratio(asleep_ns, sum->slept_ns));
+        divide_waking(host, window, host->outside_ns - asleep_ns);
     } else {
-        sum.bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns;
-        sum.bucket_ns[GPUI_BUCKET_UNSAMPLED] = host->outside_ns;
+        sums->bucket_ns[GPUI_BUCKET_IN_CALL] = host->in_call_ns;
+        sums->bucket_ns[GPUI_BUCKET_UNSAMPLED] = host->outside_ns;
     }
-    host->threads.count = 0;
-    host->outside_ns = 0;
-    host->in_call_ns = 0;
-    host->stalled_ns = 0;
-    host->waiting_ns = 0;
-    return sum;
+    sums->blocked_ns[GPUI_BUCKET_STORAGE] = sum->waits_ns[GPUI_WAIT_STORAGE];
+    sums->blocked_ns[GPUI_BUCKET_NETWORK] = sum->waits_ns[GPUI_WAIT_NETWORK];
+    window->rows->affinity = sum->affinity ? sum->affinity : window->rows->affinity;
+    gpui_book_loaders(window, loaders.busiest);
+    free(host->threads.items);
+    *host = (struct gpui_host_time){.unspent_sleep_ns = host->unspent_sleep_ns,
+                                    .seen_asleep = host->seen_asleep};
 }
 
-bool gpui_works_on_host(const struct gpui_job_threads *job_threads, double window_ns) {
-    for (size_t i = 0; i < job_threads->members.count; i++) {
-        const struct gpui_job_thread *member = &job_threads->members.items[i];
+bool gpui_works_on_host(const struct gpui_open_window *window) {
+    for (size_t i = 0; i < window->threads.members.count; i++) {
+        const struct gpui_job_thread *member = &window->threads.members.items[i];
         double busy_ns = member->on_core_ns + member->runnable_ns +
                          member->waits_ns[GPUI_WAIT_STORAGE] + member->waits_ns[GPUI_WAIT_NETWORK];
-        if (busy_ns > (member->role == GPUI_SUBMITTER ? 0.5 : SATURATED_SHARE) * window_ns) {
+        if (busy_ns >
+            (member->role == GPUI_SUBMITTER ? 0.5 : SATURATED_SHARE) * window->sums.time_ns) {
             return true;
         }
     }
     return false;
-}
-
-void gpui_host_time_finish(struct gpui_host_time *host) {
-    free(host->threads.items);
 }

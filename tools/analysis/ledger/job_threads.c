@@ -10,16 +10,16 @@
 // The quota's count and the threads' move at different moments, so near enough is all of it.
 #define THROTTLE_MARGIN 1.2
 
-static enum gpui_role role_of(const struct gpui_job_threads *job_threads,
-                              const struct gpui_thread_sample *record, const char *name) {
-    if (strncmp(name, "gpui-", strlen("gpui-")) == 0) {
-        return GPUI_TRACER;
-    }
-    return !record->pid && gpui_is_submitter(job_threads->profile, record->tid) ? GPUI_SUBMITTER
-                                                                                : GPUI_HELPER;
-}
+// What a thread was lately seen to wait for. A window has too few looks at it to tell alone.
+struct gpui_recent_waits {
+    double waits[GPUI_WAITS];
+    double in_call;
+    uint64_t window;
+    size_t member;
+    bool has_read;
+};
 
-static void add_state(struct gpui_job_threads *job_threads, struct gpui_recent_waits *recent,
+static void add_state(struct gpui_rows *rows, struct gpui_recent_waits *recent,
                       const struct gpui_sample *sample) {
     const struct gpui_thread_sample *record = &sample->slice->fields.thread;
     recent->has_read |= record->read_bytes || record->major_faults;
@@ -29,7 +29,7 @@ static void add_state(struct gpui_job_threads *job_threads, struct gpui_recent_w
     enum gpui_wait wait =
         record->wait < GPUI_WAITS ? (enum gpui_wait)record->wait : GPUI_WAIT_UNKNOWN;
     // Locks in the kernel put a thread into the same state as a disk does.
-    bool counted = !(job_threads->profile->process->header.flags & GPUI_NO_IO_COUNTS);
+    bool counted = !(rows->profile->process->header.flags & GPUI_NO_IO_COUNTS);
     if (wait == GPUI_WAIT_STORAGE && !record->on && !recent->has_read && counted) {
         wait = GPUI_WAIT_UNKNOWN;
     }
@@ -40,12 +40,12 @@ static void add_state(struct gpui_job_threads *job_threads, struct gpui_recent_w
     recent->in_call *= decay;
     *(record->in_call ? &recent->in_call : &recent->waits[wait]) += sample->slice->share;
     if (record->on && !record->in_call) {
-        *(wait == GPUI_WAIT_STORAGE ? &job_threads->disk : &job_threads->remote) =
+        *(wait == GPUI_WAIT_STORAGE ? &rows->disk : &rows->remote) =
             gpui_text(sample->names, record->on);
     }
 }
 
-static void add_sample(struct gpui_job_threads *job_threads,
+static void add_sample(struct gpui_job_threads *job_threads, struct gpui_rows *rows,
                        const struct gpui_window_samples *samples,
                        const struct gpui_sample *sample) {
     const struct gpui_thread_sample *record = &sample->slice->fields.thread;
@@ -60,15 +60,18 @@ static void add_sample(struct gpui_job_threads *job_threads,
     member->tid = record->tid;
     member->pid = record->pid;
     member->name = gpui_text(sample->names, record->name);
-    member->role = role_of(job_threads, record, member->name);
+    bool submits = !record->pid && gpui_is_submitter(rows->profile, record->tid);
+    member->role = submits ? GPUI_SUBMITTER : GPUI_HELPER;
     member->core = record->core;
     member->affinity = gpui_text(sample->names, record->affinity);
     member->on_core_ns += gpui_part(sample, record->on_core_ns);
     member->runnable_ns += gpui_part(sample, record->runnable_ns);
     member->asleep_ns +=
         sample->slice->inside_ns - gpui_part(sample, record->on_core_ns + record->runnable_ns);
-    if (member->role != GPUI_TRACER) {
-        add_state(job_threads, recent, sample);
+    if (strncmp(member->name, "gpui-", strlen("gpui-")) == 0) {
+        member->role = GPUI_TRACER;
+    } else {
+        add_state(rows, recent, sample);
         job_threads->traffic.asked_bytes += gpui_part(sample, record->asked_bytes);
         job_threads->traffic.read_bytes += gpui_part(sample, record->read_bytes);
         job_threads->traffic.written_bytes += gpui_part(sample, record->written_bytes);
@@ -115,12 +118,12 @@ static double throttled_share(const struct gpui_job_threads *job_threads,
     return fmin(1, THROTTLE_MARGIN * gpui_ratio(throttled_ns, waited_ns));
 }
 
-void gpui_job_threads_read(struct gpui_job_threads *job_threads,
+void gpui_job_threads_read(struct gpui_job_threads *job_threads, struct gpui_rows *rows,
                            const struct gpui_window_samples *samples) {
     job_threads->members.count = 0;
     job_threads->traffic = (struct gpui_traffic){0};
     for (size_t i = 0; i < samples->own_threads.count; i++) {
-        add_sample(job_threads, samples, &samples->own_threads.items[i]);
+        add_sample(job_threads, rows, samples, &samples->own_threads.items[i]);
     }
     for (size_t i = 0; i < job_threads->members.count; i++) {
         divide_sleep(job_threads, &job_threads->members.items[i]);

@@ -3,20 +3,12 @@
 #define GPUI_ANALYSIS_LEDGER_JOB_THREADS_H
 
 #include "tools/analysis/host/window_samples.h"
-#include "tools/analysis/ledger/buckets.h"
+#include "tools/analysis/ledger/rows.h"
 
 enum gpui_role {
     GPUI_SUBMITTER,
     GPUI_HELPER, // a loader, a worker, or a member of a pool
     GPUI_TRACER,
-};
-
-// Storage traffic and faults.
-struct gpui_traffic {
-    double asked_bytes;
-    double read_bytes;
-    double written_bytes;
-    double major_faults;
 };
 
 struct gpui_job_thread {
@@ -32,27 +24,17 @@ struct gpui_job_thread {
     double waits_ns[GPUI_WAITS]; // of that; a helper's leaves out its sleep inside CUDA calls
 };
 
-// What a thread was lately seen to wait for. A window has too few looks at it to tell alone.
-struct gpui_recent_waits {
-    double waits[GPUI_WAITS];
-    double in_call;
-    uint64_t window;
-    size_t member;
-    bool has_read;
-};
-
+// All zeros is the start.
 struct gpui_job_threads {
-    const struct gpui_profile *profile;
     GPUI_ARRAY(struct gpui_job_thread) members;
     struct gpui_traffic traffic;
     double throttled_share; // of their waiting for a core, what a quota made
-    const char *disk;       // these two: the last that one of them waited for; may be NULL
-    const char *remote;
     GPUI_ARRAY(struct gpui_recent_waits) recent_waits;
     struct gpui_intern recent_index;
 };
 
-void gpui_job_threads_read(struct gpui_job_threads *job_threads,
+// `rows` gets the disk or the remote end that one of them waited for.
+void gpui_job_threads_read(struct gpui_job_threads *job_threads, struct gpui_rows *rows,
                            const struct gpui_window_samples *samples);
 void gpui_job_threads_free(struct gpui_job_threads *job_threads);
 

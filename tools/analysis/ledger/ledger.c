@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/analysis/ledger/contention/gpu_untraced.h"
+#include "tools/analysis/ledger/contention/gpu.h"
 
 // A thread that is woken gets its core within the scheduler's slice.
 #define MAX_WAKING_NS (3.0 * GPUI_MS)
@@ -90,7 +90,8 @@ void gpui_settle_ledger(struct gpui_ledger *ledger, bool serves) {
         (gpui_met_untraced_copies(link) ? 0 : untraced_link_ns);
     gpui_charge_untraced(&ledger->uses, ledger->process_table, GPUI_LINK,
                          untraced_link_ns + link->waits.untraced_ns, false);
-    gpui_settle_cores(&ledger->uses);
+    gpui_settle_cores(&ledger->uses, GPUI_CORES);
+    gpui_settle_cores(&ledger->uses, GPUI_LOADER_CORES);
     gpui_settle_storage(&sums->storage, &ledger->uses, ledger->process_table);
     if (serves) {
         gpui_set_idle_time_aside(ledger);

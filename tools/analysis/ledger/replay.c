@@ -173,7 +173,8 @@ static void replay_call(struct gpui_replay *replay, const struct gpui_replay_ite
     }
 }
 
-static struct shares shares_of(const struct gpui_replay *replay, struct gpui_replay_window window) {
+static struct shares shares_of(const struct gpui_replay *replay,
+                               const struct gpui_submitters *host) {
     double span_ns = 0;
     double waits_ns = 0;
     struct gpui_stalls last = replay->stalls;
@@ -188,12 +189,12 @@ static struct shares shares_of(const struct gpui_replay *replay, struct gpui_rep
     }
     waits_ns += (double)gpui_between(replay->stalls.waits.total_ns, last.waits.total_ns);
     double pauses_ns = (double)gpui_between(replay->stalls.pauses.total_ns, last.pauses.total_ns);
-    double running = gpui_ratio(window.runnable_ns, window.on_core_ns + window.runnable_ns);
-    double awake = 1 - fmin(1, gpui_ratio(window.slept_ns, span_ns - waits_ns));
+    double running = gpui_ratio(host->runnable_ns, host->on_core_ns + host->runnable_ns);
+    double awake = 1 - fmin(1, gpui_ratio(host->slept_ns, span_ns - waits_ns));
     return (struct shares){.running = running,
                            .free = running * awake,
-                           .pauses = fmin(1, gpui_ratio(window.slept_for_partner_ns, pauses_ns)),
-                           .late_ns = window.runnable_ns};
+                           .pauses = fmin(1, gpui_ratio(host->slept_for_partner_ns, pauses_ns)),
+                           .late_ns = host->runnable_ns};
 }
 
 static void forget_finished(struct gpui_replay *replay) {
@@ -207,24 +208,19 @@ static void forget_finished(struct gpui_replay *replay) {
     replay->first_finished = 0;
 }
 
-double gpui_replay_close_window(struct gpui_replay *replay, struct gpui_replay_window window,
-                                bool coarse) {
-    struct shares shares = shares_of(replay, window);
+void gpui_replay_window(struct gpui_replay *replay, struct gpui_open_window *window) {
+    struct shares shares = shares_of(replay, &window->submitters);
     double before_ns = replay->gpu_ahead_ns;
-
     for (size_t i = 0; i < replay->items.count; i++) {
-        const struct gpui_replay_item *item = &replay->items.items[i];
-
-        if (coarse) {
-            replay_call(replay, item, &shares);
+        if (window->rows->coarse) {
+            replay_call(replay, &replay->items.items[i], &shares);
         } else {
-            replay_work(replay, item, &shares);
+            replay_work(replay, &replay->items.items[i], &shares);
         }
     }
-
     replay->items.count = 0;
     forget_finished(replay);
-    return replay->gpu_ahead_ns - before_ns;
+    window->sums.saved_ns = replay->gpu_ahead_ns - before_ns;
 }
 
 void gpui_replay_free(struct gpui_replay *replay) {

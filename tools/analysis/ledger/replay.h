@@ -4,15 +4,7 @@
 #ifndef GPUI_ANALYSIS_LEDGER_REPLAY_H
 #define GPUI_ANALYSIS_LEDGER_REPLAY_H
 
-#include "tools/analysis/scan/timeline.h"
-
-// What the submitting threads did in a window.
-struct gpui_replay_window {
-    double on_core_ns;
-    double runnable_ns;
-    double slept_ns;             // outside calls
-    double slept_for_partner_ns; // of that, what may have been a wait for the GPU
-};
+#include "tools/analysis/ledger/window.h"
 
 // All zeros is the start.
 struct gpui_replay {
@@ -31,9 +23,8 @@ struct gpui_replay {
 void gpui_replay_add(struct gpui_replay *replay, const struct gpui_segment *segment,
                      double lost_ns);
 
-// Returns the time that it saved.
-double gpui_replay_close_window(struct gpui_replay *replay, struct gpui_replay_window window,
-                                bool coarse);
+// Gives the window the time that it saved.
+void gpui_replay_window(struct gpui_replay *replay, struct gpui_open_window *window);
 
 void gpui_replay_free(struct gpui_replay *replay);
 

@@ -1,10 +1,5 @@
 #include "tools/analysis/ledger/rows.h"
 
-enum {
-    SUMS = sizeof(struct gpui_sums) / sizeof(double),
-    USES = sizeof(struct gpui_use) / sizeof(double),
-};
-
 // Most numbers of a row are 0, and most of a host's processes idle.
 struct gpui_row_cell {
     uint32_t process; // its number + 1; 0: the cell is of the sums
@@ -13,8 +8,8 @@ struct gpui_row_cell {
 };
 
 static void add_cells(struct gpui_ledger_row *row, size_t process, const void *fields,
-                      size_t count) {
-    for (size_t field = 0; field < count; field++) {
+                      size_t size) {
+    for (size_t field = 0; field < size / sizeof(double); field++) {
         double value = ((const double *)fields)[field];
         if (value != 0) {
             *GPUI_APPEND(row->cells) =
@@ -31,21 +26,15 @@ void gpui_close_rows(struct gpui_row_builder *builder, struct gpui_rows *rows) {
         }
         struct gpui_ledger_row *row = GPUI_APPEND(rows->list);
         *row = (struct gpui_ledger_row){.when = builder->when, .kind = kind};
-        add_cells(row, 0, &open->sums, SUMS);
+        add_cells(row, 0, &open->sums, sizeof open->sums);
         for (size_t i = 0; i < open->uses.list.count; i++) {
             const struct gpui_process_use *entry = &open->uses.list.items[i];
-            add_cells(row, entry->process->number + 1, &entry->use, USES);
+            add_cells(row, entry->process->number + 1, &entry->use, sizeof entry->use);
         }
         gpui_uses_free(&open->uses);
         open->sums = (struct gpui_sums){0};
     }
     builder->when = (struct gpui_interval){0};
-}
-
-static void add_fields(void *sum, const void *fields, size_t count) {
-    for (size_t field = 0; field < count; field++) {
-        ((double *)sum)[field] += ((const double *)fields)[field];
-    }
 }
 
 void gpui_add_window(struct gpui_row_builder *builder, struct gpui_rows *rows,
@@ -57,10 +46,10 @@ void gpui_add_window(struct gpui_row_builder *builder, struct gpui_rows *rows,
     }
     builder->when.end_ns = window.end_ns;
     struct gpui_open_row *open = &builder->open[kind];
-    add_fields(&open->sums, sums, SUMS);
+    gpui_add_fields(&open->sums, sums, sizeof *sums);
     for (size_t i = 0; i < uses->list.count; i++) {
         const struct gpui_process_use *entry = &uses->list.items[i];
-        add_fields(gpui_add_use(&open->uses, entry->process), &entry->use, USES);
+        gpui_add_fields(gpui_add_use(&open->uses, entry->process), &entry->use, sizeof entry->use);
     }
 }
 
@@ -68,13 +57,11 @@ void gpui_add_up_row(const struct gpui_rows *rows, const struct gpui_ledger_row 
                      struct gpui_sums *sums, struct gpui_uses *uses) {
     for (size_t i = 0; i < row->cells.count; i++) {
         const struct gpui_row_cell *cell = &row->cells.items[i];
-        if (!cell->process) {
-            ((double *)sums)[cell->field] += cell->value;
-        } else if (uses) {
-            struct gpui_use *use =
-                gpui_add_use(uses, rows->process_table->processes.items[cell->process - 1]);
-            ((double *)use)[cell->field] += cell->value;
+        void *fields = sums;
+        if (cell->process) {
+            fields = gpui_add_use(uses, rows->process_table->processes.items[cell->process - 1]);
         }
+        ((double *)fields)[cell->field] += cell->value;
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "tools/analysis/ledger/mapped.h"
 #include "tools/analysis/ledger/sums.h"
+#include "tools/analysis/ledger/uses.h"
 
 enum gpui_row_kind {
     GPUI_STEADY_ROW,
@@ -16,6 +17,20 @@ struct gpui_ledger_row {
     struct gpui_interval when; // the same as that of the other kinds' rows of this time
     enum gpui_row_kind kind;
     GPUI_ARRAY(struct gpui_row_cell) cells; // its sums and uses that are not 0
+};
+
+struct gpui_gpu_sharing {
+    const char *side_by_side; // "MPS" or "MIG"; NULL where processes take turns
+    uint64_t device;          // on which most was lost
+    size_t traced_rivals;
+};
+
+// The one that the job waited for longest in a window.
+struct gpui_main_loader {
+    uint64_t pid;
+    const char *name;
+    const char *affinity;
+    double awaited_ns;
 };
 
 struct gpui_rows {
@@ -34,9 +49,8 @@ struct gpui_rows {
     struct gpui_host_state host;
     struct gpui_gpu_sharing gpu;
     struct gpui_main_loader loader;
-    const char
-        *affinity;    // the cores on which its submitting threads waited; these three may be NULL
-    const char *disk; // the last that it waited for
+    const char *affinity; // where its submitting threads waited; these three may be NULL
+    const char *disk;     // the last that it waited for
     const char *remote;
 };
 
@@ -56,7 +70,6 @@ void gpui_add_window(struct gpui_row_builder *builder, struct gpui_rows *rows,
                      const struct gpui_sums *sums, const struct gpui_uses *uses);
 void gpui_close_rows(struct gpui_row_builder *builder, struct gpui_rows *rows);
 
-// `uses` may be NULL.
 void gpui_add_up_row(const struct gpui_rows *rows, const struct gpui_ledger_row *row,
                      struct gpui_sums *sums, struct gpui_uses *uses);
 

@@ -2,14 +2,130 @@
 #ifndef GPUI_ANALYSIS_LEDGER_SUMS_H
 #define GPUI_ANALYSIS_LEDGER_SUMS_H
 
+#include <math.h>
+
 #include "tools/analysis/ledger/buckets.h"
 #include "tools/analysis/ledger/conditions.h"
-#include "tools/analysis/ledger/contention/cores.h"
-#include "tools/analysis/ledger/contention/driver.h"
-#include "tools/analysis/ledger/contention/gpu.h"
-#include "tools/analysis/ledger/contention/link.h"
-#include "tools/analysis/ledger/contention/storage.h"
-#include "tools/analysis/ledger/exposure.h"
+#include "tools/analysis/scan/profile.h"
+
+// Storage traffic and faults.
+struct gpui_traffic {
+    double asked_bytes;
+    double read_bytes;
+    double written_bytes;
+    double major_faults;
+};
+
+struct gpui_loader_sums {
+    double state_ns[GPUI_BUCKETS];  // whether or not the job waited for them
+    double costly_ns[GPUI_BUCKETS]; // of that, the most that the job can have waited for
+    double all_runnable_ns;
+    double all_throttled_ns;
+};
+
+struct gpui_gpu_loss {
+    double queued_ns;    // its work was ready while a rival had the GPU
+    double hidden_ns;    // the same, while another of its GPUs was at work
+    double stretched_ns; // what its kernels lost, as estimated from this run alone
+    double bound_ns;     // the most that they can have lost
+    double waited_ns;    // with no GPU times: it waited while a rival had work
+    double delays;
+    double interruptions;
+};
+
+enum {
+    GPUI_COUNTED_DEVICES = 16 // any more share these slots
+};
+
+struct gpui_gpu_sums {
+    struct gpui_gpu_loss loss;
+    struct gpui_gpu_loss to_untraced; // joins `loss` if summed rows have a sign of their turns
+    double long_interruptions_ns;     // of that, in kernels that have also run at once
+    double wait_lost_ns;              // what others' turns are estimated to have made of waited_ns
+    double shared_out_ns; // of stretched_ns, what rests on a fair share and on no faster run
+    double kernel_ns;
+    double device_kernel_ns[GPUI_COUNTED_DEVICES]; // whether or not another GPU was at work too
+    double floor_ns;                               // its short kernels, each at its fastest
+    double untraced_working_ns;                    // in which an untraced process was at work there
+    double shared_ns;                              // in which any other was
+    double held_ns;                                // these two: by CUPTI's context switches
+    double away_ns;
+};
+
+// Of the waiting that other GPUs' work hid, the most that can have cost time.
+double gpui_costly_hidden_ns(const struct gpui_gpu_sums *sums);
+
+// What copies lost against their fastest runs, or by waiting to start.
+struct gpui_link_loss {
+    double traced_ns;    // while a traced process copied on the same GPU
+    double other_gpu_ns; // or on another, which may hang off the same switch
+    double untraced_ns;  // while an untraced one had a context
+};
+
+// With no GPU times: the waits that had large copies in their backlog.
+struct gpui_link_waits {
+    double bytes;
+    double all_ns;
+    double copies_only_ns;
+    double overlapped_ns; // with a traced process's, the same way on the same GPU
+    double lost_ns;       // the others' fair share of that
+    double untraced_ns;   // of the rest of copies_only_ns: while an untraced one had a context
+};
+
+struct gpui_link_sums {
+    double bytes[GPUI_DIRECTIONS];
+    double time_ns[GPUI_DIRECTIONS];
+    double overlapped_ns; // with traced copies on the same GPU
+    double other_gpu_overlapped_ns;
+    double beside_untraced_ns;
+    double beyond_share_ns; // beyond their fastest, and more than a fair share explains
+    struct gpui_link_loss stretched;
+    struct gpui_link_loss queued;
+    struct gpui_link_waits waits;
+};
+
+// Whether its copies show the marks of an untraced process's.
+bool gpui_met_untraced_copies(const struct gpui_link_sums *link);
+
+struct gpui_driver_sums {
+    double calls;
+    double bytes;
+    double time_ns;
+    double fastest_ns;    // the same calls, each at its fastest
+    double overlapped_ns; // beyond that, while a traced process was in such a call
+    double suspected_ns;  // the rest, while an untraced user of the driver was busy in the kernel
+};
+
+// All the submitting threads' waiting, whether or not it held the step up.
+struct gpui_core_sums {
+    double runnable_ns;
+    double throttled_ns; // apart from that
+    double on_core_ns;
+    double busy_threads_ns; // the time of all the job's threads on a core or waiting for one
+};
+
+struct gpui_storage_sums {
+    struct gpui_traffic traffic; // the job's own
+    double blocked_ns;
+    double disk_bytes; // of its disk, or of all where that is not known
+    // Rates of traffic, weighted by the job's time blocked:
+    double own_rate;
+    double disk_rate;
+    double others_share; // of the disk's traffic; set once rows are summed
+};
+
+struct gpui_migrated {
+    double time_ns;
+    double faults;
+    double bytes;
+};
+
+// Transfers that a program may not know of. Of copies, only the parts that no kernel hid.
+struct gpui_exposure {
+    struct gpui_flow pageable[GPUI_DIRECTIONS];
+    double peer_flow_ns[GPUI_MAX_PEER_FLOWS];
+    struct gpui_migrated migrated[GPUI_MIGRATION_TYPES];
+};
 
 // Only doubles, which rows add up one by one.
 struct gpui_sums {
@@ -35,5 +151,23 @@ struct gpui_sums {
     struct gpui_exposure exposure;
     struct gpui_condition_sums conditions;
 };
+
+static inline double gpui_both_ways(const double *by_direction) {
+    return by_direction[GPUI_UPLOAD] + by_direction[GPUI_DOWNLOAD];
+}
+
+// For structs of only doubles.
+static inline void gpui_add_fields(void *sum, const void *fields, size_t size) {
+    for (size_t field = 0; field < size / sizeof(double); field++) {
+        ((double *)sum)[field] += ((const double *)fields)[field];
+    }
+}
+
+// Returns what it took.
+static inline double gpui_take(double *left_ns, double most_ns) {
+    double taken_ns = fmax(0, fmin(*left_ns, most_ns));
+    *left_ns -= taken_ns;
+    return taken_ns;
+}
 
 #endif

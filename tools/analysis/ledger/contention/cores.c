@@ -1,8 +1,8 @@
-#include "tools/analysis/ledger/contention/cores.h"
-
+// Measures, window by window, who ran on the cores that a job's threads were waiting for.
 #include <math.h>
 
 #include "common/system/cores.h"
+#include "tools/analysis/ledger/window.h"
 
 // Threads move between looks. If less than this of a wait is explained by those last seen on the
 // same cores, all that were allowed there are counted.
@@ -77,67 +77,6 @@ static void charge_unseen(struct gpui_uses *uses, const struct gpui_window_sampl
     charge(uses, samples->process_table->unnamed, wait, (1 - named) * taken_ns, false);
 }
 
-static void share_out(struct gpui_uses *uses, const struct gpui_window_samples *samples,
-                      const struct wait *wait) {
-    if (wait->costly_ns <= 0) {
-        return;
-    }
-    double others_ns = all_held_ns(samples, wait, false);
-    double seen_ns = others_ns + wait->own_held_ns;
-    double unseen_ns = is_sampled(samples) ? samples->unseen_ns : INFINITY;
-    if (wait->host_share > 0) {
-        unseen_ns = is_sampled(samples) ? wait->host_share * unseen_ns
-                                        : fmax(0, samples->most_unseen_ns - others_ns);
-    } else {
-        unseen_ns = fmin(unseen_ns, fmax(0, wait->runnable_ns - seen_ns));
-    }
-    bool by_affinity = seen_ns + unseen_ns < MIN_PLACED_SHARE * wait->runnable_ns;
-    if (by_affinity) {
-        seen_ns = all_held_ns(samples, wait, true) + wait->own_held_ns;
-        unseen_ns = fmax(unseen_ns, MIN_PLACED_SHARE * wait->runnable_ns - seen_ns);
-    }
-    double weight = gpui_ratio(wait->costly_ns, seen_ns + unseen_ns);
-    for (size_t i = 0; i < samples->threads.count; i++) {
-        const struct gpui_sample *sample = &samples->threads.items[i];
-        charge(uses, sample->host_process, wait, weight * held_ns(sample, wait, by_affinity),
-               by_affinity);
-    }
-    gpui_charge(uses, samples->process_table->job, wait->resource, weight * wait->own_held_ns, 0);
-    charge_unseen(uses, samples, wait, weight * unseen_ns);
-}
-
-// On each core the longest waiter stands for all, and the job's other threads there are its rivals.
-static struct wait helpers_wait(const struct gpui_window_samples *samples,
-                                const struct gpui_job_threads *job_threads) {
-    struct wait wait = {.resource = GPUI_LOADER_CORES};
-    const struct gpui_job_thread *longest[CPU_SETSIZE] = {0};
-    const struct gpui_job_thread *worst = NULL;
-    double least_ns = MIN_HELPER_WAIT_SHARE * gpui_length_ns(samples->window);
-    for (size_t i = 0; i < job_threads->members.count; i++) {
-        const struct gpui_job_thread *member = &job_threads->members.items[i];
-        if (member->role == GPUI_HELPER && member->runnable_ns > least_ns &&
-            member->core < CPU_SETSIZE) {
-            const struct gpui_job_thread *before = longest[member->core];
-            if (!before || member->runnable_ns > before->runnable_ns) {
-                longest[member->core] = member;
-                wait.runnable_ns += member->runnable_ns - (before ? before->runnable_ns : 0);
-            }
-            CPU_SET(member->core, &wait.cores);
-            worst = worst && worst->runnable_ns > member->runnable_ns ? worst : member;
-            wait.costly_ns += member->runnable_ns * (1 - job_threads->throttled_share);
-        }
-    }
-    for (size_t i = 0; i < job_threads->members.count; i++) {
-        const struct gpui_job_thread *member = &job_threads->members.items[i];
-        if (CPU_ISSET(member->core, &wait.cores) && longest[member->core] != member) {
-            wait.own_held_ns += member->on_core_ns;
-        }
-    }
-    wait.affinity = worst ? worst->affinity : NULL;
-    wait.on_core_ns = worst ? worst->on_core_ns : 0;
-    return wait;
-}
-
 // The share of the host's cores that `allowed` are, if none of them was idle; else 0.
 static double crowded_share(const struct gpui_window_samples *samples, const cpu_set_t *allowed,
                             double runnable_ns) {
@@ -185,10 +124,74 @@ static void widen_if_crowded(struct wait *wait, const struct gpui_window_samples
     wait->own_held_ns = excess > 0 ? fmax(0, own_ns) * excess / (threads - 1) : 0;
 }
 
-void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *uses,
-                              const struct gpui_window_samples *samples,
-                              const struct gpui_job_threads *job_threads,
-                              const struct gpui_submitters *submitters) {
+static void share_out(struct gpui_open_window *window, struct wait *wait) {
+    const struct gpui_window_samples *samples = &window->samples;
+    struct gpui_uses *uses = &window->uses;
+    if (wait->costly_ns <= 0) {
+        return;
+    }
+    widen_if_crowded(wait, samples, &window->threads);
+    double others_ns = all_held_ns(samples, wait, false);
+    double seen_ns = others_ns + wait->own_held_ns;
+    double unseen_ns = is_sampled(samples) ? samples->unseen_ns : INFINITY;
+    if (wait->host_share > 0) {
+        unseen_ns = is_sampled(samples) ? wait->host_share * unseen_ns
+                                        : fmax(0, samples->most_unseen_ns - others_ns);
+    } else {
+        unseen_ns = fmin(unseen_ns, fmax(0, wait->runnable_ns - seen_ns));
+    }
+    bool by_affinity = seen_ns + unseen_ns < MIN_PLACED_SHARE * wait->runnable_ns;
+    if (by_affinity) {
+        seen_ns = all_held_ns(samples, wait, true) + wait->own_held_ns;
+        unseen_ns = fmax(unseen_ns, MIN_PLACED_SHARE * wait->runnable_ns - seen_ns);
+    }
+    double weight = gpui_ratio(wait->costly_ns, seen_ns + unseen_ns);
+    for (size_t i = 0; i < samples->threads.count; i++) {
+        const struct gpui_sample *sample = &samples->threads.items[i];
+        charge(uses, sample->host_process, wait, weight * held_ns(sample, wait, by_affinity),
+               by_affinity);
+    }
+    gpui_charge(uses, samples->process_table->job, wait->resource, weight * wait->own_held_ns, 0);
+    charge_unseen(uses, samples, wait, weight * unseen_ns);
+}
+
+// On each core the longest waiter stands for all, and the job's other threads there are its rivals.
+static struct wait helpers_wait(const struct gpui_open_window *window) {
+    const struct gpui_job_threads *job_threads = &window->threads;
+    struct wait wait = {.resource = GPUI_LOADER_CORES};
+    const struct gpui_job_thread *longest[CPU_SETSIZE] = {0};
+    const struct gpui_job_thread *worst = NULL;
+    double least_ns = MIN_HELPER_WAIT_SHARE * window->sums.time_ns;
+    for (size_t i = 0; i < job_threads->members.count; i++) {
+        const struct gpui_job_thread *member = &job_threads->members.items[i];
+        if (member->role == GPUI_HELPER && member->runnable_ns > least_ns &&
+            member->core < CPU_SETSIZE) {
+            const struct gpui_job_thread *before = longest[member->core];
+            if (!before || member->runnable_ns > before->runnable_ns) {
+                longest[member->core] = member;
+                wait.runnable_ns += member->runnable_ns - (before ? before->runnable_ns : 0);
+            }
+            CPU_SET(member->core, &wait.cores);
+            worst = worst && worst->runnable_ns > member->runnable_ns ? worst : member;
+            wait.costly_ns += member->runnable_ns * (1 - job_threads->throttled_share);
+        }
+    }
+    for (size_t i = 0; i < job_threads->members.count; i++) {
+        const struct gpui_job_thread *member = &job_threads->members.items[i];
+        if (CPU_ISSET(member->core, &wait.cores) && longest[member->core] != member) {
+            wait.own_held_ns += member->on_core_ns;
+        }
+    }
+    wait.affinity = worst ? worst->affinity : NULL;
+    wait.on_core_ns = worst ? worst->on_core_ns : 0;
+    return wait;
+}
+
+// Charges GPUI_CORES and GPUI_LOADER_CORES.
+void gpui_measure_cores(struct gpui_open_window *window) {
+    const struct gpui_job_threads *job_threads = &window->threads;
+    const struct gpui_submitters *submitters = &window->submitters;
+    struct gpui_core_sums *sums = &window->sums.cores;
     double contended = 1 - job_threads->throttled_share;
     struct wait wait = {.resource = GPUI_CORES,
                         .cores = submitters->cores,
@@ -197,11 +200,9 @@ void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *use
                         .runnable_ns = contended * submitters->runnable_ns,
                         .costly_ns = contended * submitters->costly_runnable_ns,
                         .own_held_ns = submitters->others_on_core_ns};
-    widen_if_crowded(&wait, samples, job_threads);
-    share_out(uses, samples, &wait);
-    struct wait helpers = helpers_wait(samples, job_threads);
-    widen_if_crowded(&helpers, samples, job_threads);
-    share_out(uses, samples, &helpers);
+    struct wait helpers = helpers_wait(window);
+    share_out(window, &wait);
+    share_out(window, &helpers);
     sums->runnable_ns += contended * submitters->runnable_ns;
     sums->throttled_ns += job_threads->throttled_share * submitters->runnable_ns;
     sums->on_core_ns += submitters->on_core_ns;
@@ -212,7 +213,7 @@ void gpui_core_contention_add(struct gpui_core_sums *sums, struct gpui_uses *use
     }
 }
 
-static void clear_bystanders(struct gpui_uses *uses, enum gpui_resource resource) {
+void gpui_settle_cores(struct gpui_uses *uses, enum gpui_resource resource) {
     double least_ns = 0;
     for (size_t i = 0; i < uses->list.count; i++) {
         least_ns = fmax(least_ns, uses->list.items[i].use.weights[resource] / BYSTANDER_RATIO);
@@ -230,9 +231,4 @@ static void clear_bystanders(struct gpui_uses *uses, enum gpui_resource resource
                        crowded_ns * (crowded_ns < least_ns ? -1 : small_ns / large_ns),
                        gpui_ratio(use->guessed_ns[resource], use->taken_ns[resource]));
     }
-}
-
-void gpui_settle_cores(struct gpui_uses *uses) {
-    clear_bystanders(uses, GPUI_CORES);
-    clear_bystanders(uses, GPUI_LOADER_CORES);
 }

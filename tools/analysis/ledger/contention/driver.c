@@ -2,11 +2,17 @@
 
 #include <math.h>
 
-#include "tools/analysis/scan/calls.h"
+#include "tools/analysis/host/overlap.h"
 
 // A process that only launches and spins in syncs spends far less of a core than this in the
 // kernel.
 #define MIN_SYSTEM_SHARE 0.1
+
+struct gpui_driver_rival {
+    struct gpui_host_process *host_process;
+    struct gpui_overlap calls;
+    double latest_ns;
+};
 
 static void extract_locking_calls(struct gpui_process *process) {
     struct gpui_cursor *cursor =
@@ -22,15 +28,6 @@ static void extract_locking_calls(struct gpui_process *process) {
         }
     }
     gpui_cursor_close(cursor);
-}
-
-struct gpui_driver_contention gpui_driver_contention_start(const struct gpui_profile *profile,
-                                                           uint64_t from_ns) {
-    struct gpui_driver_contention contention = {
-        .profile = profile,
-        .cursor = gpui_cursor_open(profile->process, 1 << GPUI_CALL_ALLOC, from_ns)};
-    contention.next = gpui_cursor_next(contention.cursor);
-    return contention;
 }
 
 // Most jobs allocate nothing in their steady steps, and never come here.
@@ -49,9 +46,10 @@ static void find_rivals(struct gpui_driver_contention *contention,
 }
 
 // Returns the part of its excess that no traced process explains.
-static double add_call(struct gpui_driver_contention *contention, struct gpui_driver_sums *sums,
-                       struct gpui_uses *uses, const struct gpui_call *call) {
-    double fastest_ns = (double)gpui_fastest_call_ns(&contention->profile->fastest, call);
+static double add_call(struct gpui_driver_contention *contention, struct gpui_open_window *window,
+                       const struct gpui_call *call) {
+    struct gpui_driver_sums *sums = &window->sums.driver;
+    double fastest_ns = (double)gpui_fastest_call_ns(&window->rows->profile->fastest, call);
     double excess_ns = fmax(0, (double)call->span.duration_ns - fastest_ns);
     sums->calls++;
     sums->bytes += (double)call->bytes;
@@ -68,7 +66,8 @@ static double add_call(struct gpui_driver_contention *contention, struct gpui_dr
         fmin(fmax(excess_ns, fmin(all_ns, (double)call->span.duration_ns) / 2), all_ns);
     for (size_t i = 0; lost_ns > 0 && i < contention->rivals.count; i++) {
         const struct gpui_driver_rival *rival = &contention->rivals.items[i];
-        gpui_charge(uses, rival->host_process, GPUI_DRIVER, lost_ns * rival->latest_ns / all_ns, 0);
+        gpui_charge(&window->uses, rival->host_process, GPUI_DRIVER,
+                    lost_ns * rival->latest_ns / all_ns, 0);
     }
     sums->overlapped_ns += lost_ns;
     return fmax(0, excess_ns - lost_ns);
@@ -100,9 +99,14 @@ static double suspect_system_ns(const struct gpui_window_samples *samples, size_
                : 0;
 }
 
-void gpui_driver_contention_add(struct gpui_driver_contention *contention,
-                                struct gpui_driver_sums *sums, struct gpui_uses *uses,
-                                const struct gpui_window_samples *samples) {
+void gpui_measure_driver(struct gpui_driver_contention *contention,
+                         struct gpui_open_window *window) {
+    const struct gpui_window_samples *samples = &window->samples;
+    if (!contention->cursor) {
+        contention->cursor = gpui_cursor_open(window->rows->profile->process, 1 << GPUI_CALL_ALLOC,
+                                              samples->window.start_ns);
+        contention->next = gpui_cursor_next(contention->cursor);
+    }
     double left_ns = 0;
     for (; contention->next && contention->next->fields.span.start_ns < samples->window.end_ns;
          contention->next = gpui_cursor_next(contention->cursor)) {
@@ -110,7 +114,7 @@ void gpui_driver_contention_add(struct gpui_driver_contention *contention,
             if (!contention->rivals.count) {
                 find_rivals(contention, samples->process_table);
             }
-            left_ns += add_call(contention, sums, uses, &contention->next->fields.call);
+            left_ns += add_call(contention, window, &contention->next->fields.call);
         }
     }
     double system_ns = 0;
@@ -122,13 +126,12 @@ void gpui_driver_contention_add(struct gpui_driver_contention *contention,
     double lost_ns = fmin(left_ns, system_ns);
     for (size_t i = 0; lost_ns > 0 && i < count; i++) {
         double share = suspect_system_ns(samples, i, &suspect) / system_ns;
-        gpui_charge(uses, suspect, GPUI_DRIVER, lost_ns * share, 1);
+        gpui_charge(&window->uses, suspect, GPUI_DRIVER, lost_ns * share, 1);
     }
-    sums->suspected_ns += lost_ns;
+    window->sums.driver.suspected_ns = lost_ns;
 }
 
-void gpui_driver_contention_finish(struct gpui_driver_contention *contention) {
+void gpui_driver_contention_free(struct gpui_driver_contention *contention) {
     free(contention->rivals.items);
-
     gpui_cursor_close(contention->cursor);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/analysis/ledger/contention/gpu_untraced.h"
+#include "tools/analysis/host/gpu_holder.h"
 
 // Work starts within about 10 us of being ready. Nothing shorter than this holds a switch.
 #define MIN_DELAY_NS (25 * GPUI_US)
@@ -17,6 +17,16 @@
 enum {
     // To read every kernel of more rivals than this would take longer than all the rest.
     MAX_RIVALS_IN_DETAIL = 3
+};
+
+struct gpui_gpu_rival {
+    struct gpui_host_process *host_process;
+    struct gpui_process *process;
+    uint64_t device; // as the job numbers it
+    const char *uuid;
+    bool in_other_instance; // of the same card, under MIG
+    struct gpui_gpu_holder *holder;
+    struct gpui_holding latest;
 };
 
 // Under MIG, the neighbours that matter are in the card's other instances.
@@ -61,12 +71,14 @@ static void open_holders(struct gpui_gpu_contention *contention, uint64_t from_n
     }
 }
 
-struct gpui_gpu_contention gpui_gpu_contention_start(const struct gpui_profile *profile,
-                                                     const struct gpui_process_table *process_table,
-                                                     uint64_t from_ns, struct gpui_gpu_sums *sums,
-                                                     struct gpui_uses *uses) {
-    struct gpui_gpu_contention contention = {
-        .profile = profile, .process_table = process_table, .sums = sums, .uses = uses};
+struct gpui_gpu_contention gpui_gpu_contention_start(struct gpui_open_window *window,
+                                                     uint64_t from_ns) {
+    const struct gpui_profile *profile = window->rows->profile;
+    const struct gpui_process_table *process_table = window->rows->process_table;
+    struct gpui_gpu_contention contention = {.window = window,
+                                             .profile = profile,
+                                             .sums = &window->sums.gpu,
+                                             .sharing = &window->rows->gpu};
     uint64_t flags = process_table->job->under_mps ? GPUI_DEVICE_MPS : 0;
     bool takes_turns = false;
     for (size_t i = 0; i < profile->devices.count; i++) {
@@ -79,13 +91,13 @@ struct gpui_gpu_contention gpui_gpu_contention_start(const struct gpui_profile *
         }
     }
     open_holders(&contention, from_ns);
-    contention.sharing.traced_rivals = contention.rivals.count;
+    contention.sharing->traced_rivals = contention.rivals.count;
     for (size_t i = 0; i < process_table->processes.count; i++) {
         const struct gpui_host_process *owner = process_table->processes.items[i]->owner;
         contention.saw_untraced_use |= !owner->traced && owner->gpu_use_ns > 0;
     }
     if (flags && !takes_turns) {
-        contention.sharing.side_by_side = flags & GPUI_DEVICE_MPS ? "MPS" : "MIG";
+        contention.sharing->side_by_side = flags & GPUI_DEVICE_MPS ? "MPS" : "MIG";
     }
     return contention;
 }
@@ -99,7 +111,7 @@ static struct gpui_holding ask_rivals(struct gpui_gpu_contention *contention,
         rival->latest = (struct gpui_holding){0};
         // Another instance takes none of the job's turns.
         if (rival->device == segment->device &&
-            (contention->sharing.side_by_side || !rival->in_other_instance)) {
+            (contention->sharing->side_by_side || !rival->in_other_instance)) {
             rival->latest =
                 gpui_gpu_holder_during(rival->holder, segment->start_ns, segment->end_ns);
         }
@@ -128,7 +140,7 @@ static void blame(struct gpui_gpu_contention *contention, double lost_ns, uint64
         double blamed_ns = lost_ns * gpui_ratio(turns_of(&rival->latest, all_nested_ns), all_ns);
         double guessed =
             gpui_ratio((double)rival->latest.guessed_ns, (double)rival->latest.held_ns);
-        gpui_charge(contention->uses, rival->host_process, GPUI_GPU, blamed_ns,
+        gpui_charge(&contention->window->uses, rival->host_process, GPUI_GPU, blamed_ns,
                     guess ? 1 : guessed);
     }
 }
@@ -145,7 +157,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                          ? duration_ns - fastest_ns
                          : 0;
     double bound_ns = lost_ns;
-    if (contention->sharing.side_by_side) {
+    if (contention->sharing->side_by_side) {
         bound_ns = overlap_ns;
     } else if (fastest_ns > 0 && fastest_ns <= turn_ns) {
         lost_ns = fmin(lost_ns,
@@ -163,14 +175,14 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
     contention->sums->loss.stretched_ns += lost_ns;
     contention->sums->loss.bound_ns += fmin(bound_ns, overlap_ns);
     contention->sums->loss.interruptions += lost_ns >= MIN_DELAY_NS;
-    return contention->sharing.side_by_side ? overlap_ns : lost_ns;
+    return contention->sharing->side_by_side ? overlap_ns : lost_ns;
 }
 
 static void vote_for_device(struct gpui_gpu_contention *contention, uint64_t device,
                             double lost_ns) {
-    contention->device_loss_ns += device == contention->sharing.device ? lost_ns : -lost_ns;
+    contention->device_loss_ns += device == contention->sharing->device ? lost_ns : -lost_ns;
     if (contention->device_loss_ns < 0) {
-        contention->sharing.device = device;
+        contention->sharing->device = device;
         contention->device_loss_ns = -contention->device_loss_ns;
     }
 }
@@ -195,13 +207,12 @@ static void count_kernel(struct gpui_gpu_contention *contention,
 static bool ran_undisturbed(const struct gpui_gpu_contention *contention,
                             const struct gpui_work *work) {
     double fastest_ns = (double)contention->fastest.time_ns;
-    return !contention->sharing.side_by_side &&
+    return !contention->sharing->side_by_side &&
            fastest_ns <= gpui_longest_turn_ns(&contention->profile->turns) &&
            (double)work->span.duration_ns <= KERNEL_VARIATION * fastest_ns;
 }
 
 double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
-                               const gpui_untraced_clients *untraced,
                                struct gpui_segment *segment) {
     uint64_t length_ns = segment->end_ns - segment->start_ns;
     bool in_kernel = segment->kind == GPUI_SEGMENT_KERNEL;
@@ -212,14 +223,15 @@ double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
         contention->waited_until_ns = segment->end_ns;
     }
     gpui_count_start(&contention->presence, &contention->profile->turns, segment,
-                     gpui_has_working_clients(untraced));
+                     contention->has_suspect);
     bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
     // Side by side, even the shortest kernel can be slowed.
-    if ((length_ns < MIN_DELAY_NS && !(in_kernel && contention->sharing.side_by_side)) ||
+    if ((length_ns < MIN_DELAY_NS && !(in_kernel && contention->sharing->side_by_side)) ||
         (takes_no_turn && !segment->maybe_queued) || gpui_is_all_copies(&segment->backlog)) {
         return 0;
     }
-    const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, segment->device);
+    const struct gpui_gpu_clients *clients =
+        gpui_clients_on(&contention->window->untraced, segment->device);
     int competing = 0;
     bool tells_nothing = in_kernel && contention->sums->shared_ns > 0 &&
                          has_many_rivals(contention) && ran_undisturbed(contention, &segment->work);
@@ -232,8 +244,8 @@ double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
     }
     double lost_ns = overlap_ns;
     if (overlap_ns > 0 && in_kernel) {
-        const struct gpui_turns_signal *turns = gpui_turns_on(untraced, segment->device);
-        double away = gpui_away_share((double)turns->held_ns, (double)turns->away_ns);
+        double away =
+            gpui_away_share((double)clients->turns.held_ns, (double)clients->turns.away_ns);
         double fair = competing / (competing + 1.0);
         lost_ns = lose_in_kernel(contention, segment, overlap_ns, (double)holding.nested_ns,
                                  away >= 0 ? fmin(away, fair) : fair);
@@ -244,33 +256,36 @@ double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
     if (overlap_ns > 0 && lost_ns > 0) {
         blame(contention, lost_ns, holding.nested_ns, segment->kind == GPUI_SEGMENT_WAIT);
     }
-    lost_ns +=
-        clients ? gpui_lose_to_untraced(contention, clients, segment, lost_ns, overlap_ns) : 0;
+    lost_ns += gpui_lose_to_untraced(contention, clients, segment, lost_ns, overlap_ns);
     vote_for_device(contention, segment->device, lost_ns);
     if (lost_ns > 0 && takes_no_turn) {
         segment->kind = GPUI_SEGMENT_QUEUED;
     }
-    if (segment->kind != GPUI_SEGMENT_WAIT || lost_ns <= 0 || contention->sharing.side_by_side) {
-        return contention->sharing.side_by_side ? 0 : lost_ns;
+    if (segment->kind != GPUI_SEGMENT_WAIT || lost_ns <= 0 || contention->sharing->side_by_side) {
+        return contention->sharing->side_by_side ? 0 : lost_ns;
     }
-    double rivals = competing + (clients ? clients->working + clients->unnamed : 0);
+    double rivals = competing + (clients->working + clients->unnamed);
     lost_ns = fmin(lost_ns, gpui_lost_in_wait_ns(contention->profile, segment, waited_until_ns,
                                                  fmax(1, rivals)));
     contention->sums->wait_lost_ns += lost_ns;
     return lost_ns;
 }
 
-void gpui_gpu_contention_add_window(struct gpui_gpu_contention *contention,
-                                    const gpui_untraced_clients *untraced, double window_ns) {
+void gpui_gpu_contention_open_window(struct gpui_gpu_contention *contention) {
+    const gpui_untraced_clients *untraced = &contention->window->untraced;
+    double window_ns = contention->window->sums.time_ns;
     bool working = false;
     bool unnamed = false;
+    bool unlisted = false;
     for (size_t i = 0; i < untraced->count; i++) {
         const struct gpui_gpu_clients *clients = &untraced->items[i];
         contention->sums->held_ns += (double)clients->turns.held_ns;
         contention->sums->away_ns += (double)clients->turns.away_ns;
         working |= clients->working > 0;
         unnamed |= clients->unnamed > 0;
+        unlisted |= !clients->listed;
     }
+    contention->has_suspect = working || unnamed || unlisted;
     contention->sums->untraced_working_ns += working ? window_ns : 0;
     contention->sums->shared_ns += working || unnamed ? window_ns : 0;
 }
@@ -284,8 +299,7 @@ double gpui_costly_hidden_ns(const struct gpui_gpu_sums *sums) {
     return fmin(sums->loss.hidden_ns, fmax(0, sums->kernel_ns - busiest_ns));
 }
 
-void gpui_gpu_contention_finish(struct gpui_gpu_contention *contention) {
-
+void gpui_gpu_contention_free(struct gpui_gpu_contention *contention) {
     for (size_t i = 0; i < contention->rivals.count; i++) {
         gpui_gpu_holder_close(contention->rivals.items[i].holder);
     }

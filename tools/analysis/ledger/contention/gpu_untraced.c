@@ -1,6 +1,8 @@
-#include "tools/analysis/ledger/contention/gpu_untraced.h"
-
+// Estimates what untraced processes took of a GPU, from the marks that their turns leave in the
+// job's own times.
 #include <math.h>
+
+#include "tools/analysis/ledger/contention/gpu.h"
 
 // Work can also wait this long for an event or a module, so with no sign from NVML only longer
 // waits count.
@@ -58,7 +60,7 @@ static double likely_share(const struct gpui_gpu_contention *contention,
     if (presence >= 0) {
         return presence * fair_share(clients);
     }
-    double own_ns = contention->process_table->job->gpu_use_ns;
+    double own_ns = contention->window->rows->process_table->job->gpu_use_ns;
     double seen =
         (clients->use_ns + PRIOR_NS * fair_share(clients)) / (clients->use_ns + own_ns + PRIOR_NS);
     // The job's own idle time counts as theirs too, so their share is never above the fair one.
@@ -80,14 +82,14 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
     double bound_ns = fastest_ns > 0 ? fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
     bound_ns = bound_ns >= turns->switch_ns && !rival_is_away ? bound_ns : 0;
     double lost_ns = bound_ns;
-    if (!contention->sharing.side_by_side) {
+    if (!contention->sharing->side_by_side) {
         lost_ns = fmin(lost_ns, gpui_interrupted_ns(turns, duration_ns - traced_ns, fastest_ns,
                                                     count_rivals(clients)));
         lost_ns = limit_by_presence(contention, clients, length_ns, lost_ns);
     }
     contention->sums->long_interruptions_ns +=
         lost_ns >= LONG_WAIT_NS && fastest_ns < turn_ns ? lost_ns : 0;
-    if (contention->sharing.side_by_side) {
+    if (contention->sharing->side_by_side) {
         bound_ns = length_ns - traced_overlap_ns;
     } else if (!rival_is_away && duration_ns > turn_ns &&
                (fastest_ns <= 0 || fastest_ns > turn_ns) &&
@@ -105,7 +107,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
     contention->sums->to_untraced.stretched_ns += lost_ns;
     contention->sums->to_untraced.bound_ns += fmax(bound_ns, lost_ns);
     contention->sums->to_untraced.interruptions += lost_ns > 0;
-    return contention->sharing.side_by_side ? bound_ns : lost_ns;
+    return contention->sharing->side_by_side ? bound_ns : lost_ns;
 }
 
 static double lose_in_wait(struct gpui_gpu_contention *contention,
@@ -128,16 +130,18 @@ double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
                              const struct gpui_gpu_clients *clients,
                              const struct gpui_segment *segment, double traced_ns,
                              double traced_overlap_ns) {
-    if (contention->sharing.side_by_side && !clients->named.count && clients->unnamed <= 0) {
-        return 0; // kernels that run side by side leave no marks to go by
+    // Without NVML's list there are only the marks, and kernels that run side by side leave none.
+    if (!clients->named.count && clients->unnamed <= 0 &&
+        (clients->listed || contention->sharing->side_by_side)) {
+        return 0;
     }
     double lost_ns =
         segment->kind == GPUI_SEGMENT_KERNEL
             ? lose_in_kernel(contention, clients, segment, traced_ns, traced_overlap_ns)
             : lose_in_wait(contention, clients, segment, traced_ns);
     if (lost_ns > 0) {
-        gpui_suspect_clients(clients, contention->uses, contention->process_table, GPUI_GPU,
-                             lost_ns);
+        gpui_suspect_clients(clients, &contention->window->uses,
+                             contention->window->rows->process_table, GPUI_GPU, lost_ns);
     }
     return lost_ns;
 }
@@ -158,14 +162,7 @@ double gpui_settle_with_untraced(struct gpui_gpu_sums *sums, struct gpui_uses *u
         sums->shared_out_ns = fmin(sums->shared_out_ns, sums->loss.stretched_ns);
         return left_out_ns;
     }
-    struct gpui_gpu_loss *loss = &sums->loss;
-    loss->queued_ns += theirs->queued_ns;
-    loss->hidden_ns += theirs->hidden_ns;
-    loss->stretched_ns += theirs->stretched_ns;
-    loss->bound_ns += theirs->bound_ns;
-    loss->waited_ns += theirs->waited_ns;
-    loss->delays += theirs->delays;
-    loss->interruptions += theirs->interruptions;
+    gpui_add_fields(&sums->loss, theirs, sizeof *theirs);
     double in_kernels_ns = side_by_side ? theirs->bound_ns : theirs->stretched_ns;
     gpui_charge_untraced(uses, process_table, GPUI_GPU,
                          theirs->queued_ns + theirs->hidden_ns + in_kernels_ns + theirs->waited_ns,

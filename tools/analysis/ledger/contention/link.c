@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/system/clock.h"
+#include "tools/analysis/host/overlap.h"
 #include "tools/analysis/host/topology.h"
 
 // A copy starts within about 10 us of being ready.
@@ -19,6 +19,17 @@
 // A copy that has to wait to start has met another on its engine. Less of that, against the time
 // of the copies, is no sign of an untraced one.
 #define MIN_QUEUED_SHARE 0.03
+
+// One direction of one GPU of a traced neighbour.
+struct gpui_link_rival {
+    struct gpui_host_process *host_process;
+    const struct gpui_device *device;
+    enum gpui_direction direction;
+    struct gpui_overlap copies;
+    double latest_ns;
+    bool same_gpu; // as the latest copy
+    bool guessed;  // from its calls, since it has no GPU times
+};
 
 static uint64_t copies_key(uint64_t device, enum gpui_direction direction) {
     return device * GPUI_DIRECTIONS + direction;
@@ -83,11 +94,8 @@ static void add_rivals(struct gpui_link_contention *contention,
 }
 
 // Not until a copy is large enough to have any.
-static void find_rivals(struct gpui_link_contention *contention) {
-    const struct gpui_process_table *process_table = contention->process_table;
-    if (contention->knows_rivals) {
-        return;
-    }
+static void find_rivals(struct gpui_link_contention *contention,
+                        const struct gpui_process_table *process_table) {
     gpui_extract_from_neighbours(process_table, extract_copies);
     for (size_t i = 0; i < process_table->traces.count; i++) {
         if (process_table->traces.items[i].host_process != process_table->job) {
@@ -111,16 +119,15 @@ static bool may_share_path(const struct gpui_machine *machine, const struct gpui
     return !a || !b || a->pairs[b - machine->gpus].path < GPUI_PATH_NODE;
 }
 
-// That of its copy, which a wait with no GPU times does not have.
-static uint64_t device_of(const struct gpui_segment *segment) {
-    return segment->kind == GPUI_SEGMENT_WAIT ? segment->device : segment->work.device;
-}
-
 static struct overlaps ask_rivals(struct gpui_link_contention *contention,
-                                  const struct gpui_segment *segment,
+                                  const struct gpui_rows *rows, const struct gpui_segment *segment,
                                   enum gpui_direction direction) {
-    const struct gpui_device *device =
-        gpui_device_of(&contention->profile->process->names, device_of(segment));
+    if (!contention->knows_rivals) {
+        find_rivals(contention, rows->process_table);
+    }
+    // That of its copy, which a wait with no GPU times does not have.
+    uint64_t id = segment->kind == GPUI_SEGMENT_WAIT ? segment->device : segment->work.device;
+    const struct gpui_device *device = gpui_device_of(&rows->profile->process->names, id);
     struct overlaps sum = {0};
     for (size_t i = 0; i < contention->rivals.count; i++) {
         struct gpui_link_rival *rival = &contention->rivals.items[i];
@@ -129,7 +136,7 @@ static struct overlaps ask_rivals(struct gpui_link_contention *contention,
                 ? gpui_overlap_during(&rival->copies,
                                       (struct gpui_interval){segment->start_ns, segment->end_ns})
                 : 0;
-        if (rival->latest_ns > 0 && !may_share_path(contention->machine, device, rival->device)) {
+        if (rival->latest_ns > 0 && !may_share_path(rows->machine, device, rival->device)) {
             rival->latest_ns = 0;
         }
         if (device && rival->latest_ns > 0) {
@@ -141,32 +148,32 @@ static struct overlaps ask_rivals(struct gpui_link_contention *contention,
     return sum;
 }
 
-static double charge(const struct gpui_link_contention *contention, bool same_gpu, double lost_ns,
-                     double all_ns, bool timed) {
+static double charge(const struct gpui_link_contention *contention, struct gpui_uses *uses,
+                     bool same_gpu, double lost_ns, double all_ns, bool timed) {
     lost_ns = fmin(lost_ns, all_ns);
     for (size_t i = 0; lost_ns > 0 && i < contention->rivals.count; i++) {
         const struct gpui_link_rival *rival = &contention->rivals.items[i];
         if (rival->same_gpu == same_gpu) {
-            gpui_charge(contention->uses, rival->host_process, GPUI_LINK,
-                        lost_ns * rival->latest_ns / all_ns, !same_gpu || rival->guessed || !timed);
+            gpui_charge(uses, rival->host_process, GPUI_LINK, lost_ns * rival->latest_ns / all_ns,
+                        !same_gpu || rival->guessed || !timed);
         }
     }
     return lost_ns;
 }
 
 // Of the segment, which is the part of a copy that nothing else of the job's hid.
-static double stretch_ns(struct gpui_link_contention *contention,
+static double stretch_ns(struct gpui_link_contention *contention, struct gpui_open_window *window,
                          const struct gpui_segment *segment, struct overlaps overlaps,
                          double busy_clients) {
     const struct gpui_work *work = &segment->work;
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     double duration_ns = (double)work->span.duration_ns;
-    double fastest_ns = gpui_fastest_copy_ns(&contention->profile->fastest, work);
+    double fastest_ns = gpui_fastest_copy_ns(&window->rows->profile->fastest, work);
     double overlap_ns = fmin(overlaps.same_gpu_ns, length_ns);
-    contention->sums->bytes[gpui_direction_of(work)] +=
+    window->sums.link.bytes[gpui_direction_of(work)] +=
         (double)work->bytes * length_ns / duration_ns;
-    contention->sums->time_ns[gpui_direction_of(work)] += length_ns;
-    contention->sums->overlapped_ns += overlap_ns;
+    window->sums.link.time_ns[gpui_direction_of(work)] += length_ns;
+    window->sums.link.overlapped_ns += overlap_ns;
     double slower_ns =
         duration_ns > COPY_VARIATION * fastest_ns ? length_ns * (1 - fastest_ns / duration_ns) : 0;
     // Copiers share the link evenly, and its own speed varies. Under constant contention even the
@@ -175,40 +182,30 @@ static double stretch_ns(struct gpui_link_contention *contention,
     double fair_ns = (overlaps.sharers ? overlap_ns : length_ns) * sharers / (sharers + 1);
     fair_ns = fmax(0, fair_ns - contention->queued_ns / (sharers + 1));
     contention->queued_ns = 0;
-    contention->sums->beyond_share_ns += fmax(0, slower_ns - fair_ns);
+    window->sums.link.beyond_share_ns += fmax(0, slower_ns - fair_ns);
     return overlaps.sharers ? fair_ns : fmin(fair_ns, slower_ns);
 }
 
 // A context whose process does not run copies nothing.
 static double count_busy(const struct gpui_gpu_clients *clients) {
-    double count = clients ? clients->unnamed : 0;
-    for (size_t i = 0; clients && i < clients->named.count; i++) {
+    double count = clients->unnamed;
+    for (size_t i = 0; i < clients->named.count; i++) {
         count += clients->named.items[i].is_running;
     }
     return count;
 }
 
-static bool meets_untraced(const struct gpui_link_contention *contention,
-                           const struct gpui_gpu_clients *clients, double lost_ns) {
-    bool meets = count_busy(clients) > 0;
-    if (meets) {
-        gpui_suspect_clients(clients, contention->uses, contention->process_table, GPUI_LINK,
-                             lost_ns);
-    }
-    return meets;
-}
-
-static double add_wait(struct gpui_link_contention *contention,
-                       const gpui_untraced_clients *untraced, const struct gpui_segment *segment) {
+static double add_wait(struct gpui_link_contention *contention, struct gpui_open_window *window,
+                       const struct gpui_segment *segment) {
     const struct gpui_backlog *backlog = &segment->backlog;
     enum gpui_direction direction = gpui_backlog_direction(backlog);
     uint64_t length_ns = segment->end_ns - segment->start_ns;
-    struct gpui_link_waits *waits = &contention->sums->waits;
+    struct gpui_link_waits *waits = &window->sums.link.waits;
     waits->bytes += backlog->awaited ? (double)backlog->bytes[direction] : 0;
     waits->all_ns += (double)length_ns;
-    struct overlaps overlaps = ask_rivals(contention, segment, direction);
+    struct overlaps overlaps = ask_rivals(contention, window->rows, segment, direction);
     double overlapped_ns =
-        charge(contention, true, (double)gpui_copying_within_ns(backlog, length_ns),
+        charge(contention, &window->uses, true, (double)gpui_copying_within_ns(backlog, length_ns),
                overlaps.same_gpu_ns, false);
     double lost_ns = overlapped_ns * overlaps.sharers / (overlaps.sharers + 1);
     waits->lost_ns += lost_ns;
@@ -216,20 +213,22 @@ static double add_wait(struct gpui_link_contention *contention,
     if (gpui_is_all_copies(backlog)) {
         double left_ns = (double)length_ns - overlapped_ns;
         waits->copies_only_ns += (double)length_ns;
-        waits->untraced_ns +=
-            meets_untraced(contention, gpui_untraced_on(untraced, segment->device), left_ns)
-                ? left_ns
-                : 0;
+        const struct gpui_gpu_clients *clients =
+            gpui_clients_on(&window->untraced, segment->device);
+        if (count_busy(clients) > 0) {
+            gpui_suspect_clients(clients, &window->uses, window->rows->process_table, GPUI_LINK,
+                                 left_ns);
+            waits->untraced_ns += left_ns;
+        }
     }
     return lost_ns;
 }
 
 double gpui_link_contention_add(struct gpui_link_contention *contention,
-                                const gpui_untraced_clients *untraced,
+                                struct gpui_open_window *window,
                                 const struct gpui_segment *segment) {
     if (gpui_backlog_direction(&segment->backlog) != GPUI_NO_CROSSING) {
-        find_rivals(contention);
-        return add_wait(contention, untraced, segment);
+        return add_wait(contention, window, segment);
     }
     bool copying = segment->kind == GPUI_SEGMENT_COPY;
     double length_ns = (double)(segment->end_ns - segment->start_ns);
@@ -237,27 +236,31 @@ double gpui_link_contention_add(struct gpui_link_contention *contention,
         !(copying || (segment->kind == GPUI_SEGMENT_QUEUED && length_ns > MIN_DELAY_NS))) {
         return 0;
     }
-    find_rivals(contention);
-    struct overlaps overlaps = ask_rivals(contention, segment, gpui_direction_of(&segment->work));
+    struct overlaps overlaps =
+        ask_rivals(contention, window->rows, segment, gpui_direction_of(&segment->work));
     struct gpui_link_loss *loss =
-        copying ? &contention->sums->stretched : &contention->sums->queued;
-    const struct gpui_gpu_clients *clients = gpui_untraced_on(untraced, segment->work.device);
-    double left_ns =
-        copying ? stretch_ns(contention, segment, overlaps, count_busy(clients)) : length_ns;
+        copying ? &window->sums.link.stretched : &window->sums.link.queued;
+    const struct gpui_gpu_clients *clients =
+        gpui_clients_on(&window->untraced, segment->work.device);
+    double left_ns = copying
+                         ? stretch_ns(contention, window, segment, overlaps, count_busy(clients))
+                         : length_ns;
     contention->queued_ns += copying ? 0 : length_ns;
-    double lost_ns = charge(contention, true, left_ns, overlaps.same_gpu_ns, true);
+    double lost_ns = charge(contention, &window->uses, true, left_ns, overlaps.same_gpu_ns, true);
     double removable_ns = lost_ns;
     loss->traced_ns += lost_ns;
     left_ns -= lost_ns;
     if (copying) { // another GPU has engines of its own, so nothing queues behind its copies
-        contention->sums->other_gpu_overlapped_ns += fmin(overlaps.other_gpu_ns, length_ns);
+        window->sums.link.other_gpu_overlapped_ns += fmin(overlaps.other_gpu_ns, length_ns);
         left_ns = lost_ns > 0 ? left_ns : fmax(left_ns, TOKEN_SHARE * length_ns);
-        lost_ns = charge(contention, false, left_ns, overlaps.other_gpu_ns, true);
+        lost_ns = charge(contention, &window->uses, false, left_ns, overlaps.other_gpu_ns, true);
         loss->other_gpu_ns += lost_ns;
         left_ns -= lost_ns;
     }
-    if (meets_untraced(contention, clients, left_ns)) {
-        contention->sums->beside_untraced_ns += length_ns;
+    if (count_busy(clients) > 0) {
+        gpui_suspect_clients(clients, &window->uses, window->rows->process_table, GPUI_LINK,
+                             left_ns);
+        window->sums.link.beside_untraced_ns += length_ns;
         loss->untraced_ns += left_ns;
         removable_ns += left_ns;
     }
@@ -265,6 +268,5 @@ double gpui_link_contention_add(struct gpui_link_contention *contention,
 }
 
 bool gpui_met_untraced_copies(const struct gpui_link_sums *link) {
-    return link->queued.untraced_ns >
-           MIN_QUEUED_SHARE * (link->time_ns[GPUI_UPLOAD] + link->time_ns[GPUI_DOWNLOAD]);
+    return link->queued.untraced_ns > MIN_QUEUED_SHARE * gpui_both_ways(link->time_ns);
 }

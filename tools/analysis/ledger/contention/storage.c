@@ -1,7 +1,8 @@
-#include "tools/analysis/ledger/contention/storage.h"
-
+// Measures who else used a job's disk while the job, or its loader, was blocked on storage.
 #include <math.h>
 #include <string.h>
+
+#include "tools/analysis/ledger/window.h"
 
 // A disk's counts and its users' are taken at different moments, and it has metadata and journals
 // to move too. Less than this of its traffic is no sign of anyone.
@@ -37,30 +38,28 @@ static bool add_disks(struct gpui_storage_sums *sums, const char *own_disk,
     return all_bytes - (own_disk ? own_disk_bytes : most_bytes) > MIN_FOREIGN_SHARE * all_bytes;
 }
 
-void gpui_storage_contention_add(struct gpui_storage_sums *sums, struct gpui_uses *uses,
-                                 const struct gpui_window_samples *samples,
-                                 const struct gpui_job_threads *job_threads, double blocked_ns) {
-    sums->traffic.asked_bytes += job_threads->traffic.asked_bytes;
-    sums->traffic.read_bytes += job_threads->traffic.read_bytes;
-    sums->traffic.written_bytes += job_threads->traffic.written_bytes;
-    sums->traffic.major_faults += job_threads->traffic.major_faults;
-
-    sums->blocked_ns += blocked_ns;
-    double weight = blocked_ns / gpui_length_ns(samples->window);
-    sums->own_rate +=
-        weight * (job_threads->traffic.read_bytes + job_threads->traffic.written_bytes);
-    bool several_disks = add_disks(sums, job_threads->disk, samples, weight);
+void gpui_measure_storage(struct gpui_open_window *window) {
+    const struct gpui_window_samples *samples = &window->samples;
+    const char *own_disk = window->rows->disk;
+    struct gpui_storage_sums *sums = &window->sums.storage;
+    struct gpui_uses *uses = &window->uses;
+    sums->traffic = window->threads.traffic;
+    sums->blocked_ns = window->sums.blocked_ns[GPUI_BUCKET_STORAGE] +
+                       window->sums.loaders.state_ns[GPUI_BUCKET_STORAGE];
+    double weight = sums->blocked_ns / window->sums.time_ns;
+    sums->own_rate = weight * (sums->traffic.read_bytes + sums->traffic.written_bytes);
+    bool several_disks = add_disks(sums, own_disk, samples, weight);
     for (size_t i = 0; weight > 0 && i < samples->processes.count; i++) {
         const struct gpui_sample *sample = &samples->processes.items[i];
         const struct gpui_process_sample *record = &sample->slice->fields.process;
         const char *disk = gpui_text(sample->names, record->disk);
         if (!gpui_is_neighbour(samples->process_table, sample->host_process) ||
-            is_another_disk(job_threads->disk, disk)) {
+            is_another_disk(own_disk, disk)) {
             continue;
         }
         gpui_charge(uses, sample->host_process, GPUI_DISK,
                     weight * gpui_part(sample, record->read_bytes + record->written_bytes),
-                    several_disks && !(job_threads->disk && disk[0]));
+                    several_disks && !(own_disk && disk[0]));
         if ((record->flags & GPUI_PROCESS_IO_HIDDEN) && (record->flags & GPUI_PROCESS_BLOCKED)) {
             gpui_add_use(uses, sample->host_process)->weights[GPUI_DISK] +=
                 weight * sample->slice->inside_ns;

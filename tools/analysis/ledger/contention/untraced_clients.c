@@ -123,24 +123,12 @@ void gpui_untraced_free(gpui_untraced_clients *untraced) {
     free(untraced->items);
 }
 
-const struct gpui_gpu_clients *gpui_untraced_on(const gpui_untraced_clients *untraced,
-                                                uint64_t device) {
-    for (size_t i = 0; i < untraced->count; i++) {
-        const struct gpui_gpu_clients *clients = &untraced->items[i];
-        if (clients->device == device &&
-            (!clients->listed || clients->named.count || clients->unnamed > 0)) {
-            return clients;
-        }
-    }
-    return NULL;
-}
-
-const struct gpui_turns_signal *gpui_turns_on(const gpui_untraced_clients *untraced,
-                                              uint64_t device) {
-    static const struct gpui_turns_signal none;
+const struct gpui_gpu_clients *gpui_clients_on(const gpui_untraced_clients *untraced,
+                                               uint64_t device) {
+    static const struct gpui_gpu_clients none = {.listed = true};
     for (size_t i = 0; i < untraced->count; i++) {
         if (untraced->items[i].device == device) {
-            return &untraced->items[i].turns;
+            return &untraced->items[i];
         }
     }
     return &none;

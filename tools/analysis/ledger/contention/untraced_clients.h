@@ -28,22 +28,9 @@ void gpui_untraced_read(gpui_untraced_clients *untraced, const struct gpui_profi
                         const struct gpui_window_samples *samples, const struct gpui_uses *uses);
 void gpui_untraced_free(gpui_untraced_clients *untraced);
 
-// NULL if NVML showed that there is none on this device.
-const struct gpui_gpu_clients *gpui_untraced_on(const gpui_untraced_clients *untraced,
-                                                uint64_t device);
-
-static inline bool gpui_has_working_clients(const gpui_untraced_clients *untraced) {
-    for (size_t i = 0; i < untraced->count; i++) {
-        if (untraced->items[i].working + untraced->items[i].unnamed > 0 ||
-            !untraced->items[i].listed) {
-            return true;
-        }
-    }
-    return false;
-}
-
-const struct gpui_turns_signal *gpui_turns_on(const gpui_untraced_clients *untraced,
-                                              uint64_t device);
+// Never NULL: a device that the job gave no work has none.
+const struct gpui_gpu_clients *gpui_clients_on(const gpui_untraced_clients *untraced,
+                                               uint64_t device);
 
 // Notes that those present may have caused this loss.
 void gpui_suspect_clients(const struct gpui_gpu_clients *clients, struct gpui_uses *uses,

@@ -1,0 +1,44 @@
+// The window of about 100 ms that is being measured, and the measurements that fill it.
+#ifndef GPUI_ANALYSIS_LEDGER_WINDOW_H
+#define GPUI_ANALYSIS_LEDGER_WINDOW_H
+
+#include "tools/analysis/ledger/contention/untraced_clients.h"
+#include "tools/analysis/ledger/job_threads.h"
+#include "tools/analysis/scan/timeline.h"
+
+// What the submitting threads did.
+struct gpui_submitters {
+    double on_core_ns;
+    double runnable_ns;
+    double costly_runnable_ns; // of that, what held the step up
+    double waits_ns[GPUI_WAITS];
+    double others_on_core_ns; // the job's other threads, on those cores
+    cpu_set_t cores;          // where they waited
+    const char *affinity;
+    double slept_ns;             // outside calls, whether or not the GPU had work
+    double slept_for_partner_ns; // of that, not by the clock, for a request or for data
+};
+
+struct gpui_open_window {
+    struct gpui_rows *rows; // gets what does not add up over time
+    struct gpui_sums sums;
+    struct gpui_uses uses;
+    struct gpui_window_samples samples;
+    struct gpui_job_threads threads;
+    struct gpui_submitters submitters;
+    gpui_untraced_clients untraced;
+};
+
+// Each is in the file that it is named after.
+void gpui_measure_activity(struct gpui_open_window *window);
+void gpui_measure_cores(struct gpui_open_window *window);
+void gpui_measure_storage(struct gpui_open_window *window);
+
+// For summed rows: on cores that all were crowded, clears those that held little beside another.
+void gpui_settle_cores(struct gpui_uses *uses, enum gpui_resource resource);
+
+// For summed rows: turns what is charged as GPUI_DISK from bytes into time.
+void gpui_settle_storage(struct gpui_storage_sums *sums, struct gpui_uses *uses,
+                         const struct gpui_process_table *process_table);
+
+#endif
