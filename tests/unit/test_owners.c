@@ -1,5 +1,6 @@
 // A culprit is what a person would stop or move, named once, and only if it could be seen.
 #include "tests/unit/support/scenario.h"
+#include "tools/output/job_title.h"
 
 static const struct step host_work = {.compute_ns = 7 * GPUI_MS};
 

@@ -181,7 +181,9 @@ static const char *json_of(const char *run) {
         for (size_t j = 0; j < groups.items[i].job_processes.count; j++) {
             struct gpui_report report =
                 gpui_make_report(groups.items[i].reporter, groups.items[i].job_processes.items[j]);
-            gpui_json_report(&json, &report);
+            struct gpui_sites sites = gpui_find_sites(report.profile);
+            gpui_json_report(&json, &report, &sites);
+            gpui_sites_free(&sites);
             gpui_report_free(&report);
         }
     }

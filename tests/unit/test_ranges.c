@@ -66,7 +66,7 @@ static char *listed(char *list, const struct gpui_range_kind *kind, uint64_t cou
 
 static void expect_table(struct thread *thread, const char *expected) {
     job_finish(thread);
-    const struct gpui_ranges *ranges = &report_of("run", PID)->ranges;
+    const struct gpui_ranges *ranges = &sites_of(report_of("run", PID))->ranges;
     char *list = (char[]){""};
     for (size_t i = 0; i < ranges->times.rows.count; i++) {
         const struct gpui_row *row = &ranges->times.rows.items[i];
@@ -77,7 +77,7 @@ static void expect_table(struct thread *thread, const char *expected) {
 
 static void expect_site(struct thread *thread, const char *expected) {
     job_finish(thread);
-    const gpui_call_sites *sites = &report_of("run", PID)->call_sites;
+    const gpui_call_sites *sites = &sites_of(report_of("run", PID))->slowest;
     assert_int_equal(sites->count, 1);
     char *list = (char[]){""};
     for (size_t i = 0; i < sites->items->ranges.count; i++) {
@@ -119,6 +119,13 @@ TEST(a_call_is_in_the_innermost_range_of_its_thread) {
     add_call(thread, 300, 500, 0);
     add_call(thread, 2000, 3000, 0);
     expect_site(thread, "outer x1 200us, inner x64 64us");
+}
+
+TEST(a_range_counts_as_many_calls_as_its_site_when_stacks_are_sampled_less_often) {
+    struct thread *thread = start(false);
+    add(thread, (struct range){"outer", .start_us = 10, .end_us = 1000});
+    add_call(thread, 110, 111, GPUI_STACK_SAMPLED | 3 * GPUI_STACK_HALVED);
+    expect_site(thread, "outer x512 512us");
 }
 
 TEST(a_started_range_holds_the_calls_of_any_thread) {

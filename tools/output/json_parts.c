@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "tools/output/job_title.h"
 #include "tools/output/machine.h"
 #include "tools/output/verdict.h"
 #include "tools/output/words.h"
@@ -58,7 +59,9 @@ static void write_culprit(struct gpui_json *json, const struct gpui_culprit *cul
     gpui_json_text(json, "command", host_process->command);
     gpui_json_text(json, "label", host_process->label);
     gpui_json_text(json, "user", host_process->user);
-    gpui_json_text(json, "job", host_process->job);
+    char *job = gpui_job_title(host_process->job);
+    gpui_json_text(json, "job", job);
+    free(job);
     gpui_json_number(json, "share", culprit->share);
     gpui_json_flag(json, "suspected", culprit->suspected);
     gpui_json_close(json, '}');

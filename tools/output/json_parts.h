@@ -25,7 +25,8 @@ void gpui_json_durations(struct gpui_json *json, const struct gpui_durations *du
 
 void gpui_json_call(struct gpui_json *json, const struct gpui_api_name *api);
 void gpui_json_stack(struct gpui_json *json, const struct gpui_call_site *site);
-void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *report);
+void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *report,
+                         const struct gpui_sites *sites);
 void gpui_json_history(struct gpui_json *json, const struct gpui_report *report);
 void gpui_json_mapped(struct gpui_json *json, const char *key, const gpui_mapped_kernels *kernels);
 

@@ -221,7 +221,8 @@ static void write_call_site(struct gpui_json *json, const struct gpui_call_site 
     gpui_json_close(json, '}');
 }
 
-void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) {
+void gpui_json_report(struct gpui_json *json, const struct gpui_report *report,
+                      const struct gpui_sites *sites) {
     const struct gpui_profile *profile = report->profile;
     gpui_json_open(json, NULL, '{');
     write_identity(json, report);
@@ -237,16 +238,16 @@ void gpui_json_report(struct gpui_json *json, const struct gpui_report *report) 
     write_devices(json, profile);
     write_threads(json, profile);
     write_memory(json, profile);
-    gpui_json_transfers(json, report);
+    gpui_json_transfers(json, report, sites);
     write_open_calls(json, profile->process);
     gpui_json_history(json, report);
     write_table(json, "kernels", profile, &profile->kernels, write_kernel);
     write_table(json, "copies", profile, &profile->copies, write_copy);
     write_table(json, "apis", profile, &profile->apis, write_api);
-    write_ranges(json, &report->ranges);
+    write_ranges(json, &sites->ranges);
     gpui_json_open(json, "call_sites", '[');
-    for (size_t i = 0; i < report->call_sites.count; i++) {
-        write_call_site(json, &report->call_sites.items[i]);
+    for (size_t i = 0; i < sites->slowest.count; i++) {
+        write_call_site(json, &sites->slowest.items[i]);
     }
     gpui_json_close(json, ']');
     gpui_json_close(json, '}');

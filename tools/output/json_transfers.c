@@ -1,8 +1,8 @@
 // report --json: a process's transfers, and its failed calls.
 #include <math.h>
 
-#include "tools/analysis/host/topology.h"
 #include "tools/output/json_parts.h"
+#include "tools/output/links.h"
 #include "tools/output/results.h"
 #include "tools/output/words.h"
 
@@ -118,7 +118,8 @@ void gpui_json_mapped(struct gpui_json *json, const char *key, const gpui_mapped
     gpui_json_close(json, ']');
 }
 
-void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *report) {
+void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *report,
+                         const struct gpui_sites *sites) {
     const struct gpui_ledger *ledger = &report->ledger;
     const struct gpui_profile *profile = ledger->profile;
     gpui_json_open(json, "transfers", '[');
@@ -134,8 +135,8 @@ void gpui_json_transfers(struct gpui_json *json, const struct gpui_report *repor
     gpui_json_mapped(json, "mapped_kernels", &ledger->rows->mapped);
     write_migrations(json, ledger);
     gpui_json_open(json, "failed_calls", '[');
-    for (size_t i = 0; i < report->failed_sites.count; i++) {
-        write_failure(json, &report->failed_sites.items[i]);
+    for (size_t i = 0; i < sites->failed.count; i++) {
+        write_failure(json, &sites->failed.items[i]);
     }
     gpui_json_close(json, ']');
 }

@@ -5,7 +5,7 @@
 
 #include "common/system/cores.h"
 #include "tools/analysis/causes/findings.h"
-#include "tools/analysis/host/topology.h"
+#include "tools/output/links.h"
 #include "tools/output/text.h"
 #include "tools/output/words.h"
 

@@ -17,7 +17,8 @@ enum {
 // the list that it opens may be NULL.
 struct gpui_json gpui_json_begin_document(const char *list_key);
 void gpui_json_end_document(struct gpui_json *json);
-void gpui_json_report(struct gpui_json *json, const struct gpui_report *report);
+void gpui_json_report(struct gpui_json *json, const struct gpui_report *report,
+                      const struct gpui_sites *sites);
 void gpui_json_comparison(struct gpui_json *json, const struct gpui_comparison *comparison);
 void gpui_json_groups(struct gpui_json *json, const gpui_report_groups *groups);
 void gpui_json_machines(struct gpui_json *json, const gpui_processes *topology_traces);
@@ -30,7 +31,7 @@ enum gpui_text_length {
 
 void gpui_text_verdict(const struct gpui_report_verdict *verdict, enum gpui_text_length length);
 void gpui_text_group(const struct gpui_report_group *group);
-void gpui_text_details(const struct gpui_report *report);
+void gpui_text_details(const struct gpui_report *report, const struct gpui_sites *sites);
 void gpui_text_comparison(const struct gpui_comparison *comparison, bool with_details);
 
 #endif

@@ -190,7 +190,7 @@ static void print_call_sites(const gpui_call_sites *sites) {
     }
 }
 
-void gpui_text_details(const struct gpui_report *report) {
+void gpui_text_details(const struct gpui_report *report, const struct gpui_sites *sites) {
     const struct gpui_profile *profile = report->profile;
     print_heading(report);
     print_ledger(report);
@@ -199,7 +199,7 @@ void gpui_text_details(const struct gpui_report *report) {
                 &profile->copies, name_each(profile, &profile->copies, copy_name));
     gpui_print_transfers(&report->ledger);
     print_table("calls, on the host", &profile->apis, name_each(profile, &profile->apis, api_name));
-    print_table("NVTX ranges, on the host", &report->ranges.times, range_names(&report->ranges));
-    gpui_print_failures(&report->failed_sites);
-    print_call_sites(&report->call_sites);
+    print_table("NVTX ranges, on the host", &sites->ranges.times, range_names(&sites->ranges));
+    gpui_print_failures(&sites->failed);
+    print_call_sites(&sites->slowest);
 }

@@ -60,7 +60,7 @@ void gpui_text_add_verdict(struct gpui_text_report *text,
     section->lost_ns = is_verdict ? gpui_verdict_weight(verdict) : 0;
     if (text->details) {
         held = gpui_hold_text();
-        gpui_text_details(report);
+        gpui_text_details(report, &verdict->sites);
         add_section(text, held);
     }
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tools/analysis/host/topology.h"
+#include "tools/output/links.h"
 #include "tools/output/results.h"
 #include "tools/output/text_parts.h"
 #include "tools/output/words.h"

@@ -182,7 +182,7 @@ static void offer_notes(struct screen *screen, bool urgent) {
 
 // Libraries try calls that may fail, so only those that run work, or move or hold data, are said.
 static void offer_failures(struct screen *screen) {
-    const gpui_call_sites *sites = &screen->verdict->report->failed_sites;
+    const gpui_call_sites *sites = &screen->verdict->sites.failed;
     struct gpui_held_text *held = gpui_hold_text();
     size_t count = 0;
     for (size_t i = 0; i < sites->count; i++) {

@@ -187,6 +187,7 @@ void gpui_verdict_free(struct gpui_report_verdict *verdict) {
     }
     free(verdict->causes.items);
     gpui_explanations_free(&verdict->notes);
+    gpui_sites_free(&verdict->sites);
 }
 
 double gpui_verdict_weight(const struct gpui_report_verdict *verdict) {
@@ -250,8 +251,8 @@ const struct gpui_job_process *gpui_telling_rank(const struct gpui_report_group 
 bool gpui_is_in_trouble(const struct gpui_report_verdict *verdict) {
     const struct gpui_report *report = verdict->report;
     bool was_refused = false;
-    for (size_t i = 0; i < report->failed_sites.count; i++) {
-        was_refused |= gpui_op_kind(report->failed_sites.items[i].api->op) == GPUI_CALL_ALLOC;
+    for (size_t i = 0; i < verdict->sites.failed.count; i++) {
+        was_refused |= gpui_op_kind(verdict->sites.failed.items[i].api->op) == GPUI_CALL_ALLOC;
     }
     return was_refused || verdict->is_slowed || report->findings.count ||
            gpui_find_note(&verdict->notes, "open-call") ||

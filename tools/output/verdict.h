@@ -4,6 +4,7 @@
 
 #include "tools/output/report_order.h"
 #include "tools/output/sentences/explanation.h"
+#include "tools/output/tables/call_sites.h"
 
 // A smaller share of a loss rounds to 0%.
 #define GPUI_MIN_SHARE_UNEXPLAINED 0.005
@@ -18,9 +19,10 @@ struct gpui_lost_to {
 struct gpui_report_verdict {
     const struct gpui_report *report;
     gpui_explanations notes;
-    bool speaks_for_job; // else another rank's verdict does
-    size_t ranks;        // that it speaks for; 0: for its own process only
-    double delay_ns;     // what other ranks wait for it in a step
+    struct gpui_sites sites; // none, until a caller that shows them finds them
+    bool speaks_for_job;     // else another rank's verdict does
+    size_t ranks;            // that it speaks for; 0: for its own process only
+    double delay_ns;         // what other ranks wait for it in a step
     bool is_slowed;
     bool is_whole; // of all the measured time, and not of its episodes alone
     struct gpui_interval measured;

@@ -3,7 +3,7 @@
 #define GPUI_OUTPUT_WORDS_H
 
 #include "tools/analysis/ledger/ledger.h"
-#include "tools/analysis/scan/call_sites.h"
+#include "tools/output/tables/call_sites.h"
 
 struct gpui_bucket_name {
     const char *key;

@@ -26,6 +26,7 @@ DEFINE_KEEPER(keep_processes, gpui_processes, gpui_close_inputs)
 DEFINE_KEEPER(keep_profiles, gpui_profiles, free_profiles)
 DEFINE_KEEPER(keep_steps, struct gpui_steps, gpui_steps_free)
 DEFINE_KEEPER(keep_report, struct gpui_report, gpui_report_free)
+DEFINE_KEEPER(keep_sites, struct gpui_sites, gpui_sites_free)
 DEFINE_KEEPER(keep_comparison, struct gpui_comparison, gpui_comparison_free)
 DEFINE_KEEPER(keep_words, struct gpui_explanation, gpui_explanation_free)
 DEFINE_KEEPER(keep_notes, gpui_explanations, gpui_explanations_free)
@@ -118,6 +119,10 @@ struct gpui_report *report_of(const char *run, uint32_t pid) {
         keep_report(gpui_make_report(reporter, job_process_of(reporter->jobs, process)));
     check_sums(&report->ledger, &report->findings);
     return report;
+}
+
+const struct gpui_sites *sites_of(const struct gpui_report *report) {
+    return keep_sites(gpui_find_sites(report->profile));
 }
 
 struct gpui_comparison *comparison_of(uint32_t pid) {

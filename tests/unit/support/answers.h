@@ -5,6 +5,7 @@
 #include "tools/analysis/report/comparison.h"
 #include "tools/analysis/report/report.h"
 #include "tools/output/sentences/explanation.h"
+#include "tools/output/tables/call_sites.h"
 
 gpui_processes *open_run(const char *run);
 struct gpui_reporter *reporter_of(const gpui_processes *processes, const char *step_name);
@@ -13,6 +14,7 @@ gpui_profiles *scan_run(const char *run);
 // Processes go by their pids on the host.
 struct gpui_steps *steps_of(const char *run, uint32_t pid);
 struct gpui_report *report_of(const char *run, uint32_t pid);
+const struct gpui_sites *sites_of(const struct gpui_report *report);
 
 // The process with this pid in the run "shared", against the only one in the run "alone".
 struct gpui_comparison *comparison_of(uint32_t pid);

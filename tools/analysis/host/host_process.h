@@ -13,7 +13,7 @@ struct gpui_host_process {
     const char *command;
     const char *label;
     const char *user;
-    char *job;
+    const char *job; // as it was recorded: a cgroup's path, or a scheduler's name
     uint64_t pid_namespace;
     uint64_t start_ticks;
     uint64_t flags; // all that its samples had
@@ -25,8 +25,8 @@ struct gpui_host_process {
     struct gpui_host_process *parent;
     struct gpui_host_process *owner; // what a person would stop or move: itself, or an ancestor
     size_t number;                   // in its process table
-    bool has_run;
-    bool above_job;  // an ancestor of the job that the ledger is of
+    bool is_named;                   // by a sample
+    bool above_job;                  // an ancestor of the job that the ledger is of
     bool only_waits; // for children that are jobs of their own, and inherits their counts
     bool under_mps;
     // In all of the job's run:
@@ -45,8 +45,5 @@ bool gpui_runs_one_of(const struct gpui_host_process *process, const char *progr
 static inline bool gpui_is_shell(const struct gpui_host_process *process) {
     return gpui_runs_one_of(process, " sh ash bash csh dash fish ksh tcsh zsh ");
 }
-
-// A Slurm job, pod or container where the cgroup's path names one, else the text itself.
-char *gpui_job_title(const char *recorded);
 
 #endif

@@ -105,7 +105,7 @@ void gpui_find_owners(const gpui_host_processes *all, struct gpui_host_process *
     }
     struct subtree *trees = gpui_allocate(all->count, sizeof *trees);
     for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i]->has_run) {
+        if (all->items[i]->seen_on_core_ns > 0) {
             add_to_ancestors(trees, all->items[i]);
         }
     }

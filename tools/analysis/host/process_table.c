@@ -8,7 +8,8 @@ static struct gpui_host_process *add_host_process(struct gpui_process_table *pro
                                                .owner = host_process,
                                                .command = "",
                                                .label = "",
-                                               .user = ""};
+                                               .user = "",
+                                               .job = ""};
     *GPUI_APPEND(process_table->processes) = host_process;
     return host_process;
 }
@@ -41,7 +42,7 @@ static struct gpui_host_process *add_traced(struct gpui_process_table *process_t
     host_process->own_pid = header->pid;
     host_process->label = header->label;
     host_process->user = header->user;
-    host_process->job = gpui_job_title(header->job);
+    host_process->job = header->job;
     host_process->pid_namespace = header->pid_namespace;
     host_process->start_ticks = header->start_ticks;
     return host_process;
@@ -84,11 +85,12 @@ void gpui_name_host_process(const struct gpui_process_table *process_table,
     }
     // A sampler of another user has only the program's name; and a process may call exec.
     if (!host_process->traced &&
-        (!host_process->job || !(sample->flags & GPUI_PROCESS_IO_HIDDEN))) {
+        (!host_process->is_named || !(sample->flags & GPUI_PROCESS_IO_HIDDEN))) {
         host_process->command = gpui_text(names, sample->command);
         host_process->user = gpui_text(names, sample->user);
         host_process->job =
-            host_process->job ? host_process->job : gpui_job_title(gpui_text(names, sample->job));
+            host_process->is_named ? host_process->job : gpui_text(names, sample->job);
+        host_process->is_named = true;
     }
     if (!host_process->traced && (!host_process->pid || host_process->shell_pid)) {
         host_process->pid =
@@ -213,7 +215,6 @@ struct gpui_process_table gpui_start_process_table(struct gpui_process *job,
 
 void gpui_process_table_free(struct gpui_process_table *process_table) {
     for (size_t i = 0; i < process_table->processes.count; i++) {
-        free(process_table->processes.items[i]->job);
         free(process_table->processes.items[i]);
     }
     free(process_table->processes.items);

@@ -64,7 +64,6 @@ static void note_process(struct reading *reading, const struct gpui_host_trace *
     process->on_core_ns +=
         (double)sample->on_core_ns *
         gpui_ratio((double)gpui_common_ns(span, reading->span), gpui_length_ns(span));
-    process->has_run |= sample->on_core_ns > 0;
     note_start(reading, sample->start_ticks, span.end_ns);
     mention(reading, trace, sample->parent_pid, process);
 }
@@ -158,7 +157,7 @@ static void find_unseen_runs(struct reading *reading) {
     GPUI_SORT(reading->sweep_ends_ns, gpui_order_doubles);
     for (size_t i = 0; i < table->processes.count; i++) {
         const struct gpui_host_process *process = table->processes.items[i];
-        if (process->has_run && !process->owner->only_waits &&
+        if (process->seen_on_core_ns > 0 && !process->owner->only_waits &&
             gpui_is_neighbour(table, process->owner)) {
             gpui_add_unseen_runs(&table->unseen_runs, process,
                                  next_sweep_ns(reading, process->seen.end_ns));

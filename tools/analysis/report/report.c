@@ -80,9 +80,6 @@ void gpui_finish_report(struct gpui_report *report) {
 }
 
 void gpui_report_free(struct gpui_report *report) {
-    gpui_call_sites_free(&report->call_sites);
-    gpui_call_sites_free(&report->failed_sites);
-    gpui_ranges_free(&report->ranges);
     gpui_findings_free(&report->notes);
     gpui_findings_free(&report->findings);
     gpui_ledger_free(&report->ledger);

@@ -5,7 +5,6 @@
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/report/earlier_run.h"
 #include "tools/analysis/report/past.h"
-#include "tools/analysis/scan/call_sites.h"
 
 struct gpui_report {
     struct gpui_profile *profile;
@@ -17,9 +16,6 @@ struct gpui_report {
     gpui_findings notes;         // causes that are seen, and whose cost is not known
     const char *missing_step;    // the step that was asked for, if it was not found
     struct gpui_assessment tail; // of a server's slowest requests; its findings are for one
-    struct gpui_ranges ranges;
-    gpui_call_sites call_sites;
-    gpui_call_sites failed_sites;
     struct gpui_past past;
     double alone_ns;   // the step less what neighbours took; 0: not known
     double started_ns; // after the first process of the run

@@ -32,7 +32,6 @@ static void drop(struct gpui_report *report) {
 
 void gpui_reporter_close(struct gpui_reporter *reporter) {
     for (size_t i = 0; i < reporter->jobs->job_processes.count; i++) {
-        free(reporter->summaries[i].culprit.job);
         drop(&reporter->begun[i]);
     }
     free(reporter->summaries);
@@ -97,7 +96,6 @@ static void summarize(const struct gpui_report *report, struct gpui_rank_summary
             if (by_another) {
                 summary->culprits = finding->culprits.count;
                 summary->culprit = *finding->culprits.items[0].host_process;
-                summary->culprit.job = gpui_format("%s", summary->culprit.job);
             }
         }
     }
@@ -157,8 +155,8 @@ void gpui_find_lateness(struct gpui_reporter *reporter, gpui_findings *findings)
     }
 }
 
-struct gpui_report gpui_make_report_without_sites(struct gpui_reporter *reporter,
-                                                  struct gpui_job_process *job_process) {
+struct gpui_report gpui_make_report(struct gpui_reporter *reporter,
+                                    struct gpui_job_process *job_process) {
     struct gpui_report *begun = begin(reporter, job_process);
     struct gpui_report report = *begun;
     begun->profile = NULL;
@@ -167,14 +165,5 @@ struct gpui_report gpui_make_report_without_sites(struct gpui_reporter *reporter
         gpui_find_lateness(reporter, &report.episodes.list.items[i].assessment.findings);
     }
     gpui_finish_report(&report);
-    return report;
-}
-
-struct gpui_report gpui_make_report(struct gpui_reporter *reporter,
-                                    struct gpui_job_process *job_process) {
-    struct gpui_report report = gpui_make_report_without_sites(reporter, job_process);
-    report.ranges = gpui_time_ranges(report.profile->process);
-    report.call_sites = gpui_find_call_sites(report.profile, &report.ranges);
-    report.failed_sites = gpui_find_failed_sites(report.profile);
     return report;
 }

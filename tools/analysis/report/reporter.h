@@ -33,10 +33,6 @@ void gpui_reporter_close(struct gpui_reporter *reporter);
 struct gpui_report gpui_make_report(struct gpui_reporter *reporter,
                                     struct gpui_job_process *job_process);
 
-// Opens none of the program's files.
-struct gpui_report gpui_make_report_without_sites(struct gpui_reporter *reporter,
-                                                  struct gpui_job_process *job_process);
-
 // Optional, before the report of job_processes[at]: begins that one and the next few, on as many
 // cores.
 void gpui_prepare_reports(struct gpui_reporter *reporter, const gpui_job_processes *job_processes,

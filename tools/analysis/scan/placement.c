@@ -4,8 +4,6 @@
 
 #include "tools/trace/support.h"
 
-#define MAIN_SHARE 0.1
-
 // A look gives one signal for each node, all at one time.
 static void add_to_look(uint64_t *bytes_by_node, uint64_t *seen_ns,
                         const struct gpui_signal *signal, uint64_t bytes) {
@@ -26,15 +24,6 @@ void gpui_placement_add(struct gpui_placement *placement, const struct gpui_sign
         add_to_look(placement->pinned_bytes, &placement->pinned_seen_ns, signal,
                     signal->memory.pinned_bytes);
     }
-}
-
-uint64_t gpui_main_nodes(const uint64_t *bytes_by_node) {
-    uint64_t nodes = 0;
-    for (size_t node = 0; node < GPUI_MAX_NODES; node++) {
-        uint64_t bit = UINT64_C(1) << node;
-        nodes |= gpui_share_off_nodes(bytes_by_node, ~bit) >= MAIN_SHARE ? bit : 0;
-    }
-    return nodes;
 }
 
 double gpui_share_off_cores(const struct gpui_placement *placement, const cpu_set_t *cores) {

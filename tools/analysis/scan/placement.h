@@ -15,9 +15,6 @@ struct gpui_placement {
 
 void gpui_placement_add(struct gpui_placement *placement, const struct gpui_signal *signal);
 
-// The nodes on which at least a tenth of the bytes lie.
-uint64_t gpui_main_nodes(const uint64_t *bytes_by_node);
-
 // Each is 0 where nothing was seen.
 double gpui_share_off_cores(const struct gpui_placement *placement, const cpu_set_t *cores);
 double gpui_share_off_nodes(const uint64_t *bytes_by_node, uint64_t nodes);

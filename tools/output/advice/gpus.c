@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "tools/analysis/host/gpu_holder.h"
-#include "tools/analysis/host/topology.h"
 #include "tools/analysis/jobs/job.h"
+#include "tools/output/links.h"
 #include "tools/output/phrases.h"
 #include "tools/output/words.h"
 

@@ -34,7 +34,8 @@ static char *pids_to_stop(const struct gpui_process_table *process_table,
             free(pids);
             return NULL;
         }
-        if (target.state == GPUI_TARGET_ALLOWED && worker->has_run && count++ < MAX_PIDS_TO_STOP) {
+        if (target.state == GPUI_TARGET_ALLOWED && worker->seen_on_core_ns > 0 &&
+            count++ < MAX_PIDS_TO_STOP) {
             gpui_say(&pids, "%u", target.pid);
         }
     }

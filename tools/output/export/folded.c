@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "common/system/clock.h"
-#include "tools/analysis/scan/call_sites.h"
 #include "tools/output/cxx_names.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/waits.h"
 #include "tools/output/export/walk.h"
+#include "tools/output/tables/call_sites.h"
 #include "tools/output/words.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include "tools/output/export/row.h"
 
-#include "tools/analysis/scan/call_sites.h"
 #include "tools/analysis/scan/calls.h"
 #include "tools/output/cxx_names.h"
+#include "tools/output/tables/call_sites.h"
 #include "tools/output/words.h"
 
 const struct gpui_column_name gpui_column_names[GPUI_ROW_COLUMNS] = {

@@ -3,10 +3,10 @@
 #include <sqlite3.h>
 #include <string.h>
 
-#include "tools/analysis/scan/call_sites.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/sqlite_schema.h"
 #include "tools/output/export/walk.h"
+#include "tools/output/tables/call_sites.h"
 #include "tools/output/words.h"
 
 #define TEXT(value)                                                                                \

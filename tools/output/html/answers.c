@@ -205,8 +205,8 @@ void gpui_page_add_report(struct gpui_page *page, const struct gpui_report_verdi
         free(title);
     }
     gpui_json_close(json, ']');
-    write_sites(page, "call_sites", &report->call_sites);
-    write_sites(page, "failed_calls", &report->failed_sites);
+    write_sites(page, "call_sites", &verdict->sites.slowest);
+    write_sites(page, "failed_calls", &verdict->sites.failed);
     gpui_json_close(json, '}');
 }
 

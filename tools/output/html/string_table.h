@@ -2,8 +2,8 @@
 #ifndef GPUI_OUTPUT_HTML_STRING_TABLE_H
 #define GPUI_OUTPUT_HTML_STRING_TABLE_H
 
-#include "tools/analysis/scan/call_sites.h"
 #include "tools/output/html/json_buffer.h"
+#include "tools/output/tables/call_sites.h"
 
 // What the timeline says of an event. The last three are numbers in the table.
 struct gpui_label {

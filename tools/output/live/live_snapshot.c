@@ -62,7 +62,7 @@ static enum gpui_state state_of(const struct gpui_snapshot_row *row, uint64_t no
 static struct gpui_snapshot_row row_of(struct gpui_reporter *reporter,
                                        struct gpui_job_process *job_process, uint64_t now_ns) {
     struct gpui_snapshot_row row = {.process = job_process->process,
-                                    .report = gpui_make_report_without_sites(reporter, job_process),
+                                    .report = gpui_make_report(reporter, job_process),
                                     .open_call = longest_open_call(job_process->process)};
     row.state = state_of(&row, now_ns);
     if (row.state == GPUI_STATE_STARTING) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/system/clock.h"
+#include "tools/output/job_title.h"
 #include "tools/output/live/formats.h"
 
 enum {
@@ -167,7 +168,9 @@ static void add_culprits(struct family *family, const struct gpui_snapshot_row *
             add_label(&labels, "culprit_label", host_process->label);
             add_label(&labels, "culprit_command", host_process->command);
             add_label(&labels, "culprit_user", host_process->user);
-            add_label(&labels, "culprit_group", host_process->job);
+            char *job = gpui_job_title(host_process->job);
+            add_label(&labels, "culprit_group", job);
+            free(job);
             add_label(&labels, "suspected", culprit->suspected ? "true" : "false");
             add_series(family, labels, finding->share * culprit->share);
         }

@@ -2,8 +2,8 @@
 // note.
 #include <inttypes.h>
 
-#include "tools/analysis/scan/call_sites.h"
 #include "tools/output/sentences/note.h"
+#include "tools/output/tables/call_sites.h"
 
 static void say_route(const struct gpui_route *route, char **text, const char *ending) {
     const char *way = route->direction == GPUI_DOWNLOAD ? "from" : "to";

@@ -1,6 +1,6 @@
 // The sentences of pageable-copy.
 #include "tools/analysis/causes/pageable_copy.h"
-#include "tools/analysis/host/topology.h"
+#include "tools/output/links.h"
 #include "tools/output/sentences/wording.h"
 
 static void describe(const struct gpui_ledger *ledger, enum gpui_direction way, double pinned,

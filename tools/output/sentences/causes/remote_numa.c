@@ -5,6 +5,18 @@
 #include "tools/output/sentences/wording.h"
 #include "tools/output/words.h"
 
+// A node with less of the memory than this is not worth naming.
+#define MAIN_SHARE 0.1
+
+static uint64_t main_nodes(const uint64_t *bytes_by_node) {
+    uint64_t nodes = 0;
+    for (size_t node = 0; node < GPUI_MAX_NODES; node++) {
+        uint64_t bit = UINT64_C(1) << node;
+        nodes |= gpui_share_off_nodes(bytes_by_node, ~bit) >= MAIN_SHARE ? bit : 0;
+    }
+    return nodes;
+}
+
 static void explain(const struct gpui_finding *finding, struct gpui_explanation *words) {
     const struct gpui_numa_distance *distance = finding->facts;
     char **evidence = &words->evidence;
@@ -19,7 +31,7 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
         nodes, cores, gpui_text(&profile->process->names, profile->threads.items[0].affinity),
         100 * distance->threads);
     if (distance->memory > 0) {
-        char *far = gpui_node_list(gpui_main_nodes(distance->bytes_by_node) & ~distance->nodes);
+        char *far = gpui_node_list(main_nodes(distance->bytes_by_node) & ~distance->nodes);
         gpui_say(evidence, "%.0f%% of its %smemory lies %s%s.", 100 * distance->memory,
                  profile->placement.pinned_seen_ns ? "pinned " : "",
                  far[0] ? "on node " : "elsewhere", far);

@@ -1,4 +1,4 @@
-#include "tools/analysis/scan/ranges.h"
+#include "tools/output/tables/ranges.h"
 
 #include "tools/trace/cursor.h"
 
@@ -79,7 +79,7 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     uint64_t key[] = {call->stack << 16 | (uint16_t)call->api, (uintptr_t)kind};
     struct gpui_calls_in_range *calls =
         GPUI_KEYED(pass->ranges->calls, pass->call_index, key, sizeof key);
-    uint64_t weight = call->flags & GPUI_STACK_SAMPLED ? GPUI_STACK_SAMPLE_INTERVAL : 1;
+    uint64_t weight = gpui_stack_weight(call);
     calls->stack_key = key[0];
     calls->kind = kind;
     calls->calls += weight;

@@ -1,6 +1,6 @@
 // The times of a process's NVTX ranges, and the range that each call with a stack was in.
-#ifndef GPUI_ANALYSIS_SCAN_RANGES_H
-#define GPUI_ANALYSIS_SCAN_RANGES_H
+#ifndef GPUI_OUTPUT_TABLES_RANGES_H
+#define GPUI_OUTPUT_TABLES_RANGES_H
 
 #include "tools/analysis/scan/range_kinds.h"
 #include "tools/analysis/scan/table.h"

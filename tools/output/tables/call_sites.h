@@ -1,9 +1,9 @@
 // The places in the program whose calls took longest, or failed.
-#ifndef GPUI_ANALYSIS_SCAN_CALL_SITES_H
-#define GPUI_ANALYSIS_SCAN_CALL_SITES_H
+#ifndef GPUI_OUTPUT_TABLES_CALL_SITES_H
+#define GPUI_OUTPUT_TABLES_CALL_SITES_H
 
 #include "tools/analysis/scan/profile.h"
-#include "tools/analysis/scan/ranges.h"
+#include "tools/output/tables/ranges.h"
 
 enum {
     // A site is told from another by this many frames: the first is often a thin wrapper.
@@ -30,17 +30,19 @@ struct gpui_call_site {
 
 typedef GPUI_ARRAY(struct gpui_call_site) gpui_call_sites;
 
-// The largest totals first.
-gpui_call_sites gpui_find_call_sites(const struct gpui_profile *profile,
-                                     const struct gpui_ranges *ranges);
+// All zeros is none.
+struct gpui_sites {
+    struct gpui_ranges ranges;
+    gpui_call_sites slowest; // the largest totals first
+    gpui_call_sites failed;  // every one, in the order of their first failure
+};
 
-// Every one, in the order of their first failure.
-gpui_call_sites gpui_find_failed_sites(const struct gpui_profile *profile);
+// Opens the program's files.
+struct gpui_sites gpui_find_sites(const struct gpui_profile *profile);
+void gpui_sites_free(struct gpui_sites *sites);
 
 // One call from one stack, with no counts. Its caller frees `frames.items`.
 struct gpui_call_site gpui_resolve_site(struct gpui_process *process, uint64_t api, uint64_t stack);
-
-void gpui_call_sites_free(gpui_call_sites *sites);
 
 static inline const char *gpui_familiar_name(const struct gpui_api_name *api) {
     return api->runtime_name[0] ? api->runtime_name : api->name;

@@ -1,4 +1,4 @@
-#include "tools/analysis/scan/call_sites.h"
+#include "tools/output/tables/call_sites.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -90,7 +90,7 @@ static struct gpui_call_site *merge_site(gpui_call_sites *sites, struct gpui_int
     return site;
 }
 
-gpui_call_sites gpui_find_failed_sites(const struct gpui_profile *profile) {
+static gpui_call_sites find_failed(const struct gpui_profile *profile) {
     gpui_call_sites sites = {0};
     struct gpui_intern index = {0};
     for (size_t i = 0; i < profile->failures.count; i++) {
@@ -144,8 +144,8 @@ static void free_site(struct gpui_call_site *site) {
     free(site->ranges.items);
 }
 
-gpui_call_sites gpui_find_call_sites(const struct gpui_profile *profile,
-                                     const struct gpui_ranges *ranges) {
+static gpui_call_sites find_slowest(const struct gpui_profile *profile,
+                                    const struct gpui_ranges *ranges) {
     gpui_call_sites sites = {0};
     struct gpui_intern index = {0};
     struct gpui_intern places = {0};
@@ -169,9 +169,22 @@ gpui_call_sites gpui_find_call_sites(const struct gpui_profile *profile,
     return sites;
 }
 
-void gpui_call_sites_free(gpui_call_sites *sites) {
+static void free_list(gpui_call_sites *sites) {
     for (size_t i = 0; i < sites->count; i++) {
         free_site(&sites->items[i]);
     }
     free(sites->items);
+}
+
+struct gpui_sites gpui_find_sites(const struct gpui_profile *profile) {
+    struct gpui_sites sites = {.ranges = gpui_time_ranges(profile->process)};
+    sites.slowest = find_slowest(profile, &sites.ranges);
+    sites.failed = find_failed(profile);
+    return sites;
+}
+
+void gpui_sites_free(struct gpui_sites *sites) {
+    free_list(&sites->slowest);
+    free_list(&sites->failed);
+    gpui_ranges_free(&sites->ranges);
 }
