@@ -2,7 +2,7 @@
 #include "common/format/calls.h"
 #include "tests/unit/support/answers.h"
 #include "tests/unit/support/job.h"
-#include "tools/analysis/steps/step_timing.h"
+#include "tools/analysis/steps/steps.h"
 
 #define KERNEL_NS (500 * GPUI_US)
 #define PASS_NS (KERNEL_NS + ROUND_TRIP_NS)

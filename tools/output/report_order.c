@@ -52,7 +52,7 @@ gpui_report_groups gpui_group_reports(struct gpui_reporter *reporter) {
     struct gpui_intern index = {0};
     size_t other_hosts = count_hosts_outside_jobs(jobs);
     for (size_t i = 0; i < jobs->jobs.count; i++) { // before such as their launcher
-        const void *key[] = {jobs->jobs.items[i], NULL};
+        const void *key[] = {&jobs->jobs.items[i], NULL};
         (void)GPUI_KEYED(groups, index, (const void *)key, sizeof key);
     }
     for (size_t i = 0; i < jobs->job_processes.count; i++) {

@@ -186,6 +186,15 @@ const struct gpui_device *gpui_device_of(const struct gpui_names *names, uint64_
     return known ? &names->devices.items[id] : NULL;
 }
 
+uint64_t gpui_device_with(const struct gpui_names *names, const char *uuid) {
+    for (uint64_t id = 1; id < names->devices.count; id++) {
+        if (strcmp(names->devices.items[id].uuid, uuid) == 0) {
+            return id;
+        }
+    }
+    return 0;
+}
+
 const struct gpui_module *gpui_module_of(const struct gpui_names *names, uint64_t id) {
     bool known = id < names->modules.count && names->modules.items[id].path;
     return known ? &names->modules.items[id] : NULL;

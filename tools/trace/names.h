@@ -69,6 +69,9 @@ const struct gpui_device *gpui_device_of(const struct gpui_names *names, uint64_
 const struct gpui_module *gpui_module_of(const struct gpui_names *names, uint64_t id);
 struct gpui_stack gpui_stack_of(const struct gpui_names *names, uint64_t id);
 
+// The id of the device with this UUID; 0 if the process cannot see it.
+uint64_t gpui_device_with(const struct gpui_names *names, const char *uuid);
+
 extern const struct gpui_api_name gpui_unnamed_api;
 
 static inline const struct gpui_api_name *gpui_api_of(const struct gpui_names *names, uint64_t id) {

@@ -22,6 +22,27 @@ struct gpui_word_index {
         place_ < (array).count ? &(array).items[place_] : GPUI_APPEND(array);                      \
     })
 
+// An array that has its own index. All zeros is an empty one. Once it is sorted, no key is looked
+// up.
+#define GPUI_MAP(type)                                                                             \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+        struct gpui_word_index index;                                                              \
+    }
+
+#define GPUI_MAP_AT(map, a, b, c) GPUI_WORD_KEYED(map, (map).index, a, b, c)
+
+// NULL if the key is not there.
+#define GPUI_MAP_FIND(map, a, b, c)                                                                \
+    __extension__({                                                                                \
+        size_t place_ = gpui_word_find(&(map).index, a, b, c);                                     \
+        place_ < (map).count ? &(map).items[place_] : NULL;                                        \
+    })
+
+#define GPUI_MAP_FREE(map) (free((void *)(map).items), gpui_word_index_free(&(map).index))
+
 GPUI_ALWAYS_INLINE struct gpui_word_slot *gpui_word_slot(const struct gpui_word_index *index,
                                                          uint64_t a, uint64_t b, uint64_t c) {
     uint64_t hash = a * UINT64_C(0x9e3779b97f4a7c15) + b * UINT64_C(0xbf58476d1ce4e5b9) +

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tests/unit/support/host.h"
-#include "tools/analysis/steps/step_timing.h"
+#include "tools/analysis/steps/steps.h"
 #include "tools/trace/inputs.h"
 
 #define DEFINE_KEEPER(name, type, release)                                                         \

@@ -1,9 +1,5 @@
 #include "tools/analysis/host/gpu_contexts.h"
 
-#include <string.h>
-
-#include "tools/trace/cursor.h"
-
 // A call names the device of its context. Each log has one span, from the first such call on.
 static void extract_contexts(struct gpui_process *process) {
     size_t count = process->names.devices.count;
@@ -27,13 +23,9 @@ static void extract_contexts(struct gpui_process *process) {
 }
 
 bool gpui_has_context(struct gpui_process *process, const char *uuid, struct gpui_interval window) {
-    for (uint64_t device = 1; device < process->names.devices.count; device++) {
-        if (strcmp(process->names.devices.items[device].uuid, uuid) == 0) {
-            const struct gpui_span_log *log =
-                gpui_extract(process->extracts, extract_contexts, device);
-            return log && log->latest.items->start_ns < window.end_ns &&
-                   log->latest.items->end_ns > window.start_ns;
-        }
-    }
-    return false;
+    uint64_t device = gpui_device_with(&process->names, uuid);
+    const struct gpui_span_log *log =
+        device ? gpui_extract(process->extracts, extract_contexts, device) : NULL;
+    return log && log->latest.items->start_ns < window.end_ns &&
+           log->latest.items->end_ns > window.start_ns;
 }

@@ -1,7 +1,5 @@
 #include "tools/analysis/host/gpu_holder.h"
 
-#include <string.h>
-
 #include "tools/analysis/scan/calls.h"
 #include "tools/analysis/scan/copies.h"
 #include "tools/trace/extracts.h"
@@ -10,12 +8,7 @@
 // It also bridges the gaps between a process's kernels, in which it keeps the GPU.
 #define SWITCH_NS (200 * GPUI_US)
 
-struct use {
-    uint64_t start_ns;
-    uint64_t end_ns;
-    unsigned flags;
-};
-
+// The `detail` of a use of the GPU.
 enum use_flag {
     COPY = 1 << 0, // on a copy engine, which takes no turns with kernels
     GUESSED = 1 << 1,
@@ -23,8 +16,8 @@ enum use_flag {
 };
 
 struct gpui_gpu_holder {
-    struct use next;
-    struct use latest_compute; // of those read, the one that ends last
+    struct gpui_logged_span next;
+    struct gpui_logged_span latest_compute; // of those read, the one that ends last
     uint64_t copying_until_ns;
     struct gpui_process *process;
     uint64_t device;
@@ -40,8 +33,8 @@ static bool read_work(struct gpui_gpu_holder *holder) {
         if (work->device == holder->device && work->span.duration_ns) {
             bool copy = event->kind == GPUI_WORK_COPY &&
                         !(gpui_is_on_device(work->source) && gpui_is_on_device(work->destination));
-            holder->next =
-                (struct use){work->span.start_ns, gpui_span_end(work->span), copy ? COPY : 0};
+            holder->next = (struct gpui_logged_span){work->span.start_ns, gpui_span_end(work->span),
+                                                     copy ? COPY : 0};
             return true;
         }
     }
@@ -59,7 +52,8 @@ static bool read_call(struct gpui_gpu_holder *holder) {
         bool launches = event->kind == GPUI_CALL_LAUNCH && gpui_call_submits(op, call);
         if (launches || (holder->launched && gpui_call_waits(op, call))) {
             holder->launched = launches;
-            holder->next = (struct use){call->span.start_ns, gpui_span_end(call->span), GUESSED};
+            holder->next =
+                (struct gpui_logged_span){call->span.start_ns, gpui_span_end(call->span), GUESSED};
             return true;
         }
     }
@@ -69,7 +63,7 @@ static bool read_call(struct gpui_gpu_holder *holder) {
 static bool read_outline(struct gpui_gpu_holder *holder) {
     const struct gpui_logged_span *span = gpui_span_peek(&holder->outline);
     if (span) {
-        holder->next = (struct use){span->start_ns, span->end_ns, (unsigned)span->detail};
+        holder->next = *span;
         holder->outline.next++;
     }
     return span != NULL;
@@ -99,13 +93,12 @@ static void draw_outline(struct gpui_process *process, uint64_t device) {
     struct gpui_span_log *log = gpui_extracted_log(process->extracts, device);
     struct gpui_gpu_holder *holder = open_trace(process, device, 0);
     while (holder->next.start_ns != UINT64_MAX) {
-        struct use first = holder->next;
-        struct gpui_logged_span burst = {first.start_ns, first.end_ns, first.flags};
-        bool may_grow = !(first.flags & COPY) && first.end_ns - first.start_ns < SWITCH_NS;
-        const struct use *next = &holder->next;
-        for (read_next(holder);
-             may_grow && next->start_ns < burst.end_ns + SWITCH_NS && next->flags == first.flags &&
-             next->end_ns - next->start_ns < SWITCH_NS;
+        struct gpui_logged_span burst = holder->next;
+        bool may_grow = !(burst.detail & COPY) && burst.end_ns - burst.start_ns < SWITCH_NS;
+        const struct gpui_logged_span *next = &holder->next;
+        for (read_next(holder); may_grow && next->start_ns < burst.end_ns + SWITCH_NS &&
+                                next->detail == (burst.detail & ~(uint64_t)BURST) &&
+                                next->end_ns - next->start_ns < SWITCH_NS;
              read_next(holder)) {
             burst.end_ns = gpui_max(burst.end_ns, next->end_ns);
             burst.detail |= BURST;
@@ -139,43 +132,32 @@ void gpui_gpu_holder_prepare(struct gpui_process *process) {
     gpui_extract_unless_busy(process->extracts, draw_outlines);
 }
 
-// 0 if the process cannot see it.
-static uint64_t find_device(const struct gpui_process *process, const char *uuid) {
-    for (uint64_t device = 1; device < process->names.devices.count; device++) {
-        if (strcmp(process->names.devices.items[device].uuid, uuid) == 0) {
-            return device;
-        }
-    }
-    return 0;
-}
-
 struct gpui_gpu_holder *gpui_gpu_holder_open(struct gpui_process *process, const char *uuid,
                                              uint64_t from_ns) {
-    uint64_t device = find_device(process, uuid);
-    return device ? open_trace(process, device, from_ns) : NULL;
+    return open_trace(process, gpui_device_with(&process->names, uuid), from_ns);
 }
 
 struct gpui_gpu_holder *gpui_gpu_holder_open_outline(struct gpui_process *process,
                                                      const char *uuid) {
     struct gpui_gpu_holder *holder = gpui_allocate(1, sizeof *holder);
     holder->outline.log =
-        gpui_extract(process->extracts, draw_outlines, find_device(process, uuid));
+        gpui_extract(process->extracts, draw_outlines, gpui_device_with(&process->names, uuid));
     read_next(holder);
     return holder;
 }
 
-static void add_compute(struct gpui_holding *holding, struct use use, uint64_t start_ns,
-                        uint64_t end_ns, uint64_t *counted_until_ns) {
+static void add_compute(struct gpui_holding *holding, struct gpui_logged_span use,
+                        uint64_t start_ns, uint64_t end_ns, uint64_t *counted_until_ns) {
     uint64_t from_ns = gpui_max(*counted_until_ns, gpui_between(SWITCH_NS, use.start_ns));
     uint64_t held_ns = gpui_between(from_ns, gpui_min(end_ns, use.end_ns + SWITCH_NS));
     if (held_ns) {
         *counted_until_ns = from_ns + held_ns;
         holding->held_ns += held_ns;
-        holding->guessed_ns += use.flags & GUESSED ? held_ns : 0;
+        holding->guessed_ns += use.detail & GUESSED ? held_ns : 0;
         // Of a burst that reaches into the stretch, nearly all that does so lies inside it.
-        bool inside = use.flags & BURST ? use.start_ns < end_ns && use.end_ns > start_ns
-                                        : use.start_ns >= start_ns && use.end_ns <= end_ns;
-        bool nested = inside && !(use.flags & GUESSED);
+        bool inside = use.detail & BURST ? use.start_ns < end_ns && use.end_ns > start_ns
+                                         : use.start_ns >= start_ns && use.end_ns <= end_ns;
+        bool nested = inside && !(use.detail & GUESSED);
         holding->nested_ns += nested ? held_ns : 0;
     }
 }
@@ -187,8 +169,8 @@ struct gpui_holding gpui_gpu_holder_during(struct gpui_gpu_holder *holder, uint6
     uint64_t counted_until_ns = start_ns;
     add_compute(&holding, holder->latest_compute, start_ns, end_ns, &counted_until_ns);
     for (; holder->next.start_ns < end_ns + SWITCH_NS; read_next(holder)) {
-        struct use use = holder->next;
-        if (use.flags & COPY) {
+        struct gpui_logged_span use = holder->next;
+        if (use.detail & COPY) {
             uint64_t from_ns = gpui_max(gpui_max(start_ns, use.start_ns), holder->copying_until_ns);
             holding.copying_ns += gpui_between(from_ns, gpui_min(end_ns, use.end_ns));
             holder->copying_until_ns = gpui_max(holder->copying_until_ns, use.end_ns);

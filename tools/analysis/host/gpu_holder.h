@@ -13,7 +13,7 @@ struct gpui_holding {
 
 struct gpui_gpu_holder;
 
-// NULL if the process cannot see that GPU.
+// The process must be able to see that GPU.
 struct gpui_gpu_holder *gpui_gpu_holder_open(struct gpui_process *process, const char *uuid,
                                              uint64_t from_ns);
 

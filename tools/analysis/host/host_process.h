@@ -36,6 +36,10 @@ struct gpui_host_process {
 
 typedef GPUI_ARRAY(struct gpui_host_process *) gpui_host_processes;
 
+// `unnamed` gets the kernel's threads.
+void gpui_find_owners(const gpui_host_processes *all, struct gpui_host_process *job,
+                      struct gpui_host_process *unnamed);
+
 // Whether it has the driver open. Another user's open files cannot be seen, but monitors are known.
 bool gpui_uses_driver(const struct gpui_host_process *process);
 

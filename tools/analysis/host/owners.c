@@ -1,4 +1,5 @@
-#include "tools/analysis/host/owners.h"
+// Decides what a person would stop or move: a worker belongs to the process that started it.
+#include "tools/analysis/host/host_process.h"
 
 #include <string.h>
 

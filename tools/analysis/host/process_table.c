@@ -2,40 +2,39 @@
 
 #include <string.h>
 
-static struct gpui_host_process *add_host_process(struct gpui_process_table *process_table) {
+static struct gpui_host_process *add_host_process(struct gpui_process_table *table) {
     struct gpui_host_process *host_process = gpui_allocate(1, sizeof *host_process);
-    *host_process = (struct gpui_host_process){.number = process_table->processes.count,
+    *host_process = (struct gpui_host_process){.number = table->processes.count,
                                                .owner = host_process,
                                                .command = "",
                                                .label = "",
                                                .user = "",
                                                .job = ""};
-    *GPUI_APPEND(process_table->processes) = host_process;
+    *GPUI_APPEND(table->processes) = host_process;
     return host_process;
 }
 
 // The first process is the unnamed one, so 0 also serves for "none".
-static uint64_t *identity_slot(struct gpui_process_table *process_table, uint64_t own_pid,
+static uint64_t *identity_slot(struct gpui_process_table *table, uint64_t own_pid,
                                uint64_t start_ticks, uint64_t pid_namespace) {
     uint64_t key[] = {own_pid, start_ticks, pid_namespace};
-    uint64_t *slot = gpui_lookup(&process_table->by_identity, key, 2 * sizeof *key);
+    uint64_t *slot = gpui_lookup(&table->by_identity, key, 2 * sizeof *key);
     // Two containers may start their first processes in one tick. Not every sampler can tell.
-    uint64_t known = process_table->processes.items[*slot]->pid_namespace;
+    uint64_t known = table->processes.items[*slot]->pid_namespace;
     return known && pid_namespace && known != pid_namespace
-               ? gpui_lookup(&process_table->by_identity, key, sizeof key)
+               ? gpui_lookup(&table->by_identity, key, sizeof key)
                : slot;
 }
 
-static uint64_t *pid_slot(struct gpui_process_table *table, const struct gpui_process *viewer,
-                          uint64_t pid) {
-    uint64_t key[] = {viewer->header.pid_namespace, pid};
-    return gpui_lookup(&table->by_pid, key, sizeof key);
+static size_t *pid_slot(struct gpui_process_table *table, const struct gpui_process *viewer,
+                        uint64_t pid) {
+    return GPUI_MAP_AT(table->by_pid, viewer->header.pid_namespace, pid, 0);
 }
 
-static struct gpui_host_process *add_traced(struct gpui_process_table *process_table,
+static struct gpui_host_process *add_traced(struct gpui_process_table *table,
                                             struct gpui_process *process) {
     const struct gpui_header *header = &process->header;
-    struct gpui_host_process *host_process = add_host_process(process_table);
+    struct gpui_host_process *host_process = add_host_process(table);
     host_process->traced = process;
     host_process->pid = header->pid;
     host_process->command = gpui_shown_command(process);
@@ -48,19 +47,18 @@ static struct gpui_host_process *add_traced(struct gpui_process_table *process_t
     return host_process;
 }
 
-static void add_trace(struct gpui_process_table *process_table, struct gpui_process *process,
+static void add_trace(struct gpui_process_table *table, struct gpui_process *process,
                       uint64_t job_namespace) {
     const struct gpui_header *header = &process->header;
-    struct gpui_host_process *host_process = add_traced(process_table, process);
+    struct gpui_host_process *host_process = add_traced(table, process);
     bool addressable =
         header->pid_namespace == job_namespace || header->pid_namespace == GPUI_ROOT_PID_NAMESPACE;
     host_process->shell_pid = addressable ? header->pid : 0;
     host_process->shell_namespace = addressable ? header->pid_namespace : 0;
-    uint64_t *slot =
-        identity_slot(process_table, header->pid, header->start_ticks, header->pid_namespace);
+    uint64_t *slot = identity_slot(table, header->pid, header->start_ticks, header->pid_namespace);
     *slot = *slot ? *slot : host_process->number;
-    *pid_slot(process_table, process, header->pid) = host_process->number;
-    *GPUI_APPEND(process_table->traces) =
+    *pid_slot(table, process, header->pid) = host_process->number;
+    *GPUI_APPEND(table->traces) =
         (struct gpui_host_trace){.process = process, .host_process = host_process};
 }
 
@@ -72,13 +70,13 @@ static int by_view_falling(const void *left, const void *right) {
     return order ? order : GPUI_ORDER(a->host_process->number, b->host_process->number);
 }
 
-void gpui_name_host_process(const struct gpui_process_table *process_table,
+void gpui_name_host_process(const struct gpui_process_table *table,
                             const struct gpui_host_trace *trace,
                             const struct gpui_process_sample *sample,
                             struct gpui_host_process *host_process) {
     const struct gpui_names *names = &trace->process->names;
     uint64_t view = trace->host_process->pid_namespace;
-    if (view == process_table->job->pid_namespace ||
+    if (view == table->job->pid_namespace ||
         (view == GPUI_ROOT_PID_NAMESPACE && !host_process->shell_pid)) {
         host_process->shell_pid = (uint32_t)sample->pid;
         host_process->shell_namespace = view;
@@ -98,46 +96,38 @@ void gpui_name_host_process(const struct gpui_process_table *process_table,
     }
 }
 
-struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *process_table,
+struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *table,
                                                  const struct gpui_host_trace *trace,
                                                  const struct gpui_process_sample *sample) {
     uint64_t own_pid = sample->own_pid ? sample->own_pid : sample->pid;
-    uint64_t *slot =
-        identity_slot(process_table, own_pid, sample->start_ticks, sample->pid_namespace);
+    uint64_t *slot = identity_slot(table, own_pid, sample->start_ticks, sample->pid_namespace);
     if (!*slot) {
-        struct gpui_host_process *host_process = add_host_process(process_table);
+        struct gpui_host_process *host_process = add_host_process(table);
         host_process->own_pid = (uint32_t)own_pid;
         host_process->pid_namespace = sample->pid_namespace;
         host_process->start_ticks = sample->start_ticks;
-        gpui_name_host_process(process_table, trace, sample, host_process);
+        gpui_name_host_process(table, trace, sample, host_process);
         *slot = host_process->number;
     }
-    *pid_slot(process_table, trace->process, sample->pid) = *slot;
-    return process_table->processes.items[*slot];
+    *pid_slot(table, trace->process, sample->pid) = *slot;
+    return table->processes.items[*slot];
 }
 
-struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *process_table,
+struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *table,
                                               const struct gpui_host_trace *trace, uint64_t pid) {
-    uint64_t key[] = {trace->process->header.pid_namespace, pid};
-    uint32_t id = gpui_intern_find(&process_table->by_pid, key, sizeof key);
-    return id ? process_table->processes.items[process_table->by_pid.entries[id - 1].value] : NULL;
+    const size_t *number =
+        GPUI_MAP_FIND(table->by_pid, trace->process->header.pid_namespace, pid, 0);
+    return number ? table->processes.items[*number] : NULL;
 }
 
-struct gpui_host_process *gpui_process_of_trace(const struct gpui_process_table *process_table,
-                                                const struct gpui_process *process) {
-    for (size_t i = 0; i < process_table->traces.count; i++) {
-        if (process_table->traces.items[i].process == process) {
-            return process_table->traces.items[i].host_process;
+struct gpui_host_process *gpui_process_of_rank(struct gpui_process_table *table,
+                                               struct gpui_process *process) {
+    for (size_t i = 0; i < table->traces.count; i++) {
+        if (table->traces.items[i].process == process) {
+            return table->traces.items[i].host_process;
         }
     }
-    return process_table->unnamed;
-}
-
-struct gpui_host_process *gpui_process_of_rank(struct gpui_process_table *process_table,
-                                               struct gpui_process *process) {
-    struct gpui_host_process *host_process = gpui_process_of_trace(process_table, process);
-    return host_process == process_table->unnamed ? add_traced(process_table, process)
-                                                  : host_process;
+    return add_traced(table, process);
 }
 
 uint64_t gpui_device_for(const struct gpui_profile *profile, const char *uuid, uint64_t address) {
@@ -213,13 +203,13 @@ struct gpui_process_table gpui_start_process_table(struct gpui_process *job,
     return table;
 }
 
-void gpui_process_table_free(struct gpui_process_table *process_table) {
-    for (size_t i = 0; i < process_table->processes.count; i++) {
-        free(process_table->processes.items[i]);
+void gpui_process_table_free(struct gpui_process_table *table) {
+    for (size_t i = 0; i < table->processes.count; i++) {
+        free(table->processes.items[i]);
     }
-    free(process_table->processes.items);
-    free(process_table->traces.items);
-    free(process_table->unseen_runs.items);
-    gpui_intern_free(&process_table->by_identity);
-    gpui_intern_free(&process_table->by_pid);
+    free(table->processes.items);
+    free(table->traces.items);
+    free(table->unseen_runs.items);
+    gpui_intern_free(&table->by_identity);
+    GPUI_MAP_FREE(table->by_pid);
 }

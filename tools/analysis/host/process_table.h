@@ -16,7 +16,7 @@ struct gpui_process_table {
     gpui_host_processes processes;
     GPUI_ARRAY(struct gpui_host_trace) traces; // those that see most first
     struct gpui_intern by_identity;
-    struct gpui_intern by_pid;         // in a trace's namespace; value: the latest process's number
+    GPUI_MAP(size_t) by_pid;           // in a trace's namespace, the latest process's number
     gpui_unseen_runs unseen_runs;      // in order of their start
     struct gpui_host_process *job;     // owns its untraced descendants
     struct gpui_host_process *unnamed; // hidden processes, and the kernel's threads
@@ -26,18 +26,22 @@ struct gpui_process_table {
 gpui_processes gpui_find_neighbours(const struct gpui_process *process, const gpui_processes *run,
                                     struct gpui_interval span);
 
-// With only the traced processes.
+struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
+                                                  const gpui_processes *neighbours,
+                                                  struct gpui_interval span);
+
+// The same with only the traced processes.
 struct gpui_process_table gpui_start_process_table(struct gpui_process *job,
                                                    const gpui_processes *neighbours);
-void gpui_process_table_free(struct gpui_process_table *process_table);
+void gpui_process_table_free(struct gpui_process_table *table);
 
 // The process of a sample, which its pid means from here on.
-struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *process_table,
+struct gpui_host_process *gpui_process_of_sample(struct gpui_process_table *table,
                                                  const struct gpui_host_trace *trace,
                                                  const struct gpui_process_sample *sample);
 
 // Takes its pid, command and user from the sample, unless it has better ones.
-void gpui_name_host_process(const struct gpui_process_table *process_table,
+void gpui_name_host_process(const struct gpui_process_table *table,
                             const struct gpui_host_trace *trace,
                             const struct gpui_process_sample *sample,
                             struct gpui_host_process *host_process);
@@ -53,22 +57,19 @@ struct gpui_host_process *gpui_process_of_epoch(struct gpui_process_table *table
                                                 const struct gpui_epoch_neighbour *seen);
 
 // NULL if no trace of that namespace described it.
-struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *process_table,
+struct gpui_host_process *gpui_process_by_pid(const struct gpui_process_table *table,
                                               const struct gpui_host_trace *trace, uint64_t pid);
 
-struct gpui_host_process *gpui_process_of_trace(const struct gpui_process_table *process_table,
-                                                const struct gpui_process *process);
-
-// The same for another rank of the job, once. One on another host is added, and is no trace, so
+// For another rank of the job, once. One on another host is added, and is no trace, so
 // that it can be charged with nothing of this host.
-struct gpui_host_process *gpui_process_of_rank(struct gpui_process_table *process_table,
+struct gpui_host_process *gpui_process_of_rank(struct gpui_process_table *table,
                                                struct gpui_process *process);
 
 // Neither the job, nor a worker of another, nor the unnamed.
-static inline bool gpui_is_neighbour(const struct gpui_process_table *process_table,
+static inline bool gpui_is_neighbour(const struct gpui_process_table *table,
                                      const struct gpui_host_process *host_process) {
-    return host_process->owner == host_process && host_process != process_table->job &&
-           host_process != process_table->unnamed;
+    return host_process->owner == host_process && host_process != table->job &&
+           host_process != table->unnamed;
 }
 
 // The device, as the job numbers those that it gave work, of a GPU that NVML describes; else 0.

@@ -8,20 +8,13 @@ struct gpui_slices gpui_slices_open(struct gpui_process *process, unsigned mask,
     return slices;
 }
 
-// False if none of it lies in the window.
-static bool share_out(struct gpui_slice *slice, struct gpui_interval window) {
-    struct gpui_span span = slice->fields.span;
-    slice->inside_ns = (double)gpui_common_ns(gpui_interval_of(span), window);
-    slice->share = gpui_ratio(slice->inside_ns, (double)span.duration_ns);
-    return slice->inside_ns > 0;
-}
-
 // Each job reads the samples of all its neighbours, so none is cleared or moved without need.
 void gpui_slices_read(struct gpui_slices *slices, struct gpui_interval window) {
     size_t kept = 0;
     for (size_t i = 0; i < slices->window.count; i++) {
-        if (share_out(&slices->window.items[i], window)) {
-            slices->window.items[kept++] = slices->window.items[i];
+        struct gpui_slice *slice = &slices->window.items[i];
+        if (gpui_share_out(slice, gpui_interval_of(slice->fields.span), window)) {
+            slices->window.items[kept++] = *slice;
         }
     }
     for (; slices->next && slices->next->fields.span.start_ns < window.end_ns;
@@ -33,7 +26,7 @@ void gpui_slices_read(struct gpui_slices *slices, struct gpui_interval window) {
         struct gpui_slice *slice = &slices->window.items[kept];
         slice->kind = slices->next->kind;
         memcpy(&slice->fields, &slices->next->fields, sizeof slice->fields);
-        kept += share_out(slice, window);
+        kept += gpui_share_out(slice, gpui_interval_of(slice->fields.span), window);
     }
     slices->window.count = kept;
 }

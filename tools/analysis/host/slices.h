@@ -12,6 +12,14 @@ struct gpui_slice {
     double share;
 };
 
+// `life` is the time that the sample stands for. False if none of that lies in the window.
+static inline bool gpui_share_out(struct gpui_slice *slice, struct gpui_interval life,
+                                  struct gpui_interval window) {
+    slice->inside_ns = (double)gpui_common_ns(life, window);
+    slice->share = gpui_ratio(slice->inside_ns, gpui_length_ns(life));
+    return slice->inside_ns > 0;
+}
+
 struct gpui_slices {
     struct gpui_cursor *cursor;
     const struct gpui_event *next;

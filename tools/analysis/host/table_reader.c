@@ -1,8 +1,7 @@
-#include "tools/analysis/host/table_reader.h"
+// Fills a process table from the samples of a host's traces.
+#include "tools/analysis/host/process_table.h"
 
 #include <math.h>
-
-#include "tools/analysis/host/owners.h"
 
 // Of start times in /proc, on x86-64 and on ARM.
 #define TICK_NS 1e7
@@ -23,8 +22,7 @@ struct reading {
     struct gpui_process_table *table;
     const struct gpui_profile *profile;
     struct gpui_interval span;
-    GPUI_ARRAY(struct mention) mentions;
-    struct gpui_word_index index;
+    GPUI_MAP(struct mention) mentions;
     GPUI_ARRAY(double) sweep_ends_ns;
     // Start times are on the clock of the boot, which drifts from that of the traces. No process is
     // seen before it starts, so the one that was seen youngest tells how far that clock is ahead.
@@ -33,8 +31,7 @@ struct reading {
 
 static struct mention *mention(struct reading *reading, const struct gpui_host_trace *trace,
                                uint64_t pid, struct gpui_host_process *child) {
-    struct mention *found = GPUI_WORD_KEYED(reading->mentions, reading->index, pid,
-                                            child ? child->number : 0, trace->host_process->number);
+    struct mention *found = GPUI_MAP_AT(reading->mentions, (uintptr_t)trace, pid, (uintptr_t)child);
     found->trace = trace;
     found->pid = pid;
     found->child = child;
@@ -146,12 +143,6 @@ static uint64_t next_sweep_ns(const struct reading *reading, uint64_t after_ns) 
                                               : after_ns + GPUI_LONGEST_SWEEP_NS;
 }
 
-static int by_start(const void *left, const void *right) {
-    const struct gpui_unseen_run *a = left;
-    const struct gpui_unseen_run *b = right;
-    return GPUI_ORDER(a->when.start_ns, b->when.start_ns);
-}
-
 static void find_unseen_runs(struct reading *reading) {
     struct gpui_process_table *table = reading->table;
     GPUI_SORT(reading->sweep_ends_ns, gpui_order_doubles);
@@ -163,7 +154,7 @@ static void find_unseen_runs(struct reading *reading) {
                                  next_sweep_ns(reading, process->seen.end_ns));
         }
     }
-    GPUI_SORT(table->unseen_runs, by_start);
+    GPUI_SORT(table->unseen_runs, gpui_order_starts);
 }
 
 struct gpui_process_table gpui_read_process_table(const struct gpui_profile *profile,
@@ -183,8 +174,7 @@ struct gpui_process_table gpui_read_process_table(const struct gpui_profile *pro
     find_births(&reading);
     gpui_find_owners(&table.processes, table.job, table.unnamed);
     find_unseen_runs(&reading);
-    free(reading.mentions.items);
+    GPUI_MAP_FREE(reading.mentions);
     free(reading.sweep_ends_ns.items);
-    gpui_word_index_free(&reading.index);
     return table;
 }

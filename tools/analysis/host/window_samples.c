@@ -28,7 +28,7 @@ struct gpui_window_samples gpui_samples_open(struct gpui_process_table *process_
 static bool is_first_source(struct gpui_window_samples *samples,
                             const struct gpui_host_trace *trace, enum topic topic, uint64_t which,
                             bool as_host_sampler) {
-    uint64_t *source = GPUI_WORD_KEYED(samples->sources, samples->topic_index, topic, which, 0);
+    uint64_t *source = GPUI_MAP_AT(samples->sources, topic, which, 0);
     uint64_t stamp = samples->windows << 32 | trace->host_process->number << 1 | as_host_sampler;
     *source = *source >> 32 == samples->windows ? *source : stamp;
     return *source == stamp;
@@ -42,10 +42,7 @@ static void add(gpui_samples *samples, const struct gpui_host_trace *trace,
 
 static bool was_alive(const struct gpui_window_samples *samples, struct gpui_slice *slice,
                       const struct gpui_host_process *process) {
-    struct gpui_interval life = gpui_sampled_life(process, slice->fields.span);
-    slice->inside_ns = (double)gpui_common_ns(life, samples->window);
-    slice->share = gpui_ratio(slice->inside_ns, gpui_length_ns(life));
-    return slice->inside_ns > 0;
+    return gpui_share_out(slice, gpui_sampled_life(process, slice->fields.span), samples->window);
 }
 
 // Of a neighbour's descendants, the host sampler tells.
@@ -239,6 +236,5 @@ void gpui_samples_close(struct gpui_window_samples *samples) {
     free(samples->signals.items);
     free(samples->reaped.items);
     free(samples->unseen_runs.items);
-    free(samples->sources.items);
-    gpui_word_index_free(&samples->topic_index);
+    GPUI_MAP_FREE(samples->sources);
 }

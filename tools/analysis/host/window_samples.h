@@ -26,9 +26,8 @@ struct gpui_window_samples {
     gpui_unseen_runs unseen_runs; // whose that may be
     double most_unseen_ns;        // that they can have spent there
     size_t next_unseen_run;
-    struct gpui_slices *readers;  // one for each trace, opened once it is needed
-    GPUI_ARRAY(uint64_t) sources; // who told of each thing last, and in which window
-    struct gpui_word_index topic_index;
+    struct gpui_slices *readers; // one for each trace, opened once it is needed
+    GPUI_MAP(uint64_t) sources;  // who told of each thing last, and in which window
     uint64_t windows;
 };
 

@@ -9,9 +9,10 @@
 struct gpui_job_process {
     struct gpui_process *process;
     const struct gpui_run *jobs;
-    struct gpui_job *job;          // NULL: it works alone, or no other rank was traced
-    size_t place;                  // in the job
-    size_t host;                   // as the job numbers its hosts
+    struct gpui_job *job; // NULL: it works alone, or no other rank was traced
+    size_t place;         // in the job
+    size_t host;          // as the job numbers its hosts
+    size_t place_on_host;
     const struct gpui_device *gpu; // in a job, the one that it launches on; may be NULL
     // In MPI calls, and in NCCL's kernels: from the start of each exchange, with the place of the
     // rank that it waited for.
@@ -23,6 +24,7 @@ typedef GPUI_ARRAY(struct gpui_job_process *) gpui_job_processes;
 struct gpui_job {
     gpui_job_processes members; // by rank
     size_t hosts;
+    gpui_job_processes *on_host; // the members on each of those
 };
 
 struct gpui_run {
@@ -30,13 +32,25 @@ struct gpui_run {
     const char *step_name; // may be NULL
     // In the order of the run, less `record --host`.
     GPUI_ARRAY(struct gpui_job_process) job_processes;
-    GPUI_ARRAY(struct gpui_job *) jobs;
+    GPUI_ARRAY(struct gpui_job) jobs;
 };
+
+// Also finds out who waited for whom.
+struct gpui_run *gpui_group_into_jobs(const gpui_processes *run, const char *step_name);
+void gpui_run_free(struct gpui_run *jobs);
+
+// The part of that which fills each rank's logs of waits.
+void gpui_match_exchanges(const struct gpui_job *job);
 
 // NULL if that rank was not traced.
 const struct gpui_job_process *gpui_find_rank(const struct gpui_job *job, uint64_t rank);
 
 bool gpui_in_same_job(const struct gpui_job_process *job_process, const struct gpui_process *other);
+
+// The ranks of its job on its host, itself too.
+static inline const gpui_job_processes *gpui_ranks_beside(const struct gpui_job_process *rank) {
+    return &rank->job->on_host[rank->host];
+}
 
 static inline bool gpui_gave_work(const struct gpui_process *process) {
     return gpui_process_count(process, 1 << GPUI_CALL_LAUNCH | 1 << GPUI_CALL_COPY) != 0;

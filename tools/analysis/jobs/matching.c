@@ -1,5 +1,4 @@
-#include "tools/analysis/jobs/matching.h"
-
+// One pass over all of a job's exchanges, which fills each rank's logs of waits.
 #include "common/system/clock.h"
 #include "tools/analysis/jobs/collectives.h"
 #include "tools/analysis/jobs/messages.h"
@@ -20,13 +19,13 @@ struct reader {
     struct gpui_participant *oldest;
     struct gpui_participant *newest;
     struct gpui_participant *running; // its last kernel, until the next starts
-    struct reader *next_on_host;      // round in a ring
     size_t queued;
 };
 
 struct pass {
     struct gpui_collectives collectives;
-    struct gpui_messages *messages;
+    struct gpui_endpoint *endpoints; // these two: one for each rank
+    struct reader *readers;
     GPUI_ARRAY(struct reader *) heap; // of those that have a next exchange, the earliest on top
 };
 
@@ -56,7 +55,7 @@ static void drain(struct pass *pass, struct reader *reader, size_t most) {
         if (participant->collective) {
             gpui_close_collective(&pass->collectives, participant->collective);
         } else if (!participant->settled && !participant->on_gpu) {
-            gpui_messages_settle(pass->messages, reader->job_process);
+            gpui_messages_settle(pass->endpoints, reader->job_process);
         }
         if (participant->wait_ns >= MIN_WAIT_NS) {
             uint64_t start_ns = participant->span.start_ns;
@@ -86,9 +85,10 @@ static struct gpui_participant *enqueue(struct reader *reader) {
 // Ranks in different groups number their kernels differently, so on one host time alone must do.
 static void take_kernel(struct pass *pass, struct reader *reader) {
     reader->running = enqueue(reader);
-    for (struct reader *other = reader->next_on_host; other != reader;
-         other = other->next_on_host) {
-        if (other->running) {
+    const gpui_job_processes *ranks = gpui_ranks_beside(reader->job_process);
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct reader *other = &pass->readers[ranks->items[i]->place];
+        if (other != reader && other->running) {
             gpui_compare_participants(other->running, reader->running);
         }
     }
@@ -98,24 +98,12 @@ static void take_kernel(struct pass *pass, struct reader *reader) {
     }
 }
 
-static void join_ring(struct reader *readers, size_t newest) {
-    struct reader *reader = &readers[newest];
-    reader->next_on_host = reader;
-    for (struct reader *other = readers; other < reader && reader->next_on_host == reader;
-         other++) {
-        if (other->job_process->host == reader->job_process->host) {
-            reader->next_on_host = other->next_on_host;
-            other->next_on_host = reader;
-        }
-    }
-}
-
 static void take(struct pass *pass, struct reader *reader) {
     const struct gpui_rank_exchange *next = &reader->next;
     if (next->on_gpu) {
         take_kernel(pass, reader);
     } else if (next->op != GPUI_OP_COLLECTIVE && next->op != GPUI_OP_ROOTED) {
-        gpui_messages_add(pass->messages, reader->job_process, next,
+        gpui_messages_add(pass->endpoints, reader->job_process, next,
                           gpui_exchange_blocks(next->op) ? enqueue(reader) : NULL);
     } else if (next->exchange.number) {
         gpui_join_collective(&pass->collectives, next, enqueue(reader));
@@ -123,13 +111,12 @@ static void take(struct pass *pass, struct reader *reader) {
     drain(pass, reader, MAX_UNSETTLED / reader->job_process->job->members.count);
 }
 
-void gpui_match_exchanges(struct gpui_job *job) {
+void gpui_match_exchanges(const struct gpui_job *job) {
     struct pass *pass = gpui_allocate(1, sizeof *pass);
-    pass->messages = gpui_messages_start(job);
-    struct reader *readers = gpui_allocate(job->members.count, sizeof *readers);
+    pass->endpoints = gpui_new_endpoints(job);
+    struct reader *readers = pass->readers = gpui_allocate(job->members.count, sizeof *readers);
     for (size_t i = 0; i < job->members.count; i++) {
         readers[i].job_process = job->members.items[i];
-        join_ring(readers, i);
         readers[i].exchanges = gpui_exchanges_open(readers[i].job_process->process);
         if (gpui_exchanges_next(readers[i].exchanges, &readers[i].next)) {
             *GPUI_APPEND(pass->heap) = &readers[i];
@@ -150,7 +137,7 @@ void gpui_match_exchanges(struct gpui_job *job) {
         drain(pass, &readers[i], 0);
         gpui_exchanges_close(readers[i].exchanges);
     }
-    gpui_messages_end(pass->messages);
+    free(pass->endpoints);
     free(readers);
     free((void *)pass->heap.items);
     free(pass);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/analysis/host/table_reader.h"
+#include "tools/analysis/host/process_table.h"
 #include "tools/analysis/ledger/epoch_uses.h"
 #include "tools/trace/whole_history.h"
 

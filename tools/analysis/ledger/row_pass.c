@@ -1,6 +1,6 @@
 #include "tools/analysis/ledger/row_pass.h"
 
-#include "tools/analysis/host/table_reader.h"
+#include "tools/analysis/host/process_table.h"
 #include "tools/analysis/host/topology.h"
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/contention/driver.h"
@@ -10,7 +10,7 @@
 #include "tools/analysis/ledger/host_time.h"
 #include "tools/analysis/ledger/overlay.h"
 #include "tools/analysis/ledger/replay.h"
-#include "tools/analysis/steps/step_timing.h"
+#include "tools/analysis/steps/steps.h"
 
 // Many ticks of the kernel's counters, yet short enough to follow a neighbour that comes and goes.
 #define WINDOW_NS (100 * GPUI_MS)

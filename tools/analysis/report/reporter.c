@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "tools/analysis/jobs/grouping.h"
 #include "tools/trace/workers.h"
 
 struct batch {

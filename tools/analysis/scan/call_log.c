@@ -37,7 +37,7 @@ bool gpui_call_log_add(struct gpui_call_log *log, enum gpui_op op, const struct 
         name = gpui_copy_key(call->source, call->destination);
     }
     uint64_t traits = (uint64_t)op << 2 | (uint64_t)submits << 1 | waits;
-    uint64_t number = gpui_word_number(&log->kind_index, traits, name, device);
+    uint64_t number = gpui_word_number(&log->kinds.index, traits, name, device);
     if (number == log->kinds.count) {
         *GPUI_APPEND(log->kinds) =
             (struct gpui_call_kind){0, name, device, op, submits, waits, counts};
@@ -70,13 +70,11 @@ static uint64_t sign(const struct gpui_names *names, const struct gpui_table *ke
         return signature_of(kind->op, (on_first ? 0 : kind->device << 16) | kind->name);
     }
     uint64_t signature = gpui_launch_signature(gpui_text(names, kind->name));
-    for (size_t i = 0; device_count > 1 && i < kernels->rows.count; i++) {
-        const struct gpui_row *row = &kernels->rows.items[i];
-        if (row->key == kind->name && row->device != kind->device) { // that of its last launch
-            return signature_of(GPUI_OP_KERNEL, signature + kind->device);
-        }
-    }
-    return signature;
+    // A row has the device of its last launch.
+    const struct gpui_row *row = GPUI_MAP_FIND(kernels->rows, kind->name, 0, 0);
+    return device_count > 1 && row && row->device != kind->device
+               ? signature_of(GPUI_OP_KERNEL, signature + kind->device)
+               : signature;
 }
 
 void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_names *names,
@@ -86,10 +84,9 @@ void gpui_call_log_finish(struct gpui_call_log *log, const struct gpui_names *na
         log->kinds.items[i].signature =
             sign(names, kernels, devices, device_count, &log->kinds.items[i]);
     }
-    gpui_word_index_free(&log->kind_index);
 }
 
 void gpui_call_log_free(struct gpui_call_log *log) {
     gpui_span_log_free(&log->calls);
-    free(log->kinds.items);
+    GPUI_MAP_FREE(log->kinds);
 }

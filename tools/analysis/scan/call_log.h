@@ -25,8 +25,7 @@ struct gpui_call_kind {
 
 struct gpui_call_log {
     struct gpui_span_log calls;
-    GPUI_ARRAY(struct gpui_call_kind) kinds;
-    struct gpui_word_index kind_index;
+    GPUI_MAP(struct gpui_call_kind) kinds;
     uint64_t length;     // all its units of work, which are:
     enum gpui_kind unit; // launches; copies or allocations, in a program that hardly launches
 };

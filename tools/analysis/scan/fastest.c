@@ -17,8 +17,7 @@ static uint64_t route_of(const struct gpui_work *copy) {
 
 GPUI_ALWAYS_INLINE void add(struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what,
                             uint64_t size, uint64_t time_ns) {
-    struct gpui_fastest_time *least =
-        GPUI_WORD_KEYED(fastest->times, fastest->index, kind, what, size);
+    struct gpui_fastest_time *least = GPUI_MAP_AT(fastest->times, kind, what, size);
     if (time_ns * SLOW_PERCENT < least->time_ns * 100) {
         least->slow_count = least->count;
     }
@@ -28,21 +27,21 @@ GPUI_ALWAYS_INLINE void add(struct gpui_fastest *fastest, enum gpui_kind kind, u
 
 GPUI_ALWAYS_INLINE struct gpui_fastest_time
 find(const struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what, uint64_t size) {
-    size_t at = gpui_word_find(&fastest->index, kind, what, size);
-    return at < fastest->times.count ? fastest->times.items[at] : (struct gpui_fastest_time){0};
+    const struct gpui_fastest_time *found = GPUI_MAP_FIND(fastest->times, kind, what, size);
+    return found ? *found : (struct gpui_fastest_time){0};
 }
 
-void gpui_fastest_add_kernel(struct gpui_fastest *fastest, const struct gpui_work *work) {
-    add(fastest, GPUI_WORK_KERNEL, work->name, work->threads, work->span.duration_ns);
-}
-
-void gpui_fastest_add_graph(struct gpui_fastest *fastest, uint64_t graph, uint64_t time_ns) {
-    add(fastest, GPUI_WORK_GRAPH, graph, 0, time_ns);
-}
-
-void gpui_fastest_add_copy(struct gpui_fastest *fastest, const struct gpui_work *work) {
-    add(fastest, GPUI_WORK_COPY, route_of(work), size_class(work->bytes),
-        work->span.duration_ns * MEBIBYTE / work->bytes);
+void gpui_fastest_add_work(struct gpui_fastest *fastest, enum gpui_kind kind,
+                           const struct gpui_work *work, uint64_t graph) {
+    uint64_t time_ns = work->span.duration_ns;
+    if (kind == GPUI_WORK_KERNEL) {
+        add(fastest, kind, work->name, work->threads, time_ns);
+    } else if (kind == GPUI_WORK_GRAPH) {
+        add(fastest, kind, graph, 0, time_ns);
+    } else if (gpui_fills_link(work)) {
+        add(fastest, GPUI_WORK_COPY, route_of(work), size_class(work->bytes),
+            time_ns * MEBIBYTE / work->bytes);
+    }
 }
 
 void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call *call) {
@@ -54,11 +53,6 @@ void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_ba
         add(fastest, GPUI_CALL_SYNC, backlog->signature, 0,
             gpui_between(backlog->since_ns, backlog->awaited_until_ns));
     }
-}
-
-void gpui_fastest_free(struct gpui_fastest *fastest) {
-    free(fastest->times.items);
-    gpui_word_index_free(&fastest->index);
 }
 
 struct gpui_fastest_time gpui_fastest_kernel(const struct gpui_fastest *fastest,

@@ -23,16 +23,14 @@ static inline bool gpui_has_run_alone(struct gpui_fastest_time fastest) {
 
 // All zeros is empty.
 struct gpui_fastest {
-    GPUI_ARRAY(struct gpui_fastest_time) times;
-    struct gpui_word_index index;
+    GPUI_MAP(struct gpui_fastest_time) times;
 };
 
-void gpui_fastest_add_kernel(struct gpui_fastest *fastest, const struct gpui_work *work);
-void gpui_fastest_add_graph(struct gpui_fastest *fastest, uint64_t graph, uint64_t time_ns);
-void gpui_fastest_add_copy(struct gpui_fastest *fastest, const struct gpui_work *work);
+// `graph` is the object of the work's call.
+void gpui_fastest_add_work(struct gpui_fastest *fastest, enum gpui_kind kind,
+                           const struct gpui_work *work, uint64_t graph);
 void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call *call);
 void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_backlog *backlog);
-void gpui_fastest_free(struct gpui_fastest *fastest);
 
 // Of this kernel at this size.
 struct gpui_fastest_time gpui_fastest_kernel(const struct gpui_fastest *fastest,

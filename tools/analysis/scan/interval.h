@@ -21,4 +21,10 @@ static inline uint64_t gpui_common_ns(struct gpui_interval a, struct gpui_interv
     return gpui_between(gpui_max(a.start_ns, b.start_ns), gpui_min(a.end_ns, b.end_ns));
 }
 
+// For sorting intervals, or what begins with one.
+static inline int gpui_order_starts(const void *a, const void *b) {
+    return GPUI_ORDER(((const struct gpui_interval *)a)->start_ns,
+                      ((const struct gpui_interval *)b)->start_ns);
+}
+
 #endif

@@ -18,10 +18,8 @@ struct gpui_join {
     struct gpui_process *process;
     struct gpui_cursor *cursor;
     struct gpui_submission *submissions;
-    GPUI_ARRAY(struct caller) callers;
-    struct gpui_word_index caller_index;
-    GPUI_ARRAY(uint64_t) holds;
-    struct gpui_word_index stream_index;
+    GPUI_MAP(struct caller) callers;
+    GPUI_MAP(uint64_t) holds;
     uint64_t busy_until_ns;
     struct gpui_stall_counter stalls;
 };
@@ -36,7 +34,7 @@ struct gpui_join *gpui_join_open(struct gpui_process *process) {
 
 // A call is settled at the thread's next one, when all the work that started during it is known.
 static const struct caller *settle_caller(struct gpui_join *join, const struct gpui_call *call) {
-    struct caller *caller = GPUI_WORD_KEYED(join->callers, join->caller_index, call->tid, 0, 0);
+    struct caller *caller = GPUI_MAP_AT(join->callers, call->tid, 0, 0);
     if (caller->idle_since_ns != join->busy_until_ns) {
         caller->idle_since_ns = join->busy_until_ns;
         caller->idle_in_call_ns = 0;
@@ -51,7 +49,7 @@ static const struct caller *settle_caller(struct gpui_join *join, const struct g
 // What a stream has been told to wait for since its last work.
 static inline uint64_t *holds_of(struct gpui_join *join, const struct gpui_call *call) {
     uint64_t tid = call->stream == GPUI_STREAM_PER_THREAD ? call->tid : 0;
-    return GPUI_WORD_KEYED(join->holds, join->stream_index, call->stream, tid, 0);
+    return GPUI_MAP_AT(join->holds, call->stream, tid, 0);
 }
 
 static void add_call(struct gpui_join *join, const struct gpui_call *call) {
@@ -103,10 +101,8 @@ bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined) {
 
 void gpui_join_close(struct gpui_join *join) {
     gpui_cursor_close(join->cursor);
-    gpui_word_index_free(&join->caller_index);
-    gpui_word_index_free(&join->stream_index);
-    free(join->holds.items);
-    free(join->callers.items);
+    GPUI_MAP_FREE(join->holds);
+    GPUI_MAP_FREE(join->callers);
     free(join->submissions);
     free(join);
 }

@@ -11,20 +11,19 @@
 struct pass {
     struct gpui_profile *profile;
     struct gpui_table copy_calls;
-    struct gpui_word_index thread_index;
-    struct gpui_intern failure_index;
     struct submission {
         uint64_t correlation;
         uint64_t end_ns;
         uint64_t object;
+        struct gpui_copy_ticket ticket;
     } * submissions; // GPUI_JOIN_SLOTS of the latest
+    struct gpui_transfer_pass *transfers;
     struct gpui_turn_counter turns;
     struct gpui_backlog backlog; // at the light level
 };
 
-static inline struct gpui_thread *thread_of(struct pass *pass, uint64_t tid) {
-    struct gpui_thread *thread =
-        GPUI_WORD_KEYED(pass->profile->threads, pass->thread_index, tid, 0, 0);
+static inline struct gpui_thread *thread_of(struct gpui_profile *profile, uint64_t tid) {
+    struct gpui_thread *thread = GPUI_MAP_AT(profile->threads, tid, 0, 0);
     thread->tid = tid;
     return thread;
 }
@@ -78,19 +77,17 @@ static void count_launch(struct gpui_profile *profile, enum gpui_op op,
     }
 }
 
-static void add_failure(struct pass *pass, const struct gpui_call *call) {
+static void add_failure(struct gpui_profile *profile, const struct gpui_call *call) {
     // The device that a copy was for says more than the one that was current.
-    struct gpui_failure key = {call->api, call->stack, call->result,
-                               call->destination_device ? call->destination_device : call->device,
-                               0};
-    struct gpui_failure *failure =
-        GPUI_KEYED(pass->profile->failures, pass->failure_index, &key, sizeof key);
-    key.count = failure->count + 1;
-    *failure = key;
+    uint64_t device = call->destination_device ? call->destination_device : call->device;
+    struct gpui_failure *failure = GPUI_MAP_AT(
+        profile->failures, call->stack << 16 | (uint16_t)call->api, call->result, device);
+    *failure =
+        (struct gpui_failure){call->api, call->stack, call->result, device, failure->count + 1};
 }
 
-static void add_to_tables(struct pass *pass, enum gpui_op op, const struct gpui_call *call) {
-    struct gpui_profile *profile = pass->profile;
+static void add_to_tables(struct gpui_profile *profile, enum gpui_op op,
+                          const struct gpui_call *call) {
     struct gpui_row *row = gpui_table_row(&profile->apis, call->api);
     gpui_durations_add(&row->times, call->span.duration_ns);
     row->calls += op == GPUI_OP_POLL ? call->count : 1;
@@ -104,22 +101,21 @@ static void add_to_tables(struct pass *pass, enum gpui_op op, const struct gpui_
         row->times.max_ns = gpui_max(row->times.max_ns, call->span.duration_ns);
     }
     if (gpui_call_failed(call)) {
-        add_failure(pass, call);
+        add_failure(profile, call);
     }
 }
 
-static void add_exchange(struct pass *pass, const struct gpui_exchange *exchange) {
-    struct gpui_profile *profile = pass->profile;
+static void add_exchange(struct gpui_profile *profile, const struct gpui_exchange *exchange) {
     struct gpui_call call = {.span = exchange->span,
                              .api = exchange->api,
                              .stack = exchange->stack,
                              .bytes = exchange->bytes,
                              .result = exchange->result};
     enum gpui_op op = gpui_op_of(profile->process, &call);
-    add_to_tables(pass, op, &call);
+    add_to_tables(profile, op, &call);
     profile->has_uneven_exchanges |=
         op != GPUI_OP_COLLECTIVE && exchange->span.duration_ns >= GPUI_STALLED_CALL_NS;
-    if (profile->first_submission_ns && thread_of(pass, exchange->tid)->submissions) {
+    if (profile->first_submission_ns && thread_of(profile, exchange->tid)->submissions) {
         profile->call_time.all_ns += (double)exchange->span.duration_ns;
         profile->call_time.blocked_ns += (double)exchange->span.duration_ns;
     }
@@ -136,13 +132,13 @@ static void time_backlog(struct pass *pass, enum gpui_op op, const struct gpui_c
 static void add_call(struct pass *pass, const struct gpui_call *call) {
     struct gpui_profile *profile = pass->profile;
     enum gpui_op op = gpui_op_of(profile->process, call);
-    add_to_tables(pass, op, call);
+    add_to_tables(profile, op, call);
     if (gpui_op_kind(op) == GPUI_CALL_LAUNCH) {
         count_launch(profile, op, call);
     } else if (gpui_op_kind(op) == GPUI_CALL_ALLOC && !call->result) {
         gpui_fastest_add_call(&profile->fastest, call);
     }
-    struct gpui_thread *thread = thread_of(pass, call->tid);
+    struct gpui_thread *thread = thread_of(profile, call->tid);
     if (gpui_span_end(call->span) >= profile->process->header.overwritten_until_ns) {
         thread->units += gpui_call_log_add(&profile->call_log, op, call);
     }
@@ -157,6 +153,7 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     if (profile->process->header.level != GPUI_LEVEL_FULL) {
         time_backlog(pass, op, call);
     }
+    struct gpui_copy_ticket ticket = gpui_transfers_add_call(pass->transfers, op, call);
     if (!gpui_call_submits(op, call)) {
         return;
     }
@@ -164,7 +161,7 @@ static void add_call(struct pass *pass, const struct gpui_call *call) {
     note_device(profile, call->device);
     note_device(profile, call->destination_device);
     pass->submissions[call->correlation % GPUI_JOIN_SLOTS] =
-        (struct submission){call->correlation, gpui_span_end(call->span), call->object};
+        (struct submission){call->correlation, gpui_span_end(call->span), call->object, ticket};
     profile->last_submission_ns = call->span.start_ns;
     if (!profile->first_submission_ns) {
         profile->first_submission_ns = call->span.start_ns;
@@ -183,46 +180,43 @@ static void add_work(struct pass *pass, enum gpui_kind kind, const struct gpui_w
         return;
     }
     struct submission call = pass->submissions[work->correlation % GPUI_JOIN_SLOTS];
-    bool is_joined = call.correlation && call.correlation == work->correlation;
-    profile->joined_work += is_joined;
-    gpui_count_turns(&pass->turns, work->span, is_joined ? call.end_ns : 0);
+    call =
+        call.correlation && call.correlation == work->correlation ? call : (struct submission){0};
+    profile->joined_work += call.correlation != 0;
+    gpui_count_turns(&pass->turns, work->span, call.end_ns);
+    gpui_fastest_add_work(&profile->fastest, kind, work, call.object);
+    gpui_transfers_add_work(pass->transfers, kind, work, call.ticket);
     note_device(profile, work->device);
     if (kind == GPUI_WORK_GRAPH) {
         gpui_durations_add(&gpui_table_row(&profile->kernels, GPUI_GRAPH_KEY)->times, duration_ns);
-        gpui_fastest_add_graph(&profile->fastest, is_joined ? call.object : 0, duration_ns);
     } else if (kind == GPUI_WORK_KERNEL) {
         gpui_durations_add(&gpui_table_row(&profile->kernels, work->name)->times, duration_ns);
-        gpui_fastest_add_kernel(&profile->fastest, work);
         profile->has_nccl |= gpui_nccl_kind(profile->process, work->name) != GPUI_NOT_NCCL;
     } else {
-        if (gpui_fills_link(work)) {
-            gpui_fastest_add_copy(&profile->fastest, work);
-        }
         add_copy(&profile->copies, kind == GPUI_WORK_MEMSET, work->source, work->destination,
                  work->bytes, duration_ns);
     }
 }
 
-static void add_sample(struct pass *pass, const struct gpui_thread_sample *sample) {
+static void add_sample(struct gpui_profile *profile, const struct gpui_thread_sample *sample) {
     if (sample->pid) {
         return;
     }
-    struct gpui_thread *thread = thread_of(pass, sample->tid);
-    if (sample->in_call && pass->profile->first_submission_ns) {
-        pass->profile->call_time.looks++;
-        pass->profile->call_time.looks_asleep += sample->state != 'R';
+    struct gpui_thread *thread = thread_of(profile, sample->tid);
+    if (sample->in_call && profile->first_submission_ns) {
+        profile->call_time.looks++;
+        profile->call_time.looks_asleep += sample->state != 'R';
     }
     if (thread->submissions && sample->core < GPUI_MAX_CORES) {
-        pass->profile->placement.core_ns[sample->core] += (double)sample->on_core_ns;
+        profile->placement.core_ns[sample->core] += (double)sample->on_core_ns;
     }
-    bool is_asleep = pass->profile->first_submission_ns && !sample->in_call;
+    bool is_asleep = profile->first_submission_ns && !sample->in_call;
     if (is_asleep && sample->wait == GPUI_WAIT_REQUEST) {
         thread->listening_ns += sample->span.duration_ns;
     } else if (is_asleep && sample->wait == GPUI_WAIT_TIMER) {
         thread->sleeping_ns += sample->span.duration_ns;
     }
-    pass->profile->handling_ns +=
-        thread->listening_ns ? sample->on_core_ns + sample->runnable_ns : 0;
+    profile->handling_ns += thread->listening_ns ? sample->on_core_ns + sample->runnable_ns : 0;
     thread->sampled_until_ns = gpui_span_end(sample->span);
     thread->name = sample->name;
     thread->affinity = sample->affinity;
@@ -260,8 +254,6 @@ static void finish(struct pass *pass) {
     gpui_table_rank(&profile->apis);
     gpui_table_rank(&profile->stacks);
     GPUI_SORT(profile->threads, by_activity_falling);
-    gpui_word_index_free(&pass->thread_index);
-    gpui_intern_free(&pass->failure_index);
     free(pass->submissions);
     profile->turns = gpui_measure_turns(&pass->turns);
 }
@@ -272,25 +264,25 @@ struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_pro
     pass.profile->process = process;
     pass.profile->job_process = job_process;
     pass.profile->call_log = gpui_call_log_start(process);
-    struct gpui_transfer_pass *transfers = gpui_transfers_start(&pass.profile->transfers, process);
+    pass.transfers = gpui_transfers_start(&pass.profile->transfers, process);
     // Also what only neighbours read, so that it does not depend on them whether damage is known.
     struct gpui_cursor *cursor = gpui_cursor_open(process, ~(1U << GPUI_RANGE), 0);
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
         if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
             add_call(&pass, &event->fields.call);
         } else if (event->kind == GPUI_THREAD_SAMPLE) {
-            add_sample(&pass, &event->fields.thread);
+            add_sample(pass.profile, &event->fields.thread);
         } else if (event->kind == GPUI_SIGNAL) {
             gpui_placement_add(&pass.profile->placement, &event->fields.signal);
         } else if (event->kind == GPUI_EXCHANGE) {
-            add_exchange(&pass, &event->fields.exchange);
+            add_exchange(pass.profile, &event->fields.exchange);
+            gpui_transfers_add_exchange(pass.transfers, &event->fields.exchange);
         } else if (gpui_kind_in(event->kind, GPUI_WORK_MASK)) {
             add_work(&pass, event->kind, &event->fields.work);
         }
-        gpui_transfers_add(transfers, event);
     }
     gpui_cursor_close(cursor);
-    gpui_transfers_finish(transfers);
+    gpui_transfers_finish(pass.transfers);
     finish(&pass);
     return pass.profile;
 }
@@ -300,10 +292,10 @@ void gpui_profile_free(struct gpui_profile *profile) {
     gpui_table_free(&profile->copies);
     gpui_table_free(&profile->apis);
     gpui_table_free(&profile->stacks);
-    gpui_fastest_free(&profile->fastest);
-    free(profile->threads.items);
+    GPUI_MAP_FREE(profile->fastest.times);
+    GPUI_MAP_FREE(profile->threads);
     free(profile->devices.items);
-    free(profile->failures.items);
+    GPUI_MAP_FREE(profile->failures);
     gpui_call_log_free(&profile->call_log);
     gpui_transfers_free(&profile->transfers);
     free(profile);

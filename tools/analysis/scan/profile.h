@@ -66,11 +66,11 @@ struct gpui_profile {
     struct gpui_call_time call_time;
     uint64_t joined_work;
     uint64_t untimed_work;
-    GPUI_ARRAY(struct gpui_thread) threads; // the busiest submitter first
-    GPUI_ARRAY(uint64_t) devices;           // those that it gave work
+    GPUI_MAP(struct gpui_thread) threads; // the busiest submitter first
+    GPUI_ARRAY(uint64_t) devices;         // those that it gave work
     struct gpui_fastest fastest;
     struct gpui_turns turns;
-    GPUI_ARRAY(struct gpui_failure) failures; // in the order of their first
+    GPUI_MAP(struct gpui_failure) failures; // in the order of their first
     struct gpui_call_log call_log;
     uint64_t handling_ns; // for which threads were awake, once seen to wait for a request
     struct gpui_transfers transfers;

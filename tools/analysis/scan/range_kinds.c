@@ -13,10 +13,13 @@ enum {
     MAX_NAMES = GPUI_LARGE_BOUND(1 << 16),
 };
 
-struct name_key {
-    uint64_t domain;
-    uint64_t name;
+struct name {
+    struct gpui_range_pattern pattern;
+    uint64_t ranges;
+    size_t family;
 };
+
+typedef GPUI_MAP(struct name) name_map;
 
 // The names of one domain that differ only in their numbers.
 struct family {
@@ -33,22 +36,18 @@ char *gpui_without_numbers(const char *name) {
     return blanked;
 }
 
-// Leaves each name's count as its value.
-static void count_names(struct gpui_process *process, struct gpui_intern *names) {
+static name_map count_names(struct gpui_process *process) {
+    name_map found = {0};
     struct gpui_cursor *cursor = gpui_cursor_open(process, 1 << GPUI_RANGE, 0);
     for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
-        struct name_key key = {event->fields.range.domain, event->fields.range.name};
-        if (names->count < MAX_NAMES || gpui_intern_find(names, &key, sizeof key)) {
-            ++*gpui_lookup(names, &key, sizeof key);
+        const struct gpui_range *range = &event->fields.range;
+        if (found.count < MAX_NAMES || GPUI_MAP_FIND(found, range->domain, range->name, 0)) {
+            struct name *name = GPUI_MAP_AT(found, range->domain, range->name, 0);
+            *name = (struct name){{range->domain, range->name, false}, name->ranges + 1, 0};
         }
     }
     gpui_cursor_close(cursor);
-}
-
-static struct name_key key_at(const struct gpui_intern *names, size_t at) {
-    struct name_key key;
-    memcpy(&key, names->entries[at].key, sizeof key);
-    return key;
+    return found;
 }
 
 static bool only_counts(const struct family *family) {
@@ -56,56 +55,52 @@ static bool only_counts(const struct family *family) {
                                  family->ranges < MIN_RECURRENCES * family->names);
 }
 
-static struct gpui_range_kind make_kind(const struct gpui_names *texts, struct name_key key,
-                                        bool any_number) {
-    const char *name = gpui_text(texts, key.name);
-    struct gpui_range_kind kind = {.pattern = {key.domain, key.name, any_number},
-                                   .domain = gpui_text(texts, key.domain)};
-    kind.name = any_number ? gpui_without_numbers(name)
-                           : gpui_format("%s", name[0] ? name : "(unnamed range)");
+static struct gpui_range_kind make_kind(const struct gpui_names *texts,
+                                        struct gpui_range_pattern pattern) {
+    const char *name = gpui_text(texts, pattern.name);
+    struct gpui_range_kind kind = {.pattern = pattern, .domain = gpui_text(texts, pattern.domain)};
+    kind.name = pattern.any_number ? gpui_without_numbers(name)
+                                   : gpui_format("%s", name[0] ? name : "(unnamed range)");
     kind.title = gpui_format("%s%s%s", kind.domain, kind.domain[0] ? ":" : "", kind.name);
     return kind;
 }
 
 struct gpui_range_kinds gpui_find_range_kinds(struct gpui_process *process) {
-    struct gpui_range_kinds kinds = {0};
-    count_names(process, &kinds.names);
-    struct gpui_interned *names = kinds.names.entries;
-    struct family *families = gpui_allocate(kinds.names.count, sizeof *families);
-    size_t *family_of = gpui_allocate(kinds.names.count, sizeof *family_of);
-    struct gpui_intern family_index = {0};
-    for (size_t i = 0; i < kinds.names.count; i++) {
-        struct name_key key = key_at(&kinds.names, i);
-        const char *name = gpui_text(&process->names, key.name);
-        char *blanked = gpui_without_numbers(name);
-        key.name = gpui_hash(blanked, strlen(blanked));
-        family_of[i] = gpui_key_number(&family_index, &key, sizeof key);
-        struct family *family = &families[family_of[i]];
-        family->names++;
-        family->ranges += names[i].value;
-        family->blanked |= strcmp(name, blanked) == 0;
+    name_map found = count_names(process);
+    struct family *families = gpui_allocate(found.count, sizeof *families);
+    struct gpui_word_index family_index = {0};
+    for (size_t i = 0; i < found.count; i++) {
+        struct name *name = &found.items[i];
+        const char *text = gpui_text(&process->names, name->pattern.name);
+        char *blanked = gpui_without_numbers(text);
+        name->family = gpui_word_number(&family_index, name->pattern.domain,
+                                        gpui_hash(blanked, strlen(blanked)), 0);
+        families[name->family].names++;
+        families[name->family].ranges += name->ranges;
+        families[name->family].blanked |= strcmp(text, blanked) == 0;
         free(blanked);
     }
-    for (size_t i = 0; i < kinds.names.count; i++) {
-        struct family *family = &families[family_of[i]];
-        if (!family->kind || !only_counts(family)) {
-            *GPUI_APPEND(kinds.list) =
-                make_kind(&process->names, key_at(&kinds.names, i), only_counts(family));
+    struct gpui_range_kinds kinds = {.places.index = found.index};
+    for (size_t i = 0; i < found.count; i++) {
+        struct name *name = &found.items[i];
+        struct family *family = &families[name->family];
+        name->pattern.any_number = only_counts(family);
+        if (!family->kind || !name->pattern.any_number) {
+            *GPUI_APPEND(kinds.list) = make_kind(&process->names, name->pattern);
             family->kind = kinds.list.count;
         }
-        kinds.list.items[family->kind - 1].count += names[i].value;
-        names[i].value = family->kind - 1;
+        kinds.list.items[family->kind - 1].count += name->ranges;
+        *GPUI_APPEND(kinds.places) = family->kind - 1;
     }
-    gpui_intern_free(&family_index);
-    free(family_of);
+    gpui_word_index_free(&family_index);
     free(families);
+    free(found.items);
     return kinds;
 }
 
 size_t gpui_range_kind_of(const struct gpui_range_kinds *kinds, const struct gpui_range *range) {
-    struct name_key key = {range->domain, range->name};
-    uint32_t id = gpui_intern_find(&kinds->names, &key, sizeof key);
-    return id ? kinds->names.entries[id - 1].value : kinds->list.count;
+    const size_t *place = GPUI_MAP_FIND(kinds->places, range->domain, range->name, 0);
+    return place ? *place : kinds->list.count;
 }
 
 void gpui_range_kinds_free(struct gpui_range_kinds *kinds) {
@@ -114,5 +109,5 @@ void gpui_range_kinds_free(struct gpui_range_kinds *kinds) {
         free(kinds->list.items[i].title);
     }
     free(kinds->list.items);
-    gpui_intern_free(&kinds->names);
+    GPUI_MAP_FREE(kinds->places);
 }

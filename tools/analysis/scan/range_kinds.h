@@ -3,6 +3,7 @@
 #define GPUI_ANALYSIS_SCAN_RANGE_KINDS_H
 
 #include "tools/trace/process.h"
+#include "tools/trace/word_index.h"
 
 // Which ranges are of a kind, by the numbers of the trace's texts.
 struct gpui_range_pattern {
@@ -21,7 +22,7 @@ struct gpui_range_kind {
 
 struct gpui_range_kinds {
     GPUI_ARRAY(struct gpui_range_kind) list;
-    struct gpui_intern names; // of the ranges, with their domains; value: the place in the list
+    GPUI_MAP(size_t) places; // in the list, by a range's domain and name
 };
 
 // Reads only the chunks that hold ranges.

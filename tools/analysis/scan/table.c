@@ -9,7 +9,6 @@ static int by_total_falling(const void *left, const void *right) {
 }
 
 void gpui_table_rank(struct gpui_table *table) {
-    gpui_word_index_free(&table->index);
     GPUI_SORT(table->rows, by_total_falling);
 }
 
@@ -17,6 +16,5 @@ void gpui_table_free(struct gpui_table *table) {
     for (size_t i = 0; i < table->rows.count; i++) {
         gpui_durations_free(&table->rows.items[i].times);
     }
-    free(table->rows.items);
-    gpui_word_index_free(&table->index);
+    GPUI_MAP_FREE(table->rows);
 }

@@ -17,13 +17,12 @@ struct gpui_row {
 };
 
 struct gpui_table {
-    GPUI_ARRAY(struct gpui_row) rows;
-    struct gpui_word_index index;
+    GPUI_MAP(struct gpui_row) rows;
 };
 
 // Makes the row if need be. Its address holds until the next new row.
 static inline struct gpui_row *gpui_table_row(struct gpui_table *table, uint64_t key) {
-    struct gpui_row *row = GPUI_WORD_KEYED(table->rows, table->index, key, 0, 0);
+    struct gpui_row *row = GPUI_MAP_AT(table->rows, key, 0, 0);
     row->key = key;
     return row;
 }

@@ -9,7 +9,6 @@ enum {
     // slip ahead of a waiting kernel. This many pieces are searched for the first.
     LOOK_AHEAD = 8,
     MAX_SEGMENTS_PER_WORK = 8,
-    MAX_DEVICES = 64,
 };
 
 struct gpui_timeline {
@@ -29,7 +28,7 @@ struct gpui_timeline {
     uint64_t now_ns;
     uint64_t last_tid;
     uint64_t last_device;
-    uint64_t busy_until_ns[MAX_DEVICES];
+    uint64_t busy_until_ns[GPUI_MAX_GPUS];
 };
 
 struct gpui_timeline *gpui_timeline_open(const struct gpui_profile *profile, bool coarse) {
@@ -192,7 +191,7 @@ static void explain_gap(struct gpui_timeline *timeline, uint64_t gap_end_ns) {
 }
 
 static void add_hidden_wait(struct gpui_timeline *timeline, const struct gpui_joined_work *next) {
-    uint64_t *busy_until_ns = &timeline->busy_until_ns[next->work.device % MAX_DEVICES];
+    uint64_t *busy_until_ns = &timeline->busy_until_ns[next->work.device % GPUI_MAX_GPUS];
     uint64_t start_ns = gpui_max(*busy_until_ns, gpui_span_end(next->call.span));
     uint64_t end_ns = gpui_min(timeline->now_ns, next->work.span.start_ns);
     if (timeline->profile->devices.count > 1 && is_unblocked(timeline, 0) && start_ns < end_ns) {

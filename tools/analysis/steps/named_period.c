@@ -89,3 +89,29 @@ struct gpui_period gpui_named_period(const struct gpui_profile *profile, const c
     return (struct gpui_period){.marker =
                                     range.match > kernel.match ? range.marker : kernel.marker};
 }
+
+struct gpui_span_log gpui_range_starts(struct gpui_process *process,
+                                       struct gpui_range_pattern pattern) {
+    size_t texts = process->names.texts.count;
+    bool *is_named = gpui_allocate(texts, sizeof *is_named);
+    char *family = gpui_without_numbers(gpui_text(&process->names, pattern.name));
+    for (size_t id = 0; id < texts; id++) {
+        char *blanked = gpui_without_numbers(gpui_text(&process->names, id));
+        is_named[id] = pattern.any_number ? strcmp(blanked, family) == 0 : id == pattern.name;
+        free(blanked);
+    }
+    struct gpui_span_log starts = {0};
+    uint64_t from_ns = gpui_max(process->header.overwritten_until_ns, process->window.from_ns);
+    struct gpui_cursor *cursor = gpui_cursor_open(process, 1 << GPUI_RANGE, from_ns);
+    for (const struct gpui_event *event; (event = gpui_cursor_next(cursor));) {
+        const struct gpui_range *range = &event->fields.range;
+        if (range->span.start_ns > from_ns && range->domain == pattern.domain &&
+            range->name < texts && is_named[range->name]) {
+            gpui_span_log_add(&starts, (struct gpui_logged_span){.start_ns = range->span.start_ns});
+        }
+    }
+    gpui_cursor_close(cursor);
+    free(family);
+    free(is_named);
+    return starts;
+}

@@ -48,8 +48,7 @@ struct candidate {
 };
 
 struct search {
-    GPUI_ARRAY(struct candidate) candidates;
-    struct gpui_word_index index;
+    GPUI_MAP(struct candidate) candidates;
     uint64_t total_length;
 };
 
@@ -103,11 +102,10 @@ GPUI_ALWAYS_INLINE void add_stretch(struct stretches *kinds, bool exact,
 GPUI_ALWAYS_INLINE uint64_t add_occurrence(struct search *search, struct gpui_marker marker,
                                            const struct gpui_position *position) {
     if (search->candidates.count >= MAX_MARKERS &&
-        gpui_word_find(&search->index, marker.signature, marker.gap, 0) == SIZE_MAX) {
+        !GPUI_MAP_FIND(search->candidates, marker.signature, marker.gap, 0)) {
         return 0;
     }
-    struct candidate *candidate =
-        GPUI_WORD_KEYED(search->candidates, search->index, marker.signature, marker.gap, 0);
+    struct candidate *candidate = GPUI_MAP_AT(search->candidates, marker.signature, marker.gap, 0);
     if (!candidate->occurrences) {
         candidate->marker = marker;
     }
@@ -257,8 +255,7 @@ static struct gpui_period search_among(const struct gpui_profile *profile, bool 
                                        const struct gpui_marker *wanted) {
     struct search search = scan(profile, busiest_thread, wanted);
     struct gpui_period period = choose(&search, wanted);
-    free(search.candidates.items);
-    gpui_word_index_free(&search.index);
+    GPUI_MAP_FREE(search.candidates);
     return period;
 }
 

@@ -45,11 +45,9 @@ struct gpui_period gpui_request_period(const struct gpui_profile *profile,
 // else a part of one or more, of which the rarest is taken. Kernels come before ranges.
 struct gpui_period gpui_named_period(const struct gpui_profile *profile, const char *name);
 
-struct gpui_range_marks *gpui_range_marks_open(struct gpui_process *process,
-                                               struct gpui_range_pattern pattern);
-// Whether such a range began after the time last asked about, and by this one.
-bool gpui_range_has_begun(struct gpui_range_marks *marks, uint64_t now_ns);
-void gpui_range_marks_close(struct gpui_range_marks *marks); // takes NULL too
+// When each of the ranges began that mark such a period. The caller frees the log.
+struct gpui_span_log gpui_range_starts(struct gpui_process *process,
+                                       struct gpui_range_pattern pattern);
 
 // Reads the calls of the threads that the marker is of.
 static inline struct gpui_sequence gpui_sequence_of(const struct gpui_profile *profile,

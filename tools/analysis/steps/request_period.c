@@ -35,8 +35,7 @@ struct context {
 };
 
 struct learning {
-    GPUI_ARRAY(struct context) contexts;
-    struct gpui_word_index index;
+    GPUI_MAP(struct context) contexts;
     double from_length;
 };
 
@@ -52,8 +51,7 @@ static void learn(void *state, const struct gpui_thread_call *call) {
         if (!signature || learning->contexts.count == MAX_CONTEXTS) {
             continue;
         }
-        struct context *context =
-            GPUI_WORD_KEYED(learning->contexts, learning->index, signature, (uint64_t)calls, 0);
+        struct context *context = GPUI_MAP_AT(learning->contexts, signature, (uint64_t)calls, 0);
         context->marker = (struct gpui_marker){.signature = signature, .context_calls = calls};
         gpui_moments_add(&context->roots, root);
         context->total_ns += gap_ns;
@@ -96,8 +94,7 @@ static struct gpui_marker learn_marker(const struct gpui_profile *profile) {
         }
     }
     struct gpui_marker marker = inner ? inner->marker : (struct gpui_marker){0};
-    free(learning.contexts.items);
-    gpui_word_index_free(&learning.index);
+    GPUI_MAP_FREE(learning.contexts);
     return marker;
 }
 

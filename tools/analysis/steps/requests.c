@@ -110,11 +110,6 @@ static int by_length_falling(const void *left, const void *right) {
     return order ? order : GPUI_ORDER(a->start_ns, b->start_ns);
 }
 
-static int by_start(const void *a, const void *b) {
-    return GPUI_ORDER(((const struct gpui_interval *)a)->start_ns,
-                      ((const struct gpui_interval *)b)->start_ns);
-}
-
 static void keep_slowest(struct gpui_steps *steps, size_t most) {
     GPUI_SORT(steps->slowest, by_length_falling);
     steps->slowest.count = gpui_min(steps->slowest.count, gpui_min(most, MAX_SLOWEST));
@@ -215,6 +210,6 @@ struct gpui_division gpui_divide(const struct gpui_profile *profile, struct gpui
     struct gpui_steps *steps = &dividing.division.steps;
     steps->mean_length = gpui_mean(dividing.division.lengths);
     keep_slowest(steps, gpui_max(steps->services.count / REQUESTS_PER_SLOW_ONE, MIN_SLOWEST));
-    GPUI_SORT(steps->slowest, by_start);
+    GPUI_SORT(steps->slowest, gpui_order_starts);
     return dividing.division;
 }

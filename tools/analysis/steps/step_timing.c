@@ -1,5 +1,4 @@
-#include "tools/analysis/steps/step_timing.h"
-
+// Times a process's steps, and finds the steady ones: no start-up, warm-up or evaluation.
 #include "tools/analysis/steps/requests.h"
 
 enum {
@@ -30,11 +29,11 @@ struct marking {
     bool signature_seen;
     uint64_t length_at_first_marker;
     struct gpui_position at_marker;
-    struct boundary latest;          // at the last marker call
-    struct boundary closed;          // at the last one that was timed
-    struct boundary stalled;         // at the first launch that found the queue full
-    struct boundary *awaiting_work;  // BY_MARKER_WORK only
-    struct gpui_range_marks *ranges; // where they mark the steps
+    struct boundary latest;         // at the last marker call
+    struct boundary closed;         // at the last one that was timed
+    struct boundary stalled;        // at the first launch that found the queue full
+    struct boundary *awaiting_work; // BY_MARKER_WORK only
+    struct gpui_span_reader ranges; // where they mark the steps
     struct gpui_blocks blocks;
     uint64_t calls_until_ns;
     uint64_t pause_ns; // the longest since the last marker call
@@ -62,12 +61,21 @@ static void close_steps(struct marking *marking, struct boundary to) {
     steps->steady.items[steps->steady.count - 1].end_ns = to.time_ns;
 }
 
+// Whether a range began after the time last asked about, and by this one.
+static bool has_begun(struct gpui_span_reader *ranges, uint64_t now_ns) {
+    size_t before = ranges->next;
+    for (const struct gpui_logged_span *at;
+         (at = gpui_span_peek(ranges)) && at->start_ns <= now_ns;) {
+        ranges->next++;
+    }
+    return ranges->next > before;
+}
+
 static bool is_marker(struct marking *marking, const struct gpui_sequence *sequence) {
     const struct gpui_marker *marker = &marking->steps.period.marker;
-    if (!marker->signature || marking->ranges) {
+    if (!marker->signature || marker->is_range) {
         return sequence->kind->counts &&
-               (!marking->ranges ||
-                gpui_range_has_begun(marking->ranges, sequence->position.time_ns));
+               (!marker->is_range || has_begun(&marking->ranges, sequence->position.time_ns));
     }
     if (sequence->kind->signature != marker->signature) {
         return false;
@@ -223,10 +231,10 @@ struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile,
     if (period.marker.context_calls) {
         return measure_requests(profile, period.marker);
     }
-    struct marking marking = {.steps.period = period};
-    marking.ranges = period.marker.is_range
-                         ? gpui_range_marks_open(profile->process, period.marker.range)
-                         : NULL;
+    struct gpui_span_log ranges = period.marker.is_range
+                                      ? gpui_range_starts(profile->process, period.marker.range)
+                                      : (struct gpui_span_log){0};
+    struct marking marking = {.steps.period = period, .ranges.log = &ranges};
     // Allocations give the GPU nothing that the host could run ahead of.
     if (!period.waits && profile->call_log.unit != GPUI_CALL_ALLOC) {
         marking.timing = profile->has_gpu_times ? BY_MARKER_WORK : BY_WAITS;
@@ -243,7 +251,7 @@ struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile,
         }
         close_steps(&marking, marking.latest);
     }
-    gpui_range_marks_close(marking.ranges);
+    gpui_span_log_free(&ranges);
     free(marking.awaiting_work);
     struct gpui_steps *steps = &marking.steps;
     steps->count = marking.latest.steps;

@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_STEPS_STEPS_H
 #define GPUI_ANALYSIS_STEPS_STEPS_H
 
-#include "tools/analysis/host/slices.h"
+#include "tools/analysis/scan/interval.h"
 #include "tools/analysis/steps/period.h"
 #include "tools/analysis/steps/step_blocks.h"
 
@@ -24,6 +24,8 @@ struct gpui_steps {
     uint64_t new_threads;                     // requests that are their thread's first
     double overlap;                           // how many are under way while any is
 };
+
+struct gpui_steps gpui_measure_steps(const struct gpui_profile *profile, struct gpui_period period);
 
 struct gpui_progress {
     double steps;

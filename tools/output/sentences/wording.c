@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/output/advice/cores.h"
+#include "tools/output/job_title.h"
 #include "tools/output/words.h"
 
 enum {
@@ -44,12 +45,16 @@ static char *name_pid(const struct gpui_host_process *host_process,
 struct gpui_phrase gpui_pids_phrase(const struct gpui_host_process *first, size_t count,
                                     const struct gpui_host_process *job) {
     bool other_user = first->user[0] && strcmp(first->user, job->user) != 0;
-    bool other_job = first->job[0] && strcmp(first->job, job->job) != 0;
+    char *title = gpui_job_title(first->job);
+    char *own_title = gpui_job_title(job->job);
+    bool other_job = title[0] && strcmp(title, own_title) != 0;
     char *text = name_pid(first, job);
     if (other_user || other_job) {
         gpui_say(&text, "(%s%s%s%s)", other_user ? "user " : "", other_user ? first->user : "",
-                 other_user && other_job ? ", " : "", other_job ? first->job : "");
+                 other_user && other_job ? ", " : "", other_job ? title : "");
     }
+    free(title);
+    free(own_title);
     if (count > 1) {
         gpui_say(&text, "and %zu more", count - 1);
     }

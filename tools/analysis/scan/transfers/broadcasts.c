@@ -36,18 +36,13 @@ struct gpui_broadcast_search *gpui_broadcast_search_start(gpui_broadcasts *found
 }
 
 static struct gpui_broadcast *kind_of(gpui_broadcasts *found, const struct round *round) {
-    for (size_t i = 0; i < found->count; i++) {
-        struct gpui_broadcast *kind = &found->items[i];
-        bool same = kind->api == round->api && kind->bytes == round->bytes &&
-                    kind->leg_count == round->count;
-        for (size_t leg = 0; same && leg < round->count; leg++) {
-            same = kind->legs[leg].device == round->copies[leg].device;
-        }
-        if (same) {
-            return kind;
-        }
+    uint64_t devices[GPUI_MAX_GPUS];
+    for (size_t leg = 0; leg < round->count; leg++) {
+        devices[leg] = round->copies[leg].device;
     }
-    return found->count < MAX_KINDS ? GPUI_APPEND(*found) : NULL;
+    uint64_t order = gpui_hash(devices, round->count * sizeof *devices);
+    return found->count < MAX_KINDS ? GPUI_MAP_AT(*found, round->api, round->bytes, order)
+                                    : GPUI_MAP_FIND(*found, round->api, round->bytes, order);
 }
 
 // The time in which any other copy ran beside it.

@@ -24,7 +24,7 @@ struct gpui_broadcast {
     struct gpui_broadcast_leg legs[GPUI_MAX_GPUS];
 };
 
-typedef GPUI_ARRAY(struct gpui_broadcast) gpui_broadcasts;
+typedef GPUI_MAP(struct gpui_broadcast) gpui_broadcasts;
 
 struct gpui_broadcast_search;
 

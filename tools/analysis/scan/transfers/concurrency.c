@@ -32,15 +32,14 @@ void gpui_concurrency_advance(struct gpui_concurrency *state, gpui_routes *route
     state->now_ns = to_ns;
 }
 
-void gpui_concurrency_add_kernel(struct gpui_concurrency *state, const struct gpui_work *work) {
-    uint64_t *until_ns = &state->kernels_until_ns[work->device % GPUI_MAX_GPUS];
-    *until_ns = gpui_max(*until_ns, gpui_span_end(work->span));
-}
-
-void gpui_concurrency_add_copy(struct gpui_concurrency *state, const struct gpui_work *work,
-                               size_t route) {
-    if (state->count < GPUI_MAX_RUNNING_COPIES) {
-        state->copies[state->count++] =
-            (struct gpui_running_copy){route, work->correlation, gpui_span_end(work->span)};
+void gpui_concurrency_add(struct gpui_concurrency *state, gpui_routes *routes,
+                          const struct gpui_work *work, const struct gpui_route *route) {
+    gpui_concurrency_advance(state, routes, work->span.start_ns);
+    if (!route) {
+        uint64_t *until_ns = &state->kernels_until_ns[work->device % GPUI_MAX_GPUS];
+        *until_ns = gpui_max(*until_ns, gpui_span_end(work->span));
+    } else if (state->count < GPUI_MAX_RUNNING_COPIES) {
+        state->copies[state->count++] = (struct gpui_running_copy){
+            (size_t)(route - routes->items), work->correlation, gpui_span_end(work->span)};
     }
 }

@@ -20,12 +20,11 @@ struct gpui_concurrency {
     size_t count;
 };
 
-// Call it with the start of each piece of work, in order, before adding that; and with UINT64_MAX
-// at the end.
-void gpui_concurrency_advance(struct gpui_concurrency *state, gpui_routes *routes, uint64_t to_ns);
+// Work comes in order of its start. `route` is that of a copy, and is NULL for a kernel or a graph.
+void gpui_concurrency_add(struct gpui_concurrency *state, gpui_routes *routes,
+                          const struct gpui_work *work, const struct gpui_route *route);
 
-void gpui_concurrency_add_kernel(struct gpui_concurrency *state, const struct gpui_work *work);
-void gpui_concurrency_add_copy(struct gpui_concurrency *state, const struct gpui_work *work,
-                               size_t route);
+// Books the copies' time until then; UINT64_MAX at the end.
+void gpui_concurrency_advance(struct gpui_concurrency *state, gpui_routes *routes, uint64_t to_ns);
 
 #endif

@@ -27,16 +27,16 @@ static struct gpui_ordered_stream *stream_of(struct gpui_ordering *ordering, uin
                                              const struct gpui_call *call) {
     bool is_default = handle <= GPUI_STREAM_PER_THREAD;
     size_t known = ordering->streams.count;
-    struct gpui_ordered_stream *stream = GPUI_WORD_KEYED(
-        ordering->streams, ordering->stream_index, handle, is_default ? call->device : 0,
-        handle == GPUI_STREAM_PER_THREAD ? call->tid : 0);
+    struct gpui_ordered_stream *stream =
+        GPUI_MAP_AT(ordering->streams, handle, is_default ? call->device : 0,
+                    handle == GPUI_STREAM_PER_THREAD ? call->tid : 0);
     stream->device =
         ordering->streams.count > known ? call->device % GPUI_MAX_GPUS : stream->device;
     return stream;
 }
 
 static struct gpui_horizon *event_of(struct gpui_ordering *ordering, uint64_t handle) {
-    return GPUI_KEYED(ordering->events, ordering->event_index, &handle, sizeof handle);
+    return GPUI_MAP_AT(ordering->events, handle, 0, 0);
 }
 
 static struct gpui_ordered_stream *enter(struct gpui_ordering *ordering,
@@ -130,8 +130,6 @@ int gpui_order_copy(struct gpui_ordering *ordering, const struct gpui_call *call
 }
 
 void gpui_ordering_free(struct gpui_ordering *ordering) {
-    free(ordering->streams.items);
-    free(ordering->events.items);
-    gpui_word_index_free(&ordering->stream_index);
-    gpui_intern_free(&ordering->event_index);
+    GPUI_MAP_FREE(ordering->streams);
+    GPUI_MAP_FREE(ordering->events);
 }

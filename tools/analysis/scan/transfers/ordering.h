@@ -21,10 +21,8 @@ struct gpui_ordering {
     struct gpui_horizon submitted;
     size_t copy_streams;
     bool overflowed; // with too many streams and events, it has stopped
-    GPUI_ARRAY(struct gpui_ordered_stream) streams;
-    struct gpui_word_index stream_index;
-    GPUI_ARRAY(struct gpui_horizon) events;
-    struct gpui_intern event_index;
+    GPUI_MAP(struct gpui_ordered_stream) streams;
+    GPUI_MAP(struct gpui_horizon) events;
     struct gpui_horizon blocking[GPUI_MAX_GPUS]; // all that a device's legacy stream waits for
     struct gpui_horizon legacy[GPUI_MAX_GPUS];
     struct gpui_horizon all[GPUI_MAX_GPUS]; // of the streams of a device

@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-enum {
-    MAX_ROUTES = 4096 // more than every pair of GPUs has, so only damage gets here
-};
-
 static bool is_gpu_memory(uint64_t memory) {
     return gpui_is_on_device(memory) || memory == GPUI_MEMORY_MANAGED;
 }
@@ -29,16 +25,12 @@ struct gpui_route *gpui_route_of(gpui_routes *routes, enum gpui_op op,
     if (wanted.peer == wanted.device && wanted.direction == GPUI_NO_CROSSING) {
         return NULL;
     }
-    for (size_t i = 0; i < routes->count; i++) {
-        struct gpui_route *route = &routes->items[i];
-        if (route->device == wanted.device && route->direction == wanted.direction &&
-            route->peer == wanted.peer) {
-            return route;
-        }
+    size_t known = routes->count;
+    struct gpui_route *route = GPUI_MAP_AT(*routes, wanted.device, wanted.direction, wanted.peer);
+    if (routes->count > known) {
+        *route = wanted;
     }
-    return routes->count < MAX_ROUTES
-               ? (*GPUI_APPEND(*routes) = wanted, &routes->items[routes->count - 1])
-               : NULL;
+    return route;
 }
 
 void gpui_route_add_call(struct gpui_route *route, enum gpui_op op, const struct gpui_call *call) {

@@ -4,6 +4,7 @@
 
 #include "tools/analysis/scan/copies.h"
 #include "tools/trace/process.h"
+#include "tools/trace/word_index.h"
 
 // Bytes and time of the copies that have GPU times.
 struct gpui_flow {
@@ -35,7 +36,7 @@ struct gpui_route {
     bool through_host; // CUPTI showed a copy to the peer in two legs
 };
 
-typedef GPUI_ARRAY(struct gpui_route) gpui_routes;
+typedef GPUI_MAP(struct gpui_route) gpui_routes;
 
 // NULL for a memset, and for a copy that stays on the host or within a device. The address holds
 // until the next new route.

@@ -22,17 +22,18 @@ struct handover {
     bool counted;
 };
 
+// The latest few.
+struct ring {
+    struct handover items[REMEMBERED];
+    size_t count;
+};
+
 struct gpui_staging_search {
     struct gpui_staging *found;
     uint64_t launches;
     uint64_t calls_until_ns;
     uint64_t outside_ns; // all the time between calls so far
-    struct handover uploads[REMEMBERED];
-    size_t upload_count;
-    struct handover downloads[REMEMBERED];
-    size_t download_count;
-    struct handover messages[REMEMBERED];
-    size_t message_count;
+    struct ring uploads, downloads, messages;
     uint64_t in_mpi_until_ns;
     uint64_t mpi_peer;
 };
@@ -43,26 +44,18 @@ struct gpui_staging_search *gpui_staging_search_start(struct gpui_staging *found
     return search;
 }
 
-static void count(struct gpui_staging *staging, struct gpui_peer_flow wanted, uint64_t buffer,
-                  uint64_t bytes) {
-    size_t at = 0;
-    for (; at < staging->peer_flows.count; at++) {
-        const struct gpui_peer_flow *peer_flow = &staging->peer_flows.items[at];
-        if (peer_flow->way == wanted.way && peer_flow->device == wanted.device &&
-            peer_flow->other == wanted.other) {
-            break;
-        }
-    }
-    if (at == GPUI_MAX_PEER_FLOWS) {
+static void count(struct gpui_staging *staging, enum gpui_peer_way way, uint64_t device,
+                  uint64_t other, const struct handover *copy) {
+    if (staging->peer_flows.count == GPUI_MAX_PEER_FLOWS &&
+        !GPUI_MAP_FIND(staging->peer_flows, way, device, other)) {
         return;
     }
-    if (at == staging->peer_flows.count) {
-        *GPUI_APPEND(staging->peer_flows) = wanted;
-    }
-    staging->peer_flows.items[at].copies++;
-    staging->peer_flows.items[at].bytes += bytes;
+    struct gpui_peer_flow *flow = GPUI_MAP_AT(staging->peer_flows, way, device, other);
+    *flow =
+        (struct gpui_peer_flow){way, device, other, flow->copies + 1, flow->bytes + copy->bytes};
     if (staging->by_buffer.count < MAX_BUFFERS) {
-        *gpui_lookup(&staging->by_buffer, &buffer, sizeof buffer) = at + 1;
+        *GPUI_MAP_AT(staging->by_buffer, copy->buffer, 0, 0) =
+            (int)(flow - staging->peer_flows.items);
     }
 }
 
@@ -77,8 +70,14 @@ static bool looks_packed(const struct gpui_staging_search *search, const struct 
            gpui_max(bytes, earlier->bytes) <= MAX_SIZE_RATIO * gpui_min(bytes, earlier->bytes);
 }
 
-static struct handover *back_in(struct handover *ring, size_t count, size_t back) {
-    return back <= gpui_min(count, REMEMBERED) ? &ring[(count - back) % REMEMBERED] : NULL;
+static struct handover *back_in(struct ring *ring, size_t back) {
+    return back <= gpui_min(ring->count, REMEMBERED)
+               ? &ring->items[(ring->count - back) % REMEMBERED]
+               : NULL;
+}
+
+static void remember(struct ring *ring, struct handover handover) {
+    ring->items[ring->count++ % REMEMBERED] = handover;
 }
 
 // A program that gives each GPU a batch in turn may take the result back into the batch's buffer,
@@ -86,7 +85,7 @@ static struct handover *back_in(struct handover *ring, size_t count, size_t back
 static bool may_be_refilled(struct gpui_staging_search *search, const struct handover *download) {
     bool was_input = false;
     const struct handover *upload = NULL;
-    for (size_t back = 1; (upload = back_in(search->uploads, search->upload_count, back)); back++) {
+    for (size_t back = 1; (upload = back_in(&search->uploads, back)); back++) {
         was_input |=
             upload->party == download->party && overlaps(upload, download->buffer, download->bytes);
     }
@@ -94,43 +93,37 @@ static bool may_be_refilled(struct gpui_staging_search *search, const struct han
            search->outside_ns - download->outside_ns > download->bytes / FILL_BYTES_PER_NS;
 }
 
-static void add_hand_over(struct gpui_staging_search *search, const struct gpui_call *call,
-                          uint64_t device) {
+static void add_hand_over(struct gpui_staging_search *search, const struct handover *upload) {
     struct handover *download = NULL;
-    for (size_t back = 1; (download = back_in(search->downloads, search->download_count, back));
-         back++) {
-        if (!overlaps(download, call->object, call->bytes)) {
+    for (size_t back = 1; (download = back_in(&search->downloads, back)); back++) {
+        if (!overlaps(download, upload->buffer, upload->bytes)) {
             continue;
         }
-        if (download->party != device && !may_be_refilled(search, download)) {
-            struct gpui_peer_flow peer_flow = {GPUI_BY_HAND, download->party, device, 0, 0};
-            count(search->found, peer_flow, call->object, call->bytes);
+        if (download->party != upload->party && !may_be_refilled(search, download)) {
+            count(search->found, GPUI_BY_HAND, download->party, upload->party, upload);
             if (!download->counted) {
-                count(search->found, peer_flow, download->buffer, download->bytes);
+                count(search->found, GPUI_BY_HAND, download->party, upload->party, download);
             }
             download->counted = true;
             return;
         }
-        if (download->bytes >= call->bytes) {
+        if (download->bytes >= upload->bytes) {
             return;
         } // else the buffer was gathered from several
     }
 }
 
-static void add_upload(struct gpui_staging_search *search, const struct gpui_call *call,
-                       uint64_t device) {
+static void add_upload(struct gpui_staging_search *search, const struct handover *upload) {
     struct handover *earlier = NULL;
-    for (size_t back = 1; (earlier = back_in(search->messages, search->message_count, back));
-         back++) {
-        if (overlaps(earlier, call->object, call->bytes) ||
-            looks_packed(search, earlier, call->bytes)) {
-            count(search->found, (struct gpui_peer_flow){GPUI_BY_MPI, device, earlier->party, 0, 0},
-                  call->object, call->bytes);
+    for (size_t back = 1; (earlier = back_in(&search->messages, back)); back++) {
+        if (overlaps(earlier, upload->buffer, upload->bytes) ||
+            looks_packed(search, earlier, upload->bytes)) {
+            count(search->found, GPUI_BY_MPI, upload->party, earlier->party, upload);
             search->found->receives_for_gpu = true;
             return;
         }
     }
-    add_hand_over(search, call, device);
+    add_hand_over(search, upload);
 }
 
 static void note_access(struct gpui_staging *staging, const struct gpui_call *call) {
@@ -158,20 +151,17 @@ void gpui_staging_add_call(struct gpui_staging_search *search, enum gpui_op op,
     struct handover copy = {call->object,     call->bytes,        route->device,
                             search->launches, search->outside_ns, false};
     if (route->direction == GPUI_NO_CROSSING) {
-        count(search->found,
-              (struct gpui_peer_flow){GPUI_BY_PEER_COPY, route->device, route->peer, 0, 0},
-              gpui_buffer_of(call), call->bytes);
+        copy.buffer = gpui_buffer_of(call);
+        count(search->found, GPUI_BY_PEER_COPY, route->device, route->peer, &copy);
     } else if (call->span.start_ns < search->in_mpi_until_ns) { // MPI stages for itself
         search->found->sends_from_gpu = true;
         search->found->receives_for_gpu = true;
-        count(search->found,
-              (struct gpui_peer_flow){GPUI_BY_MPI, route->device, search->mpi_peer, 0, 0},
-              call->object, call->bytes);
+        count(search->found, GPUI_BY_MPI, route->device, search->mpi_peer, &copy);
     } else if (route->direction == GPUI_UPLOAD) {
-        add_upload(search, call, route->device);
-        search->uploads[search->upload_count++ % REMEMBERED] = copy;
+        add_upload(search, &copy);
+        remember(&search->uploads, copy);
     } else {
-        search->downloads[search->download_count++ % REMEMBERED] = copy;
+        remember(&search->downloads, copy);
     }
 }
 
@@ -186,19 +176,17 @@ void gpui_staging_add_exchange(struct gpui_staging_search *search,
     search->in_mpi_until_ns = gpui_span_end(exchange->span);
     search->mpi_peer = to ? to : from;
     struct handover *download = NULL;
-    for (size_t back = 1;
-         to && (download = back_in(search->downloads, search->download_count, back)); back++) {
+    for (size_t back = 1; to && (download = back_in(&search->downloads, back)); back++) {
         if (!download->counted && (overlaps(download, sent, exchange->bytes) ||
                                    looks_packed(search, download, exchange->bytes))) {
-            count(search->found, (struct gpui_peer_flow){GPUI_BY_MPI, download->party, to, 0, 0},
-                  download->buffer, download->bytes);
+            count(search->found, GPUI_BY_MPI, download->party, to, download);
             download->counted = true;
             search->found->sends_from_gpu = true;
         }
     }
     if (from && received) {
-        search->messages[search->message_count++ % REMEMBERED] =
-            (struct handover){received, exchange->bytes, from, search->launches, 0, false};
+        remember(&search->messages,
+                 (struct handover){received, exchange->bytes, from, search->launches, 0, false});
     }
 }
 
@@ -208,11 +196,6 @@ bool gpui_enabled_peer_access(const struct gpui_staging *staging, uint64_t devic
 }
 
 int gpui_peer_flow_of(const struct gpui_staging *staging, uint64_t buffer) {
-    uint32_t id = buffer ? gpui_intern_find(&staging->by_buffer, &buffer, sizeof buffer) : 0;
-    return id ? (int)staging->by_buffer.entries[id - 1].value - 1 : -1;
-}
-
-void gpui_staging_free(struct gpui_staging *staging) {
-    free(staging->peer_flows.items);
-    gpui_intern_free(&staging->by_buffer);
+    const int *flow = buffer ? GPUI_MAP_FIND(staging->by_buffer, buffer, 0, 0) : NULL;
+    return flow ? *flow : -1;
 }

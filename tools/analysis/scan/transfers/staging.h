@@ -23,9 +23,9 @@ enum {
 };
 
 struct gpui_staging {
-    GPUI_ARRAY(struct gpui_peer_flow) peer_flows;
-    struct gpui_intern by_buffer; // by gpui_buffer_of; value: a flow + 1
-    bool sends_from_gpu;          // these two: through MPI
+    GPUI_MAP(struct gpui_peer_flow) peer_flows;
+    GPUI_MAP(int) by_buffer; // by gpui_buffer_of, the index of a flow
+    bool sends_from_gpu;     // these two: through MPI
     bool receives_for_gpu;
     uint64_t enabled[GPUI_MAX_GPUS + 1]; // by device, a bit for each peer; device 0 and bit 0: any
 };
@@ -35,8 +35,6 @@ bool gpui_enabled_peer_access(const struct gpui_staging *staging, uint64_t devic
 
 // The index of the flow that copies of this buffer serve, or -1.
 int gpui_peer_flow_of(const struct gpui_staging *staging, uint64_t buffer);
-
-void gpui_staging_free(struct gpui_staging *staging);
 
 struct gpui_staging_search;
 

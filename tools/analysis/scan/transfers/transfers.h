@@ -19,8 +19,7 @@ struct gpui_transfers {
     gpui_broadcasts broadcasts;
     struct gpui_unwaited unwaited;
     struct gpui_staging staging;
-    GPUI_ARRAY(struct gpui_pinning) pinnings;
-    struct gpui_intern pinning_index; // by address
+    GPUI_MAP(struct gpui_pinning) pinnings; // the last at each address
     uint64_t mapped_launches;
     bool asked_for_mapping;
     uint64_t managed_bytes;
@@ -31,14 +30,21 @@ struct gpui_transfer_pass;
 struct gpui_transfer_pass *gpui_transfers_start(struct gpui_transfers *transfers,
                                                 const struct gpui_process *process);
 
-// Takes events of any kind, in order of their start.
-void gpui_transfers_add(struct gpui_transfer_pass *pass, const struct gpui_event *event);
+// What the work of a copy needs to know of its call. All zeros: it crosses no link.
+struct gpui_copy_ticket {
+    uint32_t route; // + 1
+    uint32_t broadcast;
+};
+
+// Events come in order of their start.
+struct gpui_copy_ticket gpui_transfers_add_call(struct gpui_transfer_pass *pass, enum gpui_op op,
+                                                const struct gpui_call *call);
+void gpui_transfers_add_work(struct gpui_transfer_pass *pass, enum gpui_kind kind,
+                             const struct gpui_work *work, struct gpui_copy_ticket ticket);
+void gpui_transfers_add_exchange(struct gpui_transfer_pass *pass,
+                                 const struct gpui_exchange *exchange);
 
 void gpui_transfers_finish(struct gpui_transfer_pass *pass);
 void gpui_transfers_free(struct gpui_transfers *transfers);
-
-// The last one at this address, or NULL.
-const struct gpui_pinning *gpui_pinning_at(const struct gpui_transfers *transfers,
-                                           uint64_t address);
 
 #endif

@@ -10,7 +10,8 @@ enum {
 
 static void describe(const struct gpui_profile *profile, const struct gpui_mapped_kernel *kernel,
                      char **evidence) {
-    const struct gpui_pinning *pinning = gpui_pinning_at(&profile->transfers, kernel->buffer);
+    const struct gpui_pinning *pinning =
+        GPUI_MAP_FIND(profile->transfers.pinnings, kernel->buffer, 0, 0);
     gpui_say(evidence,
              "In %" PRIu64 " launches, the arguments of %s point into mapped host memory: the "
              "buffer of %s at 0x%" PRIx64,
