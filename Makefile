@@ -38,10 +38,12 @@ library: $(LIBRARY)
 tool: $(TOOL)
 
 # nodelete: the program may hold wrappers, and threads run here, after a dlclose.
+# noseparate-code: every process on a host may load it, and each mapping costs microseconds.
 $(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(LINK_STUBS) libgpuinterpose/exports.map
 	@$(SAY) "LD $@"
 	@$(CC) -shared $(filter %.o,$^) -o $@ $(ALL_LDFLAGS) $(LINK_STUBS) -ldl \
-		-Wl,-soname,$(@F),-z,nodelete,-e,gpui_recorder_main,--version-script=libgpuinterpose/exports.map
+		-Wl,-soname,$(@F),-z,nodelete,-z,noseparate-code,-e,gpui_recorder_main \
+		-Wl,--version-script=libgpuinterpose/exports.map
 
 # With these, a library that is built on a new glibc loads on 2.28 too.
 $(LINK_STUBS): $(LINK_STUB) $(BUILD)/settings

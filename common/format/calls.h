@@ -50,19 +50,22 @@ enum gpui_api_id {
 };
 
 enum {
-    GPUI_MAX_ARGUMENTS = 11 // cuLaunchKernel's
+    GPUI_MAX_ARGUMENTS = 11, // cuLaunchKernel's
+    GPUI_API_NAME_BYTES = 56,
 };
 
+// With no pointers, since the loader would relocate those in every process.
 struct gpui_api {
-    const char *name;
-    bool per_thread_stream; // what the null stream means in this variant
     enum gpui_op op;
-    const char *runtime_name;
+    bool per_thread_stream; // what the null stream means in this variant
     uint8_t arguments[GPUI_MAX_ARGUMENTS];
+    char name[GPUI_API_NAME_BYTES];
+    char runtime_name[GPUI_API_NAME_BYTES];
 };
 
+// With the added NULs, a name that is too long does not compile.
 #define GPUI_API_ROW(name, per_thread, op, runtime_name, ...)                                      \
-    {#name, per_thread, op, runtime_name, {__VA_ARGS__}},
+    {op, per_thread, {__VA_ARGS__}, #name "\0", runtime_name "\0"},
 
 extern const struct gpui_api gpui_apis[GPUI_API_COUNT];
 

@@ -93,15 +93,17 @@ __attribute__((noinline)) static int call_with_room(enum gpui_api_id api,
     }
 #include "common/format/calls.def"
 
-static gpui_driver_function *const looked_up[GPUI_API_COUNT] = {
-#define GPUI_API(name, ...) looked_up_##name,
+// No table, since the loader would relocate it in every process.
+static void *wrapper_of(enum gpui_api_id api, bool is_substitute) {
+    switch (api) {
+#define GPUI_API(name, ...)                                                                        \
+    case GPUI_API_##name:                                                                          \
+        return __extension__(void *)(is_substitute ? substituted_##name : looked_up_##name);
 #include "common/format/calls.def"
-};
-
-static gpui_driver_function *const substituted[GPUI_API_COUNT] = {
-#define GPUI_API(name, ...) substituted_##name,
-#include "common/format/calls.def"
-};
+    default:
+        return NULL;
+    }
+}
 
 void *gpui_wrap_substitute(enum gpui_api_id api, void *function) {
     void *known = NULL;
@@ -111,7 +113,7 @@ void *gpui_wrap_substitute(enum gpui_api_id api, void *function) {
     if (__atomic_compare_exchange_n(&substitute_targets[api], &known, function, false,
                                     __ATOMIC_RELEASE, __ATOMIC_RELAXED) ||
         known == function) {
-        return __extension__(void *) substituted[api];
+        return wrapper_of(api, true);
     }
     count_unwrapped();
     return function;
@@ -121,7 +123,7 @@ void *gpui_wrap(enum gpui_api_id api, void *function) {
     if (function != driver_target(api) || gpui_switched_off()) {
         return function;
     }
-    return __extension__(void *) looked_up[api];
+    return wrapper_of(api, false);
 }
 
 void *gpui_wrap_variant(const char *base_name, int cuda_version, uint64_t flags, void *function) {

@@ -316,7 +316,7 @@ class TroubleTest(RecorderTest):
 
     @prefers_quiet
     def test_leaving_from_a_signal_handler_does_not_stall(self) -> None:
-        for how in ["_exit", "exec"] * 4:
+        for how in ["exit", "_exit", "exec"] * 3:
             run = self.traced(RECORDED, "leave-in-handler", how)
             late_ns = now_ns() - run.facts["left_ns"]
             self.assertLess(late_ns, 1.5e9, how)

@@ -155,6 +155,7 @@ static void take_memory(const char *bytes) {
 }
 
 static bool leaves_by_exec;
+static bool leaves_by_exit;
 
 static void leave_at_once(int number) {
     (void)number;
@@ -162,13 +163,14 @@ static void leave_at_once(int number) {
     if (leaves_by_exec) {
         execl("/bin/true", "true", (char *)NULL);
     }
-    _exit(0);
+    (leaves_by_exit ? exit : _exit)(0);
 }
 
 static void leave_in_handler(const char *how) {
     FACT("started", 1); // so that the handler need not allocate a buffer
     work("");
     leaves_by_exec = strcmp(how, "exec") == 0;
+    leaves_by_exit = strcmp(how, "exit") == 0;
     CHECK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = leave_at_once}, NULL));
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 20000}}, NULL));
     for (;;) {
