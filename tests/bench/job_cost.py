@@ -94,7 +94,7 @@ def time_turns(
             for _, job in random.sample(jobs, len(jobs)):
                 turns[job].append(job.ask("launch 1"))
         for tool, job in jobs:
-            hooked, direct, _ = map(statistics.mean, zip(*turns[job]))
+            hooked, direct, _ = (statistics.fmean(column) for column in zip(*turns[job]))
             results["a launch, ns"][tool].append(hooked)
             results["of that, in the hooks, ns"][tool].append(hooked - direct)
             median_ms, longest_ms = job.ask(f"fork {options.fork_ms}")
