@@ -8,7 +8,7 @@ import tempfile
 import unicodedata
 import unittest
 from pathlib import Path
-from typing import Any, Dict, List, TypeVar, Union
+from typing import Any, Dict, List, Sequence, TypeVar, Union
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("GPUI_TEST_BUILD", "build")
@@ -40,6 +40,15 @@ def prefers_quiet(test: Marked) -> Marked:
     """
     setattr(test, "prefers_quiet", True)
     return test
+
+
+def sampled(items: Sequence[Marked]) -> Sequence[Marked]:
+    """For a sweep over recordings. Under the sanitizers, other tests analyse every one of them."""
+    return items[::5] if ASAN_RUNTIME else items
+
+
+plain_only = unittest.skipIf(
+    ASAN_RUNTIME, "under the sanitizers it is slow, and other tests reach the same code")
 
 
 def clean_environment() -> Dict[str, str]:
@@ -84,6 +93,13 @@ def report(*arguments: Argument) -> List[Json]:
 
 def compare(*arguments: Argument) -> List[Json]:
     return list(tool_json("compare", *arguments)["pairs"])
+
+
+def without_advice(answer: Any) -> Any:
+    """Advice depends on which processes are alive at the moment of asking."""
+    if isinstance(answer, dict):
+        return {key: without_advice(value) for key, value in answer.items() if key != "advice"}
+    return list(map(without_advice, answer)) if isinstance(answer, list) else answer
 
 
 def share_blamed(answer: Json, cause: str, pid: int) -> float:

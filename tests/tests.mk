@@ -41,3 +41,7 @@ run-tests: test-programs
 test-sanitized:
 	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized SANITIZE=address,undefined \
 		CFLAGS='-Og -g1 -w' TEST_OPTIONS=--together-first TEST_FOLDERS='e2e recordings unit'
+
+.PHONY: tidy
+tidy:
+	@$(PYTHON) -m tests.tidy $(TIDY_OPTIONS) -- $(filter-out -Werror,$(WARNINGS))

@@ -1,6 +1,7 @@
-"""Runs clang-tidy on every C file, and its analyzer to full depth on those that changed most.
+"""Runs clang-tidy, with clang's warnings, on every C file.
 
-At full depth the analyzer takes seconds a file, nearly all in a few functions with many paths.
+Its analyzer goes to full depth only in the files that changed most. There it takes seconds a file,
+nearly all in a few functions with many paths.
 """
 
 import argparse
@@ -71,6 +72,7 @@ def passes(arguments: List[str]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="analyze every file to full depth")
+    parser.add_argument("warnings", nargs="*", help="the compiler's, after --")
     options = parser.parse_args()
     sources = listed("--cached", "--others")
     deep = sources if options.all else most_changed(sources)
@@ -79,10 +81,10 @@ def main() -> int:
     mpi = ["-isystem", output_of("mpicc.openmpi", "--showme:incdirs").split()[0]]
     runs = []
     for path in sorted(sources, key=lambda path: path not in deep):
-        depth = [] if path in deep else SHALLOW
-        runs.append([path, *depth, *mpi])
+        flags = options.warnings + ([] if path in deep else SHALLOW)
+        runs.append([path, *flags, *mpi])
         if "__aarch64__" in text_of(path):
-            runs.append([path, *depth, "--target=aarch64-linux-gnu"])
+            runs.append([path, *flags, "--target=aarch64-linux-gnu"])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(pool.map(passes, runs))
     return 0 if verdicts and all(verdicts) else 1

@@ -205,6 +205,9 @@ class TraceTest(harness.ScratchTest):
     def assert_fields(self, row: Json, **expected: Any) -> None:
         self.assertEqual({key: row[key] for key in expected}, expected)
 
+    def assert_same_answer(self, first: List[Json], second: List[Json]) -> None:
+        self.assertEqual(harness.without_advice(first), harness.without_advice(second))
+
     def assert_one_line(self, text: str, *parts: Argument) -> None:
         self.assertRegex(text, r"\Agpuinterpose: [^\n]+\n\Z")
         for part in parts:

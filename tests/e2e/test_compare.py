@@ -40,9 +40,9 @@ class PairingTest(TraceTest):
 
     def test_by_kernels(self) -> None:
         first, second = self.job("alone", "conv"), self.job("alone", "gemm")
+        self.job("shared", "conv")  # an earlier run, which is passed over
         expected = [
             (second, self.job("shared", "gemm"), "executable"),
-            (first, self.job("shared", "conv"), "executable"),
             (first, self.job("shared", "conv"), "executable"),
         ]
         self.job("shared", "stranger")

@@ -50,10 +50,11 @@ class RecordedTest(TraceTest):
 class MergeTest(RecordedTest):
     def test_it_reads_the_same_as_its_parts(self) -> None:
         self.assertEqual(len(report(self.merged)), 2)
-        self.assertEqual(report(self.merged), report(self.folder))
+        self.assert_same_answer(report(self.merged), report(self.folder))
         self.assertEqual(self.text_of("report", "--details", self.merged),
                          self.text_of("report", "--details", self.folder))
-        self.assertEqual(compare(self.merged, self.merged), compare(self.folder, self.folder))
+        self.assert_same_answer(
+            compare(self.merged, self.merged), compare(self.folder, self.folder))
         self.assertTrue(events(self.merged) == events(self.folder), "the events differ")
 
     def test_it_is_smaller(self) -> None:
@@ -62,14 +63,14 @@ class MergeTest(RecordedTest):
         self.assertLess(self.merged.stat().st_size, used * 0.8)
 
     def test_a_process_given_twice_counts_once(self) -> None:
-        self.assertEqual(report(self.folder, self.trace, self.merged), report(self.folder))
+        self.assert_same_answer(report(self.folder, self.trace, self.merged), report(self.folder))
 
     def test_it_replaces_an_earlier_result_and_says_so_on_stderr(self) -> None:
         output = shutil.copy(self.merged, self.scratch)
         done = tool("merge", "--force", self.trace, "-o", output)
         self.assertEqual((done.returncode, done.stdout), (0, ""))
         self.assert_one_line(done.stderr, "1 process", output)
-        self.assertEqual(report(output), report(self.trace))
+        self.assert_same_answer(report(output), report(self.trace))
         self.assertEqual(os.listdir(self.scratch), [self.merged.name])
 
     def test_it_will_not_replace_an_input_or_a_trace(self) -> None:

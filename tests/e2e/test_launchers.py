@@ -105,7 +105,7 @@ class AdviceTest(CaseTest):
 
     def test_a_batch_script_with_no_step(self) -> None:
         more, nearer = self.advice(SBATCH)
-        self.assertIn("ask its scheduler for", more)
+        self.assertIn("Ask its scheduler for", more)
         self.assertNotIn("srun", more + nearer)
 
     def test_no_launcher(self) -> None:

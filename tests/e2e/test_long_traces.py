@@ -14,8 +14,8 @@ from typing import Iterable
 from tests.bench.tool_speed import generate
 from tests.e2e.support import wait_until
 from tests.harness import (
-    ROOT, TIMEOUT_SECONDS, TOOL, Argument, ScratchTest, clean_environment, prefers_quiet, report,
-    share_blamed,
+    ROOT, TIMEOUT_SECONDS, TOOL, Argument, ScratchTest, clean_environment, plain_only,
+    prefers_quiet, report, share_blamed,
 )
 
 
@@ -64,6 +64,7 @@ class LongTraces(ScratchTest):
             self.assertAlmostEqual(share_blamed(job, "gpu-time-slice", rival), 1 / 8, delta=0.01)
 
     @prefers_quiet
+    @plain_only
     def test_progress_shows_on_a_terminal_after_two_seconds_and_is_taken_away(self) -> None:
         run = generate(self.scratch / "run", 3000000, 1).folder
         master, terminal = pty.openpty()
@@ -82,6 +83,7 @@ class LongTraces(ScratchTest):
             run_slowly(log.fileno(), "report", run)
         self.assertEqual((self.scratch / "log").read_bytes(), b"")
 
+    @plain_only
     def test_the_benchmark_runs(self) -> None:
         table = subprocess.check_output(
             [sys.executable, "-m", "tests.bench.tool_speed", "--events", "5000"], cwd=ROOT,

@@ -73,7 +73,8 @@ class PageFileTest(PageTest):
 
     def test_every_finding_of_the_real_recordings_has_a_worst_instance_with_a_call(self) -> None:
         causes = set()
-        for folder in sorted(RECORDINGS.glob("accuracy/*/")):
+        folders = harness.sampled(sorted(RECORDINGS.glob("accuracy/*/")))
+        for folder in folders:
             page = self.make("compare", *both_runs(f"accuracy/{folder.name}"))
             for answer in data_of(page)["answers"]:
                 for finding in answer["findings"]:
@@ -83,4 +84,4 @@ class PageFileTest(PageTest):
                         self.assertGreater(end, answer["time_series"]["span"][0])
                         self.assertLess(start, answer["time_series"]["span"][1])
                         self.assertIn("call", finding["worst"])
-        self.assertGreaterEqual(len(causes), 10)
+        self.assertGreaterEqual(len(causes), min(10, len(folders) // 3))

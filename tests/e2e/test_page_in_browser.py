@@ -1,6 +1,7 @@
 """What the page says and draws, in headless Chromium."""
 
 import json
+from typing import Callable, List
 
 from tests import harness
 from tests.browser import CONTROL, Point
@@ -190,8 +191,10 @@ class TimelineTest(BrowserTest):
             click("#ruler", (self.at(middle)[0] - box["x"]) / box["width"], 0.8)
 
         first, last = self.browser.evaluate("chartSpan()")
-        for go in (by_keys, on_ruler, lambda: self.browser.click("#jumps .episode"),
-                   lambda: click(".u-over", (middle - first) / (last - first), 0.02)):
+        ways: List[Callable[[], object]] = [
+            by_keys, on_ruler, lambda: self.browser.click("#jumps .episode"),
+            lambda: click(".u-over", (middle - first) / (last - first), 0.02)]
+        for go in ways:
             self.browser.click("#zoom-all")
             self.browser.evaluate("clearSelection()")
             go()

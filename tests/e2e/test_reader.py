@@ -115,7 +115,7 @@ class DamageTest(RecordedTest):
         cut = self.file_with("cut.gpui", self.trace.read_bytes()[:HEADER_BYTES + 100000])
         merged = self.scratch / "merged.gpui"
         self.assertEqual(tool("merge", cut, "-o", merged).returncode, 0)
-        self.assertEqual(self.read(merged.read_bytes(), "from a damaged trace"), report(cut))
+        self.assert_same_answer(self.read(merged.read_bytes(), "from a damaged trace"), report(cut))
 
     def test_a_growing_trace(self) -> None:
         folder, merged = self.new_folder(), self.scratch / "merged.gpui"
@@ -131,7 +131,7 @@ class DamageTest(RecordedTest):
             self.assertEqual(launches, sorted(launches))
             self.assertEqual(tool("merge", folder, "-o", merged).returncode, 0)
         self.assertEqual(one(report(merged))["ended"], "running")
-        self.assertEqual(report(merged, folder), report(folder))
+        self.assert_same_answer(report(merged, folder), report(folder))
 
     def test_the_fuzzers_findings(self) -> None:
         findings = sorted((ROOT / "tests/fuzz/regressions").glob("*.gz"))
@@ -171,12 +171,12 @@ class FolderTest(RecordedTest):
             shutil.copy(path, folder / f"l\u00e4uft {number} \udce9.gpui")
         for name in ("r\u00e9sum\u00e9 \u65e5\u672c.gpui", "x" * 255):
             self.assert_one_line(tool("merge", folder, "-o", self.scratch / name).stderr, name)
-            self.assertEqual(report(self.scratch / name), report(self.folder))
+            self.assert_same_answer(report(self.scratch / name), report(self.folder))
 
     def test_of_two_copies_the_whole_one_counts_and_a_file_is_warned_of_once(self) -> None:
         cut = self.file_with("cut.gpui", self.trace.read_bytes()[:-1])
         for inputs in ([cut, self.trace], [self.trace, cut]):
-            self.assertEqual(report(*inputs), report(self.trace))
+            self.assert_same_answer(report(*inputs), report(self.trace))
         self.assert_one_line(tool("report", cut, self.scratch, cut).stderr, "cut short")
 
     def test_a_process_twice_inside_a_merged_file(self) -> None:

@@ -18,7 +18,8 @@ from tests.e2e.support import (
 from tests.e2e.test_case_ranks import train
 from tests.e2e.watching import QUICKLY, STEP_SECONDS, WatchTest, culprits_of, row_of
 from tests.harness import (
-    ASAN_RUNTIME, TOOL, Json, alone, clean_environment, report, share_blamed, tool, tool_json,
+    ASAN_RUNTIME, TOOL, Json, alone, clean_environment, prefers_quiet, report, share_blamed, tool,
+    tool_json,
 )
 
 CHUNK_BYTES = 32768
@@ -162,7 +163,7 @@ class LongRunTest(WatchTest):
     def trace_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.folder.glob("*.gpui"))
 
-    @alone
+    @prefers_quiet
     def test_a_trace_that_overwrites_itself(self) -> None:
         job = self.job("--kernels", 50, "--kernel-us", 100, GPUI_MAX_MB=1)
         top = self.watch("--json", "--window", 0.3)

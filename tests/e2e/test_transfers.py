@@ -88,7 +88,8 @@ class RemoteNodeTest(CaseTest):
     def test_a_far_core_against_a_near_one(self) -> None:
         near, far = self.on_core(CORES[0], 130), self.on_core(CORES[1], 45)
         self.assertNotIn("remote-numa", causes(near.report()))
-        self.assertIn("To measure the cost", one(far.report()["notes"], cause="remote-numa")["advice"])
+        found = one(far.report()["notes"], cause="remote-numa")
+        self.assertIn("To measure the cost", found["advice"])
         (pair,) = compare(near.folder, far.folder)
         most = far.account["copy_seconds"] - PINNED_SECONDS
         self.assert_between(lost(pair, "remote-numa"), 0.7 * 3 * PINNED_SECONDS, 1.1 * most)

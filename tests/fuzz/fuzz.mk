@@ -3,6 +3,8 @@
 SECONDS ?= 60
 # For libFuzzer, such as -seed=1.
 FUZZ_OPTIONS ?=
+# -O0 builds sooner, for a brief run.
+FUZZ_CFLAGS ?= -O1
 
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := $(addprefix $(BUILD)/fuzz_,trace merged)
@@ -28,7 +30,7 @@ fuzzers:
 	@$(MAKE) --no-print-directory -s $(FUZZERS:$(BUILD)/%=$(FUZZ_BUILD)/%) BUILD=$(FUZZ_BUILD) \
 		CC=clang SANITIZE=address,undefined \
 		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION \
-		CFLAGS='-O1 -gline-tables-only -fsanitize-coverage=inline-8bit-counters,pc-table'
+		CFLAGS='$(FUZZ_CFLAGS) -gline-tables-only -fsanitize-coverage=inline-8bit-counters,pc-table'
 
 fuzz:
 	@scripts/install-packages build test fuzz

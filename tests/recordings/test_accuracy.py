@@ -10,7 +10,7 @@ from typing import Callable
 
 from tests.accuracy.score import Score, compare_pair, score
 from tests.accuracy.table import totals
-from tests.harness import ScratchTest, compare, report, tool
+from tests.harness import ScratchTest, compare, plain_only, report, tool
 
 HERE = Path(__file__).parent / "accuracy"
 NAMES = sorted(path.parent.name for path in HERE.glob("*/truth.json"))
@@ -26,6 +26,7 @@ def scored(name: str) -> Score:
 
 
 class Accuracy(ScratchTest):
+    @plain_only
     def test_the_targets_are_met(self) -> None:
         results = totals([scored(name) for name in NAMES], whole=True)
         self.assertEqual([total.text for total in results if total.met is False], [])

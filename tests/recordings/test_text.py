@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from typing import List
 
-from tests.harness import ROOT, TOOL, Argument, clean_environment, columns_of, tool
+from tests.harness import ROOT, TOOL, Argument, clean_environment, columns_of, sampled, tool
 from tests.recordings.test_verdict import recordings
 
 HERE = Path(__file__).parent
@@ -51,7 +51,7 @@ class Width(unittest.TestCase):
     def test_every_recording(self) -> None:
         files = recordings()
         self.assertGreater(len(files), 100)
-        for path in [*files, ROOT / "examples/recordings/shared"]:
+        for path in [*sampled(files), ROOT / "examples/recordings/shared"]:
             with self.subTest(path):
                 lines = self.lines("report", "--all", "--details", path)
                 self.assertGreater(len(lines), 5)
@@ -59,15 +59,16 @@ class Width(unittest.TestCase):
                 self.lines("doctor", path)
 
     def test_every_comparison(self) -> None:
+        folders = sorted({path.parent for path in recordings()})
+        runs = [files for folder in folders if len(files := sorted(folder.glob("*.gpui"))) > 1]
+        self.assertGreater(len(runs), 60)
         compared = 0
-        for folder in sorted({path.parent for path in recordings()}):
-            files = sorted(folder.glob("*.gpui"))
-            if len(files) > 1:
-                with self.subTest(folder):
-                    lines = self.lines("compare", "--all", "--details", files[0], files[-1])
-                    self.assert_kernels_differ(lines)
-                    compared += bool(lines)
-        self.assertGreater(compared, 60)
+        for files in sampled(runs):
+            with self.subTest(files[0].parent):
+                lines = self.lines("compare", "--all", "--details", files[0], files[-1])
+                self.assert_kernels_differ(lines)
+                compared += bool(lines)
+        self.assertGreater(compared, 0.8 * len(sampled(runs)))
 
     def test_help(self) -> None:
         commands = re.findall(r"^  ([a-z]+)  ", "\n".join(self.lines("--help")), re.MULTILINE)

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from typing import List, Tuple
 
-from tests.harness import Argument, Json, tool, tool_json
+from tests.harness import Argument, Json, plain_only, tool, tool_json
 
 HERE = Path(__file__).parent
 ONE_RUN = HERE / "one-run/open"
@@ -128,6 +128,7 @@ class Agreement(unittest.TestCase):
                        "replay": "the waits seen"}[process["baseline"]], prose)
         return seconds_of(said[7])
 
+    @plain_only
     def test_every_recording(self) -> None:
         slowed = 0
         for path in [*recordings(), HERE / "gpu-1ms"]:
@@ -143,8 +144,8 @@ class Agreement(unittest.TestCase):
 class Verdict(unittest.TestCase):
     def test_details_add_the_tables_after_the_same_verdict(self) -> None:
         pair = [HERE / "gpu-1ms/alone.gpui", HERE / "gpu-1ms/shared.gpui"]
-        for command, table in (["report", pair[1]], "kernels, on"), (["compare", *pair], "median"):
-            brief, full = tool(*command).stdout, tool(*command, "--details").stdout
+        for name, runs, table in ("report", pair[1:], "kernels, on"), ("compare", pair, "median"):
+            brief, full = tool(name, *runs).stdout, tool(name, *runs, "--details").stdout
             self.assertEqual(brief.splitlines()[:5], full.splitlines()[:5])
             self.assertNotIn(f"  {table}", brief)
             self.assertIn(f"  {table}", full)
@@ -176,6 +177,7 @@ class Verdict(unittest.TestCase):
         self.assertRegex(text_of(HERE / "staged/failed-copy"), r"calls failed: cudaMemcpyAsync")
         self.assertIn("note, unwaited-copy", text_of(HERE / "staged/streams-unwaited"))
 
+    @plain_only
     def test_what_is_unexplained_is_placed_in_a_bucket_that_grew_by_that_much(self) -> None:
         buckets = {"in its kernels": "kernel", "in its copies": "copy", "with GPU work": "queued",
                    "inside CUDA": "in_call", "running its own": "on_core", "asleep": "asleep",
@@ -229,6 +231,6 @@ class Verdict(unittest.TestCase):
         path = HERE / "staged/ddp-late"
         [launcher] = [each["pid"] for each in tool_json("report", path)["processes"]
                       if not each["calls"]["launch"]]
-        for options in [], ["--details", "--all"]:
-            self.assertNotIn(f"pid {launcher}", text_of(*options, path))
+        for options in "", "--details --all":
+            self.assertNotIn(f"pid {launcher}", text_of(*options.split(), path))
         self.assertIn(f"(pid {launcher}) gave the GPU no work", text_of("--pid", launcher, path))

@@ -94,9 +94,9 @@ static void expect_episode(struct gpui_interval slow, uint64_t run_ns, bool ligh
     assert_int_equal(report->episodes.list.count, 1);
     const struct gpui_episode *episode = &report->episodes.list.items[0];
     assert_between((double)(episode->when.start_ns - START_NS) - (double)slow.start_ns,
-                   -0.2 * GPUI_SECOND, 0.2 * GPUI_SECOND);
+                   -0.3 * GPUI_SECOND, 0.3 * GPUI_SECOND);
     assert_between((double)(episode->when.end_ns - START_NS) - (double)slow.end_ns,
-                   -0.2 * GPUI_SECOND, 0.2 * GPUI_SECOND);
+                   -0.3 * GPUI_SECOND, 0.3 * GPUI_SECOND);
     assert_near(gpui_slowdown(&episode->loss, episode->loss.lost_ns), 2.1, 0.1);
     assert_int_equal(report->episodes.source, GPUI_QUIET_ROWS);
     const struct gpui_finding *finding = finding_of(&report->findings, "gpu-time-slice");

@@ -1,9 +1,10 @@
-/* The list of GPUs, their load and their clients. The recorder's job is a client of GPU 0. */
+/* The list of GPUs, their load and their clients. The recorder's job uses its first GPU. */
 #include "library.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,9 +29,15 @@ static int give_text(char *out, unsigned size, const char *text) {
 static unsigned client_pids(const int *gpu, const char *offset_setting, uint32_t pids[2]) {
     uint32_t offset = sim_setting(offset_setting, sim_setting("SIM_NVML_PID_OFFSET", 0));
     uint32_t other = sim_setting("SIM_NVML_CLIENT", 0);
-    pids[0] = sim_setting("GPUI_RECORDER_JOB", (uint32_t)getpid()) + offset;
-    pids[1] = other + offset;
-    return *gpu == 0 ? 1U + (other != 0) : 0;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    unsigned count = 0;
+    if (*gpu == (visible ? strtol(visible, NULL, 10) : 0)) {
+        pids[count++] = sim_setting("GPUI_RECORDER_JOB", (uint32_t)getpid()) + offset;
+    }
+    if (*gpu == 0 && other) {
+        pids[count++] = other + offset;
+    }
+    return count;
 }
 
 /* Drivers 535.43 to 535.86 added a member to the entries of version 3, and kept its name. */

@@ -41,6 +41,8 @@
 // Calls to allocate vary a good deal by themselves. Beside a mere suspect they must take this many
 // times as long as at their fastest.
 #define MIN_DRIVER_SLOWDOWN 2.0
+// A suspect that sleeps with the driver's lock shows about this much of that time on a core.
+#define SEEN_IN_DRIVER 0.5
 
 // The job waits for its loaders if it sleeps for them this much of the time.
 #define MIN_LOADER_SHARE 0.05
@@ -198,8 +200,7 @@ static double remove_driver_waits(const struct gpui_ledger *ledger, struct gpui_
                                   struct savings *savings) {
     const struct gpui_driver_sums *driver = &ledger->sums.driver;
     bool plainly_slower = driver->time_ns > MIN_DRIVER_SLOWDOWN * driver->fastest_ns;
-    // Samples see only some of a suspect's time in the driver.
-    double suspected_ns = fmin(2 * driver->suspected_ns,
+    double suspected_ns = fmin(driver->suspected_ns / SEEN_IN_DRIVER,
                                driver->time_ns - driver->fastest_ns - driver->overlapped_ns);
     double lost_ns = driver->overlapped_ns + (plainly_slower ? fmax(0, suspected_ns) : 0);
     // Only where the GPU had nothing meanwhile.
@@ -282,6 +283,12 @@ static double room_before_loaders_ns(const struct gpui_ledger *ledger) {
                     (1 - sums->storage.others_share) * sums->loaders.state_ns[GPUI_BUCKET_STORAGE]);
 }
 
+// What a quicker host cannot shorten, and what other ranks decide.
+static double outside_chain_ns(const struct gpui_sums *sums) {
+    return sums->bucket_ns[GPUI_BUCKET_KERNEL] + sums->bucket_ns[GPUI_BUCKET_COPY] +
+           sums->bucket_ns[GPUI_BUCKET_EXCHANGE] + sums->bucket_ns[GPUI_BUCKET_PEER_WAIT];
+}
+
 // Of the time that is left, what the host's speed decides: not the GPU's work, and no sleep.
 static double host_bound_ns(const struct gpui_sums *sums, double left_ns) {
     double other_ns = 0;
@@ -301,6 +308,7 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     chain_ns = fmin(chain_ns, room_before_loaders_ns(ledger));
     // The buckets give up no more than the chain gains, or other losses would be scaled down too.
     double in_buckets_ns = remove_chain_losses(ledger, sums, 1).chain_ns;
+    chain_ns = fmin(chain_ns, fmax(in_buckets_ns, gpui_busy_ns(ledger) - outside_chain_ns(sums)));
     struct savings savings =
         remove_chain_losses(ledger, sums, fmin(1, gpui_ratio(chain_ns, in_buckets_ns)));
     double waited_ns =
@@ -318,6 +326,8 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     double plain = fmin(1, (1 - gpui_ratio(left_ns, busy_ns)) / PLAIN_LOSS_SHARE);
     double error_ns = MEASURED_ERROR * fmin(chain_ns, left_ns) + OWN_VARIATION * left_ns +
                       plain * HOST_VARIATION * (host_ns - cold_ns);
+    // A host that hardly gets to work is colder still.
+    savings.more_ns += cold_ns * pow(gpui_ratio(waited_ns, busy_ns), 8);
     baseline.least_ns =
         gpui_per_step(ledger, fmax(left_ns - savings.more_ns - error_ns, left_ns / MAX_WIDENING));
     baseline.most_ns = gpui_per_step(ledger, fmin(left_ns + savings.less_ns + error_ns, busy_ns));

@@ -160,9 +160,11 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
     if (contention->sharing->side_by_side) {
         bound_ns = overlap_ns;
     } else if (fastest_ns > 0 && fastest_ns <= turn_ns) {
-        lost_ns = fmin(lost_ns,
-                       fmax(nested_ns, gpui_interrupted_ns(&contention->profile->turns, duration_ns,
-                                                           fastest_ns, share / (1 - share))));
+        const struct gpui_turns *turns = &contention->profile->turns;
+        // A rival's kernel inside ours proves a turn, however short, and so slow switches both ways.
+        double proven_ns = nested_ns > 0 ? nested_ns + 4 * turns->switch_ns : 0;
+        lost_ns = fmin(lost_ns, fmax(proven_ns, gpui_interrupted_ns(turns, duration_ns, fastest_ns,
+                                                                    share / (1 - share))));
     } else {
         double shared_ns = duration_ns > turn_ns ? fmax(0, overlap_ns - nested_ns) : 0;
         // A rival's kernel that fits inside ours may itself span one of our turns.

@@ -58,9 +58,10 @@ static void advise(const struct gpui_finding *finding, struct gpui_explanation *
     } else if (threads > MIN_POOL_THREADS) {
         gpui_say(&words->advice,
                  "Start %s with `OMP_NUM_THREADS=%.0f`, or as many workers, so that the threads "
-                 "fit the %d cores.",
+                 "fit the %d core%s.",
                  jobs > 1 ? "each of the jobs" : "it",
-                 fmax(1, floor((double)CPU_COUNT(&allowed) / jobs)), CPU_COUNT(&allowed));
+                 fmax(1, floor((double)CPU_COUNT(&allowed) / jobs)), CPU_COUNT(&allowed),
+                 CPU_COUNT(&allowed) == 1 ? "" : "s");
     } else {
         if (ledger->sums.conditions.sampled_ns > 0) {
             gpui_say(&words->evidence, "No other core that it was granted was idle.");
