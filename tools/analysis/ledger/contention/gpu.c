@@ -161,7 +161,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
         bound_ns = overlap_ns;
     } else if (fastest_ns > 0 && fastest_ns <= turn_ns) {
         const struct gpui_turns *turns = &contention->profile->turns;
-        // A rival's kernel inside ours proves a turn, however short, and so slow switches both ways.
+        // A rival's kernel inside ours proves a turn, however short, with its switches.
         double proven_ns = nested_ns > 0 ? nested_ns + 4 * turns->switch_ns : 0;
         lost_ns = fmin(lost_ns, fmax(proven_ns, gpui_interrupted_ns(turns, duration_ns, fastest_ns,
                                                                     share / (1 - share))));
