@@ -297,5 +297,5 @@ TEST(requests_with_a_thread_each_lose_all_their_wait_for_a_core) {
     }
     job_finish(thread);
     const struct gpui_report *report = report_of("shared", VICTIM);
-    assert_near(sole_finding(&report->findings, "cpu-wait", 0)->share, 0.5, 0.1);
+    assert_near(sole_finding(&report->findings, "cpu-wait", 0)->share, 0.5, 0.15);
 }

@@ -48,7 +48,6 @@
 #define MIN_LOADER_SHARE 0.05
 
 // Errors add up, and must leave some of the time over.
-#define MIN_LEFT_SHARE 0.002
 #define MAX_WIDENING 20
 
 struct savings {
@@ -90,7 +89,9 @@ static void remove_turns(const struct gpui_ledger *ledger, struct gpui_sums *sum
         felt * ASSUMED_ERROR * gpu->shared_out_ns +
         (gpu->wait_lost_ns > 0 ? OWN_WAIT_ERROR * (loss->waited_ns - gpu->wait_lost_ns) : 0);
     savings->more_ns += doubt_ns;
-    savings->less_ns += doubt_ns + (side_by_side ? stretched_ns : 0);
+    // A rival need not fill its turn.
+    savings->less_ns +=
+        doubt_ns + (side_by_side ? stretched_ns : 0) + MEASURED_ERROR * felt * gpu->wait_lost_ns;
     sums->gpu.loss = (struct gpui_gpu_loss){0};
     sums->gpu.to_untraced = (struct gpui_gpu_loss){0};
 }
@@ -318,7 +319,8 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     remove_slow_clock(ledger, sums, &savings);
     savings.other_ns += take(sums, GPUI_BUCKET_PEER_WAIT, INFINITY);
     double busy_ns = gpui_busy_ns(ledger);
-    double left_ns = fmax(busy_ns - chain_ns - savings.other_ns, MIN_LEFT_SHARE * busy_ns);
+    double left_ns =
+        fmax(busy_ns - chain_ns - savings.other_ns, busy_ns / (MAX_WIDENING * MAX_WIDENING));
     double host_ns = host_bound_ns(sums, left_ns);
     double cold_ns = COLD_SHARE * gpui_ratio(waited_ns, busy_ns) * host_ns;
     left_ns -= cold_ns;

@@ -19,10 +19,9 @@
 // Where the time for a launch jumps by more than this from one part to the next, it tells nothing.
 #define MAX_PACE_NOISE 0.15
 
-// In a run that is disturbed throughout, another stretch needs this much more slowness, and as much
-// again as the rest has, since a loss varies with its size.
+// In a run that is this disturbed throughout, another stretch needs as much slowness again as the
+// rest has, since a loss varies with its size.
 #define DISTURBED_SLOWNESS 0.08
-#define MIN_FURTHER_SLOWNESS 0.4
 
 // Others who keep this many more cores busy may slow the job's memory.
 #define MIN_NEW_LOAD 2.0
@@ -193,8 +192,7 @@ static bool states_differ(const part_list *parts) {
     }
     return time_ns[0] > 0 && time_ns[1] > 0 &&
            (quiet_visible < DISTURBED_SLOWNESS * time_ns[0] ||
-            slowness[1] / time_ns[1] - slowness[0] / time_ns[0] >
-                fmax(MIN_FURTHER_SLOWNESS, quiet_visible / time_ns[0]));
+            slowness[1] / time_ns[1] - slowness[0] / time_ns[0] > quiet_visible / time_ns[0]);
 }
 
 gpui_stretches gpui_find_stretches(const struct gpui_rows *rows, bool serves) {

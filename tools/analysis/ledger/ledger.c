@@ -53,13 +53,19 @@ static void book_pauses(struct gpui_ledger *ledger) {
     move_to_idle(sums, GPUI_BUCKET_LOADER, gpui_waits_for_loader(ledger) ? 0 : INFINITY);
     // Samples miss the sleep of threads that are awake together, or that live for one request.
     double together_ns = (ledger->steps->overlap - 1) * (sums->time_ns - sums->pause_ns);
-    move_to_idle(sums, GPUI_BUCKET_ON_CORE,
-                 gpui_has_thread_each(ledger->steps) ? INFINITY : together_ns);
+    double missed_ns = gpui_has_thread_each(ledger->steps)
+                           ? sums->pause_ns - bucket_ns[GPUI_BUCKET_IDLE]
+                           : together_ns;
+    // That sleep was booked like the time awake, and so partly as a wait for a core.
+    double running = gpui_ratio(bucket_ns[GPUI_BUCKET_ON_CORE],
+                                bucket_ns[GPUI_BUCKET_ON_CORE] + bucket_ns[GPUI_BUCKET_RUNNABLE]);
+    missed_ns -= move_to_idle(sums, GPUI_BUCKET_ON_CORE, running * missed_ns);
     // Until its thread is woken, a request is still in the queue.
     double not_running_ns =
         sums->pause_ns - bucket_ns[GPUI_BUCKET_IDLE] - bucket_ns[GPUI_BUCKET_ON_CORE];
     sums->saved_ns -=
-        move_to_idle(sums, GPUI_BUCKET_RUNNABLE, fmin(not_running_ns, MAX_WAKING_NS * sums->steps));
+        move_to_idle(sums, GPUI_BUCKET_RUNNABLE,
+                     fmax(missed_ns, fmin(not_running_ns, MAX_WAKING_NS * sums->steps)));
     ledger->units /= ledger->steps->overlap; // a moment counts for each request that is under way
 }
 

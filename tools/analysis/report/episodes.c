@@ -5,8 +5,8 @@
 #include "tools/analysis/baseline/stretches.h"
 #include "tools/analysis/causes/diagnosis.h"
 
-// A host's own speed drifts. With no cause in sight, only the same work at this much more time, for
-// this long, counts as slowed.
+// With no cause in sight, only the same work at this much more time, for this long, counts as
+// slowed.
 #define MIN_UNEXPLAINED_SLOWDOWN 1.5
 #define MIN_UNEXPLAINED_NS (1.0 * GPUI_SECOND)
 
@@ -14,8 +14,8 @@
 #define MIN_EPISODE_SHARE 0.05
 #define MIN_EPISODE_NS (20.0 * GPUI_MS)
 
-// A run's undisturbed time is never known better than this.
-#define DRIFT 0.04
+// A host's speed drifts, so a run's undisturbed time may be this much longer than it seems.
+#define DRIFT 0.07
 
 // Less of a run than this cannot stand for its undisturbed pace.
 #define MIN_QUIET_NS (200.0 * GPUI_MS)
@@ -163,8 +163,8 @@ struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serve
             assess_stretch(rows, stretch->when, serves, has_reference ? &episodes.reference : NULL,
                            episodes.source);
         if (episodes.source == GPUI_QUIET_ROWS && !stretch->is_slow) { // it is the baseline
-            episode.loss.most_ns =
-                fmin(episode.loss.most_ns, 2 * episode.loss.lost_ns + DRIFT * episode.loss.time_ns);
+            episode.loss.most_ns = fmin(episode.loss.most_ns, 2 * episode.loss.lost_ns +
+                                                                  DRIFT / 2 * episode.loss.time_ns);
         }
         add_loss(&episodes.loss, episode.loss);
         bool is_episode =

@@ -18,8 +18,8 @@
 // A fair share leaves out the switches, and is only a guess at how many take turns.
 #define TURN_MARGIN 1.3
 
-// A share of a few starts is rough, and a rival's bursts come several turns at a time.
-#define PRESENCE_MARGIN 2.5
+// A share of a few starts is rough, and a rival's burst tends to end before the job's next start.
+#define PRESENCE_MARGIN 6
 #define MAX_ALLOWANCE_NS (50.0 * GPUI_MS)
 
 // What long kernels lost beyond their share is remembered up to the length of this many.
