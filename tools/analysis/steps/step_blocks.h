@@ -33,7 +33,7 @@ static inline double gpui_variation(struct gpui_moments moments) {
 enum {
     // Code is compiled and caches are filled within this many. Later slow ones have another cause.
     GPUI_WARM_UP_STEPS = 16,
-    GPUI_MAX_BLOCKS = 512, // when they run out, neighbours are merged
+    GPUI_MAX_BLOCKS = 4096, // when they run out, neighbours are merged
 };
 
 struct gpui_block {
