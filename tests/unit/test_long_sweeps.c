@@ -239,6 +239,29 @@ TEST(a_reader_is_suspected_at_its_first_look_which_has_no_counts) {
     assert_suspect(wait_for_disk(), NEIGHBOUR);
 }
 
+TEST(a_newcomer_that_hardly_runs_is_not_suspected_of_reading) {
+    begin_sweep(-1, 3, 0);
+    see((struct life){.pid = LATECOMER, .born = -0.5, .load = 0.001});
+    see((struct life){.pid = NEIGHBOUR, .born = -0.5, .load = 0.05});
+    const struct gpui_finding *finding = wait_for_disk();
+    assert_suspect(finding, NEIGHBOUR);
+    assert_int_equal(finding->culprits.count, 1);
+}
+
+TEST(births_are_placed_where_the_boot_clock_has_fallen_behind_in_weeks) {
+    double weeks = 3e6;
+    sampler.boot_lead = -100;
+    begin_sweep(weeks - 1, weeks, 0);
+    see((struct life){.pid = NEIGHBOUR, .born = weeks - 0.1, .load = 0.5});
+    wait_for_cores();
+    struct gpui_process_table table =
+        gpui_read_process_table(report_of("shared", VICTIM)->profile, open_run("shared"),
+                                (struct gpui_interval){time_ns(weeks - 1), time_ns(weeks)});
+    uint64_t born_ns = gpui_process_by_pid(&table, table.traces.items, NEIGHBOUR)->born_ns;
+    gpui_process_table_free(&table);
+    assert_between(born_ns, time_ns(weeks - 0.2), time_ns(weeks));
+}
+
 TEST(a_dead_readers_traffic_is_not_its_launchers) {
     begin_sweep(-2, -1, 0);
     see((struct life){.pid = NEIGHBOUR, .born = -9, .load = 0.05, .read_bytes = 130 * MB});

@@ -1,5 +1,6 @@
 // Time in NCCL's kernels is split the same way, as far as no other kernel hides it.
 #include "tests/unit/support/world.h"
+#include "tools/analysis/jobs/collectives.h"
 
 static void run_allreduces(struct launch launch) {
     struct world world = world_start(launch);
@@ -22,6 +23,14 @@ TEST(nccl_waits_for_a_rank_on_a_host_with_another_clock) {
     expect_split(0, DELAY_NS, TRANSFER_NS, 3);
     expect_split(2, DELAY_NS, TRANSFER_NS, 3);
     expect_split(3, 0, TRANSFER_NS, 0);
+}
+
+TEST(nccl_kernels_of_a_tiny_transfer_need_not_end_at_the_same_moment) {
+    struct gpui_participant early = {.span = {GPUI_SECOND, DELAY_NS + 20 * GPUI_US},
+                                     .on_gpu = true};
+    struct gpui_participant late = {.span = {GPUI_SECOND + DELAY_NS, 4 * GPUI_US}, .on_gpu = true};
+    gpui_compare_participants(&early, &late);
+    assert_int_equal(early.wait_ns, DELAY_NS);
 }
 
 TEST(nccl_at_the_light_level_is_noted_as_hidden) {

@@ -60,6 +60,17 @@ TEST(the_length_of_a_turn_comes_from_the_trace) {
     assert_near(turns->switch_ns, 90 * GPUI_US, 0.2);
 }
 
+TEST(uneven_runs_of_work_between_gaps_are_no_turns) {
+    struct gpui_turn_counter counter = {0};
+    for (uint64_t i = 0, now_ns = GPUI_SECOND; i < 100; i++) {
+        uint64_t work_ns = GPUI_MS + i * 20 * GPUI_US;
+        gpui_count_turns(&counter, (struct gpui_span){now_ns, work_ns}, 1);
+        now_ns += work_ns + 1700 * GPUI_US;
+    }
+    assert_near(gpui_measure_turns(&counter).turn_ns,
+                gpui_measure_turns(&(struct gpui_turn_counter){0}).turn_ns, 1e-9);
+}
+
 TEST(a_wait_for_the_gpu_that_hides_behind_host_work_is_no_loss) {
     struct host host = {.residents = {rival}};
     struct thread *thread = job_start(beside(&host, gpu_turns(0, 2), false));

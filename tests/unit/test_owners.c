@@ -130,6 +130,19 @@ TEST(a_recording_of_the_host_names_a_hog_outside_the_container) {
     assert_false(has_note(notes, "hidden-gpu-clients"));
 }
 
+TEST(a_traced_hog_that_the_sampler_cannot_see_is_named_from_its_own_samples) {
+    run_steps((struct job_options){.run = "shared",
+                                   .pid = NEIGHBOUR,
+                                   .gpu = 1,
+                                   .core = VICTIMS_CORE,
+                                   .on_core = core_turns(1, 2)},
+              host_work);
+    struct job_options options = victim_on(&quiet_host);
+    options.on_core = core_turns(0, 2);
+    run_steps(options, host_work);
+    assert_culprit(finding_of(&report_of("shared", VICTIM)->findings, "cpu-wait"), NEIGHBOUR);
+}
+
 // Pid 301 is seen by its own trace and two samplers, and pid 302 by three samplers.
 TEST(several_samplers_count_nobody_twice) {
     struct resident victim = on_core(VICTIM, 0, 1.0 / 3, 0);

@@ -19,6 +19,7 @@ struct server {
     bool is_loaded; // two in three requests are taken as fast as a token follows another
     bool has_pool;  // of two threads that serve at once
     bool loads_model;
+    bool ends_late;   // with a sync long after its last request
     bool starts_late; // its second request comes after a long wait
 };
 
@@ -94,6 +95,10 @@ static struct timing serve(struct job_options options, struct server server) {
         timing.mean_ns += times_ns[i] / REQUESTS;
         timing.slowest = times_ns[i] > gpui_length_ns(timing.slowest) ? when : timing.slowest;
     }
+    if (server.ends_late) {
+        block_on(threads[0], 10 * GPUI_SECOND, GPUI_WAIT_REQUEST, NULL);
+        synchronize(threads[0]);
+    }
     job_finish(threads[0]);
     qsort(times_ns, REQUESTS, sizeof *times_ns, gpui_order_doubles);
     timing.p99_ns = times_ns[(int)ceil(0.99 * REQUESTS) - 1];
@@ -123,6 +128,10 @@ TEST(requests_that_begin_like_any_token) {
 
 TEST(requests_that_begin_like_any_token_after_a_long_wait) {
     expect_of((struct server){.think_ns = 15 * GPUI_MS, .starts_late = true});
+}
+
+TEST(requests_do_not_last_until_a_sync_at_exit) {
+    expect_of((struct server){.think_ns = 15 * GPUI_MS, .has_prefill = true, .ends_late = true});
 }
 
 TEST(requests_of_equal_length) {
@@ -217,11 +226,44 @@ TEST(requests_are_not_found_in_a_loop_beside_an_idle_listener) {
         compute(thread, 2 * GPUI_MS);
         generate(thread, "prefill", 2 + unit_random(11));
     }
-    block_on(listener, elapsed_ns(thread), GPUI_WAIT_REQUEST, NULL);
+    block_on(listener, elapsed_ns(thread) / 2, GPUI_WAIT_REQUEST, NULL);
+    compute(listener, 500 * GPUI_US); // it is asked once
+    block_on(listener, elapsed_ns(thread) / 2, GPUI_WAIT_REQUEST, NULL);
     job_finish(thread);
     const struct gpui_ledger *ledger = &report_of("shared", VICTIM)->ledger;
     assert_false(ledger->serves);
     assert_true(ledger->steps->count > 5 * REQUESTS);
+}
+
+TEST(requests_are_not_the_uneven_steps_of_a_loop_that_hardly_sleeps) {
+    struct thread *thread = job_start(victim_on(&quiet_host));
+    for (int i = 0; i < REQUESTS; i++) {
+        compute(thread, GPUI_MS + unit_random(40 * GPUI_MS));
+        sleep_for(thread, i % 50 == 49 ? 110 * GPUI_MS : 0);
+        generate(thread, "prefill", 1);
+    }
+    job_finish(thread);
+    assert_false(gpui_has_requests(steps_of("shared", VICTIM)));
+}
+
+// Its only pauses are the main thread's, so the other's calls would be one endless request.
+TEST(requests_are_not_the_main_threads_part_of_a_shared_step) {
+    struct thread *thread = job_start(victim_on(&quiet_host));
+    struct thread *backward = job_add_thread(thread, 7, 0);
+    for (int i = 0; i < REQUESTS; i++) {
+        sleep_for(thread, GPUI_MS + unit_random(40 * GPUI_MS));
+        upload(thread, 10 * GPUI_US);
+        launch(thread, "forward", GPUI_MS);
+        wait_for_thread(backward, thread);
+        launch(backward, "backward", GPUI_MS);
+        launch(backward, "accumulate", GPUI_MS);
+        wait_for_thread(thread, backward);
+        plain_step(thread, "update", 1, GPUI_MS);
+    }
+    job_finish(thread);
+    const struct gpui_steps *steps = steps_of("shared", VICTIM);
+    assert_false(gpui_has_requests(steps));
+    assert_int_equal(steps->period.length, 4);
 }
 
 // As in a notebook, where a thread that listens is busy with the progress bar.

@@ -45,6 +45,20 @@ TEST(an_upload_of_another_buffer_is_no_staging) {
     expect_no_detour(bounce(OTHER_HOST_BUFFER, 1));
 }
 
+TEST(a_buffer_that_is_filled_anew_for_each_gpu_is_no_staging) {
+    struct thread *thread = start_on_two_gpus();
+    for (unsigned step = 0; step < 2 * STEPS; step++) {
+        thread->ordinal = step % 2;
+        compute(thread, 2 * GPUI_MS);
+        run_and_wait(thread, GPUI_API_cuMemcpyHtoDAsync_v2, upload_on(STREAM + step % 2), COPY_NS);
+        plain_step(thread, "work", 1, WORK_NS);
+        run_and_wait(thread, GPUI_API_cuMemcpyDtoHAsync_v2, download_on(STREAM + step % 2),
+                     COPY_NS);
+    }
+    job_finish(thread);
+    expect_no_detour(report_of("shared", VICTIM));
+}
+
 static const struct gpui_report *copy_to_peer(bool enabled) {
     struct thread *thread = start_on_two_gpus();
     if (enabled) {
@@ -70,7 +84,9 @@ TEST(a_peer_copy_with_access_is_not) {
     expect_no_detour(copy_to_peer(true));
 }
 
+// With `packed_bytes`, the message has that size, and a buffer of its own.
 static const struct gpui_report *swap_through_mpi(unsigned per_host, uint64_t bytes,
+                                                  uint64_t packed_bytes,
                                                   enum gpui_peer_access access) {
     struct world world = world_start((struct launch){.size = 2, .per_host = per_host});
     struct gpui_call down = download_on(STREAM);
@@ -82,6 +98,10 @@ static const struct gpui_report *swap_through_mpi(unsigned per_host, uint64_t by
         struct gpui_exchange swap = {
             .bytes = bytes, .sent = down.object, .received = up.object, .to = 2 - rank};
         swap.from = swap.to;
+        if (packed_bytes) {
+            swap.bytes = packed_bytes;
+            swap.sent = swap.received = 2 * OTHER_HOST_BUFFER;
+        }
         describe_machine(thread->job->trace, access);
         for (int step = 0; step < STEPS; step++) {
             plain_step(thread, "work", 1, WORK_NS);
@@ -96,22 +116,32 @@ static const struct gpui_report *swap_through_mpi(unsigned per_host, uint64_t by
 
 TEST(copies_around_a_message_to_the_same_host_are_staging) {
     const struct gpui_finding *finding =
-        sole_finding(&swap_through_mpi(2, BUFFER_BYTES, GPUI_PEER_POSSIBLE)->findings, CAUSE, 0);
+        sole_finding(&swap_through_mpi(2, BUFFER_BYTES, 0, GPUI_PEER_POSSIBLE)->findings, CAUSE, 0);
     assert_near(finding->ns_per_step, 2 * COPY_NS, 0.01);
     assert_says(words_of(finding)->advice, "CUDA-aware MPI");
 }
 
 TEST(between_gpus_with_no_peer_access_the_message_counts_too) {
-    const struct gpui_finding *finding =
-        sole_finding(&swap_through_mpi(2, BUFFER_BYTES, GPUI_PEER_IMPOSSIBLE)->findings, CAUSE, 0);
+    const struct gpui_finding *finding = sole_finding(
+        &swap_through_mpi(2, BUFFER_BYTES, 0, GPUI_PEER_IMPOSSIBLE)->findings, CAUSE, 0);
     assert_near(finding->ns_per_step, 2 * COPY_NS + TRANSFER_NS, 0.01);
     assert_says(words_of(finding)->advice, "separate job on each GPU");
 }
 
+TEST(copies_around_a_packed_message_of_their_size_are_staging) {
+    const struct gpui_report *report =
+        swap_through_mpi(2, BUFFER_BYTES, 2 * BUFFER_BYTES, GPUI_PEER_POSSIBLE);
+    assert_near(sole_finding(&report->findings, CAUSE, 0)->ns_per_step, 2 * COPY_NS, 0.01);
+}
+
+TEST(copies_around_a_much_smaller_message_are_not) {
+    expect_no_detour(swap_through_mpi(2, BUFFER_BYTES, BUFFER_BYTES / 20, GPUI_PEER_POSSIBLE));
+}
+
 TEST(a_message_to_another_host_has_no_shorter_way) {
-    expect_no_detour(swap_through_mpi(1, BUFFER_BYTES, GPUI_PEER_POSSIBLE));
+    expect_no_detour(swap_through_mpi(1, BUFFER_BYTES, 0, GPUI_PEER_POSSIBLE));
 }
 
 TEST(a_message_of_one_number_is_no_staging) {
-    expect_no_detour(swap_through_mpi(2, sizeof(double), GPUI_PEER_POSSIBLE));
+    expect_no_detour(swap_through_mpi(2, sizeof(double), 0, GPUI_PEER_POSSIBLE));
 }

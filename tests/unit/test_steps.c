@@ -132,6 +132,30 @@ TEST(step_is_the_outer_of_nested_loops) {
     finish_and_expect_steps(run_nested_loops(false), 1e-9);
 }
 
+TEST(step_is_not_a_layer_of_many_kernels_that_never_waits) {
+    struct thread *thread = start(false);
+    for (int step = 0; step < STEPS; step++) {
+        for (int layer = 0; layer < 12; layer++) {
+            launch(thread, "norm", 20 * GPUI_US);
+            for (int part = 0; part < 9; part++) {
+                launch(thread, "multiply", 20 * GPUI_US);
+            }
+        }
+        plain_step(thread, "update", 1, KERNEL_NS);
+    }
+    finish_and_expect_steps(thread, 1e-9);
+}
+
+TEST(step_of_a_run_that_is_hardly_longer_than_its_start_up) {
+    static const int launches[] = {1, 2, 4, 8, 20, 20, 20, 20};
+    struct thread *thread = start(false);
+    for (size_t i = 0; i < GPUI_COUNT_OF(launches); i++) {
+        plain_step(thread, "work", launches[i], KERNEL_NS);
+    }
+    job_finish(thread);
+    expect_step_time(20 * KERNEL_NS + ROUND_TRIP_NS, 1e-9);
+}
+
 // By their calls, layers that each wait are steps with an evaluation after every twelfth.
 TEST(step_of_nested_loops_that_both_wait_is_flagged_and_can_be_named) {
     job_finish(run_nested_loops(true));
@@ -198,6 +222,15 @@ TEST(step_time_leaves_out_a_pause_after_self_test_steps) {
     uint64_t step_ns = train(thread, STEPS - 20);
     job_finish(thread);
     expect_steps(STEPS, step_ns, 0.01);
+}
+
+TEST(step_time_keeps_a_brief_stall_early_in_a_short_run) {
+    struct thread *thread = start(false);
+    for (int step = 0; step < 25; step++) {
+        training_step(thread);
+        sleep_for(thread, step == 5 ? 12 * GPUI_MS : 0);
+    }
+    expect_steps(25, job_finish(thread) / 25, 0.03);
 }
 
 TEST(step_time_keeps_a_slow_stretch_early_in_a_long_run) {
@@ -324,8 +357,11 @@ TEST(step_is_the_gpus_when_a_full_queue_paces_the_host_at_the_light_level) {
     run_without_waiting(true, 2000, false);
 }
 
-TEST(no_step_in_calls_that_never_repeat) {
+static void expect_no_step_after(int set_up_rounds) {
     struct thread *thread = start(false);
+    for (int i = 0; i < set_up_rounds; i++) {
+        plain_step(thread, "fill", 1, KERNEL_NS);
+    }
     for (int i = 0; i < STEPS; i++) {
         char kernel[32];
         snprintf(kernel, sizeof kernel, "kernel_%d", i);
@@ -336,6 +372,14 @@ TEST(no_step_in_calls_that_never_repeat) {
     const struct gpui_report *report = report_of("run", PID);
     assert_false(gpui_has_period(report->ledger.steps));
     assert_true(has_note(notes_of(report), "no-step"));
+}
+
+TEST(no_step_in_calls_that_never_repeat) {
+    expect_no_step_after(0);
+}
+
+TEST(no_step_where_only_the_set_up_repeats) {
+    expect_no_step_after(STEPS / 5);
 }
 
 TEST(no_step_in_calls_of_random_order) {

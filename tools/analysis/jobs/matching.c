@@ -1,10 +1,6 @@
 // One pass over all of a job's exchanges, which fills each rank's logs of waits.
-#include "common/system/clock.h"
 #include "tools/analysis/jobs/collectives.h"
 #include "tools/analysis/jobs/messages.h"
-
-// Ranks never come closer together than this.
-#define MIN_WAIT_NS (10 * GPUI_US)
 
 enum {
     // Bounds the memory where a collective's other ranks never come, or hosts' clocks are far
@@ -57,7 +53,7 @@ static void drain(struct pass *pass, struct reader *reader, size_t most) {
         } else if (!participant->settled && !participant->on_gpu) {
             gpui_messages_settle(pass->endpoints, reader->job_process);
         }
-        if (participant->wait_ns >= MIN_WAIT_NS) {
+        if (participant->wait_ns) {
             uint64_t start_ns = participant->span.start_ns;
             gpui_span_log_add(&reader->job_process->waits[participant->on_gpu],
                               (struct gpui_logged_span){start_ns, start_ns + participant->wait_ns,

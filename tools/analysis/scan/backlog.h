@@ -4,7 +4,6 @@
 
 #include "tools/analysis/scan/calls.h"
 #include "tools/analysis/scan/copies.h"
-#include "tools/analysis/scan/stalls.h"
 
 struct gpui_backlog {
     uint64_t bytes[GPUI_DIRECTIONS]; // of the copies that fill the link
@@ -21,7 +20,7 @@ struct gpui_backlog {
 static inline bool gpui_backlog_ends_before(struct gpui_backlog *backlog,
                                             const struct gpui_call *call) {
     bool ends = backlog->has_callback && !backlog->awaited &&
-                call->span.start_ns >= backlog->awaited_until_ns + GPUI_MIN_PAUSE_NS;
+                call->span.start_ns >= backlog->awaited_until_ns + GPUI_STALLED_CALL_NS;
     if (ends) {
         backlog->awaited = true;
         backlog->awaited_until_ns = call->span.start_ns;

@@ -6,7 +6,7 @@
 #include "tools/trace/cursor.h"
 
 // A launch or an asynchronous copy takes a few microseconds. One this slow was held up: by a full
-// queue, a staged copy, or a lost core.
+// queue, a staged copy, or a lost core. A shorter gap between calls has no room for a sleep.
 #define GPUI_STALLED_CALL_NS (100 * GPUI_US)
 
 enum {

@@ -4,9 +4,6 @@
 
 #include "tools/analysis/scan/calls.h"
 
-// A shorter gap between two calls has no room for a sleep and a waking.
-#define GPUI_MIN_PAUSE_NS (200 * GPUI_US)
-
 struct gpui_stall_total {
     uint64_t total_ns;
     uint64_t end_ns; // of the latest
@@ -38,7 +35,7 @@ static inline void gpui_count_stalls(struct gpui_stall_counter *counter, enum gp
         counter->wait = (struct gpui_span){0};
     }
     if (counter->busy_until_ns &&
-        call->span.start_ns >= counter->busy_until_ns + GPUI_MIN_PAUSE_NS) {
+        call->span.start_ns >= counter->busy_until_ns + GPUI_STALLED_CALL_NS) {
         stalls->pauses.total_ns += call->span.start_ns - counter->busy_until_ns;
         stalls->pauses.end_ns = call->span.start_ns;
     }
