@@ -239,7 +239,7 @@ TEST(requests_are_not_the_uneven_steps_of_a_loop_that_hardly_sleeps) {
     struct thread *thread = job_start(victim_on(&quiet_host));
     for (int i = 0; i < REQUESTS; i++) {
         compute(thread, GPUI_MS + unit_random(40 * GPUI_MS));
-        sleep_for(thread, i % 50 == 49 ? 110 * GPUI_MS : 0);
+        block_on(thread, i % 50 == 49 ? 110 * GPUI_MS : 0, GPUI_WAIT_TIMER, NULL);
         generate(thread, "prefill", 1);
     }
     job_finish(thread);
@@ -251,7 +251,7 @@ TEST(requests_are_not_the_main_threads_part_of_a_shared_step) {
     struct thread *thread = job_start(victim_on(&quiet_host));
     struct thread *backward = job_add_thread(thread, 7, 0);
     for (int i = 0; i < REQUESTS; i++) {
-        sleep_for(thread, GPUI_MS + unit_random(40 * GPUI_MS));
+        block_on(thread, GPUI_MS + unit_random(40 * GPUI_MS), GPUI_WAIT_TIMER, NULL);
         upload(thread, 10 * GPUI_US);
         launch(thread, "forward", GPUI_MS);
         wait_for_thread(backward, thread);

@@ -8,8 +8,6 @@ enum {
     // Three equal stretches are no accident; stretches that are only alike must be more.
     MIN_EXACT_STEPS = 3,
     MIN_SIMILAR_STEPS = 8,
-    // Start-up leaves this many odd stretches, however short the run.
-    START_UP_STRETCHES = 3,
     // A loop that never waits is a step only if it has this many launches; a shorter one is
     // more likely the body of a loop inside the step.
     MIN_UNWAITED_LENGTH = 8,
@@ -154,11 +152,10 @@ static bool waits(struct option option) {
     return option.typical->waiting * 2 > option.typical->count;
 }
 
-// The share of its stretches, after start-up, that are not typical.
+// The share of its stretches that are not typical.
 static double breaks_of(struct option option) {
     uint64_t all = option.candidate->all.count;
-    return gpui_ratio((double)gpui_between(option.typical->count + START_UP_STRETCHES, all),
-                      (double)all);
+    return gpui_ratio((double)(all - option.typical->count), (double)all);
 }
 
 static bool is_periodic(const struct search *search, struct option option) {
