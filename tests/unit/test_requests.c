@@ -246,12 +246,12 @@ TEST(requests_are_not_the_uneven_steps_of_a_loop_that_hardly_sleeps) {
     assert_false(gpui_has_requests(steps_of("shared", VICTIM)));
 }
 
-// Its only pauses are the main thread's, so the other's calls would be one endless request.
-TEST(requests_are_not_the_main_threads_part_of_a_shared_step) {
+// It trains on what it is sent. One of the two threads would be left out, as one endless request.
+TEST(requests_are_not_one_threads_part_of_a_shared_step) {
     struct thread *thread = job_start(victim_on(&quiet_host));
     struct thread *backward = job_add_thread(thread, 7, 0);
     for (int i = 0; i < REQUESTS; i++) {
-        block_on(thread, GPUI_MS + unit_random(40 * GPUI_MS), GPUI_WAIT_TIMER, NULL);
+        block_on(thread, GPUI_MS + unit_random(40 * GPUI_MS), GPUI_WAIT_REQUEST, NULL);
         upload(thread, 10 * GPUI_US);
         launch(thread, "forward", GPUI_MS);
         wait_for_thread(backward, thread);
