@@ -14,33 +14,28 @@ static double taken_ns(const struct gpui_excess *excess, size_t place,
                        gpui_per_step(excess->baseline, excess->earlier[place].taken_ns[resource]));
 }
 
-// `own_ns` gets the part that the job's own threads took.
 static double all_taken_ns(const struct gpui_excess *excess, enum gpui_resource resource,
-                           double *own_ns) {
+                           bool by_job_too) {
     const struct gpui_ledger *ledger = excess->ledger;
     double sum_ns = 0;
-    *own_ns = 0;
     for (size_t i = 0; i < ledger->uses.list.count; i++) {
-        double part_ns = taken_ns(excess, i, resource);
-        sum_ns += part_ns;
-        *own_ns += ledger->uses.list.items[i].process == ledger->process_table->job ? part_ns : 0;
+        bool counts =
+            by_job_too || ledger->uses.list.items[i].process != ledger->process_table->job;
+        sum_ns += counts ? taken_ns(excess, i, resource) : 0;
     }
     return sum_ns;
 }
 
 double gpui_own_share(const struct gpui_excess *excess, enum gpui_resource resource) {
-    double own_ns;
-    double all_ns = all_taken_ns(excess, resource, &own_ns);
-    return gpui_ratio(own_ns, all_ns);
+    double all_ns = all_taken_ns(excess, resource, true);
+    return gpui_ratio(all_ns - all_taken_ns(excess, resource, false), all_ns);
 }
 
 void gpui_blame(const struct gpui_excess *excess, struct gpui_finding *finding,
                 enum gpui_resource resource, double share, unsigned how) {
     const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_process_table *table = ledger->process_table;
-    double own_ns;
-    double all_ns = all_taken_ns(excess, resource, &own_ns);
-    all_ns -= how & GPUI_BLAME_JOB_TOO ? 0 : own_ns;
+    double all_ns = all_taken_ns(excess, resource, how & GPUI_BLAME_JOB_TOO);
     finding->unnamed += share;
     for (size_t i = 0; i < ledger->uses.list.count; i++) {
         const struct gpui_process_use *entry = &ledger->uses.list.items[i];

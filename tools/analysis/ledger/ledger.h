@@ -39,11 +39,11 @@ void gpui_settle_ledger(struct gpui_ledger *ledger, bool serves);
 struct gpui_ledger gpui_sum_rows(const struct gpui_rows *rows, struct gpui_selection selection,
                                  bool serves);
 
-// Takes a server's wait for requests out of its step. Once for a ledger.
+// These three are in serving.c. A server's wait for requests is taken out of its step once; the
+// last does that to both runs or to neither.
+bool gpui_is_server(const struct gpui_ledger *ledger);
 void gpui_set_idle_time_aside(struct gpui_ledger *ledger);
-
-// Whether its pauses are a wait for its own threads, and not for requests.
-bool gpui_waits_for_loader(const struct gpui_ledger *ledger);
+void gpui_recognise_servers(struct gpui_ledger *alone, struct gpui_ledger *shared);
 
 static inline void gpui_ledger_free(struct gpui_ledger *ledger) {
     gpui_uses_free(&ledger->uses);

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/analysis/scan/calls.h"
 #include "tools/analysis/scan/join.h"
 
 enum {
@@ -91,10 +90,8 @@ static void time_launches(struct pass *pass, struct gpui_process *process, bool 
     struct gpui_join *join = gpui_join_open(process);
     for (struct gpui_joined_work joined; gpui_join_next(join, &joined);) {
         const struct gpui_work *work = &joined.work;
-
         double copy_ns = (double)work->span.duration_ns;
         enum gpui_direction way = joined.kind == GPUI_WORK_COPY ? gpui_direction_of(work) : 0;
-
         double slow_ns = gpui_is_pageable(work->source, work->destination) ? copy_ns : 0;
         if (way == GPUI_UPLOAD) {
             uploads_ns += copy_ns;

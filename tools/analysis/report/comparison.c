@@ -5,7 +5,6 @@
 
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
-#include "tools/analysis/ledger/serving.h"
 
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
 #define DIFFERENT_KERNEL_FACTOR 1.5
@@ -79,6 +78,7 @@ static double compare_kernels(struct gpui_comparison *comparison) {
     double alone_total_ns = 0;
     for (size_t i = 0; i < comparison->kernels.count; i++) {
         const struct gpui_kernel_pair *kernel = &comparison->kernels.items[i];
+        comparison->has_new_kernels |= !kernel->alone;
         if (!kernel->alone || !kernel->shared) {
             continue;
         }
@@ -149,15 +149,6 @@ static enum gpui_verdict verdict_of(const struct gpui_comparison *comparison) {
     return comparison->slowdown > 1 ? GPUI_SLOWER : GPUI_FASTER;
 }
 
-static bool has_new_kernels(const struct gpui_comparison *comparison) {
-    for (size_t i = 0; i < comparison->kernels.count; i++) {
-        if (!comparison->kernels.items[i].alone) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static struct gpui_noise noise_of(const struct gpui_ledger *ledger) {
     return gpui_noise_of(ledger->steps->blocks.items, ledger->steps->blocks.count, ledger->serves);
 }
@@ -171,7 +162,7 @@ static void judge(struct gpui_comparison *comparison) {
                         hypot(noise_of(alone).all, noise_of(shared).all * comparison->slowdown);
     struct gpui_ledger ideal = gpui_ideal_ledger(alone, &comparison->scaling);
     struct gpui_kernel_change kernels = {gpui_per_step(shared, comparison->kernel_stretch_ns),
-                                         has_new_kernels(comparison)};
+                                         comparison->has_new_kernels};
     if (ideal.split > 0) {
         kernels.stretch_ns = gpui_per_step(shared, shared->sums.bucket_ns[GPUI_BUCKET_KERNEL]) -
                              gpui_per_step(&ideal, ideal.sums.bucket_ns[GPUI_BUCKET_KERNEL]);

@@ -3,7 +3,6 @@
 #define GPUI_ANALYSIS_REPORT_COMPARISON_H
 
 #include "tools/analysis/baseline/scaling.h"
-#include "tools/analysis/causes/findings.h"
 #include "tools/analysis/jobs/pairing.h"
 #include "tools/analysis/report/reporter.h"
 
@@ -42,6 +41,7 @@ struct gpui_comparison {
     const char *missing_step; // the step that was asked for, if it was not found
     GPUI_ARRAY(struct gpui_kernel_pair) kernels; // the largest in the shared run first
     bool kernels_compared;
+    bool has_new_kernels;
     double kernel_mean_change; // these two over the kernels of both runs; 0.1 is 10% longer
     double kernel_median_change;
     double kernel_stretch_ns; // what they grew by, in all of the steady steps

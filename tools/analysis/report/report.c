@@ -4,7 +4,6 @@
 
 #include "tools/analysis/causes/diagnosis.h"
 #include "tools/analysis/ledger/row_pass.h"
-#include "tools/analysis/ledger/serving.h"
 
 static struct gpui_period choose_period(struct gpui_report *report, const char *step_name) {
     if (step_name) {

@@ -4,7 +4,6 @@
 
 #include "tools/analysis/baseline/scaling.h"
 #include "tools/analysis/jobs/job.h"
-#include "tools/analysis/ledger/ledger.h"
 #include "tools/analysis/ledger/row_pass.h"
 
 // A process that had company for less than this of its work was alone.
@@ -16,23 +15,16 @@
 // Others' traffic at this rate counts like one busy core.
 #define BUSY_DISK_BYTES_PER_NS 0.05
 
-// A host that runs ahead makes its last launch long before its work is done.
-static uint64_t work_end_ns(const struct gpui_profile *profile) {
-    const struct gpui_process *process = profile->process;
-    return gpui_max(profile->last_submission_ns, process->work_end_ns);
-}
-
 static bool was_shared(const struct gpui_profile *a, const struct gpui_profile *b) {
     const struct gpui_header *first = &a->process->header;
     const struct gpui_header *second = &b->process->header;
     bool ranks_of_one_job = first->rank >= 0 && second->rank >= 0 && first->rank != second->rank &&
                             first->parent_pid == second->parent_pid;
-    uint64_t overlap_ns = gpui_between(gpui_max(a->first_submission_ns, b->first_submission_ns),
-                                       gpui_min(work_end_ns(a), work_end_ns(b)));
+    double later_ns = (double)b->first_submission_ns - (double)a->first_submission_ns;
+    double overlap_ns = fmin(gpui_working_ns(a), later_ns + gpui_working_ns(b)) - fmax(0, later_ns);
     return a != b && !ranks_of_one_job && !gpui_in_same_job(a->job_process, b->process) &&
            gpui_same_host(a->process, b->process) &&
-           (double)overlap_ns >
-               MIN_OVERLAP_SHARE * (double)gpui_between(a->first_submission_ns, work_end_ns(a));
+           overlap_ns > MIN_OVERLAP_SHARE * gpui_working_ns(a);
 }
 
 static double load_beside(const struct gpui_profile *profile, const gpui_processes *processes) {

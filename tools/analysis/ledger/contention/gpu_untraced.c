@@ -115,7 +115,6 @@ static double lose_in_wait(struct gpui_gpu_contention *contention,
                            const struct gpui_segment *segment, double traced_ns) {
     double lost_ns = (double)(segment->end_ns - segment->start_ns) - traced_ns;
     bool seen_at_work = clients->use_ns > 0 || clients->turns.away_ns;
-
     // Only a QUEUED segment is sure to be a wait for the GPU, and a large copy takes no turns.
     if (lost_ns < (seen_at_work ? contention->profile->turns.switch_ns : LONG_WAIT_NS) ||
         gpui_fills_link(&segment->work) ||
