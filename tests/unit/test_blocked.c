@@ -70,15 +70,16 @@ TEST(reading_more_is_more_work) {
 }
 
 // Alone, the same reads come from the page cache.
-static const struct gpui_finding *lose_cache(struct host host) {
+static const struct gpui_finding *lose_cache(struct host host, uint64_t neighbours_bytes) {
     struct step step = {.read_bytes = MB, .compute_ns = 2 * GPUI_MS};
     run_steps(alone_on(&quiet_host), step);
     step.read_ns = 5100 * GPUI_US;
     host.own_bytes_per_second = 140 * MB;
     host.reclaimed_bytes = 500 * MB;
     host.group.memory_stall_ns = 710 * GPUI_MS;
-    host_add(&host, (struct resident){
-                        .pid = NEIGHBOUR, .core = 7, .load = 0.2, .resident_bytes = 30000 * MB});
+    host_add(&host,
+             (struct resident){
+                 .pid = NEIGHBOUR, .core = 7, .load = 0.2, .resident_bytes = neighbours_bytes});
     host_add(&host,
              (struct resident){.pid = BYSTANDER, .core = 6, .load = 1, .resident_bytes = 5 * MB});
     run_steps(victim_on(&host), step);
@@ -87,12 +88,17 @@ static const struct gpui_finding *lose_cache(struct host host) {
 }
 
 TEST(reclaim_suspects_who_took_the_memory) {
-    assert_suspect(lose_cache(quiet_host), NEIGHBOUR);
+    assert_suspect(lose_cache(quiet_host, 30000 * MB), NEIGHBOUR);
+}
+
+TEST(reclaim_suspects_nobody_who_holds_little) {
+    assert_culprit(lose_cache(quiet_host, 50 * MB), NOBODY);
 }
 
 TEST(a_cgroup_at_its_memory_limit_blames_no_neighbour) {
     const struct gpui_finding *finding = lose_cache(
-        (struct host){.group = {.memory_limit_bytes = 2000 * MB, .memory_bytes = 1990 * MB}});
+        (struct host){.group = {.memory_limit_bytes = 2000 * MB, .memory_bytes = 1990 * MB}},
+        30000 * MB);
     assert_culprit(finding, NOBODY);
     assert_says(words_of(finding)->evidence, "limit of 2000 MB");
 }

@@ -117,3 +117,13 @@ TEST(a_difference_within_the_noise_is_not_called_equal_or_slower) {
     assert_between(comparison->slowdown, 1.2, 2);
     assert_int_equal(comparison->verdict, GPUI_WITHIN_NOISE);
 }
+
+TEST(a_small_loss_in_evaluations_leaves_the_slowdown_of_the_steps) {
+    struct program program = {.steps = 200, .kernel_ns = GPUI_MS, .evaluate_every = 20};
+    run("alone", program);
+    program.evaluation_delay_ns = 6 * GPUI_MS;
+    run("shared", program);
+    const struct gpui_comparison *comparison = comparison_of(PID);
+    assert_near(comparison->overall_slowdown, 1.05, 0.01);
+    assert_near(gpui_worst_slowdown(comparison), 1, 0.01);
+}

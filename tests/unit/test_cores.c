@@ -17,7 +17,7 @@ static double run_pool(struct job_options options, unsigned threads) {
     return finish_steps(thread, host_work);
 }
 
-// Four threads use up a quota of two cores in half of each period.
+// Four threads use up a quota of two cores in half of each period. The cgroup's count lags theirs.
 static double run_under_quota(void) {
     struct host host = {
         .residents = {{.pid = NEIGHBOUR, .core = 0, .more_threads = 1, .load = 1},
@@ -25,7 +25,7 @@ static double run_under_quota(void) {
         .group = {.quota_us = 200000,
                   .period_us = 100000,
                   .throttled_periods = 10,
-                  .throttled_ns = 2 * GPUI_SECOND}};
+                  .throttled_ns = 1750 * GPUI_MS}};
     struct job_options options = victim_on(&host);
     options.affinity = "0-7";
     options.on_core = (struct turns){.turn_ns = 50 * GPUI_MS, .job_processes = 2};
@@ -157,4 +157,56 @@ TEST(advice_names_no_core_outside_the_cpuset) {
 
 TEST(advice_names_no_core_where_a_scheduler_grants_by_binding) {
     assert_omits(advice_beside_hog(NULL, GPUI_SCHEDULED), "taskset");
+}
+
+static const gpui_findings *findings_on_a_shared_core(const struct host *host) {
+    struct job_options options = victim_on(host);
+    options.on_core = core_turns(0, 2);
+    run_steps(options, host_work);
+    return &report_of("shared", VICTIM)->findings;
+}
+
+static const struct resident passer_by = {.pid = BYSTANDER, .core = VICTIMS_CORE, .load = 0.01};
+
+TEST(a_passer_by_on_the_core_is_no_culprit) {
+    assert_int_equal(
+        culprit_count(findings_on_a_shared_core(&(struct host){.residents = {hog, passer_by}})), 1);
+}
+
+TEST(a_passer_by_does_not_stand_for_a_hog_that_was_last_seen_on_another_core) {
+    struct host host = {.residents = {{.pid = NEIGHBOUR, .core = 6, .load = 1}, passer_by}};
+    const gpui_findings *findings = findings_on_a_shared_core(&host);
+    assert_between(share_blamed(findings, "cpu-wait", NEIGHBOUR), 0.4, 1);
+    assert_between(share_blamed(findings, "cpu-wait", BYSTANDER), 0, 0.03);
+}
+
+TEST(a_light_thread_of_its_own_on_a_full_host_is_no_cpu_wait) {
+    struct host host = {.residents = {{.pid = NEIGHBOUR, .core = 0, .more_threads = 1, .load = 1},
+                                      {.pid = BYSTANDER, .core = 3, .more_threads = 4, .load = 1}}};
+    struct job_options options = victim_on(&host);
+    options.on_core =
+        (struct turns){.turn_ns = 9 * GPUI_MS, .switch_ns = GPUI_MS, .job_processes = 1};
+    struct thread *thread = job_start(options);
+    struct thread *helper = job_add_thread(thread, options.core, 0);
+    helper->on_core = (struct turns){0};
+    while (elapsed_ns(helper) < RUN_NS) {
+        sleep_for(helper, 9 * GPUI_MS);
+        compute(helper, GPUI_MS);
+    }
+    finish_steps(thread, host_work);
+    assert_no_finding(&report_of("shared", VICTIM)->findings);
+}
+
+TEST(longer_host_work_is_no_spinning_for_a_thread_that_hardly_waits) {
+    run_pool(alone_on(&quiet_host), 2);
+    struct host host = {.residents = {{.pid = BYSTANDER, .core = VICTIMS_CORE + 1, .load = 0.1}}};
+    struct thread *thread = job_start(victim_on(&host));
+    struct thread *member = job_add_thread(thread, VICTIMS_CORE + 1, 0);
+    member->on_core =
+        (struct turns){.turn_ns = 9 * GPUI_MS, .switch_ns = GPUI_MS, .job_processes = 1};
+    while (elapsed_ns(member) < RUN_NS) {
+        compute(member, GPUI_MS);
+    }
+    finish_steps(thread, (struct step){.compute_ns = 2 * host_work.compute_ns});
+    assert_no_finding(&comparison_of(VICTIM)->findings);
 }

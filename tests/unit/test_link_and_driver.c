@@ -110,3 +110,9 @@ TEST(an_untraced_process_that_is_busy_in_the_driver_is_suspected) {
                                       {.pid = BYSTANDER, .core = 6, .load = 1, .system_load = 1}}};
     assert_suspect(sole_finding(compare_allocations(&host), "driver-lock", 0.9), NEIGHBOUR);
 }
+
+TEST(copies_that_are_a_little_slower_suspect_nobody) {
+    struct host host = {
+        .residents = {{.pid = BYSTANDER, .core = 7, .load = 1, .has_context = true}}};
+    assert_no_finding(compare_uploads(2250 * GPUI_US, &host));
+}

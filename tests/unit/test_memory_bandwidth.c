@@ -71,3 +71,28 @@ TEST(a_job_with_phases_of_its_own_blames_no_steady_neighbour) {
     run_in_phases(&host);
     assert_no_finding(&report_of("shared", VICTIM)->findings);
 }
+
+static const gpui_findings *compare_other_arguments(double probe_ratio) {
+    struct host host = {.residents = {streamer(NEIGHBOUR, 7, 0)},
+                        .probe_ns = (uint64_t)(probe_ratio * (double)quiet_host.probe_ns)};
+    struct job_options options = victim_on(&host);
+    options.command = "job --size 2";
+    run_steps(alone_on(&quiet_host), usual);
+    run_steps(options, slower);
+    return &comparison_of(VICTIM)->findings;
+}
+
+TEST(other_arguments_do_not_clear_a_streamer_that_plainly_slows_the_probe) {
+    assert_suspect(sole_finding(compare_other_arguments(2), CAUSE, 0.9), NEIGHBOUR);
+}
+
+TEST(other_arguments_outweigh_a_probe_that_is_a_little_slower) {
+    assert_culprit(sole_finding(compare_other_arguments(1.15), "more-work", 0.9), NOBODY);
+}
+
+TEST(a_large_daemon_is_no_suspect) {
+    struct host host = {.residents = {streamer(BYSTANDER, 7, 0)},
+                        .probe_ns = 2 * quiet_host.probe_ns};
+    host.residents[0].load = 0.1;
+    assert_no_finding(compare_on(host, slower));
+}

@@ -20,7 +20,8 @@ enum {
 struct slowdown {
     double runnable, gpu, storage, helpers, asleep;
     bool throttled;
-    size_t end; // 0: END_SLOW
+    bool never_syncs; // it waits in its launches, behind a full queue
+    size_t end;       // 0: END_SLOW
     struct seen {
         uint64_t pid, parent_pid;
         double load, gpu_load, mb_per_second;
@@ -39,7 +40,8 @@ static void fill_epoch(struct trace *trace, struct gpui_epoch *epoch, struct slo
     double lost = is_slow ? pace : 0;
     uint64_t *sums = epoch->sums;
     sums[GPUI_SUM_LAUNCHES] = sums[GPUI_SUM_SYNCS] = of_epoch(pace) / (HOST_WORK_NS + KERNEL_NS);
-    sums[GPUI_SUM_CALL_NS] = sums[GPUI_SUM_SYNC_NS] = of_epoch(pace / 2 + lost * slow.gpu);
+    sums[GPUI_SUM_CALL_NS] = of_epoch(pace / 2 + lost * slow.gpu);
+    sums[GPUI_SUM_SYNC_NS] = slow.never_syncs ? 0 : sums[GPUI_SUM_CALL_NS];
     sums[GPUI_SUM_ON_CORE_NS] = of_epoch(pace + lost * slow.gpu);
     sums[GPUI_SUM_RUNNABLE_NS] = of_epoch(lost * slow.runnable);
     sums[GPUI_SUM_THROTTLED_NS] = slow.throttled ? sums[GPUI_SUM_RUNNABLE_NS] : 0;
@@ -140,6 +142,18 @@ TEST(a_past_rival_on_the_gpu_is_named) {
     expect(
         (struct slowdown){.gpu = 1, .seen = {{NEIGHBOUR, .gpu_load = 0.5}, {BYSTANDER, .load = 1}}},
         "gpu-time-slice", NEIGHBOUR);
+}
+
+TEST(a_past_rival_is_named_where_launches_wait_for_the_gpu) {
+    expect((struct slowdown){.gpu = 1, .never_syncs = true, .seen = {{NEIGHBOUR, .gpu_load = 0.5}}},
+           "gpu-time-slice", NEIGHBOUR);
+}
+
+TEST(a_mild_past_slowdown_is_an_episode_and_no_note) {
+    const struct gpui_report *report = report_after((struct slowdown){
+        .runnable = 0.12, .end = PAST_EPOCHS, .seen = {{NEIGHBOUR, .load = 0.5}}});
+    assert_int_equal(report->episodes.list.count, 1);
+    assert_false(has_note(notes_of(report), "earlier-slowdown"));
 }
 
 TEST(a_past_reader_is_named) {

@@ -45,3 +45,27 @@ TEST(a_server_that_waits_for_its_backend_does_lose) {
     // A hundred looks at the thread tell the two waits apart only this well.
     assert_near(sole_finding(findings, "network-wait", 0.9)->ns_per_step, step.fetch_ns, 0.25);
 }
+
+// Each step sleeps for the rest of its period.
+static void run_at_fixed_rate(struct job_options options, uint64_t kernel_ns) {
+    struct thread *thread = job_start(options);
+    while (elapsed_ns(thread) < RUN_NS) {
+        block_on(thread, 21 * GPUI_MS - kernel_ns, GPUI_WAIT_TIMER, NULL);
+        take_step(thread, (struct step){.kernel_ns = kernel_ns});
+    }
+    job_finish(thread);
+}
+
+static double slowdown_at_fixed_rate(uint64_t kernel_ns) {
+    run_at_fixed_rate(alone_on(&quiet_host), 5 * GPUI_MS);
+    run_at_fixed_rate(victim_on(&quiet_host), kernel_ns);
+    return comparison_of(VICTIM)->slowdown;
+}
+
+TEST(a_loop_at_a_fixed_rate_is_timed_by_its_work) {
+    assert_near(slowdown_at_fixed_rate(10 * GPUI_MS), 2, 0.1);
+}
+
+TEST(a_small_shift_from_sleep_to_work_makes_no_server) {
+    assert_near(slowdown_at_fixed_rate(5300 * GPUI_US), 1, 0.01);
+}

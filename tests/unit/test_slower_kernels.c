@@ -192,3 +192,17 @@ TEST(larger_inputs_beside_a_rival_are_split) {
     assert_culprit(finding_of(findings, "gpu-time-slice"), NEIGHBOUR);
     assert_int_equal(culprit_count(findings), 1);
 }
+
+TEST(a_little_more_host_work_with_other_arguments_is_no_finding) {
+    struct job_options options = victim_on(&quiet_host);
+    options.command = "job --size 2";
+    run_steps(alone_on(&quiet_host), (struct step){.compute_ns = 3 * GPUI_MS});
+    run_steps(options, (struct step){.compute_ns = 3450 * GPUI_US});
+    assert_no_finding(&comparison_of(VICTIM)->findings);
+}
+
+TEST(kernels_that_are_a_few_percent_longer_are_not_more_work) {
+    run_steps(alone_on(&quiet_host), (struct step){.kernel_ns = 10 * GPUI_MS});
+    run_steps(victim_on(&quiet_host), (struct step){.kernel_ns = 10400 * GPUI_US});
+    assert_no_finding(&comparison_of(VICTIM)->findings);
+}

@@ -120,12 +120,12 @@ double gpui_usual_copy_ns(const struct gpui_excess *excess, int direction) {
            gpui_ratio(before->time_ns[direction], before->bytes[direction]);
 }
 
-double gpui_claim_slower_copies(struct gpui_excess *excess, double least_ratio) {
+double gpui_claim_slower_copies(struct gpui_excess *excess) {
     double claimed_ns = 0;
     for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
         double usual_ns = gpui_usual_copy_ns(excess, way);
         double time_ns = GPUI_NOW(excess, link.time_ns[way]);
-        claimed_ns += usual_ns > 0 && time_ns > least_ratio * usual_ns
+        claimed_ns += usual_ns > 0 && time_ns > GPUI_WORK_VARIATION * usual_ns
                           ? gpui_claim(excess, GPUI_POOL_COPY, time_ns - usual_ns)
                           : 0;
     }

@@ -75,8 +75,8 @@ enum gpui_bucket gpui_most_unclaimed(const struct gpui_excess *excess);
 // copies behind kernels, and so has no rate to go by.
 double gpui_usual_copy_ns(const struct gpui_excess *excess, int direction);
 
-// Claims what its copies took longer than that, if they took at least `least_ratio` times as long.
-double gpui_claim_slower_copies(struct gpui_excess *excess, double least_ratio);
+// Claims what its copies took longer than that, if that is more than they vary by.
+double gpui_claim_slower_copies(struct gpui_excess *excess);
 
 // How many times as many launches a step has as in the baseline; at least 1.
 double gpui_work_ratio(const struct gpui_excess *excess);

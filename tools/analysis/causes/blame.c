@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-// A neighbour that rests for this much of the run can be tested against the job's pace,
-#define MIN_RESTING_SHARE 0.15
-// and is cleared unless the job was this much slower while it worked.
+// A neighbour that rests for a notable time is cleared, unless the job was this much slower while
+// it worked.
 #define MIN_TRACKING_SLOWDOWN 1.05
 
 static double taken_ns(const struct gpui_excess *excess, size_t place,
@@ -57,7 +56,7 @@ double gpui_new_rate(const struct gpui_excess *excess, double now, double before
 static bool tracks_loss(const struct gpui_ledger *ledger, const struct gpui_activity *activity) {
     double sampled_ns = fmin(ledger->sums.conditions.sampled_ns, ledger->sums.time_ns);
     double resting_ns = ledger->sums.time_ns - activity->active_ns;
-    if (sampled_ns - activity->active_ns < MIN_RESTING_SHARE * sampled_ns ||
+    if (sampled_ns - activity->active_ns < GPUI_NOTABLE_SHARE * sampled_ns ||
         activity->active_ns <= 0) {
         return true;
     }

@@ -7,9 +7,6 @@
 // Less than this of a step is not worth anyone's time, and two runs differ by about as much.
 #define GPUI_MIN_FINDING_SHARE 0.03
 
-// A difference of this many standard errors is taken to be real.
-#define GPUI_SIGNIFICANT_ERRORS 2
-
 // The largest first, with shares of the lost time. What is seen and has no known cost goes to
 // `notes`, unless that is NULL. `unexplained_in` gets the bucket with most of what no finding has.
 gpui_findings gpui_diagnose(const struct gpui_ledger *ledger, const struct gpui_baseline *baseline,

@@ -3,9 +3,6 @@
 #include "tools/analysis/causes/blame.h"
 #include "tools/analysis/causes/reading.h"
 
-// A job that waits for its own reads for this much of a step is told so.
-#define MIN_NOTABLE_SHARE 0.1
-
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
     struct gpui_reading reading = gpui_explain_reading(excess);
@@ -15,8 +12,8 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     double own_ns = GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_STORAGE]) +
                     GPUI_NOW(excess, loaders.costly_ns[GPUI_BUCKET_STORAGE]) -
                     GPUI_NOW(excess, conditions.memory_stall_ns);
-    finding->is_seen =
-        ledger->sums.storage.others_share <= 0 && own_ns > MIN_NOTABLE_SHARE * gpui_step_ns(ledger);
+    finding->is_seen = ledger->sums.storage.others_share <= 0 &&
+                       own_ns > GPUI_NOTABLE_SHARE * gpui_step_ns(ledger);
 }
 
 const struct gpui_cause gpui_cause_disk_wait = {

@@ -7,9 +7,6 @@
 // same moments, they must take this many times as long as in the baseline.
 #define MIN_SLOWDOWN 1.4
 
-// An excess of this much of the run beside a suspect is still worth a note.
-#define MIN_NOTABLE_SHARE 0.1
-
 static double mean_ns(const struct gpui_driver_sums *driver) {
     return gpui_ratio(driver->time_ns, driver->calls);
 }
@@ -41,7 +38,7 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_driver_sums *driver = &ledger->sums.driver;
     finding->ns_per_step = claim_calls(excess);
     finding->is_seen = finding->ns_per_step <= 0 &&
-                       driver->suspected_ns > MIN_NOTABLE_SHARE * ledger->sums.time_ns;
+                       driver->suspected_ns > GPUI_NOTABLE_SHARE * ledger->sums.time_ns;
     if (finding->ns_per_step <= 0 && !finding->is_seen) {
         return;
     }

@@ -3,9 +3,6 @@
 
 #include "tools/analysis/causes/blame.h"
 
-// Kernels that overlap a neighbour's for this much of the run are worth a note.
-#define MIN_NOTABLE_SHARE 0.1
-
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_gpu_sums *gpu = &ledger->sums.gpu;
@@ -16,7 +13,7 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     double beside_ns = gpu->loss.bound_ns + gpu->loss.waited_ns;
     finding->ns_per_step = gpui_claim_gpu_loss(excess);
     gpui_blame(excess, finding, GPUI_GPU, 1, under_mps ? GPUI_BLAME_OTHERS : GPUI_BLAME_SUSPECTS);
-    finding->is_seen = beside_ns > MIN_NOTABLE_SHARE * ledger->sums.time_ns;
+    finding->is_seen = beside_ns > GPUI_NOTABLE_SHARE * ledger->sums.time_ns;
 }
 
 const struct gpui_cause gpui_cause_gpu_sharing = {

@@ -9,12 +9,9 @@
 // A clock that is lower by this much is worth a note.
 #define MIN_NOTABLE_FALL 0.05
 
-// A neighbour that keeps its own GPU busy for less of the time than this hardly warms it.
-#define MIN_WARMING_SHARE 0.2
-
 static double other_gpu_load(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
     double share = GPUI_NEW_ACTIVITY(excess, neighbour, other_gpu_use_ns);
-    return share > MIN_WARMING_SHARE ? share : 0;
+    return share > GPUI_NOTABLE_SHARE ? share : 0;
 }
 
 static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {

@@ -9,12 +9,6 @@
 #define PLAIN_PROBE_RATIO 1.3
 #define FAINT_PROBE_RATIO 1.1
 
-// Less of a core than this is a daemon's.
-#define MIN_LOAD 0.3
-
-// Idle times that differ by less than this factor are alike.
-#define LIKE_LOAD_RATIO 1.25
-
 double gpui_probe_ratio(const struct gpui_excess *excess) {
     const struct gpui_condition_sums *now = &excess->ledger->sums.conditions;
     const struct gpui_condition_sums *before = &excess->baseline->sums.conditions;
@@ -25,10 +19,10 @@ double gpui_probe_ratio(const struct gpui_excess *excess) {
 double gpui_memory_weight(const struct gpui_excess *excess, struct gpui_neighbour neighbour) {
     double load = GPUI_NEW_ACTIVITY(excess, neighbour, on_core_ns);
     double sibling_load = GPUI_NEW_ACTIVITY(excess, neighbour, on_siblings_ns);
-    bool streams = load > MIN_LOAD &&
+    bool streams = load > GPUI_MIN_LOAD &&
                    gpui_resident_bytes(neighbour.now) > GPUI_MIN_STREAMING_BYTES &&
                    gpui_probe_ratio(excess) > FAINT_PROBE_RATIO;
-    return (streams ? load : 0) + (sibling_load > MIN_LOAD ? sibling_load : 0);
+    return (streams ? load : 0) + (sibling_load > GPUI_MIN_LOAD ? sibling_load : 0);
 }
 
 bool gpui_has_same_command(const struct gpui_excess *excess) {
@@ -45,7 +39,7 @@ bool gpui_host_was_slowed(const struct gpui_excess *excess) {
     bool plain =
         gpui_probe_ratio(excess) > PLAIN_PROBE_RATIO &&
         (has_suspect || gpui_new_rate(excess, excess->ledger->sums.conditions.unseen_ns,
-                                      excess->baseline->sums.conditions.unseen_ns) > MIN_LOAD);
+                                      excess->baseline->sums.conditions.unseen_ns) > GPUI_MIN_LOAD);
     return plain || (has_suspect && gpui_has_same_command(excess));
 }
 
@@ -57,7 +51,7 @@ static double submitters_work_ns(const struct gpui_ledger *ledger) {
 double gpui_claim_host_work(struct gpui_excess *excess, double least_ratio) {
     // A server with fewer requests sleeps longer, and its host work is slower with cold caches.
     if (gpui_per_step(excess->ledger, excess->ledger->idle_ns) >
-        LIKE_LOAD_RATIO * gpui_per_step(excess->baseline, excess->baseline->idle_ns)) {
+        GPUI_ALIKE_RATIO * gpui_per_step(excess->baseline, excess->baseline->idle_ns)) {
         return 0;
     }
     double before_ns = submitters_work_ns(excess->baseline);

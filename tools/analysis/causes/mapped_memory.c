@@ -4,15 +4,13 @@
 
 #include "tools/analysis/causes/diagnosis.h"
 
-// Two launches of one size differ by less than this for other reasons.
-#define MIN_SLOWDOWN 1.2
-
 // With no time to compare with, a smaller buffer is taken for a flag or a result, which belong
 // there.
 #define MIN_NOTABLE_BYTES (64 * 1024)
 
 static double extra_ns(const struct gpui_mapped_kernel *kernel) {
-    bool slower = kernel->device_ns > 0 && kernel->mapped_ns > MIN_SLOWDOWN * kernel->device_ns;
+    bool slower =
+        kernel->device_ns > 0 && kernel->mapped_ns > GPUI_WORK_VARIATION * kernel->device_ns;
     return slower ? kernel->mapped_ns - kernel->device_ns : 0;
 }
 

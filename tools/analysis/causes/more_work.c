@@ -8,12 +8,6 @@
 // Kernels and copies repeat their times within a few percent.
 #define MIN_GPU_GROWTH 0.05
 
-// What a rival took from a long kernel is an estimate, and may leave this much of it over.
-#define MIN_LEFT_GROWTH 0.3
-
-// Host work varies more between runs.
-#define MIN_HOST_RATIO 1.25
-
 // A job that finds less room on the GPU allocates or copies at least this many times as much.
 #define MIN_SWAPPING_RATIO 1.5
 
@@ -46,11 +40,11 @@ static double claim_longer_kernels(struct gpui_excess *excess, struct gpui_more_
     double before_ns = GPUI_BEFORE(excess, bucket_ns[GPUI_BUCKET_KERNEL]);
     // No rival that takes turns can slow every run of a short kernel; and where all rivals are
     // traced, what their turns leave of a long one's growth is its own.
-    bool all_known =
-        ledger->sums.gpu.untraced_working_ns <= 0 &&
-        gpui_use_of(ledger, ledger->process_table->unnamed)->weights[GPUI_GPU] <= 0 &&
-        ledger->sums.gpu.to_untraced.bound_ns <= 0 &&
-        (ledger->sums.gpu.shared_ns <= 0 || excess->stretch_ns > MIN_LEFT_GROWTH * before_ns);
+    bool all_known = ledger->sums.gpu.untraced_working_ns <= 0 &&
+                     gpui_use_of(ledger, ledger->process_table->unnamed)->weights[GPUI_GPU] <= 0 &&
+                     ledger->sums.gpu.to_untraced.bound_ns <= 0 &&
+                     (ledger->sums.gpu.shared_ns <= 0 ||
+                      excess->stretch_ns > (GPUI_ALIKE_RATIO - 1) * before_ns);
     double most_ns = all_known && mhz > 0 ? excess->stretch_ns : GPUI_GROWTH(excess, gpu.floor_ns);
     bool same_clock = mhz >= (1 - MIN_GPU_GROWTH) * before_mhz || mhz <= 0;
     if (!same_clock || (ledger->rows->gpu.side_by_side && ledger->sums.gpu.shared_ns > 0) ||
@@ -96,7 +90,7 @@ static double claim_longer_waits(struct gpui_excess *excess, struct gpui_more_wo
         (more_bytes > MIN_GPU_GROWTH ? more_bytes * GPUI_NOW(excess, link.waits.copies_only_ns)
                                      : 0);
     // Waits also grow by what the host has saved, and by the scheduler's delays.
-    bool plainly_longer = most_ns > (MIN_HOST_RATIO - 1) * gpui_step_ns(excess->baseline);
+    bool plainly_longer = most_ns > (GPUI_ALIKE_RATIO - 1) * gpui_step_ns(excess->baseline);
     double claimed_ns = plainly_longer ? gpui_claim(excess, GPUI_POOL_GPU_WAIT, most_ns) : 0;
     return record(excess, claimed_ns, &work->waits_ns);
 }
@@ -111,7 +105,7 @@ static double claim_more_traffic(struct gpui_excess *excess, struct gpui_more_wo
 // Time on a core is no measure of work, so the job must have been asked for other work.
 static double claim_more_host_work(struct gpui_excess *excess, struct gpui_more_work *work) {
     bool may_be_more = !excess->host_slowed && !gpui_has_same_command(excess);
-    double claimed_ns = may_be_more ? gpui_claim_host_work(excess, MIN_HOST_RATIO) : 0;
+    double claimed_ns = may_be_more ? gpui_claim_host_work(excess, GPUI_ALIKE_RATIO) : 0;
     return record(excess, claimed_ns, &work->host_ns);
 }
 

@@ -7,13 +7,6 @@
 // The driver's and CUPTI's threads share a bound job's cores too, and cannot be told from its own.
 // Unless a run alone has them too, less than this of a step is only a note.
 #define MIN_VISIBLE_SHARE 0.15
-#define MIN_NOTABLE_SHARE 0.05
-
-// A job that keeps its cores this busy has no room on them.
-#define SATURATED_SHARE 0.85
-
-// The same work takes up to this much more time on a core when it is crowded.
-#define MAX_WORK_GROWTH 1.25
 
 static bool has_idle_core_outside(const struct gpui_ledger *ledger, const char *list) {
     if (!list || !list[0]) {
@@ -38,7 +31,7 @@ static double busy_cores(const struct gpui_ledger *ledger) {
 // Threads that live for one step are gone before they are sampled. Only the process's own clock
 // shows them.
 static bool is_full_of_brief_threads(const struct gpui_ledger *ledger) {
-    return busy_cores(ledger) > SATURATED_SHARE * count_cores(gpui_main_cores(ledger)) &&
+    return busy_cores(ledger) > GPUI_NEARLY_ALWAYS * count_cores(gpui_main_cores(ledger)) &&
            has_idle_core_outside(ledger, gpui_main_cores(ledger)) &&
            ledger->sums.bucket_ns[GPUI_BUCKET_ASLEEP] > MIN_VISIBLE_SHARE * ledger->sums.time_ns;
 }
@@ -47,7 +40,7 @@ static double claim_brief_threads(struct gpui_excess *excess) {
     const struct gpui_ledger *ledger = excess->ledger;
     const struct gpui_ledger *baseline = excess->baseline;
     bool same_work = busy_cores(ledger) * gpui_step_ns(ledger) <
-                     MAX_WORK_GROWTH * busy_cores(baseline) * gpui_step_ns(baseline);
+                     GPUI_ALIKE_RATIO * busy_cores(baseline) * gpui_step_ns(baseline);
     return is_full_of_brief_threads(ledger) && same_work &&
                    count_cores(gpui_main_cores(baseline)) > count_cores(gpui_main_cores(ledger))
                ? gpui_claim(excess, GPUI_POOL_OTHER,
@@ -71,7 +64,7 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     if (excess->source != GPUI_RUN_ALONE && finding->ns_per_step <= MIN_VISIBLE_SHARE * step_ns) {
         loss.own_threads_ns = own.submitters * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_RUNNABLE]);
         finding->ns_per_step = 0;
-        finding->is_seen = loss.own_threads_ns > MIN_NOTABLE_SHARE * step_ns;
+        finding->is_seen = loss.own_threads_ns > GPUI_NOTABLE_SHARE * step_ns;
     }
     *GPUI_NEW_FACTS(finding, struct gpui_core_loss) = loss;
 }

@@ -9,9 +9,6 @@
 // A few values that ranks sum on the host, such as a loss, are no transfer between GPUs.
 #define MIN_MEAN_BYTES 4096
 
-// Copies that grow by less than this with more GPUs may be the inputs and results that they were.
-#define MIN_COPY_GROWTH 2.5
-
 static struct gpui_gpu_ends pair_of(const struct gpui_machine *machine,
                                     const struct gpui_device *from, const struct gpui_device *to) {
     struct gpui_gpu_ends pair = {gpui_topology_of(machine, from), gpui_topology_of(machine, to),
@@ -132,7 +129,7 @@ static double added_copies_ns(const struct gpui_ledger *ledger, const struct gpu
         (double)gpui_count_busy_gpus(ledger->profile) / gpui_count_busy_gpus(baseline->profile);
     double usual_bytes = own_gpus * before.bytes;
     bool added = gpui_job_gpus(ledger->profile) > gpui_job_gpus(baseline->profile) &&
-                 now.bytes > MIN_COPY_GROWTH * usual_bytes;
+                 now.bytes > GPUI_ALIKE_RATIO * usual_bytes;
     return added ? now.time_ns * (1 - usual_bytes / now.bytes) : 0;
 }
 

@@ -3,9 +3,6 @@
 
 #include "tools/analysis/causes/pageable_copy.h"
 
-// Copies that take less of the time than this are not worth the change.
-#define MIN_NOTABLE_SHARE 0.1
-
 // Against a baseline, pinned copies must have become pageable: this much more of them.
 #define MIN_SHARE_CHANGE 0.25
 
@@ -82,14 +79,14 @@ static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *b
     struct gpui_pageable_copies *facts = GPUI_NEW_FACTS(note, struct gpui_pageable_copies);
     if (ledger->coarse || !gpui_has_period(ledger->steps)) {
         facts->by_calls = measure_by_calls(ledger->profile);
-        return facts->by_calls.time_ns > MIN_NOTABLE_SHARE * gpui_working_ns(ledger->profile);
+        return facts->by_calls.time_ns > GPUI_NOTABLE_SHARE * gpui_working_ns(ledger->profile);
     }
     for (enum gpui_direction way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
         facts->counts[way] = flows[way].bytes > 0;
         facts->pinned_rate[way] = best_pinned_rate(ledger, baseline, way);
     }
     return flows[GPUI_UPLOAD].time_ns + flows[GPUI_DOWNLOAD].time_ns >
-           MIN_NOTABLE_SHARE * ledger->sums.time_ns;
+           GPUI_NOTABLE_SHARE * ledger->sums.time_ns;
 }
 
 const struct gpui_cause gpui_cause_pageable_copy = {.name = "pageable-copy",

@@ -3,10 +3,8 @@
 #include <math.h>
 
 // Traffic is counted at other moments than steps are, and the trace's own pages are part of it.
-#define TRAFFIC_VARIATION 1.25
-
 static double beyond_variation(double ratio) {
-    return ratio > TRAFFIC_VARIATION ? ratio : 1;
+    return ratio > GPUI_ALIKE_RATIO ? ratio : 1;
 }
 
 struct gpui_reading gpui_explain_reading(const struct gpui_excess *excess) {
@@ -18,10 +16,10 @@ struct gpui_reading gpui_explain_reading(const struct gpui_excess *excess) {
     double newly_asked_bytes = fmax(0, GPUI_GROWTH(excess, storage.traffic.asked_bytes)) *
                                (GPUI_BEFORE(excess, storage.traffic.asked_bytes) <= 0 || asked > 1);
     double due_bytes = fmin(read_bytes, read_before_bytes + newly_asked_bytes);
-    double evicted_bytes = read_bytes > TRAFFIC_VARIATION * due_bytes ? read_bytes - due_bytes : 0;
+    double evicted_bytes = read_bytes > GPUI_ALIKE_RATIO * due_bytes ? read_bytes - due_bytes : 0;
     double all_bytes = read_bytes + GPUI_NOW(excess, storage.traffic.written_bytes);
     double before_bytes = read_before_bytes + GPUI_BEFORE(excess, storage.traffic.written_bytes);
-    double more_bytes = all_bytes - evicted_bytes > TRAFFIC_VARIATION * before_bytes
+    double more_bytes = all_bytes - evicted_bytes > GPUI_ALIKE_RATIO * before_bytes
                             ? all_bytes - evicted_bytes - before_bytes
                             : 0;
     double blocked_ns = GPUI_NOW(excess, storage.blocked_ns);

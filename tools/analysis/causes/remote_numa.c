@@ -10,12 +10,6 @@
 #define MIN_REMOTE_SHARE 0.7
 #define MIN_SHARE_CHANGE 0.4
 
-// Where its copies take less of the time than this, the far node costs it next to nothing.
-#define MIN_COPY_SHARE 0.1
-
-// Copies and host work vary by this much between runs.
-#define MIN_SLOWDOWN 1.1
-
 static struct gpui_numa_distance measure(const struct gpui_ledger *ledger) {
     const struct gpui_profile *profile = ledger->profile;
     const struct gpui_placement *placement = &profile->placement;
@@ -54,10 +48,10 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     if (!before.nodes || !(threads_moved || moved_away(now.memory, before.memory))) {
         return;
     }
-    now.copies_ns = gpui_claim_slower_copies(excess, MIN_SLOWDOWN);
+    now.copies_ns = gpui_claim_slower_copies(excess);
     // Host work slows down only where the threads and the memory are apart from each other too.
     now.host_ns = fabs(now.threads - now.memory) > MIN_SHARE_CHANGE && gpui_has_same_command(excess)
-                      ? gpui_claim_host_work(excess, MIN_SLOWDOWN)
+                      ? gpui_claim_host_work(excess, GPUI_WORK_VARIATION)
                       : 0;
     if (threads_moved) {
         now.host_ns += gpui_claim_on_core(
@@ -73,7 +67,7 @@ static bool notice(const struct gpui_ledger *ledger, const struct gpui_ledger *b
     (void)baseline;
     struct gpui_numa_distance distance = measure(ledger);
     double copying_ns = gpui_both_ways(ledger->sums.link.time_ns);
-    bool copies_much = copying_ns > MIN_COPY_SHARE * ledger->sums.time_ns;
+    bool copies_much = copying_ns > GPUI_NOTABLE_SHARE * ledger->sums.time_ns;
     *GPUI_NEW_FACTS(note, struct gpui_numa_distance) = distance;
     return distance.bound_away || (copies_much && distance.memory > MIN_REMOTE_SHARE);
 }

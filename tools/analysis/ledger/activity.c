@@ -4,9 +4,6 @@
 #include "common/system/cores.h"
 #include "tools/analysis/ledger/window.h"
 
-// A process that used less of a core than this in a window was resting.
-#define MIN_ACTIVE_SHARE 0.25
-
 static void add_processes(struct gpui_uses *uses, const struct gpui_window_samples *samples) {
     for (size_t i = 0; i < samples->processes.count; i++) {
         const struct gpui_sample *sample = &samples->processes.items[i];
@@ -69,7 +66,7 @@ void gpui_measure_activity(struct gpui_open_window *window) {
                  gpui_text(&rows->profile->process->names, rows->host.group.siblings));
     for (size_t i = 0; i < uses->list.count; i++) {
         struct gpui_activity *activity = &uses->list.items[i].use.activity;
-        if (activity->on_core_ns > MIN_ACTIVE_SHARE * window->sums.time_ns) {
+        if (activity->on_core_ns > GPUI_MIN_LOAD * window->sums.time_ns) {
             activity->active_ns = window->sums.time_ns;
             activity->active_steps = window->sums.steps;
         }

@@ -6,9 +6,6 @@
 #include "common/system/cores.h"
 #include "tools/analysis/jobs/job.h"
 
-// Samplers and daemons wake on an idle core now and then.
-#define MIN_IDLE_SHARE 0.85
-
 static void add_host(struct gpui_condition_sums *sum, struct gpui_host_state *state,
                      const struct gpui_sample *sample, const struct gpui_host_signal *host) {
     double inside_ns = sample->slice->inside_ns;
@@ -106,7 +103,7 @@ cpu_set_t gpui_idle_cores(const struct gpui_condition_sums *sums) {
     cpu_set_t idle;
     CPU_ZERO(&idle);
     for (size_t core = 0; core < GPUI_MAX_CORES; core++) {
-        if (sums->idle_ns[core] > MIN_IDLE_SHARE * sums->sampled_ns) {
+        if (sums->idle_ns[core] > GPUI_NEARLY_ALWAYS * sums->sampled_ns) {
             CPU_SET(core, &idle);
         }
     }

@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "tools/analysis/host/window_samples.h"
+#include "tools/analysis/ledger/thresholds.h"
 #include "tools/analysis/ledger/uses.h"
 
 enum gpui_throttle {

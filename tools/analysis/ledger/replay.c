@@ -8,9 +8,6 @@
 // With no GPU times, a wait that is shorter than this found the work done.
 #define MIN_WAIT_NS (50.0 * GPUI_US)
 
-// A thread that has lost its core in a sync gets it back in about this long.
-#define SCHEDULER_TURN_NS (3000.0 * GPUI_US)
-
 enum {
     // More than any queue holds; bounds memory where no work has its call.
     MAX_FINISHED = 1 << 16
@@ -165,7 +162,7 @@ static void replay_call(struct gpui_replay *replay, const struct gpui_replay_ite
         // A launch that stalls has lost its core, if any was lost.
         double late_ns = item->submitting || !item->has_backlog
                              ? (shares->running > 0.1) * left_ns
-                             : shares->running * fmin(left_ns, SCHEDULER_TURN_NS);
+                             : shares->running * fmin(left_ns, GPUI_SCHEDULER_TURN_NS);
         bool was_behind = left_ns - late_ns > MIN_WAIT_NS;
         replay->gpu_ahead_ns +=
             item->lost_ns + late_ns - (was_behind ? shares->free * replay->launching_ns : 0);

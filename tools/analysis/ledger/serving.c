@@ -8,9 +8,6 @@
 // of the work.
 #define MIN_PACING_SHARE 0.1
 
-// A thread that is woken gets its core within the scheduler's slice.
-#define MAX_WAKING_NS (3.0 * GPUI_MS)
-
 // Any busy thread gets a little of the waiting, as if it were a loader. So do those that take the
 // requests, of which the samples tell about half.
 static bool waits_for_loader(const struct gpui_ledger *ledger) {
@@ -55,7 +52,7 @@ static void book_pauses(struct gpui_ledger *ledger) {
         sums->pause_ns - bucket_ns[GPUI_BUCKET_IDLE] - bucket_ns[GPUI_BUCKET_ON_CORE];
     sums->saved_ns -=
         move_to_idle(sums, GPUI_BUCKET_RUNNABLE,
-                     fmax(missed_ns, fmin(not_running_ns, MAX_WAKING_NS * sums->steps)));
+                     fmax(missed_ns, fmin(not_running_ns, GPUI_SCHEDULER_TURN_NS * sums->steps)));
     ledger->units /= ledger->steps->overlap; // a moment counts for each request that is under way
 }
 

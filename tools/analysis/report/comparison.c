@@ -9,6 +9,9 @@
 // Kernels that differ by this factor, beyond what taking turns explains, do other work.
 #define DIFFERENT_KERNEL_FACTOR 1.5
 
+// A difference of this many standard errors is taken to be real.
+#define SIGNIFICANT_ERRORS 2
+
 // Odd steps are few, so their mean is rough.
 #define ODD_STEP_MARGIN 1.1
 
@@ -158,7 +161,7 @@ static void judge(struct gpui_comparison *comparison) {
     const struct gpui_ledger *shared = &comparison->shared;
     comparison->slowdown = gpui_step_ns(shared) / gpui_step_ns(alone);
     comparison->overall_slowdown = overall_slowdown(alone, shared);
-    comparison->noise = GPUI_SIGNIFICANT_ERRORS *
+    comparison->noise = SIGNIFICANT_ERRORS *
                         hypot(noise_of(alone).all, noise_of(shared).all * comparison->slowdown);
     struct gpui_ledger ideal = gpui_ideal_ledger(alone, &comparison->scaling);
     struct gpui_kernel_change kernels = {gpui_per_step(shared, comparison->kernel_stretch_ns),
@@ -169,8 +172,7 @@ static void judge(struct gpui_comparison *comparison) {
     }
     // As between two runs like the baseline. A cause has evidence of its own, so neither a pause
     // there nor a neighbour that comes and goes here may hide it.
-    double noise_ns =
-        GPUI_SIGNIFICANT_ERRORS * M_SQRT2 * noise_of(alone).usual * gpui_step_ns(&ideal);
+    double noise_ns = SIGNIFICANT_ERRORS * M_SQRT2 * noise_of(alone).usual * gpui_step_ns(&ideal);
     struct gpui_baseline baseline = {
         .source = GPUI_RUN_ALONE, .ledger = ideal, .noise_ns = noise_ns, .kernels = kernels};
     comparison->findings = gpui_diagnose(shared, &baseline, NULL, &comparison->unexplained_in);

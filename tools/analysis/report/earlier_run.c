@@ -7,9 +7,6 @@
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/row_pass.h"
 
-// A run that visibly lost more than this of its time tells little of the job alone.
-#define MAX_LOST_SHARE 0.1
-
 // A shorter one is mostly its warm-up.
 #define MIN_STEADY_NS (200 * GPUI_MS)
 
@@ -38,9 +35,9 @@ static struct gpui_earlier_run measure(struct gpui_job_process *other,
     run.rows = gpui_measure_rows(run.profile, period, other->jobs->run, NULL);
     struct gpui_ledger ledger = gpui_sum_rows(run.rows, GPUI_STEADY_STEPS, false);
     bool is_usable = run.rows->steps.steady_ns >= MIN_STEADY_NS && run.rows->coarse == rows->coarse;
-    if (is_usable) {
+    if (is_usable) { // one that visibly lost time tells little of the job alone
         struct gpui_baseline replay = gpui_replay_baseline(&ledger);
-        is_usable = gpui_step_ns(&replay.ledger) > (1 - MAX_LOST_SHARE) * gpui_step_ns(&ledger);
+        is_usable = gpui_step_ns(&replay.ledger) > (1 - GPUI_NOTABLE_SHARE) * gpui_step_ns(&ledger);
     }
     gpui_ledger_free(&ledger);
     if (!is_usable) {

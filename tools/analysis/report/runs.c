@@ -6,12 +6,6 @@
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/row_pass.h"
 
-// A process that had company for less than this of its work was alone.
-#define MIN_OVERLAP_SHARE 0.1
-
-// In busy cores, or their like; a host's daemons make less of a difference than this.
-#define MIN_LOAD_DIFFERENCE 0.25
-
 // Others' traffic at this rate counts like one busy core.
 #define BUSY_DISK_BYTES_PER_NS 0.05
 
@@ -24,7 +18,7 @@ static bool was_shared(const struct gpui_profile *a, const struct gpui_profile *
     double overlap_ns = fmin(gpui_working_ns(a), later_ns + gpui_working_ns(b)) - fmax(0, later_ns);
     return a != b && !ranks_of_one_job && !gpui_in_same_job(a->job_process, b->process) &&
            gpui_same_host(a->process, b->process) &&
-           overlap_ns > MIN_OVERLAP_SHARE * gpui_working_ns(a);
+           overlap_ns > GPUI_NOTABLE_SHARE * gpui_working_ns(a);
 }
 
 static double load_beside(const struct gpui_profile *profile, const gpui_processes *processes) {
@@ -71,8 +65,8 @@ static void move_busier(const gpui_processes *processes, gpui_profiles *alone,
     }
     for (size_t i = 0; i < alone->count; i++) {
         for (size_t j = 0; !busier[i] && j < alone->count; j++) {
-            busier[i] = loads[i] > loads[j] + MIN_LOAD_DIFFERENCE &&
-                        is_rerun(alone->items[j], alone->items[i]);
+            busier[i] =
+                loads[i] > loads[j] + GPUI_MIN_LOAD && is_rerun(alone->items[j], alone->items[i]);
         }
     }
     size_t kept = 0;

@@ -15,10 +15,6 @@
 // all such together hold over half as much as the rest.
 #define BYSTANDER_RATIO 4
 
-// A thread that waits for this much of a window had no idle core, whatever a long sweep's mean
-// says.
-#define CROWDED_WAIT_SHARE 0.1
-
 struct wait {
     enum gpui_resource resource;
     cpu_set_t cores;
@@ -88,8 +84,9 @@ static double crowded_share(const struct gpui_window_samples *samples, const cpu
     for (size_t i = 0; i < samples->signals.count; i++) {
         const struct gpui_signal *signal =
             gpui_signal_of(&samples->signals.items[i], GPUI_SIGNAL_HOST);
+        // A thread that waits much had no idle core, whatever a long sweep's mean says.
         bool tells = signal && (signal->span.duration_ns <= GPUI_LONG_SWEEP_NS ||
-                                runnable_ns < CROWDED_WAIT_SHARE * gpui_length_ns(samples->window));
+                                runnable_ns < GPUI_NOTABLE_SHARE * gpui_length_ns(samples->window));
         for (size_t core = 0; tells && core < GPUI_MAX_CORES; core++) {
             if (gpui_core_was_idle(&signal->host, core) && CPU_ISSET(core, allowed)) {
                 return 0;

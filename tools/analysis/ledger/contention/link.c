@@ -9,9 +9,6 @@
 // A copy starts within about 10 us of being ready.
 #define MIN_DELAY_NS (50.0 * GPUI_US)
 
-// A copy's time varies this much by itself.
-#define COPY_VARIATION 1.15
-
 // Under constant contention no copy is slower than the run's fastest. Suspects are charged this
 // share of its time even so, to be at hand if a baseline shows a loss.
 #define TOKEN_SHARE 0.01
@@ -174,8 +171,9 @@ static double stretch_ns(struct gpui_link_contention *contention, struct gpui_op
         (double)work->bytes * length_ns / duration_ns;
     window->sums.link.time_ns[gpui_direction_of(work)] += length_ns;
     window->sums.link.overlapped_ns += overlap_ns;
-    double slower_ns =
-        duration_ns > COPY_VARIATION * fastest_ns ? length_ns * (1 - fastest_ns / duration_ns) : 0;
+    double slower_ns = duration_ns > GPUI_WORK_VARIATION * fastest_ns
+                           ? length_ns * (1 - fastest_ns / duration_ns)
+                           : 0;
     // Copiers share the link evenly, and its own speed varies. Under constant contention even the
     // fastest copy was slowed.
     double sharers = fmax(1, overlaps.sharers ? overlaps.sharers : busy_clients);

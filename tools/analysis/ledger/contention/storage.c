@@ -8,10 +8,6 @@
 // to move too. Less than this of its traffic is no sign of anyone.
 #define MIN_FOREIGN_SHARE 0.2
 
-// One whose traffic is not known must be there for this much of the waiting to stand for all that
-// has no name.
-#define MIN_PRESENT_SHARE 0.1
-
 static bool is_another_disk(const char *own, const char *disk) {
     return own && disk[0] && strcmp(own, disk) != 0;
 }
@@ -82,7 +78,8 @@ void gpui_settle_storage(struct gpui_storage_sums *sums, struct gpui_uses *uses,
         named += uses->list.items[i].use.taken_ns[GPUI_DISK];
         hidden_weights += uses->list.items[i].use.weights[GPUI_DISK];
     }
-    double all_weights = fmax(hidden_weights, MIN_PRESENT_SHARE * sums->blocked_ns);
+    // One whose traffic is not known must be there for some time to stand for all that has no name.
+    double all_weights = fmax(hidden_weights, GPUI_NOTABLE_SHARE * sums->blocked_ns);
     // The disk's own count is the judge: a process may be busy on another, or only fill the cache.
     double foreign = sums->disk_rate > 0 ? fmax(0, sums->disk_rate - sums->own_rate) : named;
     double all = foreign + sums->own_rate;
