@@ -150,8 +150,8 @@ TEST(a_past_rival_is_named_where_launches_wait_for_the_gpu) {
 }
 
 TEST(a_mild_past_slowdown_is_an_episode_and_no_note) {
-    const struct gpui_report *report = report_after((struct slowdown){
-        .runnable = 0.12, .end = PAST_EPOCHS, .seen = {{NEIGHBOUR, .load = 0.5}}});
+    const struct gpui_report *report =
+        report_after((struct slowdown){.runnable = 0.17, .seen = {{NEIGHBOUR, .load = 0.5}}});
     assert_int_equal(report->episodes.list.count, 1);
     assert_false(has_note(notes_of(report), "earlier-slowdown"));
 }

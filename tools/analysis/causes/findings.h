@@ -4,6 +4,10 @@
 
 #include "tools/analysis/baseline/excess.h"
 
+// Evidence that is sampled, or sees only part of a delay, lets a cause claim this many times as
+// much.
+#define GPUI_CLAIM_MARGIN 1.3
+
 struct gpui_finding;
 
 enum gpui_origin {

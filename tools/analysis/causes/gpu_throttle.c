@@ -3,9 +3,6 @@
 
 #include "tools/analysis/causes/blame.h"
 
-// The clock is sampled a few times a second, and moves faster than that.
-#define CLOCK_MARGIN 1.3
-
 // A clock that is lower by this much is worth a note.
 #define MIN_NOTABLE_FALL 0.05
 
@@ -24,10 +21,10 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
     double fall = before_mhz > 0 ? fmax(0, 1 - gpui_clock_mhz(gpu) / before_mhz) : 0;
     finding->ns_per_step =
-        gpui_claim_stretch(excess,
-                           CLOCK_MARGIN * fall * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL])) +
+        gpui_claim_stretch(excess, GPUI_CLAIM_MARGIN * fall *
+                                       GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_KERNEL])) +
         gpui_claim(excess, GPUI_POOL_GPU_WAIT,
-                   CLOCK_MARGIN * fall * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]));
+                   GPUI_CLAIM_MARGIN * fall * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_GPU_WAIT]));
     // A card under heavy work reaches its cap by design, and its highest clock is no fair measure.
     if (!gpui_is_mostly_capped(gpu.sums)) {
         gpui_suspect(excess, finding, other_gpu_load);

@@ -4,9 +4,6 @@
 #include "common/system/clock.h"
 #include "tools/analysis/causes/findings.h"
 
-// A kernel stands still a little before the driver sees a fault, and after it has served it.
-#define GPU_MARGIN 1.3
-
 // CUPTI times a host fault's transfer, and not the mapping of its pages, which can take this long.
 #define LONGEST_HOST_FAULT_NS (400.0 * GPUI_US)
 
@@ -22,7 +19,7 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     // The thread may also sleep in a fault, while the driver's threads look like its loaders.
     claimed_ns += gpui_claim(excess, GPUI_POOL_OTHER, host_ns - claimed_ns);
     claimed_ns += gpui_claim(excess, GPUI_POOL_LOADER, host_ns - claimed_ns);
-    finding->ns_per_step = gpui_claim_stretch(excess, GPU_MARGIN * gpu_ns) + claimed_ns;
+    finding->ns_per_step = gpui_claim_stretch(excess, GPUI_CLAIM_MARGIN * gpu_ns) + claimed_ns;
     finding->alone_ns = finding->ns_per_step;
 }
 

@@ -8,18 +8,7 @@
 // Kernels and copies repeat their times within a few percent.
 #define MIN_GPU_GROWTH 0.05
 
-// A job that finds less room on the GPU allocates or copies at least this many times as much.
-#define MIN_SWAPPING_RATIO 1.5
-
-// A part that is smaller than this, of the lost time, is not mentioned.
-#define MIN_MENTIONED_SHARE 0.05
-
-static double record(const struct gpui_excess *excess, double claimed_ns, double *part_ns) {
-    *part_ns = claimed_ns > MIN_MENTIONED_SHARE * excess->grown_ns ? claimed_ns : 0;
-    return claimed_ns;
-}
-
-static double claim_more_launches(struct gpui_excess *excess, struct gpui_more_work *work) {
+static double claim_more_launches(struct gpui_excess *excess) {
     double more = gpui_work_ratio(excess) - 1;
     double claimed_ns =
         gpui_claim(excess, GPUI_POOL_KERNEL,
@@ -30,10 +19,10 @@ static double claim_more_launches(struct gpui_excess *excess, struct gpui_more_w
                              more * GPUI_BEFORE(excess, bucket_ns[GPUI_BUCKET_QUEUED])) +
                   gpui_claim(excess, GPUI_POOL_GPU_WAIT, more * gpui_step_ns(excess->baseline)) +
                   gpui_claim_on_core(excess, more * gpui_host_work_ns(excess->baseline));
-    return record(excess, claimed_ns, more > 0 ? &work->launches_ns : &work->new_kernels_ns);
+    return claimed_ns;
 }
 
-static double claim_longer_kernels(struct gpui_excess *excess, struct gpui_more_work *work) {
+static double claim_longer_kernels(struct gpui_excess *excess) {
     const struct gpui_ledger *ledger = excess->ledger;
     double mhz = gpui_clock_mhz(gpui_slowest_gpu(ledger));
     double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
@@ -51,25 +40,22 @@ static double claim_longer_kernels(struct gpui_excess *excess, struct gpui_more_
         fmin(most_ns, excess->stretch_ns) < MIN_GPU_GROWTH * before_ns) {
         return 0;
     }
-    double claimed_ns = gpui_claim_stretch(excess, (1 + MIN_GPU_GROWTH) * most_ns);
-    return record(excess, claimed_ns, &work->longer_kernels_ns);
+    return gpui_claim_stretch(excess, (1 + MIN_GPU_GROWTH) * most_ns);
 }
 
-static double claim_more_copies(struct gpui_excess *excess, struct gpui_more_work *work) {
+static double claim_more_copies(struct gpui_excess *excess) {
     double bytes = gpui_per_step(excess->ledger, gpui_both_ways(excess->ledger->sums.link.bytes));
     double before_bytes =
         gpui_per_step(excess->baseline, gpui_both_ways(excess->baseline->sums.link.bytes));
     double more = gpui_ratio(bytes - before_bytes, bytes);
-    double claimed_ns = more > MIN_GPU_GROWTH
-                            ? gpui_claim(excess, GPUI_POOL_COPY,
-                                         more * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_COPY]))
-                            : 0;
-    return record(excess, claimed_ns, &work->copies_ns);
+    return more > MIN_GPU_GROWTH ? gpui_claim(excess, GPUI_POOL_COPY,
+                                              more * GPUI_NOW(excess, bucket_ns[GPUI_BUCKET_COPY]))
+                                 : 0;
 }
 
 // With no GPU times, a rival would look the same. So NVML must have shown the GPU to be the job's
 // alone.
-static double claim_longer_waits(struct gpui_excess *excess, struct gpui_more_work *work) {
+static double claim_longer_waits(struct gpui_excess *excess) {
     const struct gpui_ledger *ledger = excess->ledger;
     struct gpui_gpu_view gpu = gpui_slowest_gpu(ledger);
     double before_mhz = gpui_clock_mhz(gpui_slowest_gpu(excess->baseline));
@@ -91,22 +77,7 @@ static double claim_longer_waits(struct gpui_excess *excess, struct gpui_more_wo
                                      : 0);
     // Waits also grow by what the host has saved, and by the scheduler's delays.
     bool plainly_longer = most_ns > (GPUI_ALIKE_RATIO - 1) * gpui_step_ns(excess->baseline);
-    double claimed_ns = plainly_longer ? gpui_claim(excess, GPUI_POOL_GPU_WAIT, most_ns) : 0;
-    return record(excess, claimed_ns, &work->waits_ns);
-}
-
-static double claim_more_traffic(struct gpui_excess *excess, struct gpui_more_work *work) {
-    double claimed_ns = gpui_explain_reading(excess).asked_for > 0
-                            ? gpui_claim_blocked(excess, GPUI_BUCKET_STORAGE, 1)
-                            : 0;
-    return record(excess, claimed_ns, &work->traffic_ns);
-}
-
-// Time on a core is no measure of work, so the job must have been asked for other work.
-static double claim_more_host_work(struct gpui_excess *excess, struct gpui_more_work *work) {
-    bool may_be_more = !excess->host_slowed && !gpui_has_same_command(excess);
-    double claimed_ns = may_be_more ? gpui_claim_host_work(excess, GPUI_ALIKE_RATIO) : 0;
-    return record(excess, claimed_ns, &work->host_ns);
+    return plainly_longer ? gpui_claim(excess, GPUI_POOL_GPU_WAIT, most_ns) : 0;
 }
 
 static double copied_bytes(const struct gpui_ledger *ledger) {
@@ -132,8 +103,8 @@ static bool may_be_short_of_memory(const struct gpui_excess *excess) {
         failed |= profile->failures.items[i].result == GPUI_OUT_OF_MEMORY;
     }
     bool swaps =
-        copied_bytes(excess->ledger) > MIN_SWAPPING_RATIO * copied_bytes(excess->baseline) ||
-        GPUI_NOW(excess, driver.calls) > MIN_SWAPPING_RATIO * GPUI_BEFORE(excess, driver.calls);
+        copied_bytes(excess->ledger) > GPUI_ALIKE_RATIO * copied_bytes(excess->baseline) ||
+        GPUI_NOW(excess, driver.calls) > GPUI_ALIKE_RATIO * GPUI_BEFORE(excess, driver.calls);
     return gpui_has_same_command(excess) &&
            (failed || (swaps && shares_gpu_memory(excess->ledger)));
 }
@@ -144,16 +115,21 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     }
     struct gpui_more_work *work = GPUI_NEW_FACTS(finding, struct gpui_more_work);
     work->same_command = gpui_has_same_command(excess);
-    // Host work first, since it sets aside what more launches explain.
-    finding->ns_per_step = claim_more_host_work(excess, work);
-    finding->ns_per_step += claim_more_launches(excess, work);
-    finding->ns_per_step += claim_longer_kernels(excess, work);
-    finding->ns_per_step += claim_more_copies(excess, work);
-    finding->ns_per_step += claim_longer_waits(excess, work);
-    finding->ns_per_step += claim_more_traffic(excess, work);
-    double named_ns = work->launches_ns + work->new_kernels_ns + work->longer_kernels_ns +
-                      work->copies_ns + work->waits_ns + work->traffic_ns + work->host_ns;
-    finding->ns_per_step = named_ns > 0 ? finding->ns_per_step : 0;
+    // Host work first, since it sets aside what more launches explain. Time on a core is no measure
+    // of work, so the job must have been asked for other work.
+    if (!excess->host_slowed && !work->same_command) {
+        work->host_ns = gpui_claim_host_work(excess, GPUI_ALIKE_RATIO);
+    }
+    double launches_ns = claim_more_launches(excess);
+    *(gpui_work_ratio(excess) > 1 ? &work->launches_ns : &work->new_kernels_ns) = launches_ns;
+    work->longer_kernels_ns = claim_longer_kernels(excess);
+    work->copies_ns = claim_more_copies(excess);
+    work->waits_ns = claim_longer_waits(excess);
+    if (gpui_explain_reading(excess).asked_for > 0) {
+        work->traffic_ns = gpui_claim_blocked(excess, GPUI_BUCKET_STORAGE, 1);
+    }
+    finding->ns_per_step = work->host_ns + launches_ns + work->longer_kernels_ns + work->copies_ns +
+                           work->waits_ns + work->traffic_ns;
     finding->inherent_ns = finding->ns_per_step;
 }
 

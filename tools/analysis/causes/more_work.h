@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-// For a step. A part that is too small to mention is 0.
+// For a step.
 struct gpui_more_work {
     double launches_ns;
     double new_kernels_ns;

@@ -3,9 +3,6 @@
 
 #include "tools/analysis/causes/pageable_copy.h"
 
-// Against a baseline, pinned copies must have become pageable: this much more of them.
-#define MIN_SHARE_CHANGE 0.25
-
 static double pinned_rate(const struct gpui_ledger *ledger, enum gpui_direction way) {
     return ledger ? gpui_bytes_per_ns(gpui_pinned_flow(&ledger->profile->transfers.routes, way))
                   : 0;
@@ -25,11 +22,12 @@ static double pageable_share(const struct gpui_ledger *ledger, enum gpui_directi
     return gpui_ratio(pageable, pageable + gpui_pinned_flow(routes, way).bytes);
 }
 
-// The whole copy may have come out from behind the kernels that hid it in the baseline.
+// Pinned copies must have become pageable. The whole copy may have come out from behind the kernels
+// that hid it in the baseline.
 static double claim_copies(struct gpui_excess *excess, enum gpui_direction way) {
     double most_ns = GPUI_GROWTH(excess, exposure.pageable[way].time_ns);
     if (pageable_share(excess->ledger, way) <
-            pageable_share(excess->baseline, way) + MIN_SHARE_CHANGE ||
+            pageable_share(excess->baseline, way) + GPUI_NOTABLE_SHARE ||
         pinned_rate(excess->baseline, way) <= 0) {
         return 0;
     }

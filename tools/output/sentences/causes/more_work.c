@@ -5,19 +5,23 @@
 #include "tools/analysis/causes/more_work.h"
 #include "tools/output/sentences/wording.h"
 
+static bool is_notable(const struct gpui_finding *finding, double part_ns) {
+    return part_ns > GPUI_NOTABLE_SHARE * finding->ns_per_step;
+}
+
 static void describe_kernels(const struct gpui_finding *finding, char **text) {
     const struct gpui_ledger *ledger = finding->ledger;
     const struct gpui_more_work *work = finding->facts;
-    if (work->launches_ns > 0) {
+    if (is_notable(finding, work->launches_ns)) {
         gpui_say(text, "A step has %" PRIu64 " launches, against %" PRIu64 " in the baseline.",
                  ledger->steps->period.length, finding->baseline->steps->period.length);
     }
-    if (work->new_kernels_ns > 0) {
+    if (is_notable(finding, work->new_kernels_ns)) {
         gpui_say(text,
                  "It runs other kernels than the baseline did, which take %.2f ms more a step.",
                  gpui_ms(work->new_kernels_ns));
     }
-    if (work->longer_kernels_ns > 0) {
+    if (is_notable(finding, work->longer_kernels_ns)) {
         gpui_say(text, "Its kernels take %.2f ms more a step %s, as with larger inputs.",
                  gpui_ms(work->longer_kernels_ns),
                  ledger->sums.gpu.shared_ns > 0 ? "even when nothing interrupts them"
@@ -32,27 +36,27 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     const struct gpui_ledger *ledger = finding->ledger;
     const struct gpui_more_work *work = finding->facts;
     char **text = &words->evidence;
-    if (work->host_ns > 0) {
+    if (is_notable(finding, work->host_ns)) {
         gpui_say(text,
                  "With its other arguments, its host work takes %.2f ms a step on a core, against "
                  "%.2f, with no sign of a slower host.",
                  gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(finding->baseline)));
     }
     describe_kernels(finding, text);
-    if (work->copies_ns > 0) {
+    if (is_notable(finding, work->copies_ns)) {
         gpui_say(text, "It waits for %.1f MB of copies a step, against %.1f.",
                  gpui_mb(GPUI_NOW(finding, link.bytes[GPUI_UPLOAD]) +
                          GPUI_NOW(finding, link.bytes[GPUI_DOWNLOAD])),
                  gpui_mb(GPUI_BEFORE(finding, link.bytes[GPUI_UPLOAD]) +
                          GPUI_BEFORE(finding, link.bytes[GPUI_DOWNLOAD])));
     }
-    if (work->waits_ns > 0) {
+    if (is_notable(finding, work->waits_ns)) {
         gpui_say(text,
                  "It waits %.2f ms longer a step for a GPU that it has to itself, at the same "
                  "clock, as with larger inputs.",
                  gpui_ms(work->waits_ns));
     }
-    if (work->traffic_ns > 0) {
+    if (is_notable(finding, work->traffic_ns)) {
         gpui_say(text, "It reads and writes %.1f MB more a step.",
                  gpui_mb(GPUI_GROWTH(finding, storage.traffic.read_bytes) +
                          GPUI_GROWTH(finding, storage.traffic.written_bytes)));
