@@ -180,12 +180,13 @@ TEST(a_passer_by_does_not_stand_for_a_hog_that_was_last_seen_on_another_core) {
     assert_between(share_blamed(findings, "cpu-wait", BYSTANDER), 0, 0.03);
 }
 
-TEST(a_light_thread_of_its_own_on_a_full_host_is_no_cpu_wait) {
-    struct host host = {.residents = {{.pid = NEIGHBOUR, .core = 0, .more_threads = 1, .load = 1},
-                                      {.pid = BYSTANDER, .core = 3, .more_threads = 4, .load = 1}}};
+TEST(a_light_thread_does_not_make_a_job_on_a_full_host_its_own_culprit) {
+    struct host host = {
+        .residents = {{.pid = NEIGHBOUR, .core = VICTIMS_CORE, .load = 0.4},
+                      {.pid = BYSTANDER, .core = 0, .more_threads = 1, .load = 1},
+                      {.pid = BYSTANDER + 10, .core = 3, .more_threads = 4, .load = 1}}};
     struct job_options options = victim_on(&host);
-    options.on_core =
-        (struct turns){.turn_ns = 9 * GPUI_MS, .switch_ns = GPUI_MS, .job_processes = 1};
+    options.on_core = core_turns(0, 2);
     struct thread *thread = job_start(options);
     struct thread *helper = job_add_thread(thread, options.core, 0);
     helper->on_core = (struct turns){0};
@@ -194,7 +195,7 @@ TEST(a_light_thread_of_its_own_on_a_full_host_is_no_cpu_wait) {
         compute(helper, GPUI_MS);
     }
     finish_steps(thread, host_work);
-    assert_no_finding(&report_of("shared", VICTIM)->findings);
+    assert_culprit(finding_of(&report_of("shared", VICTIM)->findings, "cpu-wait"), NEIGHBOUR);
 }
 
 TEST(longer_host_work_is_no_spinning_for_a_thread_that_hardly_waits) {
@@ -202,8 +203,8 @@ TEST(longer_host_work_is_no_spinning_for_a_thread_that_hardly_waits) {
     struct host host = {.residents = {{.pid = BYSTANDER, .core = VICTIMS_CORE + 1, .load = 0.1}}};
     struct thread *thread = job_start(victim_on(&host));
     struct thread *member = job_add_thread(thread, VICTIMS_CORE + 1, 0);
-    member->on_core =
-        (struct turns){.turn_ns = 9 * GPUI_MS, .switch_ns = GPUI_MS, .job_processes = 1};
+    member->on_core = core_turns(0, 2);
+    member->on_core.until_ns = START_NS + RUN_NS / 5;
     while (elapsed_ns(member) < RUN_NS) {
         compute(member, GPUI_MS);
     }

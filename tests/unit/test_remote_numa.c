@@ -49,6 +49,12 @@ TEST(slower_copies_in_the_same_place_are_not_put_down_to_it) {
     assert_near(lost_to_ns(&comparison_of(VICTIM)->findings, CAUSE), 0, 0);
 }
 
+TEST(a_chance_shift_of_an_unbound_jobs_pages_explains_no_slower_copies) {
+    run(alone_on(NULL), (struct place){NEAR_CORE, 40, COPY_NS, 0});
+    run(victim_on(NULL), (struct place){NEAR_CORE, 60, 2 * COPY_NS, 0});
+    assert_near(lost_to_ns(&comparison_of(VICTIM)->findings, CAUSE), 0, 0);
+}
+
 TEST(far_memory_is_noted_only_where_most_of_it_is_far_and_copied) {
     const struct place places[] = {
         {NEAR_CORE, 100, COPY_NS, 0}, {NEAR_CORE, 50, COPY_NS, 0}, {NEAR_CORE, 100, 0, 0}};
