@@ -68,6 +68,16 @@ TEST(ranks_of_different_launches_do_not_fill_each_others_gaps) {
     expect_job(SECOND_PID, 2, 0xc);
 }
 
+TEST(a_missing_host_is_not_taken_from_a_run_ten_minutes_later) {
+    struct launch launch = {.size = 4, .per_host = 2};
+    run_ranks(launch, 0x3);
+    launch.first_pid = SECOND_PID;
+    launch.start_ns = 600 * GPUI_SECOND;
+    run_ranks(launch, 0xc);
+    expect_job(FIRST_RANKS_PID, 0, 0x3);
+    expect_job(SECOND_PID, 2, 0xc);
+}
+
 TEST(a_missing_rank_is_not_taken_from_a_rerun) {
     run_ranks((struct launch){.size = 3}, 0x5);
     run_ranks((struct launch){.size = 3, .first_pid = SECOND_PID, .start_ns = GPUI_SECOND}, 0x7);

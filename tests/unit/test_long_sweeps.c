@@ -138,6 +138,16 @@ TEST(a_build_with_long_compilations_is_one_culprit_and_clears_the_decoy) {
     assert_culprit(wait_for_cores(), MAKE);
 }
 
+TEST(old_children_of_a_supervisor_are_jobs_of_their_own) {
+    begin_sweep(-1, 3, 0);
+    see((struct life){.pid = MAKE, .command = "supervisord", .born = LONG_AGO});
+    for (uint32_t i = 0; i < 5; i++) {
+        see((struct life){
+            .pid = COMPILERS + i, .parent_pid = MAKE, .born = -400, .load = i ? 1e-4 : 0.5});
+    }
+    assert_culprit(wait_for_cores(), COMPILERS);
+}
+
 TEST(a_build_is_named_by_its_pid_where_the_cut_does_not_describe_it) {
     begin_sweep(-1, 3, 0);
     see_compilers(MAKE, COMPILERS, 20);
