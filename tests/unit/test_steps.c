@@ -279,6 +279,21 @@ TEST(step_ignores_a_prefetch_thread) {
     finish_and_expect_steps(thread, 0.01);
 }
 
+TEST(a_prefetch_threads_waits_are_not_the_steps_at_the_light_level) {
+    struct thread *thread = start(true);
+    struct thread *prefetcher = job_add_thread(thread, 1, 1);
+    for (int step = 0; step < STEPS; step++) {
+        wait_for_thread(prefetcher, thread);
+        upload(prefetcher, 4 * GPUI_MS);
+        synchronize(prefetcher);
+        compute(thread, 5 * GPUI_MS);
+        plain_step(thread, "work", 30, GPUI_US);
+    }
+    job_finish(thread);
+    const struct gpui_ledger *ledger = &report_of("run", PID)->ledger;
+    assert_between(ledger->sums.bucket_ns[GPUI_BUCKET_GPU_WAIT] / ledger->sums.time_ns, 0, 0.01);
+}
+
 TEST(step_spans_forward_and_backward_threads) {
     struct thread *forward = start(false);
     struct thread *backward = job_add_thread(forward, 1, 0);
