@@ -21,6 +21,7 @@ struct program {
     int faulting_rounds; // the first
     bool prefetches;
     bool doubled; // two bursts at once
+    bool sleeps;  // in its host faults, as on a disk
 };
 
 static const struct gpui_report *run(struct job_options options, struct program program) {
@@ -30,7 +31,8 @@ static const struct gpui_report *run(struct job_options options, struct program 
         if (faults) {
             migrate(thread, GPUI_HOST_FAULTS, (struct gpui_span){thread->now_ns, HOST_FAULTS_NS});
         }
-        compute(thread, GPUI_MS + (faults ? HOST_FAULTS_NS : 0));
+        block_on(thread, program.sleeps ? HOST_FAULTS_NS : 0, GPUI_WAIT_STORAGE, NULL);
+        compute(thread, GPUI_MS + (faults && !program.sleeps ? HOST_FAULTS_NS : 0));
         uint64_t start_ns = thread->now_ns + CALL_NS + LATENCY_NS;
         for (int i = 0; faults && i <= program.doubled; i++) {
             migrate(thread, GPUI_GPU_FAULTS, (struct gpui_span){start_ns, GPU_FAULTS_NS});
@@ -53,6 +55,12 @@ TEST(faults_in_every_step_are_priced) {
     expect_price(&run(victim_on(NULL), (struct program){.faulting_rounds = ROUNDS})->findings);
     run(alone_on(NULL), (struct program){0});
     expect_price(&comparison_of(VICTIM)->findings);
+}
+
+TEST(a_sleep_in_a_fault_is_no_wait_for_a_disk) {
+    run(victim_on(&quiet_host), (struct program){.faulting_rounds = ROUNDS, .sleeps = true});
+    run(alone_on(&quiet_host), (struct program){0});
+    sole_finding(&comparison_of(VICTIM)->findings, CAUSE, 0.9);
 }
 
 TEST(faults_at_one_time_count_once) {

@@ -19,6 +19,9 @@ static void claim(struct gpui_excess *excess, struct gpui_finding *finding) {
     // The thread may also sleep in a fault, while the driver's threads look like its loaders.
     claimed_ns += gpui_claim(excess, GPUI_POOL_OTHER, host_ns - claimed_ns);
     claimed_ns += gpui_claim(excess, GPUI_POOL_LOADER, host_ns - claimed_ns);
+    if (GPUI_NOW(excess, storage.traffic.read_bytes) <= 0) { // that sleep looks like one on a disk
+        claimed_ns += gpui_claim(excess, GPUI_POOL_STORAGE, host_ns - claimed_ns);
+    }
     finding->ns_per_step = gpui_claim_stretch(excess, GPUI_CLAIM_MARGIN * gpu_ns) + claimed_ns;
     finding->alone_ns = finding->ns_per_step;
 }
