@@ -31,6 +31,14 @@ class PageFileTest(PageTest):
         self.assert_refused(["report", "--html", self.scratch / "page", self.scratch / "none"])
         self.assertEqual(len(list(self.scratch.iterdir())), 2)
 
+    def test_a_process_that_pid_leaves_out_has_no_arguments(self) -> None:
+        page = self.make("report", "--pid", 701, both_runs("gpu-1ms")[1])
+        processes, program = data_of(page)["processes"], "/tmp/gpuinterpose/examples/job"
+        self.assertEqual({process["pid"]: process["command"] for process in processes},
+                         {691: program,
+                          701: f"{program} --kernels 5 --kernel-us 1000 --seconds 1.0"})
+        self.assertFalse("--seconds 120" in page.read_text("utf-8"))
+
     def test_it_holds_the_chart_library_unchanged_and_its_licence(self) -> None:
         text = self.make("report", both_runs("gpu-1ms")[0]).read_text("utf-8")
         for name in ("uPlot.iife.min.js", "uPlot.min.css", "LICENSE"):

@@ -11,7 +11,7 @@ void gpui_page_name_process(struct gpui_json *json, const struct gpui_process *p
     gpui_json_text(json, "id", process->id);
     gpui_json_count(json, "pid", header->pid);
     gpui_json_number(json, "rank", is_rank ? (double)header->rank : NAN);
-    gpui_json_clipped(json, "command", header->command, GPUI_PAGE_NAME_BYTES);
+    gpui_json_clipped(json, "command", gpui_shown_command(process), GPUI_PAGE_NAME_BYTES);
     gpui_json_clipped(json, "label", header->label, GPUI_PAGE_NAME_BYTES);
     gpui_json_clipped(json, "host", header->host, GPUI_PAGE_NAME_BYTES);
     gpui_json_clipped(json, "user", header->user, GPUI_PAGE_NAME_BYTES);
