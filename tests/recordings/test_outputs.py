@@ -113,3 +113,14 @@ class Outputs(ScratchTest):
             status = subprocess.call(list(map(str, [TOOL, *call, self.file])), stdout=writer,
                                      stderr=writer)
             self.assertEqual((status, self.file.exists()), (0, True), call)
+
+    def test_no_warning_enters_a_file_when_stderr_is_closed(self) -> None:
+        content = bytearray((HERE / "gpu-1ms/shared.gpui").read_bytes())
+        content[len(content) // 4] ^= 0xff
+        damaged = self.scratch / "damaged.gpui"
+        damaged.write_bytes(content)
+        expected = tool("export", "-f", "csv", "-o", "-", damaged)
+        self.assertIn("damaged;", expected.stderr)
+        subprocess.run(["sh", "-c", '"$@" 2>&-', "-", TOOL, "export", "-f", "csv", "-o", self.file,
+                        damaged], check=True)
+        self.assertTrue(self.file.read_text("utf-8") == expected.stdout)

@@ -1,7 +1,9 @@
 // gpuinterpose: chooses the subcommand.
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/version.h"
 #include "tools/cli/commands.h"
@@ -62,7 +64,18 @@ static int run(int argc, char **argv) {
     return GPUI_EXIT_ERROR;
 }
 
+// After `2>&-`, an output file would get descriptor 2, and the warnings with it. Writes to these
+// still fail, and the command of `record` finds them closed.
+static void reserve_closed_streams(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0) {
+            return;
+        }
+    }
+}
+
 int main(int argc, char **argv) {
+    reserve_closed_streams();
     int status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && !gpui_reader_has_gone()) {
         gpui_message("cannot write the result: %s", strerror(errno));
