@@ -21,6 +21,7 @@ enum {
     OWN_ARGUMENT_BYTES = 64 * 1024,
     NEIGHBOUR_ARGUMENT_BYTES = 1024,
     DIGEST_BITS = 16,
+    MAX_VERSION_LETTERS = 2,
 };
 
 struct filter {
@@ -88,8 +89,14 @@ static bool is_file(const struct filter *filter, const char *word) {
 static const struct interpreter *interpreter_of(const char *program) {
     const char *slash = strrchr(program, '/');
     const char *name = slash ? slash + 1 : program;
+    size_t length = strcspn(name, "0123456789");
+    // A version may end in a letter or two, as python3.13t does. node2vec is no interpreter.
+    const char *suffix = name + length + strspn(name + length, "0123456789.");
+    if (strcspn(suffix, "-") > MAX_VERSION_LETTERS) {
+        return NULL;
+    }
     for (size_t i = 0; i < sizeof interpreters / sizeof *interpreters; i++) {
-        if (gpui_word_is_among(name, strcspn(name, "0123456789"), interpreters[i].names)) {
+        if (gpui_word_is_among(name, length, interpreters[i].names)) {
             return &interpreters[i];
         }
     }

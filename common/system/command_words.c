@@ -175,8 +175,10 @@ bool gpui_is_plain_path(const char *word) {
         // Titles have colons, as "ray::Worker", "nginx:" and "kworker/0:1" do.
         bool is_title = *at == ':' && (!at[1] || at[1] == ':' || (at > word && at[-1] == ':') ||
                                        strncmp(word, "kworker/", strlen("kworker/")) == 0);
+        // As in /home/ana@example.org/, the home of a domain's user. A login has no such folder.
+        bool is_folder = *at == '@' && word[0] == '/' && word[1] != '/' && strchr(at, '/');
         if (!is_lower(*at) && !is_upper(*at) && !is_digit(*at) && (unsigned char)*at < 0x80 &&
-            !strchr(SEPARATORS "/+~()[]", *at) && !is_title) {
+            !strchr(SEPARATORS "/+~()[]", *at) && !is_title && !is_folder) {
             return false;
         }
     }

@@ -117,9 +117,22 @@ static const char *const forms[] = {
 
 // Here nothing says that a secret comes, so only its spelling can.
 static const char *const unannounced_forms[] = {
-    "job|#",          "job|train|#",   "job|--name|#", "job|--name=#", "job|-x|#",
-    "job|-#",         "job|--|#",      "job|model=#",  "job|#=",       "job|#=1",
-    "job|/no/such/#", "python|a.py|#", "job #",
+    "job|#",
+    "job|train|#",
+    "job|--name|#",
+    "job|--name=#",
+    "job|-x|#",
+    "job|-#",
+    "job|--|#",
+    "job|model=#",
+    "job|#=",
+    "job|#=1",
+    "job|/no/such/#",
+    "python|a.py|#",
+    "job #",
+    "node2vec|#",
+    "python|//#@host/a.py",
+    "python|ana/#@db/a.py",
 };
 
 static void expect_hidden(const char *form, const char *secret) {
@@ -187,6 +200,10 @@ TEST(a_neighbour_keeps_its_program_and_its_script_or_module) {
         {"python|-m|http.server|80|", "python -m http.server"},
         {"python|-umpkg|80|", "python -m pkg"},
         {"python|-m|", "python"},
+        {"python3.13t|etl.py|3|", "python3.13t etl.py"},
+        {"python3.11-dbg|etl.py|3|", "python3.11-dbg etl.py"},
+        {"/home/a@b.org/bin/python|/home/a@b.org/etl.py|3|",
+         "/home/a@b.org/bin/python /home/a@b.org/etl.py"},
         {"/bin/bash|-e|./nightly|x|", "/bin/bash ./nightly"},
         {"python|-c|from a import b|--multiprocessing-fork|", "python --multiprocessing-fork"},
         {"postgres: ana db 10.0.0.1 SELECT||||", "postgres:"},
