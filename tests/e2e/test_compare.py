@@ -122,7 +122,7 @@ class StepAndGateTest(TraceTest):
     def test_fail_above(self) -> None:
         slowdown = one(compare(*self.runs))["slowdown"]
         text = self.text_of("compare", "--fail-above", slowdown * 1.01, *self.runs)
-        done = tool("compare", "--fail-above", slowdown * 0.99, *self.runs)
+        done = tool("compare", "--fail-above", f"{slowdown * 0.99}x", *self.runs)
         self.assertEqual((done.returncode, done.stdout), (1, text))
         self.assert_one_line(done.stderr, f"pid {self.slow.pid}")
 

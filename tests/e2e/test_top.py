@@ -254,9 +254,14 @@ class CallTest(WatchTest):
         top.stdout.close()
         self.assertEqual(top.wait(10), -signal.SIGPIPE)
 
+    def test_a_length_with_a_unit(self) -> None:
+        for length, seconds in (("30s", 30), ("1m30s", 90), ("500ms", 0.5)):
+            frame = tool_json("top", "--once", "--window", length, self.scratch)
+            self.assertEqual(frame["window_seconds"], seconds)
+
     def test_wrong_calls(self) -> None:
         for option in ("--interval", "--window"):
-            for value in ("0", "-1", "2s", "nan", "1e99"):
+            for value in ("0", "-1", "-2s", "2x", "17:11", "2d", "nan", "1e99"):
                 self.assert_refused(["top", option, value], option, f"'{value}'")
         self.assert_refused(["top", "--from", 1], "--window")
         self.assert_refused(["top", JOB], JOB, "no folder")

@@ -8,6 +8,7 @@
 static double parse_ratio(const char *text) {
     char *end = NULL;
     double ratio = strtod(text, &end);
+    end += *end == 'x'; // as the verdict writes it
     if (*end || !isfinite(ratio) || ratio <= 0) {
         gpui_wrong_call(&gpui_compare_command, "--fail-above takes a ratio such as 1.1, not '%s'",
                         text);

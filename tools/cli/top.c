@@ -31,8 +31,13 @@ struct request {
 static uint64_t parse_length(const char *option) {
     char *end = NULL;
     double seconds = strtod(optarg, &end);
-    if (*end || !(seconds >= LEAST_SECONDS && seconds <= MOST_SECONDS)) {
-        gpui_wrong_call(&gpui_top_command, "%s takes seconds, from %g to %g, not '%s'", option,
+    if (*end) {
+        struct gpui_moment length = gpui_parse_moment(optarg);
+        seconds = length.kind == GPUI_AFTER_START ? (double)length.ns / GPUI_SECOND : 0;
+    }
+    if (!(seconds >= LEAST_SECONDS && seconds <= MOST_SECONDS)) {
+        gpui_wrong_call(&gpui_top_command,
+                        "%s takes seconds, from %g to %g, or a length such as 5m, not '%s'", option,
                         LEAST_SECONDS, MOST_SECONDS, optarg);
     }
     return (uint64_t)(seconds * GPUI_SECOND + 0.5);
