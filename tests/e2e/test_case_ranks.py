@@ -113,7 +113,7 @@ class LateRankTest(CaseTest):
         self.assert_says(
             self.prose_of("report", "--details", job.folder),
             f"100% of the waiting is for rank {late} (pid {truth[late]['pid']} on",
-            "more than this rank's of \"host: sleeping by the clock",
+            "more of a step sleeping by the clock",
         )
         return waiter
 

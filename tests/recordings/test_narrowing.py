@@ -104,5 +104,6 @@ class Narrowing(ScratchTest):
         self.assertFalse(output.exists())
         self.assert_refused("did not run", "report", "--to", 0.001, "--pid", VICTIM, SHARED)
         self.assert_refused("--to must be later", "report", "--to", 1, "--from", 2, SHARED)
+        self.assert_refused("nothing was recorded", "report", "--to", "-10m", SHARED)
         for wrong in ("--1", "nan", "2x", "25:00"):
             self.assert_refused(f"not '{wrong}'", "report", "--from", wrong, SHARED)

@@ -234,3 +234,38 @@ class Verdict(unittest.TestCase):
         for options in "", "--details --all":
             self.assertNotIn(f"pid {launcher}", text_of(*options.split(), path))
         self.assertIn(f"(pid {launcher}) gave the GPU no work", text_of("--pid", launcher, path))
+
+
+def prose_of(*arguments: Argument) -> str:
+    return " ".join(text_of(*arguments).split())
+
+
+class Sentences(unittest.TestCase):
+    def test_a_power_cap_that_a_named_rival_shares_is_left_to_the_details(self) -> None:
+        path = ONE_RUN / "queries-light-products"
+        self.assertNotIn("gpu-throttle", text_of(path))
+        self.assertIn("note, gpu-throttle", text_of("--details", path))
+        self.assertIn("but gpu-throttle may slow it",
+                      text_of(HERE / "accuracy/torch-throttle/shared.gpui"))
+
+    def test_a_job_within_its_share_of_the_cores_is_not_told_to_use_fewer(self) -> None:
+        prose = prose_of(ONE_RUN / "loader-episode-spinners")
+        self.assertNotIn("OMP_NUM_THREADS", prose)
+        self.assertIn("Hardly a core of the host was idle: it has 16, and 13.5 threads", prose)
+        self.assertIn("Limit the neighbour to 11 threads", prose)
+
+    def test_evidence_says_what_it_compares_with(self) -> None:
+        self.assertIn("undisturbed, by estimate", prose_of(ONE_RUN / "upload-copier"))
+        self.assertIn("in its quiet part, while",
+                      prose_of(ONE_RUN / "features-light-episode-streamers"))
+        self.assertIn("121 us each. ", prose_of(HERE / "accuracy/driver-untraced/shared.gpui"))
+
+    def test_a_doubt_has_its_reason(self) -> None:
+        self.assertRegex(prose_of(HERE / "accuracy/memory-streaming/shared.gpui"),
+                         r"cannot rule out .* Others kept 14 cores busy")
+
+    def test_a_late_rank_that_is_asked_for_alone_is_told_that_others_wait(self) -> None:
+        prose = prose_of("--pid", 1694, HERE / "staged/ddp-late")
+        self.assertIn("torch_training.py (rank 1, pid 1694)", prose)
+        self.assertIn("the other ranks wait 21.6 ms a step for it", prose)
+        self.assertIn("Try: Give each rank a GPU of its own.", prose)

@@ -17,7 +17,7 @@ TEST(a_late_rank_with_more_work_is_told_to_even_it_out) {
     const struct gpui_finding *finding = wait_of_first_rank();
     assert_says(words_of(finding)->evidence,
                 "100% of the waiting is for rank 1 (pid 1001 on node0)");
-    assert_says(words_of(finding)->evidence, gpui_bucket_names[GPUI_BUCKET_KERNEL].title);
+    assert_says(words_of(finding)->evidence, "2.00 ms more of a step in its kernels");
     assert_says(words_of(finding)->advice, "Even out");
     assert_near(finding->alone_ns, DELAY_NS, 1e-6);
 }

@@ -202,6 +202,28 @@ TEST(work_that_grows_beside_a_busy_neighbour_blames_nobody) {
     const struct gpui_report *report = expect_slowdown(1, 0.02);
     assert_no_finding(&report->findings);
     assert_int_equal(report->episodes.list.count, 0);
+    assert_says(note_of(notes_of(report), "longer-steps")->evidence, "more a step in its kernels");
+}
+
+static const struct gpui_report *run_halves(int first_launches, int second_launches) {
+    struct thread *thread = job_start(victim_on(&quiet_host));
+    while (elapsed_ns(thread) < 4 * GPUI_SECOND) {
+        plain_step(thread, "work",
+                   elapsed_ns(thread) < 2 * GPUI_SECOND ? first_launches : second_launches,
+                   2 * GPUI_MS);
+    }
+    job_finish(thread);
+    return expect_slowdown(1, 0.02);
+}
+
+TEST(more_launches_are_no_loss_and_are_named) {
+    const char *evidence = note_of(notes_of(run_halves(10, 20)), "longer-steps")->evidence;
+    assert_says(evidence, "took 40.0 ms, against 20.0 ms before");
+    assert_says(evidence, "20 launches a step, against 10");
+}
+
+TEST(steps_that_get_shorter_are_not_noted) {
+    assert_false(has_note(notes_of(run_halves(20, 10)), "longer-steps"));
 }
 
 // Memory bandwidth that is lost from start to end leaves no mark in the run itself.
@@ -221,13 +243,25 @@ TEST(what_one_run_cannot_tell_widens_the_range) {
     assert_true(gpui_slowdown(loss, loss->least_ns) < 1.05);
 }
 
-TEST(an_earlier_run_in_the_folder_is_the_baseline) {
+static void run_earlier(struct step step) {
     struct job_options options = alone_on(&quiet_host);
     options.run = "shared";
     struct thread *earlier = job_start(options);
     earlier->job->trace->header.anchor_wall_ns -= 3600 * GPUI_SECOND;
     earlier->job->trace->header.boot_id[0] ^= 1;
-    finish_steps(earlier, (struct step){.compute_ns = 10 * GPUI_MS});
+    finish_steps(earlier, step);
+}
+
+TEST(more_launches_than_in_an_earlier_run_are_named) {
+    run_earlier((struct step){.launches = 10, .kernel_ns = GPUI_MS});
+    run_steps(victim_on(&quiet_host), (struct step){.launches = 20, .kernel_ns = GPUI_MS});
+    const char *evidence = note_of(notes_of(expect_slowdown(1, 0.02)), "longer-steps")->evidence;
+    assert_says(evidence, "took 20.0 ms, against 10.0 ms in an earlier run");
+    assert_says(evidence, "20 launches a step, against 10");
+}
+
+TEST(an_earlier_run_in_the_folder_is_the_baseline) {
+    run_earlier((struct step){.compute_ns = 10 * GPUI_MS});
     run_beside_streamers();
     const struct gpui_report *report = expect_slowdown(1.7, 0.03);
     assert_int_equal(report->episodes.source, GPUI_EARLIER_RUN);

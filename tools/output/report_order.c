@@ -72,6 +72,9 @@ gpui_report_groups gpui_group_reports(struct gpui_reporter *reporter) {
     drop_empty(&groups);
     for (size_t i = 0; i < groups.count; i++) {
         struct gpui_report_group *group = &groups.items[i];
+        if (group->job) { // a hidden rank may wait for one that is shown
+            gpui_find_rank_summaries(reporter, &group->job->members);
+        }
         if (group->job_processes.count > 1) {
             gpui_find_rank_summaries(reporter, &group->job_processes);
             qsort_r((void *)group->job_processes.items, group->job_processes.count,

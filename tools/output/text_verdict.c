@@ -17,7 +17,8 @@ enum {
 
 // Notes that tell of harm to the results, or that change what the verdict is worth.
 static const char *const urgent_notes[] = {"unwaited-copy",  "open-call",      "damaged-trace",
-                                           "dropped-events", "step-not-found", "light-level"};
+                                           "dropped-events", "step-not-found", "light-level",
+                                           "longer-steps"};
 
 // Notes that only say how the figures were taken.
 static const char *const minor_notes[] = {"narrowed", "no-step", "steps-left-out", "untimed-work",
@@ -171,7 +172,8 @@ static void offer_notes(struct screen *screen, bool urgent) {
     for (size_t i = 0; i < notes->count; i++) {
         const char *name = notes->items[i].name;
         bool is_wanted = screen->length == GPUI_IN_FULL ||
-                         !is_among(name, minor_notes, GPUI_COUNT_OF(minor_notes));
+                         !(is_among(name, minor_notes, GPUI_COUNT_OF(minor_notes)) ||
+                           gpui_is_implied(screen->verdict, &notes->items[i]));
         if (is_wanted && urgent == is_among(name, urgent_notes, GPUI_COUNT_OF(urgent_notes))) {
             struct gpui_held_text *held = gpui_hold_text();
             gpui_print_note(&notes->items[i]);

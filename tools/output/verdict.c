@@ -152,7 +152,10 @@ struct gpui_report_verdict gpui_make_verdict(const struct gpui_report *report,
         struct gpui_job_process *own = report->profile->job_process;
         verdict.speaks_for_job = own == gpui_telling_rank(group);
         verdict.ranks = verdict.speaks_for_job ? group->job_processes.count : 0;
-        verdict.delay_ns = gpui_rank_summary_of(group->reporter, own)->delay_ns;
+    }
+    if (group && group->job) {
+        verdict.delay_ns =
+            gpui_rank_summary_of(group->reporter, report->profile->job_process)->delay_ns;
     }
     if (rows->list.count) {
         verdict.measured = (struct gpui_interval){
@@ -195,6 +198,9 @@ double gpui_verdict_weight(const struct gpui_report_verdict *verdict) {
     if (verdict->is_slowed) {
         return verdict->loss.lost_ns;
     }
+    if (!findings->count && gpui_find_note(&verdict->notes, "longer-steps")) {
+        return 1; // before those with nothing to tell
+    }
     return findings->count ? findings->items[0].share * verdict->loss.time_ns
                            : (verdict->loss.time_ns > 0) - 1;
 }
@@ -204,10 +210,18 @@ bool gpui_is_further_cost(const struct gpui_report_verdict *verdict,
     return !find_cause(verdict, finding);
 }
 
+bool gpui_is_implied(const struct gpui_report_verdict *verdict,
+                     const struct gpui_explanation *note) {
+    return note->is_implied && verdict->causes.count;
+}
+
 const struct gpui_finding *gpui_unpriced_cause(const struct gpui_report_verdict *verdict) {
     const gpui_findings *notes = &verdict->report->notes;
     for (size_t i = 0; i < notes->count; i++) {
-        if (notes->items[i].cause->origin == GPUI_FROM_OUTSIDE) {
+        const struct gpui_explanation *words =
+            gpui_find_note(&verdict->notes, gpui_cause_name(&notes->items[i]));
+        if (notes->items[i].cause->origin == GPUI_FROM_OUTSIDE &&
+            !gpui_is_implied(verdict, words)) {
             return &notes->items[i];
         }
     }

@@ -47,6 +47,10 @@ double gpui_verdict_weight(const struct gpui_report_verdict *verdict);
 bool gpui_is_further_cost(const struct gpui_report_verdict *verdict,
                           const struct gpui_finding *finding);
 
+// Whether the note only repeats the verdict's causes, or follows from them.
+bool gpui_is_implied(const struct gpui_report_verdict *verdict,
+                     const struct gpui_explanation *note);
+
 // A cause that is seen, and whose cost is not known; NULL if there is none.
 const struct gpui_finding *gpui_unpriced_cause(const struct gpui_report_verdict *verdict);
 

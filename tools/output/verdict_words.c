@@ -14,9 +14,13 @@
 // A rank is called late if the others wait for it this much of a step; some rank is always last.
 #define MIN_LATE_SHARE 0.05
 
+// Others who keep more cores busy than this may use up the memory's bandwidth.
+#define MIN_NOTABLE_LOAD 2.0
+
 enum {
     // A sentence takes a second line before its name gets shorter than this.
     MIN_NAME_COLUMNS = 20,
+    RANK_COLUMNS = 16, // more, where the rank stands beside the pid
     TAIL_CAUSES = 2,
 };
 
@@ -59,7 +63,7 @@ static struct gpui_phrase clock_phrase(uint64_t wall_ns, bool with_day, bool wit
     struct gpui_phrase phrase = {""};
     struct tm local = local_time(wall_ns);
     size_t length =
-        strftime(phrase.text, sizeof phrase.text, with_day ? "%b %d %H:%M" : "%H:%M:%S", &local);
+        strftime(phrase.text, sizeof phrase.text, with_day ? "%F %H:%M" : "%H:%M:%S", &local);
     if (with_tenths) {
         snprintf(phrase.text + length, sizeof phrase.text - length, ".%u",
                  (unsigned)(wall_ns % GPUI_SECOND / (GPUI_SECOND / 10)));
@@ -142,6 +146,9 @@ static char *say_doubt(const struct gpui_report_verdict *verdict) {
     if (gpui_find_note(&verdict->notes, "earlier-slowdown")) {
         return gpui_format("it was slow earlier");
     }
+    if (gpui_find_note(&verdict->notes, "longer-steps")) {
+        return gpui_format("its steps got longer");
+    }
     if (verdict->report->tail.findings.count) {
         return gpui_format("its slowest requests lost time");
     }
@@ -188,7 +195,9 @@ char *gpui_verdict_after_name(const struct gpui_report_verdict *verdict) {
 
 char *gpui_verdict_sentence(const struct gpui_report_verdict *verdict) {
     char *rest = gpui_verdict_after_name(verdict);
-    size_t columns = gpui_max(MIN_NAME_COLUMNS, gpui_between(strlen(rest) + 1, GPUI_COLUMNS));
+    bool names_rank = !verdict->ranks && verdict->report->profile->process->header.rank >= 0;
+    size_t least = MIN_NAME_COLUMNS + (names_rank ? RANK_COLUMNS : 0);
+    size_t columns = gpui_max(least, gpui_between(strlen(rest) + 1, GPUI_COLUMNS));
     char *text = gpui_format(
         "%s %s", gpui_job_phrase(verdict->report->profile->process, verdict->ranks, columns).text,
         rest);
@@ -217,8 +226,8 @@ static void say_steps(char **text, const struct gpui_report_verdict *verdict) {
                  gpui_time_phrase(verdict->undisturbed_step_ns).text);
         if (fabs(ratio / gpui_slowdown(&verdict->loss, verdict->loss.lost_ns) - 1) >
             SAME_RATIO_SHARE) {
-            gpui_say(text, "That is %.*fx; its other work makes the difference.",
-                     decimals_of(ratio), ratio);
+            gpui_say(text, "That is %.*fx, without its irregular steps.", decimals_of(ratio),
+                     ratio);
         }
     }
     if (gpui_tail_ns(ledger) > 0 && has_both && verdict->is_whole) {
@@ -312,6 +321,11 @@ char *gpui_verdict_basis(const struct gpui_report_verdict *verdict) {
     if (report->ledger.coarse && report->rows->list.count) {
         gpui_say(&text, "The light level lacks GPU times, so a wait for its own work can look like "
                         "a wait for another's.");
+    }
+    double load = report->ledger.process_table ? gpui_others_load(&report->ledger) : 0;
+    if (!verdict->is_slowed && gpui_has_wide_range(&verdict->loss) &&
+        !gpui_unpriced_cause(verdict) && load > MIN_NOTABLE_LOAD) {
+        gpui_say(&text, "Others kept %.0f cores busy, which can slow its work on the CPU.", load);
     }
     const char *how = "record one, and run `gpuinterpose compare ALONE SHARED`";
     if (gpui_has_wide_range(&verdict->loss) && verdict->is_slowed) {

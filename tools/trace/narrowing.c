@@ -122,9 +122,10 @@ static void explain_emptiness(const struct gpui_narrowing *narrowing, struct gpu
                               struct gpui_wall_span span) {
     char *start = gpui_format_wall_time(run.from_ns);
     char *end = gpui_format_wall_time(run.to_ns);
+    bool is_reversed = narrowing->from.kind && narrowing->to.kind && span.to_ns <= span.from_ns;
     gpui_message("%s from %s to %s; the run ends %.3f s after its start, and went from %s to %s",
-                 span.to_ns <= span.from_ns ? "--to must be later than --from, so nothing lies"
-                                            : "nothing was recorded",
+                 is_reversed ? "--to must be later than --from, so nothing lies"
+                             : "nothing was recorded",
                  narrowing->from.kind ? narrowing->from.text : "the start",
                  narrowing->to.kind ? narrowing->to.text : "the end",
                  (double)gpui_between(run.from_ns, run.to_ns) / GPUI_SECOND, start, end);

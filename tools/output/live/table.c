@@ -134,6 +134,15 @@ static void add_state(struct table *table, const struct gpui_snapshot_row *row) 
     }
 }
 
+static void add_unpriced_cause(struct table *table, const struct gpui_report *report) {
+    struct gpui_report_verdict verdict = gpui_make_verdict(report, NULL);
+    const struct gpui_finding *note = gpui_unpriced_cause(&verdict);
+    if (note) {
+        add_cells(table, gpui_cause_name(note), "seen; its cost is not known");
+    }
+    gpui_verdict_free(&verdict);
+}
+
 static void add_row(struct table *table, const struct gpui_snapshot_row *row) {
     const struct gpui_report *report = &row->report;
     char lost[16] = "-";
@@ -150,7 +159,7 @@ static void add_row(struct table *table, const struct gpui_snapshot_row *row) {
         add_finding(table, cause_phrase(&report->findings, i).text, &report->findings.items[i]);
     }
     if (row->unpriced_cause) {
-        add_cells(table, row->unpriced_cause, "seen; its cost is not known");
+        add_unpriced_cause(table, report);
     }
     if (row->state != GPUI_STATE_WORKING) {
         add_state(table, row);

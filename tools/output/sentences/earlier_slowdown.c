@@ -13,8 +13,8 @@ static struct gpui_phrase wall_phrase(const struct gpui_process *process, uint64
     time_t seconds = (time_t)((process->header.anchor_wall_ns + age_ns) / GPUI_SECOND);
     struct gpui_phrase phrase = {""};
     struct tm parts;
-    if (gmtime_r(&seconds, &parts)) {
-        strftime(phrase.text, sizeof phrase.text, "%F %T UTC", &parts);
+    if (localtime_r(&seconds, &parts)) {
+        strftime(phrase.text, sizeof phrase.text, "%F %T %Z", &parts);
     }
     return phrase;
 }
@@ -60,6 +60,7 @@ void gpui_note_past(const struct gpui_past *past, const struct gpui_process *pro
                      suspect->pid, gpui_fit(suspect->command, COMMAND_COLUMNS).text, suspect->user);
         }
         gpui_add_note(notes, "earlier-slowdown", NULL, "%s", text);
+        notes->items[notes->count - 1].is_implied = findings->count > 0; // it is an episode too
         free(text);
     }
 }

@@ -17,6 +17,8 @@ void gpui_note_blind_spots(const struct gpui_ledger *ledger, gpui_explanations *
 void gpui_note_hidden_collectives(const struct gpui_ledger *ledger, gpui_explanations *notes);
 void gpui_note_unwaited_copies(const struct gpui_profile *profile, gpui_explanations *notes);
 
+void gpui_note_longer_steps(const struct gpui_report *report, gpui_explanations *notes);
+
 void gpui_note_past(const struct gpui_past *past, const struct gpui_process *process,
                     gpui_explanations *notes);
 

@@ -1,7 +1,11 @@
 // The notes of a report and of a comparison.
 #include <inttypes.h>
+#include <math.h>
 
 #include "tools/output/sentences/note.h"
+
+// Uneven work moves the usual number of launches in a step by this much.
+#define SAME_LAUNCHES_SHARE 0.01
 
 #define NAME_A_STEP "Name a kernel or a range that comes once a step with --step."
 
@@ -34,6 +38,7 @@ static gpui_explanations notes_of(const struct gpui_report *report, bool with_wi
                       "was found from its calls.",
                       report->missing_step);
     }
+    gpui_note_longer_steps(report, &notes);
     note_causes(ledger, &report->notes, &notes);
     if (with_window && gpui_is_narrowed(process)) {
         note_window(report, &notes);
@@ -65,20 +70,23 @@ static void note_differences(const struct gpui_comparison *comparison, gpui_expl
     const struct gpui_period *alone = &comparison->alone.steps->period;
     const struct gpui_period *shared = &comparison->shared.steps->period;
     const struct gpui_pair *pair = &comparison->pair;
+    bool has_other_launches = fabs((double)shared->length - (double)alone->length) >
+                              SAME_LAUNCHES_SHARE * (double)alone->length;
     if (!alone->marker.signature) {
         gpui_add_note(notes, "no-step", NAME_A_STEP,
                       "The runs have no step in common, so they are compared by the work that "
                       "they share, and times are given for each launch.");
     }
-    if (comparison->different_work ||
-        (alone->length != shared->length && !comparison->scaling.kind)) {
+    if (comparison->different_work || (has_other_launches && !comparison->scaling.kind)) {
         gpui_add_note(notes, "different-work",
                       "If these are different jobs, tell them apart with GPUI_LABEL or --pair.",
                       "The runs may not do the same work: a step has %" PRIu64
                       " launches alone and %" PRIu64 " here, and kernels take %.2f times as long.",
                       alone->length, shared->length, gpui_kernel_ratio(comparison));
     }
-    if (gpui_same_process(pair->alone->process, pair->shared->process)) {
+    if (gpui_same_process(pair->alone->process, pair->shared->process) &&
+        comparison->alone.span.start_ns < comparison->shared.span.end_ns &&
+        comparison->shared.span.start_ns < comparison->alone.span.end_ns) {
         gpui_add_note(notes, "same-process", NULL,
                       "It is in both inputs, and is compared with itself.");
     }

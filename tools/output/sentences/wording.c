@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tools/analysis/jobs/job.h"
 #include "tools/output/advice/cores.h"
 #include "tools/output/job_title.h"
 #include "tools/output/words.h"
@@ -101,6 +102,21 @@ bool gpui_say_candidates(const struct gpui_finding *finding, enum gpui_resource 
     }
     free(pids);
     return count > 0;
+}
+
+const char *gpui_in_baseline(const struct gpui_finding *finding) {
+    const struct gpui_ledger *baseline = finding->baseline;
+    if (baseline->rows != finding->ledger->rows) {
+        return "in the baseline";
+    }
+    return baseline->wall_ns == finding->ledger->wall_ns ? "undisturbed, by estimate"
+                                                         : "in its quiet part";
+}
+
+bool gpui_blames_own_rank(const struct gpui_finding *finding) {
+    return finding->culprits.count &&
+           gpui_in_same_job(finding->ledger->profile->job_process,
+                            finding->culprits.items->host_process->traced);
 }
 
 void gpui_say_core_wait(const struct gpui_finding *finding, char **text) {

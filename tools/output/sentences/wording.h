@@ -8,8 +8,9 @@
 struct gpui_explanation {
     const char *name; // of the cause, or of the note
     char *evidence;
-    char *advice; // may be NULL
-    char *action; // on a pid, so it holds only here and now, and no page keeps it; may be NULL
+    char *advice;    // may be NULL
+    char *action;    // on a pid, so it holds only here and now, and no page keeps it; may be NULL
+    bool is_implied; // of a note: beside a slowdown, it tells nothing more
 };
 
 // What a cause looks like when it happens once.
@@ -58,6 +59,12 @@ void gpui_say_shared_gpu(const struct gpui_finding *finding, const char *rest, c
 // whether there were any.
 bool gpui_say_candidates(const struct gpui_finding *finding, enum gpui_resource resource,
                          char **text);
+
+// "in the baseline", or in a report, "in its quiet part" or "undisturbed, by estimate".
+const char *gpui_in_baseline(const struct gpui_finding *finding);
+
+// Whether the finding's largest culprit is another rank of the same job.
+bool gpui_blames_own_rank(const struct gpui_finding *finding);
 
 // Who waited for a core, where and for how long.
 void gpui_say_core_wait(const struct gpui_finding *finding, char **text);

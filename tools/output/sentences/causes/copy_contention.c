@@ -8,11 +8,10 @@
 
 static void describe_waits(const struct gpui_finding *finding, struct gpui_explanation *words) {
     const struct gpui_link_waits *waits = &finding->ledger->sums.link.waits;
-    gpui_say(&words->evidence,
-             "Its waits for %.1f MB of copies take %.2f ms a step, against %.2f in the baseline.",
-             gpui_mb(GPUI_NOW(finding, link.waits.bytes)),
-             gpui_ms(GPUI_NOW(finding, link.waits.all_ns)),
-             gpui_ms(GPUI_BEFORE(finding, link.waits.all_ns)));
+    gpui_say(
+        &words->evidence, "Its waits for %.1f MB of copies take %.2f ms a step, against %.2f %s.",
+        gpui_mb(GPUI_NOW(finding, link.waits.bytes)), gpui_ms(GPUI_NOW(finding, link.waits.all_ns)),
+        gpui_ms(GPUI_BEFORE(finding, link.waits.all_ns)), gpui_in_baseline(finding));
     gpui_say(
         &words->evidence,
         waits->overlapped_ns >= waits->untraced_ns
@@ -30,9 +29,10 @@ static void describe(const struct gpui_finding *finding, struct gpui_explanation
     gpui_say(&words->evidence, "Its copies %s the GPU ran at %.1f GB/s",
              way == GPUI_UPLOAD ? "to" : "from", gpui_ratio(link->bytes[way], link->time_ns[way]));
     if (finding->baseline->sums.link.bytes[way] > 0) {
-        gpui_say(&words->evidence, "(%.1f in the baseline)",
+        gpui_say(&words->evidence, "(%.1f %s)",
                  gpui_ratio(finding->baseline->sums.link.bytes[way],
-                            finding->baseline->sums.link.time_ns[way]));
+                            finding->baseline->sums.link.time_ns[way]),
+                 gpui_in_baseline(finding));
     }
     gpui_say(&words->evidence, "and waited %.2f ms a step to start.",
              gpui_ms(gpui_per_step(ledger, link->queued.traced_ns + link->queued.untraced_ns)));
@@ -64,7 +64,9 @@ static void describe(const struct gpui_finding *finding, struct gpui_explanation
 static void explain(const struct gpui_finding *finding, struct gpui_explanation *words) {
     const struct gpui_ledger *ledger = finding->ledger;
     (ledger->coarse ? describe_waits : describe)(finding, words);
-    gpui_advise_spare_gpu(ledger, &words->advice);
+    if (!gpui_advise_spare_gpu(ledger, &words->advice) && !gpui_blames_own_rank(finding)) {
+        gpui_say(&words->advice, "Run the jobs one after the other.");
+    }
     gpui_say(&words->advice,
              "Copy less, or hide the copies behind kernels: cudaMemcpyAsync from pinned memory on "
              "a stream of its own (in PyTorch, pin_memory=True and "

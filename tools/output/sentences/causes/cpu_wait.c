@@ -28,12 +28,39 @@ static void describe(const struct gpui_finding *finding, struct gpui_explanation
                                             : "a process that is not traced, or to a CPU quota");
     }
     if (gpui_host_is_full(ledger)) {
+        double cores = (double)ledger->rows->host.cores;
+        double wanted =
+            fmax(conditions->runnable_thread_ns, conditions->busy_ns) / conditions->sampled_ns;
         gpui_say(&words->evidence,
-                 "No core of the host was idle: it has %.0f, and %.1f threads wanted one, %.1f of "
-                 "them this job's.",
-                 (double)ledger->rows->host.cores,
-                 fmax(conditions->runnable_thread_ns, conditions->busy_ns) / conditions->sampled_ns,
+                 "%s of the host was idle: it has %.0f, and %.1f threads wanted one, %.1f of them "
+                 "this job's.",
+                 wanted < cores ? "Hardly a core" : "No core", cores, wanted,
                  gpui_busy_threads(ledger));
+    }
+}
+
+// With no core to move to, those that run more threads than their share of the cores must yield.
+static void advise_fewer_threads(const struct gpui_finding *finding, int cores,
+                                 struct gpui_explanation *words) {
+    const struct gpui_ledger *ledger = finding->ledger;
+    double threads = gpui_busy_threads(ledger);
+    int jobs = 1;
+    for (size_t i = 0; i < finding->culprits.count; i++) {
+        jobs += finding->culprits.items[i].host_process != ledger->process_table->job;
+    }
+    double fair = fmax(1, floor((double)cores / jobs));
+    double left = floor((cores - ceil(threads)) / fmax(1, jobs - 1));
+    if (threads > fmax(MIN_POOL_THREADS, fair)) {
+        gpui_say(&words->advice,
+                 "Start %s with `OMP_NUM_THREADS=%.0f`, or as many workers, so that the threads "
+                 "fit the %d core%s.",
+                 jobs > 1 ? "each of the jobs" : "it", fair, cores, cores == 1 ? "" : "s");
+    } else if (jobs > 1 && left > 1) {
+        gpui_say(&words->advice,
+                 "Limit %s to %.0f threads or workers, or give each job cores of its own.",
+                 jobs > 2 ? "each neighbour" : "the neighbour", left);
+    } else {
+        gpui_say(&words->advice, "Give each job cores of its own.");
     }
 }
 
@@ -45,28 +72,17 @@ static void advise(const struct gpui_finding *finding, struct gpui_explanation *
     double threads = gpui_busy_threads(ledger);
     cpu_set_t spare =
         gpui_spare_cores(ledger, present, (int)fmax(CPU_COUNT(&allowed), ceil(threads - 0.25)));
-    int jobs = 1;
-    for (size_t i = 0; i < finding->culprits.count; i++) {
-        jobs += finding->culprits.items[i].host_process != ledger->process_table->job;
-    }
     if (CPU_COUNT(&spare)) {
         char list[GPUI_CORE_LIST_BYTES];
         gpui_format_cores(&spare, list, sizeof list);
         gpui_say(&words->advice, "Start it on cores that were idle: `taskset -c %s COMMAND`.",
                  list);
         gpui_advise_move(finding, gpui_starved_pid(ledger, loss), list, words);
-    } else if (threads > MIN_POOL_THREADS) {
-        gpui_say(&words->advice,
-                 "Start %s with `OMP_NUM_THREADS=%.0f`, or as many workers, so that the threads "
-                 "fit the %d core%s.",
-                 jobs > 1 ? "each of the jobs" : "it",
-                 fmax(1, floor((double)CPU_COUNT(&allowed) / jobs)), CPU_COUNT(&allowed),
-                 CPU_COUNT(&allowed) == 1 ? "" : "s");
     } else {
-        if (ledger->sums.conditions.sampled_ns > 0) {
+        if (ledger->sums.conditions.sampled_ns > 0 && !gpui_host_is_full(ledger)) {
             gpui_say(&words->evidence, "No other core that it was granted was idle.");
         }
-        gpui_say(&words->advice, "Give each job cores of its own.");
+        advise_fewer_threads(finding, CPU_COUNT(&allowed), words);
     }
     if (finding->culprits.count) {
         gpui_advise_pause(finding, words);

@@ -8,12 +8,14 @@ static double mean_ns(const struct gpui_driver_sums *driver) {
 
 static void explain(const struct gpui_finding *finding, struct gpui_explanation *words) {
     const struct gpui_driver_sums *driver = &finding->ledger->sums.driver;
-    gpui_say(&words->evidence,
-             "Its %.1f calls a step to allocate, free or pin took %.0f us each, against %.0f in "
-             "the baseline. "
-             "The driver serves such calls one at a time, for all GPUs.",
+    double before_ns = mean_ns(&finding->baseline->sums.driver);
+    gpui_say(&words->evidence, "Its %.1f calls a step to allocate, free or pin took %.0f us each%s",
              GPUI_NOW(finding, driver.calls), mean_ns(driver) / 1e3,
-             mean_ns(&finding->baseline->sums.driver) / 1e3);
+             before_ns < mean_ns(driver) ? "," : ".");
+    if (before_ns < mean_ns(driver)) {
+        gpui_say(&words->evidence, "against %.0f %s.", before_ns / 1e3, gpui_in_baseline(finding));
+    }
+    gpui_say(&words->evidence, "The driver serves such calls one at a time, for all GPUs.");
     if (!finding->culprits.count) {
         gpui_say(&words->evidence,
                  "Who held the driver could not be seen; monitors such as nvidia-smi take it too.");
@@ -23,6 +25,7 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     } else {
         gpui_say(&words->evidence, "Meanwhile %s had the driver open, and was busy in the kernel.",
                  gpui_culprits_phrase(finding).text);
+        gpui_say(&words->advice, "If that is a monitor, have it poll less often.");
     }
     gpui_say(&words->advice, "Allocate and pin once, outside the step, or use a pool: "
                              "cudaMallocAsync, whose memory other streams must wait for, or in "

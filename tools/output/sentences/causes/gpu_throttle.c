@@ -33,7 +33,7 @@ static void describe(const struct gpui_finding *finding, struct gpui_gpu_view gp
              gpu.state->device - 1, gpu.state->uuid, gpui_clock_mhz(gpu),
              fell ? gpui_clock_mhz(gpui_slowest_gpu(finding->baseline))
                   : (double)gpu.state->latest.highest_clock_mhz,
-             fell ? "in the baseline" : "at best");
+             fell ? gpui_in_baseline(finding) : "at best");
     for (int reason = 0; reason < GPUI_THROTTLES; reason++) {
         if (gpu.sums->throttled_ns[reason] > 0) {
             gpui_say(&words->evidence, "For %.0f%% of its kernels' time, NVML gave the reason: %s.",
@@ -59,6 +59,7 @@ static void advise(const struct gpui_finding *finding, struct gpui_gpu_view gpu,
         gpui_say(&words->advice,
                  "Improve the airflow or the power supply, or leave a slot between busy cards.");
     } else if (others_draw_power(finding->ledger, gpu)) {
+        words->is_implied = gpui_from_outside(gpu.sums->throttled_ns) <= 0;
         gpui_say(&words->advice, "Another process works on this GPU and draws on the same cap: "
                                  "run the jobs one after the other, or on different GPUs.");
     } else if (gpui_from_outside(gpu.sums->throttled_ns) > 0) {

@@ -17,11 +17,15 @@ static void describe(const struct gpui_finding *finding, struct gpui_explanation
                  "%.0f times, for %.0f%% of the time, it waited for the GPU while another "
                  "process had work there.",
                  gpu->loss.delays, gpui_percent_of_run(ledger, gpu->loss.waited_ns));
+    } else if (gpu->loss.interruptions < 1) {
+        gpui_say(&words->evidence, "%.0f times its work was ready and had to wait.",
+                 gpu->loss.delays);
     } else {
         gpui_say(&words->evidence,
-                 "%.0f times its work was ready and had to wait, and %.0f of its kernels were "
+                 "%.0f times its work was ready and had to wait, and %.0f of its kernels %s "
                  "interrupted.",
-                 gpu->loss.delays, gpu->loss.interruptions);
+                 gpu->loss.delays, gpu->loss.interruptions,
+                 gpu->loss.interruptions < 1.5 ? "was" : "were");
     }
     if (gpui_away_share(gpu->held_ns, gpu->away_ns) > 0) {
         gpui_say(&words->evidence,
@@ -39,7 +43,9 @@ static void describe(const struct gpui_finding *finding, struct gpui_explanation
 
 static void advise(const struct gpui_finding *finding, struct gpui_explanation *words) {
     if (!gpui_advise_spare_gpu(finding->ledger, &words->advice)) {
-        gpui_say(&words->advice, "Run the jobs one after the other, or on different GPUs.");
+        gpui_say(&words->advice, gpui_blames_own_rank(finding)
+                                     ? "Give each rank a GPU of its own."
+                                     : "Run the jobs one after the other, or on different GPUs.");
         gpui_advise_mps(finding, &words->advice);
     }
     if (gpui_use_of(finding->ledger, finding->ledger->process_table->unnamed)->weights[GPUI_GPU] >

@@ -9,9 +9,10 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     const struct gpui_ledger *ledger = finding->ledger;
     const struct gpui_host_slowing *facts = finding->facts;
     gpui_say(&words->evidence,
-             "Its host work took %.2f ms a step on a core, against %.2f in the baseline, while "
+             "Its host work took %.2f ms a step on a core, against %.2f %s, while "
              "others kept %.1f more cores busy.",
              gpui_ms(gpui_host_work_ns(ledger)), gpui_ms(gpui_host_work_ns(finding->baseline)),
+             gpui_in_baseline(finding),
              fmax(0, gpui_others_load(ledger) - gpui_others_load(finding->baseline)));
     if (facts->probe_ratio > 0) {
         gpui_say(&words->evidence, "A fixed read from memory took %.2f times as long.",

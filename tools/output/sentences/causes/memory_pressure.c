@@ -9,9 +9,9 @@ static void explain(const struct gpui_finding *finding, struct gpui_explanation 
     gpui_say(&words->evidence, "In a step it read %.1f MB from storage, with %.1f major faults",
              gpui_mb(GPUI_NOW(finding, storage.traffic.read_bytes)),
              GPUI_NOW(finding, storage.traffic.major_faults));
-    gpui_say(&words->evidence, "(%.1f MB and %.1f in the baseline)",
+    gpui_say(&words->evidence, "(%.1f MB and %.1f %s)",
              gpui_mb(GPUI_BEFORE(finding, storage.traffic.read_bytes)),
-             GPUI_BEFORE(finding, storage.traffic.major_faults));
+             GPUI_BEFORE(finding, storage.traffic.major_faults), gpui_in_baseline(finding));
     gpui_say(&words->evidence, "and its cgroup stalled on memory for %.0f%% of the time.",
              gpui_percent_of_run(ledger, conditions->memory_stall_ns));
     if (gpui_is_at_memory_limit(&ledger->rows->host.group)) {

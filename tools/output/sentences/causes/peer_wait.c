@@ -45,11 +45,11 @@ static void explain_lateness(const struct gpui_finding *finding, struct gpui_exp
         describe_loss(summary, finding->ledger->process_table->job, &words->evidence);
     }
     if (has_more) {
-        gpui_say(&words->evidence, "Its step has %s more than this rank's of \"%s\".",
-                 gpui_time_phrase(more_ns(finding, bucket)).text, gpui_bucket_names[bucket].title);
+        gpui_say(&words->evidence, "That rank spends %s more of a step %s.",
+                 gpui_time_phrase(more_ns(finding, bucket)).text, gpui_bucket_words(bucket));
     }
     if (has_loss) {
-        gpui_say(&words->advice, "Fix that first: the report of rank %d says how.", late->rank);
+        gpui_say(&words->advice, "Fix that first: `report` with `--pid %u` says how.", late->pid);
     } else if (has_more) {
         gpui_say(&words->advice, "Even out the ranks' work, starting with that part of rank %d's.",
                  late->rank);
@@ -57,7 +57,7 @@ static void explain_lateness(const struct gpui_finding *finding, struct gpui_exp
         gpui_say(&words->evidence, "That rank waits too, most of all for rank %d.",
                  summary->awaited->process->header.rank);
         gpui_say(&words->advice,
-                 "Start with the first rank of the summary in `gpuinterpose report`.");
+                 "Start with the first rank of the summary in `gpuinterpose report --details`.");
     } else {
         gpui_say(
             &words->evidence,
