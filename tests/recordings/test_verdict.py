@@ -2,6 +2,7 @@
 
 import calendar
 import re
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -269,3 +270,14 @@ class Sentences(unittest.TestCase):
         self.assertIn("torch_training.py (rank 1, pid 1694)", prose)
         self.assertIn("the other ranks wait 21.6 ms a step for it", prose)
         self.assertIn("Try: Give each rank a GPU of its own.", prose)
+
+    def test_two_parts_of_one_run_are_not_compared_with_themselves(self) -> None:
+        path = HERE / "gpu-18ms/alone.gpui"
+        with tempfile.TemporaryDirectory() as folder:
+            first, second = Path(folder, "first.gpui"), Path(folder, "second.gpui")
+            tool("merge", "--to", "-600ms", "-o", first, path)
+            tool("merge", "--from", "-500ms", "-o", second, path)
+            for runs, is_noted in ((first, second), False), ((first, path), True):
+                [pair] = tool_json("compare", *runs)["pairs"]
+                self.assertEqual("same-process" in [note["cause"] for note in pair["notes"]],
+                                 is_noted)

@@ -1,6 +1,5 @@
 // A rank that waits is told what held the late one up.
 #include "tests/unit/support/world.h"
-#include "tools/output/words.h"
 
 static const struct gpui_finding *wait_of_first_rank(void) {
     return sole_finding(&report_of("shared", FIRST_RANKS_PID)->findings, "peer-wait", 0.1);

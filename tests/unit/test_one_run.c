@@ -267,3 +267,9 @@ TEST(an_earlier_run_in_the_folder_is_the_baseline) {
     assert_int_equal(report->episodes.source, GPUI_EARLIER_RUN);
     assert_suspect(sole_finding(&report->findings, "memory-bandwidth", 0.3), NEIGHBOUR);
 }
+
+TEST(one_launch_more_in_hundreds_is_the_same_work) {
+    run_steps(alone_on(&quiet_host), (struct step){.launches = 300, .kernel_ns = 50 * GPUI_US});
+    run_steps(victim_on(&quiet_host), (struct step){.launches = 301, .kernel_ns = 50 * GPUI_US});
+    assert_false(has_note(notes_of(comparison_of(VICTIM)), "different-work"));
+}

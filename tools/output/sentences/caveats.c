@@ -89,7 +89,7 @@ static void note_steps_left_out(const struct gpui_ledger *ledger, gpui_explanati
                       "If they are part of each step, name a kernel or a range that comes once a "
                       "step with --step.",
                       "Pid %u spends %.0f%% of its time in %zu intervals unlike its step, such as "
-                      "evaluation. They are left out.",
+                      "evaluation. They are left out of its step.",
                       ledger->profile->process->header.pid, 100 * left_out,
                       steps->steady.count - 1);
     }
