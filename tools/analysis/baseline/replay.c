@@ -27,7 +27,7 @@
 // Where every core is taken, a thread that has one shares its caches and its other hardware thread.
 // The same work then takes this many times as long: as a rule and at most beside programs that use
 // memory, and at most beside those that only compute.
-#define CROWDED_SLOWDOWN 1.6
+#define CROWDED_SLOWDOWN 1.5
 #define MOST_CROWDED_SLOWDOWN 2.3
 #define MOST_SIBLING_SLOWDOWN 1.4
 
@@ -169,15 +169,32 @@ static double remove_from_loaders(struct gpui_sums *sums, enum gpui_bucket state
     return take(sums, GPUI_BUCKET_LOADER, fmin(removed_ns, sums->loaders.costly_ns[state]));
 }
 
+// A job that waits for its loaders gains no more than they do.
+static double room_before_loaders_ns(const struct gpui_ledger *ledger) {
+    const struct gpui_sums *sums = &ledger->sums;
+    if (sums->bucket_ns[GPUI_BUCKET_LOADER] < MIN_LOADER_SHARE * gpui_busy_ns(ledger)) {
+        return INFINITY;
+    }
+    return fmax(0,
+                gpui_busy_ns(ledger) - sums->loaders.state_ns[GPUI_BUCKET_ON_CORE] -
+                    (1 - sums->storage.others_share) * sums->loaders.state_ns[GPUI_BUCKET_STORAGE]);
+}
+
+// The chain has gained `chain_ns`, which the job's loaders must gain too before they hold it up
+// less.
 static void remove_slow_host(const struct gpui_ledger *ledger, struct gpui_sums *sums,
-                             struct savings *savings) {
+                             struct savings *savings, double chain_ns) {
     const struct gpui_sums *now = &ledger->sums;
     const double *loaders_ns = now->loaders.state_ns;
-    savings->other_ns += remove_from_loaders(sums, GPUI_BUCKET_RUNNABLE, 1) +
-                         remove_from_loaders(sums, GPUI_BUCKET_THROTTLED, 1);
+    double sooner_ns = remove_from_loaders(sums, GPUI_BUCKET_RUNNABLE, 1) +
+                       remove_from_loaders(sums, GPUI_BUCKET_THROTTLED, 1);
+    double unused_ns = fmax(0, sooner_ns - (room_before_loaders_ns(ledger) - chain_ns));
+    sums->bucket_ns[GPUI_BUCKET_LOADER] += unused_ns;
+    savings->other_ns += sooner_ns - unused_ns;
     sums->loaders.all_runnable_ns = 0;
     sums->loaders.all_throttled_ns = 0;
-    double own_ns = host_work_ns(sums);
+    // What the chain gained beyond its buckets was booked as work, and is gone already.
+    double own_ns = fmax(0, host_work_ns(sums) - (chain_ns - savings->chain_ns));
     double awaited_ns = fmin(sums->bucket_ns[GPUI_BUCKET_LOADER], loaders_ns[GPUI_BUCKET_ON_CORE]);
     double crowded_ns =
         own_ns * crowding(ledger, now->cores.runnable_ns, now->cores.on_core_ns,
@@ -189,6 +206,10 @@ static void remove_slow_host(const struct gpui_ledger *ledger, struct gpui_sums 
     double likely_ns = streaming * crowded_ns * (1 - 1 / CROWDED_SLOWDOWN);
     savings->other_ns += likely_ns;
     savings->less_ns += likely_ns;
+    // It may have waited as much where it was not sampled.
+    savings->more_ns +=
+        sums->bucket_ns[GPUI_BUCKET_UNSAMPLED] *
+        gpui_ratio(now->cores.runnable_ns, now->cores.runnable_ns + now->cores.on_core_ns);
     double most = streaming * MOST_CROWDED_SLOWDOWN + (1 - streaming) * MOST_SIBLING_SLOWDOWN;
     double risk = fmax(0, fmin(1, (load - 1) / (SATURATING_LOAD - 1)));
     savings->more_ns += fmax(crowded_ns * (1 - 1 / most),
@@ -273,17 +294,6 @@ static struct savings remove_chain_losses(const struct gpui_ledger *ledger, stru
     return savings;
 }
 
-// A job that waits for its loaders gains no more than they do.
-static double room_before_loaders_ns(const struct gpui_ledger *ledger) {
-    const struct gpui_sums *sums = &ledger->sums;
-    if (sums->bucket_ns[GPUI_BUCKET_LOADER] < MIN_LOADER_SHARE * gpui_busy_ns(ledger)) {
-        return INFINITY;
-    }
-    return fmax(0,
-                gpui_busy_ns(ledger) - sums->loaders.state_ns[GPUI_BUCKET_ON_CORE] -
-                    (1 - sums->storage.others_share) * sums->loaders.state_ns[GPUI_BUCKET_STORAGE]);
-}
-
 // What a quicker host cannot shorten, and what other ranks decide.
 static double outside_chain_ns(const struct gpui_sums *sums) {
     return sums->bucket_ns[GPUI_BUCKET_KERNEL] + sums->bucket_ns[GPUI_BUCKET_COPY] +
@@ -315,7 +325,7 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     double waited_ns =
         fmin(chain_ns, savings.turns_ns) + remove_driver_waits(ledger, sums, &savings);
     remove_storage_waits(ledger, sums, &savings);
-    remove_slow_host(ledger, sums, &savings);
+    remove_slow_host(ledger, sums, &savings, chain_ns);
     remove_slow_clock(ledger, sums, &savings);
     savings.other_ns += take(sums, GPUI_BUCKET_PEER_WAIT, INFINITY);
     double busy_ns = gpui_busy_ns(ledger);

@@ -57,8 +57,10 @@ static struct part measure_part(struct gpui_ledger *ledger, bool serves) {
     bool has_pace = !serves && sums->steady_ns >= sums->time_ns && sums->steps > 0;
     double work =
         ledger->steps->period.length || sums->launches <= 0 ? sums->steps : sums->launches;
+    // A server that was hardly sampled, or had no request, tells nothing.
+    bool tells = sums->launches > 0 && sums->bucket_ns[GPUI_BUCKET_UNSAMPLED] < sums->time_ns / 2;
     return (struct part){.when = ledger->span,
-                         .weight_ns = sums->launches > 0 || !serves ? sums->time_ns : 0,
+                         .weight_ns = tells || !serves ? sums->time_ns : 0,
                          .visible = left_ns > 0 ? log(gpui_busy_ns(ledger) / left_ns) : 0,
                          .load = gpui_others_load(ledger),
                          .pace = has_pace ? log(left_ns / work) : NAN};

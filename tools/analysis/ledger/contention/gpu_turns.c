@@ -13,8 +13,8 @@ enum {
 
 void gpui_count_start(struct gpui_presence *presence, const struct gpui_turns *turns,
                       const struct gpui_segment *segment, bool has_suspect) {
-    bool is_delayed = segment->kind == GPUI_SEGMENT_QUEUED &&
-                      segment->work_kind != GPUI_WORK_COPY &&
+    // A memset or a small copy waits for a turn too, and the kernel behind it then need not.
+    bool is_delayed = segment->kind == GPUI_SEGMENT_QUEUED && !gpui_fills_link(&segment->work) &&
                       (double)(segment->end_ns - segment->start_ns) > turns->switch_ns;
     if (is_delayed || segment->kind == GPUI_SEGMENT_KERNEL) {
         if (presence->was_idle && has_suspect) {
