@@ -63,6 +63,17 @@ static void write_unsignalled(const char *text, size_t size) {
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
+// Settings and paths are quoted in warnings, and a terminal would obey their C0 and C1 characters.
+static void blank_controls(char *text) {
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) {
+            at[0] = at[1] = '?';
+        } else if (*at < 0x20 || *at == 0x7f) {
+            *at = '?';
+        }
+    }
+}
+
 void gpui_warn(const char *format, ...) {
     char message[768] = "gpuinterpose: ";
     size_t size = strlen(message);
@@ -70,6 +81,7 @@ void gpui_warn(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message + size, sizeof message - size, format, arguments);
     va_end(arguments);
+    blank_controls(message);
     size = strlen(message);
     message[size++] = '\n';
     // Not through the program's stderr stream, whose buffer and lock are the program's.

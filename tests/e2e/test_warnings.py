@@ -9,17 +9,19 @@ from tests.e2e.support import PROGRAMS, TraceTest, environment
 from tests.harness import TIMEOUT_SECONDS
 
 WARNED = str(PROGRAMS / "warned")
+NONSENSE = "é\x1b\x9b\n"
 
 
 class WarningTest(TraceTest):
     def provoke(self, *command: str, stderr: Optional[int] = None) -> bytes:
         return subprocess.run(
-            command, env=environment({"GPUI_LEVEL": "nonsense", "GPUI_DIR": self.new_folder()}),
+            command, env=environment({"GPUI_LEVEL": NONSENSE, "GPUI_DIR": self.new_folder()}),
             stderr=stderr, cwd=self.scratch, timeout=TIMEOUT_SECONDS, check=True,
         ).stderr
 
-    def test_stderr_gets_it(self) -> None:
-        self.assertIn(b"GPUI_LEVEL", self.provoke(WARNED, "work", stderr=subprocess.PIPE))
+    def test_stderr_gets_it_with_no_control_characters(self) -> None:
+        warning = self.provoke(WARNED, "work", stderr=subprocess.PIPE).decode()
+        self.assert_one_line(warning, "GPUI_LEVEL", "é????")
 
     def test_a_data_file_with_descriptor_2_does_not(self) -> None:
         for name, redirection in [("closed-later", ""), ("never-open", "2>&-")]:

@@ -25,8 +25,7 @@ ROW = re.compile(rf"^ +({TIME}) +(\d+)%  ([a-z-]+) ", re.MULTILINE)
 
 
 def recordings() -> List[Path]:
-    return [path for path in sorted(HERE.rglob("*.gpui"))
-            if not path.is_symlink() and "held" not in path.relative_to(HERE).parts]
+    return [path for path in sorted(HERE.rglob("*.gpui")) if not path.is_symlink()]
 
 
 def seconds_of(text: str) -> float:

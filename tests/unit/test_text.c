@@ -50,6 +50,7 @@ TEST(the_widest_characters_fill_a_phrase_whole) {
 TEST(control_characters_and_invalid_bytes_are_escaped) {
     assert_phrase(gpui_fit("\x1b[2J\n\x7f\xff", 40), "\\x1b[2J\\x0a\\x7f\\xff");
     assert_phrase(gpui_fit("\xc2\x9b", 40), "\\xc2\\x9b"); // the one-character form of ESC [
+    assert_phrase(gpui_fit((char[]){'\xe2', '\x80', '\xae', 0}, 40), "\\xe2\\x80\\xae");
 }
 
 static char *as_paragraph(const char *text) {

@@ -99,10 +99,12 @@ GPUI_ALWAYS_INLINE uint64_t *gpui_lookup(struct gpui_intern *table, const void *
 // Bytes in the valid UTF-8 character that starts `text`, or 0 if there is none.
 size_t gpui_utf8_length(const char *text);
 
-// C0, DEL or C1.
+// C0, DEL or C1; or U+202D or U+202E, which override the direction of the rest of the line.
 static inline bool gpui_starts_with_control(const char *text) {
     uint8_t first = (uint8_t)text[0];
-    return first < 0x20 || first == 0x7f || (first == 0xc2 && (uint8_t)text[1] < 0xa0);
+    return first < 0x20 || first == 0x7f || (first == 0xc2 && (uint8_t)text[1] < 0xa0) ||
+           (first == 0xe2 && (uint8_t)text[1] == 0x80 &&
+            ((uint8_t)text[2] == 0xad || (uint8_t)text[2] == 0xae));
 }
 
 // A copy that is safe on a terminal: control characters and invalid bytes become \xNN.
