@@ -47,6 +47,13 @@ class Accuracy(ScratchTest):
             ratio = pair[steps]["p99_seconds"] / truth[run]["p99_seconds"]
             self.assertAlmostEqual(ratio, 1, delta=0.15)
 
+    def test_the_slowest_requests_lose_their_wait_for_a_core_after_their_last_launch(self) -> None:
+        truth = scored("torch-cpu-server").truth
+        (server,) = report(HERE / "torch-cpu-server/shared.gpui")
+        lost = truth["shared"]["p99_seconds"] - truth["alone"]["p99_seconds"]
+        # The slowest twentieth is a little faster than the p99.
+        self.assertAlmostEqual(server["tail"][0]["seconds_per_step"] / lost, 0.85, delta=0.15)
+
     def test_lone_runs_lose_nothing(self) -> None:
         for path in HERE.glob("*/alone.gpui"):
             if not path.is_symlink():

@@ -273,3 +273,17 @@ TEST(one_launch_more_in_hundreds_is_the_same_work) {
     run_steps(victim_on(&quiet_host), (struct step){.launches = 301, .kernel_ns = 50 * GPUI_US});
     assert_false(has_note(notes_of(comparison_of(VICTIM)), "different-work"));
 }
+
+TEST(a_pause_for_standard_input_is_no_slowdown) {
+    struct thread *thread = job_start(victim_on(&quiet_host));
+    for (int step = 0; step < 200; step++) {
+        take_step(thread, long_kernel);
+        if (step == 100) {
+            block_on(thread, 2 * GPUI_SECOND, GPUI_WAIT_INPUT, NULL);
+        }
+    }
+    job_finish(thread);
+    const struct gpui_report *report = expect_slowdown(1, 0.02);
+    assert_int_equal(report->episodes.list.count, 0);
+    assert_true(has_note(notes_of(report), "waits-for-input"));
+}

@@ -45,7 +45,10 @@ static struct gpui_loss measure_loss(struct gpui_assessment *assessment) {
     const struct gpui_ledger *ledger = &assessment->ledger;
     const struct gpui_baseline *baseline = &assessment->baseline;
     gpui_findings *findings = &assessment->findings;
-    double step_ns = gpui_step_ns(ledger) - drop_inherent(findings);
+    // A job that waits longer for its standard input has been given less to do.
+    double unfed_ns = fmax(0, gpui_per_step(ledger, ledger->sums.input_ns) -
+                                  gpui_per_step(&baseline->ledger, baseline->ledger.sums.input_ns));
+    double step_ns = gpui_step_ns(ledger) - drop_inherent(findings) - unfed_ns;
     double expected_ns = gpui_step_ns(&baseline->ledger);
     double found_ns = 0;
     for (size_t i = 0; i < findings->count; i++) {
@@ -72,6 +75,12 @@ struct gpui_assessment gpui_assess(const struct gpui_rows *rows, struct gpui_sel
                                    bool serves, const struct gpui_ledger *reference,
                                    enum gpui_baseline_source source, gpui_findings *notes) {
     struct gpui_assessment assessment = {.ledger = gpui_sum_rows(rows, selection, serves)};
+    struct gpui_sums *sums = &assessment.ledger.sums;
+    // The replay gains from a sync that returned late only at the next launch, in another row.
+    if (selection.kinds == 1U << GPUI_TAIL_ROW) {
+        sums->saved_ns = fmax(sums->saved_ns, sums->bucket_ns[GPUI_BUCKET_RUNNABLE] +
+                                                  sums->bucket_ns[GPUI_BUCKET_THROTTLED]);
+    }
     if (assessment.ledger.units > 0) {
         assessment.baseline = reference
                                   ? gpui_matched_baseline(&assessment.ledger, reference, source)
