@@ -286,4 +286,5 @@ TEST(a_pause_for_standard_input_is_no_slowdown) {
     const struct gpui_report *report = expect_slowdown(1, 0.02);
     assert_int_equal(report->episodes.list.count, 0);
     assert_true(has_note(notes_of(report), "waits-for-input"));
+    assert_says(note_of(notes_of(report), "longer-steps")->evidence, "for its standard input");
 }

@@ -51,8 +51,12 @@ static void say_what_grew(const struct gpui_ledger *now, const struct gpui_ledge
     for (enum gpui_bucket bucket = 0; bucket < GPUI_BUCKETS; bucket++) {
         most = more_ns(now, before, bucket) > more_ns(now, before, most) ? bucket : most;
     }
+    double input_ns =
+        gpui_per_step(now, now->sums.input_ns) - gpui_per_step(before, before->sums.input_ns);
+    bool is_input = input_ns > more_ns(now, before, most) / 2;
     gpui_say(text, "It spends %s more a step %s.",
-             gpui_time_phrase(more_ns(now, before, most)).text, gpui_bucket_words(most));
+             gpui_time_phrase(is_input ? input_ns : more_ns(now, before, most)).text,
+             is_input ? "waiting for its standard input" : gpui_bucket_words(most));
 }
 
 // NULL if they did not grow.
@@ -99,10 +103,9 @@ static char *say_growth_within(const struct gpui_report *report) {
     }
     double origin_ns = (double)report->profile->process->header.anchor_ns - report->started_ns;
     double middle_ns = (double)now.span.start_ns + gpui_length_ns(now.span) / 2;
-    char *text = gpui_format("At its slowest, around +%.0f s, a step took %s, against %s before.",
-                             (middle_ns - origin_ns) / GPUI_SECOND,
-                             gpui_time_phrase(gpui_step_ns(&now)).text,
-                             gpui_time_phrase(gpui_step_ns(&before)).text);
+    char *text = gpui_format(
+        "Around +%.0f s, a step took %s, against %s before.", (middle_ns - origin_ns) / GPUI_SECOND,
+        gpui_time_phrase(gpui_step_ns(&now)).text, gpui_time_phrase(gpui_step_ns(&before)).text);
     say_what_grew(&now, &before, &text);
     return text;
 }
