@@ -8,7 +8,7 @@ import tempfile
 import unicodedata
 import unittest
 from pathlib import Path
-from typing import Any, Dict, List, Sequence, TypeVar, Union
+from typing import Any, Dict, List, Sequence, TypeVar, Union, cast
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("GPUI_TEST_BUILD", "build")
@@ -30,7 +30,8 @@ def alone(test: Marked) -> Marked:
     Such tests run one at a time, after the others. So does the rest of a class with a setUpClass.
     """
     setattr(test, "runs_alone", True)
-    return test
+    skip: Any = unittest.skipIf(ASAN_RUNTIME, "the sanitizers distort its times")
+    return cast(Marked, skip(test))
 
 
 def prefers_quiet(test: Marked) -> Marked:

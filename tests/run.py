@@ -1,6 +1,7 @@
 """Runs folders or files of tests side by side, and ends with the line 'N passed, N failed'."""
 
 import argparse
+import fcntl
 import fnmatch
 import multiprocessing
 import os
@@ -117,24 +118,24 @@ def run_batches(indexes: List[int], jobs: int) -> Iterator[Outcome]:
 
 def is_final(outcome: Outcome) -> bool:
     """Of a batch that ran beside others."""
-    if not any(is_marked(BATCHES[outcome.index], mark) for mark in ["runs_alone", "prefers_quiet"]):
+    if not is_marked(BATCHES[outcome.index], "prefers_quiet"):
         return True
     return not outcome.failed or any(map(FAULT.search, outcome.failed.values()))
 
 
-def run_all(jobs: int, together_first: bool) -> Iterator[Outcome]:
-    marked = [index for index, batch in enumerate(BATCHES) if is_marked(batch, "runs_alone")]
-    others = [index for index in range(len(BATCHES)) if index not in marked]
-    # The marked stay apart from the others, which their busy processes could starve.
-    rounds, alone = ([others, marked], []) if together_first else ([others], marked)
-    for indexes in rounds:
-        for outcome in run_batches(indexes, jobs):
-            if is_final(outcome):
-                yield outcome
-                continue
-            alone.append(outcome.index)
-            for name, traceback in outcome.failed.items():
-                print(f"again {name}, alone, after: {traceback.strip().splitlines()[-1][:200]}")
+def run_all(jobs: int) -> Iterator[Outcome]:
+    alone = [index for index, batch in enumerate(BATCHES) if is_marked(batch, "runs_alone")]
+    others = [index for index in range(len(BATCHES)) if index not in alone]
+    for outcome in run_batches(others, jobs):
+        if is_final(outcome):
+            yield outcome
+            continue
+        alone.append(outcome.index)
+        for name, traceback in outcome.failed.items():
+            print(f"again {name}, alone, after: {traceback.strip().splitlines()[-1][:200]}")
+    if lock := os.environ.get("GPUI_TEST_BUSY_LOCK"):  # held by other work that runs beside these
+        with open(lock, "a", encoding="utf-8") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
     start = time.monotonic()
     yield from run_batches(alone, 1)
     if alone:
@@ -153,13 +154,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests whose names contain this")
     parser.add_argument("--jobs", type=int, default=JOBS, help="how many tests run at once")
-    parser.add_argument("--together-first", action="store_true",
-                        help="treat @alone as @prefers_quiet, where another run judges the times")
     parser.add_argument("places", nargs="+", help="folders or files below tests/")
     options = parser.parse_args()
     BATCHES.extend(batches_of(discover(options.places, options.only)))
     total = Outcome()
-    for outcome in run_all(options.jobs, options.together_first):
+    for outcome in run_all(options.jobs):
         show(outcome)
         total.passed += outcome.passed
         total.failed.update(outcome.failed)

@@ -34,13 +34,13 @@ ASAN_RUNTIME = $(if $(findstring address,$(SANITIZE)),$(shell $(CC) -print-file-
 TEST_FOLDERS := e2e recordings checks unit
 run-tests: test-programs
 	@GPUI_TEST_BUILD=$(BUILD) GPUI_TEST_ASAN=$(ASAN_RUNTIME) \
-		$(PYTHON) -m tests.run --only '$(ONLY)' $(TEST_OPTIONS) $(TEST_FOLDERS)
+		$(PYTHON) -m tests.run --only '$(ONLY)' $(TEST_FOLDERS)
 
 # -Og compiles in a third of the time of -O2, and optimises no bad access away. The checks read
 # sources and symbols, which the plain build covers.
 test-sanitized:
 	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized SANITIZE=address,undefined \
-		CFLAGS='-Og -g1 -w' TEST_OPTIONS=--together-first TEST_FOLDERS='e2e recordings unit'
+		CFLAGS='-Og -g1 -w' TEST_FOLDERS='e2e recordings unit'
 
 .PHONY: tidy
 tidy:

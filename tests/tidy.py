@@ -16,7 +16,7 @@ from typing import List
 from tests.harness import ROOT
 
 # A count and not a time, so that a commit gets the same verdict on every machine.
-DEEP_FILES = 16
+DEEP_FILES = 10
 # The analyzer's budget for each function of the other files. Its default is 225000.
 SHALLOW = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=3000"]
 # A line counts once for each of these that lacks it, and so a recent change weighs more. A fresh

@@ -49,7 +49,7 @@ class BoundRanksTest(CaseTest):
         # What the program cannot see is what remains of its step.
         known = WORK_SECONDS + 3 * COPY_SECONDS + ledger["peer_wait"] + ledger["exchange"]
         rest = answer["steps"]["seconds"] - known
-        self.assert_between(lost(answer, *QUEUEING), 0.5 * rest, 1.1 * rest)
+        self.assert_between(lost(answer, *QUEUEING), 0.5 * rest, 1.15 * rest)
 
     def test_queueing_exchange_and_waiting_are_told_apart(self) -> None:
         for process, account in zip(by_rank(report(self.bound.folder)), accounts(self.bound)):

@@ -15,7 +15,7 @@ from tests.e2e.support import (
     wait_until,
 )
 from tests.harness import (
-    ASAN_RUNTIME, LIBRARY, Argument, alone, compare, prefers_quiet, recorder_of,
+    ASAN_RUNTIME, LIBRARY, Argument, compare, prefers_quiet, recorder_of,
 )
 
 GPU_JOB: List[Argument] = [JOB, "--kernels", 4, "--kernel-us", 5000]
@@ -35,7 +35,7 @@ class NvmlTest(TraceTest):
             settings = {"SIM_GPU_FILE": gpu, "SIM_NVML_CLIENT": neighbour.pid, **settings}
             return self.traced(*GPU_JOB, "--steps", 30, status=0, **settings), neighbour.pid
 
-    @alone
+    @prefers_quiet
     def test_a_hot_gpu(self) -> None:
         cool = self.traced(*GPU_JOB, "--steps", 40)
         hot = self.traced(

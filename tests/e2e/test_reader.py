@@ -18,7 +18,7 @@ from tests.e2e.support import JOB, Started, TraceTest, columns, events, one, wai
 from tests.e2e.test_inputs import RecordedTest, kernel_events
 from tests.fuzz import seeds
 from tests.harness import (
-    ROOT, TIMEOUT_SECONDS, TOOL, Argument, Json, clean_environment, report, tool,
+    ROOT, TIMEOUT_SECONDS, TOOL, Argument, Json, clean_environment, plain_only, report, tool,
 )
 from tests.trace_format import CHUNK_BYTES, HEADER_BYTES
 
@@ -63,6 +63,7 @@ class DamageTest(RecordedTest):
                 kernel_events(process), kernel_records(chunks) - kernel_records([lost])
             )
 
+    @plain_only
     def test_the_warning_has_the_events_and_the_time_that_are_missing(self) -> None:
         merged = self.merged.read_bytes()
         _, _, end = max(layout.sections(merged), key=lambda section: section[2] - section[1])

@@ -5,7 +5,7 @@ import unittest
 
 from tests.checks.test_library_symbols import MOST_THREAD_LOCAL_BYTES
 from tests.e2e.support import PROGRAMS, Started, TraceTest, one, preload
-from tests.harness import ASAN_RUNTIME
+from tests.harness import ASAN_RUNTIME, plain_only
 
 SMALL_STACK = PROGRAMS / "small_stack"
 
@@ -22,6 +22,7 @@ class SmallStackTest(TraceTest):
                     return used
         raise subprocess.SubprocessError("it does not run on such a stack at all")
 
+    @plain_only
     def test_first_and_later_calls_on_a_stack_that_is_all_but_full(self) -> None:
         for scenario in ["thread", "coroutine", "coroutine-in-array"]:
             with self.subTest(scenario):

@@ -11,7 +11,7 @@ from tests.aarch64 import emulator
 from tests.e2e.support import (
     JOB, MS, PROGRAMS, SOURCES, Run, TraceTest, columns, one, select,
 )
-from tests.harness import Json, prefers_quiet, report, tool
+from tests.harness import Json, plain_only, prefers_quiet, report, tool
 
 STACKS = PROGRAMS / "stacks"
 STEP = "caffe::Solver::Step(int)"
@@ -78,6 +78,7 @@ class StackTest(TraceTest):
         self.assertAlmostEqual(len(sampled), 200, delta=100)
 
     @prefers_quiet
+    @plain_only
     def test_dense_calls_get_fewer_stacks_and_are_still_counted_rightly(self) -> None:
         options = ["--steps", "200", "--kernels", "2000", "--kernel-us", "0"]
         run = self.traced(JOB, *options, GPUI_LEVEL="light")

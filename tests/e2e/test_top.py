@@ -18,8 +18,8 @@ from tests.e2e.support import (
 from tests.e2e.test_case_ranks import train
 from tests.e2e.watching import QUICKLY, STEP_SECONDS, WatchTest, culprits_of, row_of
 from tests.harness import (
-    ASAN_RUNTIME, TOOL, Json, alone, clean_environment, prefers_quiet, report, share_blamed, tool,
-    tool_json,
+    ASAN_RUNTIME, TOOL, Json, alone, clean_environment, plain_only, prefers_quiet, report,
+    share_blamed, tool, tool_json,
 )
 
 CHUNK_BYTES = 32768
@@ -33,7 +33,7 @@ def figure_of(pid: int, file: str, name: str) -> int:
 
 
 class LiveTest(WatchTest):
-    @alone
+    @prefers_quiet
     def test_a_neighbour_comes_and_goes(self) -> None:
         top = self.watch("--json")
         first = self.frame_where(top, bool)
@@ -65,7 +65,7 @@ class LiveTest(WatchTest):
         top.terminate()
         self.assertEqual(top.communicate()[1], "")
 
-    @alone
+    @prefers_quiet
     def test_the_table_agrees_with_report(self) -> None:
         victim, neighbour = self.job(GPUI_LABEL="victim"), self.job(GPUI_LABEL="rival")
         wait_until(lambda: row_of(self.once(), victim).get("lost_share", 0))
@@ -177,6 +177,7 @@ class LongRunTest(WatchTest):
             rounds = whole["seconds"] / (whole["seconds"] - whole["detail_from_seconds"])
         self.assertGreater(sorted(covered)[len(covered) // 5], 0.7, covered)
 
+    @plain_only
     def test_what_is_old_is_not_read_again(self) -> None:
         chunks = 400
         job = self.job(*DENSE)

@@ -294,10 +294,10 @@ static struct savings remove_chain_losses(const struct gpui_ledger *ledger, stru
     return savings;
 }
 
-// What a quicker host cannot shorten, and what other ranks decide.
-static double outside_chain_ns(const struct gpui_sums *sums) {
+// What no quicker host can shorten.
+static double fixed_ns(const struct gpui_sums *sums) {
     return sums->bucket_ns[GPUI_BUCKET_KERNEL] + sums->bucket_ns[GPUI_BUCKET_COPY] +
-           sums->bucket_ns[GPUI_BUCKET_EXCHANGE] + sums->bucket_ns[GPUI_BUCKET_PEER_WAIT];
+           sums->bucket_ns[GPUI_BUCKET_EXCHANGE];
 }
 
 // Of the time that is left, what the host's speed decides: not the GPU's work, and no sleep.
@@ -319,7 +319,6 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     chain_ns = fmin(chain_ns, room_before_loaders_ns(ledger));
     // The buckets give up no more than the chain gains, or other losses would be scaled down too.
     double in_buckets_ns = remove_chain_losses(ledger, sums, 1).chain_ns;
-    chain_ns = fmin(chain_ns, fmax(in_buckets_ns, gpui_busy_ns(ledger) - outside_chain_ns(sums)));
     struct savings savings =
         remove_chain_losses(ledger, sums, fmin(1, gpui_ratio(chain_ns, in_buckets_ns)));
     double waited_ns =
@@ -329,8 +328,8 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     remove_slow_clock(ledger, sums, &savings);
     savings.other_ns += take(sums, GPUI_BUCKET_PEER_WAIT, INFINITY);
     double busy_ns = gpui_busy_ns(ledger);
-    double left_ns =
-        fmax(busy_ns - chain_ns - savings.other_ns, busy_ns / (MAX_WIDENING * MAX_WIDENING));
+    double left_ns = fmax(busy_ns - chain_ns - savings.other_ns,
+                          fmax(fixed_ns(sums), busy_ns / (MAX_WIDENING * MAX_WIDENING)));
     double host_ns = host_bound_ns(sums, left_ns);
     double cold_ns = COLD_SHARE * gpui_ratio(waited_ns, busy_ns) * host_ns;
     left_ns -= cold_ns;
