@@ -23,7 +23,7 @@ include tests/fuzz/fuzz.mk
 include tests/aarch64/aarch64.mk
 include tests/old_glibc/old_glibc.mk
 
-.PHONY: test-programs traced-programs run-tests test-sanitized
+.PHONY: test-programs traced-programs run-tests test-sanitized sanitized-build
 test-programs: all $(TEST_TARGETS)
 traced-programs: $(SIM_TARGETS) $(E2E_TRACED)
 
@@ -38,9 +38,12 @@ run-tests: test-programs
 
 # -Og compiles in a third of the time of -O2, and optimises no bad access away. The checks read
 # sources and symbols, which the plain build covers.
+SANITIZED := BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-Og -g1 -w'
 test-sanitized:
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized SANITIZE=address,undefined \
-		CFLAGS='-Og -g1 -w' TEST_FOLDERS='e2e recordings unit'
+	@$(MAKE) --no-print-directory test $(SANITIZED) TEST_FOLDERS='e2e recordings unit'
+
+sanitized-build:
+	@$(MAKE) --no-print-directory test-programs $(SANITIZED)
 
 .PHONY: tidy
 tidy:

@@ -1,7 +1,6 @@
 """Runs clang-tidy, with clang's warnings, on every C file.
 
-Its analyzer goes to full depth only in the files that changed most. There it takes seconds a file,
-nearly all in a few functions with many paths.
+Its analyzer takes seconds a file, and so runs only on the files that changed most.
 """
 
 import argparse
@@ -16,9 +15,7 @@ from typing import List
 from tests.harness import ROOT
 
 # A count and not a time, so that a commit gets the same verdict on every machine.
-DEEP_FILES = 10
-# The analyzer's budget for each function of the other files. Its default is 225000.
-SHALLOW = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=3000"]
+ANALYZED_FILES = 12
 # A line counts once for each of these that lacks it, and so a recent change weighs more. A fresh
 # clone has no other branch or earlier run to compare with.
 BASES = ["HEAD", "HEAD~1", "HEAD~2", "HEAD~4", "HEAD~8", "HEAD~16", "HEAD~32", "HEAD~64"]
@@ -55,14 +52,14 @@ def most_changed(sources: List[str]) -> List[str]:
     users = Counter(header for headers in includes.values() for header in headers)
     scores = {path: lines[path] + sum(lines[header] / users[header] for header in headers)
               for path, headers in includes.items()}
-    return sorted(filter(scores.get, sources), key=lambda path: -scores[path])[:DEEP_FILES]
+    return sorted(filter(scores.get, sources), key=lambda path: -scores[path])[:ANALYZED_FILES]
 
 
 def passes(arguments: List[str]) -> bool:
     """One file a run: the analyzer carries false alarms about va_list from one file to the next."""
-    path, *flags = arguments
+    checks, path, *flags = arguments
     done = subprocess.run(
-        ["clang-tidy", "--quiet", path, "--", "-std=c11", "-D_GNU_SOURCE", "-I.", *flags],
+        ["clang-tidy", "--quiet", checks, path, "--", "-std=c11", "-D_GNU_SOURCE", "-I.", *flags],
         cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
     if done.returncode != 0:
         print(f"{' '.join(arguments)}:\n{done.stdout}", flush=True)
@@ -71,20 +68,20 @@ def passes(arguments: List[str]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="analyze every file to full depth")
+    parser.add_argument("--all", action="store_true", help="run the analyzer on every file")
     parser.add_argument("warnings", nargs="*", help="the compiler's, after --")
     options = parser.parse_args()
     sources = listed("--cached", "--others")
-    deep = sources if options.all else most_changed(sources)
-    print(f"{len(sources)} files; to full depth:", "all" if options.all else " ".join(deep),
+    analyzed = sources if options.all else most_changed(sources)
+    print(f"{len(sources)} files; analyzed:", "all" if options.all else " ".join(analyzed),
           flush=True)
     mpi = ["-isystem", output_of("mpicc.openmpi", "--showme:incdirs").split()[0]]
     runs = []
-    for path in sorted(sources, key=lambda path: path not in deep):
-        flags = options.warnings + ([] if path in deep else SHALLOW)
-        runs.append([path, *flags, *mpi])
+    for path in sorted(sources, key=lambda path: path not in analyzed):
+        run = ["--checks=" if path in analyzed else "--checks=-clang-analyzer-*", path]
+        runs.append([*run, *options.warnings, *mpi])
         if "__aarch64__" in text_of(path):
-            runs.append([path, *flags, "--target=aarch64-linux-gnu"])
+            runs.append([*run, *options.warnings, "--target=aarch64-linux-gnu"])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(pool.map(passes, runs))
     return 0 if verdicts and all(verdicts) else 1

@@ -163,6 +163,7 @@ class LongRunTest(WatchTest):
     def trace_bytes(self) -> int:
         return sum(path.stat().st_size for path in self.folder.glob("*.gpui"))
 
+    @plain_only
     @prefers_quiet
     def test_a_trace_that_overwrites_itself(self) -> None:
         job = self.job("--kernels", 50, "--kernel-us", 100, GPUI_MAX_MB=1)

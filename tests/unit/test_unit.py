@@ -7,6 +7,9 @@ from typing import Callable, Dict
 from tests import harness
 
 PROGRAM = harness.BUILD / "tests" / "unit-tests"
+# Each repeats, many times over, what other cases do once.
+LARGE = ["only_so_many_processes_are_read",
+         "sixty_four_hosts_give_one_profile_with_the_worst_rank_first"]
 
 
 def runner(case: str) -> Callable[[harness.ScratchTest], None]:
@@ -33,7 +36,8 @@ def test_classes() -> Dict[str, type]:
         name = Path(file).stem.replace("test_", "", 1).title().replace("_", "")
         if name not in classes:
             classes[name] = type(name, (harness.ScratchTest,), {"__module__": __name__})
-        setattr(classes[name], f"test_{case}", runner(case))
+        test = runner(case)
+        setattr(classes[name], f"test_{case}", harness.plain_only(test) if case in LARGE else test)
     if not classes:
         raise RuntimeError(f"{PROGRAM} lists no cases")
     return classes
