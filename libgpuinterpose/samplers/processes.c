@@ -139,6 +139,20 @@ static void add_identity(struct details *details, const char *folder,
     sample->job = details->identity.job;
 }
 
+// Until a recorder has been loaded and names itself, only its first argument tells it.
+static bool is_recorder(const char *folder, const char *name, const struct details *details) {
+    if (gpui_is_recorder_name(name)) {
+        return true;
+    }
+    char argument[32] = "";
+    if (strcmp(name, details->stat.name) != 0) {
+        struct gpui_proc_file file = {0};
+        gpui_reread(&file, folder, "cmdline", argument, sizeof argument);
+        gpui_proc_file_close(&file);
+    }
+    return gpui_is_recorder_name(argument);
+}
+
 static void describe(struct gpui_writer *writer, struct process *process, struct gpui_span span,
                      uint64_t on_core_ns) {
     process->details = process->details ? process->details : calloc(1, sizeof *process->details);
@@ -151,7 +165,7 @@ static void describe(struct gpui_writer *writer, struct process *process, struct
     struct gpui_proc_stat stat;
     snprintf(folder, sizeof folder, "/proc/%u", process->member.id);
     gpui_reread(&details->stat_file, folder, "stat", text, sizeof text);
-    if (!gpui_parse_stat(text, &stat) || gpui_is_recorder_name(stat.name) ||
+    if (!gpui_parse_stat(text, &stat) || is_recorder(folder, stat.name, details) ||
         process->member.id == (uint32_t)getpid()) {
         return;
     }

@@ -136,6 +136,11 @@ class UnseenTest(RecorderTest):
 
     def test_no_recorder_is_a_neighbour(self) -> None:
         folder = self.new_folder()
+        # Like one that has not named itself yet.
+        starting = subprocess.Popen(["gpui-recorder", "-c", "while :; do sleep 0.01; done"],
+                                    executable="sh")
+        self.addCleanup(starting.wait)
+        self.addCleanup(starting.kill)
         with Started(ENDLESS_JOB, folder, {}) as first, Started(ENDLESS_JOB, folder, {}) as second:
             for job in first, second:
                 job.wait_for_report(lambda process: process["calls"]["launch"])
