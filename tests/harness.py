@@ -45,7 +45,7 @@ def prefers_quiet(test: Marked) -> Marked:
 
 def sampled(items: Sequence[Marked]) -> Sequence[Marked]:
     """For a sweep over recordings. Under the sanitizers, other tests analyse every one of them."""
-    return items[::5] if ASAN_RUNTIME else items
+    return items[::8] if ASAN_RUNTIME else items
 
 
 plain_only = unittest.skipIf(

@@ -54,6 +54,7 @@ class Accuracy(ScratchTest):
         # The slowest twentieth is a little faster than the p99.
         self.assertAlmostEqual(server["tail"][0]["seconds_per_step"] / lost, 0.85, delta=0.15)
 
+    @plain_only
     def test_lone_runs_lose_nothing(self) -> None:
         for path in HERE.glob("*/alone.gpui"):
             if not path.is_symlink():

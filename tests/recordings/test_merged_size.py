@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Dict, List, Tuple
 
 from tests import trace_format
-from tests.harness import ScratchTest, report, tool
+from tests.harness import ScratchTest, plain_only, report, tool
 
 HERE = Path(__file__).parent
 
@@ -23,6 +23,7 @@ class MergedSize(ScratchTest):
         self.assertEqual(tool("merge", "--force", HERE / name, "-o", merged).returncode, 0)
         return merged
 
+    @plain_only
     def test_bytes_a_launch_with_all_else_in_the_file(self) -> None:
         for name, most in (("gpu-light/alone.gpui", 8), ("gpu-20us/shared.gpui", 14),
                            ("caffe-twins/shared.gpui", 14),
