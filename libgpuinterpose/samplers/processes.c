@@ -146,9 +146,9 @@ static bool is_recorder(const char *folder, const char *name, const struct detai
     }
     char argument[32] = "";
     if (strcmp(name, details->stat.name) != 0) {
-        struct gpui_proc_file file = {0};
-        gpui_reread(&file, folder, "cmdline", argument, sizeof argument);
-        gpui_proc_file_close(&file);
+        char path[GPUI_FOLDER_BYTES + sizeof "/cmdline"];
+        snprintf(path, sizeof path, "%s/cmdline", folder);
+        gpui_read_small_file(path, argument, sizeof argument);
     }
     return gpui_is_recorder_name(argument);
 }

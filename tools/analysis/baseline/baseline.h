@@ -4,6 +4,12 @@
 
 #include "tools/analysis/ledger/ledger.h"
 
+// How far the same host work's time differs within a run.
+#define GPUI_HOST_VARIATION 0.12
+
+// Less of a run than this cannot stand for its undisturbed pace.
+#define GPUI_MIN_REFERENCE_NS (200 * GPUI_MS)
+
 // The best first.
 enum gpui_baseline_source {
     GPUI_RUN_ALONE,

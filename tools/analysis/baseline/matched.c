@@ -6,9 +6,8 @@
 // Launches whose mean sizes differ by less than this are the same work.
 #define SIZE_TOLERANCE 0.1
 
-// How far the same work's time differs: on the GPU, on the host within a run, and between runs.
+// How far the same work's time differs: on the GPU, and on the host between runs.
 #define GPU_VARIATION 0.03
-#define HOST_VARIATION 0.12
 #define HOST_VARIATION_BETWEEN_RUNS 0.25
 
 // A launch measures uneven work only to this share, and where its size is other too, to this.
@@ -43,7 +42,7 @@ static struct estimate match(const struct gpui_ledger *own, const struct gpui_le
     double host_ns = fmax(0, scale * gpui_busy_ns(reference) - gpu_ns);
     bool is_even = own->steps->period.length && same_sizes;
     double error_ns =
-        (source == GPUI_QUIET_ROWS ? HOST_VARIATION : HOST_VARIATION_BETWEEN_RUNS) * host_ns;
+        (source == GPUI_QUIET_ROWS ? GPUI_HOST_VARIATION : HOST_VARIATION_BETWEEN_RUNS) * host_ns;
     if (!is_even && !own->coarse) { // its own kernels are the best measure of their work
         gpu_ns = gpui_per_step(own, gpu_work_ns(own));
         error_ns += (same_sizes ? UNEVEN_ERROR : OTHER_WORK_ERROR) * host_ns;

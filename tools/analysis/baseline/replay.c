@@ -7,8 +7,6 @@
 
 // A job's own speed differs by this much from one undisturbed second to another.
 #define OWN_VARIATION 0.04
-// Where the host sets its pace, by this much more.
-#define HOST_VARIATION 0.12
 
 // Host work that is broken up by waits finds the caches cold. A job that lost all its time to waits
 // would do the rest this much sooner without them.
@@ -336,7 +334,7 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     sums->time_ns = left_ns + ledger->idle_ns;
     double plain = fmin(1, (1 - gpui_ratio(left_ns, busy_ns)) / PLAIN_LOSS_SHARE);
     double error_ns = MEASURED_ERROR * fmin(chain_ns, left_ns) + OWN_VARIATION * left_ns +
-                      plain * HOST_VARIATION * (host_ns - cold_ns);
+                      plain * GPUI_HOST_VARIATION * (host_ns - cold_ns);
     // A host that hardly gets to work is colder still.
     savings.more_ns += cold_ns * pow(gpui_ratio(waited_ns, busy_ns), 8);
     baseline.least_ns =

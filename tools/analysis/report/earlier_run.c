@@ -7,9 +7,6 @@
 #include "tools/analysis/jobs/job.h"
 #include "tools/analysis/ledger/row_pass.h"
 
-// A shorter one is mostly its warm-up.
-#define MIN_STEADY_NS (200 * GPUI_MS)
-
 enum {
     // Each is read whole.
     MAX_RUNS_TRIED = 2
@@ -34,7 +31,8 @@ static struct gpui_earlier_run measure(struct gpui_job_process *other,
         gpui_find_period(run.profile, marker->signature && !marker->is_range ? marker : NULL);
     run.rows = gpui_measure_rows(run.profile, period, other->jobs->run, NULL);
     struct gpui_ledger ledger = gpui_sum_rows(run.rows, GPUI_STEADY_STEPS, false);
-    bool is_usable = run.rows->steps.steady_ns >= MIN_STEADY_NS && run.rows->coarse == rows->coarse;
+    bool is_usable =
+        run.rows->steps.steady_ns >= GPUI_MIN_REFERENCE_NS && run.rows->coarse == rows->coarse;
     if (is_usable) { // one that visibly lost time tells little of the job alone
         struct gpui_baseline replay = gpui_replay_baseline(&ledger);
         is_usable = gpui_step_ns(&replay.ledger) > (1 - GPUI_NOTABLE_SHARE) * gpui_step_ns(&ledger);

@@ -17,9 +17,6 @@
 // A host's speed drifts, so a run's undisturbed time may be this much longer than it seems.
 #define DRIFT 0.07
 
-// Less of a run than this cannot stand for its undisturbed pace.
-#define MIN_QUIET_NS (200.0 * GPUI_MS)
-
 enum {
     // Each holds its ledgers. The run's loss has the rest too.
     MAX_EPISODES = 100
@@ -126,7 +123,7 @@ static void choose_reference(struct gpui_episodes *episodes, const struct gpui_r
                              const struct gpui_rows *earlier) {
     episodes->source = GPUI_QUIET_ROWS;
     episodes->reference = sum_quiet_rows(rows, stretches, serves);
-    if (gpui_busy_ns(&episodes->reference) < MIN_QUIET_NS) {
+    if (gpui_busy_ns(&episodes->reference) < GPUI_MIN_REFERENCE_NS) {
         gpui_ledger_free(&episodes->reference);
         episodes->source = earlier ? GPUI_EARLIER_RUN : GPUI_REPLAY;
         episodes->reference =
