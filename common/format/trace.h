@@ -94,7 +94,8 @@ struct gpui_header {
     uint64_t counted_from_ns;      // the end of the opening; 0: every call has a record
     uint64_t counted[GPUI_CALL_KINDS]; // the calls that have none
     uint64_t opening_ns;               // what the start of the run might cost besides
-    uint64_t unused[4];
+    uint64_t graph_cost_ns;            // what timing its nodes added to a graph in the opening
+    uint64_t unused[3];
     uint64_t exit_status_plus_one; // 0: not known
     char boot_id[40];
     char host[72];

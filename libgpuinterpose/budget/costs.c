@@ -6,8 +6,7 @@
 
 // Until launches have been timed without CUPTI: its share of a launch's time on an H100.
 #define ASSUMED_CUPTI_SHARE 0.26
-// What an H100 spends on a graph's node under CUPTI, and on two events. No call's time shows it.
-#define CUPTI_NODE_NS 1100.0
+// What an H100 spends on two events. No call's time shows it.
 #define EVENT_PAIR_NS 3400.0
 // The mean outside windows is of about this many of the latest launches, once it has a twentieth.
 #define USUAL_LAUNCHES 20000.0
@@ -43,6 +42,16 @@ static double usual_launch_ns(const struct gpui_call_totals *gained) {
     return launches >= USUAL_LAUNCHES / 20 ? launch_ns / launches : 0;
 }
 
+// CUPTI's records come up to a quarter of a second after their calls.
+static double new_nodes(const struct gpui_call_totals *traced) {
+    static uint64_t seen;
+    uint64_t records = LOAD(gpui_shared->window.cupti_records);
+    uint64_t known = seen + traced->submissions - traced->graphs;
+    uint64_t more = traced->graphs && records > known ? records - known : 0;
+    seen += more;
+    return (double)more;
+}
+
 struct gpui_costs gpui_look_at_costs(enum gpui_time_source source,
                                      struct gpui_call_totals totals[GPUI_TOTALS_PARTS]) {
     static union words seen[GPUI_TOTALS_PARTS];
@@ -66,10 +75,9 @@ struct gpui_costs gpui_look_at_costs(enum gpui_time_source source,
         costs.driver_ns =
             (usual_ns > 0 ? mean_ns - usual_ns : assumed_ns) * (double)traced->submissions;
     }
-    uint64_t graph_count = LOAD(gpui_shared->window.graph_count);
-    if (source == GPUI_TIMES_CUPTI && graph_count) {
-        costs.gpu_ns = (double)traced->graphs * CUPTI_NODE_NS *
-                       (double)LOAD(gpui_shared->window.graph_nodes) / (double)graph_count;
+    if (source == GPUI_TIMES_CUPTI) {
+        costs.nodes = new_nodes(&totals[GPUI_IN_WINDOWS]);
+        costs.gpu_ns = costs.nodes * GPUI_ASSUMED_NODE_NS;
     } else if (source == GPUI_TIMES_EVENTS) {
         costs.gpu_ns = (double)traced->submissions * EVENT_PAIR_NS;
     }

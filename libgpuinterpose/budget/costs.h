@@ -4,11 +4,15 @@
 
 #include "libgpuinterpose/buffers/shared_counts.h"
 
+// What timing adds to a graph's node: 1.1 us on an H100, and 1.7 on an H200.
+#define GPUI_ASSUMED_NODE_NS 1400.0
+
 // Since the last look.
 struct gpui_costs {
     struct gpui_call_totals gained[GPUI_TOTALS_PARTS];
     double driver_ns; // added to the calls in windows; by chance, it may be below zero
     double gpu_ns;    // what timing them is taken to have cost the GPU
+    double nodes;     // of graphs, that CUPTI timed
     bool is_assumed;
 };
 

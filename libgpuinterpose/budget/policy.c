@@ -12,6 +12,9 @@
 #define SHORT_RUN_NS (30.0 * GPUI_SECOND)
 #define OPENING_CALLS 150000.0
 #define FEW_CALLS_PER_SECOND 170.0
+// However long the opening may be. CUPTI 13.0 keeps GPU memory for each node of a graph that it has
+// timed, and is reported to go wrong at 25 million.
+#define MOST_OPENING_NODES 2e6
 
 // What the opening leaves for the first episodes, and what random windows leave for any.
 #define RESERVE_NS (300.0 * GPUI_MS)
@@ -101,8 +104,10 @@ static void settle_accounts(struct gpui_policy *policy, const struct gpui_round 
         double few_calls = policy->scale * FEW_CALLS_PER_SECOND * seconds;
         policy->credit_ns = earn(policy->credit_ns - round->window_cost_ns, earned_ns,
                                  larger(policy->credit_ns, most * RESERVE_NS));
-        policy->opening_calls = earn(policy->opening_calls - round->window_calls, few_calls,
-                                     larger(policy->opening_calls, OPENING_CALLS));
+        policy->opening_calls =
+            earn(policy->opening_calls - round->window_calls - round->window_nodes, few_calls,
+                 larger(policy->opening_calls, OPENING_CALLS));
+        policy->opening_nodes += round->window_nodes;
         policy->working_ns += policy->working_ns + round->window_calls > 0 ? round->elapsed_ns : 0;
         return;
     }
@@ -119,7 +124,7 @@ static bool has_seen_enough(const struct gpui_policy *policy, const struct gpui_
         return false;
     }
     if (policy->reason == GPUI_WINDOW_OPENING) {
-        return policy->credit_ns <= RESERVE_NS ||
+        return policy->credit_ns <= RESERVE_NS || policy->opening_nodes > MOST_OPENING_NODES ||
                (policy->opening_calls < 0 && policy->working_ns > policy->short_run_ns);
     }
     return open_ns >= SHORTEST_WINDOW_NS &&

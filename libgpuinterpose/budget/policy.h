@@ -14,6 +14,7 @@ struct gpui_round {
     double busy_ns; // between windows
     double counting_cost_ns;
     double window_calls;
+    double window_nodes; // of graphs
     double window_cost_ns;
     double step_calls;
     struct gpui_window_progress progress;
@@ -29,6 +30,7 @@ struct gpui_policy {
     double credit_ns;
     double credit_calls; // that windows may yet record
     double opening_calls;
+    double opening_nodes;
     double short_run_ns;
     double working_ns;    // since the opening saw its first calls
     double calls_in_step; // of the window: since it was ordered, opened or told to close

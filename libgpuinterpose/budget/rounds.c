@@ -3,6 +3,7 @@
 #include "common/system/window_request.h"
 #include "libgpuinterpose/budget/counts.h"
 #include "libgpuinterpose/budget/coverage.h"
+#include "libgpuinterpose/budget/graph_cost.h"
 #include "libgpuinterpose/buffers/shared.h"
 
 #define ACQUIRE(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -13,6 +14,7 @@
 static struct {
     struct gpui_policy policy;
     struct gpui_round round;
+    struct gpui_graph_cost graph_cost;
     struct gpui_writer writer;
     uint64_t counts_from_ns;
     double cost_ns;
@@ -60,7 +62,13 @@ static struct gpui_costs look(void) {
     round->busy_ns = (double)counted->busy_ns;
     round->counting_cost_ns = (double)counted->own_ns;
     round->window_calls = (double)traced->calls;
+    round->window_nodes = costs.nodes;
     round->window_cost_ns = host_ns > costs.gpu_ns ? host_ns : costs.gpu_ns;
+    if (round->progress.time_source == GPUI_TIMES_CUPTI && !round->progress.closed_ns) {
+        gpui_graph_cost_add(&budget.graph_cost, round, (double)traced->graphs, host_ns);
+    }
+    gpui_trace_header->graph_cost_ns = (uint64_t)gpui_graph_cost_ns(
+        &budget.graph_cost, gpui_usual_call_ns(&budget.policy.elapsed));
     round->step_calls = gpui_estimate_step_calls(totals[GPUI_BETWEEN_WINDOWS].calls,
                                                  totals[GPUI_BETWEEN_WINDOWS].waits, round->now_ns);
     return costs;

@@ -63,8 +63,7 @@ struct gpui_window_progress {
 
 struct gpui_shared_window {
     uint64_t order;
-    uint64_t graph_nodes; // these two: of all the graphs that were instantiated
-    uint64_t graph_count;
+    uint64_t cupti_records; // of work; those beyond the calls' are of graphs' nodes
     struct gpui_window_progress progress;
 };
 

@@ -24,7 +24,6 @@ static struct {
     int (*push_context)(uint64_t context);
     int (*pop_context)(uint64_t *context);
     int (*pointer_attributes)(unsigned count, const int *names, void **values, uint64_t pointer);
-    int (*graph_nodes)(uint64_t graph, uint64_t *nodes, size_t *count);
     int (*is_capturing)(uint64_t stream, int *status);
     name_getter *function_name;
     name_getter *kernel_name;
@@ -65,7 +64,6 @@ void gpui_driver_bind(void) {
     (void)GPUI_BIND(cuda.kernel_argument, driver, "cuKernelGetParamInfo");
     (void)GPUI_BIND(cuda.context_device, driver, "cuCtxGetDevice");
     (void)GPUI_BIND(cuda.pointer_attributes, driver, "cuPointerGetAttributes");
-    (void)GPUI_BIND(cuda.graph_nodes, driver, "cuGraphGetNodes");
     (void)GPUI_BIND(cuda.is_capturing, driver, "cuStreamIsCapturing");
     (void)GPUI_BIND(cuda.function_name, driver, "cuFuncGetName");
     (void)GPUI_BIND(cuda.kernel_name, driver, "cuKernelGetName");
@@ -192,11 +190,6 @@ bool gpui_driver_is_capturing(uint64_t stream) {
     int status = 0;
     return stream > GPUI_STREAM_LEGACY && cuda.is_capturing &&
            cuda.is_capturing(stream, &status) == GPUI_CU_SUCCESS && status != 0;
-}
-
-size_t gpui_driver_graph_nodes(uint64_t graph) {
-    size_t count = 0;
-    return cuda.graph_nodes && cuda.graph_nodes(graph, NULL, &count) == GPUI_CU_SUCCESS ? count : 0;
 }
 
 const char *gpui_driver_kernel_name(uint64_t handle, bool probably_kernel_handle) {

@@ -61,9 +61,6 @@ int gpui_driver_argument(uint64_t handle, bool is_kernel_handle, size_t index,
 
 bool gpui_driver_is_capturing(uint64_t stream);
 
-// Of a valid graph, without those of its child graphs; 0 if unknown.
-size_t gpui_driver_graph_nodes(uint64_t graph);
-
 // The name behind a valid CUfunction or CUkernel, or NULL.
 const char *gpui_driver_kernel_name(uint64_t handle, bool probably_kernel_handle);
 

@@ -24,11 +24,3 @@ void gpui_note_unload(void) {
     __atomic_fetch_add(&gpui_unloads, 1, __ATOMIC_RELAXED);
     gpui_interrupt_counting();
 }
-
-void gpui_note_graph(uint64_t graph) {
-    if (gpui_trace_header->level == GPUI_LEVEL_AUTO) {
-        struct gpui_shared_window *window = &gpui_shared->window;
-        __atomic_fetch_add(&window->graph_nodes, gpui_driver_graph_nodes(graph), __ATOMIC_RELAXED);
-        __atomic_fetch_add(&window->graph_count, 1, __ATOMIC_RELAXED);
-    }
-}

@@ -21,7 +21,4 @@ void gpui_note_capture_begin(void);
 void gpui_note_capture_end(int result);
 void gpui_note_unload(void);
 
-// What CUPTI adds to a graph depends on its size.
-void gpui_note_graph(uint64_t graph);
-
 #endif

@@ -162,11 +162,13 @@ void gpui_write_cupti_record(struct gpui_writer *writer, const void *record, uin
         break;
     case GPUI_CUPTI_MIGRATION:
         add_migration(writer, record, now_ns);
-        break;
+        return;
     case GPUI_CUPTI_CONTEXT_SWITCH:
         gpui_turns_add(record);
-        break;
+        return;
     default:
-        break;
+        return;
     }
+    uint64_t *records = &gpui_shared->window.cupti_records;
+    __atomic_store_n(records, *records + 1, __ATOMIC_RELAXED);
 }

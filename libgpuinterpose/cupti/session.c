@@ -59,7 +59,6 @@ static bool migrations_asked;
 static const char *unavailable; // why CUPTI must not be started
 static const char taken[] = "another profiler in the program took CUPTI";
 static void *subscriber;
-static bool has_graphs;
 static bool is_disabled; // but may still hold records
 static int lent_buffers;
 static uint32_t device_count_id; // of that call's callback
@@ -199,7 +198,7 @@ static void disable_activities(void) {
     }
 }
 
-static bool enable_activities(enum gpui_graph_timing graphs) {
+static bool enable_activities(bool graphs_by_nodes) {
     if (!accepted(cupti.register_clock(gpui_now_ns), "take a clock") ||
         !accepted(cupti.register_buffers(on_buffer_requested, on_buffer_completed),
                   "take buffers")) {
@@ -207,10 +206,7 @@ static bool enable_activities(enum gpui_graph_timing graphs) {
     }
     for (size_t i = 0; i < sizeof activity_kinds / sizeof *activity_kinds; i++) {
         if (activity_kinds[i] == GPUI_CUPTI_GRAPH_TRACE) {
-            if (graphs == GPUI_GRAPHS_NOT_YET) {
-                continue;
-            }
-            if (graphs == GPUI_GRAPHS_BY_NODES ||
+            if (graphs_by_nodes ||
                 !gpui_cupti_can_time_whole_graphs(gpui_trace_header->cupti_version) ||
                 cupti.enable(GPUI_CUPTI_GRAPH_TRACE) != GPUI_CUPTI_SUCCESS) {
                 __atomic_fetch_or(&gpui_trace_header->flags, GPUI_GRAPH_NODES, __ATOMIC_RELAXED);
@@ -226,7 +222,7 @@ static bool enable_activities(enum gpui_graph_timing graphs) {
     return true;
 }
 
-bool gpui_cupti_start(const char *chosen_library, enum gpui_graph_timing graphs) {
+bool gpui_cupti_start(const char *chosen_library, bool graphs_by_nodes) {
     if (gpui_is_under_injected_tool()) {
         return gpui_fall_back("another tool, such as Nsight, was injected into the program");
     }
@@ -239,7 +235,7 @@ bool gpui_cupti_start(const char *chosen_library, enum gpui_graph_timing graphs)
     if (obstacle) {
         gpui_fall_back("%s", obstacle);
     } else if (accepted(cupti.subscribe(&subscriber, on_driver_call, NULL), "subscribe")) {
-        active = enable_activities(graphs);
+        active = enable_activities(graphs_by_nodes);
         if (active) {
             enable_correlation();
         } else {
@@ -334,8 +330,7 @@ bool gpui_cupti_stop(bool is_quiet) {
     if (active && (is_quiet || gpui_cupti_disables_at_once(version))) {
         active = false;
         disable_activities();
-        if (!is_quiet || __atomic_load_n(&has_graphs, __ATOMIC_SEQ_CST) || !cupti.finalise ||
-            !gpui_cupti_can_finalise(version) || !finalise()) {
+        if (!is_quiet || !cupti.finalise || !gpui_cupti_can_finalise(version) || !finalise()) {
             cupti.unsubscribe(subscriber);
             is_disabled = true;
             __atomic_fetch_or(&gpui_trace_header->flags, GPUI_CUPTI_STAYED, __ATOMIC_RELAXED);
@@ -344,10 +339,6 @@ bool gpui_cupti_stop(bool is_quiet) {
     bool has_stopped = !active;
     pthread_mutex_unlock(&control_lock);
     return has_stopped;
-}
-
-void gpui_cupti_note_graph(void) {
-    __atomic_store_n(&has_graphs, true, __ATOMIC_SEQ_CST);
 }
 
 bool gpui_cupti_is_taken(void) {

@@ -10,17 +10,11 @@
 // The id that CUPTI gave the first call on this thread since this was last set to zero.
 extern GPUI_THREAD_LOCAL uint32_t gpui_cupti_correlation;
 
-enum gpui_graph_timing {
-    GPUI_GRAPHS_WHOLE,
-    GPUI_GRAPHS_BY_NODES,
-    GPUI_GRAPHS_NOT_YET, // CUPTI is to be left before the first is made
-};
-
 // Says in the trace why it has no GPU times from now on. Returns false.
 __attribute__((format(printf, 1, 2))) bool gpui_fall_back(const char *format, ...);
 
 // On failure the trace goes on at the light level, and says why.
-bool gpui_cupti_start(const char *chosen_library, enum gpui_graph_timing graphs);
+bool gpui_cupti_start(const char *chosen_library, bool graphs_by_nodes);
 
 // Before managed memory is allocated: a program with none need not pay for this.
 void gpui_cupti_count_migrations(void);
@@ -38,10 +32,6 @@ bool gpui_cupti_has_all_work(void);
 // idle and no call is under way. Only then is CUPTI finalised; else part of its cost stays. False
 // if even that cannot be done safely.
 bool gpui_cupti_stop(bool is_quiet);
-
-// Before a graph is made. CUPTI is then never finalised: one that it has timed whole, and that has
-// a copy or a memset, would fail with an illegal address at its next launch.
-void gpui_cupti_note_graph(void);
 
 // CUPTI serves one tool: leaves it, now and for good, to the one that is asking for it.
 // True the first time.

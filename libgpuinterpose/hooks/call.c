@@ -232,10 +232,6 @@ static int call_and_record(enum gpui_api_id api, gpui_driver_function *real,
         return gpui_invoke(real, arguments);
     }
     if (__atomic_load_n(&gpui_calls_are_gated, __ATOMIC_ACQUIRE)) {
-        if (gpui_makes_graph(api)) {
-            gpui_queues_note_call(api);
-            gpui_windows_before_graph();
-        }
         gpui_enter_gate();
     }
     int result = trace(recorder, api, real, arguments, &program_errno);

@@ -94,9 +94,6 @@ read_arguments(const struct gpui_api *api, const uint64_t *arguments, bool brief
         case GPUI_ARG_MANAGED_FLAGS:
             call->flags |= GPUI_MANAGED;
             break;
-        case GPUI_ARG_GRAPH:
-            gpui_note_graph(value);
-            break;
         case GPUI_ARG_NEW_MAPPING:
             gpui_pinned_alias(arguments[i + 1], *(const uint64_t *)value);
             break;

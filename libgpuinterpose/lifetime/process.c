@@ -162,8 +162,7 @@ static enum stage attach_gpu(void) {
         return RECORDING;
     }
     if (settings.level == GPUI_LEVEL_FULL) {
-        gpui_cupti_start(settings.cupti,
-                         settings.graph_nodes ? GPUI_GRAPHS_BY_NODES : GPUI_GRAPHS_WHOLE);
+        gpui_cupti_start(settings.cupti, settings.graph_nodes);
     } else if (settings.level == GPUI_LEVEL_AUTO) {
         gpui_windows_attach(&settings);
     }

@@ -34,6 +34,7 @@ void gpui_header_update(union gpui_header_page *page, const struct gpui_file_tot
     TAKE(unwrapped_lookups);
     TAKE(light_from_ns);
     TAKE(cost_ns);
+    TAKE(graph_cost_ns);
     TAKE(counted_from_ns);
     for (int kind = 0; kind < GPUI_CALL_KINDS; kind++) {
         TAKE(counted[kind]);

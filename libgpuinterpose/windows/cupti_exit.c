@@ -88,18 +88,6 @@ bool gpui_try_cupti_exit(uint64_t *stall_ns) {
     return !may_try_again && gpui_cupti_stop(false);
 }
 
-bool gpui_leave_cupti_now(uint64_t *stall_ns) {
-    while (leaving.tries < MOST_TRIES && !gpui_any_capture()) {
-        gpui_hold_calls(FIRST_PATIENCE_NS << leaving.tries);
-        if (gpui_try_cupti_exit(stall_ns)) {
-            return true;
-        }
-        struct timespec pause = gpui_timespec(FIRST_PATIENCE_NS); // for the calls that were held
-        nanosleep(&pause, NULL);
-    }
-    return false;
-}
-
 void gpui_cupti_exit_leave_contexts(void) {
     if (gpui_lock_or_give_up(&contexts_lock)) {
         gpui_cupti_forget_contexts();

@@ -14,9 +14,6 @@ bool gpui_begin_cupti_exit(void);
 // for the caller to release. `stall_ns` gets the time for which the GPU was kept idle.
 bool gpui_try_cupti_exit(uint64_t *stall_ns);
 
-// The same, with all its tries at once.
-bool gpui_leave_cupti_now(uint64_t *stall_ns);
-
 // Before a context may go.
 void gpui_cupti_exit_leave_contexts(void);
 

@@ -40,8 +40,8 @@ void gpui_queues_note_settings(void) {
 
 void gpui_queues_note_call(enum gpui_api_id api) {
     const struct gpui_api *row = &gpui_apis[api];
-    if (gpui_makes_graph(api)) { // the driver gives their branches streams
-        note("it uses graphs");
+    if (row->op == GPUI_OP_CAPTURE_BEGIN || row->arguments[1] == GPUI_ARG_GRAPH) {
+        note("it uses graphs"); // the driver gives their branches streams
     } else if (api == GPUI_API_cuGreenCtxCreate) {
         note("it uses green contexts");
     } else if (row->per_thread_stream) {

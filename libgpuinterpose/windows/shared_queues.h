@@ -21,9 +21,4 @@ void gpui_queues_note_stream(uint64_t stream);
 
 void gpui_queues_forget(void);
 
-static inline bool gpui_makes_graph(enum gpui_api_id api) {
-    return gpui_apis[api].op == GPUI_OP_CAPTURE_BEGIN ||
-           gpui_apis[api].arguments[1] == GPUI_ARG_GRAPH;
-}
-
 #endif

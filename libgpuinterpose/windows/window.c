@@ -21,21 +21,12 @@
 // open for good. The job may have been stopped with it, so it takes several looks too.
 #define LONGEST_SILENCE_NS (3 * GPUI_SECOND)
 #define FEWEST_SILENT_LOOKS 8
-// Longer than all tries to leave CUPTI take.
-#define GRAPH_PATIENCE_NS (2500 * GPUI_MS)
 
 enum phase {
     UNUSED, // at the other levels, and once the process exits
     CLOSED,
     OPEN,
     LEAVING_CUPTI, // still open; only the library's thread ends this
-};
-
-// Under CUPTI.
-enum graphs {
-    GRAPHS_ALLOWED,
-    NO_GRAPH_YET,
-    GRAPH_AWAITS, // a thread is about to make the first, once CUPTI has been left
 };
 
 uint64_t gpui_followed_order;
@@ -47,7 +38,6 @@ static struct {
     uint64_t number;
     bool has_events;
     bool has_cupti;
-    uint32_t graphs;
     uint64_t closing_ns;
     bool closes_at_wait;
     struct gpui_background *collector;
@@ -119,12 +109,9 @@ void gpui_windows_attach(const struct gpui_settings *settings) {
     if (window.phase == OPEN && window.number == 1 && gpui_trace_header->opening_ns) {
         // Only CUPTI can time a graph's nodes.
         bool is_optional = window.has_events && !settings->graph_nodes;
-        enum gpui_graph_timing graphs =
-            settings->graph_nodes ? GPUI_GRAPHS_BY_NODES : GPUI_GRAPHS_WHOLE;
-        window.has_cupti =
-            (!is_optional || gpui_cupti_can_be_left(settings->cupti)) &&
-            gpui_cupti_start(settings->cupti, is_optional ? GPUI_GRAPHS_NOT_YET : graphs);
-        STORE(window.graphs, window.has_cupti && is_optional ? NO_GRAPH_YET : GRAPHS_ALLOWED);
+        // By nodes: a graph that was timed whole fails at its first launch after CUPTI is left.
+        window.has_cupti = (!is_optional || gpui_cupti_can_be_left(settings->cupti)) &&
+                           gpui_cupti_start(settings->cupti, true);
         if (window.has_cupti) {
             STORE(progress()->time_source, GPUI_TIMES_CUPTI);
         } else if (window.has_events && !gpui_cupti_is_taken()) {
@@ -170,7 +157,6 @@ static bool begin_closing(bool at_wait) {
         return false;
     }
     window.has_cupti = false;
-    STORE(window.graphs, GRAPHS_ALLOWED);
     STORE(gpui_calls_are_gated, false);
     close_window(window.closing_ns);
     return true;
@@ -222,46 +208,18 @@ static bool is_abandoned(void) {
            now_ns > window.heard_ns + LONGEST_SILENCE_NS;
 }
 
-static void allow_graphs(void) {
-    STORE(window.graphs, GRAPHS_ALLOWED);
-    gpui_wake(&window.graphs);
-}
-
-// Under the lock, and with the calls still held.
-static void note_cupti_left(uint64_t stall_ns, bool closes) {
-    window.has_cupti = false;
-    __atomic_fetch_add(&progress()->switch_ns, stall_ns, __ATOMIC_RELEASE);
-    if (closes) {
-        close_window(gpui_now_ns());
-    } else if (!gpui_cupti_is_taken()) {
-        go_on_without_cupti();
-    }
-    STORE(gpui_calls_are_gated, false);
-    allow_graphs();
-}
-
 static void close_opening(void) {
     uint64_t stall_ns = 0;
     bool has_left = gpui_try_cupti_exit(&stall_ns);
     pthread_mutex_lock(&lock);
     STORE(window.phase, OPEN);
     if (has_left) {
-        note_cupti_left(stall_ns, true);
+        window.has_cupti = false;
+        STORE(progress()->switch_ns, stall_ns);
+        close_window(gpui_now_ns());
+        STORE(gpui_calls_are_gated, false);
     }
     gpui_release_calls();
-    pthread_mutex_unlock(&lock);
-}
-
-static void make_way_for_graph(void) {
-    pthread_mutex_lock(&lock);
-    uint64_t stall_ns = 0;
-    if (window.phase == OPEN && window.has_cupti) {
-        if (gpui_leave_cupti_now(&stall_ns)) {
-            note_cupti_left(stall_ns, false);
-        }
-        gpui_release_calls();
-        allow_graphs();
-    }
     pthread_mutex_unlock(&lock);
 }
 
@@ -275,38 +233,15 @@ void gpui_windows_collect(bool last) {
     if (!last && LOAD(window.phase) == LEAVING_CUPTI) {
         close_opening();
     }
-    if (!last && LOAD(window.graphs) == GRAPH_AWAITS) {
-        make_way_for_graph();
-    }
     if (last) { // the exit handlers of the driver and of CUPTI come next
         pthread_mutex_lock(&lock);
         STORE(window.phase, UNUSED);
         STORE(gpui_events_are_on, false);
         gpui_context_life_follow(false);
         gpui_release_calls();
-        allow_graphs();
         pthread_mutex_unlock(&lock);
     }
     gpui_events_collect(last);
-}
-
-void gpui_windows_before_graph(void) {
-    uint32_t none = NO_GRAPH_YET;
-    __atomic_compare_exchange_n(&window.graphs, &none, GRAPH_AWAITS, false, __ATOMIC_ACQ_REL,
-                                __ATOMIC_RELAXED);
-    if (none != GRAPHS_ALLOWED && gpui_background_wake(window.collector)) {
-        uint64_t until_ns = gpui_now_ns() + GRAPH_PATIENCE_NS;
-        for (uint64_t now_ns; LOAD(window.graphs) && (now_ns = gpui_now_ns()) < until_ns;) {
-            gpui_wait_on(&window.graphs, GRAPH_AWAITS, until_ns - now_ns);
-        }
-    }
-    if (LOAD(gpui_calls_are_gated)) { // CUPTI stays
-        gpui_cupti_note_graph();
-        if (none != GRAPHS_ALLOWED) {
-            __atomic_fetch_or(&gpui_trace_header->flags, GPUI_GRAPH_NODES, __ATOMIC_RELAXED);
-            allow_graphs();
-        }
-    }
 }
 
 void gpui_windows_hand_over(void) {

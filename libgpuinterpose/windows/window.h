@@ -30,10 +30,6 @@ static inline void gpui_window_follow_order(bool at_wait) {
 void gpui_windows_collect(bool last);
 void gpui_windows_collect_soon(void);
 
-// While calls are gated, before one that begins to make a graph, and outside the gate. CUPTI cannot
-// be left once it has met a graph, so the opening has no GPU times from here on.
-void gpui_windows_before_graph(void);
-
 // Once streams may share a queue: the open window has no more GPU times.
 void gpui_windows_end_events(void);
 

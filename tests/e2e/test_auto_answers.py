@@ -6,7 +6,7 @@ from typing import List
 
 from tests.e2e.support import JOB, Settings, Started, TraceTest, one, run
 from tests.harness import (
-    Argument, Json, compare, plain_only, prefers_quiet, report, share_blamed, tool_json,
+    Argument, Json, compare, plain_only, prefers_quiet, report, share_blamed, tool, tool_json,
 )
 
 SPENT: Settings = {"GPUI_LEVEL": "auto", "GPUI_OPENING": 0}
@@ -62,3 +62,19 @@ class SpentBudget(TraceTest):
         (pair,) = compare(whole.folder, spent.folder)
         self.assertAlmostEqual(pair["slowdown"], 1, delta=0.1)
         self.assertEqual(traced_culprits(pair), [])
+
+    @plain_only
+    @prefers_quiet
+    def test_what_the_opening_adds_to_graphs_is_measured_and_is_no_slowdown(self) -> None:
+        """It doubles them, which is more than the library assumes."""
+        command: List[Argument] = [JOB, "--graph", "--kernels", 2000, "--kernel-us", 2]
+        settings: Settings = {"GPUI_LEVEL": "auto", "SIM_CUPTI_NODE_NS": 2000}
+        long = run([*command, "--steps", 600], self.scratch / "long", GPUI_OPENING=0.7, **settings)
+        (process,) = report(long.folder)
+        self.assertEqual(process["episodes"], [])
+        self.assertAlmostEqual(process["steps"]["seconds"], 0.004, delta=0.0005)
+        self.assertEqual(process["launches"]["graphs"], 603)
+        self.assertIn("inside graphs are only those of the opening",
+                      " ".join(tool("report", "--details", long.folder).stdout.split()))
+        (short,) = report(run([*command, "--steps", 30], self.scratch / "short", **settings).folder)
+        self.assertAlmostEqual(short["tracing_share"], 0.35, delta=0.15)

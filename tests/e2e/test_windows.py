@@ -10,7 +10,7 @@ import time
 from typing import Callable, List, Optional
 
 from tests.e2e.support import (
-    CALLS, MS, PROGRAMS, SHORT_JOB, Run, Started, TraceTest, columns, events, note, one,
+    CALLS, JOB, MS, PROGRAMS, SHORT_JOB, Run, Started, TraceTest, columns, events, note, one,
     select, wait_until,
 )
 from tests.e2e.test_counting import COUNTED, launches
@@ -109,16 +109,6 @@ class WindowTest(TraceTest):
         self.await_window(lambda window: window.reason == ASKED)
         self.assertEqual(self.flags(self.stop(started)), 0)
 
-    @plain_only
-    def test_cupti_is_left_before_the_first_graph(self) -> None:
-        started = self.start("crowd", GPUI_OPENING=1000)
-        wait_until(lambda: header_field(self.trace, "<Q", COST_AT)[0])
-        (self.scratch / "graphs").touch()
-        wait_until(lambda: b"GPUI_LEVEL=full" in self.trace.read_bytes())
-        done = self.stop(started)
-        self.assertEqual((self.flags(done), done.events(kind="gpu-graph")), (0, []))
-        self.assertIn("GPUI_LEVEL=full", note(done.report(), "light-level"))
-
     def test_no_event_holds_up_a_stream_that_shares_its_queue(self) -> None:
         cases: List[Json] = [
             {"streams": 3}, {"streams": 9}, {"streams": 2, "CUDA_DEVICE_MAX_CONNECTIONS": 1},
@@ -141,11 +131,11 @@ class WindowTest(TraceTest):
         self.assertEqual([window.time_source for window in windows(done.trace)], [NO_TIMES])
         self.assertEqual(done.events(kind="gpu-kernel"), [])
 
-    def test_cupti_is_never_finalised_once_it_has_timed_a_graph(self) -> None:
+    def test_cupti_is_finalised_once_it_has_timed_graphs(self) -> None:
         (self.scratch / "graphs").touch()
-        started = self.start("crowd", GPUI_GRAPHS="nodes", GPUI_OPENING=0.01)
+        started = self.start("crowd", GPUI_OPENING=0.01)
         self.await_window(lambda window: window.reason == OPENING)
-        self.assertEqual(self.flags(self.stop(started)), CUPTI_STAYED)
+        self.assertEqual(self.flags(self.stop(started)), 0)
 
     def test_a_job_that_never_waits_has_windows_with_the_right_times(self) -> None:
         started = self.start("never-wait", SIM_QUEUE_US=10000)
@@ -203,10 +193,11 @@ class WindowTest(TraceTest):
                 self.assertAlmostEqual(process["kernels"][0]["p50_seconds"], 500e-6, delta=10e-6)
                 self.assertEqual(select(process["notes"], cause="light-level"), [])
 
-    def test_cupti_is_left_for_a_graph_that_comes_before_any_other_work(self) -> None:
-        done = self.traced(CALLS, "graph", GPUI_LEVEL="auto")
-        self.assertEqual(self.flags(done), 0)
-        self.assertIn("it uses graphs", note(done.report(), "light-level"))
+    def test_a_short_run_has_the_kernels_of_its_graphs(self) -> None:
+        process = self.traced(JOB, "--graph", "--steps", 10, "--kernels", 7,
+                              GPUI_LEVEL="auto").report()
+        self.assert_fields(process["gpu"], kernels=13 * 7, graphs=0)
+        self.assertEqual(select(process["notes"], cause="light-level"), [])
 
     def test_events_leave_captures_and_destroyed_contexts_alone(self) -> None:
         settings: Json = {"GPUI_LEVEL": "auto", "SIM_CUPTI_VERSION": UNPROVEN_CUPTI}

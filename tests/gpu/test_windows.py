@@ -35,6 +35,7 @@ PROCESSES = 16
 MOST_STAYS = 10
 MOST_STREAMS = 3  # with which the library uses events
 LIMIT_SECONDS = float(os.environ.get("GPUI_TEST_CYCLE_SECONDS", "200"))
+FINALISED = os.environ.get("GPUI_TEST_FINALISE", "").split(":")
 RESTARTING_LIBRARY = (BUILD / "tests" / "gpu" / "libgpuinterpose.so").resolve()
 BRIEF_OPENING = {"GPUI_LEVEL": "auto", "GPUI_OPENING": "0.002"}
 CONTROLS = {"untraced": {"LD_PRELOAD": ""}, "full": {"GPUI_LEVEL": "full", "GPUI_MAX_MB": "8"}}
@@ -74,11 +75,12 @@ class Job:
     def end(self) -> str:
         """What went wrong, if anything did."""
         try:
-            self.process.communicate(timeout=60)
+            if self.process.poll() is None:
+                self.process.communicate(timeout=60)
         finally:
             self.process.kill()
         status = self.process.returncode
-        return f"status {status}: {self.log.read_text()[-150:]}" if status else ""
+        return f"{self.command[1]}: status {status}: {self.log.read_text()[-150:]}" if status else ""
 
 
 def count_windows(trace: Path) -> Counter[int]:
@@ -183,27 +185,38 @@ class WindowTest(GpuTest):
 
     def test_ten_thousand_finalisings(self) -> None:
         """A process in which CUPTI had to stay ends, and another takes its place."""
-        settings = {"GPUI_LEVEL": "auto", "GPUI_OPENING": "86400", "GPUI_MAX_MB": "8",
-                    "LD_PRELOAD": str(RESTARTING_LIBRARY),
-                    "GPUI_CUPTI": os.environ.get("GPUI_TEST_FINALISE", "")}
-        jobs = [job for mode in ("finalise", "finalise-graphs")
-                for job in self.start_jobs(4, mode, 10000, **settings)]
-        replaced: Set[Job] = set()
+        def start_job(cupti: str, mode: Argument) -> Job:
+            return self.start_jobs(1, mode, 10000, GPUI_LEVEL="auto", GPUI_OPENING="86400",
+                                   GPUI_MAX_MB="8", LD_PRELOAD=str(RESTARTING_LIBRARY),
+                                   GPUI_CUPTI=cupti)[0]
 
-        def count(word: str) -> int:
-            return sum(len(job.lines(word)) for job in jobs)
+        def count(cupti: str, word: str) -> int:
+            return sum(len(job.lines(word)) for job in jobs if cupti_of[job] == cupti)
 
         def is_done() -> bool:
-            for job in [job for job in jobs if job not in replaced and job.lines("stayed")]:
-                replaced.add(job)
-                jobs.extend(self.start_jobs(1, *job.command[1:], **settings))
-            return count("cycle") >= CYCLES or len(replaced) > MOST_STAYS
+            short = [one for one in FINALISED if count(one, "cycle") < CYCLES]
+            for job in [job for job in jobs if job not in ended]:
+                if cupti_of[job] not in short:
+                    ended.add(job)
+                    job.process.communicate(timeout=60)
+                elif job.lines("stayed"):
+                    ended.add(job)
+                    jobs.append(start_job(cupti_of[job], job.command[1]))
+                    cupti_of[jobs[-1]] = cupti_of[job]
+            time.sleep(0.3)
+            return all(count(one, "stayed") > MOST_STAYS for one in short)
 
+        modes = ("finalise", "finalise-graphs", "finalise-graphs")
+        cupti_of = {start_job(cupti, mode): cupti for cupti in FINALISED for mode in modes}
+        jobs = list(cupti_of)
+        ended: Set[Job] = set()
         self.run_all(jobs, is_done, asks=False)
-        version = header_field(jobs[0].trace, "<I", CUPTI_VERSION_AT)[0]
-        print_figure(f"CUPTI {version}: finalised {count('cycle')} times, stayed {count('stayed')}")
+        for cupti in FINALISED:
+            first = next(job for job in jobs if cupti_of[job] == cupti)
+            print_figure(f"CUPTI {header_field(first.trace, '<I', CUPTI_VERSION_AT)[0]}: finalised "
+                         f"{count(cupti, 'cycle')} times, stayed {count(cupti, 'stayed')}")
         self.assertEqual(self.faults + stalls_of(jobs), [])
-        self.assertGreaterEqual(count("cycle"), CYCLES)
+        self.assertGreaterEqual(min(count(cupti, "cycle") for cupti in FINALISED), CYCLES)
 
     def test_an_exit_at_any_moment(self) -> None:
         end, sources = time.monotonic() + min(LIMIT_SECONDS, 20), Counter[str]()

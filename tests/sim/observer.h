@@ -84,10 +84,11 @@ struct sim_work {
     CUhostFn host_function;
 };
 
-/* Both are called on the submitting thread, with no lock of the driver held. */
+/* All are called on the submitting thread, with no lock of the driver held. */
 struct sim_observer {
     void (*on_call)(struct sim_call *call, bool returning);
     void (*on_work)(const struct sim_work *work);
+    uint64_t (*node_cost_ns)(void); /* what it adds to each node of a graph now */
 };
 
 SIM_EXPORT void sim_observe(const struct sim_observer *observer);

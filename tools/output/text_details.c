@@ -207,11 +207,14 @@ void gpui_text_details(const struct gpui_report *report, const struct gpui_sites
     bool is_sample = gpui_has_summaries(profile->process);
     if (is_sample) {
         putchar('\n');
-        gpui_print_paragraph("Below, the counts of kernels, calls and ranges are exact%s. Their "
-                             "times are from a sample: the calls that have records, %.1f%% of all.",
-                             gpui_is_narrowed(profile->process) ? " but for the edges of this part"
-                                                                : "",
-                             100 * gpui_recorded_share(profile));
+        bool has_nodes =
+            profile->launches.graphs && profile->process->header.flags & GPUI_GRAPH_NODES;
+        gpui_print_paragraph(
+            "Below, the counts of kernels, calls and ranges are exact%s. Their "
+            "times are from a sample: the calls that have records, %.1f%% of all.%s",
+            gpui_is_narrowed(profile->process) ? " but for the edges of this part" : "",
+            100 * gpui_recorded_share(profile),
+            has_nodes ? " The kernels inside graphs are only those of the opening." : "");
     }
     print_table("kernels, on the GPU", &profile->kernels, kernel_names(profile));
     print_table(profile->has_gpu_times ? "copies, on the GPU"

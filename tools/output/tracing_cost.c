@@ -29,7 +29,9 @@ double gpui_tracing_share(const struct gpui_ledger *ledger) {
     // A host that waits for the GPU is ahead of it, and has that much time to spare.
     double on_path = 1 - fmin(1, gpui_ratio(sums->sync_ns, gpui_busy_ns(ledger)));
     if (!gpui_takes_cost_out(profile)) {
-        return fmin(1, on_path * share_of_whole(ledger));
+        double graphs_ns = (double)header->graph_cost_ns * (double)profile->launches.graphs;
+        return fmin(1, on_path * share_of_whole(ledger) +
+                           gpui_ratio(graphs_ns, gpui_working_ns(profile)));
     }
     double counting_ns = profile->windows.counting_cost_ns *
                          fmin(1, gpui_ratio(sums->time_ns, gpui_working_ns(profile)));

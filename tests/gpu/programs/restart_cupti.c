@@ -1,10 +1,14 @@
 // Linked into a copy of the library, so that one process can leave CUPTI many times, with the code
 // that a job runs once. It does so under any version of CUPTI.
+#include <unistd.h>
+
+#include "common/system/clock.h"
 #include "libgpuinterpose/support/reentry.h"
 #include "libgpuinterpose/windows/call_gate.h"
 #include "libgpuinterpose/windows/cupti_exit.h"
-#include "libgpuinterpose/windows/shared_queues.h"
 #include "libgpuinterpose/windows/window.h"
+
+#define ALL_TRIES_NS (5 * GPUI_SECOND)
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's name
 bool __wrap_gpui_cupti_can_finalise(uint32_t version);
@@ -31,8 +35,14 @@ bool cupti_restart(void) {
 // False if it was not finalised.
 bool cupti_leave(void) {
     gpui_inside = true;
-    gpui_queues_note_call(GPUI_API_cuStreamBeginCapture);
-    gpui_windows_before_graph();
+    uint64_t stall_ns = 0;
+    uint64_t until_ns = gpui_now_ns() + ALL_TRIES_NS;
+    bool has_left = false;
+    while (!(has_left = gpui_begin_cupti_exit() && gpui_try_cupti_exit(&stall_ns)) &&
+           gpui_now_ns() < until_ns) {
+        usleep(100);
+    }
+    gpui_release_calls();
     gpui_inside = false;
-    return !gpui_calls_are_gated && !(gpui_trace_header->flags & GPUI_CUPTI_STAYED);
+    return has_left && !(gpui_trace_header->flags & GPUI_CUPTI_STAYED);
 }

@@ -64,9 +64,21 @@ __global__ void set_flag(volatile word *flag, word value) {
     *flag = value;
 }
 
+__global__ void count_to_three(word *count, cudaGraphConditionalHandle goes_on) {
+    cudaGraphSetConditional(goes_on, ++*count % 3);
+}
+
 // Held from a kernel's launch to that of the one that it awaits, and around the calls that may wait
 // for the GPU. Between those two, such a call would stall the program with no library.
 static std::mutex awaiting;
+
+enum {
+    CAPTURED_COPIES,
+    BRANCHES,
+    HOST_FUNCTION,
+    LOOP,
+    GRAPH_KINDS
+};
 
 struct lane {
     cudaStream_t stream;
@@ -93,28 +105,66 @@ struct lane {
         require(read() == expected, what);
     }
 
-    // One with a copy and a memset is what CUPTI has broken.
-    cudaGraphExec_t make_graph(bool by_capture) {
+    cudaGraph_t capture(const std::function<void()> &more) {
         cudaGraph_t graph = nullptr;
-        if (by_capture) {
-            CALL(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-            add<<<1, 1, 0, stream>>>(sum);
-            usleep(300);
-            CALL(cudaMemsetAsync(sum + 1, 0, sizeof *sum, stream));
-            CALL(cudaMemcpyAsync(sum + 2, sum, sizeof *sum, cudaMemcpyDeviceToDevice, stream));
-            CALL(cudaStreamEndCapture(stream, &graph));
-        } else {
-            cudaGraphNode_t nodes[2];
-            void *arguments[] = {&sum};
-            cudaKernelNodeParams kernel = {(void *)add, dim3(1), dim3(1), 0, arguments, nullptr};
-            CALL(cudaGraphCreate(&graph, 0));
-            CALL(cudaGraphAddKernelNode(nodes, graph, nullptr, 0, &kernel));
-            CALL(cudaGraphAddMemcpyNode1D(nodes + 1, graph, nodes, 1, sum + 2, sum, sizeof *sum,
-                                          cudaMemcpyDeviceToDevice));
+        CALL(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        add<<<1, 1, 0, stream>>>(sum);
+        more();
+        CALL(cudaStreamEndCapture(stream, &graph));
+        return graph;
+    }
+
+    void add_copies(cudaGraph_t graph, void *from) {
+        cudaGraphNode_t node;
+        cudaMemsetParams memset = {sum + 1, 0, 0, 4, 2, 1};
+        CALL(cudaGraphAddMemsetNode(&node, graph, nullptr, 0, &memset));
+        CALL(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, sum + 2, from, sizeof *sum,
+                                      cudaMemcpyDefault));
+    }
+
+    void add_loop(cudaGraph_t graph) {
+        cudaGraphNode_t node;
+        cudaGraphNodeParams loop = {cudaGraphNodeTypeConditional};
+        loop.conditional.type = cudaGraphCondTypeWhile;
+        loop.conditional.size = 1;
+        CALL(cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1,
+                                              cudaGraphCondAssignDefault));
+        CALL(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
+        word *count = sum + 1;
+        void *arguments[] = {&count, &loop.conditional.handle};
+        cudaKernelNodeParams kernel = {(void *)count_to_three, dim3(1), dim3(1), 0, arguments};
+        CALL(cudaGraphAddKernelNode(&node, loop.conditional.phGraph_out[0], nullptr, 0, &kernel));
+    }
+
+    // Each adds one to the sum.
+    cudaGraph_t build_graph(word kind) {
+        cudaGraph_t graph = capture([&] {
+            if (kind == CAPTURED_COPIES) {
+                usleep(300);
+                CALL(cudaMemsetAsync(sum + 1, 0, sizeof *sum, stream));
+                CALL(cudaMemcpyAsync(sum + 2, sum, sizeof *sum, cudaMemcpyDeviceToDevice, stream));
+            } else if (kind == HOST_FUNCTION) {
+                CALL(cudaLaunchHostFunc(
+                    stream, [](void *) {}, nullptr));
+            }
+        });
+        if (kind == BRANCHES) {
+            add_copies(graph, copy);
+        } else if (kind == LOOP) {
+            add_loop(graph);
         }
+        return graph;
+    }
+
+    cudaGraphExec_t make_graph(word number) {
+        cudaGraph_t graph = build_graph(number % GRAPH_KINDS);
         cudaGraphExec_t ready = nullptr;
         std::lock_guard<std::mutex> held(awaiting);
         CALL(cudaGraphInstantiateWithFlags(&ready, graph, 0));
+        if (number % GRAPH_KINDS == CAPTURED_COPIES) {
+            cudaGraphExecUpdateResultInfo result;
+            CALL(cudaGraphExecUpdate(ready, graph, &result));
+        }
         CALL(cudaGraphDestroy(graph));
         return ready;
     }
@@ -152,6 +202,8 @@ static void load_kernels(word *zero) {
     await_flag<<<1, 1>>>(zero, 0, 0, zero);
     add<<<1, 1>>>(zero + 1);
     spin<100><<<1, 1>>>();
+    cudaFuncAttributes loaded;
+    CALL(cudaFuncGetAttributes(&loaded, count_to_three));
     CALL(cudaDeviceSynchronize());
 }
 
@@ -214,14 +266,15 @@ static void start_threads(bool makes_streams) {
     });
 }
 
-static void start_graphs() {
+// No graph may outlive a round where CUPTI is to start again.
+static void start_graphs(bool keeps_one) {
     awaiting.lock();
     lane *own = new lane;
     awaiting.unlock();
-    cudaGraphExec_t first = own->make_graph(getpid() % 2);
+    cudaGraphExec_t kept = keeps_one ? own->make_graph(getpid()) : nullptr;
     repeat(8000, [=](word number) {
-        cudaGraphExec_t graph = own->make_graph(number % 4);
-        own->replay(first);
+        cudaGraphExec_t graph = own->make_graph(number);
+        own->replay(kept ? kept : graph);
         own->replay(graph);
         awaiting.lock();
         CALL(cudaGraphExecDestroy(graph));
@@ -242,7 +295,7 @@ static void stress(double seconds, bool with_graphs) {
     pollfd input = {STDIN_FILENO, POLLIN, 0};
     usleep(getpid() % 7 * 50000); // before the opening's end in some processes, and after in others
     if (with_graphs) {
-        start_graphs();
+        start_graphs(true);
     }
     puts("ready");
     for (double end = now_seconds() + seconds; now_seconds() < end && !poll(&input, 1, 500);) {
@@ -261,10 +314,16 @@ static void finalise(double seconds, bool with_graphs) {
     awaiting.lock();
     lane own;
     awaiting.unlock();
+    if (with_graphs) {
+        start_graphs(false);
+    }
     for (double end = now_seconds() + seconds; now_seconds() < end && !poll(&input, 1, 0);) {
         alarm(HUNG_SECONDS);
         usleep(500 + rand() % 2000);
-        cudaGraphExec_t graph = with_graphs ? own.make_graph(rand() % 2) : nullptr;
+        cudaGraphExec_t graph = with_graphs ? own.make_graph(rand()) : nullptr;
+        if (graph && rand() % 4) {
+            own.replay(graph);
+        }
         if (!leave()) { // the GPU was not idle in time, which does no harm
             puts("stayed");
             return;

@@ -92,6 +92,13 @@ static void keep_switch(int device, uint64_t time_ns, uint32_t operation) {
         .kind = SIM_SWITCH, .device = device, .end_ns = time_ns, .value = operation});
 }
 
+uint64_t sim_node_cost_ns(void) {
+    return is_enabled(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) &&
+                   !is_enabled(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)
+               ? sim_setting("SIM_CUPTI_NODE_NS", 0)
+               : 0;
+}
+
 void sim_on_work(const struct sim_work *work) {
     if (work->left_ns) {
         keep_switch(work->device, work->left_ns, CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_END);

@@ -5,7 +5,7 @@
 
 /* The real one is dead in a forked child; this one starts there with nothing registered. */
 __attribute__((constructor)) static void attach(void) {
-    static const struct sim_observer observer = {sim_on_call, sim_on_work};
+    static const struct sim_observer observer = {sim_on_call, sim_on_work, sim_node_cost_ns};
     pthread_atfork(NULL, NULL, sim_forget_subscriber);
     pthread_atfork(NULL, NULL, sim_forget_activities);
     sim_observe(&observer);

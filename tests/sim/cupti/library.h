@@ -23,6 +23,7 @@ void sim_forget_subscriber(void);
 
 /* activity.c */
 void sim_on_work(const struct sim_work *work);
+uint64_t sim_node_cost_ns(void);
 void sim_forget_activities(void);
 void sim_end_activities(void);
 

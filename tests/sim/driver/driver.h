@@ -71,6 +71,7 @@ struct sim_region {
 bool sim_in_per_thread_call(void);
 uint32_t sim_correlation_id(void);
 void sim_report(struct sim_work *work);
+uint64_t sim_observed_node_ns(void);
 
 /* process.c. One lock guards all of the driver's state. */
 void sim_lock(void);

@@ -53,6 +53,11 @@ uint32_t sim_correlation_id(void) {
     return current_call->correlation_id;
 }
 
+uint64_t sim_observed_node_ns(void) {
+    const struct sim_observer *observer = current_observer;
+    return observer ? observer->node_cost_ns() : 0;
+}
+
 void sim_report(struct sim_work *work) {
     const struct sim_observer *observer = current_observer;
     if (observer) {

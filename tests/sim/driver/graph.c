@@ -93,15 +93,6 @@ CUresult do_cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigne
     return CUDA_SUCCESS;
 }
 
-CUresult do_cuGraphGetNodes(CUgraph graph, void **nodes, size_t *count) {
-    SIM_REQUIRE(graph && !nodes && count);
-    *count = 0;
-    for (const struct node *node = graph->first; node; node = node->next) {
-        ++*count;
-    }
-    return CUDA_SUCCESS;
-}
-
 CUresult do_cuGraphLaunch(CUgraphExec graph, CUstream handle) {
     SIM_REQUIRE(graph);
     CUstream stream = sim_stream(handle);
@@ -116,6 +107,7 @@ CUresult do_cuGraphLaunch(CUgraphExec graph, CUstream handle) {
     for (const struct node *node = graph->first; node; node = node->next) {
         struct sim_work work = node->work;
         work.graph_id = graph->id;
+        work.duration_ns += sim_observed_node_ns();
         sim_submit(stream, &work);
         whole.start_ns = node == graph->first ? work.start_ns : whole.start_ns;
         whole.end_ns = work.end_ns;

@@ -10,11 +10,21 @@ static const enum gpui_bucket buckets[] = {GPUI_BUCKET_IN_CALL, GPUI_BUCKET_ON_C
 // A row keeps some of its time, to divide by.
 #define MOST_SHARE 0.9
 
+// For each launch of any kind.
+static double graph_cost_ns(const struct gpui_profile *profile) {
+    return (double)profile->process->header.graph_cost_ns *
+           gpui_ratio((double)profile->launches.graphs,
+                      (double)(profile->launches.graphs + profile->launches.kernels));
+}
+
 void gpui_take_out_windows(struct gpui_open_window *window) {
     struct gpui_sums *sums = &window->sums;
     double on_path = 1 - fmin(1, gpui_ratio(sums->sync_ns, sums->time_ns));
     double cost_ns = gpui_windows_cost_ns(&window->rows->profile->windows, window->samples.window) +
                      on_path * sums->launches * window->rows->launch_cost_ns;
+    if (window->rows->launch_cost_ns > 0) {
+        cost_ns += sums->launches * graph_cost_ns(window->rows->profile);
+    }
     cost_ns = fmin(cost_ns, MOST_SHARE * sums->time_ns);
     for (size_t i = 0; i < GPUI_COUNT_OF(buckets); i++) {
         sums->tracing_ns += gpui_take(&sums->bucket_ns[buckets[i]], cost_ns - sums->tracing_ns);

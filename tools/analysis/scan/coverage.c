@@ -36,7 +36,7 @@ static void add_part(struct gpui_windows_seen *seen, const struct gpui_process *
 }
 
 struct gpui_windows_seen gpui_read_coverage(struct gpui_process *process) {
-    struct gpui_windows_seen seen = {0};
+    struct gpui_windows_seen seen = {.graph_cost_ns = (double)process->header.graph_cost_ns};
     uint64_t last_window = 0;
     struct gpui_cursor *cursor =
         gpui_cursor_open(process, 1 << GPUI_COVERAGE | 1 << GPUI_SUMMARY, 0);
@@ -87,9 +87,10 @@ static void add_cost(struct gpui_windows_seen *seen, struct gpui_interval when, 
 }
 
 static void settle(struct gpui_cost_pass *pass) {
-    add_cost(pass->seen, pass->pending, pass->pending_ns);
+    add_cost(pass->seen, pass->pending, pass->pending_ns + pass->graphs_ns);
     pass->pending = (struct gpui_interval){0};
     pass->pending_ns = 0;
+    pass->graphs_ns = 0;
 }
 
 // Returns the part that this time is in, or NULL.
@@ -120,6 +121,8 @@ bool gpui_cost_pass_add(struct gpui_cost_pass *pass, enum gpui_op op,
             pass->pending.end_ns ? pass->pending.start_ns : call->span.start_ns;
         pass->pending.end_ns = call->span.start_ns + 1;
         pass->pending_ns += part->cost_ns;
+        pass->graphs_ns +=
+            op == GPUI_OP_GRAPH && part->source == GPUI_TIMES_CUPTI ? pass->seen->graph_cost_ns : 0;
     }
     bool waits = gpui_call_waits(op, call);
     if (waits || gpui_call_submits(op, call)) {
@@ -127,6 +130,8 @@ bool gpui_cost_pass_add(struct gpui_cost_pass *pass, enum gpui_op op,
         pass->pending_ns = fmax(0, pass->pending_ns - spare_ns);
     }
     if (waits) {
+        pass->pending.end_ns =
+            pass->graphs_ns > 0 ? gpui_span_end(call->span) : pass->pending.end_ns;
         settle(pass);
     }
     return is_detailed;

@@ -20,6 +20,7 @@ struct gpui_windows_seen {
     size_t windows;
     double detailed_ns;
     double counting_cost_ns; // to its threads, between windows
+    double graph_cost_ns;    // to the GPU, of each graph in the opening
     bool cost_is_assumed;    // no launch was timed outside a window
     // The calls in its summaries, by their kind.
     uint64_t summarised[GPUI_CALL_KINDS];
@@ -61,6 +62,7 @@ struct gpui_cost_pass {
     size_t part;                  // the first that is not over
     struct gpui_interval pending; // calls whose cost a wait may yet make up for
     double pending_ns;
+    double graphs_ns; // their cost to the GPU, for which none does
 };
 
 // Calls come in order. Returns whether this one began in a window.
