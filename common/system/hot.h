@@ -4,5 +4,7 @@
 #define GPUI_SYSTEM_HOT_H
 
 #define GPUI_HOT __attribute__((hot))
+#define GPUI_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define GPUI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #endif

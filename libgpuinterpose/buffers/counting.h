@@ -3,6 +3,7 @@
 #ifndef GPUI_BUFFERS_COUNTING_H
 #define GPUI_BUFFERS_COUNTING_H
 
+#include "common/system/hot.h"
 #include "common/system/intern.h"
 #include "libgpuinterpose/buffers/shared.h"
 
@@ -73,7 +74,7 @@ static inline struct gpui_counter_slot *gpui_find_slot(const struct gpui_countin
                                                        uint64_t key) {
     for (uint64_t probe = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 40;; probe++) {
         struct gpui_counter_slot *slot = &counting->slots[probe & counting->slot_mask];
-        if (slot->key == key || !slot->key) {
+        if (GPUI_LIKELY(slot->key == key) || !slot->key) {
             return slot;
         }
     }

@@ -175,7 +175,7 @@ static int trace(struct gpui_thread_recorder *recorder, enum gpui_api_id api,
     return result;
 }
 
-void gpui_record_untimed(enum gpui_api_id api, const uint64_t *arguments, int result) {
+int gpui_record_untimed(enum gpui_api_id api, const uint64_t *arguments, int result) {
     int saved_errno = errno;
     struct gpui_thread_recorder *recorder = gpui_own_recorder;
     gpui_inside = true;
@@ -185,6 +185,7 @@ void gpui_record_untimed(enum gpui_api_id api, const uint64_t *arguments, int re
            (struct gpui_stack_plan){.first_of_its_api = gpui_name_api(api)}, GPUI_UNTIMED, NULL);
     gpui_inside = false;
     errno = saved_errno;
+    return result;
 }
 
 static int look_up(gpui_driver_function *real, const uint64_t *arguments) {

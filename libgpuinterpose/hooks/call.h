@@ -28,6 +28,7 @@ extern union gpui_fields gpui_blank_fields;
 int gpui_call(enum gpui_api_id api, gpui_driver_function *real, const uint64_t *arguments);
 
 // Records a call that was made to be only counted, and has failed or brought something new.
-void gpui_record_untimed(enum gpui_api_id api, const uint64_t *arguments, int result);
+// Returns `result`.
+int gpui_record_untimed(enum gpui_api_id api, const uint64_t *arguments, int result);
 
 #endif

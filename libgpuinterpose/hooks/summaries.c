@@ -1,6 +1,7 @@
 #include "libgpuinterpose/hooks/summaries.h"
 
 #include "common/system/cuda_abi.h"
+#include "common/system/hot.h"
 #include "libgpuinterpose/cuda/driver.h"
 #include "libgpuinterpose/cuda/kernel_names.h"
 #include "libgpuinterpose/hooks/counted_call.h"
@@ -22,13 +23,17 @@ static struct gpui_summary *summary_for(struct gpui_thread_recorder *recorder, u
     return summary;
 }
 
+static void extend(struct gpui_summary *summary, struct gpui_span span) {
+    summary->span.duration_ns = gpui_span_end(span) - summary->span.start_ns;
+    summary->call_ns += span.duration_ns;
+    summary->flags &= ~(uint64_t)GPUI_SUMMARY_ENDS_IN_WAIT;
+}
+
 static void add_to_summary(struct gpui_summary *summary, enum gpui_op op,
                            const struct gpui_call *call, uint32_t content) {
     uint64_t duration_ns = call->span.duration_ns;
     enum gpui_kind kind = call->flags & GPUI_CAPTURED ? GPUI_CALL_OTHER : gpui_op_kind(op);
-    summary->span.duration_ns = gpui_span_end(call->span) - summary->span.start_ns;
-    summary->call_ns += duration_ns;
-    summary->flags &= ~(uint64_t)GPUI_SUMMARY_ENDS_IN_WAIT;
+    extend(summary, call->span);
     if (gpui_is_waiting(op, call)) {
         summary->flags |= GPUI_SUMMARY_ENDS_IN_WAIT;
         summary->waits++;
@@ -75,10 +80,9 @@ static bool summarise(struct gpui_thread_recorder *recorder, enum gpui_op op,
     summary->flags |= verdict == GPUI_TOO_MANY ? GPUI_SUMMARY_DENSE : 0;
     add_to_summary(summary, op, call, content);
     counter->count += op == GPUI_OP_POLL ? call->count : 1;
-    enum gpui_counted way = gpui_counted_as((enum gpui_api_id)call->api, op);
-    if (way == GPUI_NOT_COUNTED || way == GPUI_COUNTED_LOOKUP) {
+    counter->bytes += op == GPUI_OP_KERNEL ? 0 : call->bytes;
+    if (!gpui_is_sampled(gpui_counted_as((enum gpui_api_id)call->api, op))) {
         counter->total_ns += call->span.duration_ns;
-        counter->bytes += call->bytes;
     } else if (!captured && !nccl_number) {
         gpui_let_go_untimed(
             recorder,
@@ -88,8 +92,29 @@ static bool summarise(struct gpui_thread_recorder *recorder, enum gpui_op op,
     return true;
 }
 
-bool gpui_summarise_call(struct gpui_thread_recorder *recorder, const struct gpui_timed_call *timed,
-                         const uint64_t *arguments) {
+// A quick call that was timed only as a sample is counted as those around it are.
+static bool add_sample(struct gpui_thread_recorder *recorder, const struct gpui_timed_call *timed,
+                       const uint64_t *arguments) {
+    struct gpui_counting *counting = &recorder->counting;
+    enum gpui_counted way = gpui_counted_as(timed->api, timed->op);
+    if (!gpui_is_sampled(way) || !gpui_is_counting(counting) || !gpui_untimed_calls(counting) ||
+        timed->span.duration_ns >= GPUI_SLOW_CALL_NS) {
+        return false;
+    }
+    struct gpui_counter_slot slot = gpui_slot_of(counting, way, timed->api, arguments);
+    if (slot.key) {
+        extend(summary_for(recorder, timed->span.start_ns), timed->span);
+        gpui_add_counted(recorder, way, slot, arguments);
+        gpui_let_go_untimed(recorder, slot);
+    }
+    return slot.key != 0;
+}
+
+GPUI_HOT bool gpui_summarise_call(struct gpui_thread_recorder *recorder,
+                                  const struct gpui_timed_call *timed, const uint64_t *arguments) {
+    if (add_sample(recorder, timed, arguments)) {
+        return true;
+    }
     if (gpui_always_has_record(timed->api, timed->op)) {
         return false;
     }

@@ -1,14 +1,15 @@
 #include "libgpuinterpose/hooks/timing_choice.h"
 
+#include "common/system/hot.h"
 #include "libgpuinterpose/cuda/driver_state.h"
 #include "libgpuinterpose/hooks/counted_call.h"
 #include "libgpuinterpose/hooks/stack_choice.h"
 
-// A timed call costs about 100 ns more than a counted one.
-#define SAMPLE_PACE_NS (400 * GPUI_US)
+// A timed call finds its code out of the caches, and costs about 1 us.
+#define SAMPLE_PACE_NS GPUI_MS
 
 enum {
-    MOST_SKIPPED = 255,
+    MOST_SKIPPED = 511,
     // Means move by one part in this many at each sample.
     SMOOTHING = 4,
 };
@@ -25,7 +26,8 @@ static void time_counting(struct gpui_thread_recorder *recorder, uint64_t key) {
     }
 }
 
-void gpui_let_go_untimed(struct gpui_thread_recorder *recorder, struct gpui_counter_slot slot) {
+GPUI_HOT void gpui_let_go_untimed(struct gpui_thread_recorder *recorder,
+                                  struct gpui_counter_slot slot) {
     struct gpui_counting *counting = &recorder->counting;
     if (counting->slots && !counting->remaining) {
         time_counting(recorder, slot.key);
@@ -35,7 +37,7 @@ void gpui_let_go_untimed(struct gpui_thread_recorder *recorder, struct gpui_coun
     }
 }
 
-void gpui_forget_unloaded(struct gpui_counting *counting) {
+GPUI_HOT void gpui_forget_unloaded(struct gpui_counting *counting) {
     uint64_t unloads = gpui_unload_count();
     if (counting->unloads != unloads) {
         counting->unloads = unloads;
@@ -81,8 +83,7 @@ static void follow_pace(struct gpui_thread_recorder *recorder,
     totals->calls += untimed;
     totals->own_ns += untimed * counting->count_ns;
     totals->busy_ns += has_paused ? timed->span.duration_ns : passed_ns;
-    enum gpui_counted way = gpui_counted_as(timed->api, timed->op);
-    if (way == GPUI_NOT_COUNTED || way == GPUI_COUNTED_LOOKUP) {
+    if (!gpui_is_sampled(gpui_counted_as(timed->api, timed->op))) {
         return;
     }
     if (!has_paused) {
@@ -95,8 +96,8 @@ static void follow_pace(struct gpui_thread_recorder *recorder,
     }
 }
 
-void gpui_resume_counting(struct gpui_thread_recorder *recorder,
-                          const struct gpui_timed_call *timed) {
+GPUI_HOT void gpui_resume_counting(struct gpui_thread_recorder *recorder,
+                                   const struct gpui_timed_call *timed) {
     struct gpui_counting *counting = &recorder->counting;
     const struct gpui_summary *summary = &recorder->shown->summary;
     follow_pace(recorder, timed);

@@ -64,9 +64,7 @@ struct driver_call {
 static void make_call(void *context) {
     struct driver_call *call = context;
     gpui_driver_function *real = __extension__(gpui_driver_function *) call->target(call->api);
-    call->result =
-        real ? gpui_maker_of(call->api, gpui_apis[call->api].op)(call->api, real, call->arguments)
-             : GPUI_CU_NOT_FOUND;
+    call->result = real ? gpui_call(call->api, real, call->arguments) : GPUI_CU_NOT_FOUND;
 }
 
 __attribute__((noinline)) static int call_with_room(enum gpui_api_id api,
@@ -77,14 +75,27 @@ __attribute__((noinline)) static int call_with_room(enum gpui_api_id api,
     return call.result;
 }
 
-// The first call finds its target on the slow way too.
+#define ARGUMENTS                                                                                  \
+    ((const uint64_t[GPUI_MAX_ARGUMENTS]){a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10})
+
+// The first call finds its target on the slow way too. Each way has its own list of the arguments,
+// so that a counted call's need not be stored.
 #define FORWARD(api, op, target)                                                                   \
-    const uint64_t arguments[GPUI_MAX_ARGUMENTS] = {a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10};  \
-    void *real = __atomic_load_n(&target##s[api], __ATOMIC_ACQUIRE);                               \
-    return real && gpui_stack_has_room()                                                           \
-               ? gpui_maker_of(api, op)(api, __extension__(gpui_driver_function *) real,           \
-                                        arguments)                                                 \
-               : call_with_room(api, target, arguments)
+    gpui_driver_function *real =                                                                   \
+        __extension__(gpui_driver_function *) __atomic_load_n(&target##s[api], __ATOMIC_ACQUIRE);  \
+    bool is_ready = real && gpui_stack_has_room();                                                 \
+    int result = 0;                                                                                \
+    enum gpui_counted way = gpui_counted_as(api, op);                                              \
+    enum gpui_untimed made = way && GPUI_LIKELY(is_ready)                                          \
+                                 ? gpui_call_untimed(way, api, real, ARGUMENTS, &result)           \
+                                 : GPUI_NOT_MADE;                                                  \
+    if (GPUI_LIKELY(made == GPUI_MADE)) {                                                          \
+        return result;                                                                             \
+    }                                                                                              \
+    const uint64_t *arguments = ARGUMENTS;                                                         \
+    return made       ? gpui_record_untimed(api, arguments, result)                                \
+           : is_ready ? gpui_call(api, real, arguments)                                            \
+                      : call_with_room(api, target, arguments)
 
 #define GPUI_API(name, per_thread, op, ...)                                                        \
     GPUI_EXPORT gpui_driver_function name;                                                         \

@@ -5,6 +5,7 @@ that run in turns while the others are stopped.
 """
 
 import argparse
+import json
 import random
 import sys
 import tempfile
@@ -110,6 +111,7 @@ def cost_row(name: str, workers: Dict[str, Worker], seconds: float, peer_turns: 
         raise SystemExit(f"{name}: the library counted no call")
     if header_field(ours.trace, "<I", FLAGS_AT)[0] & CUPTI_STAYED:
         raise SystemExit(f"{name}: CUPTI stayed, and slows the turns without the library too")
+    (ours.folder.parent / "turns.json").write_text(json.dumps(turns.pairs))
     peers, step = time_peers(workers, peer_turns), turns.step_seconds()
     total = turns.total_percent()
     told = sum(one.cost_ns for one in turns.windows) / max(1, len(turns.windows)) / 1e6
@@ -139,7 +141,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600, help="for all of auto's turns")
     parser.add_argument("--peer-turns", type=int, default=12)
     parser.add_argument("--only", metavar="JOB[,JOB]", default=",".join(JOBS))
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="for the traces")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="for the traces, and the turns' times")
     options = parser.parse_args()
     heads = ["", "bare", "auto", "target", "between windows", "windows, and the cost of each",
              "Nsight Systems", "torch.profiler"]

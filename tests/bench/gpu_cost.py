@@ -25,7 +25,7 @@ from tests.gpu.nsight import find_nsys
 from tests.harness import BUILD, report, tool
 
 GPU_WORK = str(BUILD / "tests" / "bench" / "gpu_work")
-TORCH_WORK = [sys.executable, str(Path(__file__).with_name("torch_work.py"))]
+TORCH_WORK = [sys.executable, "-m", "tests.bench.torch_work"]
 # One for each of PyTorch's two busy threads, and two for the driver's and the peers'.
 CORES = 4
 

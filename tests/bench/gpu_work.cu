@@ -1,5 +1,5 @@
 // usage: gpu_work launch|graph|start [cupti]
-// `launch` and `graph` loop for ever, and print the launches so far and the time, now and then.
+// `launch` and `graph` loop for ever, and print the launches so far and their time, now and then.
 // `start` prints how long the start took. With `cupti`, it times its work with CUPTI and throws the
 // records away, which is the floor for any tool that gives GPU times.
 #include <dlfcn.h>
@@ -20,7 +20,9 @@ void *gpui_find_symbol(void *library, const char *name);
 static const int LAUNCHES_A_SYNC = 1000;
 static const int GRAPH_NODES = 500;
 static const size_t BUFFER_BYTES = 1 << 18;
-static const double SECONDS_A_LINE = 0.02;
+static const double SECONDS_A_LINE = 0.003;
+// After each line, off the clock, for the benchmark to change what the next steps run under.
+static const double PAUSE_SECONDS = 0.0003;
 
 __global__ void touch(int *out) {
     *out = 1;
@@ -100,7 +102,7 @@ static void loop(bool as_graph) {
     CALL(cudaMalloc(&out, sizeof *out));
     CALL(cudaStreamCreate(&stream));
     cudaGraphExec_t graph = as_graph ? make_graph(stream, out) : nullptr;
-    double printed = 0;
+    double start = now_seconds(), seconds = 0;
     for (long launches = 0;;) {
         if (graph) {
             CALL(cudaGraphLaunch(graph, stream));
@@ -111,10 +113,12 @@ static void loop(bool as_graph) {
         CALL(cudaStreamSynchronize(stream));
         launches += graph ? 1 : LAUNCHES_A_SYNC;
         double now = now_seconds();
-        if (now > printed + SECONDS_A_LINE) {
-            printf("steps %ld %.9f\n", launches, now);
+        if (now > start + SECONDS_A_LINE) {
+            seconds += now - start;
+            printf("steps %ld %.9f\n", launches, seconds);
             fflush(stdout);
-            printed = now;
+            while ((start = now_seconds()) < now + PAUSE_SECONDS) {
+            }
         }
     }
 }

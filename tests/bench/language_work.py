@@ -3,12 +3,11 @@
 Works for ever, and prints the steps so far and their time after each.
 """
 
-import itertools
 import random
 import sys
 import tempfile
 import time
-from typing import Any, Callable, Dict, List
+from typing import Any, Dict, List
 
 import torch
 from transformers import (
@@ -19,36 +18,38 @@ from transformers import (
     TrainingArguments,
 )
 
-from tests.one_run.programs.language_model import VOCABULARY, complete, llama
-
-WARM_UP_STEPS = 3
-
-
-def repeat(step: Callable[[], object], mean_idle_seconds: float = 0) -> None:
-    seconds = 0.0
-    for number in itertools.count():
-        if number == WARM_UP_STEPS and len(sys.argv) > 2:
-            torch.profiler.profile().start()
-        if mean_idle_seconds:
-            time.sleep(random.expovariate(1 / mean_idle_seconds))
-        start = time.monotonic()
-        step()
-        seconds += time.monotonic() - start
-        if number > WARM_UP_STEPS:
-            print(f"steps {number} {seconds:.9f}", flush=True)
+from tests.bench.step_clock import StepClock
+from tests.one_run.programs.language_model import VOCABULARY, llama
 
 
 def decode() -> None:
-    model = llama(2048, 4)
-    repeat(lambda: complete(model, 4, 32, 4))
+    """A step is a token."""
+    model, clock = llama(2048, 4), StepClock()
+
+    class Tokens:
+        def put(self, _: Any) -> None:
+            clock.stop()
+            clock.start()
+
+        def end(self) -> None:
+            pass
+
+    prompt = torch.randint(3, VOCABULARY, (4, 32)).cuda()
+    while True:
+        model.generate(input_ids=prompt, attention_mask=torch.ones_like(prompt), do_sample=False,
+                       min_new_tokens=256, max_new_tokens=256, streamer=Tokens())
 
 
 def serve() -> None:
     """Its requests are short, so that there are enough of them for a 99th percentile."""
-    model = llama(2048, 2)
+    model, clock = llama(2048, 2), StepClock()
     prompt = torch.randint(3, VOCABULARY, (1, 64))
     with torch.inference_mode():
-        repeat(lambda: model(input_ids=prompt.cuda()).logits[0, -1].argmax().item(), 0.0005)
+        while True:
+            time.sleep(random.expovariate(2000))
+            clock.start()
+            model(input_ids=prompt.cuda()).logits[0, -1].argmax().item()
+            clock.stop()
 
 
 def train() -> None:

@@ -1,16 +1,14 @@
 """usage: torch_work.py MODEL BATCH [profiler]
 
-Trains for ever, and prints the steps so far and the time after each.
+Trains for ever, and prints the steps so far and their time after each.
 """
 
-import itertools
 import sys
-import time
 
 import torch
 import torchvision
 
-WARM_UP_STEPS = 3
+from tests.bench.step_clock import StepClock
 
 
 def main() -> None:
@@ -19,16 +17,15 @@ def main() -> None:
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
     images = torch.randn(batch, 3, 224, 224, device="cuda")
     labels = torch.randint(1000, (batch,), device="cuda")
-    for step in itertools.count():
-        if step == WARM_UP_STEPS and len(sys.argv) > 3:
-            torch.profiler.profile().start()
+    clock = StepClock()
+    while True:
+        clock.start()
         optimizer.zero_grad()
         loss = torch.nn.functional.cross_entropy(model(images), labels)
         loss.backward()
         optimizer.step()
         loss.item()
-        if step > WARM_UP_STEPS:
-            print(f"steps {step} {time.monotonic():.9f}", flush=True)
+        clock.stop()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@
 #define LONGEST_SUMMARY_NS (50 * GPUI_MS)
 #define PAUSE_NS (250 * GPUI_US)
 #define LONG_PAUSE_NS GPUI_MS
-#define SAMPLE_PACE_NS (400 * GPUI_US)
+#define SAMPLE_PACE_NS GPUI_MS
 
 enum {
     LARGE_COPY_BYTES = 1 << 20,
@@ -45,8 +45,10 @@ static uint64_t crossing_bytes(enum gpui_op op, const struct gpui_call *call) {
     return (op == GPUI_OP_COPY || op == GPUI_OP_COPY_ASYNC) && !stays ? call->bytes : 0;
 }
 
-static bool is_sampled(enum gpui_op op) {
-    return op == GPUI_OP_KERNEL || op == GPUI_OP_EVENT_RECORD || op == GPUI_OP_EVENT_WAIT;
+static bool is_sampled(enum gpui_op op, const struct gpui_call *call) {
+    bool stays = call->source == GPUI_MEMORY_DEVICE && call->destination == GPUI_MEMORY_DEVICE;
+    return op == GPUI_OP_KERNEL || op == GPUI_OP_MEMSET || (op == GPUI_OP_COPY_ASYNC && stays) ||
+           op == GPUI_OP_EVENT_RECORD || op == GPUI_OP_EVENT_WAIT;
 }
 
 enum verdict {
@@ -71,7 +73,7 @@ static enum verdict judge(struct thinned_thread *thread, enum gpui_op op,
         return afford(&thread->waits_paid_until_ns, WAIT_PACE_NS, end_ns) || is_long ? RECORD
                                                                                      : TOO_MANY;
     }
-    if ((gpui_op_kind(op) <= GPUI_CALL_SYNC || is_sampled(op)) && !is_slow && !is_nccl &&
+    if ((gpui_op_kind(op) <= GPUI_CALL_SYNC || is_sampled(op, call)) && !is_slow && !is_nccl &&
         crossing_bytes(op, call) < LARGE_COPY_BYTES) {
         return ROUTINE;
     }
@@ -132,14 +134,14 @@ static void count(struct thinner *thinner, enum gpui_op op, const struct gpui_ca
     uint64_t flags = call->flags & GPUI_CAPTURED;
     struct gpui_count *sum = GPUI_MAP_AT(thinner->counts, call->api, call->name, flags);
     uint64_t calls = op == GPUI_OP_POLL ? call->count : 1;
-    *sum =
-        (struct gpui_count){.count = sum->count + calls,
-                            .name = call->name,
-                            .api = call->api,
-                            .total_ns = is_sampled(op) ? 0 : sum->total_ns + call->span.duration_ns,
-                            .bytes = is_sampled(op) ? 0 : sum->bytes + call->bytes,
-                            .flags = flags,
-                            .kind = gpui_op_kind(op)};
+    *sum = (struct gpui_count){
+        .count = sum->count + calls,
+        .name = call->name,
+        .api = call->api,
+        .total_ns = is_sampled(op, call) ? 0 : sum->total_ns + call->span.duration_ns,
+        .bytes = op == GPUI_OP_KERNEL ? 0 : sum->bytes + call->bytes,
+        .flags = flags,
+        .kind = gpui_op_kind(op)};
     thinner->out.process->header.counted[sum->kind] += calls;
 }
 
@@ -149,7 +151,7 @@ void thin_call(struct thinner *thinner, enum gpui_kind kind, const struct gpui_c
     bool is_nccl = op == GPUI_OP_KERNEL && gpui_nccl_kind(thinner->out.process, call->name);
     uint64_t now_ns = call->span.start_ns;
     bool is_slow = call->span.duration_ns >= GPUI_STALLED_CALL_NS;
-    bool is_timed = !is_sampled(op) || is_nccl || call->result || thread->after_wait ||
+    bool is_timed = !is_sampled(op, call) || is_nccl || call->result || thread->after_wait ||
                     !thread->summary.span.start_ns || thread->seen_waits != thinner->waits ||
                     now_ns >= thread->next_sample_ns;
     enum verdict verdict = is_timed ? judge(thread, op, call, is_nccl) : ROUTINE;
@@ -172,7 +174,7 @@ void thin_call(struct thinner *thinner, enum gpui_kind kind, const struct gpui_c
         count(thinner, op, call);
     }
     thread->end_ns = gpui_span_end(call->span);
-    if (is_timed && is_sampled(op)) {
+    if (is_timed && is_sampled(op, call)) {
         thread->next_sample_ns =
             is_slow ? 0 : thread->end_ns + gpui_hash_word(++thinner->draws) % (2 * SAMPLE_PACE_NS);
     }

@@ -184,10 +184,15 @@ static double now_seconds() {
         .count();
 }
 
+// Otherwise the driver refuses many calls while another thread captures.
+static void ignore_other_captures() {
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    CALL(cudaThreadExchangeStreamCaptureMode(&mode));
+}
+
 static void repeat(unsigned pause_us, std::function<void(word)> round) {
     threads.emplace_back([=] {
-        cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-        CALL(cudaThreadExchangeStreamCaptureMode(&mode));
+        ignore_other_captures();
         for (word number = 1; !is_over; number++, usleep(pause_us)) {
             pthread_rwlock_rdlock(&rest);
             round(number);
@@ -315,6 +320,7 @@ static void finalise(double seconds, bool with_graphs) {
     lane own;
     awaiting.unlock();
     if (with_graphs) {
+        ignore_other_captures();
         start_graphs(false);
     }
     for (double end = now_seconds() + seconds; now_seconds() < end && !poll(&input, 1, 0);) {
