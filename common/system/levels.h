@@ -6,7 +6,7 @@
 
 #include "common/format/trace.h"
 
-#define GPUI_DEFAULT_LEVEL "full"
+#define GPUI_DEFAULT_LEVEL "auto"
 #define GPUI_LEVEL_NAMES "auto, full, light or off"
 
 // -1 if there is none of that name.

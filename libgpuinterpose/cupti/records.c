@@ -31,9 +31,9 @@ bool gpui_cupti_can_time_whole_graphs(uint32_t version) {
     return version >= VERSION_12_8;
 }
 
-// Those that have come through tests/gpu/test_windows.py.
+// Those that have come through tests/gpu/test_windows.py. 12.6 crashed there.
 bool gpui_cupti_can_finalise(uint32_t version) {
-    return version >= VERSION_13_0 && version < VERSION_13_1;
+    return gpui_cupti_version_known(version) && version >= VERSION_12_8 && version < VERSION_13_1;
 }
 
 // 12.8 waits for the GPU there, and blocks every launch meanwhile.

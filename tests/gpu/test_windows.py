@@ -37,10 +37,12 @@ MOST_STREAMS = 3  # with which the library uses events
 LIMIT_SECONDS = float(os.environ.get("GPUI_TEST_CYCLE_SECONDS", "200"))
 FINALISED = os.environ.get("GPUI_TEST_FINALISE", "").split(":")
 RESTARTING_LIBRARY = (BUILD / "tests" / "gpu" / "libgpuinterpose.so").resolve()
+RESTARTING = {"GPUI_LEVEL": "auto", "GPUI_OPENING": "86400", "GPUI_MAX_MB": "8",
+              "LD_PRELOAD": str(RESTARTING_LIBRARY)}
 BRIEF_OPENING = {"GPUI_LEVEL": "auto", "GPUI_OPENING": "0.002"}
 CONTROLS = {"untraced": {"LD_PRELOAD": ""}, "full": {"GPUI_LEVEL": "full", "GPUI_MAX_MB": "8"}}
 ASKING_SECONDS = 0.035
-WINDOWS_A_SECOND = 5  # at least, in one process
+TRIAL_SECONDS = 15
 CUPTI_VERSION_AT = 40
 COUNTED_FROM_AT = 144
 SYNC = 2
@@ -53,6 +55,7 @@ class Job:
 
     def __init__(self, command: Sequence[Argument], folder: Path, **variables: str) -> None:
         self.command, self.folder, self.log = command, folder, folder.with_suffix(".log")
+        self.name = f"{command[1]} {variables.get('GPUI_CUPTI', '')}".strip()
         settings = {"LD_PRELOAD": str((BUILD / "libgpuinterpose.so").resolve()), **variables}
         with self.log.open("w") as output:
             self.process = subprocess.Popen(
@@ -75,12 +78,14 @@ class Job:
     def end(self) -> str:
         """What went wrong, if anything did."""
         try:
-            if self.process.poll() is None:
-                self.process.communicate(timeout=60)
+            assert self.process.stdin
+            self.process.stdin.close()
+            self.process.wait(60)
         finally:
             self.process.kill()
-        status = self.process.returncode
-        return f"{self.command[1]}: status {status}: {self.log.read_text()[-150:]}" if status else ""
+        if not (status := self.process.returncode):
+            return ""
+        return f"{self.name}: status {status}: {self.log.read_text()[-150:]}"
 
 
 def count_windows(trace: Path) -> Counter[int]:
@@ -133,8 +138,8 @@ class WindowTest(GpuTest):
         jobs = self.run_for(seconds, mode, **BRIEF_OPENING)
         found = {"auto": self.faults + stalls_of(jobs)}
         for name, variables in CONTROLS.items():
-            controls = self.run_for(seconds if found["auto"] else 8, mode, **variables)
-            found[name] = stalls_of(controls) + self.faults
+            if found["auto"]:
+                found[name] = stalls_of(self.run_for(seconds, mode, **variables)) + self.faults
         with ProcessPoolExecutor() as pool:
             sources = sum(pool.map(count_windows, [job.trace for job in jobs]), Counter[int]())
         sizes = [[int(line.split()[1]) for line in job.lines("resident_kb")] for job in jobs]
@@ -144,16 +149,19 @@ class WindowTest(GpuTest):
             f"{mode}: {sources[EVENTS]} windows with events, {sources[NO_TIMES]} without; at most "
             f"{growth_kb} KB more memory in the second half; CUPTI stayed in {stayed}; faults "
             f"{ {name: dict(Counter(faults)) for name, faults in found.items()} }")
-        party = ("the program's or the driver's" if found["untraced"]
-                 else "the library's or CUPTI's, at full too" if found["full"] else "auto's")
+        party = ("the program's or the driver's" if found.get("untraced")
+                 else "the library's or CUPTI's, at full too" if found.get("full")
+                 else "auto's")
         self.assertEqual(found["auto"], [], f"the fault is {party}")
         self.assertLessEqual(stayed, 2)  # a crowded GPU may never idle
         self.assertLess(growth_kb, 4000)
         return sources
 
     def test_ten_thousand_windows(self) -> None:
-        sources = self.stress("few-streams", CYCLES / PROCESSES / WINDOWS_A_SECOND + 5)
-        self.assertGreaterEqual(sources[EVENTS], CYCLES)
+        first = self.stress("few-streams", TRIAL_SECONDS)[EVENTS]
+        self.assertGreater(first, 0)
+        rest = self.stress("few-streams", TRIAL_SECONDS * (CYCLES - first) / first)[EVENTS]
+        self.assertGreaterEqual(first + rest, CYCLES)
 
     def test_windows_among_graphs_and_many_streams(self) -> None:
         sources = self.stress("stress", 25)
@@ -186,9 +194,7 @@ class WindowTest(GpuTest):
     def test_ten_thousand_finalisings(self) -> None:
         """A process in which CUPTI had to stay ends, and another takes its place."""
         def start_job(cupti: str, mode: Argument) -> Job:
-            return self.start_jobs(1, mode, 10000, GPUI_LEVEL="auto", GPUI_OPENING="86400",
-                                   GPUI_MAX_MB="8", LD_PRELOAD=str(RESTARTING_LIBRARY),
-                                   GPUI_CUPTI=cupti)[0]
+            return self.start_jobs(1, mode, 10000, GPUI_CUPTI=cupti, **RESTARTING)[0]
 
         def count(cupti: str, word: str) -> int:
             return sum(len(job.lines(word)) for job in jobs if cupti_of[job] == cupti)
@@ -198,7 +204,7 @@ class WindowTest(GpuTest):
             for job in [job for job in jobs if job not in ended]:
                 if cupti_of[job] not in short:
                     ended.add(job)
-                    job.process.communicate(timeout=60)
+                    job.end()
                 elif job.lines("stayed"):
                     ended.add(job)
                     jobs.append(start_job(cupti_of[job], job.command[1]))
@@ -260,25 +266,41 @@ class WindowTest(GpuTest):
         self.assertTrue(all(0 <= statistics.median(some) < 3000 for some in errors.values()))
         self.assertTrue(0 < statistics.median(lags) < 20000)
 
-    def run_torch(self, mode: str, settings: List[Dict[str, str]]) -> List[int]:
-        """Returns each job's number of windows."""
-        jobs = [Job([sys.executable, PROGRAMS / "torch_windows.py", mode, 8], self.scratch / str(i),
-                    GPUI_LEVEL="auto", **variables) for i, variables in enumerate(settings)]
+    def run_torch(self, mode: str, settings: List[Dict[str, str]], seconds: float = 8) -> List[Job]:
+        command: List[Argument] = [sys.executable, PROGRAMS / "torch_windows.py", mode, seconds]
+        jobs = [Job(command, self.scratch / str(i), **{"GPUI_LEVEL": "auto", **variables})
+                for i, variables in enumerate(settings)]
         self.run_all(jobs, lambda: False)
-        self.assertEqual(self.faults, [])
-        counts = [len(windows(job.trace)) for job in jobs]
-        print_figure(f"{mode}: windows {counts}; CUPTI stayed "
+        print_figure(f"{mode}: windows {[len(windows(job.trace)) for job in jobs]}; finalisings "
+                     f"{[len(job.lines('cycle')) for job in jobs]}; CUPTI stayed "
                      f"{[has_stayed(job.trace) for job in jobs]}")
-        return counts
+        self.assertEqual(self.faults, [])
+        return jobs
+
+    def ranks(self, name: str, **variables: str) -> List[Dict[str, str]]:
+        meeting = str(self.scratch / f"meeting-{name}")
+        return [{"RANK": str(rank), "MEETING_FILE": meeting, **variables} for rank in range(2)]
 
     @needs_torch
     def test_with_nccl(self) -> None:
-        settings = {"MEETING_FILE": str(self.scratch / "meeting"), "GPUI_OPENING": "0.02"}
-        counts = self.run_torch("nccl", [{"RANK": str(rank), **settings} for rank in range(2)])
-        self.assertGreater(min(counts), 1)
+        jobs = self.run_torch("nccl", self.ranks("only", GPUI_OPENING="0.02"))
+        self.assertGreater(min(len(windows(job.trace)) for job in jobs), 1)
+
+    @needs_torch
+    def test_finalising_beside_nccl(self) -> None:
+        settings = [rank for i, cupti in enumerate(FINALISED)
+                    for rank in self.ranks(str(i), GPUI_CUPTI=cupti, **RESTARTING)]
+        jobs = self.run_torch("nccl-finalise", settings, 15)
+        self.assertGreater(min(len(job.lines("cycle")) for job in jobs), 50)
 
     @needs_torch
     def test_with_another_profiler(self) -> None:
         openings = ["0", *(f"{random.uniform(0, 0.03):.4f}" for _ in range(3))]
-        counts = self.run_torch("profiler", [{"GPUI_OPENING": one} for one in openings])
-        self.assertGreater(max(counts), 1)
+        jobs = self.run_torch("profiler", [{"GPUI_OPENING": one} for one in openings])
+        self.assertGreater(max(len(windows(job.trace)) for job in jobs), 1)
+
+    @needs_torch
+    def test_with_a_profiler_after_the_opening(self) -> None:
+        for job in self.run_torch("late-profiler", [{"GPUI_OPENING": "0.3"}] * 4, 5):
+            self.assertEqual(count_windows(job.trace)[CUPTI], 1)
+            self.assertFalse(has_stayed(job.trace))

@@ -67,8 +67,8 @@ SMALL_KERNELS = gpu("small-kernels", 100)
 PART_TIME = gpu("products", 20, pause_ms=9)
 THREE_RIVALS = [PRODUCTS, gpu("products", 30), SMALL_KERNELS]
 STREAMERS = Load("streamers", 12, "memory-bandwidth")
-ONCE = [(2.0, 4.6)]
-TWICE = [(1.5, 3.6), (5.2, 7.3)]
+ONCE = [(2.0, 4.0)]
+TWICE = [(1.5, 3.5), (5.2, 7.2)]
 
 # The victims of a group warm up together, and those that compile come first.
 GROUPS: List[List[Victim]] = [

@@ -271,15 +271,15 @@ static void start_threads(bool makes_streams) {
     });
 }
 
-// No graph may outlive a round where CUPTI is to start again.
-static void start_graphs(bool keeps_one) {
+// One graph is kept for good, as a profiler that starts after the opening would find it.
+static void start_graphs() {
     awaiting.lock();
     lane *own = new lane;
     awaiting.unlock();
-    cudaGraphExec_t kept = keeps_one ? own->make_graph(getpid()) : nullptr;
+    cudaGraphExec_t kept = own->make_graph(getpid());
     repeat(8000, [=](word number) {
         cudaGraphExec_t graph = own->make_graph(number);
-        own->replay(kept ? kept : graph);
+        own->replay(kept);
         own->replay(graph);
         awaiting.lock();
         CALL(cudaGraphExecDestroy(graph));
@@ -300,7 +300,7 @@ static void stress(double seconds, bool with_graphs) {
     pollfd input = {STDIN_FILENO, POLLIN, 0};
     usleep(getpid() % 7 * 50000); // before the opening's end in some processes, and after in others
     if (with_graphs) {
-        start_graphs(true);
+        start_graphs();
     }
     puts("ready");
     for (double end = now_seconds() + seconds; now_seconds() < end && !poll(&input, 1, 500);) {
@@ -321,7 +321,7 @@ static void finalise(double seconds, bool with_graphs) {
     awaiting.unlock();
     if (with_graphs) {
         ignore_other_captures();
-        start_graphs(false);
+        start_graphs();
     }
     for (double end = now_seconds() + seconds; now_seconds() < end && !poll(&input, 1, 0);) {
         alarm(HUNG_SECONDS);
