@@ -247,6 +247,34 @@ TEST(a_busy_worker_is_a_loader) {
                              (struct holder){CHILD, 0, VICTIM, GPUI_PROCESS_FORKED, .state = 'R'}));
 }
 
+// Over the loopback. The server is at work in so many of five waits, and else sleeps.
+static const struct gpui_report *ask_server(unsigned working) {
+    struct lock asleep = {GPUI_LOCK_SOCKET,
+                          GPUI_LOCK_CLIENT,
+                          GPUI_WAIT_NETWORK,
+                          "127.0.0.1 port 80",
+                          {NEIGHBOUR, .name = "server", .state = 'S', .wait = GPUI_WAIT_TIMER}};
+    struct lock at_work = asleep;
+    at_work.holder = (struct holder){NEIGHBOUR, .name = "server", .state = 'R'};
+    struct thread *thread = job_start(victim_on(&quiet_host));
+    for (unsigned step = 0; elapsed_ns(thread) < RUN_NS; step++) {
+        wait_for_lock(thread, WAIT_NS, step % 5 < working ? &at_work : &asleep);
+        plain_step(thread, "work", 1, KERNEL_NS);
+    }
+    job_finish(thread);
+    return report_of("shared", VICTIM);
+}
+
+TEST(a_local_server_that_works_through_the_waits_is_a_culprit) {
+    assert_culprit(expect_loss(ask_server(5), SLOWDOWN), NEIGHBOUR);
+}
+
+TEST(one_that_runs_only_to_pass_answers_on_is_none) {
+    const gpui_findings *findings = &ask_server(1)->findings;
+    assert_int_equal(findings->count, 1);
+    assert_string_equal(findings->items[0].cause->name, "network-wait");
+}
+
 TEST(a_writer_with_nothing_to_do_is_no_culprit) {
     expect_no_loss(read_from(GPUI_LOCK_SOCKET,
                              (struct holder){NEIGHBOUR, .state = 'S', .wait = GPUI_WAIT_REQUEST}));

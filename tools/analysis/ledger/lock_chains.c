@@ -9,6 +9,8 @@ enum {
     MAX_GENERATIONS = 16,
     // The kernel keeps 15 bytes of a thread's name, and a longer number leaves less of the rest.
     NAME_LETTERS = 11,
+    // So many looks turn the view of a server that has changed its ways.
+    MOST_LEAD = 8,
 };
 
 // Children that are started within this long are a pool, and no series.
@@ -28,6 +30,10 @@ struct gpui_thread_series {
 
 struct gpui_stand_in {
     struct gpui_host_process *thread;
+};
+
+struct gpui_local_server {
+    int lead; // of the looks that found it at work, over the others
 };
 
 struct gpui_siblings {
@@ -199,8 +205,19 @@ static bool asks_manager(const struct gpui_lock_link *link) {
     return asks;
 }
 
+// One that mostly sleeps waits for something else, and runs only to pass the answer on.
+static bool works_through_waits(struct gpui_chain_reader *reader,
+                                const struct gpui_lock_chain *chain) {
+    struct gpui_local_server *server =
+        GPUI_MAP_AT(reader->servers, (uintptr_t)chain->links[1].process, 0, 0);
+    uint64_t state = chain->links[chain->length - 1].state;
+    bool works = state == 'R' || state == 'D';
+    server->lead += works ? server->lead < MOST_LEAD : -(server->lead > -MOST_LEAD);
+    return works && server->lead > 0;
+}
+
 // For a wait on an empty pipe or socket, which may as well be one for a loader or for a request.
-static bool is_kept_waiting(const struct gpui_chain_reader *reader,
+static bool is_kept_waiting(struct gpui_chain_reader *reader,
                             const struct gpui_process_table *table,
                             const struct gpui_lock_chain *chain) {
     const struct gpui_lock_link *waiter = &chain->links[0];
@@ -217,7 +234,7 @@ static bool is_kept_waiting(const struct gpui_chain_reader *reader,
     // Over loopback, what takes the time is a server's work, and no network.
     if (waiter->wait == GPUI_WAIT_NETWORK) {
         return partner->owner != table->job && !partner->above_job &&
-               (root->state == 'R' || root->state == 'D');
+               works_through_waits(reader, chain);
     }
     if (waiter->wait != GPUI_WAIT_PARTNER || partner->tid || has_nothing_to_do(root)) {
         return false;
@@ -441,6 +458,7 @@ bool gpui_read_lock_chain(struct gpui_chain_reader *reader,
 
 void gpui_chain_reader_free(struct gpui_chain_reader *reader) {
     GPUI_MAP_FREE(reader->siblings);
+    GPUI_MAP_FREE(reader->servers);
     GPUI_MAP_FREE(reader->thread_series);
     GPUI_MAP_FREE(reader->stand_ins);
     gpui_lock_suspects_free(&reader->suspects);

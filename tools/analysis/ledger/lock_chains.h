@@ -59,6 +59,7 @@ struct gpui_chain_reader {
     GPUI_MAP(struct gpui_thread_series) thread_series; // by name
     GPUI_MAP(struct gpui_stand_in) stand_ins;          // by tid
     GPUI_MAP(struct gpui_siblings) siblings;           // by parent and command
+    GPUI_MAP(struct gpui_local_server) servers;        // by process
     struct gpui_lock_suspects suspects;
     struct gpui_awaited_threads awaited;
 };
