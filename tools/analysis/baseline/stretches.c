@@ -116,10 +116,13 @@ static double low_level(const part_list *parts, double *scratch) {
     for (size_t i = 0; i < parts->count; i++) {
         size_t first = gpui_min(i, gpui_between(SMOOTHED_PARTS, parts->count));
         size_t end = gpui_min(first + SMOOTHED_PARTS, parts->count);
-        scratch[i] = 0;
+        struct gpui_moments known = {0};
         for (size_t j = first; j < end; j++) {
-            scratch[i] += parts->items[j].slowness / (double)(end - first);
+            if (!isnan(parts->items[j].slowness)) {
+                gpui_moments_add(&known, parts->items[j].slowness);
+            }
         }
+        scratch[i] = known.count > 0 ? gpui_mean(known) : NAN;
     }
     return quantile(scratch, parts->count, QUIET_RANK);
 }

@@ -53,6 +53,8 @@ double gpui_lost_in_wait_ns(const struct gpui_profile *profile, const struct gpu
         // The same work, done in less than a rival's turn, waited for a switch at most.
         double fastest_ns = (double)fastest.time_ns;
         bool ran_alone = fastest.count >= GPUI_MIN_RUNS && fastest_ns + idle_ns < turn_ns;
+        // One rival can only double it. Beside several, the fastest run may have met some.
+        ran_alone |= rivals <= 1 && gpui_has_run_alone(fastest);
         own_ns = ran_alone ? fastest_ns : fmin(own_ns, fastest_ns);
     }
     return fmax(0, span_ns - fmax(own_ns, (double)gpui_between(start_ns, wait->start_ns)));
