@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=600, help="for all of auto's turns")
     parser.add_argument("--peer-turns", type=int, default=12)
     parser.add_argument("--only", metavar="JOB[,JOB]", default=",".join(JOBS))
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="for the traces, and the turns' times")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="for traces and the turns' times")
     options = parser.parse_args()
     heads = ["", "bare", "auto", "target", "between windows", "windows, and the cost of each",
              "Nsight Systems", "torch.profiler"]

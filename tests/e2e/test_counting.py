@@ -68,6 +68,14 @@ class CountingTest(TraceTest):
         tool("merge", done.folder, "-o", merged).check_returncode()
         self.assertEqual(events(merged), rows)
 
+    def test_memsets_and_copies_within_the_gpu_keep_their_counts_and_bytes(self) -> None:
+        rows = self.counted("fill").events()
+        self.assertLess(len(select(rows, kind="copy")), 200)
+        for api, size in (("cuMemsetD8Async", 500500), ("cuMemcpyDtoDAsync_v2", 1001000)):
+            self.assertEqual(totals(rows)[api, ""], 1000)
+            own = select(rows, api=api) + select(rows, kind="count", of=api)
+            self.assertEqual(sum(columns(own, "bytes")), size)
+
     def test_failures_are_kept_and_captured_launches_told_apart(self) -> None:
         rows = self.counted("mishaps").events()
         failed = select(rows, kind="launch", result=1)

@@ -142,7 +142,8 @@ class DriverStateTest(HarmlessTest):
         self.assertEqual(run.facts, {"ended": 0, "launched": 0})
         self.assertEqual(len(run.events(kind="launch", captured=1)), 2)
         process = run.report()
-        self.assert_fields(process["gpu"], kernels=1, graphs=int(process["level"] == "full"))
+        is_whole = process["level"] == "full"  # else the graph's two nodes are timed
+        self.assert_fields(process["gpu"], kernels=1 if is_whole else 3, graphs=int(is_whole))
 
     def test_device_reset(self) -> None:
         run = self.unchanged(CONDUCT, "reset")

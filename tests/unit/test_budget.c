@@ -1,4 +1,6 @@
 // When the level auto has its windows, and what they come to.
+#include "libgpuinterpose/budget/costs.h"
+#include "libgpuinterpose/budget/graph_cost.h"
 #include "libgpuinterpose/budget/step_length.h"
 #include "tests/unit/support/budget_model.h"
 
@@ -39,6 +41,35 @@ TEST(a_job_with_few_launches_is_recorded_whole_for_good) {
         (struct modelled_job){.step_calls = 30, .step_ns = 200 * MS, .call_cost_ns = 1400}, 0.5, 2);
     model_run(job, 2000);
     assert_true(job->recorded_calls == job->calls);
+}
+
+TEST(however_long_it_may_be_the_opening_ends_at_two_million_nodes) {
+    struct gpui_policy policy;
+    gpui_policy_start(&policy, 0.005, (uint64_t)(86400 * SECOND));
+    struct gpui_round round = {.elapsed_ns = 100 * MS, .window_nodes = 1e5};
+    round.progress.opened_ns = 1;
+    int rounds = 0;
+    for (; policy.order % GPUI_ORDER_STEPS < GPUI_CLOSE_AT_WAIT && rounds < 100; rounds++) {
+        round.now_ns += (uint64_t)round.elapsed_ns;
+        gpui_policy_decide(&policy, &round);
+    }
+    assert_int_equal(rounds, 21);
+}
+
+// In the opening, a step of a graph of 500 nodes and a sync takes 1 ms, and 10 us are the host's.
+static double graph_cost_ns(double step_after_ns) {
+    struct gpui_graph_cost cost = {0};
+    struct gpui_round round = {.elapsed_ns = 100 * MS, .window_calls = 200, .window_nodes = 50000};
+    for (int i = 0; i < 10; i++) {
+        gpui_graph_cost_add(&cost, &round, 100, MS);
+    }
+    return gpui_graph_cost_ns(&cost, step_after_ns / 2);
+}
+
+TEST(what_the_opening_adds_to_a_graph_is_the_change_of_pace_at_its_end) {
+    assert_near(graph_cost_ns(0.4 * MS), 0.59 * MS, 0.001);
+    assert_near(graph_cost_ns(0), 500 * GPUI_ASSUMED_NODE_NS, 0.001);
+    assert_true(graph_cost_ns(3 * MS) == 0); // a neighbour came just then
 }
 
 TEST(windows_keep_to_the_budget_in_time_and_in_calls) {

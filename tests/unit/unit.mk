@@ -7,7 +7,8 @@ UNIT_SOURCES += $(addprefix libgpuinterpose/,support/fork_gate.c buffers/quick_c
 	support/own_threads.c recorder/free_space.c samplers/container_names.c samplers/pace.c \
 	samplers/service.c)
 UNIT_SOURCES += tests/thinning/thin_file.c tests/thinning/thinner.c
-UNIT_SOURCES += $(addprefix libgpuinterpose/budget/,policy.c pace_change.c step_length.c)
+UNIT_SOURCES += $(addprefix libgpuinterpose/budget/,graph_cost.c policy.c pace_change.c \
+	step_length.c)
 UNIT_SOURCES += libgpuinterpose/windows/event_times.c
 UNIT_PROGRAM := $(BUILD)/tests/unit-tests
 TEST_TARGETS += $(UNIT_PROGRAM)

@@ -148,6 +148,18 @@ static void flood_syncs(const char *unused) {
     CHECK(cuStreamSynchronize(gpu.stream));
 }
 
+static void fill_and_move(const char *unused) {
+    (void)unused;
+    struct gpu gpu = open_gpu(0);
+    CUdeviceptr device = 0;
+    CHECK(cuMemAlloc_v2(&device, (size_t)2 * COPY_BYTES));
+    for (size_t bytes = 1; bytes <= 1000; bytes++) {
+        CHECK(cuMemsetD8Async(device, 0, bytes, gpu.stream));
+        CHECK(cuMemcpyDtoDAsync_v2(device + COPY_BYTES, device, 2 * bytes, gpu.stream));
+    }
+    CHECK(cuStreamSynchronize(gpu.stream));
+}
+
 // With SIM_QUEUE_US, its launches block.
 static void run_ahead(const char *unused) {
     (void)unused;
@@ -256,6 +268,7 @@ int main(int argc, char **argv) {
         {"die", die},
         {"fork", fork_midway},
         {"syncs", flood_syncs},
+        {"fill", fill_and_move},
         {"ahead", run_ahead},
         {"collectives", collectives},
         {"crowd", crowd},

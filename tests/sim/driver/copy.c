@@ -212,6 +212,12 @@ CUresult do_cuMemsetD2D16_v2(CUdeviceptr dst, size_t pitch, unsigned short value
     return result;
 }
 
+CUresult do_cuMemsetD8Async(CUdeviceptr dst, unsigned char value, size_t count, CUstream stream) {
+    struct sim_work work = {
+        .kind = SIM_MEMSET, .effect = fill_bytes, .size_bytes = count, .value = value};
+    return transfer(work, dst, 0, stream);
+}
+
 CUresult do_cuMemsetD32Async(CUdeviceptr dst, unsigned value, size_t count, CUstream stream) {
     struct sim_work work = {.kind = SIM_MEMSET,
                             .effect = fill_words,
