@@ -87,6 +87,11 @@ bool gpui_background_wake(struct gpui_background *background) {
            sem_post(&background->wake) == 0;
 }
 
+bool gpui_background_is_awaited(const struct gpui_background *background) {
+    return __atomic_load_n(&background->draining, __ATOMIC_ACQUIRE) ||
+           __atomic_load_n(&background->dismissed, __ATOMIC_ACQUIRE);
+}
+
 void gpui_background_stop(struct gpui_background *background) {
     if (__atomic_exchange_n(&background->running, false, __ATOMIC_ACQ_REL)) {
         __atomic_store_n(&background->dismissed, true, __ATOMIC_RELEASE);

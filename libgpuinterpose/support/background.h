@@ -43,4 +43,7 @@ bool gpui_background_wake(struct gpui_background *background);
 // Ends the thread and waits for that, in a process that goes on.
 void gpui_background_stop(struct gpui_background *background);
 
+// Whether a drain or a stop waits for the job that is under way.
+bool gpui_background_is_awaited(const struct gpui_background *background);
+
 #endif

@@ -56,8 +56,12 @@ void gpui_pass_gate_back(void) {
     __atomic_fetch_sub(&calls, 1, __ATOMIC_SEQ_CST);
 }
 
-void gpui_hold_calls(uint64_t patience_ns) {
+void gpui_extend_hold(uint64_t patience_ns) {
     __atomic_store_n(&deadline_ns, gpui_now_ns() + patience_ns, __ATOMIC_RELAXED);
+}
+
+void gpui_hold_calls(uint64_t patience_ns) {
+    gpui_extend_hold(patience_ns);
     change(OPEN, HELD);
 }
 

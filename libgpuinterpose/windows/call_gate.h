@@ -21,6 +21,7 @@ static inline void gpui_leave_gate(void) {
 }
 
 void gpui_hold_calls(uint64_t patience_ns);
+void gpui_extend_hold(uint64_t patience_ns);
 
 // False once the hold has ended.
 bool gpui_calls_are_held(void);

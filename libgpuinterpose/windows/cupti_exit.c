@@ -1,6 +1,7 @@
 #include "libgpuinterpose/windows/cupti_exit.h"
 
 #include "common/system/clock.h"
+#include "libgpuinterpose/buffers/shared.h"
 #include "libgpuinterpose/cuda/driver.h"
 #include "libgpuinterpose/cuda/driver_state.h"
 #include "libgpuinterpose/cupti/contexts.h"
@@ -11,6 +12,9 @@
 // a call that is held. So it is short at first, and each later one is twice as long: 1.6 s in all.
 #define FIRST_PATIENCE_NS (25 * GPUI_MS)
 #define MOST_TRIES 6
+// The last goes on while the GPU keeps finishing work: JAX may be seconds ahead of it.
+#define LONGEST_HOLD_NS (20 * GPUI_SECOND)
+#define PROGRESS_LOOK_NS (50 * GPUI_MS)
 #define TRY_INTERVAL_NS (250 * GPUI_MS)
 // One that lasts longer failed to end.
 #define LONGEST_CAPTURE_NS (60 * GPUI_SECOND)
@@ -41,9 +45,34 @@ bool gpui_begin_cupti_exit(void) {
     return true;
 }
 
+struct progress {
+    uint64_t until_ns;
+    uint64_t due_ns;
+    uint64_t records;
+};
+
+static void extend_while_gpu_works(struct progress *progress) {
+    uint64_t now_ns = gpui_now_ns();
+    uint64_t patience_ns = FIRST_PATIENCE_NS << leaving.tries;
+    if (now_ns < progress->due_ns || now_ns + patience_ns > progress->until_ns) {
+        return;
+    }
+    gpui_cupti_flush(false);
+    uint64_t records = __atomic_load_n(&gpui_shared->window.cupti_records, __ATOMIC_RELAXED);
+    if (progress->due_ns && records != progress->records) {
+        gpui_extend_hold(patience_ns);
+    }
+    progress->records = records;
+    progress->due_ns = now_ns + PROGRESS_LOOK_NS;
+}
+
 // CUPTI knows of kernels and copies without waiting for them, so one that never ends does no harm.
-static bool await_quiet(void) {
+static bool await_quiet(const struct gpui_background *own_thread) {
+    struct progress progress = {.until_ns = gpui_now_ns() + LONGEST_HOLD_NS};
     while (gpui_calls_are_held()) {
+        if (leaving.tries == MOST_TRIES - 1 && !gpui_background_is_awaited(own_thread)) {
+            extend_while_gpu_works(&progress);
+        }
         if (!gpui_any_call_is_past_gate()) {
             if (gpui_any_capture()) {
                 return false;
@@ -70,8 +99,8 @@ static bool synchronise(void) {
     return is_idle;
 }
 
-bool gpui_try_cupti_exit(uint64_t *stall_ns) {
-    if (await_quiet()) {
+bool gpui_try_cupti_exit(const struct gpui_background *own_thread, uint64_t *stall_ns) {
+    if (await_quiet(own_thread)) {
         uint64_t quiet_ns = gpui_now_ns();
         if (gpui_cupti_is_taken() || (synchronise() && gpui_hold_calls_firmly())) {
             gpui_cupti_stop(true);

@@ -210,7 +210,7 @@ static bool is_abandoned(void) {
 
 static void close_opening(void) {
     uint64_t stall_ns = 0;
-    bool has_left = gpui_try_cupti_exit(&stall_ns);
+    bool has_left = gpui_try_cupti_exit(window.collector, &stall_ns);
     pthread_mutex_lock(&lock);
     STORE(window.phase, OPEN);
     if (has_left) {

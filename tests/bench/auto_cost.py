@@ -35,14 +35,14 @@ class Job(NamedTuple):
 
 
 JOBS = {
-    "launch": Job("a launch", 0, 0.08),
-    "graph": Job("a graph of 500 nodes", 0.5, 0.05),
-    "caffe": Job("Caffe", 1, 0.14),
-    "resnet18": Job("ResNet-18 at batch 8", 1, 0.15),
-    "decode": Job("decoding", 1, 0.14),
-    "resnet50": Job("ResNet-50 at batch 64", 0.5, 0.14),
-    "serve": Job("a server's p99", 0, 0.15),
-    "trainer": Job("a Trainer", 0, 0.15),
+    "launch": Job("a launch", 0, 0.04),
+    "graph": Job("a graph of 500 nodes", 0.5, 0.03),
+    "caffe": Job("Caffe", 1, 0.08),
+    "resnet18": Job("ResNet-18 at batch 8", 1, 0.17),
+    "decode": Job("decoding", 1, 0.18),
+    "resnet50": Job("ResNet-50 at batch 64", 0.5, 0.24),
+    "serve": Job("a server's p99", 0, 0.17),
+    "trainer": Job("a Trainer", 0, 0.09),
 }
 
 

@@ -154,6 +154,12 @@ class WindowTest(TraceTest):
         self.assertGreater(max(waits), 8 * MS)
 
     @plain_only
+    def test_cupti_is_finalised_also_where_the_job_is_seconds_ahead_of_the_gpu(self) -> None:
+        started = self.start("never-wait", SIM_QUEUE_US=1200000, SIM_CUPTI_BORROWS=1)
+        self.await_window(lambda window: window.reason == OPENING)
+        self.assertEqual(self.flags(self.stop(started)), 0)
+
+    @plain_only
     def test_beside_a_kernel_that_never_ends_cupti_is_only_disabled(self) -> None:
         started = self.start("endless", SIM_CUPTI_HOLDS=1)
         self.await_window(lambda window: window.reason == OPENING)

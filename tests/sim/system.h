@@ -36,6 +36,7 @@
  *   SIM_CUPTI_REFUSE       0        the error with which it refuses to trace
  *   SIM_CUPTI_REFUSE_UM    0        that with which it refuses the counters of unified memory
  *   SIM_CUPTI_MAX_PENDING  all      the records that it keeps between flushes
+ *   SIM_CUPTI_BORROWS      0        1: CUPTI has an empty buffer while any work is unfinished
  *   SIM_CUPTI_HOLDS        0        1: it keeps all buffers while any work is unfinished
  *   SIM_CUPTI_NODE_NS      0        what it adds to each node of a graph that it times by nodes
  *   SIM_CUPTI_BAD_TIMES    0        one record in this many has zero or impossible times

@@ -34,11 +34,12 @@ bool cupti_restart(void) {
 
 // False if it was not finalised.
 bool cupti_leave(void) {
+    static const struct gpui_background no_thread;
     gpui_inside = true;
     uint64_t stall_ns = 0;
     uint64_t until_ns = gpui_now_ns() + ALL_TRIES_NS;
     bool has_left = false;
-    while (!(has_left = gpui_begin_cupti_exit() && gpui_try_cupti_exit(&stall_ns)) &&
+    while (!(has_left = gpui_begin_cupti_exit() && gpui_try_cupti_exit(&no_thread, &stall_ns)) &&
            gpui_now_ns() < until_ns) {
         usleep(100);
     }

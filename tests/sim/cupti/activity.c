@@ -205,6 +205,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
         take_finished(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? UINT64_MAX : now_ns);
     }
     bool hold = queue && sim_setting("SIM_CUPTI_HOLDS", 0);
+    bool borrows = queue && sim_setting("SIM_CUPTI_BORROWS", 0);
     pthread_mutex_unlock(&lock);
     sim_require(client.request || !was_finalised, "CUPTI was flushed after it was finalised");
     if (!hold) {
@@ -213,6 +214,9 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     uint64_t offset_ns = clock_offset_ns(&client);
     while (client.request && delivering) {
         deliver_one_buffer(&client, now_ns, offset_ns, hold);
+    }
+    if (client.request && borrows) {
+        deliver_one_buffer(&client, now_ns, offset_ns, true);
     }
     pthread_mutex_unlock(&flush_lock);
     return client.request ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
