@@ -95,7 +95,8 @@ struct gpui_header {
     uint64_t counted[GPUI_CALL_KINDS]; // the calls that have none
     uint64_t opening_ns;               // what the start of the run might cost besides
     uint64_t graph_cost_ns;            // what timing its nodes added to a graph in the opening
-    uint64_t unused[3];
+    uint64_t held_ns;                  // for which its calls were held in vain, to leave CUPTI
+    uint64_t unused[2];
     uint64_t exit_status_plus_one; // 0: not known
     char boot_id[40];
     char host[72];

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/system/clock.h"
+#include "common/system/cupti_versions.h"
 #include "common/system/dynamic.h"
 #include "common/system/hot.h"
 #include "libgpuinterpose/buffers/names.h"

@@ -110,6 +110,9 @@ static void end_timed_call(struct gpui_thread_recorder *recorder,
         gpui_suspend_counting(recorder);
     }
     gpui_meter_end(recorder, timed);
+    if (has_waited) {
+        gpui_count_gated_wait();
+    }
     gpui_window_follow_order(has_waited || timed->op == GPUI_OP_COPY);
 }
 

@@ -35,6 +35,7 @@ void gpui_header_update(union gpui_header_page *page, const struct gpui_file_tot
     TAKE(light_from_ns);
     TAKE(cost_ns);
     TAKE(graph_cost_ns);
+    TAKE(held_ns);
     TAKE(counted_from_ns);
     for (int kind = 0; kind < GPUI_CALL_KINDS; kind++) {
         TAKE(counted[kind]);

@@ -15,6 +15,7 @@ enum {
 };
 
 bool gpui_calls_are_gated;
+uint32_t gpui_gated_waits;
 GPUI_THREAD_LOCAL bool gpui_is_past_gate;
 
 // Each side counts itself in before it looks at the other.
@@ -56,13 +57,16 @@ void gpui_pass_gate_back(void) {
     __atomic_fetch_sub(&calls, 1, __ATOMIC_SEQ_CST);
 }
 
-void gpui_extend_hold(uint64_t patience_ns) {
+void gpui_hold_calls(uint64_t patience_ns) {
     __atomic_store_n(&deadline_ns, gpui_now_ns() + patience_ns, __ATOMIC_RELAXED);
+    change(OPEN, HELD);
 }
 
-void gpui_hold_calls(uint64_t patience_ns) {
-    gpui_extend_hold(patience_ns);
-    change(OPEN, HELD);
+void gpui_extend_hold(uint64_t patience_ns) {
+    uint64_t until_ns = gpui_now_ns() + patience_ns;
+    if (until_ns > __atomic_load_n(&deadline_ns, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&deadline_ns, until_ns, __ATOMIC_RELAXED);
+    }
 }
 
 bool gpui_calls_are_held(void) {

@@ -20,6 +20,15 @@ static inline void gpui_leave_gate(void) {
     }
 }
 
+// Of the waits for the GPU that have ended while calls were gated.
+extern uint32_t gpui_gated_waits;
+
+static inline void gpui_count_gated_wait(void) {
+    if (__atomic_load_n(&gpui_calls_are_gated, __ATOMIC_RELAXED)) {
+        __atomic_fetch_add(&gpui_gated_waits, 1, __ATOMIC_RELAXED);
+    }
+}
+
 void gpui_hold_calls(uint64_t patience_ns);
 void gpui_extend_hold(uint64_t patience_ns);
 

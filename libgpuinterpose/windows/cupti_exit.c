@@ -12,8 +12,10 @@
 // a call that is held. So it is short at first, and each later one is twice as long: 1.6 s in all.
 #define FIRST_PATIENCE_NS (25 * GPUI_MS)
 #define MOST_TRIES 6
-// The last goes on while the GPU keeps finishing work: JAX may be seconds ahead of it.
-#define LONGEST_HOLD_NS (20 * GPUI_SECOND)
+// The last goes on while the GPU keeps finishing work: JAX may be seconds ahead of it. But a job
+// that has waited more often than this since the first try has a thread that is not ahead.
+#define MOST_WAITS 2
+#define LONGEST_HOLD_NS (5 * GPUI_SECOND)
 #define PROGRESS_LOOK_NS (50 * GPUI_MS)
 #define TRY_INTERVAL_NS (250 * GPUI_MS)
 // One that lasts longer failed to end.
@@ -23,6 +25,8 @@
 static pthread_mutex_t contexts_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     unsigned tries;
+    uint32_t waits_before;
+    uint64_t held_since_ns;
     uint64_t due_ns;
     uint64_t capturing_since_ns;
 } leaving;
@@ -41,8 +45,17 @@ bool gpui_begin_cupti_exit(void) {
     if (awaits_capture(now_ns) || now_ns < leaving.due_ns) {
         return false;
     }
+    if (!leaving.tries) {
+        leaving.waits_before = __atomic_load_n(&gpui_gated_waits, __ATOMIC_RELAXED);
+    }
+    leaving.held_since_ns = now_ns;
     gpui_hold_calls(FIRST_PATIENCE_NS << leaving.tries);
     return true;
+}
+
+static bool is_ahead_of_gpu(void) {
+    return __atomic_load_n(&gpui_gated_waits, __ATOMIC_RELAXED) - leaving.waits_before <=
+           MOST_WAITS;
 }
 
 struct progress {
@@ -70,7 +83,8 @@ static void extend_while_gpu_works(struct progress *progress) {
 static bool await_quiet(const struct gpui_background *own_thread) {
     struct progress progress = {.until_ns = gpui_now_ns() + LONGEST_HOLD_NS};
     while (gpui_calls_are_held()) {
-        if (leaving.tries == MOST_TRIES - 1 && !gpui_background_is_awaited(own_thread)) {
+        if (leaving.tries == MOST_TRIES - 1 && is_ahead_of_gpu() &&
+            !gpui_background_is_awaited(own_thread)) {
             extend_while_gpu_works(&progress);
         }
         if (!gpui_any_call_is_past_gate()) {
@@ -93,6 +107,7 @@ static bool synchronise(void) {
     bool is_idle = true;
     uint64_t context = 0;
     for (size_t i = 0; is_idle && (context = gpui_cupti_context_at(i)); i++) {
+        gpui_extend_hold(FIRST_PATIENCE_NS); // or a capture might begin just before it
         is_idle = gpui_calls_are_held() && gpui_driver_synchronise(context);
     }
     pthread_mutex_unlock(&contexts_lock);
@@ -109,11 +124,15 @@ bool gpui_try_cupti_exit(const struct gpui_background *own_thread, uint64_t *sta
         }
     }
     gpui_release_calls();
+    gpui_trace_header->held_ns += is_ahead_of_gpu() ? 0 : gpui_now_ns() - leaving.held_since_ns;
     if (awaits_capture(gpui_now_ns())) {
         return false;
     }
     bool may_try_again = ++leaving.tries < MOST_TRIES;
     leaving.due_ns = may_try_again ? gpui_now_ns() + TRY_INTERVAL_NS : UINT64_MAX;
+    if (!may_try_again) {
+        __atomic_fetch_or(&gpui_trace_header->flags, GPUI_CUPTI_STAYED, __ATOMIC_RELAXED);
+    }
     return !may_try_again && gpui_cupti_stop(false);
 }
 

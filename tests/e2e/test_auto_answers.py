@@ -4,7 +4,7 @@ import signal
 import time
 from typing import List
 
-from tests.e2e.support import JOB, Settings, Started, TraceTest, one, run
+from tests.e2e.support import JOB, Settings, Started, TraceTest, columns, one, run
 from tests.harness import (
     Argument, Json, compare, plain_only, prefers_quiet, report, share_blamed, tool, tool_json,
 )
@@ -71,10 +71,17 @@ class SpentBudget(TraceTest):
         settings: Settings = {"GPUI_LEVEL": "auto", "SIM_CUPTI_NODE_NS": 2000}
         long = run([*command, "--steps", 600], self.scratch / "long", GPUI_OPENING=0.7, **settings)
         (process,) = report(long.folder)
-        self.assertEqual(process["episodes"], [])
+        self.assertEqual([slow for slow in process["episodes"] if not slow["findings"]], [])
         self.assertAlmostEqual(process["steps"]["seconds"], 0.004, delta=0.0005)
         self.assertEqual(process["launches"]["graphs"], 603)
         self.assertIn("inside graphs are only those of the opening",
                       " ".join(tool("report", "--details", long.folder).stdout.split()))
-        (short,) = report(run([*command, "--steps", 30], self.scratch / "short", **settings).folder)
+        brief = [*command, "--steps", 30]
+        (short,) = report(run(brief, self.scratch / "short", **settings).folder)
         self.assertAlmostEqual(short["tracing_share"], 0.35, delta=0.15)
+        self.assertIn("tracing-cost", columns(short["notes"], "cause"))
+        (pair,) = compare(self.scratch / "short", long.folder)
+        self.assertAlmostEqual(pair["slowdown"], 1, delta=0.12)
+        full = run(brief, self.scratch / "full", **{**settings, "GPUI_LEVEL": "full"})
+        (pair,) = compare(full.folder, self.scratch / "short")
+        self.assertIn("different-levels", columns(pair["notes"], "cause"))

@@ -189,10 +189,14 @@ class ChecksTest(DoctorCase):
     def test_no_room_for_the_trial(self) -> None:
         self.assertIn("Set TMPDIR", self.failures(TMPDIR=self.scratch / "missing")["library"])
 
+    def test_a_cupti_that_the_default_level_does_not_use(self) -> None:
+        self.assertIn("Only --level full", " ".join(self.doctor(SIM_CUPTI_VERSION=24).split()))
+        self.assertNotIn("Only --level full", " ".join(self.doctor().split()))
+
     def test_cupti_refuses(self) -> None:
         failed = self.failures(SIM_CUPTI_REFUSE=35)
         self.assertEqual(list(failed), ["cupti"])
-        self.assert_says(failed["cupti"], "GPUI_CUPTI", "light level")
+        self.assert_says(failed["cupti"], "GPUI_CUPTI", "no GPU times")
 
     def test_a_missing_library(self) -> None:
         for name, library, remedy in [

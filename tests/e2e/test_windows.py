@@ -163,7 +163,17 @@ class WindowTest(TraceTest):
     def test_beside_a_kernel_that_never_ends_cupti_is_only_disabled(self) -> None:
         started = self.start("endless", SIM_CUPTI_HOLDS=1)
         self.await_window(lambda window: window.reason == OPENING)
-        self.assertEqual(self.flags(self.stop(started)), CUPTI_STAYED)
+        done = self.stop(started)
+        self.assertEqual(self.flags(done), CUPTI_STAYED)
+        held, stayed = columns(select(done.report()["notes"], cause="tracing-cost"), "evidence")
+        self.assertRegex(held, r"held the calls of pid \d+ for 1\.\d s")
+        self.assertIn("could not leave CUPTI", stayed)
+
+    @plain_only
+    def test_a_thread_that_waits_is_not_held_while_another_queue_drains(self) -> None:
+        started = self.start("behind-queue", SIM_CUPTI_BORROWS=1)
+        self.await_window(lambda window: window.reason == OPENING)
+        self.assertLess(self.stop(started).facts["longest_step_ns"], 1500 * MS)
 
     def test_a_slowdown_opens_a_window(self) -> None:
         started = self.start("train", GPUI_OPENING=0, GPUI_BUDGET=None)

@@ -66,6 +66,19 @@ TEST(cpu_wait_is_priced_without_a_baseline) {
     assert_between(share_blamed(&report->findings, CAUSE, NEIGHBOUR), 0.45, 0.55);
 }
 
+TEST(a_thread_that_sleeps_in_its_syncs_loses_no_more_than_it_waited_for_a_core) {
+    struct job_options options =
+        placed(VICTIM, VICTIMS_CORE, (struct turns){.turn_ns = 10 * GPUI_US, .job_processes = 2});
+    options.light = options.sleeps_in_syncs = true;
+    struct thread *thread = job_start(options);
+    while (elapsed_ns(thread) < RUN_NS) {
+        compute(thread, 50 * GPUI_US);
+        plain_step(thread, "work", 1, 2 * GPUI_MS);
+    }
+    job_finish(thread);
+    assert_near(report_of("shared", VICTIM)->alone_ns, 2 * GPUI_MS, 0.08);
+}
+
 TEST(cpu_wait_spares_a_busier_neighbour_on_another_core) {
     run_victim(2, false);
     run(placed(NEIGHBOUR, VICTIMS_CORE, core_turns(1, 2)));

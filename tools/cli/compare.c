@@ -161,7 +161,7 @@ static int gate_status(const struct gpui_compare_options *options,
 }
 
 static void warn_of_levels(const struct gpui_pair *pair) {
-    // Within its opening, the level auto is the full one.
+    // Within its opening, the level auto is the full one, but for graphs, which get a note.
     if (pair->alone->process->header.level != pair->shared->process->header.level &&
         !(pair->alone->has_gpu_times && pair->shared->has_gpu_times)) {
         gpui_message("pid %u was recorded at the %s level and its baseline at the %s one, so the "

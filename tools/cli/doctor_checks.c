@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/system/cupti_versions.h"
 #include "common/system/devices.h"
 #include "common/system/dynamic.h"
 #include "common/system/proc.h"
@@ -78,8 +79,7 @@ static void check_cupti(gpui_checks *checks, const struct gpui_process *trace) {
     if (header->light_reason[0]) {
         add(checks, "cupti",
             "Install CUDA's CUPTI, or set GPUI_CUPTI to a libcupti.so; a program that brings its "
-            "own, "
-            "as PyTorch does, needs neither. Without it, recording is at the light level.",
+            "own, as PyTorch does, needs neither. Without it, most jobs have no GPU times.",
             "%s.", header->light_reason);
     } else if (!gpui_process_count(trace, GPUI_WORK_MASK)) {
         add(checks, "cupti",
@@ -88,7 +88,8 @@ static void check_cupti(gpui_checks *checks, const struct gpui_process *trace) {
             "GPU, profiling may need root, or to be enabled.",
             "Version %u started, but timed nothing.", header->cupti_version);
     } else {
-        add(checks, "cupti", NULL, "Version %u timed a copy.", header->cupti_version);
+        add(checks, "cupti", NULL, "Version %u timed a copy.%s", header->cupti_version,
+            gpui_cupti_can_finalise(header->cupti_version) ? "" : " Only --level full uses it.");
     }
 }
 

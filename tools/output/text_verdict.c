@@ -20,9 +20,9 @@ enum {
 
 // Notes that tell of harm to the results, or that change what the verdict is worth.
 static const char *const urgent_notes[] = {
-    "unwaited-copy", "open-call",    "damaged-trace", "dropped-events", "step-not-found",
-    "light-level",   "longer-steps", "no-rights",     "no-gpu-context", "no-nvml",
-    "stopped",       "gpu-memory",   "out-of-memory"};
+    "unwaited-copy",  "open-call",    "damaged-trace",    "dropped-events", "step-not-found",
+    "light-level",    "tracing-cost", "different-levels", "longer-steps",   "no-rights",
+    "no-gpu-context", "no-nvml",      "stopped",          "gpu-memory",     "out-of-memory"};
 
 // Notes that only say how the figures were taken.
 static const char *const minor_notes[] = {"narrowed",     "no-step",    "steps-left-out",

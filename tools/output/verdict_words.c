@@ -383,7 +383,7 @@ char *gpui_verdict_basis(const struct gpui_report_verdict *verdict) {
         gpui_say(
             &text,
             "%s lacks GPU times, so a wait for its own work can look like a wait for another's.",
-            gpui_has_summaries(report->profile->process)
+            report->profile->process->header.level == GPUI_LEVEL_AUTO
                 ? "Once its budget is spent, the level auto"
                 : "The light level");
     }

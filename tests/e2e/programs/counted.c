@@ -234,6 +234,23 @@ static void endless_kernel(const char *unused) {
     }
 }
 
+static void behind_queue(const char *unused) {
+    (void)unused;
+    struct gpu background = open_gpu(1);
+    for (int i = 0; i < 1000; i++) {
+        launch(&background, 20 * MS);
+    }
+    struct gpu gpu = open_gpu(0);
+    uint64_t longest_ns = 0;
+    for (uint64_t start_ns = sim_now_ns(); !exists("stop"); start_ns = sim_now_ns()) {
+        launch_and_wait(&gpu, 50);
+        uint64_t took_ns = sim_now_ns() - start_ns;
+        longest_ns = took_ns > longest_ns ? took_ns : longest_ns;
+        pause_ms(2);
+    }
+    FACT("longest_step_ns", longest_ns);
+}
+
 // Work on each of so many streams overlaps with a long kernel on another.
 static void overlap(const char *streams) {
     struct gpu first = open_gpu(0);
@@ -274,6 +291,7 @@ int main(int argc, char **argv) {
         {"crowd", crowd},
         {"never-wait", never_wait},
         {"endless", endless_kernel},
+        {"behind-queue", behind_queue},
         {"overlap", overlap},
         {"reset", reset},
         {0},

@@ -321,6 +321,9 @@ static void submit(struct thread *thread, const struct gpui_call *call, enum gpu
 }
 
 static void wait_for_stream(struct thread *thread) {
+    if (thread->job->options.sleeps_in_syncs) {
+        pass_time(thread, stream_of(thread)->done_ns, SLEEPING);
+    }
     run_until(thread, stream_of(thread)->done_ns + LATENCY_NS, CALLING);
 }
 

@@ -24,6 +24,7 @@ struct job_options {
     const char *command; // NULL: "job"
     uint32_t flags;      // of the header
     bool light;
+    bool sleeps_in_syncs;
     bool unsampled;     // the host tells nothing of threads
     uint8_t gpu;        // tells the UUID; its ordinal is always 0
     bool sees_next_gpu; // as ordinal 1, which it has to itself

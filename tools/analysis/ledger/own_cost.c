@@ -11,8 +11,9 @@ static const enum gpui_bucket buckets[] = {GPUI_BUCKET_IN_CALL, GPUI_BUCKET_ON_C
 #define MOST_SHARE 0.9
 
 // For each launch of any kind.
-static double graph_cost_ns(const struct gpui_profile *profile) {
-    return (double)profile->process->header.graph_cost_ns *
+static double graph_cost_ns(const struct gpui_rows *rows) {
+    const struct gpui_profile *profile = rows->profile;
+    return rows->graph_cost_ns *
            gpui_ratio((double)profile->launches.graphs,
                       (double)(profile->launches.graphs + profile->launches.kernels));
 }
@@ -23,7 +24,7 @@ void gpui_take_out_windows(struct gpui_open_window *window) {
     double cost_ns = gpui_windows_cost_ns(&window->rows->profile->windows, window->samples.window) +
                      on_path * sums->launches * window->rows->launch_cost_ns;
     if (window->rows->launch_cost_ns > 0) {
-        cost_ns += sums->launches * graph_cost_ns(window->rows->profile);
+        cost_ns += sums->launches * graph_cost_ns(window->rows);
     }
     cost_ns = fmin(cost_ns, MOST_SHARE * sums->time_ns);
     for (size_t i = 0; i < GPUI_COUNT_OF(buckets); i++) {
@@ -41,4 +42,12 @@ double gpui_whole_cost_ns(const struct gpui_profile *profile) {
     return gpui_ratio(
         (double)process->header.cost_ns,
         (double)gpui_process_count(process, 1 << GPUI_CALL_LAUNCH | 1 << GPUI_CALL_COPY));
+}
+
+double gpui_whole_graph_cost_ns(const struct gpui_profile *profile,
+                                const struct gpui_profile *other) {
+    const struct gpui_header *theirs = &other->process->header;
+    uint64_t assumed_ns = profile->process->header.graph_cost_ns;
+    bool is_measured = other->launches.graphs && theirs->flags & GPUI_GRAPH_NODES;
+    return (double)(assumed_ns && is_measured ? theirs->graph_cost_ns : assumed_ns);
 }

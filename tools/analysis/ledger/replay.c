@@ -191,7 +191,7 @@ static void replay_work(struct gpui_replay *replay, const struct gpui_replay_ite
 
 // With no GPU times, only a wait shows that the GPU was behind, and quicker launches of no use.
 static void replay_call(struct gpui_replay *replay, const struct gpui_replay_item *item,
-                        const struct shares *shares) {
+                        struct shares *shares) {
     double length_ns = (double)(item->end_ns - item->start_ns);
     if (item->kind == GPUI_SEGMENT_HOST) {
         bool launching = item->submitting || replay->launching_ns > 0;
@@ -205,6 +205,10 @@ static void replay_call(struct gpui_replay *replay, const struct gpui_replay_ite
         double late_ns = item->submitting || !item->has_backlog
                              ? (shares->running > 0.1) * left_ns
                              : shares->running * gpui_fmin(left_ns, GPUI_SCHEDULER_TURN_NS);
+        if (!item->submitting && item->has_backlog) { // a thread that sleeps there wants no core
+            late_ns = gpui_fmin(late_ns, shares->late_ns);
+            shares->late_ns -= late_ns;
+        }
         bool was_behind = left_ns - late_ns > MIN_WAIT_NS;
         replay->gpu_ahead_ns +=
             item->lost_ns + late_ns - (was_behind ? shares->free * replay->launching_ns : 0);

@@ -319,6 +319,7 @@ static struct gpui_rows *measure_rows(const struct gpui_profile *profile, struct
     rows->coarse = coarse;
     rows->launch_cost_ns =
         other && gpui_has_summaries(other->process) ? gpui_whole_cost_ns(profile) : 0;
+    rows->graph_cost_ns = other ? gpui_whole_graph_cost_ns(profile, other) : 0;
     rows->machine = gpui_find_machine(profile->process);
     rows->mapped = gpui_time_mapped(profile, &rows->steps, other);
     struct pass *pass = gpui_allocate(1, sizeof *pass);

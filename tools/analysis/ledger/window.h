@@ -54,6 +54,10 @@ void gpui_take_out_windows(struct gpui_open_window *window);
 // What recording cost for each launch or copy, in a run with no windows; else 0.
 double gpui_whole_cost_ns(const struct gpui_profile *profile);
 
+// Of each graph in such a run, which could only assume it. `other` has measured its own.
+double gpui_whole_graph_cost_ns(const struct gpui_profile *profile,
+                                const struct gpui_profile *other);
+
 // For summed rows: on cores that all were crowded, clears those that held little beside another.
 void gpui_settle_cores(struct gpui_uses *uses, enum gpui_resource resource);
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/analysis/scan/coverage.h"
 #include "tools/output/export/export.h"
 #include "tools/output/export/trace_events.h"
 
@@ -78,6 +79,11 @@ static void number_ranks(const ranks *all, const char *folder) {
         if (!gpui_process_count(rank->process, GPUI_WORK_MASK)) {
             gpui_message(
                 "pid %u has no GPU times, which most of HTA needs; record at the full level",
+                header->pid);
+        } else if (gpui_has_summaries(rank->process)) {
+            gpui_message(
+                "pid %u has GPU times for only part of its run, and HTA will take the rest "
+                "for idle; record at the full level",
                 header->pid);
         }
     }

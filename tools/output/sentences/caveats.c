@@ -4,9 +4,14 @@
 
 #include "common/system/clock.h"
 #include "tools/output/sentences/note.h"
+#include "tools/output/tracing_cost.h"
 
 // Less than this, left out, can hardly move the answer.
 #define MIN_NOTABLE_LEFT_OUT 0.1
+
+// Recording that costs less than these is within what a user expects of it.
+#define MIN_NOTABLE_HOLD_NS (100 * GPUI_MS)
+#define MIN_NOTABLE_GRAPH_SHARE 0.1
 
 // A kill finds most programs inside some call; only a longer one says anything.
 #define MIN_OPEN_CALL_NS (10 * GPUI_MS)
@@ -33,6 +38,32 @@ static void note_gpu_times(const struct gpui_profile *profile, gpui_explanations
                       "%" PRIu64 " GPU records of pid %u have no usable times, as when work is "
                       "unfinished at exit. They are counted, and not timed.",
                       profile->untimed_work, header->pid);
+    }
+}
+
+static void note_own_cost(const struct gpui_ledger *ledger, gpui_explanations *notes) {
+    const struct gpui_profile *profile = ledger->profile;
+    const struct gpui_header *header = &profile->process->header;
+    const char *remedy = "GPUI_OPENING=0 records without CUPTI.";
+    if (header->held_ns >= MIN_NOTABLE_HOLD_NS) {
+        gpui_add_note(notes, "tracing-cost", remedy,
+                      "To leave CUPTI, recording held the calls of pid %u for %.1f s in all. That "
+                      "time can show as unexplained.",
+                      header->pid, seconds_between(0, header->held_ns));
+    }
+    if (header->flags & GPUI_CUPTI_STAYED) {
+        gpui_add_note(
+            notes, "tracing-cost", remedy,
+            "Recording could not leave CUPTI, which goes on slowing the launches of pid %u.",
+            header->pid);
+    }
+    if (header->graph_cost_ns && !gpui_takes_cost_out(profile) &&
+        ledger->rows->launch_cost_ns <= 0 && gpui_tracing_share(ledger) > MIN_NOTABLE_GRAPH_SHARE) {
+        gpui_add_note(notes, "tracing-cost",
+                      "Record for longer, or with --level full, which times graphs whole.",
+                      "Timing the kernels inside the graphs of pid %u may take up to %.0f%% of its "
+                      "time. That is part of these figures.",
+                      header->pid, 100 * gpui_tracing_share(ledger));
     }
 }
 
@@ -131,6 +162,7 @@ void gpui_note_caveats(const struct gpui_ledger *ledger, gpui_explanations *note
     note_steps_left_out(ledger, notes);
     note_input(ledger, notes);
     note_gpu_times(profile, notes);
+    note_own_cost(ledger, notes);
     note_unseen_transfers(profile, notes);
     note_losses(process, notes);
     for (size_t i = 0; i < ledger->rows->neighbours.count; i++) { // their gaps hide what they took

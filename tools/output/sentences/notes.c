@@ -69,6 +69,12 @@ gpui_explanations gpui_live_notes(const struct gpui_report *report) {
     return notes_of(report, false);
 }
 
+static bool times_graphs_otherwise(const struct gpui_pair *pair) {
+    uint32_t differing = pair->alone->process->header.flags ^ pair->shared->process->header.flags;
+    return pair->alone->has_gpu_times && pair->shared->has_gpu_times &&
+           pair->alone->launches.graphs && differing & GPUI_GRAPH_NODES;
+}
+
 static void note_differences(const struct gpui_comparison *comparison, gpui_explanations *notes) {
     const struct gpui_period *alone = &comparison->alone.steps->period;
     const struct gpui_period *shared = &comparison->shared.steps->period;
@@ -102,6 +108,10 @@ static void note_differences(const struct gpui_comparison *comparison, gpui_expl
         gpui_add_note(notes, "different-levels", "Record both at the same level.",
                       "Only one of the runs has GPU times. They are compared by their calls, and "
                       "the cost of CUPTI is part of the difference.");
+    } else if (times_graphs_otherwise(pair)) {
+        gpui_add_note(notes, "different-levels", "Record both at the same level.",
+                      "One of the runs timed its graphs whole, and the other by their nodes, which "
+                      "takes longer. That is part of the difference.");
     }
 }
 
