@@ -69,7 +69,8 @@ class SpentBudget(TraceTest):
         """It doubles them, which is more than the library assumes."""
         command: List[Argument] = [JOB, "--graph", "--kernels", 2000, "--kernel-us", 2]
         settings: Settings = {"GPUI_LEVEL": "auto", "SIM_CUPTI_NODE_NS": 2000}
-        long = run([*command, "--steps", 600], self.scratch / "long", GPUI_OPENING=0.7, **settings)
+        long = run([*command, "--steps", 600], self.scratch / "long", 0, GPUI_OPENING=0.7,
+                   **settings)
         (process,) = report(long.folder)
         self.assertEqual([slow for slow in process["episodes"] if not slow["findings"]], [])
         self.assertAlmostEqual(process["steps"]["seconds"], 0.004, delta=0.0005)
@@ -77,11 +78,11 @@ class SpentBudget(TraceTest):
         self.assertIn("inside graphs are only those of the opening",
                       " ".join(tool("report", "--details", long.folder).stdout.split()))
         brief = [*command, "--steps", 30]
-        (short,) = report(run(brief, self.scratch / "short", **settings).folder)
+        (short,) = report(run(brief, self.scratch / "short", 0, **settings).folder)
         self.assertAlmostEqual(short["tracing_share"], 0.35, delta=0.15)
         self.assertIn("tracing-cost", columns(short["notes"], "cause"))
         (pair,) = compare(self.scratch / "short", long.folder)
         self.assertAlmostEqual(pair["slowdown"], 1, delta=0.12)
-        full = run(brief, self.scratch / "full", **{**settings, "GPUI_LEVEL": "full"})
+        full = run(brief, self.scratch / "full", GPUI_LEVEL="full")
         (pair,) = compare(full.folder, self.scratch / "short")
         self.assertIn("different-levels", columns(pair["notes"], "cause"))
