@@ -219,7 +219,8 @@ const struct gpui_module *gpui_module_of(const struct gpui_names *names, uint64_
 }
 
 struct gpui_stack gpui_stack_of(const struct gpui_names *names, uint64_t id) {
-    struct gpui_stack stack = {0};
+    struct gpui_stack stack;
+    stack.count = 0; // its frames are too many to clear
     struct gpui_bytes packed = {0};
     if (id < names->stacks.count) {
         packed = names->stacks.items[id];

@@ -137,7 +137,7 @@ static void decode_and_sort(struct gpui_open_chunk *chunk) {
         chunk->events.capacity = most;
     }
     for (const struct gpui_event *event; (event = chunk->give_next(chunk));) {
-        *GPUI_APPEND(chunk->events) = *event;
+        *GPUI_PUSH(chunk->events) = *event;
     }
     size_t count = chunk->events.count;
     free((void *)chunk->sorted);

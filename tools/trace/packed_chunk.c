@@ -8,11 +8,7 @@ void gpui_patterns_start(struct gpui_patterns *patterns) {
 }
 
 uint32_t gpui_patterns_add(struct gpui_patterns *patterns, enum gpui_kind kind) {
-    if (patterns->all.count == patterns->all.capacity) { // as GPUI_APPEND, less its clearing
-        patterns->all.items =
-            gpui_enlarge(patterns->all.items, &patterns->all.capacity, sizeof *patterns->all.items);
-    }
-    struct gpui_pattern *pattern = &patterns->all.items[patterns->all.count++];
+    struct gpui_pattern *pattern = GPUI_PUSH(patterns->all);
     memcpy(pattern, &patterns->all.items[patterns->latest_of_kind[kind]], sizeof *pattern);
     pattern->event.kind = kind;
     pattern->successor = 0;

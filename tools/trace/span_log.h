@@ -29,7 +29,7 @@ void gpui_span_log_write_block(struct gpui_span_log *log);
 
 // In order of their start.
 static inline void gpui_span_log_add(struct gpui_span_log *log, struct gpui_logged_span span) {
-    *GPUI_APPEND(log->latest) = span;
+    *GPUI_PUSH(log->latest) = span;
     if (log->latest.count == GPUI_SPANS_PER_BLOCK) {
         gpui_span_log_write_block(log);
     }

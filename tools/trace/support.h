@@ -27,6 +27,14 @@
                                sizeof(__typeof__(*(array).items))),                                \
      &(array).items[(array).count++])
 
+// The same, for an item that the caller writes whole.
+#define GPUI_PUSH(array)                                                                           \
+    ((array).count == (array).capacity                                                             \
+         ? (array).items =                                                                         \
+               gpui_enlarge((array).items, &(array).capacity, sizeof(__typeof__(*(array).items)))  \
+         : NULL,                                                                                   \
+     &(array).items[(array).count++])
+
 // For an array with a gpui_intern index: the item under a key, appended if the key is new.
 #define GPUI_KEYED(array, index, key, size)                                                        \
     __extension__({                                                                                \

@@ -58,24 +58,69 @@ static inline uint64_t gpui_take_regular_varint(const uint8_t **at, bool *whole)
     return gpui_take_varint(at, whole);
 }
 
+// What the first byte of a zigzag varint gives.
+#define GPUI_LOW_1(byte) (int8_t)((byte) % 2 ? -((byte) % 128 + 1) / 2 : (byte) % 128 / 2)
+#define GPUI_LOW_4(byte)                                                                           \
+    GPUI_LOW_1(byte), GPUI_LOW_1((byte) + 1), GPUI_LOW_1((byte) + 2), GPUI_LOW_1((byte) + 3)
+#define GPUI_LOW_16(byte)                                                                          \
+    GPUI_LOW_4(byte), GPUI_LOW_4((byte) + 4), GPUI_LOW_4((byte) + 8), GPUI_LOW_4((byte) + 12)
+#define GPUI_LOW_64(byte)                                                                          \
+    GPUI_LOW_16(byte), GPUI_LOW_16((byte) + 16), GPUI_LOW_16((byte) + 32), GPUI_LOW_16((byte) + 48)
+
+// A regular one that is a difference. Each further byte flips its bits, and the bit that announced
+// it.
+static inline uint64_t gpui_take_change(const uint8_t **at, bool *whole) {
+    static const int8_t lows[256] = {GPUI_LOW_64(0), GPUI_LOW_64(64), GPUI_LOW_64(128),
+                                     GPUI_LOW_64(192)};
+    const uint8_t *bytes = *at;
+    uint64_t change = (uint64_t)(int64_t)lows[bytes[0]];
+    if (bytes[0] < 0x80) {
+        *at += 1;
+        return change;
+    }
+    change ^= (uint64_t)bytes[1] << 6;
+    if (bytes[1] < 0x80) {
+        *at += 2;
+        return change;
+    }
+    if (bytes[2] < 0x80) {
+        *at += 3;
+        return change ^ (uint64_t)(bytes[2] ^ 1U) << 13;
+    }
+    return gpui_unzigzag(gpui_take_varint(at, whole));
+}
+
+// The changes of a start and a duration, in one step. False unless they take eight bytes at most.
+static inline bool gpui_take_times(const uint8_t **at, struct gpui_span *span) {
+    uint64_t word;
+    memcpy(&word, *at, sizeof word);
+    uint64_t stops = ~word & UINT64_C(0x8080808080808080);
+    uint64_t later = stops & (stops - 1);
+    if (__builtin_expect(!later, 0)) {
+        return false;
+    }
+    *at += (unsigned)__builtin_ctzll(later) / 8 + 1;
+    word &= (later ^ (later - 1)) & UINT64_C(0x7f7f7f7f7f7f7f7f);
+    word -= (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+    word -= 3 * ((word & UINT64_C(0x3fff00003fff0000)) >> 2);
+    word = (uint32_t)word | word >> 32 << 28;
+    unsigned last_bit = (unsigned)__builtin_ctzll(stops);
+    unsigned start_bits = last_bit - last_bit / 8;
+    uint64_t duration = word >> start_bits;
+    span->start_ns += gpui_unzigzag(word ^ duration << start_bits);
+    span->duration_ns += gpui_unzigzag(duration);
+    return true;
+}
+
 // Adds a difference to each field in `mask`. Those beyond GPUI_MAX_FIELDS are a later version's.
 __attribute__((always_inline)) static inline void
 gpui_take_changes(const uint8_t **at, bool *whole, uint64_t mask, union gpui_fields *fields) {
-    if (mask & 1) {
-        fields->span.start_ns += gpui_unzigzag(gpui_take_varint(at, whole));
-    }
-    if (mask & 2) {
-        fields->span.duration_ns += gpui_unzigzag(gpui_take_varint(at, whole));
-    }
-    uint64_t known = mask & ((UINT64_C(1) << GPUI_MAX_FIELDS) - 4);
-    if ((mask & 4) && **at == 2) { // a correlation id that is one more than the last
-        fields->words[2]++;
-        *at += 1;
-        known -= 4;
+    uint64_t known = mask & ((UINT64_C(1) << GPUI_MAX_FIELDS) - 1);
+    if ((mask & 3) == 3 && gpui_take_times(at, &fields->span)) {
+        known -= 3;
     }
     for (; known; known &= known - 1) {
-        fields->words[(unsigned)__builtin_ctzll(known)] +=
-            gpui_unzigzag(gpui_take_regular_varint(at, whole));
+        fields->words[(unsigned)__builtin_ctzll(known)] += gpui_take_change(at, whole);
     }
     for (uint64_t unknown = mask >> GPUI_MAX_FIELDS; unknown; unknown &= unknown - 1) {
         gpui_take_varint(at, whole);

@@ -1,5 +1,5 @@
 // Numbers keys of up to three words from 0, in the order in which they are first seen. It is for
-// what is looked up for every event: unlike gpui_intern, it finds a key with one read of memory.
+// what is looked up for every event: its slots are small, and a loop meets its keys in their order.
 #ifndef GPUI_TRACE_WORD_INDEX_H
 #define GPUI_TRACE_WORD_INDEX_H
 
@@ -7,10 +7,8 @@
 
 // All zeros is an empty one.
 struct gpui_word_index {
-    struct gpui_word_slot {
-        uint64_t key[3];
-        size_t number_plus_one;
-    } * slots;
+    uint32_t *slots;     // a key's number + 1
+    uint64_t (*keys)[3]; // by the same, so that an empty slot needs no test of its own
     size_t count;
     unsigned bits; // of the number of slots
 };
@@ -19,7 +17,7 @@ struct gpui_word_index {
 #define GPUI_WORD_KEYED(array, index, a, b, c)                                                     \
     __extension__({                                                                                \
         size_t place_ = gpui_word_number(&(index), a, b, c);                                       \
-        place_ < (array).count ? &(array).items[place_] : GPUI_APPEND(array);                      \
+        __builtin_expect(place_ < (array).count, 1) ? &(array).items[place_] : GPUI_APPEND(array); \
     })
 
 // An array that has its own index. All zeros is an empty one. Once it is sorted, no key is looked
@@ -43,24 +41,28 @@ struct gpui_word_index {
 
 #define GPUI_MAP_FREE(map) (free((void *)(map).items), gpui_word_index_free(&(map).index))
 
-GPUI_ALWAYS_INLINE struct gpui_word_slot *gpui_word_slot(const struct gpui_word_index *index,
-                                                         uint64_t a, uint64_t b, uint64_t c) {
+GPUI_ALWAYS_INLINE size_t gpui_first_word_slot(const struct gpui_word_index *index, uint64_t a,
+                                               uint64_t b, uint64_t c) {
     uint64_t hash = a * UINT64_C(0x9e3779b97f4a7c15) + b * UINT64_C(0xbf58476d1ce4e5b9) +
                     c * UINT64_C(0x94d049bb133111eb);
-    for (size_t at = hash >> (64 - index->bits);;
-         at = (at + 1) & (((size_t)1 << index->bits) - 1)) {
-        struct gpui_word_slot *slot = &index->slots[at];
-        if (!((slot->key[0] ^ a) | (slot->key[1] ^ b) | (slot->key[2] ^ c)) ||
-            !slot->number_plus_one) {
-            return slot;
-        }
-    }
+    return hash >> (-index->bits & 63);
 }
+
+// The part of gpui_word_find for a key that is not in its first slot.
+size_t gpui_word_search(const struct gpui_word_index *index, uint64_t a, uint64_t b, uint64_t c)
+    __attribute__((pure));
 
 // SIZE_MAX if the key is not there.
 GPUI_ALWAYS_INLINE size_t gpui_word_find(const struct gpui_word_index *index, uint64_t a,
                                          uint64_t b, uint64_t c) {
-    return index->count ? gpui_word_slot(index, a, b, c)->number_plus_one - 1 : SIZE_MAX;
+    if (!index->slots) {
+        return SIZE_MAX;
+    }
+    size_t slot = index->slots[gpui_first_word_slot(index, a, b, c)];
+    const uint64_t *key = index->keys[slot];
+    return __builtin_expect(key[0] == a && key[1] == b && key[2] == c, 1) || !slot
+               ? slot - 1
+               : gpui_word_search(index, a, b, c);
 }
 
 // Of a key that is not there.
@@ -69,7 +71,7 @@ size_t gpui_word_add(struct gpui_word_index *index, uint64_t a, uint64_t b, uint
 GPUI_ALWAYS_INLINE size_t gpui_word_number(struct gpui_word_index *index, uint64_t a, uint64_t b,
                                            uint64_t c) {
     size_t number = gpui_word_find(index, a, b, c);
-    return number != SIZE_MAX ? number : gpui_word_add(index, a, b, c);
+    return __builtin_expect(number != SIZE_MAX, 1) ? number : gpui_word_add(index, a, b, c);
 }
 
 // Gives up some speed for memory.
@@ -88,6 +90,7 @@ static inline void gpui_word_index_clear(struct gpui_word_index *index) {
 
 static inline void gpui_word_index_free(struct gpui_word_index *index) {
     free(index->slots);
+    free(index->keys);
     *index = (struct gpui_word_index){0};
 }
 

@@ -23,8 +23,10 @@ static void add_host(struct gpui_condition_sums *sum, struct gpui_host_state *st
         sum->probes += sample->slice->share;
         sum->probe_speed += sample->slice->share / (double)host->probe_ns;
     }
-    for (size_t core = 0; core < GPUI_MAX_CORES; core++) {
-        sum->idle_ns[core] += gpui_core_was_idle(host, core) ? inside_ns : 0;
+    for (size_t word = 0; word < GPUI_IDLE_CORE_WORDS; word++) {
+        for (uint64_t idle = host->idle_cores[word]; idle; idle &= idle - 1) {
+            sum->idle_ns[64 * word + (size_t)__builtin_ctzll(idle)] += inside_ns;
+        }
     }
 }
 

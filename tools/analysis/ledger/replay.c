@@ -11,17 +11,6 @@ enum {
     MAX_FINISHED = 1 << 16
 };
 
-struct gpui_replay_item {
-    enum gpui_segment_kind kind;
-    bool submitting;
-    bool has_backlog;
-    uint64_t start_ns;
-    uint64_t end_ns;
-    uint64_t submitted_ns;
-    struct gpui_stalls stalls;
-    double lost_ns;
-};
-
 struct gpui_finished_work {
     uint64_t end_ns;
     double ahead_ns;
@@ -34,36 +23,6 @@ struct shares {
     double pauses;  // asleep, perhaps for the GPU
     double late_ns; // the waiting for a core that is left for syncs that return late
 };
-
-static uint64_t stalled_ns(const struct gpui_stalls *stalls) {
-    return stalls->pauses.total_ns + stalls->waits.total_ns;
-}
-
-void gpui_replay_add(struct gpui_replay *replay, const struct gpui_segment *segment,
-                     double lost_ns) {
-    if (segment->kind == GPUI_SEGMENT_HIDDEN || segment->end_ns == UINT64_MAX) {
-        return;
-    }
-    uint64_t length_ns = segment->end_ns - segment->start_ns;
-    replay->span_ns += length_ns;
-    replay->waits_ns += segment->kind == GPUI_SEGMENT_WAIT ? length_ns : 0;
-    if (stalled_ns(&segment->stalls) > stalled_ns(&replay->last_stalls)) {
-        replay->last_stalls = segment->stalls;
-    }
-    if (replay->items.count == replay->items.capacity) {
-        replay->items.items =
-            gpui_enlarge(replay->items.items, &replay->items.capacity, sizeof *replay->items.items);
-    }
-    replay->items.items[replay->items.count++] =
-        (struct gpui_replay_item){.kind = segment->kind,
-                                  .submitting = segment->submitting,
-                                  .has_backlog = segment->backlog.since_ns != 0,
-                                  .start_ns = segment->start_ns,
-                                  .end_ns = segment->end_ns,
-                                  .submitted_ns = segment->submitted_ns,
-                                  .stalls = segment->stalls,
-                                  .lost_ns = gpui_fmin(lost_ns, (double)length_ns)};
-}
 
 // The last that had ended by then. Times are asked for in order.
 static struct gpui_finished_work finished_by(struct gpui_replay *replay, uint64_t time_ns) {
@@ -154,7 +113,7 @@ static void replay_host(struct gpui_replay *replay, const struct gpui_replay_ite
                         struct shares *shares) {
     const struct gpui_stalls *stalls = &item->stalls;
     double free_ns = replay->submitted_ns ? (double)(item->submitted_ns - replay->submitted_ns) : 0;
-    if (replay->submitted_ns && (stalled_ns(stalls) != stalled_ns(&replay->stalls) ||
+    if (replay->submitted_ns && (gpui_stalled_ns(stalls) != gpui_stalled_ns(&replay->stalls) ||
                                  gpui_may_force_calls(replay->memory))) {
         replay_stalls(replay, item, shares, free_ns);
     } else {
@@ -184,7 +143,7 @@ static void replay_work(struct gpui_replay *replay, const struct gpui_replay_ite
         item->kind == GPUI_SEGMENT_HOST ? shares->running * length_ns : item->lost_ns;
     replay->gpu_until_ns = item->end_ns;
     if (item->kind <= GPUI_SEGMENT_COPY && replay->finished.count < MAX_FINISHED) {
-        *GPUI_APPEND(replay->finished) =
+        *GPUI_PUSH(replay->finished) =
             (struct gpui_finished_work){item->end_ns, replay->gpu_ahead_ns};
     }
 }
@@ -246,8 +205,9 @@ static void forget_finished(struct gpui_replay *replay) {
 void gpui_replay_window(struct gpui_replay *replay, struct gpui_open_window *window) {
     struct shares shares = shares_of(replay, &window->submitters);
     double before_ns = replay->gpu_ahead_ns;
-    for (size_t i = 0; i < replay->items.count; i++) {
-        if (window->rows->coarse) {
+    bool coarse = window->rows->coarse;
+    for (size_t i = 0, count = replay->items.count; i < count; i++) {
+        if (coarse) {
             replay_call(replay, &replay->items.items[i], &shares);
         } else {
             replay_work(replay, &replay->items.items[i], &shares);

@@ -6,6 +6,17 @@
 
 #include "tools/analysis/ledger/contention/gpu_memory.h"
 
+struct gpui_replay_item {
+    enum gpui_segment_kind kind;
+    bool submitting;
+    bool has_backlog;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t submitted_ns;
+    struct gpui_stalls stalls;
+    double lost_ns;
+};
+
 // Set `memory`, and leave the rest zero.
 struct gpui_replay {
     const struct gpui_memory_contention *memory;
@@ -24,8 +35,27 @@ struct gpui_replay {
 };
 
 // Segments come in order, each once.
-void gpui_replay_add(struct gpui_replay *replay, const struct gpui_segment *segment,
-                     double lost_ns);
+static inline void gpui_replay_add(struct gpui_replay *replay, const struct gpui_segment *segment,
+                                   double lost_ns) {
+    if (segment->kind == GPUI_SEGMENT_HIDDEN || segment->end_ns == UINT64_MAX) {
+        return;
+    }
+    uint64_t length_ns = segment->end_ns - segment->start_ns;
+    replay->span_ns += length_ns;
+    replay->waits_ns += segment->kind == GPUI_SEGMENT_WAIT ? length_ns : 0;
+    if (gpui_stalled_ns(&segment->stalls) > gpui_stalled_ns(&replay->last_stalls)) {
+        replay->last_stalls = segment->stalls;
+    }
+    struct gpui_replay_item *item = GPUI_PUSH(replay->items);
+    item->kind = segment->kind;
+    item->submitting = segment->submitting;
+    item->has_backlog = segment->backlog.since_ns != 0;
+    item->start_ns = segment->start_ns;
+    item->end_ns = segment->end_ns;
+    item->submitted_ns = segment->submitted_ns;
+    item->stalls = segment->stalls;
+    item->lost_ns = lost_ns == 0 ? 0 : gpui_fmin(lost_ns, (double)length_ns);
+}
 
 // Gives the window the time that it saved.
 void gpui_replay_window(struct gpui_replay *replay, struct gpui_open_window *window);

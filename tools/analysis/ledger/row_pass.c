@@ -229,7 +229,7 @@ static void measure_window(struct pass *pass, struct gpui_interval when, enum gp
     gpui_take_out_windows(window);
     gpui_add_window(&pass->builder, rows, when, kind, sums, &window->uses);
     gpui_add_window_sites(&pass->builder, kind, &window->sites);
-    gpui_site_times_free(&window->sites);
+    gpui_site_times_clear(&window->sites);
     gpui_uses_clear(&window->uses);
 }
 
@@ -267,6 +267,7 @@ static void finish(struct pass *pass) {
     gpui_mark_heavy_collection(rows);
     gpui_table_rank(&rows->kernels);
     gpui_uses_free(&pass->window.uses);
+    gpui_site_times_free(&pass->window.sites);
     gpui_overlay_close(pass->timeline);
     gpui_samples_close(&pass->window.samples);
     gpui_job_threads_free(&pass->window.threads);

@@ -9,43 +9,65 @@ struct gpui_row_cell {
     double value;
 };
 
-static bool are_zeros(const double *four) {
+static inline bool are_zeros(const double *four) {
     uint64_t bits[4];
     memcpy(bits, four, sizeof bits);
     return !(bits[0] | bits[1] | bits[2] | bits[3]);
 }
 
-// Keeps room for all the fields, so that it takes no branch on whether each is 0.
-static void add_cells(struct gpui_ledger_row *row, size_t process, const double *fields,
-                      size_t size) {
-    size_t count = row->cells.count;
-    while (row->cells.capacity < count + size / sizeof(double)) {
-        row->cells.items =
-            gpui_enlarge(row->cells.items, &row->cells.capacity, sizeof *row->cells.items);
-    }
-    struct gpui_row_cell *cells = row->cells.items;
-    for (size_t field = 0, end = size / sizeof(double); field < end; field++) {
-        while (field + 4 < end && are_zeros(fields + field)) {
-            field += 4;
-        }
-        cells[count] = (struct gpui_row_cell){(uint32_t)process, (uint32_t)field, fields[field]};
-        count += fields[field] != 0;
-    }
-    row->cells.count = count;
+static inline struct gpui_row_cell *put_cell(struct gpui_row_cell *cell, size_t process,
+                                             const double *fields, size_t field) {
+    uint64_t bits;
+    memcpy(&bits, &fields[field], sizeof bits);
+    *cell = (struct gpui_row_cell){(uint32_t)process, (uint32_t)field, fields[field]};
+    return cell + (bits << 1 != 0);
 }
 
-static void trim_cells(struct gpui_ledger_row *row) {
-    row->cells.capacity = gpui_max(1, row->cells.count);
+// Needs room for all the fields, so that it takes no branch on whether each is 0. Returns the end.
+GPUI_ALWAYS_INLINE struct gpui_row_cell *put_cells(struct gpui_row_cell *cell, size_t process,
+                                                   const double *fields, size_t count) {
+    size_t field = 0;
+    for (; field + 4 <= count; field += 4) {
+        if (!are_zeros(fields + field)) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < 4; i++) {
+                cell = put_cell(cell, process, fields, field + i);
+            }
+        }
+    }
+    for (; field < count; field++) {
+        cell = put_cell(cell, process, fields, field);
+    }
+    return cell;
+}
+
+static void add_cells(struct gpui_ledger_row *row, const struct gpui_sums *sums,
+                      const struct gpui_uses *uses) {
+    enum {
+        SUM_FIELDS = sizeof *sums / sizeof(double),
+        USE_FIELDS = sizeof(struct gpui_use) / sizeof(double)
+    };
+    struct gpui_row_cell *cells =
+        gpui_checked(reallocarray(NULL, SUM_FIELDS + uses->list.count * USE_FIELDS, sizeof *cells));
+    struct gpui_row_cell *end = put_cells(cells, 0, (const double *)sums, SUM_FIELDS);
+    for (size_t i = 0; i < uses->list.count; i++) {
+        const struct gpui_process_use *entry = &uses->list.items[i];
+        end = put_cells(end, entry->process->number + 1, (const double *)&entry->use, USE_FIELDS);
+    }
+    size_t count = (size_t)(end - cells);
+    row->cells.capacity = gpui_max(1, row->cells.count + count);
     row->cells.items =
-        gpui_checked(reallocarray(row->cells.items, row->cells.capacity, sizeof *row->cells.items));
+        gpui_checked(reallocarray(row->cells.items, row->cells.capacity, sizeof *cells));
+    memcpy(row->cells.items + row->cells.count, cells, count * sizeof *cells);
+    row->cells.count += count;
+    free(cells);
 }
 
 void gpui_add_to_row(struct gpui_ledger_row *row, const struct gpui_sums *sums) {
-    add_cells(row, 0, (const double *)sums, sizeof *sums);
-    trim_cells(row);
+    add_cells(row, sums, &(struct gpui_uses){0});
 }
 
-// Keeps the memory of the uses.
+// Keeps the memory of the uses and the sites.
 static void close_open_rows(struct gpui_row_builder *builder, struct gpui_rows *rows) {
     for (enum gpui_row_kind kind = 0; kind < GPUI_ROW_KINDS; kind++) {
         struct gpui_open_row *open = &builder->open[kind];
@@ -54,19 +76,9 @@ static void close_open_rows(struct gpui_row_builder *builder, struct gpui_rows *
         }
         struct gpui_ledger_row *row = GPUI_APPEND(rows->list);
         *row = (struct gpui_ledger_row){.when = builder->when, .kind = kind};
-        row->cells.capacity =
-            (sizeof open->sums + open->uses.list.count * sizeof(struct gpui_use)) / sizeof(double);
-        row->cells.items =
-            gpui_checked(reallocarray(NULL, row->cells.capacity, sizeof *row->cells.items));
-        add_cells(row, 0, (const double *)&open->sums, sizeof open->sums);
-        for (size_t i = 0; i < open->uses.list.count; i++) {
-            const struct gpui_process_use *entry = &open->uses.list.items[i];
-            add_cells(row, entry->process->number + 1, (const double *)&entry->use,
-                      sizeof entry->use);
-        }
-        trim_cells(row);
+        add_cells(row, &open->sums, &open->uses);
         row->sites = gpui_thin_out_sites(&open->sites);
-        gpui_site_times_free(&open->sites);
+        gpui_site_times_clear(&open->sites);
         gpui_uses_clear(&open->uses);
         open->sums = (struct gpui_sums){0};
     }
@@ -77,6 +89,7 @@ void gpui_close_rows(struct gpui_row_builder *builder, struct gpui_rows *rows) {
     close_open_rows(builder, rows);
     for (enum gpui_row_kind kind = 0; kind < GPUI_ROW_KINDS; kind++) {
         gpui_uses_free(&builder->open[kind].uses);
+        gpui_site_times_free(&builder->open[kind].sites);
     }
 }
 
@@ -92,12 +105,11 @@ void gpui_add_window(struct gpui_row_builder *builder, struct gpui_rows *rows,
     gpui_add_fields(&open->sums, sums, sizeof *sums);
     for (size_t i = 0; i < uses->list.count; i++) {
         const struct gpui_process_use *entry = &uses->list.items[i];
-        size_t known = open->uses.list.count;
-        struct gpui_use *use = gpui_add_use(&open->uses, entry->process);
-        if (open->uses.list.count > known) {
-            *use = entry->use;
+        size_t at = gpui_word_number(&open->uses.index, entry->process->number, 0, 0);
+        if (at == open->uses.list.count) {
+            *GPUI_PUSH(open->uses.list) = *entry;
         } else {
-            gpui_add_fields(use, &entry->use, sizeof entry->use);
+            gpui_add_fields(&open->uses.list.items[at].use, &entry->use, sizeof entry->use);
         }
     }
 }

@@ -67,6 +67,12 @@ typedef GPUI_MAP(struct gpui_site_time) gpui_site_times;
 void gpui_add_site_time(gpui_site_times *times, size_t number, double time_ns);
 void gpui_site_times_free(gpui_site_times *times);
 
+// Keeps its memory.
+static inline void gpui_site_times_clear(gpui_site_times *times) {
+    times->count = 0;
+    gpui_word_index_clear(&times->index);
+}
+
 typedef GPUI_ARRAY(struct gpui_site_time) gpui_row_sites;
 
 // A bounded number of them, in which any group of sites keeps its time on average.

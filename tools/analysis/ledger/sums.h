@@ -228,7 +228,8 @@ static inline double gpui_both_ways(const double *by_direction) {
 }
 
 // For structs of only doubles.
-static inline void gpui_add_fields(void *sum, const void *fields, size_t size) {
+static inline void gpui_add_fields(void *restrict sum, const void *restrict fields, size_t size) {
+#pragma GCC unroll 8
     for (size_t field = 0; field < size / sizeof(double); field++) {
         ((double *)sum)[field] += ((const double *)fields)[field];
     }

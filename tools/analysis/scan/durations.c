@@ -6,6 +6,8 @@ enum {
     OCTAVES = 65 - GPUI_BIN_BITS
 };
 
+_Static_assert(GPUI_MOST_LISTED <= 64, "the list stops growing there");
+
 static void count_in_bin(struct gpui_durations *durations, uint64_t duration_ns) {
     struct gpui_bin bin = gpui_bin_of(duration_ns);
     if (!durations->octaves[bin.octave]) {
@@ -23,23 +25,33 @@ static void make_histograms(struct gpui_durations *durations) {
     free(few_ns);
 }
 
-static void insert(struct gpui_durations *durations, uint64_t duration_ns) {
+static void list(struct gpui_durations *durations, uint64_t duration_ns) {
     size_t at = durations->count;
-    if (!(at & (at - 1))) { // the list doubles
+    if (at == 0 || at == 4 || at == 16) { // the list grows fourfold
         durations->few_ns =
-            gpui_checked(reallocarray(durations->few_ns, gpui_max(1, 2 * at), sizeof(uint64_t)));
-    }
-    for (; at && durations->few_ns[at - 1] > duration_ns; at--) {
-        durations->few_ns[at] = durations->few_ns[at - 1];
+            gpui_checked(reallocarray(durations->few_ns, gpui_max(4, 4 * at), sizeof(uint64_t)));
     }
     durations->few_ns[at] = duration_ns;
+}
+
+// `rank` counts from 1.
+static uint64_t listed_at_rank(const struct gpui_durations *durations, size_t rank) {
+    uint64_t sorted_ns[GPUI_MOST_LISTED] = {0};
+    for (size_t i = 0; i < durations->count; i++) {
+        size_t at = i;
+        for (; at && sorted_ns[at - 1] > durations->few_ns[i]; at--) {
+            sorted_ns[at] = sorted_ns[at - 1];
+        }
+        sorted_ns[at] = durations->few_ns[i];
+    }
+    return sorted_ns[rank - 1];
 }
 
 void gpui_durations_place(struct gpui_durations *durations, uint64_t duration_ns) {
     if (durations->count == GPUI_MOST_LISTED) {
         make_histograms(durations);
     }
-    (durations->count < GPUI_MOST_LISTED ? insert : count_in_bin)(durations, duration_ns);
+    (durations->count < GPUI_MOST_LISTED ? list : count_in_bin)(durations, duration_ns);
     durations->min_ns = durations->count ? durations->min_ns : duration_ns;
 }
 
@@ -57,7 +69,7 @@ double gpui_durations_percentile_ns(const struct gpui_durations *durations, doub
     double rank = fmax(1, ceil(share * (double)durations->count));
     if (durations->count <= GPUI_MOST_LISTED) {
         return rank <= (double)durations->count
-                   ? middle_ns(durations, gpui_bin_of(durations->few_ns[(size_t)rank - 1]))
+                   ? middle_ns(durations, gpui_bin_of(listed_at_rank(durations, (size_t)rank)))
                    : 0;
     }
     uint64_t seen = 0;

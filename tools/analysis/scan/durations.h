@@ -23,7 +23,7 @@ struct gpui_durations {
     uint64_t min_ns;
     uint64_t max_ns;
     union {
-        uint64_t *few_ns;   // in order, while they are few: a histogram takes 1 KB
+        uint64_t *few_ns;   // while they are few: a histogram takes 1 KB
         uint64_t **octaves; // after that: histograms, made on demand
     };
 };

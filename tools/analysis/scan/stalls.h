@@ -14,6 +14,10 @@ struct gpui_stalls {
     struct gpui_stall_total pauses; // between calls, as on a lock that another thread releases
 };
 
+static inline uint64_t gpui_stalled_ns(const struct gpui_stalls *stalls) {
+    return stalls->pauses.total_ns + stalls->waits.total_ns;
+}
+
 // All zeros is the start.
 struct gpui_stall_counter {
     struct gpui_stalls stalls;

@@ -92,18 +92,20 @@ GPUI_ALWAYS_INLINE void add_stretches(struct stretches *kinds, bool exact,
     uint64_t length = more->mean_length;
     uint64_t content = more->content;
     struct stretches *kind = NULL;
-    // They come into use in order.
-    for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH && known->count;
-         known++) {
-        if ((exact ? content == known->content : gpui_similar_length(length, known->mean_length)) &&
+#pragma GCC unroll 3
+    for (int i = 0; i < KINDS_OF_STRETCH; i++) {
+        struct stretches *known = &kinds[i];
+        if (known->count &&
+            (exact ? content == known->content : gpui_similar_length(length, known->mean_length)) &&
             (!kind || known->count > kind->count)) {
             kind = known;
         }
     }
     if (!kind) {
         kind = &kinds[0];
-        for (struct stretches *known = kinds; known < kinds + KINDS_OF_STRETCH; known++) {
-            kind = known->count < kind->count ? known : kind;
+#pragma GCC unroll 3
+        for (int i = 1; i < KINDS_OF_STRETCH; i++) {
+            kind = kinds[i].count < kind->count ? &kinds[i] : kind;
         }
         *kind = (struct stretches){.content = content, .mean_length = length};
     }

@@ -157,14 +157,15 @@ static void share_out(struct gpui_open_window *window, struct wait *wait) {
 static struct wait helpers_wait(const struct gpui_open_window *window) {
     const struct gpui_job_threads *job_threads = &window->threads;
     struct wait wait = {.resource = GPUI_LOADER_CORES};
-    const struct gpui_job_thread *longest[CPU_SETSIZE] = {0};
+    const struct gpui_job_thread *longest[CPU_SETSIZE]; // only those of `wait.cores` are set
     const struct gpui_job_thread *worst = NULL;
     double least_ns = MIN_HELPER_WAIT_SHARE * window->sums.time_ns;
     for (size_t i = 0; i < job_threads->members.count; i++) {
         const struct gpui_job_thread *member = &job_threads->members.items[i];
         if (member->role == GPUI_HELPER && member->tie != GPUI_BYSTANDER &&
             member->runnable_ns > least_ns && member->core < CPU_SETSIZE) {
-            const struct gpui_job_thread *before = longest[member->core];
+            const struct gpui_job_thread *before =
+                CPU_ISSET(member->core, &wait.cores) ? longest[member->core] : NULL;
             if (!before || member->runnable_ns > before->runnable_ns) {
                 longest[member->core] = member;
                 wait.runnable_ns += member->runnable_ns - (before ? before->runnable_ns : 0);

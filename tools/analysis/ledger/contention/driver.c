@@ -161,15 +161,19 @@ static double suspect_system_ns(const struct gpui_window_samples *samples, size_
     *suspect = sample->host_process;
     const struct gpui_process_sample *record = &sample->slice->fields.process;
     const struct gpui_host_process *host_process = sample->host_process;
+    double system_ns = (double)record->system_ns;
+    if (host_process->traced ||
+        system_ns <= MIN_MONITOR_SYSTEM_SHARE * (double)record->span.duration_ns) {
+        return 0;
+    }
     bool uses_driver = (record->flags & GPUI_PROCESS_USES_DRIVER) || gpui_uses_driver(host_process);
     for (size_t i = 0; !uses_driver && i < samples->signals.count; i++) {
         uses_driver = samples->signals.items[i].host_process == host_process;
     }
     double least_share =
         gpui_runs_one_of(host_process, GPUI_MONITORS) ? MIN_MONITOR_SYSTEM_SHARE : MIN_SYSTEM_SHARE;
-    bool busy = (double)record->system_ns > least_share * (double)record->span.duration_ns;
-    return uses_driver && busy && !host_process->traced &&
-                   gpui_is_neighbour(samples->process_table, host_process)
+    bool busy = system_ns > least_share * (double)record->span.duration_ns;
+    return uses_driver && busy && gpui_is_neighbour(samples->process_table, host_process)
                ? gpui_part(sample, record->system_ns)
                : 0;
 }
@@ -237,8 +241,9 @@ static double find_suspects(struct gpui_driver_contention *contention,
         struct gpui_driver_suspect suspect = {.when = {0, UINT64_MAX}};
         suspect.held_ns = suspect_system_ns(samples, i, &suspect.process);
         // The samples of its loop tell more exactly when it ran.
-        suspect.held_ns *= !gpui_loop_of(suspect.process)->starts;
-        add_suspect(contention, suspect);
+        if (suspect.held_ns > 0 && !gpui_loop_of(suspect.process)->starts) {
+            add_suspect(contention, suspect);
+        }
     }
     double present_ns = contention->suspects.count ? INFINITY : 0;
     for (size_t i = 0; i < samples->starters.count; i++) {
