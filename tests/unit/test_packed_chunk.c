@@ -114,20 +114,21 @@ TEST(the_fast_reader_agrees_with_the_codec_on_damaged_chunks) {
     size_t size = make_records();
     for (int round = 0; round < 3000; round++) {
         uint8_t *copy = damaged_copy(records, size);
-        struct gpui_plain_reader reader = {.at = copy, .end = copy + size};
+        struct gpui_plain_reader reader;
+        gpui_plain_start(&reader, (struct gpui_bytes){copy, size});
         struct gpui_bytes input = {copy, size};
         struct gpui_codec codec = {0};
         for (struct gpui_record record; gpui_decode(&codec, &input, &record);) {
             if (record.kind < GPUI_EVENT_KINDS) {
-                const struct gpui_event *event = gpui_plain_next(&reader, ~0U);
+                const struct gpui_event *event = gpui_plain_next(&reader, ~0U, NULL);
                 assert_true(
                     event && event->kind == record.kind &&
                     !memcmp(event->fields.words, record.fields.words, sizeof record.fields.words));
             }
         }
         if (!input.size || input.data[0] < GPUI_EVENT_KINDS) { // it does not look into other kinds
-            assert_null(gpui_plain_next(&reader, ~0U));
-            assert_int_equal(reader.damaged, input.size != 0);
+            assert_null(gpui_plain_next(&reader, ~0U, NULL));
+            assert_int_equal(reader.is_whole, input.size == 0);
         }
         free(copy);
     }

@@ -38,7 +38,7 @@ TEST(page_of_many_processes_and_long_names_is_bounded) {
     struct gpui_page *page = gpui_page_begin(path, report->profile->job_process->jobs->run);
     for (int i = 0; i < REPEATS; i++) {
         struct gpui_report_verdict verdict = gpui_make_verdict(report, NULL);
-        verdict.sites = gpui_find_sites(report->profile);
+        verdict.sites = gpui_find_sites(report->profile, true);
         gpui_page_add_report(page, &verdict);
         gpui_verdict_free(&verdict);
     }

@@ -181,7 +181,7 @@ static const char *json_of(const char *run) {
         for (size_t j = 0; j < groups.items[i].job_processes.count; j++) {
             struct gpui_report report =
                 gpui_make_report(groups.items[i].reporter, groups.items[i].job_processes.items[j]);
-            struct gpui_sites sites = gpui_find_sites(report.profile);
+            struct gpui_sites sites = gpui_find_sites(report.profile, true);
             gpui_json_report(&json, &report, &sites);
             gpui_sites_free(&sites);
             gpui_report_free(&report);

@@ -29,7 +29,8 @@ static void add_report(struct outputs *outputs, const struct gpui_report_group *
     struct gpui_job_process *job_process = outputs->queue.items[outputs->next++];
     struct gpui_report report = gpui_make_report(group->reporter, job_process);
     struct gpui_report_verdict verdict = gpui_make_verdict(&report, group);
-    verdict.sites = gpui_find_sites(report.profile);
+    verdict.sites =
+        gpui_find_sites(report.profile, outputs->as_json || outputs->page || outputs->text.details);
     if (outputs->as_json) {
         gpui_json_report(&outputs->json, &report, &verdict.sites);
     }

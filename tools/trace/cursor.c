@@ -66,6 +66,17 @@ void gpui_cursor_look_back(struct gpui_cursor *cursor) {
     cursor->selection.window.from_ns = 0;
 }
 
+#define FIELDS(member)                                                                             \
+    (((UINT32_C(1) << sizeof((union gpui_fields){0}.member) / sizeof(uint64_t)) - 1)               \
+     << offsetof(union gpui_fields, member) / sizeof(uint64_t))
+
+void gpui_cursor_skip_kernel_details(struct gpui_cursor *cursor, enum gpui_kind kind) {
+    cursor->selection.partial_kinds |= 1U << kind;
+    cursor->selection.skipped_fields[kind] =
+        kind == GPUI_CALL_LAUNCH ? FIELDS(call.name) | FIELDS(call.stack) | FIELDS(call.shape)
+                                 : FIELDS(work.name) | FIELDS(work.threads);
+}
+
 // Ties go by the chunk, so that the order does not depend on which other kinds are read.
 __attribute__((noinline)) static bool wins_tie(struct source a, struct source b) {
     return gpui_comes_before(a.head, b.head) ||

@@ -22,6 +22,10 @@ void gpui_cursor_keep_only(struct gpui_cursor *cursor,
 // Before the first event: also gives what its chunks hold from before the process's window.
 void gpui_cursor_look_back(struct gpui_cursor *cursor);
 
+// Before the first event: a kernel's name, its size and its stack may be wrong in events of this
+// kind, which is GPUI_CALL_LAUNCH or GPUI_WORK_KERNEL. Those are most of the work of decoding.
+void gpui_cursor_skip_kernel_details(struct gpui_cursor *cursor, enum gpui_kind kind);
+
 // NULL at the end. The event holds until the next call.
 const struct gpui_event *gpui_cursor_next(struct gpui_cursor *cursor);
 

@@ -39,8 +39,7 @@ static void start_reading(struct gpui_open_chunk *chunk) {
     if (chunk->entry->packed) {
         gpui_packed_start(&chunk->packed, payload, payload.size ? chunk->events_left : 0);
     } else {
-        chunk->plain =
-            (struct gpui_plain_reader){.at = payload.data, .end = payload.data + payload.size};
+        gpui_plain_start(&chunk->plain, payload);
     }
 }
 
@@ -68,7 +67,7 @@ __attribute__((noinline)) static const struct gpui_event *
 stop(struct gpui_open_chunk *chunk, const struct gpui_event *impossible) {
     bool packed = chunk->entry->packed;
     uint32_t position = packed ? chunk->packed.position : chunk->plain.position;
-    if (impossible || (packed ? chunk->packed.damaged : chunk->plain.damaged)) {
+    if (impossible || (packed ? chunk->packed.damaged : !chunk->plain.is_whole)) {
         gpui_process_lose_chunk(chunk->selection->process, chunk->entry,
                                 impossible ? impossible->position : position,
                                 "a record is damaged");
@@ -76,10 +75,11 @@ stop(struct gpui_open_chunk *chunk, const struct gpui_event *impossible) {
     return NULL;
 }
 
-GPUI_ALWAYS_INLINE const struct gpui_event *decode(struct gpui_open_chunk *chunk, bool packed) {
+GPUI_ALWAYS_INLINE const struct gpui_event *decode(struct gpui_open_chunk *chunk, bool packed,
+                                                   const uint32_t *skipped) {
     unsigned kinds = chunk->selection->kinds;
-    const struct gpui_event *event =
-        packed ? gpui_packed_next(&chunk->packed, kinds) : gpui_plain_next(&chunk->plain, kinds);
+    const struct gpui_event *event = packed ? gpui_packed_next(&chunk->packed, kinds)
+                                            : gpui_plain_next(&chunk->plain, kinds, skipped);
     if (!event || !chunk->events_left-- ||
         !lies_within(event->fields.span, &chunk->entry->header)) {
         return stop(chunk, event);
@@ -88,11 +88,15 @@ GPUI_ALWAYS_INLINE const struct gpui_event *decode(struct gpui_open_chunk *chunk
 }
 
 static const struct gpui_event *next_plain(struct gpui_open_chunk *chunk) {
-    return decode(chunk, false);
+    return decode(chunk, false, NULL);
+}
+
+static const struct gpui_event *next_plain_in_part(struct gpui_open_chunk *chunk) {
+    return decode(chunk, false, chunk->selection->skipped_fields);
 }
 
 static const struct gpui_event *next_packed(struct gpui_open_chunk *chunk) {
-    return decode(chunk, true);
+    return decode(chunk, true, NULL);
 }
 
 static const struct gpui_event *next_wanted(struct gpui_open_chunk *chunk) {
@@ -163,7 +167,10 @@ struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
     chunk->entry = entry;
     bool all_wanted = !selection->keep && header->last_ns < window.to_ns &&
                       header->first_ns >= gpui_max(selection->from_ns, window.from_ns);
-    chunk->give_next = !all_wanted ? next_wanted : entry->packed ? next_packed : next_plain;
+    chunk->give_next = !all_wanted                               ? next_wanted
+                       : entry->packed                           ? next_packed
+                       : entry->kinds & selection->partial_kinds ? next_plain_in_part
+                                                                 : next_plain;
     chunk->payload = gpui_process_read_chunk(selection->process, entry, chunk->memory);
     start_reading(chunk);
     enum order order = __atomic_load_n(&entry->order, __ATOMIC_RELAXED);

@@ -13,6 +13,8 @@ struct gpui_selection {
     uint64_t from_ns;                                                      // they end then or later
     bool (*keep)(const struct gpui_process *, const struct gpui_record *); // may be NULL
     struct gpui_window window;
+    unsigned partial_kinds;                    // those that have any of:
+    uint32_t skipped_fields[GPUI_EVENT_KINDS]; // as in plain_chunk.h
 };
 
 struct gpui_open_chunk;

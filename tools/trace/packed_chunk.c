@@ -49,6 +49,7 @@ static uint32_t take_pattern(struct gpui_patterns *patterns, unsigned surprises,
     uint32_t number = gpui_patterns_add(patterns, (enum gpui_kind)value);
     uint64_t mask = gpui_take_regular_varint(at, whole) << GPUI_FIRST_PATTERN_FIELD;
     gpui_take_changes(at, whole, mask, &patterns->all.items[number].event.fields);
+    gpui_take_later_changes(at, whole, mask);
     return number;
 }
 

@@ -112,10 +112,11 @@ size_t gpui_pack_chunk(struct gpui_bytes records, size_t count, uint8_t *packed)
     }
     struct packer packer = {.extras = packed + count * GPUI_COLUMNS_PACKED};
     gpui_patterns_start(&packer.patterns);
-    struct gpui_plain_reader reader = {.at = records.data, .end = records.data + records.size};
+    struct gpui_plain_reader reader;
+    gpui_plain_start(&reader, records);
     size_t done = 0;
     for (const struct gpui_event *event;
-         done < count && packer.extras <= limit && (event = gpui_plain_next(&reader, ~0U));
+         done < count && packer.extras <= limit && (event = gpui_plain_next(&reader, ~0U, NULL));
          done++) {
         put_event(&packer, event, packed + done, count);
     }

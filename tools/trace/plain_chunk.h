@@ -6,54 +6,65 @@
 #include "tools/trace/event.h"
 #include "tools/trace/varints.h"
 
-// The first two are to be set, and the rest starts as zeros.
 struct gpui_plain_reader {
     const uint8_t *at;
     const uint8_t *end;
     uint32_t position;
-    bool damaged;
+    bool is_whole;    // so far
     bool met_unknown; // a kind, a field or a tail that no event holds
     struct gpui_event latest[GPUI_EVENT_KINDS];
 };
 
-// The next event of the `kinds`; NULL at the end, or at a damaged record.
+// `records` have GPUI_OVERREAD_BYTES behind them.
+static inline void gpui_plain_start(struct gpui_plain_reader *reader, struct gpui_bytes records) {
+    *reader = (struct gpui_plain_reader){
+        .at = records.data, .end = records.data + records.size, .is_whole = true};
+}
+
+// For a record that has more than the known fields, or is damaged. Returns whether it is whole.
+__attribute__((cold)) static inline bool gpui_plain_finish_odd(struct gpui_plain_reader *reader,
+                                                               const uint8_t *at, uint64_t mask) {
+    gpui_take_later_changes(&at, &reader->is_whole, mask);
+    reader->met_unknown = true;
+    reader->is_whole &= at <= reader->at;
+    reader->position -= !reader->is_whole;
+    return reader->is_whole;
+}
+
+// The next event of the `kinds`; NULL at the end, or at a damaged record. `skipped` is NULL, or has
+// for each kind the fields that may be left undecoded, of those behind the first three.
 __attribute__((always_inline)) static inline const struct gpui_event *
-gpui_plain_next(struct gpui_plain_reader *reader, unsigned kinds) {
-    const uint8_t *end = reader->end;
-    uint32_t position = reader->position;
-    for (const uint8_t *at = reader->at; at < end; position++) {
-        bool whole = true;
-        unsigned kind = *at++;
-        uint64_t size = gpui_take_regular_varint(&at, &whole);
-        if (!whole || at > end || size - 1 >= (size_t)(end - at)) {
-            reader->damaged = true;
+gpui_plain_next(struct gpui_plain_reader *reader, unsigned kinds, const uint32_t *skipped) {
+    bool *whole = &reader->is_whole;
+    const uint8_t *at = reader->at;
+    unsigned kind = 0;
+    for (uint64_t size = 0;; at += size, reader->position++) {
+        if (at >= reader->end) {
+            reader->at = at;
+            return NULL;
+        }
+        kind = *at++;
+        size = gpui_take_regular_varint(&at, whole); // 0 if it never ends
+        if (at > reader->end || size - 1 >= (size_t)(reader->end - at)) {
+            *whole = false;
+            return NULL;
+        }
+        if (__builtin_expect(gpui_kind_in(kind, kinds), 1)) {
+            reader->at = at + size;
             break;
         }
-        const uint8_t *next = at + size;
-        if (!gpui_kind_in(kind, kinds)) {
-            reader->met_unknown |= kind >= GPUI_EVENT_KINDS;
-            at = next;
-            continue;
-        }
-        struct gpui_event *event = &reader->latest[kind];
-        __asm__("" : "+r"(event)); // or gcc works its address out anew for each field
-        event->kind = (enum gpui_kind)kind;
-        event->position = position;
-        uint64_t mask = gpui_take_regular_varint(&at, &whole);
-        gpui_take_changes(&at, &whole, mask, &event->fields);
-        if (__builtin_expect(!whole || at != next || mask >> GPUI_MAX_FIELDS, 0)) {
-            reader->met_unknown = true;
-            reader->damaged = !whole || at > next;
-            if (reader->damaged) {
-                break;
-            }
-        }
-        reader->position = position + 1;
-        reader->at = next;
-        return event;
+        reader->met_unknown |= kind >= GPUI_EVENT_KINDS;
     }
-    reader->position = position;
-    return NULL;
+    struct gpui_event *event = &reader->latest[kind];
+    __asm__("" : "+r"(event)); // or gcc works its address out anew for each field
+    event->kind = (enum gpui_kind)kind;
+    event->position = reader->position++;
+    uint64_t mask = gpui_take_regular_varint(&at, whole);
+    bool skips = skipped && (mask & ~(uint64_t)skipped[kind]) < 1 << 3;
+    gpui_take_changes(&at, whole, skips ? mask % (1 << 3) : mask, &event->fields);
+    bool is_plain =
+        *whole && (skips ? at <= reader->at : at == reader->at && mask <= GPUI_KNOWN_FIELDS);
+    return __builtin_expect(is_plain, 1) || gpui_plain_finish_odd(reader, at, mask) ? event : NULL;
 }
 
 // Whether no event starts before the one in front of it. Damage may give either answer.

@@ -52,24 +52,29 @@ void gpui_span_log_free(struct gpui_span_log *log) {
     free(log->latest.items);
 }
 
-const struct gpui_logged_span *gpui_span_fetch(struct gpui_span_reader *reader) {
-    const struct gpui_span_log *log = reader->log;
-    size_t spilled = log ? log->blocks.count * GPUI_SPANS_PER_BLOCK : 0;
-    if (reader->next >= spilled) {
-        size_t at = reader->next - spilled;
-        return log && at < log->latest.count ? &log->latest.items[at] : NULL;
-    }
-    if (reader->next < reader->read_until) {
-        return &reader->part[reader->next % GPUI_SPANS_PER_READ];
-    }
-    size_t first = reader->next - reader->next % GPUI_SPANS_PER_READ;
-    off_t offset = log->blocks.items[first / GPUI_SPANS_PER_BLOCK] +
+static void read_part(struct gpui_span_reader *reader, size_t first) {
+    off_t offset = reader->log->blocks.items[first / GPUI_SPANS_PER_BLOCK] +
                    (off_t)(first % GPUI_SPANS_PER_BLOCK * sizeof *reader->part);
     if (pread(fileno(file), reader->part, sizeof reader->part, offset) != sizeof reader->part) {
         gpui_message("cannot read a temporary file back: %s", strerror(errno));
         exit(GPUI_EXIT_ERROR);
     }
-    reader->read_until = first + GPUI_SPANS_PER_READ;
+}
+
+const struct gpui_logged_span *gpui_span_fetch(struct gpui_span_reader *reader) {
+    const struct gpui_span_log *log = reader->log;
+    size_t spilled = log ? log->blocks.count * GPUI_SPANS_PER_BLOCK : 0;
+    if (!log || reader->next >= spilled + log->latest.count) {
+        return NULL;
+    }
+    size_t first = reader->next - reader->next % GPUI_SPANS_PER_READ;
+    size_t count = gpui_min(GPUI_SPANS_PER_READ, spilled + log->latest.count - first);
+    if (first < spilled) {
+        read_part(reader, first);
+    } else {
+        memcpy(reader->part, &log->latest.items[first - spilled], count * sizeof *reader->part);
+    }
+    reader->read_until = first + count;
     return &reader->part[reader->next - first];
 }
 

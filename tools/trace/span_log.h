@@ -40,14 +40,14 @@ void gpui_span_log_free(struct gpui_span_log *log);
 struct gpui_span_reader {
     const struct gpui_span_log *log; // may be NULL; the rest starts as zeros
     size_t next;
-    size_t read_until; // the number of the first that it has not read from the file
+    size_t read_until; // the number of the first that is not in `part`
     struct gpui_logged_span part[GPUI_SPANS_PER_READ];
 };
 
-// The one numbered `next`, which the caller counts up by one; NULL at the end.
+// The part of gpui_span_peek for the first of a part.
 const struct gpui_logged_span *gpui_span_fetch(struct gpui_span_reader *reader);
 
-// The same, and faster within a part.
+// The one numbered `next`, which the caller counts up by one; NULL at the end.
 static inline const struct gpui_logged_span *gpui_span_peek(struct gpui_span_reader *reader) {
     return reader->next < reader->read_until ? &reader->part[reader->next % GPUI_SPANS_PER_READ]
                                              : gpui_span_fetch(reader);

@@ -12,6 +12,8 @@ enum {
     GPUI_OVERREAD_BYTES = 80 * GPUI_MAX_VARINT_BYTES
 };
 
+#define GPUI_KNOWN_FIELDS ((UINT64_C(1) << GPUI_MAX_FIELDS) - 1)
+
 static inline uint64_t gpui_zigzag(uint64_t change) {
     return change << 1 ^ -(change >> 63);
 }
@@ -30,7 +32,7 @@ static inline uint64_t gpui_take_varint(const uint8_t **at, bool *whole) {
         *at += (unsigned)__builtin_ctz(stops) / 8 + 1;
         word &= stops ^ (stops - 1);
         word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-        return (word & 0x3fff) | word >> 16 << 14;
+        return (uint16_t)word | word >> 16 << 14;
     }
     uint64_t value = 0; // with no call, for which every caller would have to save its registers
     for (size_t i = 0; i < GPUI_MAX_VARINT_BYTES; i++) {
@@ -90,39 +92,23 @@ static inline uint64_t gpui_take_change(const uint8_t **at, bool *whole) {
     return gpui_unzigzag(gpui_take_varint(at, whole));
 }
 
-// The changes of a start and a duration, in one step. False unless they take eight bytes at most.
-static inline bool gpui_take_times(const uint8_t **at, struct gpui_span *span) {
-    uint64_t word;
-    memcpy(&word, *at, sizeof word);
-    uint64_t stops = ~word & UINT64_C(0x8080808080808080);
-    uint64_t later = stops & (stops - 1);
-    if (__builtin_expect(!later, 0)) {
-        return false;
-    }
-    *at += (unsigned)__builtin_ctzll(later) / 8 + 1;
-    word &= (later ^ (later - 1)) & UINT64_C(0x7f7f7f7f7f7f7f7f);
-    word -= (word & UINT64_C(0x7f007f007f007f00)) >> 1;
-    word -= 3 * ((word & UINT64_C(0x3fff00003fff0000)) >> 2);
-    word = (uint32_t)word | word >> 32 << 28;
-    unsigned last_bit = (unsigned)__builtin_ctzll(stops);
-    unsigned start_bits = last_bit - last_bit / 8;
-    uint64_t duration = word >> start_bits;
-    span->start_ns += gpui_unzigzag(word ^ duration << start_bits);
-    span->duration_ns += gpui_unzigzag(duration);
-    return true;
-}
-
-// Adds a difference to each field in `mask`. Those beyond GPUI_MAX_FIELDS are a later version's.
+// Adds a difference to each known field in `mask`.
 __attribute__((always_inline)) static inline void
 gpui_take_changes(const uint8_t **at, bool *whole, uint64_t mask, union gpui_fields *fields) {
-    uint64_t known = mask & ((UINT64_C(1) << GPUI_MAX_FIELDS) - 1);
-    if ((mask & 3) == 3 && gpui_take_times(at, &fields->span)) {
-        known -= 3;
+    mask &= GPUI_KNOWN_FIELDS;
+    if (__builtin_expect((~mask & 3) == 0, 1)) {
+        fields->span.start_ns += gpui_unzigzag(gpui_take_varint(at, whole));
+        fields->span.duration_ns += gpui_unzigzag(gpui_take_varint(at, whole));
+        mask -= 3;
     }
-    for (; known; known &= known - 1) {
-        fields->words[(unsigned)__builtin_ctzll(known)] += gpui_take_change(at, whole);
+    for (; mask; mask &= mask - 1) {
+        fields->words[(unsigned)__builtin_ctzll(mask)] += gpui_take_change(at, whole);
     }
-    for (uint64_t unknown = mask >> GPUI_MAX_FIELDS; unknown; unknown &= unknown - 1) {
+}
+
+// Steps over the differences of the fields that a later version has added.
+static inline void gpui_take_later_changes(const uint8_t **at, bool *whole, uint64_t mask) {
+    for (uint64_t later = mask >> GPUI_MAX_FIELDS; later; later &= later - 1) {
         gpui_take_varint(at, whole);
     }
 }

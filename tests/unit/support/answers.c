@@ -125,7 +125,7 @@ struct gpui_report *report_of(const char *run, uint32_t pid) {
 }
 
 const struct gpui_sites *sites_of(const struct gpui_report *report) {
-    return keep_sites(gpui_find_sites(report->profile));
+    return keep_sites(gpui_find_sites(report->profile, true));
 }
 
 struct gpui_comparison *comparison_of(uint32_t pid) {

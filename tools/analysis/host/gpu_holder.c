@@ -9,6 +9,10 @@
 // It also bridges the gaps between a process's kernels, in which it keeps the GPU.
 #define SWITCH_NS (200 * GPUI_US)
 
+enum {
+    SPANS_AHEAD = 3 // a line of the cache
+};
+
 // The `detail` of a use of the GPU.
 enum use_flag {
     COPY = 1 << 0, // on a copy engine, which takes no turns with kernels
@@ -80,6 +84,9 @@ static inline bool read_outline(struct gpui_gpu_holder *holder) {
     if (span) {
         holder->next = *span;
         holder->outline.next++;
+        // The outlines of many rivals do not fit in the cache.
+        __builtin_prefetch(
+            &holder->outline.part[(holder->outline.next + SPANS_AHEAD) % GPUI_SPANS_PER_READ]);
     }
     return span != NULL;
 }
@@ -104,6 +111,8 @@ static struct gpui_gpu_holder *open_trace(struct gpui_process *process, uint64_t
     holder->timed_until_ns = gpui_timed_until_ns(process);
     holder->calls =
         gpui_call_reader_open(process, GPUI_CALL_MASK, gpui_max(from_ns, holder->timed_until_ns));
+    gpui_cursor_skip_kernel_details(holder->work, GPUI_WORK_KERNEL);
+    gpui_cursor_skip_kernel_details(holder->calls.cursor, GPUI_CALL_LAUNCH);
     holder->launched = holder->timed_until_ns != 0;
     read_next(holder);
     return holder;
@@ -191,26 +200,25 @@ static inline void add_compute(struct gpui_holding *holding, struct gpui_logged_
     }
 }
 
-struct gpui_holding gpui_gpu_holder_during(struct gpui_gpu_holder *holder, uint64_t start_ns,
-                                           uint64_t end_ns) {
-    struct gpui_holding holding = {
+void gpui_gpu_holder_during(struct gpui_gpu_holder *holder, uint64_t start_ns, uint64_t end_ns,
+                            struct gpui_holding *holding) {
+    *holding = (struct gpui_holding){
         .copying_ns = gpui_between(start_ns, gpui_min(end_ns, holder->copying_until_ns))};
     uint64_t counted_until_ns = start_ns;
-    add_compute(&holding, holder->latest_compute, start_ns, end_ns, &counted_until_ns);
+    add_compute(holding, holder->latest_compute, start_ns, end_ns, &counted_until_ns);
     for (; holder->next.start_ns < end_ns + SWITCH_NS; read_next(holder)) {
         struct gpui_logged_span use = holder->next;
         if (use.detail & COPY) {
             uint64_t from_ns = gpui_max(gpui_max(start_ns, use.start_ns), holder->copying_until_ns);
-            holding.copying_ns += gpui_between(from_ns, gpui_min(end_ns, use.end_ns));
+            holding->copying_ns += gpui_between(from_ns, gpui_min(end_ns, use.end_ns));
             holder->copying_until_ns = gpui_max(holder->copying_until_ns, use.end_ns);
         } else {
-            add_compute(&holding, use, start_ns, end_ns, &counted_until_ns);
+            add_compute(holding, use, start_ns, end_ns, &counted_until_ns);
             if (use.end_ns > holder->latest_compute.end_ns) {
                 holder->latest_compute = use;
             }
         }
     }
-    return holding;
 }
 
 void gpui_gpu_holder_close(struct gpui_gpu_holder *holder) {

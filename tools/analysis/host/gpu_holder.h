@@ -26,8 +26,8 @@ struct gpui_gpu_holder *gpui_gpu_holder_open_outline(struct gpui_process *proces
 void gpui_gpu_holder_prepare(struct gpui_process *process);
 
 // Stretches are asked for in order, and do not overlap.
-struct gpui_holding gpui_gpu_holder_during(struct gpui_gpu_holder *holder, uint64_t start_ns,
-                                           uint64_t end_ns);
+void gpui_gpu_holder_during(struct gpui_gpu_holder *holder, uint64_t start_ns, uint64_t end_ns,
+                            struct gpui_holding *holding);
 
 void gpui_gpu_holder_close(struct gpui_gpu_holder *holder);
 

@@ -133,6 +133,7 @@ struct gpui_join *gpui_join_open(struct gpui_process *process) {
     struct gpui_join *join = gpui_allocate(1, sizeof *join);
     join->process = process;
     join->cursor = gpui_cursor_open(process, GPUI_CALL_MASK | GPUI_WORK_MASK, 0);
+    gpui_cursor_skip_kernel_details(join->cursor, GPUI_CALL_LAUNCH);
     if (gpui_is_worth_spreading(process)) {
         join->ahead = gpui_read_ahead_start(join_next, join, sizeof(struct gpui_joined_work));
     }

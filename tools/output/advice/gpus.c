@@ -15,7 +15,8 @@ static struct gpui_holding holding_of(const struct gpui_ledger *ledger,
                                       struct gpui_process *neighbour, const char *uuid) {
     struct gpui_interval span = ledger->span;
     struct gpui_gpu_holder *holder = gpui_gpu_holder_open_outline(neighbour, uuid);
-    struct gpui_holding holding = gpui_gpu_holder_during(holder, span.start_ns, span.end_ns);
+    struct gpui_holding holding;
+    gpui_gpu_holder_during(holder, span.start_ns, span.end_ns, &holding);
     gpui_gpu_holder_close(holder);
     return holding;
 }

@@ -293,10 +293,16 @@ static void free_list(gpui_call_sites *sites) {
     free(sites->items);
 }
 
-struct gpui_sites gpui_find_sites(const struct gpui_profile *profile) {
-    struct gpui_sites sites = {.ranges = gpui_time_ranges(profile->process)};
+struct gpui_sites gpui_find_sites(const struct gpui_profile *profile, bool with_tables) {
+    struct gpui_sites sites = {0};
+    if (!with_tables && !profile->failures.count) {
+        return sites;
+    }
     gpui_called_for called = gpui_tally_by_caller(profile);
-    sites.slowest = find_slowest(profile, &called, &sites.ranges);
+    if (with_tables) {
+        sites.ranges = gpui_time_ranges(profile->process);
+        sites.slowest = find_slowest(profile, &called, &sites.ranges);
+    }
     sites.failed = find_failed(profile, &called);
     GPUI_MAP_FREE(called);
     return sites;

@@ -39,7 +39,8 @@ struct gpui_sites {
 };
 
 // Opens the program's files.
-struct gpui_sites gpui_find_sites(const struct gpui_profile *profile);
+// Only the failed ones unless `with_tables`, for which the programs' files and the trace are read.
+struct gpui_sites gpui_find_sites(const struct gpui_profile *profile, bool with_tables);
 void gpui_sites_free(struct gpui_sites *sites);
 
 // One call from one stack, with no counts. Its caller frees `frames.items`.

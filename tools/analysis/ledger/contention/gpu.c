@@ -112,8 +112,8 @@ static struct gpui_holding ask_rivals(struct gpui_gpu_contention *contention,
         // Another instance takes none of the job's turns.
         if (rival->device == segment->device &&
             (contention->sharing->side_by_side || !rival->in_other_instance)) {
-            rival->latest =
-                gpui_gpu_holder_during(rival->holder, segment->start_ns, segment->end_ns);
+            gpui_gpu_holder_during(rival->holder, segment->start_ns, segment->end_ns,
+                                   &rival->latest);
         }
         sum.held_ns += rival->latest.held_ns;
         sum.nested_ns += rival->latest.nested_ns;

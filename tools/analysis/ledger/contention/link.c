@@ -41,6 +41,7 @@ static uint64_t copies_key(uint64_t device, enum gpui_direction direction) {
 static void guess_copies(struct gpui_process *process) {
     struct gpui_backlog backlog = {0};
     struct gpui_call_reader calls = gpui_call_reader_open(process, GPUI_CALL_MASK, 0);
+    gpui_cursor_skip_kernel_details(calls.cursor, GPUI_CALL_LAUNCH);
     for (const struct gpui_event *event; (event = gpui_call_reader_next(&calls));) {
         const struct gpui_call *call = &event->fields.call;
         enum gpui_op op = gpui_read_op(&calls, call);
@@ -89,7 +90,7 @@ static void add_rivals(struct gpui_link_contention *contention,
             const struct gpui_span_log *copies =
                 gpui_extract(process->extracts, extract_copies, copies_key(device, direction));
             if (copies) {
-                *GPUI_APPEND(contention->rivals) =
+                *GPUI_PUSH(contention->rivals) =
                     (struct gpui_link_rival){.host_process = trace->host_process,
                                              .device = &process->names.devices.items[device],
                                              .direction = direction,
