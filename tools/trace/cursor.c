@@ -1,31 +1,28 @@
 #include "tools/trace/cursor.h"
 
+#include "tools/trace/decoders.h"
 #include "tools/trace/limits.h"
-#include "tools/trace/open_chunk.h"
 #include "tools/trace/progress.h"
 
 struct source {
     uint64_t start_ns; // of its head
     const struct gpui_event *head;
     struct gpui_open_chunk *chunk;
+    struct gpui_decoded_chunk *shared; // of the decoders; may be NULL
 };
 
 struct gpui_cursor {
     struct gpui_selection selection;
-    GPUI_ARRAY(struct gpui_chunk_entry *) waiting; // latest first
-    uint64_t waiting_from_ns;                      // of the last of those; 0 at first
+    gpui_chunk_list chunks;
+    size_t admitted;          // of those
+    uint64_t waiting_from_ns; // of the next; 0 at first
     GPUI_ARRAY(struct source) heap;
     uint64_t others_from_ns;       // no chunk but the heap's first has an event before this
     struct gpui_open_chunk *spare; // its memory serves the next chunk
     uint64_t open_weight;
+    struct gpui_decoders *decoders; // may be NULL
+    size_t reader;                  // its number there
 };
-
-static int by_first_event_falling(const void *left, const void *right) {
-    const struct gpui_chunk_header *a = &(*(const struct gpui_chunk_entry *const *)left)->header;
-    const struct gpui_chunk_header *b = &(*(const struct gpui_chunk_entry *const *)right)->header;
-    return a->first_ns != b->first_ns ? GPUI_ORDER(b->first_ns, a->first_ns)
-                                      : GPUI_ORDER(b->sequence, a->sequence);
-}
 
 static struct gpui_cursor *new_cursor(struct gpui_selection selection) {
     struct gpui_cursor *cursor = gpui_allocate(1, sizeof *cursor);
@@ -39,13 +36,7 @@ struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask
                                      uint64_t from_ns) {
     struct gpui_cursor *cursor =
         new_cursor((struct gpui_selection){.process = process, .kinds = mask, .from_ns = from_ns});
-    for (size_t i = 0; i < process->chunks.count; i++) {
-        struct gpui_chunk_entry *entry = &process->chunks.items[i];
-        if ((entry->kinds & mask) && entry->header.last_ns >= from_ns) {
-            *GPUI_APPEND(cursor->waiting) = entry;
-        }
-    }
-    GPUI_SORT(cursor->waiting, by_first_event_falling);
+    cursor->chunks = gpui_list_chunks(&cursor->selection);
     return cursor;
 }
 
@@ -53,7 +44,7 @@ struct gpui_cursor *gpui_cursor_open_chunk(struct gpui_process *process,
                                            struct gpui_chunk_entry *entry) {
     struct gpui_cursor *cursor =
         new_cursor((struct gpui_selection){.process = process, .kinds = ~0U});
-    *GPUI_APPEND(cursor->waiting) = entry;
+    *GPUI_APPEND(cursor->chunks) = entry;
     return cursor;
 }
 
@@ -77,6 +68,11 @@ void gpui_cursor_skip_kernel_details(struct gpui_cursor *cursor, enum gpui_kind 
                                  : FIELDS(work.name) | FIELDS(work.threads);
 }
 
+void gpui_cursor_use_decoders(struct gpui_cursor *cursor, struct gpui_decoders *decoders) {
+    cursor->decoders = decoders;
+    cursor->reader = decoders ? gpui_decoders_join(decoders) : 0;
+}
+
 // Ties go by the chunk, so that the order does not depend on which other kinds are read.
 __attribute__((noinline)) static bool wins_tie(struct source a, struct source b) {
     return gpui_comes_before(a.head, b.head) ||
@@ -88,18 +84,21 @@ static inline bool is_earlier(const struct source *a, const struct source *b) {
     return a->start_ns != b->start_ns ? a->start_ns < b->start_ns : wins_tie(*a, *b);
 }
 
-static void retire(struct gpui_cursor *cursor, struct gpui_open_chunk *chunk) {
-    cursor->open_weight -= gpui_open_chunk_weight(gpui_open_chunk_header(chunk));
+static void retire(struct gpui_cursor *cursor, struct source source) {
+    cursor->open_weight -= gpui_open_chunk_weight(gpui_open_chunk_header(source.chunk));
     gpui_open_chunk_free(cursor->spare);
-    cursor->spare = chunk;
+    cursor->spare = source.chunk;
+    if (source.shared) {
+        gpui_decoders_give_back(cursor->decoders, source.shared);
+    }
 }
 
 // Gives the heap's first chunk its next `head`, and moves it to its place.
 static inline void advance(struct gpui_cursor *cursor, const struct gpui_event *head) {
     struct source *heap = cursor->heap.items;
-    struct source moved = {head ? head->fields.span.start_ns : 0, head, heap[0].chunk};
+    struct source moved = {head ? head->fields.span.start_ns : 0, head, heap[0].chunk, heap[0].shared};
     if (!head) {
-        retire(cursor, moved.chunk);
+        retire(cursor, moved);
         moved = heap[--cursor->heap.count];
     }
     size_t at = 0;
@@ -121,14 +120,21 @@ static void admit(struct gpui_cursor *cursor, struct gpui_chunk_entry *entry) {
         return;
     }
     cursor->open_weight += weight;
-    struct gpui_open_chunk *chunk = gpui_open_chunk(&cursor->selection, entry, cursor->spare);
+    struct source source = {0};
+    if (cursor->decoders) {
+        source.shared = gpui_decoders_take(cursor->decoders, cursor->reader, entry);
+    }
+    source.chunk =
+        source.shared
+            ? gpui_open_decoded_chunk(&cursor->selection, entry, cursor->spare, source.shared)
+            : gpui_open_chunk(&cursor->selection, entry, cursor->spare);
     cursor->spare = NULL;
-    const struct gpui_event *head = gpui_open_chunk_next(chunk);
-    if (!head) {
-        retire(cursor, chunk);
+    source.head = gpui_open_chunk_next(source.chunk);
+    if (!source.head) {
+        retire(cursor, source);
         return;
     }
-    struct source source = {head->fields.span.start_ns, head, chunk};
+    source.start_ns = source.head->fields.span.start_ns;
     size_t at = cursor->heap.count;
     (void)GPUI_APPEND(cursor->heap);
     for (; at && is_earlier(&source, &cursor->heap.items[(at - 1) / 2]); at = (at - 1) / 2) {
@@ -143,8 +149,8 @@ static bool is_chunk_due(const struct gpui_cursor *cursor) {
 
 // Kept out of the path that nearly every event takes.
 __attribute__((noinline)) static void admit_due(struct gpui_cursor *cursor) {
-    for (; cursor->waiting.count; cursor->waiting.count--) {
-        struct gpui_chunk_entry *entry = cursor->waiting.items[cursor->waiting.count - 1];
+    for (; cursor->admitted < cursor->chunks.count; cursor->admitted++) {
+        struct gpui_chunk_entry *entry = cursor->chunks.items[cursor->admitted];
         cursor->waiting_from_ns = entry->header.first_ns;
         if (!is_chunk_due(cursor)) {
             return;
@@ -188,11 +194,14 @@ const struct gpui_event *gpui_cursor_next(struct gpui_cursor *cursor) {
 
 void gpui_cursor_close(struct gpui_cursor *cursor) {
     for (size_t i = 0; i < cursor->heap.count; i++) {
-        gpui_open_chunk_free(cursor->heap.items[i].chunk);
+        retire(cursor, cursor->heap.items[i]);
+    }
+    if (cursor->decoders) {
+        gpui_decoders_leave(cursor->decoders, cursor->reader);
     }
     gpui_open_chunk_free(cursor->spare);
     free(cursor->heap.items);
-    free((void *)cursor->waiting.items);
+    free((void *)cursor->chunks.items);
     free(cursor);
     gpui_progress_end();
 }

@@ -9,6 +9,14 @@ enum order {
     MIXED, // as CUPTI delivers several streams, and as nested ranges end
 };
 
+enum {
+    // Decoded events may lie in another core's cache, which takes as long as the work on several.
+    PREFETCH_BYTES = 2048,
+    EVENT_WORDS = sizeof(struct gpui_event) / sizeof(uint64_t),
+    WORK_WORDS =
+        (offsetof(struct gpui_event, fields) + sizeof(struct gpui_work)) / sizeof(uint64_t),
+};
+
 struct gpui_open_chunk {
     const struct gpui_selection *selection;
     const struct gpui_chunk_entry *entry;
@@ -19,10 +27,30 @@ struct gpui_open_chunk {
     struct gpui_bytes payload;
     uint8_t *memory;
     size_t memory_bytes;
-    GPUI_ARRAY(struct gpui_event) events; // these three: of a mixed one
-    const struct gpui_event **sorted;
-    size_t next;
+    struct gpui_decoded_chunk mixed;
+    const struct gpui_event **next; // these two: of decoded events
+    const struct gpui_event **end;
 };
+
+static int by_first_event(const void *left, const void *right) {
+    const struct gpui_chunk_header *a = &(*(const struct gpui_chunk_entry *const *)left)->header;
+    const struct gpui_chunk_header *b = &(*(const struct gpui_chunk_entry *const *)right)->header;
+    int order = GPUI_ORDER(a->first_ns, b->first_ns);
+    order = order ? order : GPUI_ORDER(a->sequence, b->sequence);
+    return order ? order : GPUI_ORDER(b, a);
+}
+
+gpui_chunk_list gpui_list_chunks(const struct gpui_selection *selection) {
+    gpui_chunk_list list = {0};
+    for (size_t i = 0; i < selection->process->chunks.count; i++) {
+        struct gpui_chunk_entry *entry = &selection->process->chunks.items[i];
+        if ((entry->kinds & selection->kinds) && entry->header.last_ns >= selection->from_ns) {
+            *GPUI_APPEND(list) = entry;
+        }
+    }
+    GPUI_SORT(list, by_first_event);
+    return list;
+}
 
 const struct gpui_chunk_header *gpui_open_chunk_header(const struct gpui_open_chunk *chunk) {
     return &chunk->entry->header;
@@ -107,8 +135,15 @@ static const struct gpui_event *next_wanted(struct gpui_open_chunk *chunk) {
     return event;
 }
 
-static const struct gpui_event *next_sorted(struct gpui_open_chunk *chunk) {
-    return chunk->next < chunk->events.count ? chunk->sorted[chunk->next++] : NULL;
+static const struct gpui_event *next_decoded(struct gpui_open_chunk *chunk) {
+    while (chunk->next < chunk->end) {
+        const struct gpui_event *event = *chunk->next++;
+        gpui_prefetch((const char *)event + PREFETCH_BYTES, sizeof *event);
+        if (chunk->selection->kinds >> event->kind & 1) {
+            return event;
+        }
+    }
+    return NULL;
 }
 
 // A merge sort that leaves alone what is in order, which most of a chunk is. `spare` is as long.
@@ -128,34 +163,43 @@ static void sort(const struct gpui_event **items, const struct gpui_event **spar
     }
 }
 
-static void decode_and_sort(struct gpui_open_chunk *chunk) {
-    chunk->events.count = 0;
-    chunk->next = 0;
-    size_t most = 0;
-    for (unsigned kind = 0; kind < GPUI_EVENT_KINDS; kind++) {
-        most += gpui_kind_in(kind, chunk->selection->kinds) ? chunk->entry->header.counts[kind] : 0;
-    }
-    if (chunk->events.capacity < most) {
-        free(chunk->events.items);
-        chunk->events.items = gpui_checked(reallocarray(NULL, most, sizeof *chunk->events.items));
-        chunk->events.capacity = most;
-    }
-    for (const struct gpui_event *event; (event = chunk->give_next(chunk));) {
-        *GPUI_PUSH(chunk->events) = *event;
-    }
-    size_t count = chunk->events.count;
-    free((void *)chunk->sorted);
-    chunk->sorted = (const struct gpui_event **)gpui_allocate(2 * count, sizeof(void *));
-    for (size_t i = 0; i < count; i++) {
-        chunk->sorted[i] = &chunk->events.items[i];
-    }
-    sort(chunk->sorted, chunk->sorted + count, count);
+void gpui_decoded_chunk_free(struct gpui_decoded_chunk *decoded) {
+    free(decoded->words);
+    free((void *)decoded->in_order);
 }
 
-struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
-                                        struct gpui_chunk_entry *entry,
-                                        struct gpui_open_chunk *spare) {
-    struct gpui_open_chunk *chunk = spare ? spare : gpui_allocate(1, sizeof *chunk);
+static void make_room(struct gpui_decoded_chunk *decoded, size_t events) {
+    if (decoded->capacity < events) {
+        gpui_decoded_chunk_free(decoded);
+        decoded->capacity = events;
+        decoded->words = gpui_checked(malloc(events * sizeof(struct gpui_event) + PREFETCH_BYTES));
+        decoded->in_order = (const struct gpui_event **)gpui_allocate(2 * events, sizeof(void *));
+    }
+}
+
+static void decode_all(struct gpui_open_chunk *chunk, enum order order,
+                       struct gpui_decoded_chunk *decoded) {
+    make_room(decoded, gpui_max(1, chunk->events_left));
+    uint64_t *at = decoded->words;
+    size_t count = 0;
+    for (const struct gpui_event *event; (event = chunk->give_next(chunk));) {
+        decoded->in_order[count++] = (const struct gpui_event *)at;
+        if (gpui_kind_in(event->kind, GPUI_WORK_MASK)) {
+            memcpy(at, event, WORK_WORDS * sizeof *at);
+            at += WORK_WORDS;
+        } else {
+            memcpy(at, event, EVENT_WORDS * sizeof *at);
+            at += EVENT_WORDS;
+        }
+    }
+    decoded->count = count;
+    if (order == MIXED) {
+        sort(decoded->in_order, decoded->in_order + count, count);
+    }
+}
+
+static enum order load(struct gpui_open_chunk *chunk, const struct gpui_selection *selection,
+                       struct gpui_chunk_entry *entry) {
     const struct gpui_chunk_header *header = &entry->header;
     struct gpui_window window = selection->window;
     if (chunk->memory_bytes < header->committed_bytes + GPUI_OVERREAD_BYTES) {
@@ -180,10 +224,39 @@ struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
         order = in_order ? IN_ORDER : MIXED;
         __atomic_store_n(&entry->order, (uint8_t)order, __ATOMIC_RELAXED);
     }
-    if (order == MIXED) {
-        decode_and_sort(chunk);
-        chunk->give_next = next_sorted;
+    return order;
+}
+
+struct gpui_open_chunk *gpui_open_decoded_chunk(const struct gpui_selection *selection,
+                                                struct gpui_chunk_entry *entry,
+                                                struct gpui_open_chunk *spare,
+                                                const struct gpui_decoded_chunk *decoded) {
+    struct gpui_open_chunk *chunk = spare ? spare : gpui_allocate(1, sizeof *chunk);
+    chunk->selection = selection;
+    chunk->entry = entry;
+    chunk->give_next = next_decoded;
+    chunk->next = decoded->in_order;
+    chunk->end = decoded->in_order + decoded->count;
+    return chunk;
+}
+
+struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
+                                        struct gpui_chunk_entry *entry,
+                                        struct gpui_open_chunk *spare) {
+    struct gpui_open_chunk *chunk = spare ? spare : gpui_allocate(1, sizeof *chunk);
+    if (load(chunk, selection, entry) != MIXED) {
+        return chunk;
     }
+    decode_all(chunk, MIXED, &chunk->mixed);
+    return gpui_open_decoded_chunk(selection, entry, chunk, &chunk->mixed);
+}
+
+struct gpui_open_chunk *gpui_decode_chunk(const struct gpui_selection *selection,
+                                          struct gpui_chunk_entry *entry,
+                                          struct gpui_open_chunk *spare,
+                                          struct gpui_decoded_chunk *decoded) {
+    struct gpui_open_chunk *chunk = spare ? spare : gpui_allocate(1, sizeof *chunk);
+    decode_all(chunk, load(chunk, selection, entry), decoded);
     return chunk;
 }
 
@@ -195,8 +268,7 @@ void gpui_open_chunk_free(struct gpui_open_chunk *chunk) {
     if (chunk) {
         free(chunk->packed.patterns.all.items);
         free(chunk->memory);
-        free(chunk->events.items);
-        free((void *)chunk->sorted);
+        gpui_decoded_chunk_free(&chunk->mixed);
         free(chunk);
     }
 }

@@ -17,12 +17,39 @@ struct gpui_selection {
     uint32_t skipped_fields[GPUI_EVENT_KINDS]; // as in plain_chunk.h
 };
 
+typedef GPUI_ARRAY(struct gpui_chunk_entry *) gpui_chunk_list;
+
+// Those that may hold such events, in order of their first.
+gpui_chunk_list gpui_list_chunks(const struct gpui_selection *selection);
+
+// The wanted events of a chunk, all at once. All zeros is an empty one.
+struct gpui_decoded_chunk {
+    uint64_t *words; // the events; those of GPU work are cut short behind their fields
+    const struct gpui_event **in_order;
+    size_t count;
+    size_t capacity;
+};
+
+void gpui_decoded_chunk_free(struct gpui_decoded_chunk *decoded);
+
 struct gpui_open_chunk;
 
 // `spare` is NULL, or one whose memory is to be used again. `selection` must outlast its use.
 struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
                                         struct gpui_chunk_entry *entry,
                                         struct gpui_open_chunk *spare);
+
+// The same, but it leaves all the events in `decoded`, and returns only the next `spare`.
+struct gpui_open_chunk *gpui_decode_chunk(const struct gpui_selection *selection,
+                                          struct gpui_chunk_entry *entry,
+                                          struct gpui_open_chunk *spare,
+                                          struct gpui_decoded_chunk *decoded);
+
+// The same, over events that are decoded already, perhaps with other kinds among them.
+struct gpui_open_chunk *gpui_open_decoded_chunk(const struct gpui_selection *selection,
+                                                struct gpui_chunk_entry *entry,
+                                                struct gpui_open_chunk *spare,
+                                                const struct gpui_decoded_chunk *decoded);
 
 // NULL at the end. The event holds until the next call.
 const struct gpui_event *gpui_open_chunk_next(struct gpui_open_chunk *chunk);

@@ -75,6 +75,17 @@
 // A member that keeps what different threads write out of each other's cache lines.
 #define GPUI_CACHE_GAP(name) char name[128]
 
+// Asks for the cache lines of an item that will soon be read.
+GPUI_ALWAYS_INLINE void gpui_prefetch(const char *item, size_t bytes) {
+    enum {
+        CACHE_LINE_BYTES = 64
+    };
+#pragma GCC unroll 8
+    for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES) {
+        __builtin_prefetch(item + at);
+    }
+}
+
 // For sorting: negative if a < b.
 #define GPUI_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 

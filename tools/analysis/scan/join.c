@@ -1,12 +1,20 @@
 #include "tools/analysis/scan/join.h"
 
 #include "tools/analysis/scan/join_table.h"
+#include "tools/trace/decoders.h"
 #include "tools/trace/read_ahead.h"
 #include "tools/trace/word_index.h"
+#include "tools/trace/workers.h"
 
 enum {
     HELD_BY_EVENT = 1,
     HELD_BY_GATE = 2,
+};
+
+enum {
+    // Spare cores go first to the join and to the timeline. This many decoders keep up with them.
+    STAGES = 2,
+    MAX_DECODERS = 4,
 };
 
 struct caller {
@@ -24,6 +32,7 @@ struct gpui_join {
     struct gpui_read_ahead *ahead; // if there is one, all the rest is its producer's
     GPUI_CACHE_GAP(for_producer);
     struct gpui_process *process;
+    struct gpui_decoders *decoders;
     struct gpui_cursor *cursor;
     struct gpui_join_table submissions;
     GPUI_MAP(struct caller) callers;
@@ -132,9 +141,14 @@ static bool join_next(void *source, void *item) {
 struct gpui_join *gpui_join_open(struct gpui_process *process) {
     struct gpui_join *join = gpui_allocate(1, sizeof *join);
     join->process = process;
-    join->cursor = gpui_cursor_open(process, GPUI_CALL_MASK | GPUI_WORK_MASK, 0);
+    const unsigned kinds = GPUI_CALL_MASK | GPUI_WORK_MASK;
+    size_t spare_cores = gpui_is_worth_spreading(process) ? gpui_count_spare_cores() : 0;
+    join->decoders = gpui_decoders_start(
+        process, kinds, gpui_min(gpui_between(STAGES, spare_cores), MAX_DECODERS));
+    join->cursor = gpui_cursor_open(process, kinds, 0);
     gpui_cursor_skip_kernel_details(join->cursor, GPUI_CALL_LAUNCH);
-    if (gpui_is_worth_spreading(process)) {
+    gpui_cursor_use_decoders(join->cursor, join->decoders);
+    if (spare_cores) {
         join->ahead = gpui_read_ahead_start(join_next, join, sizeof(struct gpui_joined_work));
     }
     return join;
@@ -154,6 +168,7 @@ bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined) {
 void gpui_join_close(struct gpui_join *join) {
     gpui_read_ahead_stop(join->ahead);
     gpui_cursor_close(join->cursor);
+    gpui_decoders_stop(join->decoders);
     GPUI_MAP_FREE(join->holds);
     GPUI_MAP_FREE(join->callers);
     gpui_join_table_free(&join->submissions);

@@ -8,12 +8,16 @@
 #include "tools/analysis/scan/copies.h"
 #include "tools/analysis/scan/table_pass.h"
 #include "tools/analysis/scan/work_pass.h"
+#include "tools/trace/decoders.h"
 #include "tools/trace/workers.h"
 
 // As to pageable memory.
 #define SLOW_LINK_BYTES_PER_NS 2
 
-// The parts of a scan share nothing that they write, so each can read the trace on its own core.
+// Decoding is about this much of a scan.
+#define DECODING_SHARE 0.4
+
+// The parts of a scan share nothing that they write, so each can run on its own core.
 // In this order, every other one takes about half of the time.
 enum part {
     WORK = 1 << 0,
@@ -32,6 +36,7 @@ struct ticket {
 struct pass {
     struct gpui_profile *profile;
     size_t readers;
+    struct gpui_decoders *decoders;
     GPUI_CACHE_GAP(for_work);
     struct gpui_work_pass work;
     GPUI_CACHE_GAP(for_transfers);
@@ -354,6 +359,7 @@ static void read_parts(void *context, size_t number) {
     }
     struct gpui_call_reader reader =
         gpui_call_reader_open(pass->profile->process, kinds_for(parts), 0);
+    gpui_cursor_use_decoders(reader.cursor, pass->decoders);
     for (const struct gpui_event *event; (event = gpui_call_reader_next(&reader));) {
         if (reader.stand_in) {
             add_stand_in(pass, &event->fields.call, reader.stand_in);
@@ -376,6 +382,18 @@ static void read_parts(void *context, size_t number) {
     gpui_call_reader_close(&reader);
 }
 
+static void read_trace(struct pass *pass) {
+    struct gpui_process *process = pass->profile->process;
+    size_t cores = gpui_is_worth_spreading(process) ? 1 + gpui_count_spare_cores() : 1;
+    size_t decoders = (size_t)lround(DECODING_SHARE * (double)cores);
+    // A summary goes into nearly all the parts.
+    bool has_summaries = gpui_has_summaries(process) || process->counts[GPUI_COUNT];
+    pass->readers = has_summaries ? 1 : gpui_min(cores - decoders, PARTS);
+    pass->decoders = gpui_decoders_start(process, kinds_for((1 << PARTS) - 1), decoders);
+    gpui_in_parallel(pass->readers, read_parts, pass);
+    gpui_decoders_stop(pass->decoders);
+}
+
 struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_process *job_process) {
     struct pass pass = {.profile = gpui_allocate(1, sizeof *pass.profile)};
     pass.profile->process = process;
@@ -391,11 +409,7 @@ struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_pro
         (struct gpui_call_log){.unit = pass.profile->call_log.unit, .only_in = pass.costs.seen};
     pass.runs.log = gpui_has_summaries(process) ? &pass.profile->call_log : NULL;
     pass.transfers = gpui_transfers_start(&pass.profile->transfers, process);
-    // A summary goes into nearly all the parts.
-    bool spreads = gpui_is_worth_spreading(process) && !gpui_has_summaries(process) &&
-                   !process->counts[GPUI_COUNT];
-    pass.readers = spreads ? gpui_min(1 + gpui_count_spare_cores(), PARTS) : 1;
-    gpui_in_parallel(pass.readers, read_parts, &pass);
+    read_trace(&pass);
     gpui_run_logger_finish(&pass.runs);
     gpui_cost_pass_finish(&pass.costs);
     gpui_transfers_finish(pass.transfers);
