@@ -10,8 +10,6 @@ enum order {
 };
 
 enum {
-    // Decoded events may lie in another core's cache, which takes as long as the work on several.
-    PREFETCH_BYTES = 2048,
     EVENT_WORDS = sizeof(struct gpui_event) / sizeof(uint64_t),
     WORK_WORDS =
         (offsetof(struct gpui_event, fields) + sizeof(struct gpui_work)) / sizeof(uint64_t),
@@ -138,7 +136,7 @@ static const struct gpui_event *next_wanted(struct gpui_open_chunk *chunk) {
 static const struct gpui_event *next_decoded(struct gpui_open_chunk *chunk) {
     while (chunk->next < chunk->end) {
         const struct gpui_event *event = *chunk->next++;
-        gpui_prefetch((const char *)event + PREFETCH_BYTES, sizeof *event);
+        gpui_prefetch_beyond(event, sizeof *event);
         if (chunk->selection->kinds >> event->kind & 1) {
             return event;
         }
@@ -172,7 +170,8 @@ static void make_room(struct gpui_decoded_chunk *decoded, size_t events) {
     if (decoded->capacity < events) {
         gpui_decoded_chunk_free(decoded);
         decoded->capacity = events;
-        decoded->words = gpui_checked(malloc(events * sizeof(struct gpui_event) + PREFETCH_BYTES));
+        decoded->words =
+            gpui_checked(malloc(events * sizeof(struct gpui_event) + GPUI_PREFETCH_BYTES));
         decoded->in_order = (const struct gpui_event **)gpui_allocate(2 * events, sizeof(void *));
     }
 }

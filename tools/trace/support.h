@@ -75,14 +75,17 @@
 // A member that keeps what different threads write out of each other's cache lines.
 #define GPUI_CACHE_GAP(name) char name[128]
 
-// Asks for the cache lines of an item that will soon be read.
-GPUI_ALWAYS_INLINE void gpui_prefetch(const char *item, size_t bytes) {
-    enum {
-        CACHE_LINE_BYTES = 64
-    };
+enum {
+    GPUI_CACHE_LINE_BYTES = 64,
+    GPUI_PREFETCH_BYTES = 2048,
+};
+
+// For items that are read in order from another core's cache, which takes as long as the work on
+// several: asks for a later one. The last has GPUI_PREFETCH_BYTES behind it.
+GPUI_ALWAYS_INLINE void gpui_prefetch_beyond(const void *item, size_t bytes) {
 #pragma GCC unroll 8
-    for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES) {
-        __builtin_prefetch(item + at);
+    for (size_t at = 0; at < bytes; at += GPUI_CACHE_LINE_BYTES) {
+        __builtin_prefetch((const char *)item + GPUI_PREFETCH_BYTES + at);
     }
 }
 

@@ -87,11 +87,11 @@ static void time_launches(struct pass *pass, struct gpui_process *process, bool 
     bool last_had_copies = false;
     double uploads_ns = 0;
     double pageable_ns = 0;
-    struct gpui_join *join = gpui_join_open(process);
-    for (struct gpui_joined_work joined; gpui_join_next(join, &joined);) {
-        const struct gpui_work *work = &joined.work;
+    struct gpui_join join = gpui_join_open(process);
+    for (const struct gpui_joined_work *joined; (joined = gpui_join_next(&join));) {
+        const struct gpui_work *work = &joined->work;
         double copy_ns = (double)work->span.duration_ns;
-        enum gpui_direction way = joined.kind == GPUI_WORK_COPY ? gpui_direction_of(work) : 0;
+        enum gpui_direction way = joined->kind == GPUI_WORK_COPY ? gpui_direction_of(work) : 0;
         double slow_ns = gpui_is_pageable(work->source, work->destination) ? copy_ns : 0;
         if (way == GPUI_UPLOAD) {
             uploads_ns += copy_ns;
@@ -102,13 +102,13 @@ static void time_launches(struct pass *pass, struct gpui_process *process, bool 
             last->with_copies += !last_had_copies && gpui_fills_link(work);
             last_had_copies |= gpui_fills_link(work);
         }
-        if (joined.kind != GPUI_WORK_KERNEL) {
+        if (joined->kind != GPUI_WORK_KERNEL) {
             continue;
         }
         struct likeness likeness = likeness_of(process, work->name, work->threads);
         uint32_t id = gpui_intern_find(&pass->index, &likeness, sizeof likeness);
-        struct tally *tally = id && joined.call.correlation ? &pass->tallies.items[id - 1] : NULL;
-        last = joined.call.buffer ? NULL : tally;
+        struct tally *tally = id && joined->call.correlation ? &pass->tallies.items[id - 1] : NULL;
+        last = joined->call.buffer ? NULL : tally;
         if (last) {
             gpui_durations_add(&last->on_device, work->span.duration_ns);
             last_had_copies = uploads_ns > 0;
@@ -117,13 +117,13 @@ static void time_launches(struct pass *pass, struct gpui_process *process, bool 
             last->with_copies += last_had_copies;
         } else if (tally && mapped_too) {
             gpui_durations_add(&tally->mapped, work->span.duration_ns);
-        } else if (!id && !mapped_too && joined.call.correlation && !joined.call.buffer) {
+        } else if (!id && !mapped_too && joined->call.correlation && !joined->call.buffer) {
             add_other_grid(pass, likeness, work);
         }
         uploads_ns = 0;
         pageable_ns = 0;
     }
-    gpui_join_close(join);
+    gpui_join_close(&join);
 }
 
 // 0 if neither run made a large copy with such memory.

@@ -88,8 +88,9 @@ static double skip_forced_calls(struct gpui_replay *replay, const struct gpui_re
     return forced_ns - early_ns;
 }
 
-static void replay_stalls(struct gpui_replay *replay, const struct gpui_replay_item *item,
-                          struct shares *shares, double free_ns) {
+__attribute__((noinline)) static void replay_stalls(struct gpui_replay *replay,
+                                                    const struct gpui_replay_item *item,
+                                                    struct shares *shares, double free_ns) {
     const struct gpui_stalls *stalls = &item->stalls;
     double wait_ns = (double)gpui_between(replay->stalls.waits.total_ns, stalls->waits.total_ns);
     double pause_ns = (double)gpui_between(replay->stalls.pauses.total_ns, stalls->pauses.total_ns);
@@ -123,29 +124,28 @@ static void replay_host(struct gpui_replay *replay, const struct gpui_replay_ite
     replay->stalls = *stalls;
 }
 
-static void replay_work(struct gpui_replay *replay, const struct gpui_replay_item *item,
-                        struct shares *shares) {
+// Takes and returns `gpu_ahead_ns`, which each item waits for, so that it stays in a register.
+static inline double replay_work(struct gpui_replay *replay, const struct gpui_replay_item *item,
+                                 struct shares *shares, double ahead_ns) {
     bool is_gap = item->kind == GPUI_SEGMENT_HOST && !item->submitting;
     if (is_gap || (item->kind >= GPUI_SEGMENT_EXCHANGE && !item->submitted_ns)) {
-        return;
+        return ahead_ns;
     }
     if (item->submitted_ns > replay->submitted_ns) {
         replay_host(replay, item, shares);
     }
     if (item->submitted_ns) { // it starts once it is submitted and the work before it is done
         uint64_t ready_ns = gpui_max(replay->gpu_until_ns, item->submitted_ns);
-        replay->gpu_ahead_ns =
-            gpui_fmin(replay->gpu_ahead_ns + (double)(ready_ns - replay->gpu_until_ns),
-                      replay->host_ahead_ns + (double)(ready_ns - item->submitted_ns));
+        ahead_ns = gpui_fmin(ahead_ns + (double)(ready_ns - replay->gpu_until_ns),
+                             replay->host_ahead_ns + (double)(ready_ns - item->submitted_ns));
     }
     double length_ns = (double)(item->end_ns - item->start_ns);
-    replay->gpu_ahead_ns +=
-        item->kind == GPUI_SEGMENT_HOST ? shares->running * length_ns : item->lost_ns;
+    ahead_ns += item->kind == GPUI_SEGMENT_HOST ? shares->running * length_ns : item->lost_ns;
     replay->gpu_until_ns = item->end_ns;
     if (item->kind <= GPUI_SEGMENT_COPY && replay->finished.count < MAX_FINISHED) {
-        *GPUI_PUSH(replay->finished) =
-            (struct gpui_finished_work){item->end_ns, replay->gpu_ahead_ns};
+        *GPUI_PUSH(replay->finished) = (struct gpui_finished_work){item->end_ns, ahead_ns};
     }
+    return ahead_ns;
 }
 
 // With no GPU times, only a wait shows that the GPU was behind, and quicker launches of no use.
@@ -205,13 +205,18 @@ static void forget_finished(struct gpui_replay *replay) {
 void gpui_replay_window(struct gpui_replay *replay, struct gpui_open_window *window) {
     struct shares shares = shares_of(replay, &window->submitters);
     double before_ns = replay->gpu_ahead_ns;
-    bool coarse = window->rows->coarse;
-    for (size_t i = 0, count = replay->items.count; i < count; i++) {
-        if (coarse) {
-            replay_call(replay, &replay->items.items[i], &shares);
-        } else {
-            replay_work(replay, &replay->items.items[i], &shares);
+    const struct gpui_replay_item *items = replay->items.items;
+    size_t count = replay->items.count;
+    if (window->rows->coarse) {
+        for (size_t i = 0; i < count; i++) {
+            replay_call(replay, &items[i], &shares);
         }
+    } else {
+        double ahead_ns = before_ns;
+        for (size_t i = 0; i < count; i++) {
+            ahead_ns = replay_work(replay, &items[i], &shares, ahead_ns);
+        }
+        replay->gpu_ahead_ns = ahead_ns;
     }
     replay->items.count = replay->span_ns = replay->waits_ns = 0;
     replay->last_stalls = replay->stalls;

@@ -34,22 +34,23 @@ struct gpui_replay {
     double launching_ns; // with no GPU times: host time since work was first given after a wait
 };
 
-// Segments come in order, each once.
-static inline void gpui_replay_add(struct gpui_replay *replay, const struct gpui_segment *segment,
-                                   double lost_ns) {
-    if (segment->kind == GPUI_SEGMENT_HIDDEN || segment->end_ns == UINT64_MAX) {
+// Segments come in order, each once. `kind` is the segment's.
+GPUI_ALWAYS_INLINE void gpui_replay_add(struct gpui_replay *replay,
+                                        const struct gpui_segment *segment,
+                                        enum gpui_segment_kind kind, double lost_ns) {
+    if (kind == GPUI_SEGMENT_HIDDEN || segment->end_ns == UINT64_MAX) {
         return;
     }
     uint64_t length_ns = segment->end_ns - segment->start_ns;
     replay->span_ns += length_ns;
-    replay->waits_ns += segment->kind == GPUI_SEGMENT_WAIT ? length_ns : 0;
+    replay->waits_ns += kind == GPUI_SEGMENT_WAIT ? length_ns : 0;
     if (gpui_stalled_ns(&segment->stalls) > gpui_stalled_ns(&replay->last_stalls)) {
         replay->last_stalls = segment->stalls;
     }
     struct gpui_replay_item *item = GPUI_PUSH(replay->items);
-    item->kind = segment->kind;
+    item->kind = kind;
     item->submitting = segment->submitting;
-    item->has_backlog = segment->backlog.since_ns != 0;
+    item->has_backlog = kind == GPUI_SEGMENT_WAIT && segment->backlog.since_ns;
     item->start_ns = segment->start_ns;
     item->end_ns = segment->end_ns;
     item->submitted_ns = segment->submitted_ns;

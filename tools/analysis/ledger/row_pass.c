@@ -38,7 +38,7 @@ struct pass {
     struct gpui_open_window window;
     struct gpui_row_builder builder;
     struct gpui_step_cursor step;
-    struct gpui_overlay *timeline;
+    struct gpui_overlay timeline;
     struct gpui_segment *segment; // the first that is not yet over
     bool examined;
     double lost_share; // of that segment
@@ -59,40 +59,49 @@ struct pass {
     struct gpui_host_process **ranks; // by their place in the job, once met
 };
 
-static bool is_exchange(const struct gpui_segment *segment) {
-    return segment->kind == GPUI_SEGMENT_EXCHANGE || segment->kind == GPUI_SEGMENT_PEER_WAIT;
+static bool is_exchange(enum gpui_segment_kind kind) {
+    return kind == GPUI_SEGMENT_EXCHANGE || kind == GPUI_SEGMENT_PEER_WAIT;
 }
 
-static bool concerns_copy(const struct gpui_segment *segment) {
-    return segment->kind == GPUI_SEGMENT_COPY || segment->work_kind == GPUI_WORK_COPY ||
-           segment->work.bytes || gpui_backlog_direction(&segment->backlog) != GPUI_NO_CROSSING;
+// Such a segment has no backlog, lies in no call, and keeps its kind.
+static bool is_on_gpu(enum gpui_segment_kind kind) {
+    return kind == GPUI_SEGMENT_KERNEL || kind == GPUI_SEGMENT_QUEUED;
 }
 
-// What is judged by the whole segment, once, however many windows it spans.
-static void examine(struct pass *pass) {
+static inline bool concerns_copy(const struct gpui_segment *segment, enum gpui_segment_kind kind) {
+    return kind == GPUI_SEGMENT_COPY || segment->work_kind == GPUI_WORK_COPY ||
+           segment->work.bytes ||
+           (!is_on_gpu(kind) && gpui_backlog_direction(&segment->backlog) != GPUI_NO_CROSSING);
+}
+
+// What is judged by the whole segment, once, however many windows it spans. Returns the kind that
+// the segment then has.
+GPUI_ALWAYS_INLINE enum gpui_segment_kind examine(struct pass *pass, struct gpui_segment *segment,
+                                                  enum gpui_segment_kind kind) {
     struct gpui_open_window *window = &pass->window;
-    struct gpui_segment *segment = pass->segment;
-    pass->examined = true;
-    if (window->rows->coarse && !segment->start_ns) { // the time before the first call
+    if (!is_on_gpu(kind) && !segment->start_ns && window->rows->coarse) { // before the first call
         segment->start_ns = window->samples.window.start_ns;
     }
-    if (segment->backlog.has_callback && gpui_works_on_host(window)) {
-        segment->kind = GPUI_SEGMENT_HOST;
+    if (!is_on_gpu(kind) && segment->backlog.has_callback && gpui_works_on_host(window)) {
+        segment->kind = kind = GPUI_SEGMENT_HOST;
         segment->backlog = (struct gpui_backlog){0};
     }
     double lost_ns = 0;
-    if (!is_exchange(segment)) {
-        if (concerns_copy(segment)) {
+    if (!is_exchange(kind)) {
+        if (concerns_copy(segment, kind)) {
             gpui_exposure_add(window, segment);
             lost_ns += gpui_link_contention_add(&pass->link, window, segment);
+            kind = is_on_gpu(kind) ? kind : segment->kind;
         }
-        lost_ns += gpui_gpu_contention_add(&pass->gpu, segment);
+        lost_ns += gpui_gpu_contention_add(&pass->gpu, segment, kind);
+        kind = is_on_gpu(kind) ? kind : segment->kind;
     }
-    gpui_replay_add(&pass->replay, segment, lost_ns);
+    gpui_replay_add(&pass->replay, segment, kind, lost_ns);
     pass->lost_share =
-        lost_ns > 0 ? fmin(1, gpui_ratio(lost_ns, (double)(segment->end_ns - segment->start_ns)))
-                    : 0;
-    bool is_kernel = segment->kind == GPUI_SEGMENT_KERNEL;
+        lost_ns > 0
+            ? gpui_fmin(1, gpui_ratio(lost_ns, (double)(segment->end_ns - segment->start_ns)))
+            : 0;
+    bool is_kernel = kind == GPUI_SEGMENT_KERNEL;
     if (is_kernel || segment->submissions) {
         window->sums.launches += is_kernel ? 1 : segment->submissions;
         window->sums.launched_threads += (double)segment->work.threads;
@@ -102,10 +111,11 @@ static void examine(struct pass *pass) {
         gpui_durations_add(&gpui_table_row(&window->rows->kernels, key)->times,
                            segment->work.span.duration_ns);
     }
+    return kind;
 }
 
-static void charge_late_rank(struct pass *pass, double inside_ns) {
-    const struct gpui_segment *segment = pass->segment;
+static void charge_late_rank(struct pass *pass, const struct gpui_segment *segment,
+                             double inside_ns) {
     struct gpui_rows *rows = pass->window.rows;
     const struct gpui_job *job = rows->profile->job_process->job;
     if (!pass->ranks) {
@@ -119,7 +129,9 @@ static void charge_late_rank(struct pass *pass, double inside_ns) {
     gpui_charge(&pass->window.uses, *late, GPUI_PEERS, inside_ns, 0);
 }
 
-static void book(struct pass *pass, uint64_t inside_ns) {
+// `part` is what lies in the open window, and is not empty.
+GPUI_ALWAYS_INLINE void book(struct pass *pass, const struct gpui_segment *segment,
+                             enum gpui_segment_kind kind, struct gpui_interval part) {
     static const enum gpui_bucket buckets[] = {
         [GPUI_SEGMENT_KERNEL] = GPUI_BUCKET_KERNEL,
         [GPUI_SEGMENT_COPY] = GPUI_BUCKET_COPY,
@@ -129,55 +141,75 @@ static void book(struct pass *pass, uint64_t inside_ns) {
         [GPUI_SEGMENT_EXCHANGE] = GPUI_BUCKET_EXCHANGE,
         [GPUI_SEGMENT_PEER_WAIT] = GPUI_BUCKET_PEER_WAIT,
     };
-    enum gpui_segment_kind kind = pass->segment->kind;
+    uint64_t inside_ns = part.end_ns - part.start_ns;
     if (gpui_has_looks_to_place(&pass->locks)) {
-        gpui_place_lock_looks(&pass->locks, &pass->window, pass->segment);
+        gpui_place_lock_looks(&pass->locks, &pass->window, segment);
     }
     if (kind == GPUI_SEGMENT_PEER_WAIT) {
-        charge_late_rank(pass, (double)inside_ns);
+        charge_late_rank(pass, segment, (double)inside_ns);
     }
-    if (kind == GPUI_SEGMENT_HOST || kind == GPUI_SEGMENT_WAIT || pass->segment->in_mpi) {
-        gpui_host_time_add(&pass->host, pass->segment, inside_ns);
-    } else if (is_exchange(pass->segment)) {
+    if (kind == GPUI_SEGMENT_HOST || kind == GPUI_SEGMENT_WAIT ||
+        (is_exchange(kind) && segment->in_mpi)) {
+        gpui_host_time_add(&pass->host, segment, inside_ns);
+    } else if (is_exchange(kind)) {
         pass->window.sums.nccl_ns += (double)inside_ns;
     }
     if (gpui_memory_may_cost(&pass->memory)) {
-        gpui_memory_contention_add(&pass->memory, &pass->window, pass->segment);
+        gpui_memory_contention_add(&pass->memory, &pass->window, segment);
     }
     if (kind != GPUI_SEGMENT_HOST) {
         pass->window.sums.bucket_ns[buckets[kind]] += (double)inside_ns;
     }
-    uint64_t start_ns = gpui_max(pass->segment->start_ns, pass->window.samples.window.start_ns);
     if (pass->side_threads.cursor) {
-        gpui_side_threads_add(&pass->side_threads, &pass->window, pass->segment,
-                              (struct gpui_interval){start_ns, start_ns + inside_ns});
+        gpui_side_threads_add(&pass->side_threads, &pass->window, segment, part);
     }
-    gpui_place_calls(&pass->call_sites, &pass->window,
-                     (struct gpui_interval){start_ns, start_ns + inside_ns}, buckets[kind],
-                     pass->lost_share);
-    gpui_place_samples(&pass->sample_sites, &pass->window, pass->segment, buckets[kind]);
+    gpui_place_calls(&pass->call_sites, &pass->window, part, buckets[kind], pass->lost_share);
+    gpui_place_samples(&pass->sample_sites, &pass->window, segment, buckets[kind]);
+}
+
+// Of any segment. Returns whether it is over by the window's end.
+__attribute__((noinline)) static bool book_part(struct pass *pass, struct gpui_segment *segment,
+                                                struct gpui_interval window) {
+    uint64_t inside_ns =
+        gpui_common_ns((struct gpui_interval){segment->start_ns, segment->end_ns}, window);
+    bool starts_inside = segment->start_ns >= window.start_ns && segment->start_ns < window.end_ns;
+    if (!pass->examined && (inside_ns || starts_inside)) {
+        pass->examined = true;
+        examine(pass, segment, segment->kind);
+    }
+    if (inside_ns && segment->kind != GPUI_SEGMENT_HIDDEN) {
+        uint64_t start_ns = gpui_max(segment->start_ns, window.start_ns);
+        book(pass, segment, segment->kind, (struct gpui_interval){start_ns, start_ns + inside_ns});
+    }
+    bool is_over = segment->end_ns <= window.end_ns && segment->start_ns < window.end_ns;
+    pass->examined &= !is_over;
+    return is_over;
+}
+
+// The same for one of a common kind that lies within the window, with all else left out.
+GPUI_ALWAYS_INLINE void book_whole(struct pass *pass, struct gpui_segment *segment,
+                                   enum gpui_segment_kind kind) {
+    struct gpui_interval whole = {segment->start_ns, segment->end_ns};
+    book(pass, segment, examine(pass, segment, kind), whole);
 }
 
 __attribute__((noinline)) static void book_segments(struct pass *pass,
                                                     struct gpui_interval window) {
-    for (;;) {
-        const struct gpui_segment *segment = pass->segment;
-        uint64_t inside_ns =
-            gpui_common_ns((struct gpui_interval){segment->start_ns, segment->end_ns}, window);
-        bool starts_inside =
-            segment->start_ns >= window.start_ns && segment->start_ns < window.end_ns;
-        if (!pass->examined && (inside_ns || starts_inside)) {
-            examine(pass);
-        }
-        if (inside_ns && segment->kind != GPUI_SEGMENT_HIDDEN) {
-            book(pass, inside_ns);
-        }
-        if (segment->end_ns > window.end_ns || segment->start_ns >= window.end_ns) {
+    struct gpui_segment *segment = pass->segment;
+    for (;; segment = gpui_overlay_next(&pass->timeline)) {
+        bool is_within = segment->start_ns > window.start_ns &&
+                         segment->start_ns < segment->end_ns && segment->end_ns <= window.end_ns;
+        if (is_within && segment->kind == GPUI_SEGMENT_KERNEL) {
+            book_whole(pass, segment, GPUI_SEGMENT_KERNEL);
+        } else if (is_within && segment->kind == GPUI_SEGMENT_QUEUED) {
+            book_whole(pass, segment, GPUI_SEGMENT_QUEUED);
+        } else if (is_within && segment->kind == GPUI_SEGMENT_HOST) {
+            book_whole(pass, segment, GPUI_SEGMENT_HOST);
+        } else if (!book_part(pass, segment, window)) {
             break;
         }
-        pass->segment = gpui_overlay_next(pass->timeline);
-        pass->examined = false;
     }
+    pass->segment = segment;
 }
 
 static void measure_window(struct pass *pass, struct gpui_interval when, enum gpui_row_kind kind) {
@@ -254,7 +286,7 @@ static void begin(struct pass *pass, struct gpui_interval span) {
     pass->memory = gpui_memory_contention_start(rows, span, pass->is_compared);
     pass->replay.memory = &pass->memory;
     pass->timeline = gpui_overlay_open(profile, rows->coarse);
-    pass->segment = gpui_overlay_next(pass->timeline);
+    pass->segment = gpui_overlay_next(&pass->timeline);
     pass->window.samples = gpui_samples_open(rows->process_table);
     pass->window.callers = gpui_find_callers(profile);
     pass->builder.row_ns = gpui_max(WINDOW_NS, (span.end_ns - span.start_ns) / MAX_ROWS);
@@ -268,7 +300,7 @@ static void finish(struct pass *pass) {
     gpui_table_rank(&rows->kernels);
     gpui_uses_free(&pass->window.uses);
     gpui_site_times_free(&pass->window.sites);
-    gpui_overlay_close(pass->timeline);
+    gpui_overlay_close(&pass->timeline);
     gpui_samples_close(&pass->window.samples);
     gpui_job_threads_free(&pass->window.threads);
     free((void *)pass->ranks);

@@ -73,7 +73,7 @@ void gpui_place_in_calls(struct gpui_call_sites_pass *pass, struct gpui_open_win
         part.start_ns = until_ns;
         if (bucket == GPUI_BUCKET_IN_CALL) {
             book(pass, window, bucket, true, inside_ns);
-        } else if (call->kind.waits || call->end_ns - call->start_ns >= GPUI_STALLED_CALL_NS) {
+        } else if (gpui_is_waiting_call(call)) {
             pass->waited_ns += inside_ns;
         }
         if (call->end_ns > part.end_ns) {

@@ -16,8 +16,8 @@ struct gpui_call_sites_pass {
     bool has_backlog;
 };
 
-// These two are the parts of gpui_place_calls. The second is for the few segments that meet a call
-// with a stack, or end a backlog.
+// These three are the parts of gpui_place_calls. The second is for the few segments that meet an
+// end of a call with a stack, or end a backlog.
 static inline void gpui_add_site_backlog(struct gpui_call_sites_pass *pass, enum gpui_bucket bucket,
                                          double lost_share, uint64_t time_ns) {
     if (bucket < GPUI_BUCKET_IN_CALL) {
@@ -30,14 +30,23 @@ static inline void gpui_add_site_backlog(struct gpui_call_sites_pass *pass, enum
 void gpui_place_in_calls(struct gpui_call_sites_pass *pass, struct gpui_open_window *window,
                          struct gpui_interval part, enum gpui_bucket bucket, double lost_share);
 
+static inline bool gpui_is_waiting_call(const struct gpui_stacked_call *call) {
+    return call->kind.waits || call->end_ns - call->start_ns >= GPUI_STALLED_CALL_NS;
+}
+
 // For the part of a segment that lies in the open window. The bucket of a HOST segment is IN_CALL.
-static inline void gpui_place_calls(struct gpui_call_sites_pass *pass,
-                                    struct gpui_open_window *window, struct gpui_interval part,
-                                    enum gpui_bucket bucket, double lost_share) {
-    if (pass->call.start_ns < part.end_ns || (bucket == GPUI_BUCKET_IN_CALL && pass->has_backlog)) {
-        gpui_place_in_calls(pass, window, part, bucket, lost_share);
-    } else {
+GPUI_ALWAYS_INLINE void gpui_place_calls(struct gpui_call_sites_pass *pass,
+                                         struct gpui_open_window *window, struct gpui_interval part,
+                                         enum gpui_bucket bucket, double lost_share) {
+    const struct gpui_stacked_call *call = &pass->call;
+    bool is_on_host = bucket == GPUI_BUCKET_IN_CALL;
+    if (call->start_ns >= part.end_ns && !(is_on_host && pass->has_backlog)) {
         gpui_add_site_backlog(pass, bucket, lost_share, part.end_ns - part.start_ns);
+    } else if (!is_on_host && call->start_ns <= part.start_ns && call->end_ns > part.end_ns) {
+        gpui_add_site_backlog(pass, bucket, lost_share, part.end_ns - part.start_ns);
+        pass->waited_ns += gpui_is_waiting_call(call) ? (double)(part.end_ns - part.start_ns) : 0;
+    } else {
+        gpui_place_in_calls(pass, window, part, bucket, lost_share);
     }
 }
 

@@ -7,6 +7,8 @@ enum {
     MEBIBYTE = 1 << 20      // copies are compared by their time for this many bytes
 };
 
+const struct gpui_fastest_time gpui_no_fastest_time;
+
 // Smaller for larger sizes.
 static uint64_t size_class(uint64_t bytes) {
     return (uint64_t)__builtin_clzll(bytes | 1);
@@ -54,7 +56,7 @@ void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_ba
 double gpui_fastest_copy_ns(const struct gpui_fastest *fastest, const struct gpui_work *work) {
     return (double)gpui_find_fastest(fastest, GPUI_WORK_COPY, route_of(work),
                                      size_class(work->bytes))
-               .time_ns *
+               ->time_ns *
            (double)work->bytes / MEBIBYTE;
 }
 
@@ -63,20 +65,20 @@ uint64_t gpui_fastest_call_ns(const struct gpui_fastest *fastest, const struct g
         LARGER_CLASSES = 10 // a thousand times the size
     };
     uint64_t own = size_class(call->bytes);
-    uint64_t least_ns = gpui_find_fastest(fastest, GPUI_CALL_ALLOC, call->api, own).time_ns;
+    uint64_t least_ns = gpui_find_fastest(fastest, GPUI_CALL_ALLOC, call->api, own)->time_ns;
     for (uint64_t size = gpui_between(LARGER_CLASSES, own); size < own; size++) {
         struct gpui_fastest_time larger =
-            gpui_find_fastest(fastest, GPUI_CALL_ALLOC, call->api, size);
+            *gpui_find_fastest(fastest, GPUI_CALL_ALLOC, call->api, size);
         least_ns = larger.count ? gpui_min(least_ns, larger.time_ns) : least_ns;
     }
     return least_ns;
 }
 
 uint64_t gpui_fastest_of_api_ns(const struct gpui_fastest *fastest, const struct gpui_call *call) {
-    return gpui_find_fastest(fastest, GPUI_CALL_ALLOC, call->api, ANY_SIZE).time_ns;
+    return gpui_find_fastest(fastest, GPUI_CALL_ALLOC, call->api, ANY_SIZE)->time_ns;
 }
 
 struct gpui_fastest_time gpui_fastest_backlog(const struct gpui_fastest *fastest,
                                               const struct gpui_backlog *backlog) {
-    return gpui_find_fastest(fastest, GPUI_CALL_SYNC, backlog->signature, 0);
+    return *gpui_find_fastest(fastest, GPUI_CALL_SYNC, backlog->signature, 0);
 }

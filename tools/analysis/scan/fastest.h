@@ -32,23 +32,25 @@ void gpui_fastest_add_work(struct gpui_fastest *fastest, enum gpui_kind kind,
 void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call *call);
 void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_backlog *backlog);
 
-GPUI_ALWAYS_INLINE struct gpui_fastest_time gpui_find_fastest(const struct gpui_fastest *fastest,
-                                                              enum gpui_kind kind, uint64_t what,
-                                                              uint64_t size) {
+// All zeros, for work that never ran.
+extern const struct gpui_fastest_time gpui_no_fastest_time;
+
+GPUI_ALWAYS_INLINE const struct gpui_fastest_time *
+gpui_find_fastest(const struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what,
+                  uint64_t size) {
     const struct gpui_fastest_time *found = GPUI_MAP_FIND(fastest->times, kind, what, size);
-    return found ? *found : (struct gpui_fastest_time){0};
+    return found ? found : &gpui_no_fastest_time;
 }
 
 // Of this kernel at this size.
-static inline struct gpui_fastest_time gpui_fastest_kernel(const struct gpui_fastest *fastest,
-                                                           const struct gpui_work *work) {
+static inline const struct gpui_fastest_time *
+gpui_fastest_kernel(const struct gpui_fastest *fastest, const struct gpui_work *work) {
     return gpui_find_fastest(fastest, GPUI_WORK_KERNEL, work->name, work->threads);
 }
 
-static inline struct gpui_fastest_time gpui_fastest_graph(const struct gpui_fastest *fastest,
-                                                          uint64_t graph) {
-    return graph ? gpui_find_fastest(fastest, GPUI_WORK_GRAPH, graph, 0)
-                 : (struct gpui_fastest_time){0};
+static inline const struct gpui_fastest_time *gpui_fastest_graph(const struct gpui_fastest *fastest,
+                                                                 uint64_t graph) {
+    return graph ? gpui_find_fastest(fastest, GPUI_WORK_GRAPH, graph, 0) : &gpui_no_fastest_time;
 }
 
 // Of a copy, at the best rate of those within a factor of two in size.

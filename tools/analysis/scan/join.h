@@ -3,6 +3,7 @@
 #define GPUI_ANALYSIS_SCAN_JOIN_H
 
 #include "tools/analysis/scan/stalls.h"
+#include "tools/trace/read_ahead.h"
 
 struct gpui_submission {
     struct gpui_span span;
@@ -25,10 +26,18 @@ struct gpui_joined_work {
     struct gpui_submission call;
 };
 
-struct gpui_join;
+struct gpui_join {
+    struct gpui_read_ahead work;
+    struct gpui_joiner *joiner; // which makes that
+};
 
-struct gpui_join *gpui_join_open(struct gpui_process *process);
-bool gpui_join_next(struct gpui_join *join, struct gpui_joined_work *joined);
+struct gpui_join gpui_join_open(struct gpui_process *process);
+
+// NULL at the end. It holds for GPUI_LEAST_BATCH_ITEMS more calls.
+static inline const struct gpui_joined_work *gpui_join_next(struct gpui_join *join) {
+    return gpui_read_ahead_next(&join->work, sizeof(struct gpui_joined_work));
+}
+
 void gpui_join_close(struct gpui_join *join);
 
 #endif

@@ -12,22 +12,22 @@ enum {
     MAX_SEGMENTS_PER_WORK = 8,
 };
 
+_Static_assert((int)LOOK_AHEAD <= GPUI_LEAST_BATCH_ITEMS, "the work that is ahead still holds");
+
 struct gpui_timeline {
     const struct gpui_profile *profile;
     struct gpui_call_reader calls; // coarse
-    struct gpui_join *join;        // otherwise
+    struct gpui_join join;         // otherwise
     struct gpui_backlog backlog;
     uint64_t unplaced_submissions; // these two: of stand-ins that had no time of their own
     uint64_t unplaced_threads;
-    struct gpui_joined_work ahead[LOOK_AHEAD];
+    const struct gpui_joined_work *ahead[LOOK_AHEAD];
     size_t ahead_first;
     size_t ahead_count;
     size_t alike_count;           // the last so many that were read are of one stream
     struct gpui_joined_work copy; // of those started, the one that ends last
     struct gpui_work collective;  // the same, of NCCL's kernels
-    struct gpui_segment ready[MAX_SEGMENTS_PER_WORK + 1]; // and a draft
-    size_t ready_next;
-    size_t ready_count;
+    struct gpui_segment *draft;   // in the batch, behind the segments that are ready
     uint64_t now_ns;
     uint64_t last_tid;
     uint64_t last_device;
@@ -48,7 +48,7 @@ struct gpui_timeline *gpui_timeline_open(const struct gpui_profile *profile, boo
 
 // Begins the next segment, in its place: to copy them about would take longer than all else here.
 static struct gpui_segment *draft(struct gpui_timeline *timeline, enum gpui_segment_kind kind) {
-    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    struct gpui_segment *segment = timeline->draft;
     *segment = (struct gpui_segment){.kind = kind};
     return segment;
 }
@@ -58,7 +58,7 @@ static struct gpui_segment *draft(struct gpui_timeline *timeline, enum gpui_segm
 GPUI_ALWAYS_INLINE struct gpui_segment *draft_for(struct gpui_timeline *timeline,
                                                   enum gpui_segment_kind kind,
                                                   const struct gpui_joined_work *joined) {
-    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    struct gpui_segment *segment = timeline->draft;
     segment->kind = kind;
     segment->tid = segment->in_call_ns = segment->buffer = 0;
     segment->maybe_queued = segment->submitting = false;
@@ -73,18 +73,18 @@ GPUI_ALWAYS_INLINE struct gpui_segment *draft_for(struct gpui_timeline *timeline
 
 // Adds the draft, from now until `end_ns`. Of the empty ones, only those of kernels are kept.
 static inline void extend(struct gpui_timeline *timeline, uint64_t end_ns) {
-    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    struct gpui_segment *segment = timeline->draft;
     segment->start_ns = timeline->now_ns;
     segment->end_ns = gpui_max(end_ns, timeline->now_ns);
     segment->in_call_ns = gpui_min(segment->in_call_ns, segment->end_ns - segment->start_ns);
     if (segment->end_ns > segment->start_ns || segment->kind == GPUI_SEGMENT_KERNEL) {
-        timeline->ready_count++;
+        timeline->draft++;
         timeline->now_ns = segment->end_ns;
     }
 }
 
-static struct gpui_joined_work *ahead(struct gpui_timeline *timeline, size_t distance) {
-    return &timeline->ahead[(timeline->ahead_first + distance) % LOOK_AHEAD];
+static const struct gpui_joined_work *ahead(struct gpui_timeline *timeline, size_t distance) {
+    return timeline->ahead[(timeline->ahead_first + distance) % LOOK_AHEAD];
 }
 
 static inline bool is_unblocked(struct gpui_timeline *timeline, size_t distance) {
@@ -97,13 +97,9 @@ static inline bool is_unblocked(struct gpui_timeline *timeline, size_t distance)
     return joined->call.correlation && !joined->call.gated;
 }
 
-static inline const struct gpui_joined_work *first_unblocked(struct gpui_timeline *timeline,
-                                                             unsigned mask) {
+static const struct gpui_joined_work *search_unblocked(struct gpui_timeline *timeline,
+                                                       unsigned mask) {
     const struct gpui_joined_work *first = NULL;
-    if (timeline->ahead_count && timeline->alike_count >= timeline->ahead_count) {
-        first = ahead(timeline, 0);
-        return gpui_kind_in(first->kind, mask) && is_unblocked(timeline, 0) ? first : NULL;
-    }
     // The first of a stream blocks the rest.
     size_t count =
         timeline->ahead_count + 1 - gpui_min(timeline->alike_count, timeline->ahead_count);
@@ -116,6 +112,15 @@ static inline const struct gpui_joined_work *first_unblocked(struct gpui_timelin
         }
     }
     return first;
+}
+
+GPUI_ALWAYS_INLINE const struct gpui_joined_work *first_unblocked(struct gpui_timeline *timeline,
+                                                                  unsigned mask) {
+    if (!timeline->ahead_count || timeline->alike_count < timeline->ahead_count) {
+        return search_unblocked(timeline, mask);
+    }
+    const struct gpui_joined_work *first = ahead(timeline, 0);
+    return gpui_kind_in(first->kind, mask) && is_unblocked(timeline, 0) ? first : NULL;
 }
 
 static bool may_depend(const struct gpui_joined_work *kernel, const struct gpui_joined_work *copy) {
@@ -217,23 +222,28 @@ static void add_hidden_wait(struct gpui_timeline *timeline, const struct gpui_jo
         struct gpui_segment *segment = draft_for(timeline, GPUI_SEGMENT_HIDDEN, next);
         segment->start_ns = start_ns;
         segment->end_ns = end_ns;
-        timeline->ready_count++;
+        timeline->draft++;
     }
     *busy_until_ns = gpui_max(*busy_until_ns, gpui_span_end(next->work.span));
 }
 
-static bool refill_from_work(struct gpui_timeline *timeline) {
-    while (timeline->ahead_count < LOOK_AHEAD &&
-           gpui_join_next(timeline->join, ahead(timeline, timeline->ahead_count))) {
+static inline void look_ahead(struct gpui_timeline *timeline) {
+    for (const struct gpui_joined_work *joined;
+         timeline->ahead_count < LOOK_AHEAD && (joined = gpui_join_next(&timeline->join));) {
         size_t last = timeline->ahead_count++;
-        bool is_alike =
-            last && ahead(timeline, last)->work.stream == ahead(timeline, last - 1)->work.stream;
+        timeline->ahead[(timeline->ahead_first + last) % LOOK_AHEAD] = joined;
+        bool is_alike = last && joined->work.stream == ahead(timeline, last - 1)->work.stream;
         timeline->alike_count = is_alike ? timeline->alike_count + 1 : 1;
     }
+}
+
+static bool refill_from_work(struct gpui_timeline *timeline) {
+    look_ahead(timeline);
     if (!timeline->ahead_count) {
+        const struct gpui_segment *first = timeline->draft;
         add_copying(timeline, UINT64_MAX);
         add_collective(timeline, UINT64_MAX);
-        return timeline->ready_count != 0;
+        return timeline->draft != first;
     }
     const struct gpui_joined_work *next = ahead(timeline, 0);
     uint64_t end_ns = gpui_span_end(next->work.span);
@@ -253,7 +263,10 @@ static bool refill_from_work(struct gpui_timeline *timeline) {
             timeline->collective = next->work;
         }
     } else if (gpui_kind_in(next->kind, GPUI_COMPUTE_MASK)) {
-        draft_for(timeline, GPUI_SEGMENT_KERNEL, next);
+        const struct gpui_fastest *fastest = &timeline->profile->fastest;
+        draft_for(timeline, GPUI_SEGMENT_KERNEL, next)->fastest =
+            next->kind == GPUI_WORK_GRAPH ? gpui_fastest_graph(fastest, next->call.object)
+                                          : gpui_fastest_kernel(fastest, &next->work);
         extend(timeline, end_ns);
     } else if (end_ns > gpui_span_end(timeline->copy.work.span)) {
         timeline->copy = *next;
@@ -278,7 +291,7 @@ static void count_submissions(struct gpui_timeline *timeline, struct gpui_segmen
 
 static inline struct gpui_segment *draft_call(struct gpui_timeline *timeline,
                                               const struct gpui_call *call) {
-    struct gpui_segment *segment = &timeline->ready[timeline->ready_count];
+    struct gpui_segment *segment = timeline->draft;
     segment->kind = GPUI_SEGMENT_HOST;
     segment->tid = timeline->last_tid = call->tid;
     segment->device = timeline->last_device = call->device;
@@ -319,31 +332,27 @@ static bool refill_from_calls(struct gpui_timeline *timeline) {
     return true;
 }
 
-__attribute__((noinline)) static struct gpui_segment *refill(struct gpui_timeline *timeline) {
-    while (timeline->ready_next == timeline->ready_count) {
-        timeline->ready_next = 0;
-        timeline->ready_count = 0;
-        if (!(timeline->join ? refill_from_work(timeline) : refill_from_calls(timeline))) {
+size_t gpui_timeline_fill(void *source, void *segments, size_t room) {
+    struct gpui_timeline *timeline = source;
+    struct gpui_segment *first = segments;
+    for (timeline->draft = first; timeline->draft < first + room - MAX_SEGMENTS_PER_WORK;) {
+        if (!(timeline->join.joiner ? refill_from_work(timeline) : refill_from_calls(timeline))) {
             struct gpui_segment *last = draft(timeline, GPUI_SEGMENT_HOST);
             last->start_ns = timeline->now_ns;
             last->end_ns = UINT64_MAX;
             last->tid = timeline->last_tid;
-            return last;
+            timeline->draft++;
+            break;
         }
     }
-    return &timeline->ready[timeline->ready_next++];
-}
-
-struct gpui_segment *gpui_timeline_next(struct gpui_timeline *timeline) {
-    return timeline->ready_next < timeline->ready_count ? &timeline->ready[timeline->ready_next++]
-                                                        : refill(timeline);
+    return (size_t)(timeline->draft - first);
 }
 
 void gpui_timeline_close(struct gpui_timeline *timeline) {
-    if (!timeline->join) {
-        gpui_call_reader_close(&timeline->calls);
+    if (timeline->join.joiner) {
+        gpui_join_close(&timeline->join);
     } else {
-        gpui_join_close(timeline->join);
+        gpui_call_reader_close(&timeline->calls);
     }
     free(timeline);
 }

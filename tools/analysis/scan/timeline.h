@@ -21,6 +21,7 @@ enum gpui_segment_kind {
 
 struct gpui_segment {
     enum gpui_segment_kind kind;
+    enum gpui_kind work_kind; // KERNEL and COPY: what runs; otherwise what is next
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t device;
@@ -31,16 +32,19 @@ struct gpui_segment {
     bool maybe_queued;
     bool submitting; // HOST: inside the call that submits the next work
     bool in_mpi;
-    bool is_summarised;          // it stands for many calls
-    uint32_t submissions;        // with no GPU times: how many it has
-    uint64_t submitted_ns;       // when the call for its work began; 0: not known
-    struct gpui_stalls stalls;   // before that call
+    bool is_summarised;        // it stands for many calls
+    uint32_t submissions;      // with no GPU times: how many it has
+    uint64_t submitted_ns;     // when the call for its work began; 0: not known
+    struct gpui_stalls stalls; // before that call
+    struct gpui_work
+        work;        // as `work_kind`; a KERNEL is empty where earlier kernels cover all of it
+    uint64_t buffer; // of the work's call
+    uint64_t object; // the same, which tells one graph from another
+    union {
+        const struct gpui_fastest_time *fastest; // KERNEL: of such work
+        uint64_t late;                           // PEER_WAIT: that rank's place in the job
+    };
     struct gpui_backlog backlog; // WAIT
-    uint64_t late;               // PEER_WAIT: that rank's place in the job
-    uint64_t buffer;             // of the work's call
-    uint64_t object;             // the same, which tells one graph from another
-    enum gpui_kind work_kind;    // KERNEL and COPY: what runs; otherwise what is next
-    struct gpui_work work; // the same; a KERNEL is empty where earlier kernels cover all of it
 };
 
 struct gpui_timeline;
@@ -48,9 +52,9 @@ struct gpui_timeline;
 // A coarse timeline is drawn from calls alone.
 struct gpui_timeline *gpui_timeline_open(const struct gpui_profile *profile, bool coarse);
 
-// After the last work or call comes one HOST segment that never ends. Each holds until the next
-// call, and the caller may change its kind, its times and its backlog to none.
-struct gpui_segment *gpui_timeline_next(struct gpui_timeline *timeline);
+// A gpui_batch_producer of segments. After the last work or call comes a HOST segment that never
+// ends. The reader may change a segment's kind, its times and its backlog to none.
+size_t gpui_timeline_fill(void *source, void *segments, size_t room);
 
 void gpui_timeline_close(struct gpui_timeline *timeline);
 

@@ -69,7 +69,8 @@ static void offer_work(struct search *search, const struct gpui_segment *segment
     struct gpui_instance run = {gpui_interval_of(work->span), .correlation = work->correlation};
     double length_ns = gpui_length_ns(run.when);
     if (segment->kind == GPUI_SEGMENT_KERNEL) {
-        double excess_ns = length_ns - (double)gpui_fastest_kernel(&profile->fastest, work).time_ns;
+        double excess_ns =
+            length_ns - (double)gpui_fastest_kernel(&profile->fastest, work)->time_ns;
         offer(search, GPUI_LOST_TURN, excess_ns, run, "A kernel ran furthest over its best time");
         offer(search, GPUI_SLOW_KERNEL, excess_ns, run, "A kernel ran furthest over its best time");
         return;
@@ -117,11 +118,11 @@ static void offer_segment(struct search *search, const struct gpui_segment *segm
 static void search_segments(struct search *search) {
     const struct gpui_profile *profile = search->ledger->profile;
     struct gpui_interval span = gpui_steady_span(search->ledger->steps);
-    struct gpui_overlay *overlay = gpui_overlay_open(profile, search->ledger->coarse);
+    struct gpui_overlay overlay = gpui_overlay_open(profile, search->ledger->coarse);
     search->samples = gpui_slices_open(profile->process, 1 << GPUI_THREAD_SAMPLE, span.start_ns);
     search->steady = 0;
     for (struct gpui_segment segment = {0}; segment.end_ns < span.end_ns;) {
-        segment = *gpui_overlay_next(overlay);
+        segment = *gpui_overlay_next(&overlay);
         if (segment.kind == GPUI_SEGMENT_HIDDEN) {
             continue;
         }
@@ -132,7 +133,7 @@ static void search_segments(struct search *search) {
         }
     }
     gpui_slices_close(&search->samples);
-    gpui_overlay_close(overlay);
+    gpui_overlay_close(&overlay);
 }
 
 static void search_allocations(struct search *search) {

@@ -5,9 +5,6 @@
 
 #include "tools/analysis/host/gpu_holder.h"
 
-// Work starts within about 10 us of being ready. Nothing shorter than this holds a switch.
-#define MIN_DELAY_NS (25 * GPUI_US)
-
 // A kernel's time varies this much by itself, so only more counts as an interruption.
 #define KERNEL_VARIATION 1.1
 
@@ -151,7 +148,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                              const struct gpui_segment *segment, double overlap_ns,
                              double nested_ns, double share) {
     double duration_ns = (double)segment->work.span.duration_ns;
-    double fastest_ns = (double)contention->fastest.time_ns;
+    double fastest_ns = (double)segment->fastest->time_ns;
     double turn_ns = gpui_longest_turn_ns(&contention->profile->turns);
     double lost_ns = fastest_ns > 0 && duration_ns > KERNEL_VARIATION * fastest_ns
                          ? duration_ns - fastest_ns
@@ -176,7 +173,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
     lost_ns = fmin(lost_ns, overlap_ns);
     contention->sums->loss.stretched_ns += lost_ns;
     contention->sums->loss.bound_ns += fmin(bound_ns, overlap_ns);
-    contention->sums->loss.interruptions += lost_ns >= MIN_DELAY_NS;
+    contention->sums->loss.interruptions += lost_ns >= GPUI_MIN_GPU_DELAY_NS;
     return contention->sharing->side_by_side ? overlap_ns : lost_ns;
 }
 
@@ -189,35 +186,17 @@ static void vote_for_device(struct gpui_gpu_contention *contention, uint64_t dev
     }
 }
 
-static void count_kernel(struct gpui_gpu_contention *contention,
-                         const struct gpui_segment *segment) {
-    double length_ns = (double)(segment->end_ns - segment->start_ns);
-    const struct gpui_fastest *fastest = &contention->profile->fastest;
-    contention->fastest = segment->work_kind == GPUI_WORK_GRAPH
-                              ? gpui_fastest_graph(fastest, segment->object)
-                              : gpui_fastest_kernel(fastest, &segment->work);
-    double fastest_ns = (double)contention->fastest.time_ns;
-    contention->sums->kernel_ns += length_ns;
-    contention->sums->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
-        (double)segment->work.span.duration_ns;
-    contention->sums->floor_ns += fastest_ns < gpui_longest_turn_ns(&contention->profile->turns)
-                                      ? gpui_fmin(fastest_ns, length_ns)
-                                      : 0;
-}
-
 // Whether the kernel lost nothing, whatever the rivals were doing.
 static bool ran_undisturbed(const struct gpui_gpu_contention *contention,
-                            const struct gpui_work *work) {
-    double fastest_ns = (double)contention->fastest.time_ns;
+                            const struct gpui_segment *segment) {
+    double fastest_ns = (double)segment->fastest->time_ns;
     return !contention->sharing->side_by_side &&
            fastest_ns <= gpui_longest_turn_ns(&contention->profile->turns) &&
-           (double)work->span.duration_ns <= KERNEL_VARIATION * fastest_ns;
+           (double)segment->work.span.duration_ns <= KERNEL_VARIATION * fastest_ns;
 }
 
-// Kept out of the path that short segments take, which most are.
-__attribute__((noinline)) static double find_loss(struct gpui_gpu_contention *contention,
-                                                  struct gpui_segment *segment,
-                                                  uint64_t waited_until_ns) {
+double gpui_find_gpu_loss(struct gpui_gpu_contention *contention, struct gpui_segment *segment,
+                          uint64_t waited_until_ns) {
     uint64_t length_ns = segment->end_ns - segment->start_ns;
     bool in_kernel = segment->kind == GPUI_SEGMENT_KERNEL;
     bool takes_no_turn = segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_HOST;
@@ -228,7 +207,7 @@ __attribute__((noinline)) static double find_loss(struct gpui_gpu_contention *co
         gpui_clients_on(&contention->window->untraced, segment->device);
     int competing = 0;
     bool tells_nothing = in_kernel && contention->sums->shared_ns > 0 &&
-                         has_many_rivals(contention) && ran_undisturbed(contention, &segment->work);
+                         has_many_rivals(contention) && ran_undisturbed(contention, segment);
     struct gpui_holding holding =
         tells_nothing ? (struct gpui_holding){0} : ask_rivals(contention, segment, &competing);
     double overlap_ns = (double)gpui_min(holding.held_ns, length_ns);
@@ -263,23 +242,6 @@ __attribute__((noinline)) static double find_loss(struct gpui_gpu_contention *co
                                                  fmax(1, rivals)));
     contention->sums->wait_lost_ns += lost_ns;
     return lost_ns;
-}
-
-double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
-                               struct gpui_segment *segment) {
-    bool in_kernel = segment->kind == GPUI_SEGMENT_KERNEL;
-    uint64_t waited_until_ns = contention->waited_until_ns;
-    if (in_kernel) {
-        count_kernel(contention, segment);
-    } else if (segment->kind == GPUI_SEGMENT_WAIT && segment->backlog.has_kernels) {
-        contention->waited_until_ns = segment->end_ns;
-    }
-    gpui_count_start(&contention->presence, &contention->profile->turns, segment,
-                     contention->has_suspect);
-    // Side by side, even the shortest kernel can be slowed.
-    bool may_lose = segment->end_ns - segment->start_ns >= MIN_DELAY_NS ||
-                    (in_kernel && contention->sharing->side_by_side);
-    return may_lose ? find_loss(contention, segment, waited_until_ns) : 0;
 }
 
 void gpui_gpu_contention_open_window(struct gpui_gpu_contention *contention) {

@@ -5,6 +5,9 @@
 #include "tools/analysis/ledger/contention/gpu_turns.h"
 #include "tools/analysis/ledger/window.h"
 
+// Work starts within about 10 us of being ready. Nothing shorter than this holds a switch.
+#define GPUI_MIN_GPU_DELAY_NS (25 * GPUI_US)
+
 struct gpui_gpu_contention {
     struct gpui_open_window *window;
     const struct gpui_profile *profile; // these three are the window's
@@ -14,7 +17,6 @@ struct gpui_gpu_contention {
     bool saw_untraced_use; // NVML saw an untraced process at work, at some time of the run
     bool has_suspect;      // one may be at work in this window
     double device_loss_ns; // a running vote for the device
-    struct gpui_fastest_time fastest; // of the latest kernel
     struct gpui_presence presence;
     double allowance_ns; // the most that the next kernels can lose to a rival who is seldom there
     double surplus_ns;   // what the latest long kernels were seen to lose beyond their share
@@ -27,10 +29,40 @@ struct gpui_gpu_contention gpui_gpu_contention_start(struct gpui_open_window *wi
 // Before the window's segments.
 void gpui_gpu_contention_open_window(struct gpui_gpu_contention *contention);
 
-// Segments come in order. One that may be queued becomes QUEUED if a rival had the GPU. Returns
-// what it lost.
-double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
-                               struct gpui_segment *segment);
+// These two are the parts of gpui_gpu_contention_add. The second is not for short segments.
+GPUI_ALWAYS_INLINE void gpui_count_kernel(struct gpui_gpu_contention *contention,
+                                          const struct gpui_segment *segment) {
+    double length_ns = (double)(segment->end_ns - segment->start_ns);
+    double fastest_ns = (double)segment->fastest->time_ns;
+    contention->sums->kernel_ns += length_ns;
+    contention->sums->device_kernel_ns[segment->device % GPUI_COUNTED_DEVICES] +=
+        (double)segment->work.span.duration_ns;
+    contention->sums->floor_ns += fastest_ns < gpui_longest_turn_ns(&contention->profile->turns)
+                                      ? gpui_fmin(fastest_ns, length_ns)
+                                      : 0;
+}
+
+double gpui_find_gpu_loss(struct gpui_gpu_contention *contention, struct gpui_segment *segment,
+                          uint64_t waited_until_ns);
+
+// Segments come in order, with their `kind`. One that may be queued becomes QUEUED if a rival had
+// the GPU. Returns what it lost.
+GPUI_ALWAYS_INLINE double gpui_gpu_contention_add(struct gpui_gpu_contention *contention,
+                                                  struct gpui_segment *segment,
+                                                  enum gpui_segment_kind kind) {
+    uint64_t waited_until_ns = contention->waited_until_ns;
+    if (kind == GPUI_SEGMENT_KERNEL) {
+        gpui_count_kernel(contention, segment);
+    } else if (kind == GPUI_SEGMENT_WAIT && segment->backlog.has_kernels) {
+        contention->waited_until_ns = segment->end_ns;
+    }
+    gpui_count_start(&contention->presence, &contention->profile->turns, segment, kind,
+                     contention->has_suspect);
+    // Side by side, even the shortest kernel can be slowed.
+    bool may_lose = segment->end_ns - segment->start_ns >= GPUI_MIN_GPU_DELAY_NS ||
+                    (kind == GPUI_SEGMENT_KERNEL && contention->sharing->side_by_side);
+    return may_lose ? gpui_find_gpu_loss(contention, segment, waited_until_ns) : 0;
+}
 
 void gpui_gpu_contention_free(struct gpui_gpu_contention *contention);
 

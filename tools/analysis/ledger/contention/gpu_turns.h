@@ -22,18 +22,21 @@ struct gpui_presence {
 };
 
 // Segments come in order. Starts count only while there is a suspect.
-static inline void gpui_count_start(struct gpui_presence *presence, const struct gpui_turns *turns,
-                                    const struct gpui_segment *segment, bool has_suspect) {
+GPUI_ALWAYS_INLINE void gpui_count_start(struct gpui_presence *presence,
+                                         const struct gpui_turns *turns,
+                                         const struct gpui_segment *segment,
+                                         enum gpui_segment_kind kind, bool has_suspect) {
     // A memset or a small copy waits for a turn too, and the kernel behind it then need not.
-    bool is_delayed = segment->kind == GPUI_SEGMENT_QUEUED && !gpui_fills_link(&segment->work) &&
-                      (double)(segment->end_ns - segment->start_ns) > turns->switch_ns;
-    if (is_delayed || segment->kind == GPUI_SEGMENT_KERNEL) {
+    bool is_delayed = kind == GPUI_SEGMENT_QUEUED &&
+                      (double)(segment->end_ns - segment->start_ns) > turns->switch_ns &&
+                      !gpui_fills_link(&segment->work);
+    if (is_delayed || kind == GPUI_SEGMENT_KERNEL) {
         if (presence->was_idle && has_suspect) {
             presence->starts = presence->starts * (1 - 1.0 / GPUI_RECENT_STARTS) + 1;
             presence->delays = presence->delays * (1 - 1.0 / GPUI_RECENT_STARTS) + is_delayed;
         }
         presence->was_idle = false;
-    } else if (segment->kind == GPUI_SEGMENT_HOST) {
+    } else if (kind == GPUI_SEGMENT_HOST) {
         // After a shorter rest the GPU is still the job's.
         presence->was_idle |= (double)(segment->end_ns - segment->start_ns) > turns->switch_ns;
     }

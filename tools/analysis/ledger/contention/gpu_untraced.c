@@ -29,7 +29,7 @@
 #define PRIOR_NS (2.0 * GPUI_SECOND)
 
 static double count_rivals(const struct gpui_gpu_clients *clients) {
-    return fmax(clients->unnamed + clients->working, 1);
+    return gpui_fmax(clients->unnamed + clients->working, 1);
 }
 
 static double fair_share(const struct gpui_gpu_clients *clients) {
@@ -44,10 +44,10 @@ static double limit_by_presence(struct gpui_gpu_contention *contention,
     if (presence < 0) {
         return lost_ns;
     }
-    double allowed_ns = fmin(contention->allowance_ns, MAX_ALLOWANCE_NS) +
+    double allowed_ns = gpui_fmin(contention->allowance_ns, MAX_ALLOWANCE_NS) +
                         PRESENCE_MARGIN * presence * fair_share(clients) * length_ns;
-    contention->allowance_ns = fmax(0, allowed_ns - lost_ns);
-    return fmin(lost_ns, allowed_ns);
+    contention->allowance_ns = gpui_fmax(0, allowed_ns - lost_ns);
+    return gpui_fmin(lost_ns, allowed_ns);
 }
 
 static double likely_share(const struct gpui_gpu_contention *contention,
@@ -73,18 +73,21 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
                              double traced_overlap_ns) {
     double length_ns = (double)(segment->end_ns - segment->start_ns);
     double duration_ns = (double)segment->work.span.duration_ns;
-    double fastest_ns = (double)contention->fastest.time_ns;
+    double fastest_ns = (double)segment->fastest->time_ns;
     const struct gpui_turns *turns = &contention->profile->turns;
     double turn_ns = gpui_longest_turn_ns(turns);
     // The marks that a rival leaves say nothing of the time when only idle contexts are there.
     bool rival_is_away = contention->saw_untraced_use && clients->use_ns <= 0 &&
                          clients->unnamed <= 0 && !clients->turns.away_ns;
-    double bound_ns = fastest_ns > 0 ? fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
+    double bound_ns =
+        fastest_ns > 0 ? gpui_fmin(length_ns, duration_ns - fastest_ns) - traced_ns : 0;
     bound_ns = bound_ns >= turns->switch_ns && !rival_is_away ? bound_ns : 0;
     double lost_ns = bound_ns;
     if (!contention->sharing->side_by_side) {
-        lost_ns = fmin(lost_ns, gpui_interrupted_ns(turns, duration_ns - traced_ns, fastest_ns,
-                                                    count_rivals(clients)));
+        if (lost_ns > 0) {
+            lost_ns = fmin(lost_ns, gpui_interrupted_ns(turns, duration_ns - traced_ns, fastest_ns,
+                                                        count_rivals(clients)));
+        }
         lost_ns = limit_by_presence(contention, clients, length_ns, lost_ns);
     }
     contention->sums->long_interruptions_ns +=
@@ -93,7 +96,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
         bound_ns = length_ns - traced_overlap_ns;
     } else if (!rival_is_away && duration_ns > turn_ns &&
                (fastest_ns <= 0 || fastest_ns > turn_ns) &&
-               !gpui_has_run_alone(contention->fastest)) {
+               !gpui_has_run_alone(*segment->fastest)) {
         // Beside a traced rival's long kernel, an untraced client shows only through NVML.
         double open_ns = length_ns - (clients->use_ns > 0 ? traced_ns : traced_overlap_ns);
         double shared_ns = open_ns * likely_share(contention, clients);
@@ -105,7 +108,7 @@ static double lose_in_kernel(struct gpui_gpu_contention *contention,
         bound_ns = fmin(open_ns, TURN_MARGIN * fmax(lost_ns, open_ns * fair_share(clients)));
     }
     contention->sums->to_untraced.stretched_ns += lost_ns;
-    contention->sums->to_untraced.bound_ns += fmax(bound_ns, lost_ns);
+    contention->sums->to_untraced.bound_ns += gpui_fmax(bound_ns, lost_ns);
     contention->sums->to_untraced.interruptions += lost_ns > 0;
     return contention->sharing->side_by_side ? bound_ns : lost_ns;
 }
