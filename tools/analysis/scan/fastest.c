@@ -18,9 +18,7 @@ static uint64_t route_of(const struct gpui_work *copy) {
     return copy->device << 16 | copy->source << 8 | copy->destination;
 }
 
-GPUI_ALWAYS_INLINE void add(struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what,
-                            uint64_t size, uint64_t time_ns) {
-    struct gpui_fastest_time *least = GPUI_MAP_AT(fastest->times, kind, what, size);
+static inline void add_time(struct gpui_fastest_time *least, uint64_t time_ns) {
     if (time_ns * SLOW_PERCENT < least->time_ns * 100) {
         least->slow_count = least->count;
     }
@@ -28,12 +26,19 @@ GPUI_ALWAYS_INLINE void add(struct gpui_fastest *fastest, enum gpui_kind kind, u
     least->time_ns = least->count++ ? gpui_min(least->time_ns, time_ns) : time_ns;
 }
 
+static void add(struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what, uint64_t size,
+                uint64_t time_ns) {
+    add_time(GPUI_MAP_AT(fastest->times, kind, what, size), time_ns);
+}
+
+void gpui_fastest_add_kernel(struct gpui_fastest *fastest, const struct gpui_work *work) {
+    add_time(GPUI_MAP_AT(fastest->kernels, work->name, work->threads, 0), work->span.duration_ns);
+}
+
 void gpui_fastest_add_work(struct gpui_fastest *fastest, enum gpui_kind kind,
                            const struct gpui_work *work, uint64_t graph) {
     uint64_t time_ns = work->span.duration_ns;
-    if (kind == GPUI_WORK_KERNEL) {
-        add(fastest, kind, work->name, work->threads, time_ns);
-    } else if (kind == GPUI_WORK_GRAPH) {
+    if (kind == GPUI_WORK_GRAPH) {
         add(fastest, kind, graph, 0, time_ns);
     } else if (gpui_fills_link(work)) {
         add(fastest, GPUI_WORK_COPY, route_of(work), size_class(work->bytes),
@@ -47,7 +52,8 @@ void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call 
 }
 
 void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_backlog *backlog) {
-    if (backlog->awaited && backlog->since_ns && fastest->times.count < MAX_BACKLOGS) {
+    if (backlog->awaited && backlog->since_ns &&
+        fastest->times.count + fastest->kernels.count < MAX_BACKLOGS) {
         add(fastest, GPUI_CALL_SYNC, backlog->signature, 0,
             gpui_between(backlog->since_ns, backlog->awaited_until_ns));
     }

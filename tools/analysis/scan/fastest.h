@@ -23,10 +23,14 @@ static inline bool gpui_has_run_alone(struct gpui_fastest_time fastest) {
 
 // All zeros is empty.
 struct gpui_fastest {
-    GPUI_MAP(struct gpui_fastest_time) times;
+    GPUI_MAP(struct gpui_fastest_time) times; // of all but kernels
+    GPUI_CACHE_GAP(for_kernels);
+    GPUI_MAP(struct gpui_fastest_time) kernels;
 };
 
-// `graph` is the object of the work's call.
+// It may be on another thread than the rest, if no backlog is added.
+void gpui_fastest_add_kernel(struct gpui_fastest *fastest, const struct gpui_work *work);
+// Of any other work. `graph` is the object of the work's call.
 void gpui_fastest_add_work(struct gpui_fastest *fastest, enum gpui_kind kind,
                            const struct gpui_work *work, uint64_t graph);
 void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call *call);
@@ -35,9 +39,9 @@ void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_ba
 // All zeros, for work that never ran.
 extern const struct gpui_fastest_time gpui_no_fastest_time;
 
-GPUI_ALWAYS_INLINE const struct gpui_fastest_time *
-gpui_find_fastest(const struct gpui_fastest *fastest, enum gpui_kind kind, uint64_t what,
-                  uint64_t size) {
+static inline const struct gpui_fastest_time *gpui_find_fastest(const struct gpui_fastest *fastest,
+                                                                enum gpui_kind kind, uint64_t what,
+                                                                uint64_t size) {
     const struct gpui_fastest_time *found = GPUI_MAP_FIND(fastest->times, kind, what, size);
     return found ? found : &gpui_no_fastest_time;
 }
@@ -45,7 +49,9 @@ gpui_find_fastest(const struct gpui_fastest *fastest, enum gpui_kind kind, uint6
 // Of this kernel at this size.
 static inline const struct gpui_fastest_time *
 gpui_fastest_kernel(const struct gpui_fastest *fastest, const struct gpui_work *work) {
-    return gpui_find_fastest(fastest, GPUI_WORK_KERNEL, work->name, work->threads);
+    const struct gpui_fastest_time *found =
+        GPUI_MAP_FIND(fastest->kernels, work->name, work->threads, 0);
+    return found ? found : &gpui_no_fastest_time;
 }
 
 static inline const struct gpui_fastest_time *gpui_fastest_graph(const struct gpui_fastest *fastest,

@@ -8,6 +8,7 @@ void gpui_profile_free(struct gpui_profile *profile) {
     gpui_table_free(&profile->apis);
     gpui_table_free(&profile->stacks);
     GPUI_MAP_FREE(profile->fastest.times);
+    GPUI_MAP_FREE(profile->fastest.kernels);
     GPUI_MAP_FREE(profile->threads);
     free(profile->devices.items);
     GPUI_MAP_FREE(profile->failures);

@@ -100,8 +100,8 @@ struct gpui_profile {
     GPUI_CACHE_GAP(for_work);
     uint64_t joined_work;
     GPUI_ARRAY(uint64_t) devices; // those that it gave work
-    struct gpui_fastest fastest;
     struct gpui_turns turns;
+    struct gpui_fastest fastest;
 
     GPUI_CACHE_GAP(for_threads);
     GPUI_MAP(struct gpui_thread) threads; // the busiest submitter first
@@ -115,7 +115,7 @@ struct gpui_profile {
     uint64_t first_submission_ns;
     uint64_t last_submission_ns;
 
-    GPUI_CACHE_GAP(for_transfers);
+    GPUI_CACHE_GAP(for_copies);
     struct gpui_transfers transfers;
 };
 

@@ -18,14 +18,16 @@
 #define DECODING_SHARE 0.4
 
 // The parts of a scan share nothing that they write, so each can run on its own core.
-// In this order, every other one takes about half of the time.
+// Every other one reads calls alone, which spares it the merging of two streams.
 enum part {
     WORK = 1 << 0,
-    TRANSFERS = 1 << 1,
-    CALL_TABLES = 1 << 2,
+    CALL_TABLES = 1 << 1,
+    COPIES = 1 << 2,
     THREADS = 1 << 3,
     WORK_TABLES = 1 << 4,
-    PARTS = 5,
+    CALL_ORDER = 1 << 5,
+    PARTS = 6,
+    ALL_PARTS = (1 << PARTS) - 1,
 };
 
 struct ticket {
@@ -37,10 +39,11 @@ struct pass {
     struct gpui_profile *profile;
     size_t readers;
     struct gpui_decoders *decoders;
+    struct gpui_transfer_pass *transfers;
+    enum part times_kernels; // the part that finds their fastest times
     GPUI_CACHE_GAP(for_work);
     struct gpui_work_pass work;
-    GPUI_CACHE_GAP(for_transfers);
-    struct gpui_transfer_pass *transfers;
+    GPUI_CACHE_GAP(for_copies);
     struct gpui_join_table tickets;
     GPUI_CACHE_GAP(for_call_tables);
     struct gpui_table_pass tables;
@@ -91,7 +94,7 @@ static void add_exchange(struct pass *pass, unsigned parts, const struct gpui_ex
         profile->has_uneven_exchanges |=
             op != GPUI_OP_COLLECTIVE && exchange->span.duration_ns >= GPUI_STALLED_CALL_NS;
     }
-    if (parts & TRANSFERS) {
+    if (parts & CALL_ORDER) {
         gpui_transfers_add_exchange(pass->transfers, exchange);
     }
     if (!(parts & THREADS) || !profile->first_submission_ns) {
@@ -198,20 +201,28 @@ GPUI_ALWAYS_INLINE void add_to_parts(struct pass *pass, unsigned parts, enum gpu
     if (parts & WORK) {
         gpui_work_pass_add_call(&pass->work, op, call);
     }
-    if ((parts & TRANSFERS) && gpui_launches_kernel(op, call)) {
+    if ((parts & CALL_ORDER) && gpui_launches_kernel(op, call)) {
         gpui_transfers_add_launch(pass->transfers, call);
-    } else if (parts & TRANSFERS) {
-        struct gpui_copy_ticket ticket = gpui_transfers_add_call(pass->transfers, op, call);
-        if (ticket.route && gpui_call_submits(op, call)) {
-            struct ticket *entry =
-                gpui_join_table_add(&pass->tickets, sizeof *entry, op, call->correlation);
-            entry->ticket = ticket;
-        }
+    } else if (parts & CALL_ORDER) {
+        gpui_transfers_add_call(pass->transfers, op, call);
     }
 }
 
-static void add_call(struct pass *pass, unsigned parts, const struct gpui_call *call) {
+static void add_copy(struct pass *pass, enum gpui_op op, const struct gpui_call *call) {
+    struct gpui_copy_ticket ticket = gpui_transfers_add_copy(pass->transfers, op, call);
+    if (ticket.route && gpui_call_submits(op, call)) {
+        struct ticket *entry =
+            gpui_join_table_add(&pass->tickets, sizeof *entry, op, call->correlation);
+        entry->ticket = ticket;
+    }
+}
+
+static void add_call(struct pass *pass, unsigned parts, enum gpui_kind kind,
+                     const struct gpui_call *call) {
     enum gpui_op op = gpui_op_of(pass->profile->process, call);
+    if (kind == GPUI_CALL_COPY && (parts & COPIES)) {
+        add_copy(pass, op, call);
+    }
     if (gpui_launches_kernel(op, call)) { // the same, in a copy of the code with all else left out
         add_to_parts(pass, parts, GPUI_OP_KERNEL, call);
     } else {
@@ -224,10 +235,16 @@ static void add_work(struct pass *pass, unsigned parts, enum gpui_kind kind,
     if (parts & WORK_TABLES) {
         gpui_tables_add_work(pass->profile, kind, work);
     }
-    if ((parts & WORK) && work->span.duration_ns) {
+    if (!work->span.duration_ns) {
+        return;
+    }
+    if ((parts & pass->times_kernels) && kind == GPUI_WORK_KERNEL) {
+        gpui_fastest_add_kernel(&pass->profile->fastest, work);
+    }
+    if (parts & WORK) {
         gpui_work_pass_add_work(&pass->work, kind, work);
     }
-    if ((parts & TRANSFERS) && work->span.duration_ns) {
+    if (parts & COPIES) {
         const struct ticket *entry =
             kind == GPUI_WORK_COPY
                 ? gpui_join_table_find(&pass->tickets, sizeof *entry, kind, work->correlation)
@@ -345,8 +362,9 @@ static unsigned kinds_for(unsigned parts) {
     const unsigned calls = GPUI_CALL_MASK | 1 << GPUI_EXCHANGE;
     // THREADS also takes what only neighbours read, so that it does not depend on them whether
     // damage is known.
-    return (parts & (WORK | TRANSFERS) ? calls | GPUI_WORK_MASK : 0) |
-           (parts & CALL_TABLES ? calls : 0) |
+    return (parts & WORK ? calls | GPUI_WORK_MASK : 0) |
+           (parts & (CALL_TABLES | CALL_ORDER) ? calls : 0) |
+           (parts & COPIES ? 1 << GPUI_CALL_COPY | GPUI_WORK_MASK : 0) |
            (parts & THREADS ? ~(1U << GPUI_RANGE | GPUI_WORK_MASK) : 0) |
            (parts & WORK_TABLES ? GPUI_WORK_MASK : 0);
 }
@@ -364,7 +382,7 @@ static void read_parts(void *context, size_t number) {
         if (reader.stand_in) {
             add_stand_in(pass, &event->fields.call, reader.stand_in);
         } else if (gpui_kind_in(event->kind, GPUI_CALL_MASK)) {
-            add_call(pass, parts, &event->fields.call);
+            add_call(pass, parts, event->kind, &event->fields.call);
         } else if (gpui_kind_in(event->kind, GPUI_WORK_MASK)) {
             add_work(pass, parts, event->kind, &event->fields.work);
         } else if (event->kind == GPUI_EXCHANGE) {
@@ -389,7 +407,7 @@ static void read_trace(struct pass *pass) {
     // A summary goes into nearly all the parts.
     bool has_summaries = gpui_has_summaries(process) || process->counts[GPUI_COUNT];
     pass->readers = has_summaries ? 1 : gpui_min(cores - decoders, PARTS);
-    pass->decoders = gpui_decoders_start(process, kinds_for((1 << PARTS) - 1), decoders);
+    pass->decoders = gpui_decoders_start(process, kinds_for(ALL_PARTS), decoders);
     gpui_in_parallel(pass->readers, read_parts, pass);
     gpui_decoders_stop(pass->decoders);
 }
@@ -404,6 +422,7 @@ struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_pro
     pass.costs.seen = &pass.profile->windows;
     pass.tables.profile = pass.work.profile = pass.profile;
     pass.work.is_all_timed = gpui_is_all_timed(process, pass.costs.seen);
+    pass.times_kernels = pass.work.is_all_timed ? WORK_TABLES : WORK;
     pass.profile->call_log = gpui_call_log_start(process, pass.costs.seen);
     pass.profile->window_log =
         (struct gpui_call_log){.unit = pass.profile->call_log.unit, .only_in = pass.costs.seen};
@@ -421,6 +440,7 @@ struct gpui_profile *gpui_scan(struct gpui_process *process, struct gpui_job_pro
     GPUI_MAP_SHRINK(pass.profile->window_log.kinds);
     if (!gpui_is_worth_spreading(process)) {
         GPUI_MAP_SHRINK(pass.profile->fastest.times);
+        GPUI_MAP_SHRINK(pass.profile->fastest.kernels);
     }
     return pass.profile;
 }

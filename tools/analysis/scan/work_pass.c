@@ -60,7 +60,9 @@ void gpui_work_pass_add_work(struct gpui_work_pass *pass, enum gpui_kind kind,
         gpui_join_table_find(&pass->submissions, sizeof *call, kind, work->correlation);
     profile->joined_work += call != NULL;
     gpui_count_turns(&pass->turns, work->span, call ? call->end_ns : 0);
-    gpui_fastest_add_work(&profile->fastest, kind, work, call ? call->object : 0);
+    if (kind != GPUI_WORK_KERNEL) {
+        gpui_fastest_add_work(&profile->fastest, kind, work, call ? call->object : 0);
+    }
     note_device(pass, work->device);
 }
 

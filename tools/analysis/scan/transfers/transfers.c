@@ -4,10 +4,12 @@
 
 struct gpui_transfer_pass {
     struct gpui_transfers *transfers;
-    struct gpui_concurrency concurrency;
     struct gpui_broadcast_search *broadcasts;
     struct gpui_unwaited_search *unwaited;
     struct gpui_staging_search *staging;
+    gpui_routes called_routes; // as the calls alone have them, with only their unwaited copies
+    GPUI_CACHE_GAP(for_copies);
+    struct gpui_concurrency concurrency;
 };
 
 struct gpui_transfer_pass *gpui_transfers_start(struct gpui_transfers *transfers,
@@ -15,7 +17,8 @@ struct gpui_transfer_pass *gpui_transfers_start(struct gpui_transfers *transfers
     struct gpui_transfer_pass *pass = gpui_allocate(1, sizeof *pass);
     pass->transfers = transfers;
     pass->broadcasts = gpui_broadcast_search_start(&transfers->broadcasts);
-    pass->unwaited = gpui_unwaited_search_start(process, &transfers->routes, &transfers->unwaited);
+    pass->unwaited =
+        gpui_unwaited_search_start(process, &pass->called_routes, &transfers->unwaited);
     pass->staging = gpui_staging_search_start(&transfers->staging);
     return pass;
 }
@@ -37,23 +40,29 @@ void gpui_transfers_add_launch(struct gpui_transfer_pass *pass, const struct gpu
     gpui_staging_add_launch(pass->staging, call);
 }
 
-struct gpui_copy_ticket gpui_transfers_add_call(struct gpui_transfer_pass *pass, enum gpui_op op,
-                                                const struct gpui_call *call) {
-    gpui_routes *routes = &pass->transfers->routes;
-    struct gpui_route *route =
-        gpui_op_kind(op) == GPUI_CALL_COPY ? gpui_route_of(routes, op, call) : NULL;
-    struct gpui_copy_ticket ticket = {0};
-    if (route) {
-        gpui_route_add_call(route, op, call);
-        ticket.route = (uint32_t)(route - routes->items) + 1;
-        ticket.broadcast = gpui_broadcast_add_call(
-            pass->broadcasts, call, route->direction == GPUI_UPLOAD ? route->device : route->peer);
-    } else if (!call->result) {
+void gpui_transfers_add_call(struct gpui_transfer_pass *pass, enum gpui_op op,
+                             const struct gpui_call *call) {
+    const struct gpui_route *route =
+        gpui_op_kind(op) == GPUI_CALL_COPY ? gpui_route_of(&pass->called_routes, op, call) : NULL;
+    if (!route && !call->result) {
         note_memory(pass->transfers, op, call);
     }
     gpui_unwaited_add_call(pass->unwaited, op, call, route);
     gpui_staging_add_call(pass->staging, op, call, route);
-    return ticket;
+}
+
+struct gpui_copy_ticket gpui_transfers_add_copy(struct gpui_transfer_pass *pass, enum gpui_op op,
+                                                const struct gpui_call *call) {
+    gpui_routes *routes = &pass->transfers->routes;
+    struct gpui_route *route =
+        gpui_op_kind(op) == GPUI_CALL_COPY ? gpui_route_of(routes, op, call) : NULL;
+    if (!route) {
+        return (struct gpui_copy_ticket){0};
+    }
+    gpui_route_add_call(route, op, call);
+    uint64_t to_device = route->direction == GPUI_UPLOAD ? route->device : route->peer;
+    return (struct gpui_copy_ticket){(uint32_t)(route - routes->items) + 1,
+                                     gpui_broadcast_add_call(pass->broadcasts, call, to_device)};
 }
 
 void gpui_transfers_add_work(struct gpui_transfer_pass *pass, enum gpui_kind kind,
@@ -87,6 +96,13 @@ void gpui_transfers_finish(struct gpui_transfer_pass *pass) {
     gpui_concurrency_advance(&pass->concurrency, &pass->transfers->routes, UINT64_MAX);
     gpui_broadcast_search_end(pass->broadcasts);
     gpui_unwaited_search_end(pass->unwaited);
+    for (size_t i = 0; i < pass->transfers->routes.count; i++) {
+        struct gpui_route *route = &pass->transfers->routes.items[i];
+        const struct gpui_route *called =
+            GPUI_MAP_FIND(pass->called_routes, route->device, route->direction, route->peer);
+        route->unwaited = called ? called->unwaited : 0;
+    }
+    GPUI_MAP_FREE(pass->called_routes);
     GPUI_SORT(pass->transfers->routes, by_device);
     free(pass->staging);
     free(pass);

@@ -17,6 +17,7 @@ struct gpui_pinning {
 struct gpui_transfers {
     gpui_routes routes; // by device and direction
     gpui_broadcasts broadcasts;
+    GPUI_CACHE_GAP(for_calls);
     struct gpui_unwaited unwaited;
     struct gpui_staging staging;
     GPUI_MAP(struct gpui_pinning) pinnings; // the last at each address
@@ -36,14 +37,17 @@ struct gpui_copy_ticket {
     uint32_t broadcast;
 };
 
-// Events come in order of their start.
-struct gpui_copy_ticket gpui_transfers_add_call(struct gpui_transfer_pass *pass, enum gpui_op op,
+// Events come in order of their start. These two follow the copies as they ran.
+struct gpui_copy_ticket gpui_transfers_add_copy(struct gpui_transfer_pass *pass, enum gpui_op op,
                                                 const struct gpui_call *call);
-// A faster way for a call of which gpui_launches_kernel holds.
-void gpui_transfers_add_launch(struct gpui_transfer_pass *pass, const struct gpui_call *call);
-
 void gpui_transfers_add_work(struct gpui_transfer_pass *pass, enum gpui_kind kind,
                              const struct gpui_work *work, struct gpui_copy_ticket ticket);
+
+// These three follow the order of all calls, copies too, and may be on another thread.
+void gpui_transfers_add_call(struct gpui_transfer_pass *pass, enum gpui_op op,
+                             const struct gpui_call *call);
+// A faster way for a call of which gpui_launches_kernel holds.
+void gpui_transfers_add_launch(struct gpui_transfer_pass *pass, const struct gpui_call *call);
 void gpui_transfers_add_exchange(struct gpui_transfer_pass *pass,
                                  const struct gpui_exchange *exchange);
 
