@@ -20,14 +20,14 @@ struct gpui_open_chunk {
     const struct gpui_chunk_entry *entry;
     uint64_t events_left; // by its header
     const struct gpui_event *(*give_next)(struct gpui_open_chunk *chunk);
+    const struct gpui_event **next; // these two: of decoded events
+    const struct gpui_event **end;
     struct gpui_packed_reader packed;
     struct gpui_plain_reader plain;
     struct gpui_bytes payload;
     uint8_t *memory;
     size_t memory_bytes;
     struct gpui_decoded_chunk mixed;
-    const struct gpui_event **next; // these two: of decoded events
-    const struct gpui_event **end;
 };
 
 static int by_first_event(const void *left, const void *right) {
@@ -134,10 +134,13 @@ static const struct gpui_event *next_wanted(struct gpui_open_chunk *chunk) {
 }
 
 static const struct gpui_event *next_decoded(struct gpui_open_chunk *chunk) {
-    while (chunk->next < chunk->end) {
-        const struct gpui_event *event = *chunk->next++;
+    unsigned kinds = chunk->selection->kinds;
+    for (const struct gpui_event **next = chunk->next; next < chunk->end; next++) {
+        const struct gpui_event *event = *next;
+        gpui_prefetch_beyond((const void *)next, sizeof(void *));
         gpui_prefetch_beyond(event, sizeof *event);
-        if (chunk->selection->kinds >> event->kind & 1) {
+        if (kinds >> event->kind & 1) {
+            chunk->next = next + 1;
             return event;
         }
     }
@@ -172,7 +175,8 @@ static void make_room(struct gpui_decoded_chunk *decoded, size_t events) {
         decoded->capacity = events;
         decoded->words =
             gpui_checked(malloc(events * sizeof(struct gpui_event) + GPUI_PREFETCH_BYTES));
-        decoded->in_order = (const struct gpui_event **)gpui_allocate(2 * events, sizeof(void *));
+        decoded->in_order = (const struct gpui_event **)gpui_allocate(
+            2 * events * sizeof(void *) + GPUI_PREFETCH_BYTES, 1);
     }
 }
 

@@ -8,12 +8,20 @@
 #include "tools/trace/support.h"
 
 enum {
-    GPUI_SPANS_PER_BLOCK = 1024, // whole pages, which a file system takes far faster
-    GPUI_SPANS_PER_READ = 256,   // a job has a reader for each of its neighbours
+    GPUI_LOG_BLOCK_WORDS = 1024, // whole pages, which a file system takes far faster
+    // A short span that is much like the one before takes one word, with its top bit set. From the
+    // lowest bit, it has the change of its detail, its length and the change of its start. Any
+    // other span takes three.
+    GPUI_DETAIL_BITS = 28,
+    GPUI_LENGTH_BITS = 16,
+    GPUI_START_BITS = 63 - GPUI_DETAIL_BITS - GPUI_LENGTH_BITS,
+    GPUI_DETAIL_BIAS = 1 << (GPUI_DETAIL_BITS - 1),
 };
 
+#define GPUI_SHORT_SPAN (UINT64_C(1) << 63)
+
 struct gpui_logged_span {
-    uint64_t start_ns;
+    uint64_t start_ns; // below GPUI_SHORT_SPAN, as all times are
     uint64_t end_ns;
     uint64_t detail;
 };
@@ -21,17 +29,38 @@ struct gpui_logged_span {
 // All zeros is an empty one.
 struct gpui_span_log {
     GPUI_ARRAY(off_t) blocks;
-    GPUI_ARRAY(struct gpui_logged_span) latest;
+    GPUI_ARRAY(uint64_t) words; // behind those
+    uint64_t last_start_ns;
+    uint64_t last_detail;
 };
 
 // The part of gpui_span_log_add for a full block.
 void gpui_span_log_write_block(struct gpui_span_log *log);
 
+static inline void gpui_span_log_add_word(struct gpui_span_log *log, uint64_t word) {
+    *GPUI_PUSH(log->words) = word;
+    if (log->words.count == GPUI_LOG_BLOCK_WORDS) {
+        gpui_span_log_write_block(log);
+    }
+}
+
+// The part of gpui_span_log_add for one that is not short.
+void gpui_span_log_add_whole(struct gpui_span_log *log, uint64_t start_ns, uint64_t end_ns,
+                             uint64_t detail);
+
 // In order of their start.
 static inline void gpui_span_log_add(struct gpui_span_log *log, struct gpui_logged_span span) {
-    *GPUI_PUSH(log->latest) = span;
-    if (log->latest.count == GPUI_SPANS_PER_BLOCK) {
-        gpui_span_log_write_block(log);
+    uint64_t later_ns = span.start_ns - log->last_start_ns;
+    uint64_t length_ns = span.end_ns - span.start_ns;
+    uint64_t change = span.detail - log->last_detail + GPUI_DETAIL_BIAS;
+    log->last_start_ns = span.start_ns;
+    log->last_detail = span.detail;
+    if (later_ns >> GPUI_START_BITS | length_ns >> GPUI_LENGTH_BITS | change >> GPUI_DETAIL_BITS) {
+        gpui_span_log_add_whole(log, span.start_ns, span.end_ns, span.detail);
+    } else {
+        gpui_span_log_add_word(
+            log, GPUI_SHORT_SPAN | (later_ns << GPUI_LENGTH_BITS | length_ns) << GPUI_DETAIL_BITS |
+                     change);
     }
 }
 
@@ -40,17 +69,36 @@ void gpui_span_log_free(struct gpui_span_log *log);
 struct gpui_span_reader {
     const struct gpui_span_log *log; // may be NULL; the rest starts as zeros
     size_t next;
-    size_t read_until; // the number of the first that is not in `part`
-    struct gpui_logged_span part[GPUI_SPANS_PER_READ];
+    size_t decoded;
+    struct gpui_logged_span latest; // of those
+    size_t words_read;              // of the log's
+    size_t at;                      // these two: in `words`
+    size_t end;
+    uint64_t words[GPUI_LOG_BLOCK_WORDS];
 };
 
-// The part of gpui_span_peek for the first of a part.
-const struct gpui_logged_span *gpui_span_fetch(struct gpui_span_reader *reader);
+// These two are the parts of gpui_span_peek. The first is for any span, and false at the end.
+bool gpui_span_decode(struct gpui_span_reader *reader);
 
-// The one numbered `next`, which the caller counts up by one; NULL at the end.
+static inline void gpui_span_decode_short(struct gpui_logged_span *span, uint64_t word) {
+    span->start_ns += (word - GPUI_SHORT_SPAN) >> (GPUI_DETAIL_BITS + GPUI_LENGTH_BITS);
+    span->end_ns = span->start_ns + (word >> GPUI_DETAIL_BITS) % (1 << GPUI_LENGTH_BITS);
+    span->detail += word % (1 << GPUI_DETAIL_BITS) - GPUI_DETAIL_BIAS;
+}
+
+// The one numbered `next`, which the caller counts up by one; NULL at the end. It holds until the
+// caller asks for another.
 static inline const struct gpui_logged_span *gpui_span_peek(struct gpui_span_reader *reader) {
-    return reader->next < reader->read_until ? &reader->part[reader->next % GPUI_SPANS_PER_READ]
-                                             : gpui_span_fetch(reader);
+    if (reader->next < reader->decoded) {
+        return &reader->latest;
+    }
+    if (reader->at < reader->end && reader->words[reader->at] >= GPUI_SHORT_SPAN) {
+        gpui_span_decode_short(&reader->latest, reader->words[reader->at++]);
+    } else if (!gpui_span_decode(reader)) {
+        return NULL;
+    }
+    reader->decoded++;
+    return &reader->latest;
 }
 
 // The one that starts just then, or NULL. Starts are asked for in order.

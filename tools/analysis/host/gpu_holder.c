@@ -9,10 +9,6 @@
 // It also bridges the gaps between a process's kernels, in which it keeps the GPU.
 #define SWITCH_NS (200 * GPUI_US)
 
-enum {
-    SPANS_AHEAD = 3 // a line of the cache
-};
-
 // The `detail` of a use of the GPU.
 enum use_flag {
     COPY = 1 << 0, // on a copy engine, which takes no turns with kernels
@@ -84,9 +80,6 @@ static inline bool read_outline(struct gpui_gpu_holder *holder) {
     if (span) {
         holder->next = *span;
         holder->outline.next++;
-        // The outlines of many rivals do not fit in the cache.
-        __builtin_prefetch(
-            &holder->outline.part[(holder->outline.next + SPANS_AHEAD) % GPUI_SPANS_PER_READ]);
     }
     return span != NULL;
 }

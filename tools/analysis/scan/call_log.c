@@ -9,7 +9,6 @@ enum {
     // there are this many to a launch, when the launches may be only set-up. So for allocations.
     CALLS_PER_STRAY_LAUNCH = 16,
     MANY_REFUSALS = 4,
-    MAX_KINDS = 1 << (64 - 2 * GPUI_LOGGED_ID_BITS),
 };
 
 // An allocator that is short of memory frees and maps thousands of pieces for each launch.
@@ -40,8 +39,8 @@ struct gpui_call_log gpui_call_log_start(struct gpui_process *process,
 // Past the most, a kind is taken for the last. Only a damaged trace has so many.
 GPUI_ALWAYS_INLINE uint64_t number_of(struct gpui_call_log *log, struct gpui_call_kind kind,
                                       uint64_t traits, uint64_t detail) {
-    if (log->kinds.count == MAX_KINDS) {
-        return MAX_KINDS - 1;
+    if (log->kinds.count == GPUI_MAX_LOGGED_KINDS) {
+        return GPUI_MAX_LOGGED_KINDS - 1;
     }
     uint64_t number = gpui_word_number(&log->kinds.index, traits, kind.name, detail);
     if (number == log->kinds.count) {

@@ -12,6 +12,9 @@
 enum {
     GPUI_LOGGED_ID_BITS = 22, // of a tid, which Linux keeps within that, and of a correlation id
     GPUI_LOGGED_ID_MASK = (1 << GPUI_LOGGED_ID_BITS) - 1,
+    // A detail has from its lowest bit what changes most: the kind, the correlation id and the tid.
+    GPUI_LOGGED_KIND_BITS = 64 - 2 * GPUI_LOGGED_ID_BITS,
+    GPUI_MAX_LOGGED_KINDS = 1 << GPUI_LOGGED_KIND_BITS,
     // In place of a correlation id, a run has its units and its copies, and a wait after runs has
     // their content.
     GPUI_RUN_COPY_BITS = 7,
@@ -61,9 +64,8 @@ uint64_t gpui_run_kind(struct gpui_call_log *log, struct gpui_call_kind kind, ui
 
 static inline void gpui_log_entry(struct gpui_call_log *log, struct gpui_interval when,
                                   uint64_t kind, uint64_t tid, uint64_t correlation) {
-    uint64_t detail = kind << 2 * GPUI_LOGGED_ID_BITS |
-                      (tid & GPUI_LOGGED_ID_MASK) << GPUI_LOGGED_ID_BITS |
-                      (correlation & GPUI_LOGGED_ID_MASK);
+    uint64_t ids = tid << GPUI_LOGGED_ID_BITS | (correlation & GPUI_LOGGED_ID_MASK);
+    uint64_t detail = ids << GPUI_LOGGED_KIND_BITS | kind;
     gpui_span_log_add(&log->calls, (struct gpui_logged_span){when.start_ns, when.end_ns, detail});
 }
 
@@ -98,7 +100,7 @@ struct gpui_sequence {
 };
 
 // Set `log`, and leave the rest zero. False at the end.
-static inline bool gpui_sequence_next(struct gpui_sequence *sequence) {
+GPUI_ALWAYS_INLINE bool gpui_sequence_next(struct gpui_sequence *sequence) {
     sequence->reader.log = &sequence->log->calls;
     const struct gpui_logged_span *call = NULL;
     do {
@@ -106,20 +108,21 @@ static inline bool gpui_sequence_next(struct gpui_sequence *sequence) {
             return false;
         }
         sequence->reader.next++;
-        sequence->tid = call->detail >> GPUI_LOGGED_ID_BITS & GPUI_LOGGED_ID_MASK;
+        sequence->tid = call->detail >> (GPUI_LOGGED_KIND_BITS + GPUI_LOGGED_ID_BITS);
     } while (sequence->only_tid && sequence->tid != sequence->only_tid);
     const struct gpui_call_kind *kind =
-        &sequence->log->kinds.items[call->detail >> 2 * GPUI_LOGGED_ID_BITS];
+        &sequence->log->kinds.items[call->detail % GPUI_MAX_LOGGED_KINDS];
+    uint64_t correlation = call->detail >> GPUI_LOGGED_KIND_BITS & GPUI_LOGGED_ID_MASK;
     uint64_t duration_ns = call->end_ns - call->start_ns;
     struct gpui_position *position = &sequence->position;
     sequence->units = kind->counts;
     bool stalls = kind->submits && duration_ns >= GPUI_STALLED_CALL_NS;
     if (kind->is_run) {
-        sequence->units = (call->detail & GPUI_LOGGED_ID_MASK) >> GPUI_RUN_COPY_BITS;
-        position->copies += call->detail & GPUI_MAX_RUN_COPIES;
+        sequence->units = correlation >> GPUI_RUN_COPY_BITS;
+        position->copies += correlation & GPUI_MAX_RUN_COPIES;
         stalls = kind->stalls;
     } else if (sequence->log->has_exact_waits) {
-        position->content += call->detail & GPUI_LOGGED_ID_MASK;
+        position->content += correlation;
     }
     position->length += sequence->units;
     position->content += sequence->units * kind->signature;
@@ -128,7 +131,7 @@ static inline bool gpui_sequence_next(struct gpui_sequence *sequence) {
     position->blocked_ns += kind->waits || stalls ? duration_ns : 0;
     position->time_ns = call->start_ns;
     sequence->kind = kind;
-    sequence->correlation = call->detail & GPUI_LOGGED_ID_MASK;
+    sequence->correlation = correlation;
     sequence->end_ns = call->end_ns;
     return true;
 }

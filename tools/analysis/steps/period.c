@@ -18,7 +18,7 @@ enum {
     // Bounds memory on a sequence with no order in it.
     MAX_MARKERS = 32768,
     // Each reads all the calls, and takes the markers of some signatures. More gain little.
-    MAX_SHARES = 4,
+    MAX_SHARES = 6,
 };
 
 // An evaluation or logging step is "occasional" up to one step in five.
