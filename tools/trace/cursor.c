@@ -12,7 +12,7 @@ struct source {
 };
 
 struct gpui_cursor {
-    struct gpui_selection selection;
+    struct gpui_event_selection selection;
     gpui_chunk_list chunks;
     size_t admitted;          // of those
     uint64_t waiting_from_ns; // of the next; 0 at first
@@ -24,7 +24,7 @@ struct gpui_cursor {
     size_t reader;                  // its number there
 };
 
-static struct gpui_cursor *new_cursor(struct gpui_selection selection) {
+static struct gpui_cursor *new_cursor(struct gpui_event_selection selection) {
     struct gpui_cursor *cursor = gpui_allocate(1, sizeof *cursor);
     cursor->selection = selection;
     cursor->selection.window = selection.process->window;
@@ -34,8 +34,8 @@ static struct gpui_cursor *new_cursor(struct gpui_selection selection) {
 
 struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask,
                                      uint64_t from_ns) {
-    struct gpui_cursor *cursor =
-        new_cursor((struct gpui_selection){.process = process, .kinds = mask, .from_ns = from_ns});
+    struct gpui_cursor *cursor = new_cursor(
+        (struct gpui_event_selection){.process = process, .kinds = mask, .from_ns = from_ns});
     cursor->chunks = gpui_list_chunks(&cursor->selection);
     return cursor;
 }
@@ -43,7 +43,7 @@ struct gpui_cursor *gpui_cursor_open(struct gpui_process *process, unsigned mask
 struct gpui_cursor *gpui_cursor_open_chunk(struct gpui_process *process,
                                            struct gpui_chunk_entry *entry) {
     struct gpui_cursor *cursor =
-        new_cursor((struct gpui_selection){.process = process, .kinds = ~0U});
+        new_cursor((struct gpui_event_selection){.process = process, .kinds = ~0U});
     *GPUI_APPEND(cursor->chunks) = entry;
     return cursor;
 }
@@ -96,7 +96,8 @@ static void retire(struct gpui_cursor *cursor, struct source source) {
 // Gives the heap's first chunk its next `head`, and moves it to its place.
 static inline void advance(struct gpui_cursor *cursor, const struct gpui_event *head) {
     struct source *heap = cursor->heap.items;
-    struct source moved = {head ? head->fields.span.start_ns : 0, head, heap[0].chunk, heap[0].shared};
+    struct source moved = {head ? head->fields.span.start_ns : 0, head, heap[0].chunk,
+                           heap[0].shared};
     if (!head) {
         retire(cursor, moved);
         moved = heap[--cursor->heap.count];
@@ -124,10 +125,9 @@ static void admit(struct gpui_cursor *cursor, struct gpui_chunk_entry *entry) {
     if (cursor->decoders) {
         source.shared = gpui_decoders_take(cursor->decoders, cursor->reader, entry);
     }
-    source.chunk =
-        source.shared
-            ? gpui_open_decoded_chunk(&cursor->selection, entry, cursor->spare, source.shared)
-            : gpui_open_chunk(&cursor->selection, entry, cursor->spare);
+    source.chunk = source.shared ? gpui_open_decoded_chunk(&cursor->selection, entry, cursor->spare,
+                                                           source.shared)
+                                 : gpui_open_chunk(&cursor->selection, entry, cursor->spare);
     cursor->spare = NULL;
     source.head = gpui_open_chunk_next(source.chunk);
     if (!source.head) {

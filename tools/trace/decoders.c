@@ -4,7 +4,10 @@
 
 enum {
     // Each takes about 400 KB. Decoders are woken when half are used, since a waking is slow.
-    CHUNKS_AHEAD = 24
+    CHUNKS_AHEAD = 24,
+    // A chunk that lasts until this many more have begun is left to the cursors, in which it takes
+    // a tenth of the memory. A job of many threads has many such.
+    MAX_OVERLAPPED = 48,
 };
 
 struct shared_chunk {
@@ -14,7 +17,7 @@ struct shared_chunk {
 };
 
 struct gpui_decoders {
-    struct gpui_selection selection;
+    struct gpui_event_selection selection;
     gpui_chunk_list chunks;
     pthread_t threads[GPUI_MAX_WORKERS];
     size_t thread_count;
@@ -28,6 +31,12 @@ struct gpui_decoders {
     size_t begun;
     bool is_stopped;
 };
+
+static bool is_left_to_cursors(const struct gpui_decoders *decoders, size_t place) {
+    struct gpui_chunk_entry *const *chunks = decoders->chunks.items;
+    return place + MAX_OVERLAPPED < decoders->chunks.count &&
+           chunks[place + MAX_OVERLAPPED]->header.first_ns <= chunks[place]->header.last_ns;
+}
 
 static void release(struct gpui_decoders *decoders, struct shared_chunk *chunk) {
     if (chunk && !--chunk->users) {
@@ -54,6 +63,10 @@ static void *decode_chunks(void *argument) {
             pthread_cond_wait(&decoders->has_room, &decoders->lock);
             continue;
         }
+        if (is_left_to_cursors(decoders, decoders->begun)) {
+            decoders->begun++;
+            continue;
+        }
         struct gpui_chunk_entry *entry = decoders->chunks.items[decoders->begun];
         struct shared_chunk *chunk = begin_chunk(decoders);
         pthread_mutex_unlock(&decoders->lock);
@@ -77,7 +90,7 @@ struct gpui_decoders *gpui_decoders_start(struct gpui_process *process, unsigned
     }
     struct gpui_decoders *decoders = gpui_allocate(1, sizeof *decoders);
     decoders->selection =
-        (struct gpui_selection){.process = process, .kinds = mask, .window = process->window};
+        (struct gpui_event_selection){.process = process, .kinds = mask, .window = process->window};
     decoders->chunks = gpui_list_chunks(&decoders->selection);
     pthread_mutex_init(&decoders->lock, NULL);
     pthread_cond_init(&decoders->has_room, NULL);
@@ -156,7 +169,7 @@ struct gpui_decoded_chunk *gpui_decoders_take(struct gpui_decoders *decoders, si
     }
     move_reader(decoders, reader, place);
     struct shared_chunk *chunk = NULL;
-    if (place + CHUNKS_AHEAD >= decoders->begun) {
+    if (place + CHUNKS_AHEAD >= decoders->begun && !is_left_to_cursors(decoders, place)) {
         while (place >= decoders->begun || !decoders->ring[place % CHUNKS_AHEAD]->is_ready) {
             pthread_cond_wait(&decoders->has_chunk, &decoders->lock);
         }

@@ -18,7 +18,8 @@ void gpui_decoders_stop(struct gpui_decoders *decoders);
 size_t gpui_decoders_join(struct gpui_decoders *decoders);
 void gpui_decoders_leave(struct gpui_decoders *decoders, size_t reader);
 
-// A reader asks in the order of gpui_list_chunks. NULL if it joined too late for this chunk.
+// A reader asks in the order of gpui_list_chunks. NULL if it is to decode this chunk itself, as
+// when it joined late.
 struct gpui_decoded_chunk *gpui_decoders_take(struct gpui_decoders *decoders, size_t reader,
                                               const struct gpui_chunk_entry *entry);
 void gpui_decoders_give_back(struct gpui_decoders *decoders, struct gpui_decoded_chunk *decoded);

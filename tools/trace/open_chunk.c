@@ -16,7 +16,7 @@ enum {
 };
 
 struct gpui_open_chunk {
-    const struct gpui_selection *selection;
+    const struct gpui_event_selection *selection;
     const struct gpui_chunk_entry *entry;
     uint64_t events_left; // by its header
     const struct gpui_event *(*give_next)(struct gpui_open_chunk *chunk);
@@ -38,7 +38,7 @@ static int by_first_event(const void *left, const void *right) {
     return order ? order : GPUI_ORDER(b, a);
 }
 
-gpui_chunk_list gpui_list_chunks(const struct gpui_selection *selection) {
+gpui_chunk_list gpui_list_chunks(const struct gpui_event_selection *selection) {
     gpui_chunk_list list = {0};
     for (size_t i = 0; i < selection->process->chunks.count; i++) {
         struct gpui_chunk_entry *entry = &selection->process->chunks.items[i];
@@ -69,7 +69,8 @@ static void start_reading(struct gpui_open_chunk *chunk) {
     }
 }
 
-static bool is_wanted(const struct gpui_selection *selection, const struct gpui_event *event) {
+static bool is_wanted(const struct gpui_event_selection *selection,
+                      const struct gpui_event *event) {
     const unsigned spread = 1 << GPUI_THREAD_SAMPLE | 1 << GPUI_HOST_PROCESS |
                             1 << GPUI_HOST_THREAD | 1 << GPUI_FOLLOWED_THREAD | 1 << GPUI_SIGNAL |
                             1 << GPUI_RANGE | 1 << GPUI_COVERAGE | 1 << GPUI_COUNT;
@@ -201,7 +202,7 @@ static void decode_all(struct gpui_open_chunk *chunk, enum order order,
     }
 }
 
-static enum order load(struct gpui_open_chunk *chunk, const struct gpui_selection *selection,
+static enum order load(struct gpui_open_chunk *chunk, const struct gpui_event_selection *selection,
                        struct gpui_chunk_entry *entry) {
     const struct gpui_chunk_header *header = &entry->header;
     struct gpui_window window = selection->window;
@@ -230,7 +231,7 @@ static enum order load(struct gpui_open_chunk *chunk, const struct gpui_selectio
     return order;
 }
 
-struct gpui_open_chunk *gpui_open_decoded_chunk(const struct gpui_selection *selection,
+struct gpui_open_chunk *gpui_open_decoded_chunk(const struct gpui_event_selection *selection,
                                                 struct gpui_chunk_entry *entry,
                                                 struct gpui_open_chunk *spare,
                                                 const struct gpui_decoded_chunk *decoded) {
@@ -243,7 +244,7 @@ struct gpui_open_chunk *gpui_open_decoded_chunk(const struct gpui_selection *sel
     return chunk;
 }
 
-struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
+struct gpui_open_chunk *gpui_open_chunk(const struct gpui_event_selection *selection,
                                         struct gpui_chunk_entry *entry,
                                         struct gpui_open_chunk *spare) {
     struct gpui_open_chunk *chunk = spare ? spare : gpui_allocate(1, sizeof *chunk);
@@ -254,7 +255,7 @@ struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
     return gpui_open_decoded_chunk(selection, entry, chunk, &chunk->mixed);
 }
 
-struct gpui_open_chunk *gpui_decode_chunk(const struct gpui_selection *selection,
+struct gpui_open_chunk *gpui_decode_chunk(const struct gpui_event_selection *selection,
                                           struct gpui_chunk_entry *entry,
                                           struct gpui_open_chunk *spare,
                                           struct gpui_decoded_chunk *decoded) {

@@ -7,7 +7,7 @@
 #include "tools/trace/process.h"
 
 // Which events are wanted.
-struct gpui_selection {
+struct gpui_event_selection {
     struct gpui_process *process;
     unsigned kinds;
     uint64_t from_ns;                                                      // they end then or later
@@ -20,7 +20,7 @@ struct gpui_selection {
 typedef GPUI_ARRAY(struct gpui_chunk_entry *) gpui_chunk_list;
 
 // Those that may hold such events, in order of their first.
-gpui_chunk_list gpui_list_chunks(const struct gpui_selection *selection);
+gpui_chunk_list gpui_list_chunks(const struct gpui_event_selection *selection);
 
 // The wanted events of a chunk, all at once. All zeros is an empty one.
 struct gpui_decoded_chunk {
@@ -35,18 +35,18 @@ void gpui_decoded_chunk_free(struct gpui_decoded_chunk *decoded);
 struct gpui_open_chunk;
 
 // `spare` is NULL, or one whose memory is to be used again. `selection` must outlast its use.
-struct gpui_open_chunk *gpui_open_chunk(const struct gpui_selection *selection,
+struct gpui_open_chunk *gpui_open_chunk(const struct gpui_event_selection *selection,
                                         struct gpui_chunk_entry *entry,
                                         struct gpui_open_chunk *spare);
 
 // The same, but it leaves all the events in `decoded`, and returns only the next `spare`.
-struct gpui_open_chunk *gpui_decode_chunk(const struct gpui_selection *selection,
+struct gpui_open_chunk *gpui_decode_chunk(const struct gpui_event_selection *selection,
                                           struct gpui_chunk_entry *entry,
                                           struct gpui_open_chunk *spare,
                                           struct gpui_decoded_chunk *decoded);
 
 // The same, over events that are decoded already, perhaps with other kinds among them.
-struct gpui_open_chunk *gpui_open_decoded_chunk(const struct gpui_selection *selection,
+struct gpui_open_chunk *gpui_open_decoded_chunk(const struct gpui_event_selection *selection,
                                                 struct gpui_chunk_entry *entry,
                                                 struct gpui_open_chunk *spare,
                                                 const struct gpui_decoded_chunk *decoded);
