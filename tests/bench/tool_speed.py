@@ -15,6 +15,7 @@ from tests.harness import BUILD, TOOL, Argument, clean_environment
 
 GENERATOR = BUILD / "tests/bench/tool_traces"
 MILLION = 1000000
+EVENTS_IN_GIBIBYTE = 74 * MILLION
 
 
 @dataclass
@@ -70,6 +71,19 @@ def print_row(traces: Traces, processes: int, per_gpu: int, level: str, rounds: 
     merged.unlink()
 
 
+def time_one_gibibyte(folder: Path, rounds: int) -> None:
+    start = time.monotonic()
+    traces = generate(folder, EVENTS_IN_GIBIBYTE, 1)
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    print(f"{size / 2**30:.2f} GiB with {traces.events / MILLION:.0f} million events, "
+          f"written in {time.monotonic() - start:.1f} s", flush=True)
+    cores = os.sched_getaffinity(0)
+    for _ in range(rounds):
+        cost = measure(cores, "report", folder)
+        print(f"report on {len(cores)} cores: {cost.wall_seconds:.2f} s, "
+              f"{cost.cpu_seconds:.2f} s of CPU, {cost.megabytes:.0f} MB at the peak", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10 * MILLION,
@@ -77,7 +91,13 @@ def main() -> int:
     parser.add_argument("--quick", action="store_const", dest="events", const=MILLION // 4,
                         help="so few events that the figures are rough")
     parser.add_argument("--rounds", type=int, default=1, help="the best of this many counts")
+    parser.add_argument("--gibibyte", action="store_true",
+                        help="only time report on one trace of 1 GiB, on all cores")
     options = parser.parse_args()
+    if options.gibibyte:
+        with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
+            time_one_gibibyte(Path(scratch) / "run", options.rounds)
+        return 0
     few, many = options.events, 10 * options.events
     # Events, processes, processes on each GPU, and level.
     runs: List[Tuple[int, int, int, str]] = [
