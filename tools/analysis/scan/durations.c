@@ -6,7 +6,8 @@ enum {
     OCTAVES = 65 - GPUI_BIN_BITS
 };
 
-_Static_assert(GPUI_MOST_LISTED <= 64, "the list stops growing there");
+// The list stops growing there.
+_Static_assert(GPUI_MOST_LISTED <= 64, "list size");
 
 static void count_in_bin(struct gpui_durations *durations, uint64_t duration_ns) {
     struct gpui_bin bin = gpui_bin_of(duration_ns);

@@ -12,7 +12,8 @@ enum {
     MAX_SEGMENTS_PER_WORK = 8,
 };
 
-_Static_assert((int)LOOK_AHEAD <= GPUI_LEAST_BATCH_ITEMS, "the work that is ahead still holds");
+// The work that is ahead lies in the batches of the join.
+_Static_assert((int)LOOK_AHEAD <= GPUI_LEAST_BATCH_ITEMS, "batch size");
 
 struct gpui_timeline {
     const struct gpui_profile *profile;
