@@ -38,8 +38,7 @@ struct gpui_sites {
     gpui_call_sites failed;  // every one, in the order of their first failure
 };
 
-// Opens the program's files.
-// Only the failed ones unless `with_tables`, for which the programs' files and the trace are read.
+// Opens the program's files. Without `with_tables`, it finds only the sites of failed calls.
 struct gpui_sites gpui_find_sites(const struct gpui_profile *profile, bool with_tables);
 void gpui_sites_free(struct gpui_sites *sites);
 
