@@ -57,9 +57,12 @@ void gpui_cursor_look_back(struct gpui_cursor *cursor) {
     cursor->selection.window.from_ns = 0;
 }
 
+static uint32_t field_bits(size_t offset, size_t bytes) {
+    return ((UINT32_C(1) << bytes / sizeof(uint64_t)) - 1) << offset / sizeof(uint64_t);
+}
+
 #define FIELDS(member)                                                                             \
-    (((UINT32_C(1) << sizeof((union gpui_fields){0}.member) / sizeof(uint64_t)) - 1)               \
-     << offsetof(union gpui_fields, member) / sizeof(uint64_t))
+    field_bits(offsetof(union gpui_fields, member), sizeof((union gpui_fields){0}.member))
 
 void gpui_cursor_skip_kernel_details(struct gpui_cursor *cursor, enum gpui_kind kind) {
     cursor->selection.partial_kinds |= 1U << kind;
