@@ -74,7 +74,7 @@ def main() -> int:
         with Started(
             [JOB, "--steps", steps, "--kernels", KERNELS, "--kernel-us", 0],
             Path(scratch) / "traces",
-            {"GPUI_MAX_MB": MAX_MB},
+            {"GPUI_LEVEL": "full", "GPUI_MAX_MB": MAX_MB},
         ) as job:
             course, recorder_course = watch(job)
             run = job.finish()
