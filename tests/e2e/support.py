@@ -47,6 +47,7 @@ def environment(settings: Settings) -> Dict[str, str]:
         "LD_PRELOAD": preload(LIBRARY),
         "CUDA_VISIBLE_DEVICES": None,
         "SIM_BLOCKING_SYNC": 1,
+        "GPUI_OPENING": 1000,  # so that a slow machine records the same calls
         # The library never frees what its threads may still use.
         "ASAN_OPTIONS": "detect_leaks=0",
         **settings,

@@ -18,7 +18,8 @@ class RaceTest(TraceTest):
         run = self.traced(
             "setarch", os.uname().machine, "-R", "env", f"LD_PRELOAD={LIBRARY}",
             PROGRAMS / "busy_threads", "run", LAUNCHES,
-            LD_PRELOAD=None, GPUI_MAX_MB=2, TSAN_OPTIONS=f"suppressions='{SUPPRESSIONS}'",
+            LD_PRELOAD=None, GPUI_LEVEL="full", GPUI_MAX_MB=2,
+            TSAN_OPTIONS=f"suppressions='{SUPPRESSIONS}'",
         )
         self.assertEqual(run.stderr, "")
         process = run.report()
