@@ -61,7 +61,7 @@ def traced_job(real: bool, core: int) -> Iterator[int]:
             variables = {**clean_environment(), "LD_PRELOAD": str(LIBRARY), "GPUI_DIR": folder}
         else:  # the simulated driver cannot run the example's kernel
             command = [str(JOB), *STEP, "--steps", "1000000"]
-            variables = environment({"GPUI_DIR": folder})
+            variables = environment({"GPUI_DIR": folder, "GPUI_OPENING": None})
         command = ["taskset", "-c", str(core), *command]
         with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL) as job:
             try:

@@ -6,7 +6,8 @@ from typing import List
 
 from tests.e2e.support import JOB, Settings, Started, TraceTest, columns, one, run
 from tests.harness import (
-    Argument, Json, compare, plain_only, prefers_quiet, report, share_blamed, tool, tool_json,
+    Argument, Json, alone, compare, plain_only, prefers_quiet, report, share_blamed, tool,
+    tool_json,
 )
 
 SPENT: Settings = {"GPUI_LEVEL": "auto", "GPUI_OPENING": 0}
@@ -64,7 +65,7 @@ class SpentBudget(TraceTest):
         self.assertEqual(traced_culprits(pair), [])
 
     @plain_only
-    @prefers_quiet
+    @alone
     def test_what_the_opening_adds_to_graphs_is_measured_and_is_no_slowdown(self) -> None:
         """It doubles them, which is more than the library assumes."""
         command: List[Argument] = [JOB, "--graph", "--kernels", 2000, "--kernel-us", 2]
