@@ -9,6 +9,7 @@ from tests.harness import (
     Argument, Json, alone, compare, plain_only, prefers_quiet, report, share_blamed, tool,
     tool_json,
 )
+from tests.windows import COST_AT, header_field
 
 SPENT: Settings = {"GPUI_LEVEL": "auto", "GPUI_OPENING": 0}
 # Steps of 20 ms, which a late wake-up on a busy machine changes little.
@@ -59,7 +60,9 @@ class SpentBudget(TraceTest):
         self.assertEqual(process["launches"], expected["launches"])
         self.assertEqual(process["calls"], expected["calls"])
         self.assertEqual(traced_culprits(process), [])
-        self.assertTrue(0 < process["tracing_share"] < 0.01, process["tracing_share"])
+        # A host that waits all the time has that cost to spare, so the share may be 0.
+        self.assertGreater(header_field(spent.trace, "<Q", COST_AT)[0], 0)
+        self.assertLess(process["tracing_share"], 0.01)
         (pair,) = compare(whole.folder, spent.folder)
         self.assertAlmostEqual(pair["slowdown"], 1, delta=0.1)
         self.assertEqual(traced_culprits(pair), [])
