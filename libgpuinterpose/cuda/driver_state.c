@@ -2,7 +2,6 @@
 
 #include "common/system/cuda_abi.h"
 #include "libgpuinterpose/buffers/counting.h"
-#include "libgpuinterpose/cuda/driver.h"
 
 int gpui_open_captures;
 uint64_t gpui_unloads;

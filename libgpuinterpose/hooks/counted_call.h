@@ -11,8 +11,6 @@
 #include "libgpuinterpose/hooks/call.h"
 #include "libgpuinterpose/hooks/unwound.h"
 
-#define GPUI_INLINE __attribute__((always_inline)) static inline
-
 enum gpui_counted {
     GPUI_NOT_COUNTED,
     GPUI_COUNTED_LOOKUP, // one that repeats another is not even counted
@@ -22,7 +20,7 @@ enum gpui_counted {
     GPUI_COUNTED_TRANSFER, // within the GPU's memory: it blocks only where a launch would
 };
 
-GPUI_INLINE enum gpui_counted gpui_counted_as(enum gpui_api_id api, enum gpui_op op) {
+GPUI_ALWAYS_INLINE enum gpui_counted gpui_counted_as(enum gpui_api_id api, enum gpui_op op) {
     switch (api) {
     case GPUI_API_cuLaunchKernel:
     case GPUI_API_cuLaunchKernel_ptsz:
@@ -44,19 +42,20 @@ GPUI_INLINE enum gpui_counted gpui_counted_as(enum gpui_api_id api, enum gpui_op
 }
 
 // Whether its times come from a sample of its calls.
-GPUI_INLINE bool gpui_is_sampled(enum gpui_counted way) {
+GPUI_ALWAYS_INLINE bool gpui_is_sampled(enum gpui_counted way) {
     return way > GPUI_COUNTED_LOOKUP;
 }
 
 // Whether its slots hold, and its summary is open.
-GPUI_INLINE bool gpui_is_counting(const struct gpui_counting *counting) {
+GPUI_ALWAYS_INLINE bool gpui_is_counting(const struct gpui_counting *counting) {
     return counting->epoch == __atomic_load_n(&gpui_counting_epoch, __ATOMIC_RELAXED);
 }
 
 // Its key is 0 if there is none.
-GPUI_INLINE struct gpui_counter_slot gpui_slot_of(const struct gpui_counting *counting,
-                                                  enum gpui_counted way, enum gpui_api_id api,
-                                                  const uint64_t *arguments) {
+GPUI_ALWAYS_INLINE struct gpui_counter_slot gpui_slot_of(const struct gpui_counting *counting,
+                                                         enum gpui_counted way,
+                                                         enum gpui_api_id api,
+                                                         const uint64_t *arguments) {
     uint64_t handle = way == GPUI_COUNTED_LAUNCH      ? arguments[0]
                       : way == GPUI_COUNTED_LAUNCH_EX ? arguments[1]
                                                       : 0;
@@ -64,8 +63,9 @@ GPUI_INLINE struct gpui_counter_slot gpui_slot_of(const struct gpui_counting *co
 }
 
 // Of a call that has succeeded.
-GPUI_INLINE void gpui_add_counted(struct gpui_thread_recorder *recorder, enum gpui_counted way,
-                                  struct gpui_counter_slot slot, const uint64_t *arguments) {
+GPUI_ALWAYS_INLINE void gpui_add_counted(struct gpui_thread_recorder *recorder,
+                                         enum gpui_counted way, struct gpui_counter_slot slot,
+                                         const uint64_t *arguments) {
     struct gpui_counter *counter = &recorder->counting.counters[slot.counter];
     struct gpui_summary *summary = &recorder->shown->summary;
     counter->count++;
@@ -93,9 +93,10 @@ enum gpui_untimed {
     GPUI_MADE_WITH_NEWS, // for gpui_record_untimed
 };
 
-GPUI_INLINE enum gpui_untimed gpui_call_untimed(enum gpui_counted way, enum gpui_api_id api,
-                                                gpui_driver_function *real,
-                                                const uint64_t *arguments, int *result) {
+GPUI_ALWAYS_INLINE enum gpui_untimed gpui_call_untimed(enum gpui_api_id api, enum gpui_op op,
+                                                       gpui_driver_function *real,
+                                                       const uint64_t *arguments, int *result) {
+    enum gpui_counted way = gpui_counted_as(api, op);
     struct gpui_thread_recorder *recorder = gpui_own_recorder;
     if (GPUI_UNLIKELY(!recorder || gpui_inside || !gpui_is_counting(&recorder->counting))) {
         return GPUI_NOT_MADE;
@@ -113,10 +114,7 @@ GPUI_INLINE enum gpui_untimed gpui_call_untimed(enum gpui_counted way, enum gpui
     struct gpui_calling_thread *shown = recorder->shown;
     __atomic_store_n(&shown->in_call_until_ns, UINT64_MAX, __ATOMIC_RELAXED);
     __atomic_store_n(&shown->calls, shown->calls + 1, __ATOMIC_RELAXED);
-    recorder->open_kind = way == GPUI_COUNTED_TRANSFER ? GPUI_CALL_COPY
-                          : way == GPUI_COUNTED_EVENT || way == GPUI_COUNTED_LOOKUP
-                              ? GPUI_CALL_OTHER
-                              : GPUI_CALL_LAUNCH;
+    recorder->open_kind = gpui_op_kind(op);
     gpui_inside = true;
     gpui_in_driver = true;
     GPUI_IF_UNWOUND(gpui_call_unwound);

@@ -85,9 +85,8 @@ __attribute__((noinline)) static int call_with_room(enum gpui_api_id api,
         __extension__(gpui_driver_function *) __atomic_load_n(&target##s[api], __ATOMIC_ACQUIRE);  \
     bool is_ready = real && gpui_stack_has_room();                                                 \
     int result = 0;                                                                                \
-    enum gpui_counted way = gpui_counted_as(api, op);                                              \
-    enum gpui_untimed made = way && GPUI_LIKELY(is_ready)                                          \
-                                 ? gpui_call_untimed(way, api, real, ARGUMENTS, &result)           \
+    enum gpui_untimed made = gpui_counted_as(api, op) && GPUI_LIKELY(is_ready)                     \
+                                 ? gpui_call_untimed(api, op, real, ARGUMENTS, &result)            \
                                  : GPUI_NOT_MADE;                                                  \
     if (GPUI_LIKELY(made == GPUI_MADE)) {                                                          \
         return result;                                                                             \

@@ -128,12 +128,13 @@ bool gpui_try_cupti_exit(const struct gpui_background *own_thread, uint64_t *sta
     if (awaits_capture(gpui_now_ns())) {
         return false;
     }
-    bool may_try_again = ++leaving.tries < MOST_TRIES;
-    leaving.due_ns = may_try_again ? gpui_now_ns() + TRY_INTERVAL_NS : UINT64_MAX;
-    if (!may_try_again) {
-        __atomic_fetch_or(&gpui_trace_header->flags, GPUI_CUPTI_STAYED, __ATOMIC_RELAXED);
+    if (++leaving.tries < MOST_TRIES) {
+        leaving.due_ns = gpui_now_ns() + TRY_INTERVAL_NS;
+        return false;
     }
-    return !may_try_again && gpui_cupti_stop(false);
+    leaving.due_ns = UINT64_MAX;
+    __atomic_fetch_or(&gpui_trace_header->flags, GPUI_CUPTI_STAYED, __ATOMIC_RELAXED);
+    return gpui_cupti_stop(false);
 }
 
 void gpui_cupti_exit_leave_contexts(void) {

@@ -48,7 +48,8 @@ TEST(waits_that_went_to_the_temporary_file_all_count) {
     run_allreduces((struct launch){.size = 3}, 2, 2 * GPUI_LOG_BLOCK_WORDS + 100);
     for (unsigned rank = 0; rank < 2; rank++) {
         const struct gpui_report *report = expect_split(rank, DELAY_NS, TRANSFER_NS, 2);
-        assert_true(report->profile->job_process->waits[0].blocks.count >= 2);
+        // Each wait is long, and so takes three words.
+        assert_int_equal(report->profile->job_process->waits[0].blocks.count, 3 * 2);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "tools/trace/checked_reads.h"
 
 #include <unistd.h>
+#include <zlib.h>
 
 #include "common/format/checksum.h"
 #include "tools/trace/upgrade.h"
@@ -72,7 +73,7 @@ const char *gpui_read_chunk_records(struct gpui_stored_file file, struct gpui_ch
         }
         // A part of the history is rewritten in place, so the newer header may be the one that
         // fits.
-        uint32_t crc = gpui_crc32(0, records, size);
+        uint32_t crc = (uint32_t)crc32_z(0, records, size); // the same as gpui_crc32, and faster
         if (crc == entry->header.records_checksum || crc == now.records_checksum) {
             __atomic_store_n(&entry->unchecked, entry->header.holds_names != 0, __ATOMIC_RELAXED);
             return NULL;

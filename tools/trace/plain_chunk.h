@@ -3,6 +3,7 @@
 #ifndef GPUI_TRACE_PLAIN_CHUNK_H
 #define GPUI_TRACE_PLAIN_CHUNK_H
 
+#include "common/system/hot.h"
 #include "tools/trace/event.h"
 #include "tools/trace/varints.h"
 
@@ -49,7 +50,7 @@ gpui_plain_next(struct gpui_plain_reader *reader, unsigned kinds, const uint32_t
             *whole = false;
             return NULL;
         }
-        if (__builtin_expect(gpui_kind_in(kind, kinds), 1)) {
+        if (GPUI_LIKELY(gpui_kind_in(kind, kinds))) {
             reader->at = at + size;
             break;
         }
@@ -64,7 +65,7 @@ gpui_plain_next(struct gpui_plain_reader *reader, unsigned kinds, const uint32_t
     gpui_take_changes(&at, whole, skips ? mask % (1 << 3) : mask, &event->fields);
     bool is_plain =
         *whole && (skips ? at <= reader->at : at == reader->at && mask <= GPUI_KNOWN_FIELDS);
-    return __builtin_expect(is_plain, 1) || gpui_plain_finish_odd(reader, at, mask) ? event : NULL;
+    return GPUI_LIKELY(is_plain) || gpui_plain_finish_odd(reader, at, mask) ? event : NULL;
 }
 
 // Whether no event starts before the one in front of it. Damage may give either answer.

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/format/codec.h"
+#include "common/system/hot.h"
 
 enum {
     // A record's 64 fields, and the few numbers around them.
@@ -28,7 +29,7 @@ static inline uint64_t gpui_take_varint(const uint8_t **at, bool *whole) {
     uint32_t word;
     memcpy(&word, *at, sizeof word);
     uint32_t stops = ~word & 0x80808080;
-    if (__builtin_expect(stops != 0, 1)) {
+    if (GPUI_LIKELY(stops != 0)) {
         *at += (unsigned)__builtin_ctz(stops) / 8 + 1;
         word &= stops ^ (stops - 1);
         word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
@@ -96,7 +97,7 @@ static inline uint64_t gpui_take_change(const uint8_t **at, bool *whole) {
 __attribute__((always_inline)) static inline void
 gpui_take_changes(const uint8_t **at, bool *whole, uint64_t mask, union gpui_fields *fields) {
     mask &= GPUI_KNOWN_FIELDS;
-    if (__builtin_expect((~mask & 3) == 0, 1)) {
+    if (GPUI_LIKELY((~mask & 3) == 0)) {
         fields->span.start_ns += gpui_unzigzag(gpui_take_varint(at, whole));
         fields->span.duration_ns += gpui_unzigzag(gpui_take_varint(at, whole));
         mask -= 3;

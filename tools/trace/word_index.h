@@ -3,6 +3,7 @@
 #ifndef GPUI_TRACE_WORD_INDEX_H
 #define GPUI_TRACE_WORD_INDEX_H
 
+#include "common/system/hot.h"
 #include "tools/trace/support.h"
 
 // All zeros is an empty one.
@@ -17,7 +18,7 @@ struct gpui_word_index {
 #define GPUI_WORD_KEYED(array, index, a, b, c)                                                     \
     __extension__({                                                                                \
         size_t place_ = gpui_word_number(&(index), a, b, c);                                       \
-        __builtin_expect(place_ < (array).count, 1) ? &(array).items[place_] : GPUI_APPEND(array); \
+        GPUI_LIKELY(place_ < (array).count) ? &(array).items[place_] : GPUI_APPEND(array);         \
     })
 
 // An array that has its own index. All zeros is an empty one. Once it is sorted, no key is looked
@@ -60,7 +61,7 @@ GPUI_ALWAYS_INLINE size_t gpui_word_find(const struct gpui_word_index *index, ui
     }
     size_t slot = index->slots[gpui_first_word_slot(index, a, b, c)];
     const uint64_t *key = index->keys[slot];
-    return __builtin_expect(key[0] == a && key[1] == b && key[2] == c, 1) || !slot
+    return GPUI_LIKELY(key[0] == a && key[1] == b && key[2] == c) || !slot
                ? slot - 1
                : gpui_word_search(index, a, b, c);
 }
@@ -71,7 +72,7 @@ size_t gpui_word_add(struct gpui_word_index *index, uint64_t a, uint64_t b, uint
 GPUI_ALWAYS_INLINE size_t gpui_word_number(struct gpui_word_index *index, uint64_t a, uint64_t b,
                                            uint64_t c) {
     size_t number = gpui_word_find(index, a, b, c);
-    return __builtin_expect(number != SIZE_MAX, 1) ? number : gpui_word_add(index, a, b, c);
+    return GPUI_LIKELY(number != SIZE_MAX) ? number : gpui_word_add(index, a, b, c);
 }
 
 // Gives up some speed for memory.

@@ -61,9 +61,11 @@ struct gpui_rows {
     struct gpui_ledger *timed;
     struct gpui_uses timed_uses; // these two: what that ledger holds
     gpui_site_times timed_sites;
-    double launch_cost_ns; // is taken out, if it is recorded whole and compared with a run that is
-    double graph_cost_ns;  // likewise, as the other run measured it
-                           // not What does not add up over time:
+    // These two are taken out, if it is recorded whole and compared with a run that is not.
+    double launch_cost_ns;
+    double graph_cost_ns; // as the other run measured it
+
+    // What does not add up over time:
     struct gpui_table kernels; // of the steady steps; only for a comparison or an experiment
     struct gpui_site_table sites;
     gpui_mapped_kernels mapped;
