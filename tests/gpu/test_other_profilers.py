@@ -11,7 +11,7 @@ from tests.answers import check_every_launch_was_seen
 from tests.gpu.nsight import under_nsys
 from tests.gpu.promises import built, facts
 from tests.gpu.support import JOB, PROGRAMS, GpuTest, finish, print_figure, start
-from tests.harness import LIBRARY, TOOL, Argument, Json, report
+from tests.harness import DEFAULT_LEVEL, LIBRARY, TOOL, Argument, Json, report
 
 CUPTIS = [path for path in os.environ.get("GPUI_TEST_CUPTIS", "").split(":") if path]
 # The profiled programs launch at least so many before, inside and after the profile.
@@ -21,8 +21,8 @@ NSYS_KERNELS = 200000
 
 
 class OtherProfilers(GpuTest):
-    def assert_marked_light(self, process: Json) -> None:
-        self.assertEqual(process["level"], "light")
+    def assert_marked_light(self, process: Json, level: str = "light") -> None:
+        self.assertEqual(process["level"], level)
         self.assertIn("light-level", [note["cause"] for note in process["notes"]])
         self.assertIsNotNone(process["light_from_seconds"])
         self.assertLess(process["light_from_seconds"], process["seconds"])
@@ -85,7 +85,7 @@ class OtherProfilers(GpuTest):
                 self.assertGreater(size_bytes, 0.9 * bare_bytes)
                 (process,) = [process for process in report(folder) if process["pid"] == pid]
                 self.assertEqual(process["calls"]["launch"], NSYS_KERNELS, process["notes"])
-                self.assert_marked_light(process)
+                self.assert_marked_light(process, DEFAULT_LEVEL)
 
     @unittest.skipUnless(CUPTIS, "GPUI_TEST_CUPTIS names no libcupti.so")
     def test_each_cupti_times_every_kernel(self) -> None:

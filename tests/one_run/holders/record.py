@@ -19,7 +19,7 @@ from tests.one_run.holders.cases import CASES
 from tests.one_run.holders.run import Run
 from tests.one_run.holders.score import confirmation_row
 from tests.one_run.neighbours import Neighbours
-from tests.one_run.processes import python, spawn
+from tests.one_run.processes import SETTINGS, python, spawn
 from tests.one_run.record import start_rivals
 from tests.one_run.session import FAILURES
 
@@ -35,6 +35,8 @@ def parse_options() -> argparse.Namespace:
     add("kept", type=Path, metavar="KEPT")
     add("--only", default="", metavar="PATTERN[,PATTERN]", help="parts of names, in order")
     add("--limit", type=float, default=600, metavar="SECONDS", help="leaves out what would not fit")
+    add("--level", choices=["full", "auto", "light"], default="full", help="except for `confirm`")
+    add("--opening", metavar="SECONDS", help="as GPUI_OPENING; 0 leaves the budget spent")
     return parser.parse_args()
 
 
@@ -83,7 +85,7 @@ def record(options: argparse.Namespace, owner: contextlib.ExitStack, scratch: Pa
     deadline = time.monotonic() + options.limit - FINISH_SECONDS
     patterns = options.only.split(",")
     cases = {case.name: case for pattern in patterns for case in CASES if pattern in case.name}
-    runs = [owner.enter_context(Run(case, scratch)) for case in cases.values()]
+    runs = [owner.enter_context(Run(case, scratch, options.level)) for case in cases.values()]
     rival = [spawn(owner, "a rival", python("rival"))]
     neighbours = Neighbours(rival, scratch / "disk.data", 0)
     failed: List[Run] = []
@@ -112,6 +114,8 @@ def record(options: argparse.Namespace, owner: contextlib.ExitStack, scratch: Pa
 def main() -> None:
     options = parse_options()
     options.kept.mkdir(parents=True, exist_ok=True)
+    if options.opening:
+        SETTINGS["GPUI_OPENING"] = options.opening
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="gpui-") as scratch, contextlib.ExitStack() as owner:
         record(options, owner, Path(scratch))

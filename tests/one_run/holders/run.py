@@ -43,7 +43,7 @@ def slowdown(turn: List[Piece], before: List[Piece], after: List[Piece]) -> Json
 
 
 class Run(contextlib.ExitStack):
-    def __init__(self, case: Case, scratch: Path) -> None:
+    def __init__(self, case: Case, scratch: Path, level: str = "full") -> None:
         super().__init__()
         self.case = case
         self.folder = scratch / case.name
@@ -51,7 +51,7 @@ class Run(contextlib.ExitStack):
         self.traces.mkdir(parents=True)
         self.setting = self.enter_context((self.folder / "strength").open("wb", buffering=0))
         self.set_strength(0)
-        settings = tracing(self.traces, "full")
+        settings = tracing(self.traces, level)
         if case.suspects:  # `confirm` must cope with the default level
             del settings["GPUI_LEVEL"]
         self.job = Loop(self, Victim(case.name, case.program, ()), 0)
