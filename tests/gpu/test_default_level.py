@@ -28,7 +28,8 @@ def counts(process: Json) -> Json:
     by_name: Dict[str, int] = {}
     for kernel in process["kernels"]:
         by_name[kernel["name"]] = by_name.get(kernel["name"], 0) + kernel["launches"]
-    # A graph's kernels have rows where its nodes are timed, and no launches of their own.
+    # Where a graph's nodes are timed, they have rows in place of this one, and no launches.
+    by_name.pop("(graphs)", None)
     return {**process["launches"], **{name: count for name, count in by_name.items() if count}}
 
 
