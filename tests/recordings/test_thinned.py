@@ -12,6 +12,7 @@ from pathlib import Path
 from tests.accuracy import score as pair_score
 from tests.harness import Json, ScratchTest, compare, plain_only, report, tool
 from tests.one_run import score as run_score
+from tests.one_run.holders import score as holder_score
 from tests.thinning.thin import thin, thin_scenario
 
 HERE = Path(__file__).parent
@@ -52,6 +53,15 @@ class Thinned(ScratchTest):
     def test_a_copier_that_is_not_traced_is_suspected(self) -> None:
         result = run_score.score(thin_scenario(one_run("upload-copier"), self.scratch))
         self.assertTrue(result.is_right and result.range_holds_truth, result.findings)
+
+    def test_idle_contexts_that_worked_just_before_or_after_are_not_blamed(self) -> None:
+        for name in ("control-busy-thread", "control-quick-server", "smaps-reader",
+                     "tracking-server"):
+            with self.subTest(name):
+                folder = thin_scenario(HERE / "holders" / name, self.scratch, windows=0)
+                result = holder_score.score(folder, json.loads((folder / "truth.json").read_text()))
+                self.assertTrue(result.is_right, result.first)
+                self.assertEqual(result.false_names, [])
 
     def test_a_programs_own_cost_is_carried_over_from_the_opening(self) -> None:
         for name in ("pageable-beside-pinned", "mapped-reread-in-one-run"):

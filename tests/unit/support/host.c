@@ -206,7 +206,8 @@ static void sample_card(const struct sweep *sweep, uint8_t gpu) {
                                                     .pid = resident->pid,
                                                     .memory_bytes = resident->gpu_bytes};
         write_signal(sweep, signal);
-        if (resident->gpu_percent && is_busy(sweep, resident)) {
+        if (resident->gpu_percent && is_busy(sweep, resident) &&
+            (!resident->gpu_until_ns || sweep->span.start_ns < START_NS + resident->gpu_until_ns)) {
             signal.type = GPUI_SIGNAL_GPU_USE;
             signal.client.busy_percent = resident->gpu_percent;
             write_signal(sweep, signal);

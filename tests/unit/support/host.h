@@ -42,6 +42,7 @@ struct resident {
     bool has_context;
     uint8_t gpu;
     uint64_t gpu_percent;
+    uint64_t gpu_until_ns; // from the run's start; 0: for as long as it is busy
     uint64_t gpu_bytes;
     bool is_unlisted; // by NVML, as a newer driver hides another container's
 };

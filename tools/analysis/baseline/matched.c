@@ -14,6 +14,9 @@
 #define UNEVEN_ERROR 0.12
 #define OTHER_WORK_ERROR 0.4
 
+// A rival on the GPU can go unseen for some seconds, and then rows only seem quiet.
+#define SURELY_QUIET_NS (5.0 * GPUI_SECOND)
+
 static double work_of(const struct gpui_ledger *ledger) {
     return ledger->sums.launches > 0 ? ledger->sums.launches : ledger->units;
 }
@@ -67,14 +70,21 @@ struct gpui_baseline gpui_matched_baseline(const struct gpui_ledger *ledger,
     bool sees_more = matched.step_ns + matched.error_ns < replayed_ns;
     bool is_surer =
         2 * matched.error_ns < replay.most_ns - replay.least_ns && matched.step_ns < replay.most_ns;
-    if (matched.step_ns <= 0 || !(sees_more || is_surer)) {
+    // With no GPU times, the replay only guesses what a rival took of the waits.
+    double guessed_ns = gpui_per_step(ledger, ledger->sums.gpu.wait_lost_ns);
+    bool refutes = source == GPUI_QUIET_ROWS && baseline.same_work &&
+                   gpui_busy_ns(reference) > SURELY_QUIET_NS &&
+                   2 * guessed_ns > gpui_step_ns(ledger) - replayed_ns &&
+                   matched.step_ns - matched.error_ns > replayed_ns;
+    if (matched.step_ns <= 0 || !(sees_more || is_surer || refutes)) {
         bool agrees = fabs(matched.step_ns - replayed_ns) <= matched.error_ns;
         replay.source = agrees ? source : GPUI_REPLAY;
         return replay;
     }
     baseline.ledger.units = gpui_busy_ns(&baseline.ledger) / matched.step_ns;
     baseline.least_ns = matched.step_ns - matched.error_ns;
-    baseline.most_ns = fmin(matched.step_ns + matched.error_ns, replay.most_ns);
+    baseline.most_ns =
+        fmin(matched.step_ns + matched.error_ns, refutes ? INFINITY : replay.most_ns);
     baseline.kernels.stretch_ns =
         gpui_per_step(ledger, ledger->sums.bucket_ns[GPUI_BUCKET_KERNEL]) -
         gpui_per_step(&baseline.ledger, baseline.ledger.sums.bucket_ns[GPUI_BUCKET_KERNEL]);

@@ -2,7 +2,7 @@
 #ifndef GPUI_ANALYSIS_HOST_HOST_PROCESS_H
 #define GPUI_ANALYSIS_HOST_HOST_PROCESS_H
 
-#include "tools/analysis/host/slices.h"
+#include "tools/analysis/host/gpu_periods.h"
 
 struct gpui_host_process {
     struct gpui_process *traced; // NULL: it is not
@@ -37,7 +37,9 @@ struct gpui_host_process {
     bool under_mps;
     // In all of the job's run:
     double on_core_ns;
+    double active_ns;  // in which it had GPUI_MIN_WORKING_CORE_SHARE
     double gpu_use_ns; // on the job's GPUs, by NVML's sparse samples; with its workers'
+    struct gpui_gpu_periods gpu_periods; // of an owner
 };
 
 typedef GPUI_ARRAY(struct gpui_host_process *) gpui_host_processes;
@@ -55,6 +57,12 @@ bool gpui_uses_driver(const struct gpui_host_process *process);
 
 // `programs` has a space before and after each name.
 bool gpui_runs_one_of(const struct gpui_host_process *process, const char *programs);
+
+// Whether it launches or spins while its work runs, so that its time on a core tells when that is.
+static inline bool gpui_spins_for_gpu(const struct gpui_host_process *process) {
+    const double least_share = 0.3;
+    return process->on_core_ns > least_share * process->gpu_use_ns;
+}
 
 // Its pid on the host where that is known. Many containers have a pid 1.
 static inline uint32_t gpui_outermost_pid(const struct gpui_host_process *process) {

@@ -126,6 +126,7 @@ void gpui_find_owners(const gpui_host_processes *all, struct gpui_host_process *
         }
         if (process->owner != process) {
             process->owner->gpu_use_ns += process->gpu_use_ns;
+            gpui_move_gpu_periods(&process->gpu_periods, &process->owner->gpu_periods);
         }
     }
 }

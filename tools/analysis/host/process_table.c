@@ -234,6 +234,7 @@ struct gpui_process_table gpui_start_process_table(struct gpui_process *job,
 
 void gpui_process_table_free(struct gpui_process_table *table) {
     for (size_t i = 0; i < table->processes.count; i++) {
+        free(table->processes.items[i]->gpu_periods.list.items);
         free(table->processes.items[i]);
     }
     free(table->processes.items);

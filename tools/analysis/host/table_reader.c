@@ -15,6 +15,7 @@ struct mention {
     uint64_t pid;
     struct gpui_host_process *child; // of that pid; else the mention is NVML's
     double gpu_use_ns;
+    struct gpui_gpu_periods gpu_periods;
     bool under_mps;
     const char *starts;
 };
@@ -61,9 +62,10 @@ static void note_process(struct reading *reading, const struct gpui_host_trace *
     }
     process->seen_on_core_ns += (double)sample->on_core_ns;
     process->seen_system_ns += (double)sample->system_ns;
-    process->on_core_ns +=
-        (double)sample->on_core_ns *
-        gpui_ratio((double)gpui_common_ns(span, reading->span), gpui_length_ns(span));
+    double load = gpui_ratio((double)sample->on_core_ns, gpui_length_ns(span));
+    double inside_ns = (double)gpui_common_ns(span, reading->span);
+    process->on_core_ns += load * inside_ns;
+    process->active_ns += load > GPUI_MIN_WORKING_CORE_SHARE ? inside_ns : 0;
     note_start(reading, sample->start_ticks, span.end_ns);
     mention(reading, trace, sample->parent_pid, process);
 }
@@ -86,7 +88,9 @@ static void note_signal(struct reading *reading, const struct gpui_host_trace *t
     uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), reading->span);
     bool own_gpu = gpui_device_for(
         reading->profile, gpui_text(&trace->process->names, client->uuid), client->address);
-    found->gpu_use_ns += own_gpu ? (double)inside_ns * (double)client->busy_percent / 100 : 0;
+    double share = own_gpu ? (double)client->busy_percent / 100 : 0;
+    found->gpu_use_ns += share * (double)inside_ns;
+    gpui_add_gpu_sample(&found->gpu_periods, gpui_interval_of(signal->span), share, reading->span);
     found->under_mps |= (client->flags & GPUI_GPU_MPS) != 0;
 }
 
@@ -111,7 +115,7 @@ static void read_trace(struct reading *reading, struct gpui_host_trace *trace) {
     gpui_cursor_close(cursor);
 }
 
-static void resolve(struct gpui_process_table *table, const struct mention *found) {
+static void resolve(struct gpui_process_table *table, struct mention *found) {
     struct gpui_host_process *process = gpui_process_by_pid(table, found->trace, found->pid);
     struct gpui_host_process *child = found->child;
     if (child && !child->parent && found->pid) {
@@ -122,9 +126,11 @@ static void resolve(struct gpui_process_table *table, const struct mention *foun
             process != child && process->start_ticks <= child->start_ticks ? process : NULL;
     } else if (!child && process) {
         process->gpu_use_ns = fmax(process->gpu_use_ns, found->gpu_use_ns);
+        gpui_move_gpu_periods(&found->gpu_periods, &process->gpu_periods);
         process->under_mps |= found->under_mps;
         process->starts = found->starts ? found->starts : process->starts;
     }
+    free(found->gpu_periods.list.items);
 }
 
 static void find_births(const struct reading *reading) {
@@ -183,6 +189,11 @@ struct gpui_process_table gpui_read_process_table(const struct gpui_profile *pro
     }
     find_births(&reading);
     gpui_find_owners(&table.processes, table.job, table.unnamed);
+    for (size_t i = 0; i < table.processes.count; i++) {
+        struct gpui_host_process *process = table.processes.items[i];
+        gpui_settle_gpu_periods(&process->gpu_periods, span, process->gpu_use_ns,
+                                gpui_spins_for_gpu(process) ? process->active_ns : 0);
+    }
     gpui_find_loops(&table.processes);
     find_unseen_runs(&reading);
     GPUI_MAP_FREE(reading.mentions);

@@ -204,6 +204,7 @@ static struct gpui_explainers count_explainers(const struct gpui_awaited_threads
 void gpui_awaited_threads_read(struct gpui_awaited_threads *awaited,
                                const struct gpui_profile *profile,
                                const struct gpui_window_samples *samples) {
+    awaited->since_ns = awaited->now_ns ? awaited->since_ns : samples->window.start_ns;
     awaited->now_ns = samples->window.end_ns;
     put_in_order(awaited, samples);
     for (size_t i = 0; i < awaited->in_order.count; i++) {
@@ -231,13 +232,16 @@ void gpui_awaited_threads_read(struct gpui_awaited_threads *awaited,
 }
 
 // Of a thread that nothing ties to the wait. `others` leaves it out.
-static enum gpui_tie tie_by_default(enum gpui_python_wait wait, struct gpui_explainers others) {
+static enum gpui_tie tie_by_default(const struct gpui_awaited_threads *awaited,
+                                    enum gpui_python_wait wait, struct gpui_explainers others) {
+    // Whoever ends the waits may not have been sampled yet.
+    bool is_early = (double)gpui_between(awaited->since_ns, awaited->now_ns) < SELDOM_SAMPLED_NS;
     switch (wait) {
     case GPUI_FOR_WORKERS:
     case GPUI_FOR_FUTURE:
-        return others.workers || others.tied ? GPUI_BYSTANDER : GPUI_DOUBTFUL;
+        return is_early || others.workers || others.tied ? GPUI_BYSTANDER : GPUI_DOUBTFUL;
     case GPUI_FOR_EVENT: // someone must set it
-        return others.tied || others.untied ? GPUI_BYSTANDER : GPUI_DOUBTFUL;
+        return is_early || others.tied || others.untied ? GPUI_BYSTANDER : GPUI_DOUBTFUL;
     case GPUI_FOR_EVENT_OR_TIME:
         return GPUI_BYSTANDER;
     case GPUI_FOR_TIME:
@@ -258,7 +262,7 @@ enum gpui_tie gpui_tie_of(const struct gpui_awaited_threads *awaited, uint64_t t
         return GPUI_AWAITED;
     }
     others.untied -= helper->has_frames && explains(awaited, helper, wait);
-    return tie_by_default(wait, others);
+    return tie_by_default(awaited, wait, others);
 }
 
 static bool is_writer(const struct gpui_helper_history *helper) {

@@ -28,6 +28,7 @@ struct gpui_awaited_threads {
     double recent_looks[GPUI_PYTHON_WAITS];
     enum gpui_python_wait pending; // a look whose sweep is not yet read to its end
     uint64_t pending_ns;           // 0: there is none
+    uint64_t since_ns;
     uint64_t now_ns;
     enum gpui_python_wait usual;       // lately
     struct gpui_explainers explainers; // of that

@@ -240,6 +240,11 @@ double gpui_find_gpu_loss(struct gpui_gpu_contention *contention, struct gpui_se
     double rivals = competing + (clients->working + clients->unnamed);
     lost_ns = fmin(lost_ns, gpui_lost_in_wait_ns(contention->profile, segment, waited_until_ns,
                                                  fmax(1, rivals)));
+    if (!competing) {
+        uint64_t last_ns = waited_until_ns ? waited_until_ns : segment->start_ns;
+        lost_ns = gpui_limit_by_use(contention, clients,
+                                    (double)gpui_between(last_ns, segment->end_ns), lost_ns);
+    }
     contention->sums->wait_lost_ns += lost_ns;
     return lost_ns;
 }

@@ -18,8 +18,9 @@ struct gpui_gpu_contention {
     bool has_suspect;      // one may be at work in this window
     double device_loss_ns; // a running vote for the device
     struct gpui_presence presence;
-    double allowance_ns; // the most that the next kernels can lose to a rival who is seldom there
-    double surplus_ns;   // what the latest long kernels were seen to lose beyond their share
+    double allowance_ns;   // the most that the next kernels can lose to a rival who is seldom there
+    double surplus_ns;     // what the latest long kernels were seen to lose beyond their share
+    double unspent_use_ns; // what untraced rivals may have used, and no wait was found to lose
     uint64_t waited_until_ns; // the end of the last wait for kernels
 };
 
@@ -78,12 +79,17 @@ static inline void gpui_count_delay(struct gpui_gpu_loss *loss, enum gpui_segmen
     }
 }
 
-// These two are in gpu_untraced.c. For the part of a segment that traced rivals leave; `traced_ns`
-// is what they took of it. Returns the loss.
+// These three are in gpu_untraced.c. For the part of a segment that traced rivals leave;
+// `traced_ns` is what they took of it. Returns the loss.
 double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
                              const struct gpui_gpu_clients *clients,
                              const struct gpui_segment *segment, double traced_ns,
                              double traced_overlap_ns);
+
+// A wait loses no more than they have used: a rival need not fill its turns.
+double gpui_limit_by_use(struct gpui_gpu_contention *contention,
+                         const struct gpui_gpu_clients *clients, double since_last_wait_ns,
+                         double lost_ns);
 
 // For rows of `time_ns` in all: adds that loss to the rest and charges it, unless nothing shows
 // that an untraced process took turns. Returns what it left out.

@@ -13,22 +13,22 @@
 // Where NVML saw none of them run, one is suspected only if it has this much of all the signs.
 #define MIN_LEAD_SHARE 0.8
 
-// A process that is on a core for this much of its time on the GPU launches or spins while it
-// works.
-#define MIN_SPINNING_SHARE 0.3
-#define MIN_WORKING_CORE_SHARE 0.05
-
 // An idle process's threads, the driver's and ours, use less of a core than this.
 #define MIN_RUNNING_SHARE 0.015
 
 // NVML names one process five times a second, so for most a core tells better when they work.
 static bool is_working(const struct gpui_host_process *process, const struct gpui_activity *now,
-                       double window_ns) {
-    return process->gpu_use_ns > 0 &&
-           (process->on_core_ns > MIN_SPINNING_SHARE * process->gpu_use_ns && now->resident_ns > 0
-                ? now->on_core_ns > MIN_WORKING_CORE_SHARE * fmin(window_ns, now->resident_ns)
-                : process->on_core_ns <= MIN_SPINNING_SHARE * process->gpu_use_ns ||
-                      now->gpu_use_ns > 0);
+                       struct gpui_interval window) {
+    if (!gpui_meets_gpu_period(&process->gpu_periods, window)) {
+        return false;
+    }
+    if (!gpui_spins_for_gpu(process)) {
+        return gpui_ran_on_gpu(&process->gpu_periods);
+    }
+    return now->resident_ns > 0
+               ? now->on_core_ns >
+                     GPUI_MIN_WORKING_CORE_SHARE * fmin(gpui_length_ns(window), now->resident_ns)
+               : now->gpu_use_ns > 0;
 }
 
 // Where pids mean nothing, the traced processes with a context there are taken off the count
@@ -62,11 +62,12 @@ static void add_client(struct gpui_gpu_clients *clients, const struct gpui_sampl
         }
     }
     const struct gpui_activity *now = &gpui_find_use(uses, host_process)->activity;
-    bool works = is_working(host_process, now, window_ns);
+    bool works = is_working(host_process, now, samples->window);
     bool runs = now->on_core_ns > MIN_RUNNING_SHARE * fmin(window_ns, now->resident_ns);
     *GPUI_APPEND(clients->named) = (struct gpui_gpu_client){host_process, works, runs};
     clients->working += works;
     clients->use_ns += works ? host_process->gpu_use_ns : 0;
+    clients->most_share += works ? host_process->gpu_periods.most_share : 0;
 }
 
 static void read_clients(struct gpui_gpu_clients *clients, const struct gpui_profile *profile,

@@ -8,10 +8,11 @@
 
 struct gpui_gpu_clients {
     uint64_t device;
-    bool listed;    // NVML told who is there
-    double unnamed; // how many have pids that mean nothing here
-    double working; // how many of the named ones are at work
-    double use_ns;  // the sum of their use, over the whole run
+    bool listed;       // NVML told who is there
+    double unnamed;    // how many have pids that mean nothing here
+    double working;    // how many of the named ones are at work
+    double use_ns;     // the sum of their use, over the whole run
+    double most_share; // of the GPU's time, that those can have
     GPUI_ARRAY(struct gpui_gpu_client {
         struct gpui_host_process *process;
         bool is_working;

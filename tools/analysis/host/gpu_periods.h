@@ -1,0 +1,36 @@
+// When an untraced process was at work on the job's GPUs, and how much, by NVML's sparse samples.
+#ifndef GPUI_ANALYSIS_HOST_GPU_PERIODS_H
+#define GPUI_ANALYSIS_HOST_GPU_PERIODS_H
+
+#include "tools/analysis/host/slices.h"
+
+// One that spins while it works on the GPU has at least this much of a core meanwhile.
+#define GPUI_MIN_WORKING_CORE_SHARE 0.05
+
+struct gpui_gpu_periods {
+    GPUI_ARRAY(struct gpui_interval) list;
+    // A sample may reach past the run's start or end, and all its use may lie out there.
+    bool ran_inside;
+    bool ran_at_start;
+    bool ran_at_end;
+    double most_share; // of the GPU's time, while it is at work
+};
+
+// A sample in which it had `share` of the time. They come in order.
+void gpui_add_gpu_sample(struct gpui_gpu_periods *periods, struct gpui_interval sample,
+                         double share, struct gpui_interval run);
+
+// Leaves `from` empty.
+void gpui_move_gpu_periods(struct gpui_gpu_periods *from, struct gpui_gpu_periods *to);
+
+// Once all are added. `active_ns` is the time in which it had that share of a core, if it spins.
+void gpui_settle_gpu_periods(struct gpui_gpu_periods *periods, struct gpui_interval run,
+                             double gpu_use_ns, double active_ns);
+
+bool gpui_meets_gpu_period(const struct gpui_gpu_periods *periods, struct gpui_interval when);
+
+static inline bool gpui_ran_on_gpu(const struct gpui_gpu_periods *periods) {
+    return periods->ran_inside || (periods->ran_at_start && periods->ran_at_end);
+}
+
+#endif
