@@ -3,7 +3,7 @@
 BENCH_BUILD := $(BUILD)/tests/bench
 BENCH_DRIVER := $(BENCH_BUILD)/idle/libcuda.so.1
 TEST_TARGETS += $(BENCH_BUILD)/call_cost
-# For example: make bench-gpu BENCH_GPU_OPTIONS='--only launch,graph --rounds 16'
+# For example: make bench-gpu BENCH_GPU_OPTIONS='--only launch,graph --seconds 60'
 BENCH_GPU_OPTIONS ?=
 
 .PHONY: bench bench-gpu
@@ -11,16 +11,10 @@ bench: all $(BENCH_BUILD)/call_cost
 	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.library_cost
 	@$(MAKE) --no-print-directory bench-tool
 
-bench-gpu: all $(BENCH_BUILD)/gpu_work
-	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.gpu_cost $(BENCH_GPU_OPTIONS)
-
-# For example: make bench-auto BENCH_AUTO_OPTIONS='--only launch,caffe --seconds 60'
-BENCH_AUTO_OPTIONS ?=
 TEST_TARGETS += $(BENCH_BUILD)/bypass.so
 
-.PHONY: bench-auto
-bench-auto: all $(BENCH_BUILD)/gpu_work $(BENCH_BUILD)/bypass.so
-	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.auto_cost $(BENCH_AUTO_OPTIONS)
+bench-gpu: all $(BENCH_BUILD)/gpu_work $(BENCH_BUILD)/bypass.so
+	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.gpu_cost $(BENCH_GPU_OPTIONS)
 
 # It needs tail calls, and no sanitizer can start before its dlsym.
 $(BENCH_BUILD)/bypass.so: tests/bench/bypass.c $(wildcard common/format/*.def) $(BUILD)/settings

@@ -1,138 +1,157 @@
 """What recording costs on an idle GPU, beside Nsight Systems, torch.profiler and CUPTI alone.
 
-A round starts every job under every tool afresh, all on the same cores, and lets them run in short
-turns while the others are stopped.
+The level auto is timed inside one process, once its opening is spent.
 """
 
 import argparse
-import importlib.util
 import json
-import random
-import re
 import sys
 import tempfile
-from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+import time
+import traceback
 from pathlib import Path
-from typing import Callable, Dict, List, Tuple
+from typing import Dict, List, NamedTuple
 
-from tests.accuracy.cores import physical_cores
-from tests.accuracy.record import progress
-from tests.bench.gpu_table import Results, print_results
-from tests.bench.workers import LEVELS, Worker
-from tests.gpu.test_caffe import CAFFE, SOLVER
-from tests.gpu.nsight import find_nsys
-from tests.harness import BUILD, report, tool
+from tests.bench import other_tools
+from tests.bench.auto_turns import Switched
+from tests.bench.figures import Figure, added, print_table
+from tests.bench.gpu_jobs import for_all, start_workers, warm_up
+from tests.bench.workers import Worker
+from tests.trace_format import chunks
+from tests.windows import CUPTI_STAYED, FLAGS_AT, counted_calls, header_field, windows
 
-GPU_WORK = str(BUILD / "tests" / "bench" / "gpu_work")
-TORCH_WORK = [sys.executable, "-m", "tests.bench.torch_work"]
-# One for each of PyTorch's two busy threads, and two for the driver's and the peers'.
-CORES = 4
-
-Jobs = Dict[str, Tuple[List[str], List[str]]]
+MOST_OF_NSYS = 0.02
+MOST_P99_PERCENT = 2
+MOST_MB_AN_HOUR = 50
 
 
-def find_jobs(scratch: Path) -> Jobs:
-    """Each job's command, and the tools that it runs under."""
-    tools = ["bare", *LEVELS, *(["nsys"] if find_nsys() else [])]
-    jobs = {mode: ([GPU_WORK, mode], [*tools, "cupti"]) for mode in ("launch", "graph", "start")}
-    if importlib.util.find_spec("torchvision"):
-        for model, batch in (("resnet18", "8"), ("resnet50", "64")):
-            jobs[model] = ([*TORCH_WORK, model, batch], [*tools, "profiler"])
-    if CAFFE and SOLVER:
-        settings = re.sub(r"(?m)^(max_iter|display):.*\n", "", Path(SOLVER).read_text())
-        (scratch / "solver").write_text(f"{settings}\nmax_iter: 1000000\ndisplay: 2\n")
-        jobs["caffe"] = ([CAFFE, "train", "-solver", str(scratch / "solver")], tools)
-    return jobs
+class Job(NamedTuple):
+    title: str
+    most_percent: float
+    time_share: float
 
 
-def time_start(command: List[str], name: str, folder: Path, results: Results) -> None:
-    worker = Worker(command, name, folder)
-    while not (line := worker.read_line()).startswith("started "):
-        pass
-    worker.wait()
-    for key, seconds in zip(("start", "first kernel"), line.split()[1:]):
-        results[key][name].append(float(seconds))
+JOBS = {
+    "launch": Job("a launch", 0, 0.04),
+    "graph": Job("a graph of 500 nodes", 0.5, 0.03),
+    "caffe": Job("Caffe", 1, 0.08),
+    "resnet18": Job("ResNet-18 at batch 8", 1, 0.17),
+    "decode": Job("decoding", 1, 0.18),
+    "resnet50": Job("ResNet-50 at batch 64", 0.5, 0.24),
+    "serve": Job("a server's p99", 0, 0.17),
+    "trainer": Job("a Trainer", 0, 0.09),
+}
 
 
-def warm_up(worker: Worker) -> None:
-    for _ in range(3):
-        worker.next_progress()
+def verdict(value: Figure, unit: str, most: float, digits: int = 2) -> List[str]:
+    return [value.text(unit, digits, "+"), f"{most}{unit}: {value.against(most)}"]
+
+
+def committed_bytes(trace: bytes) -> int:
+    return sum(chunk.records[-1].end - chunk.at for chunk in chunks(trace) if chunk.records)
+
+
+def size_row(worker: Switched, seconds: float) -> List[str]:
+    """After the first fifth, in which names are still new."""
+    worker.resume()
+    marks = []
+    for share in (0.2, 0.8):
+        until = time.monotonic() + share * seconds
+        while time.monotonic() < until:
+            steps, _ = worker.next_progress()
+        marks.append((worker.trace.read_bytes(), time.monotonic(), steps))
     worker.stop()
+    sizes = [committed_bytes(trace) for trace, _, _ in marks]
+    passed = marks[1][1] - marks[0][1]
+    rate = (sizes[1] - sizes[0]) / passed * 3600 / 1e6
+    met = "met" if rate <= MOST_MB_AN_HOUR else "missed"
+    return [f"{passed / (marks[1][2] - marks[0][2]) * 1e3:.4g} ms", f"{rate:.0f} MB an hour",
+            f"{MOST_MB_AN_HOUR}: {met}", "", f"{len(windows(worker.trace))} in all"]
 
 
-def take_turns(workers: Dict[str, Worker], turns: int, seconds: float) -> Dict[str, float]:
-    """The seconds of a step under each tool."""
-    taken: Dict[str, List[Tuple[int, float]]] = defaultdict(list)
-    for _ in range(turns):
-        for name in random.sample(list(workers), len(workers)):
-            taken[name].append(workers[name].run(seconds))
-    return {name: sum(t for _, t in one) / sum(n for n, _ in one) for name, one in taken.items()}
+def auto_cells(name: str, ours: Worker, seconds: float, peers: other_tools.Times) -> List[str]:
+    assert isinstance(ours, Switched)
+    if name == "trainer":
+        return size_row(ours, seconds)
+    turns = ours.take_turns(seconds, JOBS[name].most_percent / 3)
+    if not sum(counted_calls(ours.trace)):
+        raise SystemExit(f"{name}: the library counted no call")
+    if header_field(ours.trace, "<I", FLAGS_AT)[0] & CUPTI_STAYED:
+        raise SystemExit(f"{name}: CUPTI stayed, and slows the turns without the library too")
+    (ours.folder.parent / "turns.json").write_text(json.dumps(turns.pairs))
+    step, total = turns.step_seconds(), turns.total_percent()
+    told = sum(one.cost_ns for one in turns.windows) / max(1, len(turns.windows)) / 1e6
+    window = turns.window_seconds()
+    parts = [turns.counting_percent().text("%", 2, "+"),
+             f"{len(turns.windows)} of {window.mean * 1e3:.0f} ± {window.margin * 1e3:.0f} ms; "
+             f"told {told:.0f}"]
+    if name == "serve":
+        tail = verdict(turns.p99_percent(), "%", MOST_P99_PERCENT)
+        return [f"{step * 1e3:.4g} ms", *tail, *parts]
+    if name != "launch":
+        return [f"{step * 1e3:.4g} ms", *verdict(total, "%", JOBS[name].most_percent), *parts]
+    cost = Figure(total.mean * step * 1e7, total.margin * step * 1e7)
+    if "nsys" not in peers:
+        return [f"{step * 1e9:.0f} ns", cost.text(" ns", 0, "+"), "", *parts]
+    nsys = added(peers["nsys"], peers["bare"], 1e9)
+    share = Figure(cost.mean / nsys.mean, cost.margin / nsys.mean)
+    return [f"{step * 1e9:.0f} ns", f"{cost.text(' ns', 0, '+')}, {share.text('', 3)} of Nsight's",
+            f"{MOST_OF_NSYS}: {share.against(MOST_OF_NSYS)}", *parts]
 
 
-def measure_sizes(folder: Path) -> Dict[str, float]:
-    """The bytes of the trace and of its merge, for each launch."""
-    (trace,) = folder.glob("*.gpui")
-    merged = folder / "merged"
-    tool("merge", "--force", trace, "-o", merged).check_returncode()
-    launches = report(trace)[0]["calls"]["launch"]
-    return {"trace": trace.stat().st_size / launches, "merged": merged.stat().st_size / launches}
-
-
-def for_all(action: Callable[[Worker], None], workers: List[Worker]) -> None:
-    with ThreadPoolExecutor(len(workers) or 1) as pool:
-        list(pool.map(action, workers))
-
-
-def run_round(jobs: Jobs, folder: Path, options: argparse.Namespace, results: Results) -> None:
-    command, names = jobs.get("start", ([], []))
-    for name in random.sample(names, len(names)):
-        time_start(command, name, folder / "start" / name, results)
-    workers = {
-        job: {name: Worker(command, name, folder / job / name) for name in names}
-        for job, (command, names) in jobs.items()
-        if job != "start"
-    }
-    everyone = [worker for tools in workers.values() for worker in tools.values()]
-    try:
-        for_all(warm_up, everyone)
-        for worker in everyone:
-            worker.pin([core[0] for core in physical_cores()[-CORES:]])
-        for job, tools in workers.items():
-            for name, seconds in take_turns(tools, options.turns, options.seconds).items():
-                results[job][name].append(seconds)
-                results[f"{job} memory"][name].append(tools[name].resident_mb())
-    finally:
-        for_all(Worker.kill, everyone)
-        for_all(Worker.wait, everyone)
-    traced = [(job, level) for job in workers for level in LEVELS if level in workers[job]]
-    with ThreadPoolExecutor() as pool:
-        sizes = pool.map(lambda one: measure_sizes(folder.joinpath(*one)), traced)
-        for (job, level), found in zip(traced, sizes):
-            for key, value in found.items():
-                results[f"{job} {key}"][level].append(value)
+def other_rows(name: str, workers: Dict[str, Worker], times: other_tools.Times) -> List[List[str]]:
+    if not times:
+        return []
+    rows = [[JOBS[name].title, *other_tools.cost_cells(times, name == "launch")]]
+    if name == "launch":
+        rows.append(["  its memory", *other_tools.memory_cells(workers)])
+    if name in ("caffe", "resnet18"):
+        rows.append(["  bytes a launch: traced; merged", *other_tools.size_cells(workers)])
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=8)
-    parser.add_argument("--turns", type=int, default=3, help="of each job in a round")
-    parser.add_argument("--seconds", type=float, default=0.2, help="of a turn")
-    parser.add_argument("--only", metavar="JOB[,JOB]", default="")
-    parser.add_argument("--save", type=Path, metavar="FILE", help="every round's values, as JSON")
+    parser.add_argument("--seconds", type=float, default=600, help="for all of auto's turns")
+    parser.add_argument("--peer-turns", type=int, default=12)
+    parser.add_argument("--only", metavar="JOB[,JOB]", default=",".join(JOBS))
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="for traces and the turns' times")
     options = parser.parse_args()
-    results: Results = defaultdict(lambda: defaultdict(list))
-    for number in range(options.rounds):
-        with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
-            jobs = find_jobs(Path(scratch))
-            chosen = options.only.split(",") if options.only else list(jobs)
-            if not set(chosen) <= set(jobs):
-                parser.error(f"the jobs that can run here are {', '.join(jobs)}")
-            run_round({job: jobs[job] for job in chosen}, Path(scratch), options, results)
-        progress(f"round {number + 1} of {options.rounds}")
-        if options.save:
-            options.save.write_text(json.dumps(results) + "\n")
-    print_results(results)
+    rows = [["", "bare", "auto", "target", "between windows", "windows, and the cost of each"]]
+    others, failed = [["", *other_tools.TOOLS.values()]], False
+    with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        workers = start_workers(folder, options.only.split(","))
+        everyone = [worker for tools in workers.values() for worker in tools.values()]
+        try:
+            for_all(try_warm_up, everyone)
+            shares = sum(JOBS[name].time_share for name in workers)
+            for name, tools in workers.items():
+                try:
+                    times = other_tools.take_turns(tools, options.peer_turns)
+                    others += other_rows(name, tools, times)
+                    seconds = options.seconds * JOBS[name].time_share / shares
+                    rows.append([JOBS[name].title,
+                                 *auto_cells(name, tools["auto"], seconds, times)])
+                    print(" | ".join(rows[-1]), file=sys.stderr, flush=True)
+                except (Exception, SystemExit):  # the other jobs' figures are still wanted
+                    traceback.print_exc()
+                    failed = True
+                for_all(Worker.kill, list(tools.values()))
+        finally:
+            for_all(Worker.kill, everyone)
+            print_table(rows)
+            print_table(others)
+            for_all(Worker.wait, everyone)
+    sys.exit(failed)
+
+
+def try_warm_up(worker: Worker) -> None:
+    try:
+        warm_up(worker)
+    except SystemExit as error:
+        print(error, file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
-// usage: gpu_work launch|graph|start [cupti]
-// `launch` and `graph` loop for ever, and print the launches so far and their time, now and then.
-// `start` prints how long the start took. With `cupti`, it times its work with CUPTI and throws the
-// records away, which is the floor for any tool that gives GPU times.
-#include <dlfcn.h>
-
+// usage: gpu_work launch|graph [cupti]
+// Loops for ever, and prints the launches so far and their time, now and then.
+// With `cupti`, it times its work with CUPTI and throws the records away, which is the floor for
+// any tool that gives GPU times.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -64,26 +62,6 @@ static void start_cupti() {
     }
 }
 
-// The driver's own start varies by far more than a tool adds, so it is made first, past any hook.
-static void time_start(bool cupti) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    auto unhooked = (int (*)(unsigned))gpui_find_symbol(driver, "cuInit");
-    double before = now_seconds();
-    require(unhooked && unhooked(0) == 0, "cuInit");
-    double start = now_seconds();
-    if (cupti) {
-        start_cupti();
-    }
-    int count = 0;
-    CALL(cudaGetDeviceCount(&count));
-    double started = now_seconds();
-    int *out = nullptr;
-    CALL(cudaMalloc(&out, sizeof *out));
-    touch<<<1, 1>>>(out);
-    CALL(cudaDeviceSynchronize());
-    printf("started %.6f %.6f\n", started - start, now_seconds() - before);
-}
-
 static cudaGraphExec_t make_graph(cudaStream_t stream, int *out) {
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t ready = nullptr;
@@ -125,12 +103,7 @@ static void loop(bool as_graph) {
 
 int main(int argc, char **argv) {
     require(argc > 1, "reading the mode");
-    bool cupti = argc > 2;
-    if (strcmp(argv[1], "start") == 0) {
-        time_start(cupti);
-        return 0;
-    }
-    if (cupti) {
+    if (argc > 2) {
         start_cupti();
     }
     loop(strcmp(argv[1], "graph") == 0);

@@ -156,14 +156,13 @@ def main() -> None:
         for level in ("light", "full") if library else ():
             tools[prefix + level] = {
                 **tools["bare"], "LD_PRELOAD": str(library.resolve()), "GPUI_LEVEL": level}
-    light = {name: variables for name, variables in tools.items() if "full" not in name}
     results: Results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory(prefix="gpui-bench-") as folder:
         time_turns(tools, folder, options, results)
         print_results(list(tools), results)
-        time_starts(light, folder, options, results)
-        time_no_cuda(light, 2 * options.processes, results)
-        print_results(list(light), results)
+        time_starts(tools, folder, options, results)
+        time_no_cuda(tools, 2 * options.processes, results)
+        print_results(list(tools), results)
 
 
 if __name__ == "__main__":

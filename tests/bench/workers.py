@@ -77,11 +77,6 @@ class Worker:
             progress = read_progress(self.read_line())
         return progress
 
-    def pin(self, cores: Sequence[int]) -> None:
-        for thread in os.listdir(f"/proc/{self.pid}/task"):
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread), cores)
-
     def stop(self) -> None:
         os.kill(self.pid, signal.SIGSTOP)
 

@@ -1,16 +1,13 @@
 """The benchmarks run, and their arithmetic is right. Their figures are not judged here."""
 
-import argparse
-import contextlib
-import io
 import subprocess
 import sys
-from collections import defaultdict
 
+from tests.bench import other_tools
 from tests.bench.auto_turns import Switched
 from tests.bench.figures import Figure, added_percent, figure
-from tests.bench.gpu_cost import run_round, warm_up
-from tests.bench.gpu_table import Results, print_results
+from tests.bench.gpu_jobs import for_all, warm_up
+from tests.bench.workers import Worker
 from tests.e2e.support import environment, wait_until
 from tests.harness import ASAN_RUNTIME, BUILD, LIBRARY, ROOT, ScratchTest, report
 from tests.trace_format import RECORDER_PID_AT
@@ -75,18 +72,20 @@ class Benchmarks(ScratchTest):
         self.assertRegex(table, r"threads +1 ± 0( +\+1 ± 0){4}")
         self.assertRegex(table, r"a process with no CUDA")
 
-    def test_a_round_gives_each_tool_its_own_time(self) -> None:
+    def test_turns_give_each_tool_its_own_time(self) -> None:
         driver = BUILD / "tests" / "bench" / "idle" / "libcuda.so.1"
         command = [sys.executable, "-c", PRETENDER, str(driver)]
-        jobs = {"caffe": (command, ["bare", "light", "full"])}
-        options = argparse.Namespace(turns=2, seconds=0.02)
-        results: Results = defaultdict(lambda: defaultdict(list))
-        for number in "12":
-            run_round(jobs, self.scratch / number, options, results)
-        with contextlib.redirect_stdout(io.StringIO()) as table:
-            print_results(results)
-        self.assertRegex(table.getvalue(), r"Caffe +1 ms +\+100.0 ± 0.0% +\+100.0 ± 0.0%")
-        self.assertRegex(table.getvalue(), r"Caffe, light +100.00 ± 0.00% +2% +missed")
+        workers = {name: Worker(command, name, self.scratch / name)
+                   for name in ("bare", "light", "full")}
+        try:
+            for_all(warm_up, list(workers.values()))
+            times = other_tools.take_turns(workers, 2)
+            sizes = other_tools.size_cells(workers)
+        finally:
+            for_all(Worker.kill, list(workers.values()))
+            for_all(Worker.wait, list(workers.values()))
+        self.assertEqual(other_tools.cost_cells(times, False), [*["+100.0 ± 0.0%"] * 2, "", "", ""])
+        self.assertRegex(sizes[0], r"^[1-9][\d.]+; [1-9][\d.]+$")
 
     def test_turns_inside_one_process(self) -> None:
         driver = BUILD / "tests" / "bench" / "idle" / "libcuda.so.1"
