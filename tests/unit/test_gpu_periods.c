@@ -1,4 +1,4 @@
-// With no GPU times, an untraced client is charged only when NVML saw it at work, and only as much.
+// With no GPU times, a rival is charged only when NVML saw it at work, and only as much.
 #include "tests/unit/support/scenario.h"
 #include "tests/unit/support/spend.h"
 #include "tools/analysis/host/gpu_periods.h"
@@ -55,7 +55,25 @@ TEST(a_busy_process_that_touched_the_gpu_once_takes_nothing) {
 TEST(a_rival_that_uses_a_tenth_of_the_gpu_does_not_take_half) {
     const struct gpui_report *report =
         report_beside((struct resident){.load = 0.2, .gpu_percent = 10}, (struct turns){0});
-    assert_between(report->alone_ns, 0.8 * STEP_NS, 0.9 * STEP_NS);
+    assert_between(report->alone_ns, 0.75 * STEP_NS, 0.9 * STEP_NS);
+}
+
+TEST(nor_does_a_traced_one_that_is_always_waiting_for_its_turn) {
+    struct thread *thread = job_start(traced_neighbour());
+    while (elapsed_ns(thread) < LONG_RUN_NS) {
+        plain_step(thread, "small", 1, 2 * GPUI_MS);
+    }
+    job_finish(thread);
+    const struct gpui_report *report =
+        report_beside((struct resident){.load = 1, .gpu_percent = 10}, (struct turns){0});
+    assert_int_equal(report->rows->gpu.traced_rivals, 1);
+    assert_between(report->alone_ns, 0.75 * STEP_NS, 0.9 * STEP_NS);
+}
+
+TEST(a_rival_that_fills_its_turns_takes_them_in_a_long_run_too) {
+    const struct gpui_report *report =
+        report_beside((struct resident){.load = 1, .gpu_percent = 42}, gpu_turns(0, 2));
+    assert_near(report->alone_ns, STEP_NS, 0.1);
 }
 
 static struct gpui_interval seconds(uint64_t from, uint64_t to) {

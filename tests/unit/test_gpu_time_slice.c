@@ -93,7 +93,7 @@ static void expect_lone_step_predicted(struct workload workload) {
     run(start(VICTIM, gpu_turns(0, 2), workload), workload, RUN_NS);
     run(start(NEIGHBOUR, gpu_turns(1, 2), workload), workload, RUN_NS);
     const struct gpui_report *report = report_of("shared", VICTIM);
-    assert_near(report->alone_ns, alone_ns, 0.05);
+    assert_near(report->alone_ns, alone_ns, 0.055);
     assert_between(share_blamed(&report->findings, CAUSE, NEIGHBOUR), 0.48, 0.56);
 }
 

@@ -75,7 +75,7 @@ struct gpui_baseline gpui_matched_baseline(const struct gpui_ledger *ledger,
     bool refutes = source == GPUI_QUIET_ROWS && baseline.same_work &&
                    gpui_busy_ns(reference) > SURELY_QUIET_NS &&
                    2 * guessed_ns > gpui_step_ns(ledger) - replayed_ns &&
-                   matched.step_ns - matched.error_ns > replayed_ns;
+                   matched.step_ns > replayed_ns;
     if (matched.step_ns <= 0 || !(sees_more || is_surer || refutes)) {
         bool agrees = fabs(matched.step_ns - replayed_ns) <= matched.error_ns;
         replay.source = agrees ? source : GPUI_REPLAY;

@@ -36,6 +36,8 @@
 enum {
     // The quiet level is taken over this many parts, so that a lucky one does not set it.
     SMOOTHED_PARTS = 3,
+    // Fewer quiet steps than this between slow ones are chance, or a phase that loses little.
+    MIN_QUIET_STEPS = 5,
 };
 
 // Rows that together hold a step at least.
@@ -81,9 +83,8 @@ static void even_out_collections(struct part *part, const struct gpui_ledger *le
     part->pace = NAN;
 }
 
-static part_list measure_parts(const struct gpui_rows *rows, bool serves) {
+static part_list measure_parts(const struct gpui_rows *rows, bool serves, double step_ns) {
     part_list parts = {0};
-    double step_ns = gpui_ratio((double)rows->steps.steady_ns, (double)rows->steps.steady_count);
     for (size_t i = 0; i < rows->list.count;) {
         struct gpui_ledger ledger = gpui_empty_ledger(rows);
         const struct gpui_ledger_row *first = &rows->list.items[i];
@@ -205,6 +206,19 @@ static void choose_states(part_list *parts) {
     }
 }
 
+static void close_gaps(part_list *parts, double shortest_ns) {
+    for (size_t first = 0, end = 0; first < parts->count; first = end + 1) {
+        double quiet_ns = 0;
+        for (end = first; end < parts->count && !parts->items[end].is_slow; end++) {
+            quiet_ns += gpui_length_ns(parts->items[end].when);
+        }
+        for (size_t i = first; first && end < parts->count && quiet_ns < shortest_ns && i < end;
+             i++) {
+            parts->items[i].is_slow = true;
+        }
+    }
+}
+
 static bool states_differ(const part_list *parts) {
     double time_ns[2] = {0};
     double slowness[2] = {0};
@@ -221,9 +235,11 @@ static bool states_differ(const part_list *parts) {
 }
 
 gpui_stretches gpui_find_stretches(const struct gpui_rows *rows, bool serves) {
-    part_list parts = measure_parts(rows, serves);
+    double step_ns = gpui_ratio((double)rows->steps.steady_ns, (double)rows->steps.steady_count);
+    part_list parts = measure_parts(rows, serves, step_ns);
     rate_parts(&parts);
     choose_states(&parts);
+    close_gaps(&parts, MIN_QUIET_STEPS * step_ns);
     bool differ = states_differ(&parts);
     gpui_stretches stretches = {0};
     for (size_t i = 0; i < parts.count; i++) {

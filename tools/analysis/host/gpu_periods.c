@@ -8,6 +8,9 @@
 #define SHORT_MISS_NS (200 * GPUI_MS)
 #define NAMING_NS (200.0 * GPUI_MS)
 
+// The job loses the switches too. On an H100, rivals had about four fifths of what it lost.
+#define SWITCHING_MARGIN 1.3
+
 static void add_period(struct gpui_gpu_periods *periods, struct gpui_interval when) {
     struct gpui_interval *last =
         periods->list.count ? &periods->list.items[periods->list.count - 1] : NULL;
@@ -26,6 +29,7 @@ void gpui_add_gpu_sample(struct gpui_gpu_periods *periods, struct gpui_interval 
         periods->ran_inside |= share * length_ns > length_ns - inside_ns;
         periods->ran_at_start |= sample.start_ns < run.start_ns && sample.end_ns <= run.end_ns;
         periods->ran_at_end |= sample.end_ns > run.end_ns && sample.start_ns >= run.start_ns;
+        periods->use_ns += share * inside_ns;
         add_period(periods, sample);
     }
 }
@@ -34,6 +38,7 @@ void gpui_move_gpu_periods(struct gpui_gpu_periods *from, struct gpui_gpu_period
     for (size_t i = 0; i < from->list.count; i++) {
         *GPUI_APPEND(to->list) = from->list.items[i];
     }
+    to->use_ns += from->use_ns;
     to->ran_inside |= from->ran_inside;
     to->ran_at_start |= from->ran_at_start;
     to->ran_at_end |= from->ran_at_end;
@@ -65,7 +70,7 @@ static double most_use_ns(double use_ns) {
 }
 
 void gpui_settle_gpu_periods(struct gpui_gpu_periods *periods, struct gpui_interval run,
-                             double gpu_use_ns, double active_ns) {
+                             double active_ns) {
     GPUI_SORT(periods->list, gpui_order_starts);
     size_t count = periods->list.count;
     periods->list.count = 0;
@@ -76,7 +81,8 @@ void gpui_settle_gpu_periods(struct gpui_gpu_periods *periods, struct gpui_inter
     bool core_tells = active_ns > 0 && active_ns <= widened_ns(periods, LONG_MISS_NS, run);
     uint64_t by_ns = core_tells ? LONG_MISS_NS : SHORT_MISS_NS;
     double working_ns = core_tells ? active_ns : widened_ns(periods, by_ns, run);
-    periods->most_share = fmin(1, gpui_ratio(most_use_ns(gpu_use_ns), working_ns));
+    periods->most_share =
+        fmin(1, gpui_ratio(SWITCHING_MARGIN * most_use_ns(periods->use_ns), working_ns));
     for (size_t i = 0; i < periods->list.count; i++) {
         periods->list.items[i] = widened(periods->list.items[i], by_ns, run);
     }

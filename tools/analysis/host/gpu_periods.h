@@ -1,4 +1,4 @@
-// When an untraced process was at work on the job's GPUs, and how much, by NVML's sparse samples.
+// When a process was at work on the job's GPUs, and how much, by NVML's sparse samples.
 #ifndef GPUI_ANALYSIS_HOST_GPU_PERIODS_H
 #define GPUI_ANALYSIS_HOST_GPU_PERIODS_H
 
@@ -13,7 +13,8 @@ struct gpui_gpu_periods {
     bool ran_inside;
     bool ran_at_start;
     bool ran_at_end;
-    double most_share; // of the GPU's time, while it is at work
+    double use_ns;     // by all samplers together, so perhaps more than once
+    double most_share; // of the time, that the job can lose to it while it is at work
 };
 
 // A sample in which it had `share` of the time. They come in order.
@@ -25,7 +26,7 @@ void gpui_move_gpu_periods(struct gpui_gpu_periods *from, struct gpui_gpu_period
 
 // Once all are added. `active_ns` is the time in which it had that share of a core, if it spins.
 void gpui_settle_gpu_periods(struct gpui_gpu_periods *periods, struct gpui_interval run,
-                             double gpu_use_ns, double active_ns);
+                             double active_ns);
 
 bool gpui_meets_gpu_period(const struct gpui_gpu_periods *periods, struct gpui_interval when);
 

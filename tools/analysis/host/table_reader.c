@@ -191,7 +191,7 @@ struct gpui_process_table gpui_read_process_table(const struct gpui_profile *pro
     gpui_find_owners(&table.processes, table.job, table.unnamed);
     for (size_t i = 0; i < table.processes.count; i++) {
         struct gpui_host_process *process = table.processes.items[i];
-        gpui_settle_gpu_periods(&process->gpu_periods, span, process->gpu_use_ns,
+        gpui_settle_gpu_periods(&process->gpu_periods, span,
                                 gpui_spins_for_gpu(process) ? process->active_ns : 0);
     }
     gpui_find_loops(&table.processes);

@@ -14,6 +14,7 @@
 #include "tools/analysis/ledger/exposure.h"
 #include "tools/analysis/ledger/host_time.h"
 #include "tools/analysis/ledger/last_refusal.h"
+#include "tools/analysis/ledger/long_segment.h"
 #include "tools/analysis/ledger/overlay.h"
 #include "tools/analysis/ledger/replay.h"
 #include "tools/analysis/ledger/site_calls.h"
@@ -42,6 +43,7 @@ struct pass {
     struct gpui_segment *segment; // the first that is not yet over
     bool examined;
     double lost_share; // of that segment
+    struct gpui_long_segment long_segment;
     struct gpui_call_sites_pass call_sites;
     struct gpui_sample_sites_pass sample_sites;
     struct gpui_host_time host;
@@ -167,6 +169,21 @@ GPUI_ALWAYS_INLINE void book(struct pass *pass, const struct gpui_segment *segme
     gpui_place_samples(&pass->sample_sites, &pass->window, segment, buckets[kind]);
 }
 
+static void examine_part(struct pass *pass, struct gpui_segment *segment, uint64_t window_end_ns) {
+    struct gpui_sums *sums = &pass->window.sums;
+    bool is_long = segment->end_ns > window_end_ns && segment->end_ns != UINT64_MAX &&
+                   segment->kind != GPUI_SEGMENT_HIDDEN;
+    pass->long_segment.length_ns = 0;
+    if (is_long) {
+        gpui_begin_long_segment(&pass->long_segment, sums);
+    }
+    examine(pass, segment, segment->kind);
+    if (is_long) {
+        double length_ns = (double)(segment->end_ns - segment->start_ns);
+        gpui_defer_long_segment(&pass->long_segment, sums, length_ns, pass->lost_share * length_ns);
+    }
+}
+
 // Of any segment. Returns whether it is over by the window's end.
 __attribute__((noinline)) static bool book_part(struct pass *pass, struct gpui_segment *segment,
                                                 struct gpui_interval window) {
@@ -175,7 +192,10 @@ __attribute__((noinline)) static bool book_part(struct pass *pass, struct gpui_s
     bool starts_inside = segment->start_ns >= window.start_ns && segment->start_ns < window.end_ns;
     if (!pass->examined && (inside_ns || starts_inside)) {
         pass->examined = true;
-        examine(pass, segment, segment->kind);
+        examine_part(pass, segment, window.end_ns);
+    }
+    if (inside_ns && pass->long_segment.length_ns > 0) {
+        gpui_book_long_segment(&pass->long_segment, &pass->window.sums, (double)inside_ns);
     }
     if (inside_ns && segment->kind != GPUI_SEGMENT_HIDDEN) {
         uint64_t start_ns = gpui_max(segment->start_ns, window.start_ns);
@@ -251,6 +271,8 @@ static void measure_window(struct pass *pass, struct gpui_interval when, enum gp
         gpui_book_outside_turns(&pass->outside, window);
     } else {
         gpui_replay_window(&pass->replay, window);
+        sums->saved_ns += pass->long_segment.moved_ns;
+        pass->long_segment.moved_ns = 0;
     }
     gpui_measure_driver(&pass->driver, window);
     gpui_migrations_read(&pass->migrations, window, when.end_ns);

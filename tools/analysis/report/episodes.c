@@ -176,7 +176,9 @@ struct gpui_episodes gpui_find_episodes(const struct gpui_rows *rows, bool serve
         add_loss(&episodes.loss, episode.loss);
         bool is_episode =
             episode.loss.lost_ns > fmax(MIN_EPISODE_NS, MIN_EPISODE_SHARE * episode.loss.time_ns);
-        if (is_episode || episodes.source == GPUI_EARLIER_RUN) {
+        // Quiet rows that showed a guessed loss to be none must do so for the whole run too.
+        bool has_guess = has_reference && episode.assessment.ledger.sums.gpu.wait_lost_ns > 0;
+        if (is_episode || has_guess || episodes.source == GPUI_EARLIER_RUN) {
             best = episode.assessment.baseline.source < best ? episode.assessment.baseline.source
                                                              : best;
         }

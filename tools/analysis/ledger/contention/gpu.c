@@ -11,6 +11,9 @@
 // Each turn costs a switch of about this much of its length.
 #define SWITCHING_MARGIN 1.06
 
+// What rivals use while the job's steps are short may all be lost in one long wait.
+#define MAX_UNSPENT_USE_NS (300.0 * GPUI_MS)
+
 enum {
     // To read every kernel of more rivals than this would take longer than all the rest.
     MAX_RIVALS_IN_DETAIL = 3
@@ -22,6 +25,7 @@ struct gpui_gpu_rival {
     uint64_t device; // as the job numbers it
     const char *uuid;
     bool in_other_instance; // of the same card, under MIG
+    bool is_seen;           // by NVML, about this window
     struct gpui_gpu_holder *holder;
     struct gpui_holding latest;
 };
@@ -195,6 +199,26 @@ static bool ran_undisturbed(const struct gpui_gpu_contention *contention,
            (double)segment->work.span.duration_ns <= KERNEL_VARIATION * fastest_ns;
 }
 
+static void count_use_until(struct gpui_gpu_contention *contention, uint64_t until_ns) {
+    uint64_t from_ns =
+        gpui_max(contention->use_counted_until_ns, contention->window->samples.window.start_ns);
+    contention->unspent_use_ns += contention->most_share * (double)gpui_between(from_ns, until_ns);
+    contention->use_counted_until_ns = gpui_max(from_ns, until_ns);
+}
+
+// A rival need not fill its turns, so waits lose no more than NVML saw the rivals use.
+static double limit_by_use(struct gpui_gpu_contention *contention,
+                           const struct gpui_gpu_clients *clients, const struct gpui_segment *wait,
+                           double lost_ns) {
+    bool all_are_seen = clients->unnamed <= 0 && contention->most_share > 0;
+    for (size_t i = 0; all_are_seen && i < contention->rivals.count; i++) {
+        const struct gpui_gpu_rival *rival = &contention->rivals.items[i];
+        all_are_seen = rival->is_seen || !rival->latest.held_ns;
+    }
+    count_use_until(contention, wait->end_ns);
+    return all_are_seen ? gpui_take(&contention->unspent_use_ns, lost_ns) : lost_ns;
+}
+
 double gpui_find_gpu_loss(struct gpui_gpu_contention *contention, struct gpui_segment *segment,
                           uint64_t waited_until_ns) {
     uint64_t length_ns = segment->end_ns - segment->start_ns;
@@ -240,11 +264,7 @@ double gpui_find_gpu_loss(struct gpui_gpu_contention *contention, struct gpui_se
     double rivals = competing + (clients->working + clients->unnamed);
     lost_ns = fmin(lost_ns, gpui_lost_in_wait_ns(contention->profile, segment, waited_until_ns,
                                                  fmax(1, rivals)));
-    if (!competing) {
-        uint64_t last_ns = waited_until_ns ? waited_until_ns : segment->start_ns;
-        lost_ns = gpui_limit_by_use(contention, clients,
-                                    (double)gpui_between(last_ns, segment->end_ns), lost_ns);
-    }
+    lost_ns = limit_by_use(contention, clients, segment, lost_ns);
     contention->sums->wait_lost_ns += lost_ns;
     return lost_ns;
 }
@@ -255,14 +275,25 @@ void gpui_gpu_contention_open_window(struct gpui_gpu_contention *contention) {
     bool working = false;
     bool unnamed = false;
     bool unlisted = false;
+    struct gpui_interval when = contention->window->samples.window;
+    contention->most_share = 0;
+    for (size_t i = 0; i < contention->rivals.count; i++) {
+        struct gpui_gpu_rival *rival = &contention->rivals.items[i];
+        const struct gpui_gpu_periods *periods = &rival->host_process->gpu_periods;
+        rival->is_seen = gpui_meets_gpu_period(periods, when);
+        contention->most_share += rival->is_seen ? periods->most_share : 0;
+    }
     for (size_t i = 0; i < untraced->count; i++) {
         const struct gpui_gpu_clients *clients = &untraced->items[i];
         contention->sums->held_ns += (double)clients->turns.held_ns;
         contention->sums->away_ns += (double)clients->turns.away_ns;
+        contention->most_share += clients->most_share;
         working |= clients->working > 0;
         unnamed |= clients->unnamed > 0;
         unlisted |= !clients->listed;
     }
+    contention->unspent_use_ns = fmin(contention->unspent_use_ns, MAX_UNSPENT_USE_NS);
+    count_use_until(contention, when.end_ns);
     contention->has_suspect = working || unnamed || unlisted;
     contention->sums->untraced_working_ns += working ? window_ns : 0;
     contention->sums->shared_ns += working || unnamed ? window_ns : 0;

@@ -18,9 +18,13 @@ struct gpui_gpu_contention {
     bool has_suspect;      // one may be at work in this window
     double device_loss_ns; // a running vote for the device
     struct gpui_presence presence;
-    double allowance_ns;   // the most that the next kernels can lose to a rival who is seldom there
-    double surplus_ns;     // what the latest long kernels were seen to lose beyond their share
-    double unspent_use_ns; // what untraced rivals may have used, and no wait was found to lose
+    double allowance_ns; // the most that the next kernels can lose to a rival who is seldom there
+    double surplus_ns;   // what the latest long kernels were seen to lose beyond their share
+    // What the job can lose to all rivals by NVML: as a share of this window, and what no wait has
+    // been found to lose so far.
+    double most_share;
+    double unspent_use_ns;
+    uint64_t use_counted_until_ns;
     uint64_t waited_until_ns; // the end of the last wait for kernels
 };
 
@@ -79,17 +83,12 @@ static inline void gpui_count_delay(struct gpui_gpu_loss *loss, enum gpui_segmen
     }
 }
 
-// These three are in gpu_untraced.c. For the part of a segment that traced rivals leave;
+// These two are in gpu_untraced.c. For the part of a segment that traced rivals leave;
 // `traced_ns` is what they took of it. Returns the loss.
 double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
                              const struct gpui_gpu_clients *clients,
                              const struct gpui_segment *segment, double traced_ns,
                              double traced_overlap_ns);
-
-// A wait loses no more than they have used: a rival need not fill its turns.
-double gpui_limit_by_use(struct gpui_gpu_contention *contention,
-                         const struct gpui_gpu_clients *clients, double since_last_wait_ns,
-                         double lost_ns);
 
 // For rows of `time_ns` in all: adds that loss to the rest and charges it, unless nothing shows
 // that an untraced process took turns. Returns what it left out.

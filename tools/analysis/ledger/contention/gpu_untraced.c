@@ -22,9 +22,6 @@
 #define PRESENCE_MARGIN 6
 #define MAX_ALLOWANCE_NS (50.0 * GPUI_MS)
 
-// What rivals use while the job's steps are short may all be lost in one long wait.
-#define MAX_UNSPENT_USE_NS (300.0 * GPUI_MS)
-
 // What long kernels lost beyond their share is remembered up to the length of this many.
 #define SURPLUS_KERNELS 4
 
@@ -148,18 +145,6 @@ double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
         gpui_suspect_clients(clients, &contention->window->uses,
                              contention->window->rows->process_table, GPUI_GPU, lost_ns);
     }
-    return lost_ns;
-}
-
-double gpui_limit_by_use(struct gpui_gpu_contention *contention,
-                         const struct gpui_gpu_clients *clients, double since_last_wait_ns,
-                         double lost_ns) {
-    if (clients->working <= 0 || clients->unnamed > 0) {
-        return lost_ns;
-    }
-    double used_ns = contention->unspent_use_ns + clients->most_share * since_last_wait_ns;
-    lost_ns = fmin(lost_ns, used_ns);
-    contention->unspent_use_ns = fmin(used_ns - lost_ns, MAX_UNSPENT_USE_NS);
     return lost_ns;
 }
 
