@@ -80,11 +80,11 @@ static struct gpui_interval seconds(uint64_t from, uint64_t to) {
     return (struct gpui_interval){from * GPUI_SECOND, to * GPUI_SECOND};
 }
 
-// In a run from 10 s to 13 s, by samples in which it had 40%.
+// In a run from 10 s to 13 s, by samples in which it had 20%.
 static bool has_run(struct gpui_interval first, struct gpui_interval second) {
     struct gpui_gpu_periods periods = {0};
-    gpui_add_gpu_sample(&periods, first, 0.4, seconds(10, 13));
-    gpui_add_gpu_sample(&periods, second, 0.4, seconds(10, 13));
+    gpui_add_gpu_sample(&periods, first, 0.2, seconds(10, 13));
+    gpui_add_gpu_sample(&periods, second, 0.2, seconds(10, 13));
     free(periods.list.items);
     return gpui_ran_on_gpu(&periods);
 }
@@ -94,5 +94,36 @@ TEST(use_that_may_all_lie_outside_the_run_is_no_sign_of_work_in_it) {
     assert_false(has_run(seconds(12, 15), seconds(15, 18)));
     assert_false(has_run(seconds(2, 8), seconds(8, 14)));
     assert_true(has_run(seconds(8, 11), seconds(11, 15)));
-    assert_true(has_run(seconds(8, 9), seconds(9, 13)));
+    assert_true(has_run(seconds(8, 10), seconds(10, 13)));
+}
+
+// It is named at every 1.5 s, but for one silence of that length, until 300 s of a run of 400.
+static struct gpui_gpu_periods name_seldom(uint64_t silent_seconds, uint64_t heavy_seconds) {
+    struct gpui_gpu_periods periods = {0};
+    for (uint64_t at_ns = 0; at_ns < 300 * GPUI_SECOND; at_ns += 500 * GPUI_MS) {
+        uint64_t second = at_ns / GPUI_SECOND;
+        bool is_silent = second >= 100 && second < 100 + silent_seconds;
+        bool is_heavy = second >= 200 && second < 200 + heavy_seconds;
+        if (is_heavy || (!is_silent && at_ns % (1500 * GPUI_MS) == 0)) {
+            gpui_add_gpu_sample(&periods, (struct gpui_interval){at_ns, at_ns + 500 * GPUI_MS}, 0.4,
+                                seconds(0, 400));
+        }
+    }
+    gpui_settle_gpu_periods(&periods, seconds(0, 400), false);
+    unit_defer(free, periods.list.items);
+    return periods;
+}
+
+TEST(a_silence_that_may_be_chance_at_its_rate_is_bridged) {
+    struct gpui_gpu_periods periods = name_seldom(9, 0);
+    assert_between(gpui_most_gpu_share(&periods, seconds(104, 105)), 0.13, 0.25);
+    assert_true(gpui_most_gpu_share(&periods, seconds(330, 331)) == 0);
+    periods = name_seldom(40, 0);
+    assert_true(gpui_most_gpu_share(&periods, seconds(120, 121)) == 0);
+}
+
+TEST(a_heavy_phase_is_not_held_to_the_mean_of_the_run) {
+    struct gpui_gpu_periods periods = name_seldom(0, 30);
+    assert_between(gpui_most_gpu_share(&periods, seconds(215, 216)), 0.45, 0.55);
+    assert_between(gpui_most_gpu_share(&periods, seconds(50, 51)), 0.13, 0.3);
 }

@@ -43,3 +43,16 @@ TEST(the_phase_of_a_long_step_that_loses_nothing_ends_no_episode) {
         options, (struct step){.compute_ns = 150 * GPUI_MS, .launches = 200, .kernel_ns = GPUI_MS},
         true);
 }
+
+TEST(a_few_steps_that_are_really_quiet_remain_the_baseline) {
+    struct job_options options = victim_on(&beside_rival);
+    options.in_container = true; // so that only the pace shows the loss
+    struct thread *thread = job_start(options);
+    for (int step = 0; step < 64; step++) {
+        thread->job->options.on_gpu = step % 8 < 4 ? gpu_turns(0, 2) : (struct turns){0};
+        take_step(thread, (struct step){.launches = 20, .kernel_ns = 50 * GPUI_MS});
+    }
+    double lost_ns = (double)job_finish(thread) - 64.0 * GPUI_SECOND;
+    spend("shared", (struct thinning){0});
+    assert_between(report_of("shared", VICTIM)->episodes.loss.lost_ns, 0.6 * lost_ns, lost_ns);
+}

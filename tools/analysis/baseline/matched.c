@@ -33,6 +33,18 @@ static bool has_same_sizes(const struct gpui_ledger *a, const struct gpui_ledger
     return fabs(a_size - b_size) <= SIZE_TOLERANCE * b_size;
 }
 
+// With no GPU times, the replay guesses what rivals took of the waits. NVML may have seen far less.
+static bool rests_on_guess(const struct gpui_ledger *ledger, double saved_ns) {
+    double guessed_ns = ledger->sums.gpu.wait_lost_ns;
+    double seen_ns = 0;
+    for (size_t i = 0; i < ledger->uses.list.count; i++) {
+        const struct gpui_process_use *entry = &ledger->uses.list.items[i];
+        seen_ns +=
+            entry->process != ledger->process_table->job ? entry->use.activity.gpu_use_ns : 0;
+    }
+    return seen_ns > 0 && 2 * seen_ns < guessed_ns && 2 * guessed_ns > saved_ns;
+}
+
 struct estimate {
     double step_ns;
     double error_ns;
@@ -70,12 +82,9 @@ struct gpui_baseline gpui_matched_baseline(const struct gpui_ledger *ledger,
     bool sees_more = matched.step_ns + matched.error_ns < replayed_ns;
     bool is_surer =
         2 * matched.error_ns < replay.most_ns - replay.least_ns && matched.step_ns < replay.most_ns;
-    // With no GPU times, the replay only guesses what a rival took of the waits.
-    double guessed_ns = gpui_per_step(ledger, ledger->sums.gpu.wait_lost_ns);
     bool refutes = source == GPUI_QUIET_ROWS && baseline.same_work &&
-                   gpui_busy_ns(reference) > SURELY_QUIET_NS &&
-                   2 * guessed_ns > gpui_step_ns(ledger) - replayed_ns &&
-                   matched.step_ns > replayed_ns;
+                   gpui_busy_ns(reference) > SURELY_QUIET_NS && matched.step_ns > replayed_ns &&
+                   rests_on_guess(ledger, gpui_busy_ns(ledger) - gpui_busy_ns(&replay.ledger));
     if (matched.step_ns <= 0 || !(sees_more || is_surer || refutes)) {
         bool agrees = fabs(matched.step_ns - replayed_ns) <= matched.error_ns;
         replay.source = agrees ? source : GPUI_REPLAY;

@@ -36,7 +36,7 @@
 enum {
     // The quiet level is taken over this many parts, so that a lucky one does not set it.
     SMOOTHED_PARTS = 3,
-    // Fewer quiet steps than this between slow ones are chance, or a phase that loses little.
+    // Fewer quiet steps than this between slow ones may be chance, or a phase that loses little.
     MIN_QUIET_STEPS = 5,
 };
 
@@ -206,17 +206,25 @@ static void choose_states(part_list *parts) {
     }
 }
 
+// Only where those gaps are visibly disturbed too: else they may be all that shows a loss.
 static void close_gaps(part_list *parts, double shortest_ns) {
+    bool *is_gap = gpui_allocate(parts->count, sizeof *is_gap);
+    struct gpui_moments visible = {0};
     for (size_t first = 0, end = 0; first < parts->count; first = end + 1) {
         double quiet_ns = 0;
         for (end = first; end < parts->count && !parts->items[end].is_slow; end++) {
             quiet_ns += gpui_length_ns(parts->items[end].when);
         }
-        for (size_t i = first; first && end < parts->count && quiet_ns < shortest_ns && i < end;
-             i++) {
-            parts->items[i].is_slow = true;
+        bool is_short = first && end < parts->count && quiet_ns < shortest_ns;
+        for (size_t i = first; is_short && i < end; i++) {
+            is_gap[i] = true;
+            gpui_moments_add(&visible, parts->items[i].visible);
         }
     }
+    for (size_t i = 0; visible.count > 0 && i < parts->count; i++) {
+        parts->items[i].is_slow |= is_gap[i] && gpui_mean(visible) > DISTURBED_SLOWNESS;
+    }
+    free(is_gap);
 }
 
 static bool states_differ(const part_list *parts) {

@@ -8,13 +8,19 @@
 #define GPUI_MIN_WORKING_CORE_SHARE 0.05
 
 struct gpui_gpu_periods {
-    GPUI_ARRAY(struct gpui_interval) list;
+    GPUI_ARRAY(struct gpui_gpu_period {
+        struct gpui_interval when;
+        double use_ns;
+        double most_share;
+    })
+    list;
+    double use_ns;     // by all samplers together, so perhaps more than once
+    double on_core_ns; // these two: of the processes that used the GPU
+    double active_ns;  // in which one had GPUI_MIN_WORKING_CORE_SHARE
     // A sample may reach past the run's start or end, and all its use may lie out there.
     bool ran_inside;
     bool ran_at_start;
     bool ran_at_end;
-    double use_ns;     // by all samplers together, so perhaps more than once
-    double most_share; // of the time, that the job can lose to it while it is at work
 };
 
 // A sample in which it had `share` of the time. They come in order.
@@ -24,11 +30,12 @@ void gpui_add_gpu_sample(struct gpui_gpu_periods *periods, struct gpui_interval 
 // Leaves `from` empty.
 void gpui_move_gpu_periods(struct gpui_gpu_periods *from, struct gpui_gpu_periods *to);
 
-// Once all are added. `active_ns` is the time in which it had that share of a core, if it spins.
+// Once all are added. `spins`: it launches or spins while its work runs.
 void gpui_settle_gpu_periods(struct gpui_gpu_periods *periods, struct gpui_interval run,
-                             double active_ns);
+                             bool spins);
 
-bool gpui_meets_gpu_period(const struct gpui_gpu_periods *periods, struct gpui_interval when);
+// The most of that time that the job can have lost to it; 0 if it was not at work.
+double gpui_most_gpu_share(const struct gpui_gpu_periods *periods, struct gpui_interval when);
 
 static inline bool gpui_ran_on_gpu(const struct gpui_gpu_periods *periods) {
     return periods->ran_inside || (periods->ran_at_start && periods->ran_at_end);

@@ -61,7 +61,7 @@ bool gpui_runs_one_of(const struct gpui_host_process *process, const char *progr
 // Whether it launches or spins while its work runs, so that its time on a core tells when that is.
 static inline bool gpui_spins_for_gpu(const struct gpui_host_process *process) {
     const double least_share = 0.3;
-    return process->on_core_ns > least_share * process->gpu_use_ns;
+    return process->gpu_periods.on_core_ns > least_share * process->gpu_use_ns;
 }
 
 // Its pid on the host where that is known. Many containers have a pid 1.

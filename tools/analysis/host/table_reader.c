@@ -127,6 +127,10 @@ static void resolve(struct gpui_process_table *table, struct mention *found) {
     } else if (!child && process) {
         process->gpu_use_ns = fmax(process->gpu_use_ns, found->gpu_use_ns);
         gpui_move_gpu_periods(&found->gpu_periods, &process->gpu_periods);
+        if (process->gpu_use_ns > 0) {
+            process->gpu_periods.on_core_ns = process->on_core_ns;
+            process->gpu_periods.active_ns = process->active_ns;
+        }
         process->under_mps |= found->under_mps;
         process->starts = found->starts ? found->starts : process->starts;
     }
@@ -191,8 +195,7 @@ struct gpui_process_table gpui_read_process_table(const struct gpui_profile *pro
     gpui_find_owners(&table.processes, table.job, table.unnamed);
     for (size_t i = 0; i < table.processes.count; i++) {
         struct gpui_host_process *process = table.processes.items[i];
-        gpui_settle_gpu_periods(&process->gpu_periods, span,
-                                gpui_spins_for_gpu(process) ? process->active_ns : 0);
+        gpui_settle_gpu_periods(&process->gpu_periods, span, gpui_spins_for_gpu(process));
     }
     gpui_find_loops(&table.processes);
     find_unseen_runs(&reading);

@@ -279,9 +279,9 @@ void gpui_gpu_contention_open_window(struct gpui_gpu_contention *contention) {
     contention->most_share = 0;
     for (size_t i = 0; i < contention->rivals.count; i++) {
         struct gpui_gpu_rival *rival = &contention->rivals.items[i];
-        const struct gpui_gpu_periods *periods = &rival->host_process->gpu_periods;
-        rival->is_seen = gpui_meets_gpu_period(periods, when);
-        contention->most_share += rival->is_seen ? periods->most_share : 0;
+        double most_share = gpui_most_gpu_share(&rival->host_process->gpu_periods, when);
+        rival->is_seen = most_share > 0;
+        contention->most_share += most_share;
     }
     for (size_t i = 0; i < untraced->count; i++) {
         const struct gpui_gpu_clients *clients = &untraced->items[i];

@@ -18,16 +18,12 @@
 
 // NVML names one process five times a second, so for most a core tells better when they work.
 static bool is_working(const struct gpui_host_process *process, const struct gpui_activity *now,
-                       struct gpui_interval window) {
-    if (!gpui_meets_gpu_period(&process->gpu_periods, window)) {
-        return false;
-    }
+                       double window_ns) {
     if (!gpui_spins_for_gpu(process)) {
         return gpui_ran_on_gpu(&process->gpu_periods);
     }
     return now->resident_ns > 0
-               ? now->on_core_ns >
-                     GPUI_MIN_WORKING_CORE_SHARE * fmin(gpui_length_ns(window), now->resident_ns)
+               ? now->on_core_ns > GPUI_MIN_WORKING_CORE_SHARE * fmin(window_ns, now->resident_ns)
                : now->gpu_use_ns > 0;
 }
 
@@ -62,12 +58,13 @@ static void add_client(struct gpui_gpu_clients *clients, const struct gpui_sampl
         }
     }
     const struct gpui_activity *now = &gpui_find_use(uses, host_process)->activity;
-    bool works = is_working(host_process, now, samples->window);
+    double most_share = gpui_most_gpu_share(&host_process->gpu_periods, samples->window);
+    bool works = most_share > 0 && is_working(host_process, now, window_ns);
     bool runs = now->on_core_ns > MIN_RUNNING_SHARE * fmin(window_ns, now->resident_ns);
     *GPUI_APPEND(clients->named) = (struct gpui_gpu_client){host_process, works, runs};
     clients->working += works;
     clients->use_ns += works ? host_process->gpu_use_ns : 0;
-    clients->most_share += works ? host_process->gpu_periods.most_share : 0;
+    clients->most_share += works ? most_share : 0;
 }
 
 static void read_clients(struct gpui_gpu_clients *clients, const struct gpui_profile *profile,
