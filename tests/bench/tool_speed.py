@@ -16,6 +16,8 @@ from tests.harness import BUILD, TOOL, Argument, clean_environment
 GENERATOR = BUILD / "tests/bench/tool_traces"
 MILLION = 1000000
 EVENTS_IN_GIBIBYTE = 74 * MILLION
+EXPORTS = [("perfetto", "events.json"), ("perfetto", "events.json.gz"), ("sqlite", "events.db"),
+           ("csv", "events.csv"), ("folded", "stacks.folded")]
 
 
 @dataclass
@@ -84,6 +86,18 @@ def time_one_gibibyte(folder: Path, rounds: int) -> None:
               f"{cost.cpu_seconds:.2f} s of CPU, {cost.megabytes:.0f} MB at the peak", flush=True)
 
 
+def time_exports(folder: Path, events: int, rounds: int) -> None:
+    generate(folder, events, 2)
+    for form, name in EXPORTS:
+        output = folder.with_name(name)
+        costs = [measure([max(os.sched_getaffinity(0))], "export", "--force", "-f", form,
+                         "-o", output, folder) for _ in range(rounds)]
+        print(f"{name:16}{min(cost.cpu_seconds for cost in costs):6.2f} s of CPU, "
+              f"{output.stat().st_size / MILLION:7.1f} MB, "
+              f"{max(cost.megabytes for cost in costs):.0f} MB at the peak", flush=True)
+        output.unlink()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10 * MILLION,
@@ -93,7 +107,12 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=1, help="the best of this many counts")
     parser.add_argument("--gibibyte", action="store_true",
                         help="only time report on one trace of 1 GiB, on all cores")
+    parser.add_argument("--exports", action="store_true", help="only time each export")
     options = parser.parse_args()
+    if options.exports:
+        with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
+            time_exports(Path(scratch) / "run", options.events, options.rounds)
+        return 0
     if options.gibibyte:
         with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
             time_one_gibibyte(Path(scratch) / "run", options.rounds)
