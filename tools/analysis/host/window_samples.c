@@ -104,7 +104,7 @@ static void estimate_first_system_time(const struct gpui_host_process *process,
     if (!sample->system_ns && gpui_span_end(sample->span) == process->first_end_ns &&
         process->born_ns + GPUI_LONG_SWEEP_NS <= process->seen.start_ns) {
         double later_ns = process->seen_on_core_ns - process->first_on_core_ns;
-        sample->system_ns = (uint64_t)((double)sample->on_core_ns *
+        sample->system_ns = (uint64_t)((double)gpui_min(sample->on_core_ns, INT64_MAX) *
                                        fmin(1, gpui_ratio(process->seen_system_ns, later_ns)));
     }
 }

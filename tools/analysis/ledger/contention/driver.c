@@ -212,7 +212,8 @@ static double add_monitoring_threads(struct gpui_driver_contention *contention,
                                      const struct gpui_open_window *window) {
     const gpui_samples *own = &window->samples.own_threads;
     double present_ns = 0;
-    for (const struct gpui_sample *at = own->items; at < own->items + own->count; at++) {
+    for (size_t i = 0; i < own->count; i++) {
+        const struct gpui_sample *at = &own->items[i];
         bool asks = window->samples.window.end_ns > contention->others_until_ns &&
                     at->slice->fields.thread.lock != GPUI_LOCK_GIL && is_in_file(at, 1, "/pynvml");
         bool starts = window->rows->process_table->job->starts &&
