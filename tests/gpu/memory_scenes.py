@@ -60,7 +60,7 @@ LOOPS = {
     "tight": ("while :; do nvidia-smi; done", 1.5, True),
     "pausing": ("while :; do sh -c 'nvidia-smi | grep MiB'; sleep 0.1; done", 2, True),
     "programs": (f"while :; do {shlex.join([*DRIVER, 'start'])}; done", 2.5, True),
-    "poller": ("exec nvidia-smi -lms 10", 1, True),
+    "poller": ("exec nvidia-smi -lms 10", 2, True),
     "control": ("while :; do ls -R /usr/include; done", 1, False),
 }
 

@@ -6,13 +6,19 @@ from pathlib import Path
 
 from tests.one_run.holders.score import score
 
-HERE = Path(__file__).parent / "holders"
+HERE = Path(__file__).parent
 MAX_FACTOR = 1.3
 
 
 class Holders(unittest.TestCase):
     def test_cause_holder_line_and_slowdown(self) -> None:
-        paths = sorted(HERE.glob("*/truth.json"))
+        self.check(HERE / "holders")
+
+    def test_the_same_at_the_level_auto_with_its_budget_spent(self) -> None:
+        self.check(HERE / "holders-auto")
+
+    def check(self, folder: Path) -> None:
+        paths = sorted(folder.glob("*/truth.json"))
         self.assertGreater(len(paths), 5)
         for path in paths:
             with self.subTest(path.parent.name):

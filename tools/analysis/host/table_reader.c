@@ -65,7 +65,10 @@ static void note_process(struct reading *reading, const struct gpui_host_trace *
     double load = gpui_ratio((double)sample->on_core_ns, gpui_length_ns(span));
     double inside_ns = (double)gpui_common_ns(span, reading->span);
     process->on_core_ns += load * inside_ns;
-    process->active_ns += load > GPUI_MIN_WORKING_CORE_SHARE ? inside_ns : 0;
+    // A sample that only grazes the run may have all its load outside.
+    bool is_active = load > GPUI_MIN_WORKING_CORE_SHARE &&
+                     2 * inside_ns >= fmin(gpui_length_ns(span), gpui_length_ns(reading->span));
+    process->active_ns += is_active ? inside_ns : 0;
     note_start(reading, sample->start_ticks, span.end_ns);
     mention(reading, trace, sample->parent_pid, process);
 }

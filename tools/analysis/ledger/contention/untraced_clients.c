@@ -19,12 +19,13 @@
 // NVML names one process five times a second, so for most a core tells better when they work.
 static bool is_working(const struct gpui_host_process *process, const struct gpui_activity *now,
                        double window_ns) {
-    if (!gpui_spins_for_gpu(process)) {
-        return gpui_ran_on_gpu(&process->gpu_periods);
+    bool spins = gpui_spins_for_gpu(process);
+    bool ran = gpui_ran_on_gpu(&process->gpu_periods);
+    if (spins && now->resident_ns > 0) {
+        return (ran || process->gpu_periods.active_ns > 0) &&
+               now->on_core_ns > GPUI_MIN_WORKING_CORE_SHARE * fmin(window_ns, now->resident_ns);
     }
-    return now->resident_ns > 0
-               ? now->on_core_ns > GPUI_MIN_WORKING_CORE_SHARE * fmin(window_ns, now->resident_ns)
-               : now->gpu_use_ns > 0;
+    return ran && (!spins || now->gpu_use_ns > 0);
 }
 
 // Where pids mean nothing, the traced processes with a context there are taken off the count
