@@ -21,17 +21,18 @@
 #define MIN_COVERING_SHARE 0.25
 
 static void add_period(struct gpui_gpu_periods *periods, struct gpui_gpu_period period) {
-    struct gpui_gpu_period *last =
-        periods->list.count ? &periods->list.items[periods->list.count - 1] : NULL;
-    if (last && period.when.start_ns <= last->when.end_ns + 2 * LONG_MISS_NS &&
-        period.when.end_ns <=
-            gpui_max(last->when.end_ns, last->when.start_ns + LONGEST_PERIOD_NS)) {
-        last->when.end_ns = gpui_max(last->when.end_ns, period.when.end_ns);
-        last->use_ns += period.use_ns;
-    } else {
-        period.when.start_ns = gpui_max(period.when.start_ns, last ? last->when.end_ns : 0);
-        *GPUI_APPEND(periods->list) = period;
+    if (periods->list.count) {
+        struct gpui_gpu_period *last = &periods->list.items[periods->list.count - 1];
+        uint64_t latest_ns = gpui_max(last->when.end_ns, last->when.start_ns + LONGEST_PERIOD_NS);
+        if (period.when.start_ns <= last->when.end_ns + 2 * LONG_MISS_NS &&
+            period.when.end_ns <= latest_ns) {
+            last->when.end_ns = gpui_max(last->when.end_ns, period.when.end_ns);
+            last->use_ns += period.use_ns;
+            return;
+        }
+        period.when.start_ns = gpui_max(period.when.start_ns, last->when.end_ns);
     }
+    *GPUI_APPEND(periods->list) = period;
 }
 
 void gpui_add_gpu_sample(struct gpui_gpu_periods *periods, struct gpui_interval sample,
