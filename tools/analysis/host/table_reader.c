@@ -14,7 +14,6 @@ struct mention {
     const struct gpui_host_trace *trace;
     uint64_t pid;
     struct gpui_host_process *child; // of that pid; else the mention is NVML's
-    double gpu_use_ns;
     struct gpui_gpu_periods gpu_periods;
     bool under_mps;
     const char *starts;
@@ -88,11 +87,9 @@ static void note_signal(struct reading *reading, const struct gpui_host_trace *t
         return;
     }
     struct mention *found = mention(reading, trace, client->pid, NULL);
-    uint64_t inside_ns = gpui_common_ns(gpui_interval_of(signal->span), reading->span);
     bool own_gpu = gpui_device_for(
         reading->profile, gpui_text(&trace->process->names, client->uuid), client->address);
     double share = own_gpu ? (double)client->busy_percent / 100 : 0;
-    found->gpu_use_ns += share * (double)inside_ns;
     gpui_add_gpu_sample(&found->gpu_periods, gpui_interval_of(signal->span), share, reading->span);
     found->under_mps |= (client->flags & GPUI_GPU_MPS) != 0;
 }
@@ -128,7 +125,7 @@ static void resolve(struct gpui_process_table *table, struct mention *found) {
         child->parent =
             process != child && process->start_ticks <= child->start_ticks ? process : NULL;
     } else if (!child && process) {
-        process->gpu_use_ns = fmax(process->gpu_use_ns, found->gpu_use_ns);
+        process->gpu_use_ns = fmax(process->gpu_use_ns, found->gpu_periods.use_ns);
         gpui_move_gpu_periods(&found->gpu_periods, &process->gpu_periods);
         if (process->gpu_use_ns > 0) {
             process->gpu_periods.on_core_ns = process->on_core_ns;

@@ -227,12 +227,17 @@ static inline double gpui_both_ways(const double *by_direction) {
     return by_direction[GPUI_UPLOAD] + by_direction[GPUI_DOWNLOAD];
 }
 
-// For structs of only doubles.
-static inline void gpui_add_fields(void *restrict sum, const void *restrict fields, size_t size) {
+// These two are for structs of only doubles.
+static inline void gpui_add_scaled_fields(void *restrict sum, const void *restrict fields,
+                                          size_t size, double scale) {
 #pragma GCC unroll 8
     for (size_t field = 0; field < size / sizeof(double); field++) {
-        ((double *)sum)[field] += ((const double *)fields)[field];
+        ((double *)sum)[field] += scale * ((const double *)fields)[field];
     }
+}
+
+static inline void gpui_add_fields(void *restrict sum, const void *restrict fields, size_t size) {
+    gpui_add_scaled_fields(sum, fields, size, 1);
 }
 
 // Returns what it took.

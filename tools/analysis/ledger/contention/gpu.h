@@ -83,8 +83,8 @@ static inline void gpui_count_delay(struct gpui_gpu_loss *loss, enum gpui_segmen
     }
 }
 
-// These two are in gpu_untraced.c. For the part of a segment that traced rivals leave;
-// `traced_ns` is what they took of it. Returns the loss.
+// These two are in gpu_untraced.c. For the part of a segment that traced rivals leave; `traced_ns`
+// is what they took of it. Returns the loss.
 double gpui_lose_to_untraced(struct gpui_gpu_contention *contention,
                              const struct gpui_gpu_clients *clients,
                              const struct gpui_segment *segment, double traced_ns,
