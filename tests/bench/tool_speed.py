@@ -98,6 +98,23 @@ def time_exports(folder: Path, events: int, rounds: int) -> None:
         output.unlink()
 
 
+def time_commands(folder: Path, events: int, rounds: int) -> None:
+    few, many = events, 10 * events
+    # Events, processes, processes on each GPU, and level.
+    runs: List[Tuple[int, int, int, str]] = [
+        (few, 2, 8, "light"), (few, 2, 8, "full"), (few, 8, 8, "full"), (few, 64, 8, "full"),
+        (few, 64, 64, "full"), (many, 2, 8, "full"), (many, 64, 8, "full")]
+    print("Million events a second: of CPU time on one core, and of wall time on all "
+          f"{len(os.sched_getaffinity(0))}.\n")
+    print("million   processes            merge         report     report merged    peak"
+          "  bytes a launch")
+    print(" events   all a GPU level" + "     one    all" * 3 + "      MB   trace merged")
+    for count, processes, per_gpu, level in runs:
+        traces = generate(folder, count, processes, per_gpu, level)
+        print_row(traces, processes, per_gpu, level, rounds)
+        shutil.rmtree(folder)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10 * MILLION,
@@ -109,29 +126,14 @@ def main() -> int:
                         help="only time report on one trace of 1 GiB, on all cores")
     parser.add_argument("--exports", action="store_true", help="only time each export")
     options = parser.parse_args()
-    if options.exports:
-        with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
-            time_exports(Path(scratch) / "run", options.events, options.rounds)
-        return 0
-    if options.gibibyte:
-        with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
-            time_one_gibibyte(Path(scratch) / "run", options.rounds)
-        return 0
-    few, many = options.events, 10 * options.events
-    # Events, processes, processes on each GPU, and level.
-    runs: List[Tuple[int, int, int, str]] = [
-        (few, 2, 8, "light"), (few, 2, 8, "full"), (few, 8, 8, "full"), (few, 64, 8, "full"),
-        (few, 64, 64, "full"), (many, 2, 8, "full"), (many, 64, 8, "full")]
-    print("Million events a second: of CPU time on one core, and of wall time on all "
-          f"{len(os.sched_getaffinity(0))}.\n")
-    print("million   processes            merge         report     report merged    peak"
-          "  bytes a launch")
-    print(" events   all a GPU level" + "     one    all" * 3 + "      MB   trace merged")
     with tempfile.TemporaryDirectory(prefix="gpui-bench-") as scratch:
-        for events, processes, per_gpu, level in runs:
-            traces = generate(Path(scratch) / "run", events, processes, per_gpu, level)
-            print_row(traces, processes, per_gpu, level, options.rounds)
-            shutil.rmtree(traces.folder)
+        folder = Path(scratch) / "run"
+        if options.exports:
+            time_exports(folder, options.events, options.rounds)
+        elif options.gibibyte:
+            time_one_gibibyte(folder, options.rounds)
+        else:
+            time_commands(folder, options.events, options.rounds)
     return 0
 
 

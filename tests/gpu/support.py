@@ -1,12 +1,14 @@
 """Runs jobs on the real GPU, bare or traced, and keeps their recordings on request."""
 
+import importlib.util
 import json
 import os
 import shutil
 import subprocess
+import sys
 import unittest
 from pathlib import Path
-from typing import Dict, Optional, Sequence
+from typing import Dict, List, Optional, Sequence
 
 from tests.answers import check_pair
 from tests.harness import (
@@ -81,6 +83,12 @@ class GpuTest(ScratchTest):
     @property
     def shared(self) -> Path:
         return self.scratch / "shared"
+
+    def python(self, module: str, script: str, *arguments: str) -> List[Argument]:
+        """The command for a script that needs this module."""
+        if not importlib.util.find_spec(module):
+            self.skipTest(f"{module} is not installed")
+        return [sys.executable, PROGRAMS / script, *arguments]
 
     def keep(self, truth: Json) -> None:
         """With GPUI_TEST_KEEP, saves the test's runs, merged, beside what is known of them."""

@@ -1,10 +1,8 @@
 """Every launch is seen, and results are unchanged, however a program reaches the driver."""
 
-import importlib.util
 import re
-import sys
 from pathlib import Path
-from typing import Dict, List, Sequence, Tuple
+from typing import Dict, Sequence, Tuple
 
 from tests.answers import check_every_launch_was_seen
 from tests.gpu.support import JOB, PROGRAMS, GpuTest, compile_program, finish, print_figure, start
@@ -21,11 +19,6 @@ def bytes_by_kind(process: Json) -> Dict[Tuple[str, str], int]:
 
 
 class Coverage(GpuTest):
-    def python(self, module: str, script: str) -> List[Argument]:
-        if not importlib.util.find_spec(module):
-            self.skipTest(f"{module} is not installed")
-        return [sys.executable, PROGRAMS / script]
-
     def trace_unchanged(self, command: Sequence[Argument], given: str = "") -> Json:
         bare, traced = start(command, None), start(command, self.alone)
         expected, actual = finish(bare, given), finish(traced, given)

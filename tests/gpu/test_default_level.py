@@ -1,14 +1,12 @@
 """At the level auto a program does what it does bare, and its counts are those of the level full:
 within the opening, while that ends, and with the budget spent from the start."""
 
-import importlib.util
 import struct
-import sys
 import time
 from typing import Dict, List, Sequence, Tuple
 
 from tests.gpu.promises import built, facts
-from tests.gpu.support import PROGRAMS, GpuTest, finish, print_figure, start
+from tests.gpu.support import GpuTest, finish, print_figure, start
 from tests.gpu.test_harmless import descriptors
 from tests.gpu.test_windows import count_windows, has_stayed
 from tests.harness import Argument, Json, report
@@ -34,11 +32,6 @@ def counts(process: Json) -> Json:
 
 
 class DefaultLevel(GpuTest):
-    def python(self, module: str, script: str, *arguments: str) -> List[Argument]:
-        if not importlib.util.find_spec(module):
-            self.skipTest(f"{module} is not installed")
-        return [sys.executable, PROGRAMS / script, *arguments]
-
     def run_all(
         self, command: Sequence[Argument], ways: Dict[str, Dict[str, str]] = OPENINGS
     ) -> Tuple[str, Dict[str, Tuple[str, Json]]]:

@@ -1,8 +1,6 @@
 """Another profiler loses nothing to the library, and every supported CUPTI works."""
 
-import importlib.util
 import os
-import sys
 import unittest
 from pathlib import Path
 from typing import Sequence, Tuple
@@ -10,7 +8,7 @@ from typing import Sequence, Tuple
 from tests.answers import check_every_launch_was_seen
 from tests.gpu.nsight import under_nsys
 from tests.gpu.promises import built, facts
-from tests.gpu.support import JOB, PROGRAMS, GpuTest, finish, print_figure, start
+from tests.gpu.support import JOB, GpuTest, finish, print_figure, start
 from tests.harness import DEFAULT_LEVEL, LIBRARY, TOOL, Argument, Json, report
 
 CUPTIS = [path for path in os.environ.get("GPUI_TEST_CUPTIS", "").split(":") if path]
@@ -28,9 +26,7 @@ class OtherProfilers(GpuTest):
         self.assertLess(process["light_from_seconds"], process["seconds"])
 
     def check_profiler(self, module: str, when: str) -> None:
-        if not importlib.util.find_spec(module):
-            self.skipTest(f"{module} is not installed")
-        command: Sequence[Argument] = [sys.executable, PROGRAMS / f"{module}_profiled.py", when]
+        command = self.python(module, f"{module}_profiled.py", when)
         bare, traced = start(command, None), start(command, self.alone)
         self.addCleanup(traced.kill)
         expected, actual = finish(bare), finish(traced)

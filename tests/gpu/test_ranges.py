@@ -1,12 +1,10 @@
 """Real programs' NVTX ranges are recorded, unless Nsight Systems wants them."""
 
-import importlib.util
-import sys
 from typing import Dict, Sequence
 
 from tests.gpu.nsight import under_nsys
 from tests.gpu.promises import built
-from tests.gpu.support import PROGRAMS, GpuTest, finish, print_figure, start
+from tests.gpu.support import GpuTest, finish, print_figure, start
 from tests.harness import TOOL, Argument, Json, report
 
 STEPS = 40
@@ -44,10 +42,7 @@ class Ranges(GpuTest):
                 self.check(process, expected, "pass")
 
     def test_ranges_of_pytorch(self) -> None:
-        if not importlib.util.find_spec("torch"):
-            self.skipTest("torch is not installed")
-        command: Sequence[Argument] = [sys.executable, PROGRAMS / "torch_ranges.py"]
-        traced = finish(start(command, self.alone))
+        traced = finish(start(self.python("torch", "torch_ranges.py"), self.alone))
         self.keep({})
         self.assertEqual(traced.stdout.split()[1], "-2")  # what a pop returns with no tool
         self.assertNotIn("gpuinterpose:", traced.stderr)
