@@ -82,7 +82,8 @@ soak: all $(SIM_TARGETS)
 SERVICE_COST_OPTIONS ?=
 
 .PHONY: service-cost bench-many
-service-cost: all $(BENCH_CROWD) $(SIM_TARGETS)
+service-cost: all $(BENCH_CROWD) $(SIM_TARGETS) \
+		$(if $(shell command -v $(NVCC)),$(BENCH_BUILD)/gpu_work)
 	@GPUI_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.bench.service_cost $(SERVICE_COST_OPTIONS)
 
 bench-many: tool $(TOOL_TRACES)

@@ -1,21 +1,29 @@
-"""Measures the CPU time, the memory and the writes of `record --host` on a crowded host."""
+"""Measures the CPU time, the memory and the writes of `record --host` on a crowded host.
+
+With a GPU, also what it adds to a job's launches.
+"""
 
 import argparse
 import os
+import random
 import signal
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import List, NamedTuple
+from typing import Dict, List, NamedTuple
 
 from tests import trace_format as layout
+from tests.bench.figures import Figure, added_percent
+from tests.bench.gpu_jobs import GPU_WORK, warm_up
 from tests.bench.sampler_cost import CROWDS, crowded, has_real_driver
+from tests.bench.workers import Worker
 from tests.e2e.service import children_of, host_recorder
 from tests.e2e.support import Settings
 
 MOST_PERCENT, MOST_MB, MOST_MB_A_DAY = 1, 50, 100
 DAY_SECONDS = 86400
+TURN_SECONDS = 0.2
 
 
 class Reading(NamedTuple):
@@ -50,11 +58,35 @@ def print_row(name: str, pids: List[int], start: Reading, end: Reading) -> bool:
     return percent < MOST_PERCENT and peak_mb < MOST_MB and daily_mb < MOST_MB_A_DAY
 
 
+def added_to_job(pids: List[int], folder: Path, pairs: int) -> Figure:
+    """The service is stopped in every other turn. It then makes up its round, so this errs high."""
+    job = Worker([GPU_WORK, "launch"], "bare", folder)
+    times: Dict[int, List[float]] = {signal.SIGCONT: [], signal.SIGSTOP: []}
+    try:
+        warm_up(job)
+        for _ in range(pairs):
+            for state in random.sample(list(times), 2):
+                send(pids, state)
+                launches, seconds = job.run(TURN_SECONDS)
+                times[state].append(seconds / launches)
+    finally:
+        send(pids, signal.SIGCONT)
+        job.kill()
+        job.wait()
+    return added_percent(times[signal.SIGCONT], times[signal.SIGSTOP])
+
+
+def send(pids: List[int], number: int) -> None:
+    for pid in pids:
+        os.kill(pid, number)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--settle", type=float, default=10, help="seconds before the measuring")
     parser.add_argument("--seconds", type=float, default=70, help="its length, for each crowd")
     parser.add_argument("--crowd", type=int, choices=range(len(CROWDS)), help="only this one")
+    parser.add_argument("--pairs", type=int, default=60, help="of a job's turns, with a GPU")
     options = parser.parse_args()
     real = has_real_driver()
     settings: Settings = {"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH")} if real else {
@@ -72,6 +104,9 @@ def main() -> int:
                 start = read(pids, folder)
                 time.sleep(options.seconds)
                 met &= print_row(crowd.name, pids, start, read(pids, folder))
+                if real:
+                    added = added_to_job(pids, Path(scratch, "job"), options.pairs)
+                    print(f"  added to a launch: {added.text('%', 2, '+')}", flush=True)
     print(f"Under {MOST_PERCENT}% of a core, {MOST_MB} MB, and {MOST_MB_A_DAY} MB stored a day: "
           f"{'met' if met else 'MISSED'}")
     return 0 if met else 1

@@ -25,6 +25,8 @@ class Scenario:
     episodes: Sequence[Interval] = ()
     harmless: bool = False
     growth: Optional[str] = None
+    # Of a steady turn; with none, a few.
+    seconds: float = 0
 
     @property
     def cause(self) -> Optional[str]:
@@ -99,6 +101,7 @@ GROUPS: List[List[Victim]] = [
             Scenario("three-rivals", [TRACED_PRODUCTS, *THREE_RIVALS[1:]]),
             Scenario("control-copier", [copier()], harmless=True),
             Scenario("control-curriculum", growth="ramp"),
+            Scenario("minute-part-time", [PART_TIME], seconds=60),
         ]),
     ],
     [
@@ -108,6 +111,7 @@ GROUPS: List[List[Victim]] = [
             Scenario("part-time-traced", [gpu("products", 12, 8, traced=True)]),
             Scenario("episode-spinners", [spinners(40)], ONCE),
             Scenario("control-larger", growth="step"),
+            Scenario("minute-part-time", [gpu("products", 12, 8)], seconds=60),
         ]),
         Victim("generate-light", "language_model generate", [
             Scenario("three-rivals", THREE_RIVALS),

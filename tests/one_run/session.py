@@ -93,7 +93,7 @@ class Session(contextlib.ExitStack):
 
     def steady_turn(self, scenario: Scenario) -> Tuple[List[Piece], List[int]]:
         factor = BUSY_HOST_FACTOR if scenario.cause == "cpu-wait" else 1
-        cut_seconds = self.runner.slow_seconds * factor
+        cut_seconds = scenario.seconds or self.runner.slow_seconds * factor
         past_seconds = PAST_CUT_SECONDS * factor if scenario.cause else 0
         with contextlib.ExitStack() as on:
             pids = self.neighbours.switch_on(on, scenario.loads, self.traced)
