@@ -54,6 +54,20 @@ class Thinned(ScratchTest):
         result = run_score.score(thin_scenario(one_run("upload-copier"), self.scratch))
         self.assertTrue(result.is_right and result.range_holds_truth, result.findings)
 
+    def test_the_openings_copies_tell_what_a_copier_that_never_pauses_takes(self) -> None:
+        folder = thin_scenario(one_run("upload-copier"), self.scratch, opening=0.3)
+        result = run_score.score(folder)
+        self.assertTrue(result.is_right and result.range_holds_truth, result.findings)
+        self.assertLess(abs(result.slowdown_error), 0.1)
+
+    def test_a_thread_that_uploads_beside_the_steps_is_named(self) -> None:
+        folder = thin_scenario(HERE / "holders/restoring-thread", self.scratch, windows=0)
+        truth = json.loads((folder / "truth.json").read_text())
+        result = holder_score.score(folder, truth)
+        self.assertTrue(result.is_right and not result.false_names, result.first)
+        whole = holder_score.score(HERE / "holders/restoring-thread", truth)
+        self.assertAlmostEqual(result.answer["slowdown"], whole.answer["slowdown"], delta=0.15)
+
     def test_idle_contexts_that_worked_just_before_or_after_are_not_blamed(self) -> None:
         for name in ("control-busy-thread", "control-quick-server", "smaps-reader",
                      "tracking-server"):

@@ -1,5 +1,6 @@
 // A job that finds less room keeps less on the GPU, or dies; one that gets by blames nobody.
 #include "tests/unit/support/allocator.h"
+#include "tests/unit/support/spend.h"
 #include "tools/analysis/causes/gpu_memory.h"
 #include "tools/output/verdict_words.h"
 
@@ -70,6 +71,13 @@ TEST(a_job_that_keeps_room_to_work_in_offloads_before_the_gpu_is_full) {
     struct host host = host_with_holder(69 * GB, 7 * GB);
     run_layers(start_job(victim_on(&host), 10 * GB), true, 7);
     expect_uploads(1);
+}
+
+TEST(with_the_budget_spent_the_kernels_in_a_wait_are_not_taken_for_uploads) {
+    struct host host = host_with_holder(HELD_BYTES, 5 * GB);
+    run_layers(start_job(victim_on(&host), ROOM_BYTES), true, 5);
+    spend("shared", (struct thinning){.opening = 0.2});
+    expect_uploads(3);
 }
 
 TEST(layers_that_go_through_one_staging_buffer_count_each) {

@@ -55,7 +55,7 @@ TEST(a_busy_process_that_touched_the_gpu_once_takes_nothing) {
 TEST(a_rival_that_uses_a_tenth_of_the_gpu_does_not_take_half) {
     const struct gpui_report *report =
         report_beside((struct resident){.load = 0.2, .gpu_percent = 10}, (struct turns){0});
-    assert_between(report->alone_ns, 0.75 * STEP_NS, 0.9 * STEP_NS);
+    assert_between(report->alone_ns, 0.8 * STEP_NS, 0.9 * STEP_NS);
 }
 
 TEST(nor_does_a_traced_one_that_is_always_waiting_for_its_turn) {

@@ -1,5 +1,6 @@
 // One of the job's own threads can hold its steps up on the link, or in the driver.
 #include "tests/unit/support/scenario.h"
+#include "tests/unit/support/spend.h"
 
 #define KERNEL_NS (2 * GPUI_MS)
 #define HOLD_NS (9 * GPUI_MS)
@@ -14,6 +15,7 @@ static double run_beside(void (*act)(struct thread *, uint64_t), unsigned stream
     struct thread *thread = job_start(victim_on(&quiet_host));
     struct thread *side = job_add_thread(thread, 3, stream);
     side->call_stack = "save /w/job.py:40";
+    side->copy_bytes = 20 * HOLD_NS; // at 20 GB/s
     double work_ns = 0;
     for (int step = 0; elapsed_ns(thread) < RUN_NS; step++) {
         compute(thread, compute_ns);
@@ -53,6 +55,29 @@ TEST(a_download_on_a_stream_of_its_own_costs_nothing) {
 
 TEST(a_prefetchers_upload_is_the_jobs_own_work) {
     run_beside(upload, 0, false, 0);
+    assert_no_finding(&report_of("shared", VICTIM)->findings);
+}
+
+TEST(a_download_is_its_threads_doing_with_no_gpu_times_too) {
+    double truth = run_beside(download, 0, false, 0);
+    spend("shared", (struct thinning){0});
+    expect_thread("copy-contention", truth);
+}
+
+TEST(with_no_gpu_times_a_download_on_a_stream_of_its_own_costs_nothing) {
+    run_beside(download, 1, false, GPUI_MS);
+    spend("shared", (struct thinning){0});
+    assert_no_finding(&report_of("shared", VICTIM)->findings);
+}
+
+static void upload_and_wait(struct thread *thread, uint64_t work_ns) {
+    upload(thread, work_ns);
+    synchronize(thread);
+}
+
+TEST(with_no_gpu_times_a_prefetchers_upload_is_the_jobs_own_work) {
+    run_beside(upload_and_wait, 0, false, 0);
+    spend("shared", (struct thinning){0});
     assert_no_finding(&report_of("shared", VICTIM)->findings);
 }
 

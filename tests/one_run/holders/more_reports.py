@@ -1,4 +1,4 @@
-"""Ten more cases after public reports, and three controls that look alike."""
+"""More cases, most of them after public reports, and controls that look alike."""
 
 from tests.one_run.holders.case import Case
 
@@ -13,6 +13,8 @@ MORE_REPORTS = [
     Case("populated-segments", "populating_thread.py", "lock-wait"),
     Case("tiled-fallback", "tiled_decoder.py", "gpu-memory", "hold_memory.py 2"),
     Case("context-probes", "varying_workspace.py", "driver-lock", "probe_contexts.py"),
+    Case("snapshot-thread", "snapshot_thread.py", "copy-contention"),
+    Case("control-prefetcher", "prefetching_thread.py", None),
     Case("control-other-database", "tracked_in_sqlite.py", None, "dashboard.py other.db"),
     Case("control-quick-server", "tracked_by_http.py", None, "tracking_server.py 0"),
     Case("control-whole-picture", "tiled_decoder.py", None, "hold_memory.py 7"),

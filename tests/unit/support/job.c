@@ -352,7 +352,7 @@ void launch_host_function(struct thread *thread, uint64_t work_ns) {
 
 void upload(struct thread *thread, uint64_t work_ns) {
     struct gpui_call call = enter(thread, GPUI_API_cuMemcpyHtoDAsync_v2);
-    call.bytes = COPY_BYTES;
+    call.bytes = thread->copy_bytes ? thread->copy_bytes : COPY_BYTES;
     call.source = GPUI_MEMORY_PINNED;
     call.destination = GPUI_MEMORY_DEVICE;
     submit(thread, &call, GPUI_WORK_COPY, work_ns);
@@ -361,7 +361,7 @@ void upload(struct thread *thread, uint64_t work_ns) {
 
 void download(struct thread *thread, uint64_t work_ns) {
     struct gpui_call call = enter(thread, GPUI_API_cuMemcpyDtoH_v2);
-    call.bytes = COPY_BYTES;
+    call.bytes = thread->copy_bytes ? thread->copy_bytes : COPY_BYTES;
     call.source = GPUI_MEMORY_DEVICE;
     call.destination = GPUI_MEMORY_PAGEABLE;
     submit(thread, &call, GPUI_WORK_COPY, work_ns);

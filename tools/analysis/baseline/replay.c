@@ -121,7 +121,7 @@ static void remove_copying(const struct gpui_ledger *ledger, struct gpui_sums *s
     // Beside a copier that is never seen, even its fastest copy may have had half of the link.
     savings->more_ns += ASSUMED_ERROR * taken_ns + (taken_ns > 0 ? link->beyond_share_ns / 8 : 0) +
                         (untraced ? fmax(0, copying_ns / 2 - stretched_ns) : 0) +
-                        (link->waits.untraced_ns - slower_ns) / 2;
+                        fmax(0, link->waits.untraced_ns / 2 - slower_ns);
     for (int way = GPUI_UPLOAD; way <= GPUI_DOWNLOAD; way++) {
         sums->link.time_ns[way] *= 1 - gpui_ratio(stretched_ns, copying_ns);
     }
@@ -348,12 +348,15 @@ static double remove_lock_waits(const struct gpui_ledger *ledger, struct gpui_su
     return taken_ns;
 }
 
-static void remove_side_threads(struct gpui_sums *sums, struct savings *savings) {
-    double taken_ns = take(sums, GPUI_BUCKET_COPY, sums->side_threads.link_ns) +
-                      take(sums, GPUI_BUCKET_IN_CALL, sums->side_threads.driver_ns);
+static void remove_side_threads(const struct gpui_ledger *ledger, struct gpui_sums *sums,
+                                struct savings *savings) {
+    double link_ns = take(sums, ledger->coarse ? GPUI_BUCKET_GPU_WAIT : GPUI_BUCKET_COPY,
+                          sums->side_threads.link_ns);
+    double taken_ns = link_ns + take(sums, GPUI_BUCKET_IN_CALL, sums->side_threads.driver_ns);
+    double error_ns = MEASURED_ERROR * taken_ns + (ledger->coarse ? MEASURED_ERROR * link_ns : 0);
     savings->other_ns += taken_ns;
-    savings->more_ns += MEASURED_ERROR * taken_ns;
-    savings->less_ns += MEASURED_ERROR * taken_ns;
+    savings->more_ns += error_ns;
+    savings->less_ns += error_ns;
     sums->side_threads = (struct gpui_side_thread_sums){0};
 }
 
@@ -418,7 +421,7 @@ struct gpui_baseline gpui_replay_baseline(const struct gpui_ledger *ledger) {
     struct savings savings =
         remove_chain_losses(ledger, sums, fmin(1, gpui_ratio(chain_ns, in_buckets_ns)));
     remove_collections(ledger, sums, &savings);
-    remove_side_threads(sums, &savings);
+    remove_side_threads(ledger, sums, &savings);
     double waited_ns =
         fmin(chain_ns, savings.turns_ns) + remove_driver_waits(ledger, sums, &savings);
     waited_ns += remove_lock_waits(ledger, sums, &savings, chain_ns);

@@ -4,7 +4,7 @@
 
 // The step waited in whichever call came next.
 static bool is_waiting_call(const struct gpui_site *site) {
-    return site->source == GPUI_SITE_CALL && site->bucket == GPUI_BUCKET_COPY;
+    return site->source == GPUI_SITE_CALL && (site->bucket == GPUI_BUCKET_COPY || site->bucket == GPUI_BUCKET_GPU_WAIT);
 }
 
 static bool is_stalled_call(const struct gpui_site *site) {
@@ -21,7 +21,8 @@ void gpui_claim_with_side_threads(struct gpui_excess *excess, struct gpui_findin
     if (!gpui_is_much_between_threads(excess, grown_ns)) {
         grown_ns = 0;
     }
-    double own_ns = of_link ? gpui_claim(excess, GPUI_POOL_COPY, grown_ns)
+    enum gpui_pool pool = excess->ledger->coarse ? GPUI_POOL_GPU_WAIT : GPUI_POOL_COPY;
+    double own_ns = of_link ? gpui_claim(excess, pool, grown_ns)
                             : gpui_claim_on_core(excess, grown_ns);
     claim_others(excess, finding);
     if (own_ns <= 0) {

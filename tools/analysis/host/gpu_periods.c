@@ -14,8 +14,12 @@
 // Long enough for its share to mean something, and short enough to follow a change.
 #define LONGEST_PERIOD_NS (10 * GPUI_SECOND)
 
-// The job loses the switches too. On an H100, rivals had about four fifths of what it lost.
-#define SWITCHING_MARGIN 1.3
+// The job loses the switches too. On an H100, rivals had from four fifths to all of what it lost.
+#define SWITCHING_MARGIN 1.15
+
+// Chance has a part in how often it was named. So many more leave a short run all but unbounded,
+// and a long one with no bias to speak of.
+#define SPARE_NAMINGS 5
 
 // So much of a sample that covers the whole run is hardly all outside it.
 #define MIN_COVERING_SHARE 0.25
@@ -110,12 +114,6 @@ static uint64_t longest_silence_ns(const struct gpui_gpu_periods *periods, struc
     return gpui_max(least.silence_ns, (uint64_t)fmin(silence_ns, gpui_length_ns(least.run)));
 }
 
-// Chance has a part in how often it was named. This is about Poisson's upper limit, at 97%.
-static double most_use_ns(double use_ns) {
-    double namings = use_ns / NAMING_NS;
-    return (namings + 2 * sqrt(namings) + 3) * NAMING_NS;
-}
-
 void gpui_settle_gpu_periods(struct gpui_gpu_periods *periods, struct gpui_interval run,
                              bool spins) {
     GPUI_SORT(periods->list, gpui_order_starts);
@@ -130,7 +128,7 @@ void gpui_settle_gpu_periods(struct gpui_gpu_periods *periods, struct gpui_inter
     bool core_tells =
         spins && periods->active_ns > 0 && periods->active_ns <= widened_ns(periods, reach);
     reach.margin_ns = core_tells ? LONG_MISS_NS : SHORT_MISS_NS;
-    double share = gpui_ratio(most_use_ns(periods->use_ns),
+    double share = gpui_ratio(periods->use_ns + SPARE_NAMINGS * NAMING_NS,
                               core_tells ? periods->active_ns : widened_ns(periods, reach));
     uint64_t last_end_ns = 0;
     for (size_t i = 0; i < periods->list.count; i++) {

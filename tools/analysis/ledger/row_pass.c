@@ -162,7 +162,7 @@ GPUI_ALWAYS_INLINE void book(struct pass *pass, const struct gpui_segment *segme
     if (kind != GPUI_SEGMENT_HOST) {
         pass->window.sums.bucket_ns[buckets[kind]] += (double)inside_ns;
     }
-    if (pass->side_threads.cursor) {
+    if (pass->side_threads.threads.count) {
         gpui_side_threads_add(&pass->side_threads, &pass->window, segment, part);
     }
     gpui_place_calls(&pass->call_sites, &pass->window, part, buckets[kind], pass->lost_share);
@@ -365,13 +365,17 @@ static void measure_all(struct pass *pass) {
     finish(pass);
 }
 
+// It takes over `timed`, which may be NULL.
 static struct gpui_rows *measure_rows(const struct gpui_profile *profile, struct gpui_steps steps,
                                       const struct gpui_profile *other, bool times_kernels,
-                                      bool coarse) {
+                                      bool coarse, struct gpui_rows *timed) {
     struct gpui_rows *rows = gpui_allocate(1, sizeof *rows);
     rows->profile = profile;
     rows->steps = steps;
     rows->coarse = coarse;
+    if (timed) {
+        gpui_attach_timed_rows(rows, timed);
+    }
     rows->launch_cost_ns =
         other && gpui_has_summaries(other->process) ? gpui_whole_cost_ns(profile) : 0;
     rows->graph_cost_ns = other ? gpui_whole_graph_cost_ns(profile, other) : 0;
@@ -394,20 +398,20 @@ static struct gpui_rows *measure_rows(const struct gpui_profile *profile, struct
 struct gpui_rows *gpui_measure_rows(const struct gpui_profile *profile, struct gpui_period period,
                                     const struct gpui_profile *other) {
     bool coarse = !profile->has_gpu_times || (other && !other->has_gpu_times);
-    struct gpui_rows *rows =
-        measure_rows(profile, gpui_measure_steps(profile, period), other, other != NULL, coarse);
-    struct gpui_interval timed = gpui_timed_part(profile);
-    if (coarse && timed.end_ns && (!other || gpui_timed_part(other).end_ns)) {
+    struct gpui_interval part = gpui_timed_part(profile);
+    struct gpui_rows *timed = NULL;
+    if (coarse && part.end_ns && (!other || gpui_timed_part(other).end_ns)) {
         struct gpui_steps steps = gpui_measure_steps(profile, period);
-        gpui_restrict_steps(&steps, &(gpui_intervals){&timed, 1, 1});
-        gpui_attach_timed_rows(rows, measure_rows(profile, steps, other, other != NULL, false));
+        gpui_restrict_steps(&steps, &(gpui_intervals){&part, 1, 1});
+        timed = measure_rows(profile, steps, other, other != NULL, false, NULL);
     }
-    return rows;
+    return measure_rows(profile, gpui_measure_steps(profile, period), other, other != NULL, coarse,
+                        timed);
 }
 
 struct gpui_rows *gpui_measure_rows_within(const struct gpui_profile *profile,
                                            struct gpui_period period, const gpui_intervals *times) {
     struct gpui_steps steps = gpui_measure_steps(profile, period);
     gpui_restrict_steps(&steps, times);
-    return measure_rows(profile, steps, NULL, true, !profile->has_gpu_times);
+    return measure_rows(profile, steps, NULL, true, !profile->has_gpu_times, NULL);
 }

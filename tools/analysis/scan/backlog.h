@@ -64,15 +64,20 @@ static inline bool gpui_is_all_copies(const struct gpui_backlog *backlog) {
     return !backlog->has_kernels && gpui_backlog_direction(backlog) != GPUI_NO_CROSSING;
 }
 
-// The most of a wait that its copies can have taken. Even a crowded link moves this many bytes in a
-// nanosecond, so a wait for kernels is not put down to a small copy beside them.
-static inline uint64_t gpui_copying_within_ns(const struct gpui_backlog *backlog,
-                                              uint64_t wait_ns) {
+// Even a crowded link moves this many bytes in a nanosecond.
+static inline uint64_t gpui_longest_copying_ns(const struct gpui_backlog *backlog) {
     enum {
         LEAST_BYTES_PER_NS = 5
     };
-    uint64_t bytes = backlog->bytes[gpui_backlog_direction(backlog)];
-    return gpui_is_all_copies(backlog) ? wait_ns : gpui_min(wait_ns, bytes / LEAST_BYTES_PER_NS);
+    return backlog->bytes[gpui_backlog_direction(backlog)] / LEAST_BYTES_PER_NS;
+}
+
+// The most of a wait that its copies can have taken, so that a wait for kernels is not put down to
+// a small copy beside them.
+static inline uint64_t gpui_copying_within_ns(const struct gpui_backlog *backlog,
+                                              uint64_t wait_ns) {
+    return gpui_is_all_copies(backlog) ? wait_ns
+                                       : gpui_min(wait_ns, gpui_longest_copying_ns(backlog));
 }
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "tools/analysis/ledger/ledger.h"
+
 // A batch of input is smaller than this beside all that a job keeps on the GPU.
 #define MIN_OFFLOADED_SHARE 0.1
 
@@ -162,13 +164,25 @@ double gpui_forced_calls_ns(const struct gpui_memory_contention *contention,
     return gpui_may_force_calls(contention) ? forced_ns(contention, when, false) : 0;
 }
 
+// Of a wait that is for kernels too, the uploads take what they do where the run has GPU times.
+static double upload_share(const struct gpui_rows *rows, const struct gpui_segment *wait) {
+    uint64_t length_ns = wait->end_ns - wait->start_ns;
+    double copying_ns = (double)gpui_copying_within_ns(&wait->backlog, length_ns);
+    const struct gpui_link_sums *timed = rows->timed ? &rows->timed->sums.link : NULL;
+    if (timed && timed->bytes[GPUI_UPLOAD] > 0 && wait->backlog.has_kernels) {
+        double bytes = (double)wait->backlog.bytes[gpui_backlog_direction(&wait->backlog)];
+        copying_ns =
+            fmin(copying_ns, bytes * timed->time_ns[GPUI_UPLOAD] / timed->bytes[GPUI_UPLOAD]);
+    }
+    return gpui_ratio(copying_ns, (double)length_ns);
+}
+
 // The driver stages pageable memory inside the call, before the GPU starts.
 static double uploading_ns(const struct gpui_memory_contention *contention,
-                           const struct gpui_segment *segment, double inside_ns) {
+                           const struct gpui_rows *rows, const struct gpui_segment *segment,
+                           double inside_ns) {
     if (segment->kind == GPUI_SEGMENT_WAIT) {
-        uint64_t length_ns = segment->end_ns - segment->start_ns;
-        return inside_ns * gpui_ratio((double)gpui_copying_within_ns(&segment->backlog, length_ns),
-                                      (double)length_ns);
+        return inside_ns * upload_share(rows, segment);
     }
     bool copies = segment->kind == GPUI_SEGMENT_COPY ||
                   (segment->submitting && segment->work_kind == GPUI_WORK_COPY);
@@ -187,7 +201,7 @@ void gpui_memory_contention_add(const struct gpui_memory_contention *contention,
     }
     if (contention->offloaded_share > 0 && segment->kind != GPUI_SEGMENT_QUEUED) {
         double lost_ns =
-            contention->offloaded_share * uploading_ns(contention, segment, gpui_length_ns(inside));
+            contention->offloaded_share * uploading_ns(contention, window->rows, segment, gpui_length_ns(inside));
         bool is_staging = segment->kind == GPUI_SEGMENT_HOST;
         *(contention->has_chosen ? (is_staging ? &sums->staging_ns : &sums->upload_ns)
                                  : &sums->doubtful_ns) += lost_ns;

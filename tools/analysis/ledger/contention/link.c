@@ -5,6 +5,7 @@
 
 #include "tools/analysis/host/overlap.h"
 #include "tools/analysis/host/topology.h"
+#include "tools/analysis/ledger/ledger.h"
 #include "tools/analysis/scan/call_reader.h"
 
 // A copy starts within about 10 us of being ready.
@@ -216,6 +217,34 @@ static double slower_ns(const struct gpui_profile *profile, const struct gpui_ba
     return span_ns > GPUI_WORK_VARIATION * fastest_ns ? span_ns - fastest_ns : 0;
 }
 
+// A copier that never pauses slows even the fastest backlog, but hardly every single copy. Returns
+// the share of the job's time on the GPU that the timed part lost to these clients.
+static double timed_loss_share(const struct gpui_rows *rows,
+                               const struct gpui_gpu_clients *clients) {
+    const struct gpui_ledger *timed = rows->timed;
+    if (!timed || gpui_both_ways(timed->sums.link.time_ns) <= 0) {
+        return 0;
+    }
+    const struct gpui_sums *sums = &timed->sums;
+    double pageable_ns = sums->exposure.pageable[GPUI_UPLOAD].time_ns +
+                         sums->exposure.pageable[GPUI_DOWNLOAD].time_ns;
+    if (pageable_ns > 0 && !gpui_met_untraced_copies(&sums->link)) { // those vary by themselves
+        return 0;
+    }
+    double lost_ns = 0;
+    for (size_t i = 0; i < clients->named.count; i++) {
+        const struct gpui_gpu_client *client = &clients->named.items[i];
+        for (size_t j = 0; client->is_running && !client->is_working && j < timed->uses.list.count;
+             j++) {
+            const struct gpui_process_use *entry = &timed->uses.list.items[j];
+            lost_ns +=
+                entry->process->pid == client->process->pid ? entry->use.taken_ns[GPUI_LINK] : 0;
+        }
+    }
+    return lost_ns / (gpui_both_ways(sums->link.time_ns) + sums->link.queued.untraced_ns +
+                      sums->bucket_ns[GPUI_BUCKET_KERNEL]);
+}
+
 static double add_wait(struct gpui_link_contention *contention, struct gpui_open_window *window,
                        const struct gpui_segment *segment) {
     const struct gpui_backlog *backlog = &segment->backlog;
@@ -244,6 +273,9 @@ static double add_wait(struct gpui_link_contention *contention, struct gpui_open
         gpui_suspect_clients(clients, &window->uses, window->rows->process_table, GPUI_LINK,
                              left_ns);
         waits->untraced_ns += left_ns;
+        if (more_ns >= 0) {
+            more_ns = fmax(more_ns, left_ns * timed_loss_share(window->rows, clients));
+        }
         more_ns = fmax(0, fmin(more_ns, left_ns * busy / (busy + 1)));
         waits->slower_ns += more_ns;
         lost_ns += more_ns;

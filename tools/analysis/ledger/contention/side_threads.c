@@ -8,16 +8,14 @@
 // A call that waited for another's copy returns within this long of that copy's end, or later.
 #define CLOCK_SLACK_NS (20 * GPUI_US)
 
+// With no GPU times, a copy's end is known only by when its thread woke.
+#define WAKING_NS (100 * GPUI_US)
+
 // In case the record of its copy is lost.
 #define LONGEST_QUEUE_NS GPUI_SECOND
 
 enum {
     CORRELATION_SLOTS = 1 << 12, // more than a checkpoint has copies under way
-    EVENT_MASK = GPUI_CALL_MASK | 1 << GPUI_WORK_COPY,
-};
-
-struct gpui_side_thread {
-    struct gpui_host_process *process;
 };
 
 struct gpui_thread_span {
@@ -43,42 +41,121 @@ static void start(struct gpui_side_threads *side, const struct gpui_open_window 
         }
     }
     if (side->threads.count) {
-        side->cursor =
-            gpui_cursor_open(profile->process, EVENT_MASK, window->samples.window.start_ns);
-        side->next = gpui_cursor_next(side->cursor);
+        unsigned mask = GPUI_CALL_MASK | (window->rows->coarse ? 0 : 1U << GPUI_WORK_COPY);
+        side->reader =
+            gpui_call_reader_open(profile->process, mask, window->samples.window.start_ns);
+        side->next = gpui_call_reader_next(&side->reader);
         side->copy_calls = gpui_allocate(CORRELATION_SLOTS, sizeof *side->copy_calls);
     }
 }
 
-static void add_call(struct gpui_side_threads *side, const struct gpui_profile *profile,
-                     const struct gpui_call *call) {
-    enum gpui_op op = gpui_op_of(profile->process, call);
+static struct gpui_thread_span span_of(const struct gpui_side_thread *thread, enum gpui_op op,
+                                       const struct gpui_call *call) {
+    return (struct gpui_thread_span){.when = gpui_interval_of(call->span),
+                                     .thread = thread ? thread->process : NULL,
+                                     .correlation = call->correlation,
+                                     .api = call->api,
+                                     .stack = call->stack,
+                                     .stream = call->stream,
+                                     .uploads = gpui_call_uploads(op, call)};
+}
+
+static void add_driver_call(struct gpui_side_threads *side, const struct gpui_profile *profile,
+                            enum gpui_op op, const struct gpui_call *call) {
     const struct gpui_side_thread *thread = GPUI_MAP_FIND(side->threads, call->tid, 0, 0);
-    struct gpui_thread_span span = {gpui_interval_of(call->span),
-                                    thread ? thread->process : NULL,
-                                    call->correlation,
-                                    call->api,
-                                    call->stack,
-                                    call->stream,
-                                    gpui_call_uploads(op, call),
-                                    0};
-    if (!thread && gpui_call_uploads(op, call) && gpui_takes_steps(profile, call->tid)) {
-        struct gpui_thread_span *queued = GPUI_APPEND(side->queued.list);
-        *queued = span;
-        queued->when.end_ns = span.when.start_ns + LONGEST_QUEUE_NS;
-    }
-    if (thread && gpui_call_takes_driver(op) && call->span.duration_ns >= GPUI_STALLED_CALL_NS) {
-        *GPUI_APPEND(side->locking.list) = span;
-    } else if (thread && (gpui_call_downloads(op, call) || gpui_call_uploads(op, call))) {
-        side->copy_calls[call->correlation % CORRELATION_SLOTS] = span;
-    } else if (!thread && gpui_call_takes_driver(op)) {
+    struct gpui_thread_span span = span_of(thread, op, call);
+    if (!thread) {
         double fastest_ns = gpui_op_kind(op) == GPUI_CALL_ALLOC
                                 ? (double)gpui_fastest_call_ns(&profile->fastest, call)
                                 : INFINITY;
         span.own_share = fmin(1, gpui_ratio(fastest_ns, (double)call->span.duration_ns));
         *GPUI_APPEND(side->allocations.list) = span;
-    } else if (!thread && gpui_call_blocked(op, call) && gpui_takes_steps(profile, call->tid)) {
+    } else if (call->span.duration_ns >= GPUI_STALLED_CALL_NS) {
+        *GPUI_APPEND(side->locking.list) = span;
+    }
+}
+
+static void add_timed_call(struct gpui_side_threads *side, const struct gpui_profile *profile,
+                           enum gpui_op op, const struct gpui_call *call) {
+    const struct gpui_side_thread *thread = GPUI_MAP_FIND(side->threads, call->tid, 0, 0);
+    struct gpui_thread_span span = span_of(thread, op, call);
+    if (thread && (gpui_call_downloads(op, call) || span.uploads)) {
+        side->copy_calls[call->correlation % CORRELATION_SLOTS] = span;
+    }
+    if (!thread && gpui_call_blocked(op, call) && gpui_takes_steps(profile, call->tid)) {
         *GPUI_APPEND(side->blocked.list) = span;
+    }
+    if (!thread && span.uploads && gpui_takes_steps(profile, call->tid)) {
+        span.when.end_ns = span.when.start_ns + LONGEST_QUEUE_NS;
+        *GPUI_APPEND(side->queued.list) = span;
+    }
+}
+
+// A thread that waits only for copies was copying until then.
+static void add_side_wait(struct gpui_side_threads *side, const struct gpui_backlog *backlog,
+                          struct gpui_thread_span span) {
+    enum gpui_direction direction = gpui_backlog_direction(backlog);
+    double bytes = (double)backlog->bytes[direction];
+    // It may first have waited for the steps' kernels, on their stream.
+    span.when.start_ns = gpui_max(span.when.start_ns,
+                                  gpui_between(gpui_longest_copying_ns(backlog), span.when.end_ns));
+    span.uploads = direction == GPUI_UPLOAD;
+    if (span.uploads) {
+        side->upload_rate = gpui_ratio(bytes, gpui_length_ns(span.when));
+    }
+    *GPUI_APPEND((span.uploads ? &side->uploads : &side->downloads)->list) = span;
+}
+
+// Only what the steps' own work does not explain can be lost.
+static void add_step_wait(struct gpui_side_threads *side, const struct gpui_profile *profile,
+                          const struct gpui_backlog *backlog, struct gpui_thread_span span) {
+    if (gpui_is_all_copies(backlog) && gpui_backlog_direction(backlog) == GPUI_UPLOAD) {
+        double own_ns = gpui_ratio((double)backlog->bytes[GPUI_UPLOAD], side->upload_rate);
+        span.when.end_ns -= (uint64_t)fmin(own_ns, gpui_length_ns(span.when));
+        *GPUI_APPEND(side->queued.list) = span;
+        return;
+    }
+    struct gpui_fastest_time fastest = gpui_fastest_backlog(&profile->fastest, backlog);
+    if (fastest.count && (double)fastest.time_ns < gpui_length_ns(span.when)) {
+        span.own_share = (double)fastest.time_ns / gpui_length_ns(span.when);
+        *GPUI_APPEND(side->blocked.list) = span;
+    }
+}
+
+static void add_untimed_call(struct gpui_side_threads *side, const struct gpui_profile *profile,
+                             enum gpui_op op, const struct gpui_call *call) {
+    struct gpui_side_thread *thread = GPUI_MAP_FIND(side->threads, call->tid, 0, 0);
+    if (!thread && !gpui_takes_steps(profile, call->tid)) {
+        return;
+    }
+    struct gpui_side_thread *caller = thread ? thread : &side->steps;
+    const struct gpui_backlog *backlog = &caller->backlog;
+    gpui_backlog_add(&caller->backlog, op, call);
+    if (!side->reader.stand_in && (gpui_call_uploads(op, call) || gpui_call_downloads(op, call))) {
+        caller->copy = *call;
+    }
+    if (!backlog->awaited || !backlog->since_ns) {
+        return;
+    }
+    struct gpui_thread_span span = span_of(thread, op, &caller->copy);
+    span.when = (struct gpui_interval){backlog->since_ns, backlog->awaited_until_ns};
+    if (!thread) {
+        add_step_wait(side, profile, backlog, span);
+    } else if (gpui_is_all_copies(backlog)) {
+        add_side_wait(side, backlog, span);
+    }
+}
+
+static void add_call(struct gpui_side_threads *side, const struct gpui_rows *rows,
+                     const struct gpui_call *call) {
+    enum gpui_op op = gpui_read_op(&side->reader, call);
+    if (!side->reader.stand_in && gpui_call_takes_driver(op)) {
+        add_driver_call(side, rows->profile, op, call);
+    }
+    if (rows->coarse) {
+        add_untimed_call(side, rows->profile, op, call);
+    } else if (!side->reader.stand_in && !gpui_call_takes_driver(op)) {
+        add_timed_call(side, rows->profile, op, call);
     }
 }
 
@@ -127,11 +204,11 @@ void gpui_side_threads_open_window(struct gpui_side_threads *side,
     drop_before(&side->allocations, when.start_ns);
     drop_before(&side->copies, when.start_ns);
     for (; side->next && side->next->fields.span.start_ns < when.end_ns;
-         side->next = gpui_cursor_next(side->cursor)) {
+         side->next = gpui_call_reader_next(&side->reader)) {
         if (side->next->kind == GPUI_WORK_COPY) {
             add_copy(side, &side->next->fields.work);
         } else {
-            add_call(side, window->rows->profile, &side->next->fields.call);
+            add_call(side, window->rows, &side->next->fields.call);
         }
     }
 }
@@ -174,6 +251,7 @@ static double charge(struct gpui_open_window *window, enum gpui_resource resourc
 // No kernel runs, and a thread of the step waits: for this copy, or for one of its own beside it.
 static void add_copying(struct gpui_side_threads *side, struct gpui_open_window *window,
                         struct gpui_interval inside) {
+    uint64_t slack_ns = window->rows->coarse ? WAKING_NS : CLOCK_SLACK_NS;
     size_t at = 0;
     for (const struct gpui_thread_span *copy; (copy = next_in(&side->downloads, inside, &at));) {
         struct gpui_interval both = {gpui_max(inside.start_ns, copy->when.start_ns),
@@ -183,8 +261,10 @@ static void add_copying(struct gpui_side_threads *side, struct gpui_open_window 
         size_t next = 0;
         for (const struct gpui_thread_span *call;
              both.end_ns > both.start_ns && (call = next_in(&side->blocked, both, &next));) {
-            if (own_ns > 0 || call->when.end_ns + CLOCK_SLACK_NS >= copy->when.end_ns) {
-                blocked_ns = fmax(blocked_ns, (double)gpui_common_ns(call->when, both));
+            if (own_ns > 0 || call->when.end_ns + slack_ns >= copy->when.end_ns) {
+                double most_ns = (1 - call->own_share) * gpui_length_ns(call->when);
+                blocked_ns =
+                    fmax(blocked_ns, fmin(most_ns, (double)gpui_common_ns(call->when, both)));
             }
         }
         window->sums.side_threads.link_ns +=
@@ -231,7 +311,7 @@ void gpui_side_threads_add(struct gpui_side_threads *side, struct gpui_open_wind
                            const struct gpui_segment *segment, struct gpui_interval inside) {
     // A large copy is staged inside its call.
     bool stages = segment->submitting && gpui_fills_link(&segment->work);
-    if (segment->kind == GPUI_SEGMENT_COPY) {
+    if (segment->kind == GPUI_SEGMENT_COPY || segment->kind == GPUI_SEGMENT_WAIT) {
         add_copying(side, window, inside);
         add_uploading(side, window, inside);
     } else if (segment->kind == GPUI_SEGMENT_HOST && segment->in_call_ns >= GPUI_STALLED_CALL_NS &&
@@ -242,8 +322,8 @@ void gpui_side_threads_add(struct gpui_side_threads *side, struct gpui_open_wind
 
 void gpui_side_threads_free(struct gpui_side_threads *side) {
     GPUI_MAP_FREE(side->threads);
-    if (side->cursor) {
-        gpui_cursor_close(side->cursor);
+    if (side->reader.cursor) {
+        gpui_call_reader_close(&side->reader);
     }
     free(side->copy_calls);
     free(side->locking.list.items);
