@@ -1,5 +1,7 @@
 """Times one job with and without the library, in turns of a step, inside one process."""
 
+import functools
+import heapq
 import math
 import mmap
 import random
@@ -12,7 +14,7 @@ from typing import List, NamedTuple, Sequence, Tuple
 from tests.bench.figures import Figure, figure
 from tests.bench.workers import Worker
 from tests.harness import BUILD, LIBRARY
-from tests.windows import OPENING, Window, ask_for_window, windows
+from tests.windows import ASKED, OPENING, Window, ask_for_window, windows
 
 BYPASS = BUILD / "tests" / "bench" / "bypass.so"
 # Of the pairs, at each end: a host's hiccups are far larger than what is sought.
@@ -47,13 +49,16 @@ def trimmed(values: Sequence[float]) -> Figure:
     return Figure(statistics.mean(kept), spread.margin * len(values) / len(kept))
 
 
-def quantile(weighted: Sequence[Tuple[float, float]], share: float) -> float:
-    left = (1 - share) * sum(weight for _, weight in weighted)
-    for value, weight in sorted(weighted, reverse=True):
-        left -= weight
-        if left <= 0:
-            break
-    return value
+def p99_change(pairs: Sequence[Tuple[Turn, Turn]]) -> Figure:
+    """In percent. The interval is resampled."""
+
+    def change(some: Sequence[Tuple[Turn, Turn]]) -> float:
+        ours, bare = (sorted(turn.step_seconds for turn in side) for side in zip(*some))
+        at = int(0.99 * len(some))
+        return float(100 * (ours[at] / bare[at] - 1))
+
+    again = [change(random.choices(pairs, k=len(pairs))) for _ in range(200)]
+    return Figure(change(pairs), 2 * statistics.stdev(again))
 
 
 @dataclass
@@ -61,14 +66,15 @@ class Turns:
     pairs: List[Tuple[Turn, Turn]]  # the first through the library
     windows: List[Window]
 
+    @functools.cached_property
     def quiet(self) -> List[Tuple[Turn, Turn]]:
         return [pair for pair in self.pairs if not any(meets(one, self.windows) for one in pair)]
 
     def step_seconds(self) -> float:
-        return statistics.median(bare.step_seconds for _, bare in self.quiet())
+        return statistics.median(bare.step_seconds for _, bare in self.quiet)
 
     def counting_percent(self) -> Figure:
-        return trimmed([100 * math.log(a.step_seconds / b.step_seconds) for a, b in self.quiet()])
+        return trimmed([100 * math.log(a.step_seconds / b.step_seconds) for a, b in self.quiet])
 
     def in_windows(self) -> List[Turn]:
         """Bypassed ones too, since CUPTI slows those as well."""
@@ -76,10 +82,10 @@ class Turns:
 
     def window_seconds(self) -> Figure:
         """What a window costs from end to end, against the quiet turns around it."""
-        quiet = [turn for pair in self.quiet() for turn in pair]
+        quiet = [turn for pair in self.quiet for turn in pair]
         inside, costs = self.in_windows(), []
         for window in self.windows:
-            near = sorted(quiet, key=lambda turn: abs(turn.start_ns - window.start_ns))[:30]
+            near = heapq.nsmallest(30, quiet, lambda turn: abs(turn.start_ns - window.start_ns))
             usual = statistics.median(turn.step_seconds for turn in near)
             met = [turn for turn in inside if meets(turn, [window])]
             costs.append(sum(turn.steps * (turn.step_seconds - usual) for turn in met))
@@ -96,19 +102,10 @@ class Turns:
         )
 
     def p99_percent(self) -> Figure:
-        """Requests that met a window weigh as much as in a long run. The interval is resampled."""
-        open_share = sum(one.open_ns for one in self.windows) / max(
-            1, sum(one.end_ns - one.start_ns for one in self.windows))
-        quiet, slowed = self.quiet(), [turn.step_seconds for turn in self.in_windows()]
-        weight = WINDOWS_SHARE / (open_share or 1) * len(quiet) / max(1, len(slowed))
-
-        def change(pairs: Sequence[Tuple[Turn, Turn]]) -> float:
-            ours = [(a.step_seconds, 1.0) for a, _ in pairs] + [(one, weight) for one in slowed]
-            bare = [(b.step_seconds, 1.0) for _, b in pairs]
-            return 100 * (quantile(ours, 0.99) / quantile(bare, 0.99) - 1)
-
-        again = [change(random.choices(quiet, k=len(quiet))) for _ in range(60)]
-        return Figure(change(quiet), 2 * statistics.stdev(again))
+        """With the windows that the library opens by itself."""
+        asked = [one for one in self.windows if one.reason == ASKED]
+        return p99_change([pair for pair in self.pairs
+                           if not any(meets(turn, asked) for turn in pair)])
 
 
 class Switched(Worker):

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from tests.bench import other_tools
-from tests.bench.auto_turns import Switched
+from tests.bench.auto_turns import Switched, Turn, p99_change
 from tests.bench.figures import Figure, added_percent, figure
 from tests.bench.gpu_jobs import for_all, warm_up
 from tests.bench.workers import Worker
@@ -86,6 +86,11 @@ class Benchmarks(ScratchTest):
             for_all(Worker.wait, list(workers.values()))
         self.assertEqual(other_tools.cost_cells(times, False), [*["+100.0 ± 0.0%"] * 2, "", "", ""])
         self.assertRegex(sizes[0], r"^[1-9][\d.]+; [1-9][\d.]+$")
+
+    def test_the_tail_is_compared_and_not_the_middle(self) -> None:
+        pairs = [(Turn(False, 0, 0, 1, 3.0 if i % 20 == 0 else 1), Turn(True, 0, 0, 1, 2.0))
+                 for i in range(2000)]
+        self.assertEqual(p99_change(pairs), Figure(50, 0))
 
     def test_turns_inside_one_process(self) -> None:
         driver = BUILD / "tests" / "bench" / "idle" / "libcuda.so.1"

@@ -173,6 +173,25 @@ TEST(at_the_light_level_a_sleep_until_a_callback_is_a_wait_for_the_gpu) {
     sole_finding(&expect_slowdown(2.12, 0.1)->findings, "gpu-time-slice", 0.4);
 }
 
+TEST(another_threads_sync_does_not_make_that_work_look_quick) {
+    struct host host = {.residents = {rival}};
+    struct thread *thread = job_start(beside(&host, gpu_turns(0, 2), true));
+    struct thread *poller = job_add_thread(thread, 3, 1);
+    for (int step = 0; elapsed_ns(thread) < RUN_NS; step++) {
+        launch(thread, "work", 10 * GPUI_MS);
+        launch_host_function(thread, 0);
+        if (step == 20) {
+            wait_for_thread(poller, thread);
+            compute(poller, GPUI_MS);
+            synchronize(poller);
+        }
+        block_on(thread, gpui_between(thread->now_ns, thread->job->streams[0].done_ns),
+                 GPUI_WAIT_PARTNER, NULL);
+    }
+    job_finish(thread);
+    sole_finding(&expect_slowdown(2.12, 0.1)->findings, "gpu-time-slice", 0.4);
+}
+
 TEST(at_the_light_level_host_work_after_a_callback_is_no_wait) {
     struct host host = {.residents = {rival}};
     run_with_callbacks(&host, gpu_turns(0, 2), 40 * GPUI_MS);

@@ -308,18 +308,21 @@ static bool refill_from_calls(struct gpui_timeline *timeline) {
         return false;
     }
     const struct gpui_call *call = &event->fields.call;
-    if (gpui_backlog_ends_before(&timeline->backlog, call) && timeline->backlog.has_kernels) {
+    enum gpui_op op = gpui_read_op(&timeline->calls, call);
+    bool takes_part =
+        call->tid == timeline->last_tid || gpui_is_submitter(timeline->profile, call->tid);
+    if ((takes_part || gpui_call_submits(op, call)) &&
+        gpui_backlog_ends_before(&timeline->backlog, call) && timeline->backlog.has_kernels) {
         struct gpui_segment *pause = draft(timeline, GPUI_SEGMENT_WAIT);
         pause->tid = timeline->last_tid;
         pause->device = timeline->last_device;
         pause->backlog = timeline->backlog;
         extend(timeline, call->span.start_ns);
     }
-    if (call->tid == timeline->last_tid || gpui_is_submitter(timeline->profile, call->tid)) {
+    if (takes_part) {
         draft_call(timeline, call);
         extend(timeline, call->span.start_ns);
         struct gpui_segment *segment = draft_call(timeline, call);
-        enum gpui_op op = gpui_read_op(&timeline->calls, call);
         gpui_backlog_add(&timeline->backlog, op, call);
         if (gpui_read_blocked(&timeline->calls, op, call)) {
             segment->kind = GPUI_SEGMENT_WAIT;

@@ -24,7 +24,26 @@ static inline void note_device(struct gpui_work_pass *pass, uint64_t device) {
     }
 }
 
+// A thread that only polls or waits has other work in mind. Just one backlog that it ended early
+// would be the fastest for good.
+static bool concerns_backlog(struct gpui_work_pass *pass, enum gpui_op op,
+                             const struct gpui_call *call) {
+    if (call->tid != pass->tid || !pass->submitted_by_tid) {
+        pass->tid = call->tid;
+        pass->submitted_by_tid = GPUI_MAP_AT(pass->submitted, call->tid, 0, 0);
+    }
+    if (gpui_call_submits(op, call)) {
+        pass->most_submitted = gpui_max(pass->most_submitted, ++*pass->submitted_by_tid);
+        return true;
+    }
+    return (double)*pass->submitted_by_tid >=
+           GPUI_MIN_SUBMITTER_SHARE * (double)pass->most_submitted;
+}
+
 void gpui_time_backlog(struct gpui_work_pass *pass, enum gpui_op op, const struct gpui_call *call) {
+    if (!concerns_backlog(pass, op, call)) {
+        return;
+    }
     if (gpui_backlog_ends_before(&pass->backlog, call)) {
         gpui_fastest_add_backlog(&pass->profile->fastest, &pass->backlog);
     }
@@ -68,5 +87,6 @@ void gpui_work_pass_add_work(struct gpui_work_pass *pass, enum gpui_kind kind,
 
 void gpui_work_pass_finish(struct gpui_work_pass *pass) {
     gpui_join_table_free(&pass->submissions);
+    GPUI_MAP_FREE(pass->submitted);
     pass->profile->turns = gpui_measure_turns(&pass->turns);
 }

@@ -13,7 +13,12 @@ struct gpui_work_pass {
     uint64_t noted_device; // the latest
     struct gpui_join_table submissions;
     struct gpui_turn_counter turns;
-    struct gpui_backlog backlog; // with no GPU times
+    // With no GPU times:
+    struct gpui_backlog backlog;
+    GPUI_MAP(uint64_t) submitted; // by tid
+    uint64_t most_submitted;
+    uint64_t tid; // of the latest call
+    uint64_t *submitted_by_tid;
 };
 
 void gpui_work_pass_add_call(struct gpui_work_pass *pass, enum gpui_op op,
