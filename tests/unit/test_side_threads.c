@@ -81,6 +81,54 @@ TEST(with_no_gpu_times_a_prefetchers_upload_is_the_jobs_own_work) {
     assert_no_finding(&report_of("shared", VICTIM)->findings);
 }
 
+// Its steps vary, and so are often slower than their fastest while the thread downloads.
+static void expect_harmless_downloads(unsigned ordinal) {
+    struct job_options options = victim_on(&quiet_host);
+    options.sees_next_gpu = true;
+    struct thread *thread = job_start(options);
+    struct thread *side = job_add_thread(thread, 3, 1);
+    side->ordinal = ordinal;
+    side->copy_bytes = 10 * GPUI_MS;
+    while (elapsed_ns(thread) < RUN_NS) {
+        plain_step(thread, "work", 20, (1000 + unit_random(1000)) * GPUI_US);
+        while (side->now_ns < thread->now_ns) {
+            download(side, GPUI_MS / 2);
+            compute(side, GPUI_MS / 8);
+        }
+    }
+    job_finish(thread);
+    spend("shared", (struct thinning){.opening = 0.2});
+    assert_no_finding(&report_of("shared", VICTIM)->findings);
+}
+
+TEST(uneven_steps_are_not_put_down_to_downloads_on_another_stream) {
+    expect_harmless_downloads(0);
+}
+
+TEST(nor_to_those_from_another_gpu) {
+    expect_harmless_downloads(1);
+}
+
+TEST(a_steps_slow_upload_does_not_queue_behind_those_to_another_gpu) {
+    struct job_options options = victim_on(&quiet_host);
+    options.sees_next_gpu = true;
+    struct thread *thread = job_start(options);
+    struct thread *side = job_add_thread(thread, 3, 1);
+    side->ordinal = 1;
+    side->copy_bytes = 25 * HOLD_NS;
+    thread->copy_bytes = 8 * KERNEL_NS;
+    while (elapsed_ns(thread) < RUN_NS) {
+        upload_and_wait(thread, KERNEL_NS);
+        plain_step(thread, "work", 20, KERNEL_NS / 20);
+        while (side->now_ns < thread->now_ns) {
+            upload_and_wait(side, HOLD_NS);
+        }
+    }
+    job_finish(thread);
+    spend("shared", (struct thinning){0});
+    assert_no_finding(&report_of("shared", VICTIM)->findings);
+}
+
 TEST(a_thread_that_holds_the_driver_is_a_culprit) {
     expect_thread("driver-lock", run_beside(allocate, 1, true, 0));
 }

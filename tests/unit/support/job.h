@@ -71,7 +71,7 @@ struct thread {
     struct turns on_core;
     struct gpui_thread_sample sample; // the open one
     const struct lock *lock;          // that it sleeps for
-    uint64_t copy_bytes; // 0: a mebibyte
+    uint64_t copy_bytes;              // 0: a mebibyte
     // Where it is, as for trace_stack: its calls and samples get these from now on. NULL: none.
     const char *call_stack;
     const char *python_stack;

@@ -4,7 +4,8 @@
 
 // The step waited in whichever call came next.
 static bool is_waiting_call(const struct gpui_site *site) {
-    return site->source == GPUI_SITE_CALL && (site->bucket == GPUI_BUCKET_COPY || site->bucket == GPUI_BUCKET_GPU_WAIT);
+    return site->source == GPUI_SITE_CALL &&
+           (site->bucket == GPUI_BUCKET_COPY || site->bucket == GPUI_BUCKET_GPU_WAIT);
 }
 
 static bool is_stalled_call(const struct gpui_site *site) {
@@ -22,8 +23,8 @@ void gpui_claim_with_side_threads(struct gpui_excess *excess, struct gpui_findin
         grown_ns = 0;
     }
     enum gpui_pool pool = excess->ledger->coarse ? GPUI_POOL_GPU_WAIT : GPUI_POOL_COPY;
-    double own_ns = of_link ? gpui_claim(excess, pool, grown_ns)
-                            : gpui_claim_on_core(excess, grown_ns);
+    double own_ns =
+        of_link ? gpui_claim(excess, pool, grown_ns) : gpui_claim_on_core(excess, grown_ns);
     claim_others(excess, finding);
     if (own_ns <= 0) {
         return;

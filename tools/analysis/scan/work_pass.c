@@ -34,10 +34,12 @@ static bool concerns_backlog(struct gpui_work_pass *pass, enum gpui_op op,
     }
     if (gpui_call_submits(op, call)) {
         pass->most_submitted = gpui_max(pass->most_submitted, ++*pass->submitted_by_tid);
+        pass->submitter = call->tid;
         return true;
     }
-    return (double)*pass->submitted_by_tid >=
-           GPUI_MIN_SUBMITTER_SHARE * (double)pass->most_submitted;
+    return call->tid == pass->submitter ||
+           (double)*pass->submitted_by_tid >=
+               GPUI_MIN_SUBMITTER_SHARE * (double)pass->most_submitted;
 }
 
 void gpui_time_backlog(struct gpui_work_pass *pass, enum gpui_op op, const struct gpui_call *call) {

@@ -17,7 +17,8 @@ struct gpui_work_pass {
     struct gpui_backlog backlog;
     GPUI_MAP(uint64_t) submitted; // by tid
     uint64_t most_submitted;
-    uint64_t tid; // of the latest call
+    uint64_t submitter; // the latest
+    uint64_t tid;       // of the latest call
     uint64_t *submitted_by_tid;
 };
 

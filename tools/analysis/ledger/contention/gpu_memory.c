@@ -200,8 +200,8 @@ void gpui_memory_contention_add(const struct gpui_memory_contention *contention,
         sums->pause_ns += forced_ns(contention, inside, true);
     }
     if (contention->offloaded_share > 0 && segment->kind != GPUI_SEGMENT_QUEUED) {
-        double lost_ns =
-            contention->offloaded_share * uploading_ns(contention, window->rows, segment, gpui_length_ns(inside));
+        double lost_ns = contention->offloaded_share *
+                         uploading_ns(contention, window->rows, segment, gpui_length_ns(inside));
         bool is_staging = segment->kind == GPUI_SEGMENT_HOST;
         *(contention->has_chosen ? (is_staging ? &sums->staging_ns : &sums->upload_ns)
                                  : &sums->doubtful_ns) += lost_ns;

@@ -217,20 +217,9 @@ static double slower_ns(const struct gpui_profile *profile, const struct gpui_ba
     return span_ns > GPUI_WORK_VARIATION * fastest_ns ? span_ns - fastest_ns : 0;
 }
 
-// A copier that never pauses slows even the fastest backlog, but hardly every single copy. Returns
-// the share of the job's time on the GPU that the timed part lost to these clients.
-static double timed_loss_share(const struct gpui_rows *rows,
-                               const struct gpui_gpu_clients *clients) {
-    const struct gpui_ledger *timed = rows->timed;
-    if (!timed || gpui_both_ways(timed->sums.link.time_ns) <= 0) {
-        return 0;
-    }
-    const struct gpui_sums *sums = &timed->sums;
-    double pageable_ns = sums->exposure.pageable[GPUI_UPLOAD].time_ns +
-                         sums->exposure.pageable[GPUI_DOWNLOAD].time_ns;
-    if (pageable_ns > 0 && !gpui_met_untraced_copies(&sums->link)) { // those vary by themselves
-        return 0;
-    }
+// What the timed part of the run lost on the link to those of these clients that may be copying.
+static double timed_loss_ns(const struct gpui_ledger *timed,
+                            const struct gpui_gpu_clients *clients) {
     double lost_ns = 0;
     for (size_t i = 0; i < clients->named.count; i++) {
         const struct gpui_gpu_client *client = &clients->named.items[i];
@@ -241,8 +230,31 @@ static double timed_loss_share(const struct gpui_rows *rows,
                 entry->process->pid == client->process->pid ? entry->use.taken_ns[GPUI_LINK] : 0;
         }
     }
-    return lost_ns / (gpui_both_ways(sums->link.time_ns) + sums->link.queued.untraced_ns +
-                      sums->bucket_ns[GPUI_BUCKET_KERNEL]);
+    return lost_ns;
+}
+
+// A copier that never pauses slows even the fastest backlog, but hardly every single copy. So a
+// backlog loses as much as the timed part did, as far as it is slower than that part would be
+// alone.
+static double slower_than_timed_ns(const struct gpui_ledger *timed,
+                                   const struct gpui_gpu_clients *clients,
+                                   const struct gpui_backlog *backlog) {
+    if (!timed || gpui_both_ways(timed->sums.link.bytes) <= 0) {
+        return 0;
+    }
+    const struct gpui_sums *sums = &timed->sums;
+    double pageable_ns = sums->exposure.pageable[GPUI_UPLOAD].time_ns +
+                         sums->exposure.pageable[GPUI_DOWNLOAD].time_ns;
+    if (pageable_ns > 0 && !gpui_met_untraced_copies(&sums->link)) { // those vary by themselves
+        return 0;
+    }
+    double all_ns = gpui_both_ways(sums->link.time_ns) + sums->link.queued.untraced_ns +
+                    sums->bucket_ns[GPUI_BUCKET_KERNEL];
+    double lost_ns = timed_loss_ns(timed, clients);
+    double alone_ns = (all_ns - lost_ns) * (double)backlog->bytes[gpui_backlog_direction(backlog)] /
+                      gpui_both_ways(sums->link.bytes);
+    double span_ns = (double)gpui_between(backlog->since_ns, backlog->awaited_until_ns);
+    return fmin(span_ns * gpui_ratio(lost_ns, all_ns), span_ns - alone_ns);
 }
 
 static double add_wait(struct gpui_link_contention *contention, struct gpui_open_window *window,
@@ -274,7 +286,7 @@ static double add_wait(struct gpui_link_contention *contention, struct gpui_open
                              left_ns);
         waits->untraced_ns += left_ns;
         if (more_ns >= 0) {
-            more_ns = fmax(more_ns, left_ns * timed_loss_share(window->rows, clients));
+            more_ns = fmax(more_ns, slower_than_timed_ns(window->rows->timed, clients, backlog));
         }
         more_ns = fmax(0, fmin(more_ns, left_ns * busy / (busy + 1)));
         waits->slower_ns += more_ns;
