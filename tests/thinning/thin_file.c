@@ -151,6 +151,7 @@ bool thin_file(char *input, const char *output, struct thinning how) {
     bool written = out && gpui_write_merged_file(out, &thinned);
     written = out && fclose(out) == 0 && written;
     for (size_t i = 0; i < thinned.count; i++) {
+        processes.items[i]->names = thinned.items[i]->names; // writing has added symbols
         free(thinned.items[i]->chunks.items);
         free(thinned.items[i]->records.items);
         free(thinned.items[i]);
