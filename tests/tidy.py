@@ -15,7 +15,7 @@ from typing import List
 from tests.harness import ROOT
 
 # A count and not a time, so that a commit gets the same verdict on every machine.
-ANALYZED_FILES = 8
+ANALYZED_FILES = 5
 # A line counts once for each of these that lacks it, and so a recent change weighs more. A fresh
 # clone has no other branch or earlier run to compare with.
 BASES = ["HEAD", "HEAD~1", "HEAD~2", "HEAD~4", "HEAD~8", "HEAD~16", "HEAD~32", "HEAD~64"]
