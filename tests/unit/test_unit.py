@@ -7,6 +7,8 @@ from typing import Callable, Dict
 from tests import harness
 
 PROGRAM = harness.BUILD / "tests" / "unit-tests"
+# The program has no library of ours that could define a name twice.
+QUICK_START = {"ASAN_OPTIONS": "detect_odr_violation=0"}
 # Each repeats, many times over, what other cases do once.
 LARGE = ["only_so_many_processes_are_read",
          "sixty_four_hosts_give_one_profile_with_the_worst_rank_first"]
@@ -16,7 +18,7 @@ def runner(case: str) -> Callable[[harness.ScratchTest], None]:
     def run(test: harness.ScratchTest) -> None:
         done = subprocess.run(
             [str(PROGRAM), case],
-            env={**harness.clean_environment(), "TMPDIR": str(test.scratch)},
+            env={**harness.clean_environment(), **QUICK_START, "TMPDIR": str(test.scratch)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
