@@ -14,7 +14,7 @@ UNIT_PROGRAM := $(BUILD)/tests/unit-tests
 TEST_TARGETS += $(UNIT_PROGRAM)
 
 # Their time goes into the code that they test.
-$(BUILD)/objects/tests/unit/%.o: ALL_CFLAGS += -O0
+$(BUILD)/objects/tests/unit/%.o: private ALL_CFLAGS += -O0
 
 $(UNIT_PROGRAM): $(call objects,$(UNIT_SOURCES))
 	@mkdir -p $(@D)
