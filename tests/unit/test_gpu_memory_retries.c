@@ -35,10 +35,6 @@ static double run(struct job_options options, uint64_t room_bytes, struct progra
     return (double)job_finish(thread) / steps;
 }
 
-static double slowdown_of(const struct gpui_report *report) {
-    return gpui_slowdown(&report->episodes.loss, report->episodes.loss.lost_ns);
-}
-
 // Returns the finding of the slow run by itself.
 static const struct gpui_finding *expect_retries(struct job_options options, struct program program,
                                                  uint32_t culprit) {

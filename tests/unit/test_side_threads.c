@@ -32,8 +32,7 @@ static double run_beside(void (*act)(struct thread *, uint64_t), unsigned stream
 
 static void expect_thread(const char *cause, double truth) {
     const struct gpui_report *report = report_of("shared", VICTIM);
-    const struct gpui_loss *loss = &report->episodes.loss;
-    assert_near(gpui_slowdown(loss, loss->lost_ns), truth, 0.04);
+    assert_near(slowdown_of(report), truth, 0.04);
     const struct gpui_finding *finding = sole_finding(&report->findings, cause, 0.3);
     assert_culprit(finding, VICTIM);
     assert_int_equal(finding->culprits.items->host_process->tid, VICTIM + 1);

@@ -13,11 +13,6 @@ static void step_with_upload(struct thread *thread, bool is_slow) {
     plain_step(thread, "work", 20, 20 * GPUI_US);
 }
 
-static double reported_slowdown(void) {
-    const struct gpui_loss *loss = &report_of("shared", VICTIM)->episodes.loss;
-    return gpui_slowdown(loss, loss->lost_ns);
-}
-
 TEST(one_that_copies_only_in_the_opening_is_not_charged_for_the_rest) {
     struct thread *thread = job_start(victim_on(&host));
     while (elapsed_ns(thread) < 5 * RUN_NS) {
@@ -25,7 +20,7 @@ TEST(one_that_copies_only_in_the_opening_is_not_charged_for_the_rest) {
     }
     job_finish(thread);
     spend("shared", (struct thinning){.opening = 0.2});
-    assert_near(reported_slowdown(), 1.1, 0.04);
+    assert_near(slowdown_of(report_of("shared", VICTIM)), 1.1, 0.04);
 }
 
 TEST(another_threads_small_copies_do_not_hide_it) {
@@ -42,5 +37,5 @@ TEST(another_threads_small_copies_do_not_hide_it) {
         step_with_upload(thread, elapsed_ns(thread) < RUN_NS / 4 || unit_random(4));
     }
     job_finish(thread);
-    assert_near(reported_slowdown(), 1.75, 0.08);
+    assert_near(slowdown_of(report_of("shared", VICTIM)), 1.75, 0.08);
 }

@@ -59,4 +59,8 @@ void assert_no_finding(const gpui_findings *findings);
 void assert_says(const char *text, const char *part);
 void assert_omits(const char *text, const char *part);
 
+static inline double slowdown_of(const struct gpui_report *report) {
+    return gpui_slowdown(&report->episodes.loss, report->episodes.loss.lost_ns);
+}
+
 #endif

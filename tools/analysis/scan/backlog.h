@@ -52,6 +52,10 @@ static inline void gpui_backlog_add(struct gpui_backlog *backlog, enum gpui_op o
     backlog->awaited_until_ns = gpui_span_end(call->span);
 }
 
+static inline uint64_t gpui_backlog_ns(const struct gpui_backlog *backlog) {
+    return gpui_between(backlog->since_ns, backlog->awaited_until_ns);
+}
+
 // The way in which most of it is copied, if any is.
 static inline enum gpui_direction gpui_backlog_direction(const struct gpui_backlog *backlog) {
     if (backlog->bytes[GPUI_DOWNLOAD] > backlog->bytes[GPUI_UPLOAD]) {

@@ -54,8 +54,7 @@ void gpui_fastest_add_call(struct gpui_fastest *fastest, const struct gpui_call 
 void gpui_fastest_add_backlog(struct gpui_fastest *fastest, const struct gpui_backlog *backlog) {
     if (backlog->awaited && backlog->since_ns &&
         fastest->times.count + fastest->kernels.count < MAX_BACKLOGS) {
-        add(fastest, GPUI_CALL_SYNC, backlog->signature, 0,
-            gpui_between(backlog->since_ns, backlog->awaited_until_ns));
+        add(fastest, GPUI_CALL_SYNC, backlog->signature, 0, gpui_backlog_ns(backlog));
     }
 }
 

@@ -10,6 +10,7 @@ void gpui_profile_free(struct gpui_profile *profile) {
     GPUI_MAP_FREE(profile->fastest.times);
     GPUI_MAP_FREE(profile->fastest.kernels);
     GPUI_MAP_FREE(profile->threads);
+    gpui_word_index_free(&profile->step_threads);
     free(profile->devices.items);
     GPUI_MAP_FREE(profile->failures);
     gpui_call_log_free(&profile->call_log);
@@ -64,14 +65,20 @@ bool gpui_is_submitter(const struct gpui_profile *profile, uint64_t tid) {
     return false;
 }
 
-bool gpui_takes_steps(const struct gpui_profile *profile, uint64_t tid) {
+void gpui_find_step_threads(struct gpui_profile *profile) {
     uint64_t most = 0;
-    uint64_t own = 0;
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        most = gpui_max(most, profile->threads.items[i].units);
+    }
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct gpui_thread *thread = &profile->threads.items[i];
-        most = gpui_max(most, thread->units);
-        own = thread->tid == tid ? thread->units : own;
+        if (most ? (double)thread->units >= GPUI_MIN_SUBMITTER_SHARE * (double)most
+                 : gpui_is_submitter(profile, thread->tid)) {
+            gpui_word_add(&profile->step_threads, thread->tid, 0, 0);
+        }
     }
-    return most ? (double)own >= GPUI_MIN_SUBMITTER_SHARE * (double)most
-                : gpui_is_submitter(profile, tid);
+}
+
+bool gpui_takes_steps(const struct gpui_profile *profile, uint64_t tid) {
+    return gpui_word_find(&profile->step_threads, tid, 0, 0) != SIZE_MAX;
 }

@@ -105,6 +105,7 @@ struct gpui_profile {
 
     GPUI_CACHE_GAP(for_threads);
     GPUI_MAP(struct gpui_thread) threads; // the busiest submitter first
+    struct gpui_word_index step_threads;  // by tid
     struct gpui_call_time call_time;
     struct gpui_windows_seen windows;
     struct gpui_call_log call_log;
@@ -145,6 +146,9 @@ uint32_t gpui_count_busy_gpus(const struct gpui_profile *profile);
 
 // Whether the thread submits enough of the work for its waits to be the process's.
 bool gpui_is_submitter(const struct gpui_profile *profile, uint64_t tid);
+
+// Once the threads are counted.
+void gpui_find_step_threads(struct gpui_profile *profile);
 
 // Whether it launches enough of the kernels to be a part of the step, unlike one that only copies.
 bool gpui_takes_steps(const struct gpui_profile *profile, uint64_t tid);

@@ -354,6 +354,7 @@ static void finish(struct pass *pass) {
         infer_submitters(profile);
     }
     GPUI_SORT(profile->threads, by_activity_falling);
+    gpui_find_step_threads(profile);
     gpui_join_table_free(&pass->tickets);
     gpui_work_pass_finish(&pass->work);
 }

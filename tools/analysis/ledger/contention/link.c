@@ -209,7 +209,7 @@ static double count_busy(const struct gpui_gpu_clients *clients) {
 static double slower_ns(const struct gpui_profile *profile, const struct gpui_backlog *backlog) {
     struct gpui_fastest_time fastest = gpui_fastest_backlog(&profile->fastest, backlog);
     double fastest_ns = (double)fastest.time_ns;
-    double span_ns = (double)gpui_between(backlog->since_ns, backlog->awaited_until_ns);
+    double span_ns = (double)gpui_backlog_ns(backlog);
     if (!backlog->awaited || !fastest.count ||
         (double)backlog->bytes[gpui_backlog_direction(backlog)] < MIN_COPYING_RATE * fastest_ns) {
         return -1;
@@ -253,7 +253,7 @@ static double slower_than_timed_ns(const struct gpui_ledger *timed,
     double lost_ns = timed_loss_ns(timed, clients);
     double alone_ns = (all_ns - lost_ns) * (double)backlog->bytes[gpui_backlog_direction(backlog)] /
                       gpui_both_ways(sums->link.bytes);
-    double span_ns = (double)gpui_between(backlog->since_ns, backlog->awaited_until_ns);
+    double span_ns = (double)gpui_backlog_ns(backlog);
     return fmin(span_ns * gpui_ratio(lost_ns, all_ns), span_ns - alone_ns);
 }
 

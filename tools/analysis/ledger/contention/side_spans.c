@@ -12,21 +12,6 @@ enum {
     CORRELATION_SLOTS = 1 << 12, // more than a checkpoint has copies under way
 };
 
-struct gpui_thread_role {
-    bool is_known;
-    bool takes_steps;
-};
-
-// A job may start a thread for each request.
-static bool takes_steps(struct gpui_side_threads *side, const struct gpui_profile *profile,
-                        uint64_t tid) {
-    struct gpui_thread_role *role = GPUI_MAP_AT(side->roles, tid, 0, 0);
-    if (!role->is_known) {
-        *role = (struct gpui_thread_role){true, gpui_takes_steps(profile, tid)};
-    }
-    return role->takes_steps;
-}
-
 static void start(struct gpui_side_threads *side, const struct gpui_open_window *window) {
     const struct gpui_profile *profile = window->rows->profile;
     side->is_started = true;
@@ -82,10 +67,10 @@ static void add_timed_call(struct gpui_side_threads *side, const struct gpui_pro
     if (thread && (gpui_call_downloads(op, call) || span.uploads)) {
         side->copy_calls[call->correlation % CORRELATION_SLOTS] = span;
     }
-    if (!thread && gpui_call_blocked(op, call) && takes_steps(side, profile, call->tid)) {
+    if (!thread && gpui_call_blocked(op, call) && gpui_takes_steps(profile, call->tid)) {
         *GPUI_APPEND(side->blocked.list) = span;
     }
-    if (!thread && span.uploads && takes_steps(side, profile, call->tid)) {
+    if (!thread && span.uploads && gpui_takes_steps(profile, call->tid)) {
         span.when.end_ns = span.when.start_ns + LONGEST_QUEUE_NS;
         *GPUI_APPEND(side->queued.list) = span;
     }
@@ -135,7 +120,7 @@ static void add_step_wait(struct gpui_side_threads *side, const struct gpui_prof
 static void add_untimed_call(struct gpui_side_threads *side, const struct gpui_profile *profile,
                              enum gpui_op op, const struct gpui_call *call) {
     struct gpui_side_thread *thread = GPUI_MAP_FIND(side->threads, call->tid, 0, 0);
-    if (!thread && !takes_steps(side, profile, call->tid)) {
+    if (!thread && !gpui_takes_steps(profile, call->tid)) {
         return;
     }
     struct gpui_side_thread *caller = thread ? thread : &side->steps;
@@ -231,7 +216,6 @@ void gpui_side_threads_open_window(struct gpui_side_threads *side,
 
 void gpui_side_threads_free(struct gpui_side_threads *side) {
     GPUI_MAP_FREE(side->threads);
-    GPUI_MAP_FREE(side->roles);
     if (side->reader.cursor) {
         gpui_call_reader_close(&side->reader);
     }

@@ -37,7 +37,6 @@ struct gpui_side_thread {
 struct gpui_side_threads {
     bool is_started;
     GPUI_MAP(struct gpui_side_thread) threads; // by tid; as a rule there is none
-    GPUI_MAP(struct gpui_thread_role) roles;   // by tid
     struct gpui_side_thread steps;
     double best_rate[GPUI_DIRECTIONS]; // with no GPU times: of those threads' copies so far
     struct gpui_call_reader reader;
